@@ -1,0 +1,43 @@
+# One Makefile for the whole tree; each folder lists its own files in a Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+ARFLAGS = cr
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) \
+	$(YAML_CFLAGS) $(CMOCKA_CFLAGS) $(MPI_CPPFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra $(SANITIZER_FLAGS)
+PRODUCT_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS)
+UNIT_LDADD = $(LDADD) $(CMOCKA_LIBS)
+
+# All but main(), for the program and the tests to link.
+noinst_LIBRARIES = librdmabench.a
+librdmabench_a_CFLAGS = $(PRODUCT_CFLAGS)
+librdmabench_a_SHORTNAME = rb
+librdmabench_a_SOURCES =
+
+bin_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh .clang-format .clang-tidy
+
+# Every test prints TAP: cmocka programs in UNIT_TESTS, shell scripts in SCRIPT_TESTS.
+UNIT_TESTS =
+SCRIPT_TESTS =
+TESTS = $(SCRIPT_TESTS)
+EXTRA_DIST += $(SCRIPT_TESTS)
+if HAVE_CMOCKA
+check_PROGRAMS += $(UNIT_TESTS)
+TESTS += $(UNIT_TESTS)
+endif
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP \
+	top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)';
+
+include src/core/Makefile.inc
+include src/analysis/Makefile.inc
+include src/analysis/input/Makefile.inc
+include src/report/Makefile.inc
+include src/run/Makefile.inc
+include tests/unit/Makefile.inc

@@ -1,0 +1,24 @@
+/* Text that people wrote: files, and Slurm's host lists. */
+#ifndef RDMABENCH_TEXTFILE_H
+#define RDMABENCH_TEXTFILE_H
+
+#include "rdmabench/base.h"
+
+/*
+ * Reads a file of at most `limit` bytes as valid UTF-8 with \n line ends and no byte order mark,
+ * from UTF-8, UTF-16 or Latin-1 with any line ends. The caller frees it. NULL on failure.
+ */
+char *rb_read_text_file(const char *path, size_t limit, rb_error *error);
+
+typedef struct {
+    char **names;
+    size_t count;
+} rb_names;
+
+/* Appends the names in "node[01-04,7],login". */
+bool rb_hostlist_expand(const char *list, rb_names *names, rb_error *error);
+void rb_names_free(rb_names *names);
+/* Whatever the letter case; a short name matches the same name with a domain. */
+bool rb_same_host(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,45 @@
+/* How the fabric is cabled, as a file from the site says. */
+#ifndef RDMABENCH_TOPOLOGY_H
+#define RDMABENCH_TOPOLOGY_H
+
+#include "rdmabench/result.h"
+
+#define RB_TOPOLOGY_MAX_BYTES ((size_t)64 << 20)
+
+typedef struct {
+    char *name;
+    uint64_t guid; /* 0: unknown */
+} rb_switch;
+
+/* One cable between two switches; the same two may have many. */
+typedef struct {
+    uint32_t a, b;
+    uint32_t a_port, b_port; /* 0: unknown */
+} rb_switch_link;
+
+/* A host, or one port of it, on a switch. */
+typedef struct {
+    char *host;    /* "" where the file gives no usable name */
+    char *device;  /* "" for every port of the host */
+    uint64_t guid; /* the port's; 0: unknown */
+    uint32_t switch_index, switch_port;
+} rb_attachment;
+
+typedef struct {
+    rb_switch *switches;
+    uint32_t switch_count;
+    rb_switch_link *links;
+    uint32_t link_count;
+    rb_attachment *attachments;
+    uint32_t attachment_count;
+} rb_topology;
+
+/* ibnetdiscover output, topology.conf or topology.yaml. Errors begin "ORIGIN:LINE: ". */
+bool rb_topology_parse(const char *text, const char *origin, rb_topology *topology,
+                       rb_error *error);
+void rb_topology_free(rb_topology *topology);
+
+/* Where an endpoint's cable ends: matched by GUID, then by name. NULL if the file does not say. */
+const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endpoint *endpoint);
+
+#endif

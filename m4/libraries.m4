@@ -1,0 +1,25 @@
+# RB_MISSING(WHAT, DEBIAN-PACKAGE, RPM-PACKAGE)
+AC_DEFUN([RB_MISSING],
+  [AC_MSG_ERROR([$1 is missing: install $2 (Debian, Ubuntu) or $3 (RHEL, Fedora, SUSE)])])
+
+# RB_LIBRARIES: everything but verbs and MPI.
+AC_DEFUN([RB_LIBRARIES], [
+  AS_IF([test -z "$PKG_CONFIG"], [RB_MISSING([pkg-config], [pkg-config], [pkgconf-pkg-config])])
+  AC_SEARCH_LIBS([sqrt], [m])
+  AC_SEARCH_LIBS([timer_create], [rt])
+  PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
+    [RB_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
+  PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
+    [RB_MISSING([Jansson], [libjansson-dev], [jansson-devel])])
+
+  AC_ARG_WITH([yaml],
+    [AS_HELP_STRING([--without-yaml], [do not read Slurm's topology.yaml, which needs libyaml])])
+  AS_IF([test "$with_yaml" != no],
+    [PKG_CHECK_MODULES([YAML], [yaml-0.1],
+      [AC_DEFINE([HAVE_LIBYAML], [1], [Define to read topology.yaml.])],
+      [AS_IF([test "$with_yaml" = yes], [RB_MISSING([libyaml], [libyaml-dev], [libyaml-devel])])])])
+
+  PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+    [AC_MSG_WARN([cmocka (libcmocka-dev) is missing: make check will skip the unit tests])])
+  AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+])

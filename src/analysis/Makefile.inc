@@ -1,0 +1,1 @@
+librdmabench_a_SOURCES += include/rdmabench/analysis.h

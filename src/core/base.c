@@ -1,0 +1,103 @@
+#include "rdmabench/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool rb_fail(rb_error *error, const char *format, ...)
+{
+    rb_error fresh; /* so that a message may quote the one it replaces */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fresh.text, sizeof fresh.text, format, arguments);
+    va_end(arguments);
+    memcpy(error->text, fresh.text, strlen(fresh.text) + 1);
+    return false;
+}
+
+void rb_format(char *buffer, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(buffer, size, format, arguments);
+    va_end(arguments);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("rdmabench: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *rb_alloc(size_t count, size_t size)
+{
+    return checked(calloc(RB_MAX(count, 1), RB_MAX(size, 1)));
+}
+
+char *rb_strdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+void *rb_grow(void *array, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so it need not be stored. */
+    if ((count & (count - 1)) == 0)
+        array = checked(reallocarray(array, count ? 2 * count : 1, size));
+    memset((char *)array + count * size, 0, size);
+    return array;
+}
+
+void rb_text_add(rb_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return;
+    size_t needed = text->length + (size_t)length + 1;
+    if (needed > text->capacity) {
+        text->capacity = 2 * needed;
+        text->data = checked(realloc(text->data, text->capacity));
+    }
+    va_start(arguments, format);
+    vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    text->length += (size_t)length;
+}
+
+char *rb_text_take(rb_text *text)
+{
+    char *data = text->data ? text->data : rb_strdup("");
+    *text = (rb_text){0};
+    return data;
+}
+
+/* SplitMix64: any state is a good seed. */
+uint64_t rb_random(uint64_t *state)
+{
+    uint64_t bits = (*state += 0x9e3779b97f4a7c15);
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+}
+
+uint32_t rb_random_below(uint64_t *state, uint32_t bound)
+{
+    return (uint32_t)(((rb_random(state) >> 32) * bound) >> 32);
+}
+
+void rb_shuffle(uint32_t *items, uint32_t count, uint64_t *state)
+{
+    for (uint32_t i = count; i > 1; i--) {
+        uint32_t other = rb_random_below(state, i);
+        uint32_t item = items[other];
+        items[other] = items[i - 1];
+        items[i - 1] = item;
+    }
+}

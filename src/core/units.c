@@ -1,0 +1,106 @@
+#include "rdmabench/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *const size_units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+
+/* Returns what follows the number, or NULL. */
+static const char *leading_count(const char *text, int base, uint64_t *count)
+{
+    if (!isdigit((unsigned char)*text))
+        return NULL;
+    char *rest;
+    errno = 0;
+    *count = strtoull(text, &rest, base);
+    return errno ? NULL : rest;
+}
+
+bool rb_parse_count(const char *text, uint64_t *count)
+{
+    const char *rest = leading_count(text, strncasecmp(text, "0x", 2) ? 10 : 16, count);
+    return rest && !*rest;
+}
+
+bool rb_parse_size(const char *text, uint64_t *bytes)
+{
+    const char *rest = leading_count(text, 10, bytes);
+    if (!rest)
+        return false;
+    rest += strspn(rest, " ");
+    for (unsigned power = 1; power < RB_COUNT(size_units); power++) {
+        if (toupper((unsigned char)*rest) != size_units[power][0])
+            continue;
+        if (*bytes > UINT64_MAX >> (10 * power))
+            return false;
+        *bytes <<= 10 * power;
+        return !rest[1] || !strcasecmp(rest + 1, "b") || !strcasecmp(rest + 1, "ib");
+    }
+    return !*rest || !strcasecmp(rest, "b");
+}
+
+bool rb_parse_time(const char *text, double bare_unit_s, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                 {"m", 60},    {"min", 60},  {"h", 3600},  {"d", 86400}};
+    char *rest;
+    double value = strtod(text, &rest);
+    if (rest == text || rest != text + strspn(text, "0123456789."))
+        return false;
+    rest += strspn(rest, " ");
+    double unit = *rest ? NAN : bare_unit_s;
+    for (size_t i = 0; i < RB_COUNT(units); i++)
+        if (!strcasecmp(rest, units[i].name))
+            unit = units[i].seconds;
+    *seconds = value * unit;
+    return isfinite(*seconds);
+}
+
+rb_word rb_size_text(uint64_t bytes)
+{
+    size_t power = 0;
+    for (; bytes && bytes % 1024 == 0 && power + 1 < RB_COUNT(size_units); power++)
+        bytes /= 1024;
+    rb_word word;
+    RB_SET(word.text, "%" PRIu64 " %s", bytes, size_units[power]);
+    return word;
+}
+
+rb_word rb_time_text(double seconds)
+{
+    rb_word word;
+    long whole = lround(seconds);
+    if (seconds < 0.9995)
+        RB_SET(word.text, "%.3g ms", seconds * 1e3);
+    else if (seconds < 9.95)
+        RB_SET(word.text, "%.2g s", seconds);
+    else if (whole < 120)
+        RB_SET(word.text, "%ld s", whole);
+    else if (whole < 3600)
+        RB_SET(word.text, "%ld min %ld s", whole / 60, whole % 60);
+    else
+        RB_SET(word.text, "%ld h %ld min", whole / 3600, whole / 60 % 60);
+    return word;
+}
+
+double rb_gbit_s(double bytes, double seconds)
+{
+    return bytes * 8 / seconds / 1e9;
+}
+
+float rb_figure(double value)
+{
+    if (!isfinite(value))
+        return NAN;
+    rb_word word;
+    RB_SET(word.text, "%.*g", RB_FIGURE_DIGITS, value);
+    return (float)strtod(word.text, NULL);
+}
