@@ -56,6 +56,8 @@ typedef struct {
     bool (*recorded)(void *self, const rb_progress *progress);
     /* A pass over the plan is over. False ends the run. May be NULL. */
     bool (*pass_ended)(void *self);
+    /* The result has been folded. May be NULL. */
+    void (*folded)(void *self);
     uint64_t (*now_ms)(void *self);
 } rb_executor;
 

@@ -267,6 +267,8 @@ typedef struct {
     rb_note *notes;
     size_t note_count;
 
+    size_t cells_after_fold; /* 0: no cell has been forgotten */
+
     rb_ending ending;
     char stop_reason[256];
 } rb_result;
@@ -285,6 +287,15 @@ rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpo
 /* Copies both strings, replacing any earlier input of that kind. */
 void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *origin,
                          const char *text);
+
+/*
+ * To be called between the passes of a soak. Once the result has grown large, forgets each pair's
+ * passes but its worst, and returns true.
+ */
+bool rb_result_fold(rb_result *result);
+
+/* Whether a sweep's flows contend on purpose. */
+bool rb_step_runs_together(const rb_result *result, const rb_step *step);
 
 /* The bytes of each of the cell's messages. */
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell);

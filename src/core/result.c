@@ -140,6 +140,12 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
     free(old.text);
 }
 
+bool rb_step_runs_together(const rb_result *result, const rb_step *step)
+{
+    return step->role != RB_PLAIN || result->pattern == RB_BISECTION ||
+           result->pattern == RB_INCAST;
+}
+
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell)
 {
     return cell->setup == RB_NO_SETUP ? step->size : result->setups[cell->setup].size;

@@ -1,0 +1,280 @@
+#include "dispatch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FAILURES_TO_SEEM_DEAD = 3,
+    LAST_CHANCES = 2
+};
+
+void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *plan,
+                      const rb_executor *executor)
+{
+    *dispatch = (rb_dispatch){
+        .result = result,
+        .executor = executor,
+        .outcomes = rb_alloc(result->rank_count, sizeof *dispatch->outcomes),
+        .health = rb_alloc(result->rank_count, sizeof *dispatch->health),
+    };
+    rb_batcher_open(&dispatch->batcher, result, plan);
+}
+
+void rb_dispatch_close(rb_dispatch *dispatch)
+{
+    rb_batcher_close(&dispatch->batcher);
+    free(dispatch->outcomes);
+    free(dispatch->health);
+    free(dispatch->deferred);
+}
+
+static rb_health *health_of(const rb_dispatch *dispatch, uint32_t rank)
+{
+    return &dispatch->health[dispatch->result->endpoints[rank].speaker];
+}
+
+static bool seems_dead(const rb_dispatch *dispatch, uint32_t rank)
+{
+    return health_of(dispatch, rank)->failures >= FAILURES_TO_SEEM_DEAD;
+}
+
+static bool is_down(const rb_dispatch *dispatch, uint32_t rank)
+{
+    return !dispatch->result->endpoints[rank].port.active;
+}
+
+static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
+{
+    const uint32_t ends[] = {dispatch->result->endpoints[pair.src].speaker,
+                             dispatch->result->endpoints[pair.dst].speaker};
+    const bool excused[] = {seems_dead(dispatch, ends[1]), seems_dead(dispatch, ends[0])};
+    if (ends[0] == ends[1])
+        return; /* loopback never reaches the cable */
+    for (size_t i = 0; i < 2; i++) {
+        rb_health *health = &dispatch->health[ends[i]];
+        if (status == RB_OK) {
+            *health = (rb_health){0};
+        } else if (rb_status_is_silence(status) && !excused[i] &&
+                   (!health->failures || health->last_partner != ends[1 - i])) {
+            health->failures++;
+            health->last_partner = ends[1 - i];
+        }
+    }
+}
+
+static void blank_outcome(rb_outcome *outcome, rb_pair pair, rb_status status)
+{
+    memset(outcome, 0, sizeof *outcome);
+    outcome->cells[0] = rb_cell_blank(pair, status);
+    outcome->cells[1] = rb_cell_blank((rb_pair){pair.dst, pair.src}, status);
+}
+
+static void add_outcome(rb_dispatch *dispatch, rb_step *step, const rb_outcome *outcome)
+{
+    for (int i = 0; i <= step->bidirectional; i++)
+        rb_result_add_cell(dispatch->result, outcome->cells[i], &outcome->setup,
+                           outcome->detail.text);
+    if (dispatch->progress.phase != RB_SWEEP)
+        return;
+    for (size_t bin = 0; step->kind == RB_LATENCY && bin < RB_HISTOGRAM_BINS; bin++)
+        step->histogram[bin] += outcome->histogram[bin];
+    dispatch->progress.done++;
+}
+
+/* A round for each run of jobs of one step. */
+static bool record(rb_dispatch *dispatch, const rb_job *jobs, size_t count, uint32_t concurrent)
+{
+    const rb_executor *executor = dispatch->executor;
+    rb_round round = {.phase = dispatch->progress.phase,
+                      .pass = dispatch->progress.pass,
+                      .plan_round = dispatch->plan_round,
+                      .concurrent_pairs = concurrent,
+                      .time_ms = executor->now_ms(executor->self)};
+    for (size_t i = 0; i < count; i++) {
+        round.step = jobs[i].step;
+        if (!i || jobs[i - 1].step != round.step)
+            rb_result_add_round(dispatch->result, round);
+        add_outcome(dispatch, &dispatch->result->steps[round.step], &dispatch->outcomes[i]);
+    }
+    return !count || !executor->recorded || executor->recorded(executor->self, &dispatch->progress);
+}
+
+bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch)
+{
+    for (uint32_t i = 0; i < batch->count; i++)
+        blank_outcome(&dispatch->outcomes[i], batch->jobs[i].pair, RB_RANK_LOST);
+    return dispatch->executor->run(dispatch->executor->self, batch, dispatch->outcomes);
+}
+
+static bool run_batch(rb_dispatch *dispatch, const rb_job *jobs, uint32_t count, bool together)
+{
+    if (!rb_dispatch_try(dispatch, &(rb_batch){jobs, count, .together = together}))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        learn_health(dispatch, jobs[i].pair, dispatch->outcomes[i].cells[0].status);
+    return record(dispatch, jobs, count, count);
+}
+
+typedef bool rank_test(const rb_dispatch *dispatch, uint32_t rank);
+
+/* Moves the jobs with an end that passes the test to the back, and returns how many do not. */
+static size_t set_aside(const rb_dispatch *dispatch, rb_job *jobs, size_t count, rank_test *test)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        rb_job job = jobs[i];
+        if (test(dispatch, job.pair.src) || test(dispatch, job.pair.dst))
+            continue;
+        jobs[i] = jobs[kept];
+        jobs[kept++] = job;
+    }
+    return kept;
+}
+
+static bool record_untried(rb_dispatch *dispatch, const rb_job *jobs, size_t count,
+                           rb_status status)
+{
+    rank_test *is_culprit = status == RB_PORT_DOWN ? is_down : seems_dead;
+    for (size_t done = 0, some; done < count; done += some) {
+        some = RB_MIN(count - done, dispatch->result->rank_count);
+        for (size_t i = 0; i < some; i++) {
+            rb_pair pair = jobs[done + i].pair;
+            const rb_endpoint *culprit =
+                &dispatch->result->endpoints[is_culprit(dispatch, pair.src) ? pair.src : pair.dst];
+            rb_outcome *outcome = &dispatch->outcomes[i];
+            blank_outcome(outcome, pair, status);
+            rb_fail(&outcome->detail, "not tried: %s %s%s", rb_endpoint_label(culprit).text,
+                    status == RB_PORT_DOWN ? "is " : "reached none of its last partners",
+                    status == RB_PORT_DOWN ? culprit->port.state : "");
+        }
+        if (!record(dispatch, jobs + done, some, 0))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_down_ports(rb_dispatch *dispatch, rb_job *jobs, size_t *count)
+{
+    size_t all = *count;
+    *count = set_aside(dispatch, jobs, all, is_down);
+    return record_untried(dispatch, jobs + *count, all - *count, RB_PORT_DOWN);
+}
+
+static bool run_batches(rb_dispatch *dispatch, rb_job *jobs, size_t count, bool defer)
+{
+    if (!drop_down_ports(dispatch, jobs, &count))
+        return false;
+    for (;;) {
+        size_t living = defer ? set_aside(dispatch, jobs, count, seems_dead) : count;
+        while (count > living)
+            *RB_APPEND(dispatch->deferred, dispatch->deferred_count) = jobs[--count];
+        if (!count)
+            return true;
+        uint32_t taken = rb_batcher_next(&dispatch->batcher, jobs, count);
+        if (!run_batch(dispatch, jobs, taken, false))
+            return false;
+        jobs += taken;
+        count -= taken;
+    }
+}
+
+bool rb_dispatch_all(rb_dispatch *dispatch, rb_job *jobs, size_t count)
+{
+    return run_batches(dispatch, jobs, count, false);
+}
+
+bool rb_dispatch_living(rb_dispatch *dispatch, rb_job *jobs, size_t count)
+{
+    return run_batches(dispatch, jobs, count, true);
+}
+
+static int by_step(const void *left, const void *right)
+{
+    const rb_job *a = left, *b = right;
+    return a->step != b->step ? (a->step > b->step) - (a->step < b->step)
+                              : (a->pair.src > b->pair.src) - (a->pair.src < b->pair.src);
+}
+
+bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
+{
+    if (!drop_down_ports(dispatch, jobs, &count))
+        return false;
+    qsort(jobs, count, sizeof *jobs, by_step);
+    return !count || run_batch(dispatch, jobs, (uint32_t)count, true);
+}
+
+/*
+ * How much a job can tell about a port that seems dead. A living partner counts most. The first
+ * trial takes the nearest rank, which is likely on the same switch, and the second the farthest.
+ */
+static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t rank, uint32_t partner)
+{
+    uint32_t distance = rank > partner ? rank - partner : partner - rank;
+    uint64_t living = !seems_dead(dispatch, partner);
+    return living << 32 | (health_of(dispatch, rank)->trials ? distance : UINT32_MAX - distance);
+}
+
+/* Takes out of the deferred jobs one for each port that still has a chance. */
+static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
+{
+    uint32_t ranks = dispatch->result->rank_count;
+    struct {
+        uint64_t worth;
+        size_t job;
+    } *best = rb_alloc(ranks, sizeof *best);
+    for (size_t i = 0; i < 2 * dispatch->deferred_count; i++) {
+        rb_pair pair = dispatch->deferred[i / 2].pair;
+        uint32_t rank = i % 2 ? pair.dst : pair.src, partner = i % 2 ? pair.src : pair.dst;
+        uint32_t port = dispatch->result->endpoints[rank].speaker;
+        uint64_t worth = trial_worth(dispatch, rank, partner);
+        if (seems_dead(dispatch, rank) && dispatch->health[port].trials < LAST_CHANCES &&
+            worth > best[port].worth) {
+            best[port].worth = worth;
+            best[port].job = i / 2;
+        }
+    }
+    bool *chosen = rb_alloc(dispatch->deferred_count, sizeof *chosen);
+    for (uint32_t port = 0; port < ranks; port++) {
+        if (best[port].worth) {
+            chosen[best[port].job] = true;
+            dispatch->health[port].trials++;
+        }
+    }
+    size_t count = 0, kept = 0;
+    for (size_t i = 0; i < dispatch->deferred_count; i++)
+        *(chosen[i] ? &trials[count++] : &dispatch->deferred[kept++]) = dispatch->deferred[i];
+    dispatch->deferred_count = kept;
+    free(chosen);
+    free(best);
+    return count;
+}
+
+static bool run_revived(rb_dispatch *dispatch)
+{
+    rb_job *jobs = dispatch->deferred;
+    size_t count = dispatch->deferred_count;
+    dispatch->deferred = NULL;
+    dispatch->deferred_count = 0;
+    bool going = rb_dispatch_living(dispatch, jobs, count);
+    free(jobs);
+    return going;
+}
+
+bool rb_dispatch_deferred(rb_dispatch *dispatch)
+{
+    uint32_t ranks = dispatch->result->rank_count;
+    rb_job *trials = rb_alloc(ranks, sizeof *trials);
+    bool going = true;
+    for (size_t count = 1; going && count;) {
+        going = run_revived(dispatch);
+        count = take_trials(dispatch, trials);
+        going = going && rb_dispatch_all(dispatch, trials, count);
+    }
+    free(trials);
+    going = going &&
+            record_untried(dispatch, dispatch->deferred, dispatch->deferred_count, RB_PORT_DEAD);
+    dispatch->deferred_count = 0;
+    for (uint32_t port = 0; port < ranks; port++)
+        dispatch->health[port].trials = 0;
+    return going;
+}

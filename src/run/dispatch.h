@@ -1,0 +1,42 @@
+/* Runs jobs through the executor and records their cells. */
+#ifndef RUN_DISPATCH_H
+#define RUN_DISPATCH_H
+
+#include "batcher.h"
+
+typedef struct {
+    uint32_t failures;     /* partners in a row that it could not reach */
+    uint32_t last_partner; /* of those */
+    uint32_t trials;       /* in this step, since it was last heard from */
+} rb_health;
+
+typedef struct {
+    rb_result *result;
+    const rb_executor *executor;
+    rb_batcher batcher;
+    rb_outcome *outcomes;
+    rb_progress progress;
+    uint32_t plan_round;
+    rb_health *health; /* by speaker */
+    rb_job *deferred;  /* jobs of ports that seem dead */
+    size_t deferred_count;
+} rb_dispatch;
+
+/* All of these reorder `jobs`, and return false if the executor ended the run. */
+
+void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *plan,
+                      const rb_executor *executor);
+void rb_dispatch_close(rb_dispatch *dispatch);
+
+/* One batch, whose outcomes are left in `outcomes` and not recorded. */
+bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch);
+/* In as many batches as it takes. */
+bool rb_dispatch_all(rb_dispatch *dispatch, rb_job *jobs, size_t count);
+/* In one batch, however short the cores. */
+bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count);
+/* Like rb_dispatch_all(), but puts off the jobs of ports that seem dead. */
+bool rb_dispatch_living(rb_dispatch *dispatch, rb_job *jobs, size_t count);
+/* Gives those ports a last chance, and records the jobs of the ones that miss it as not tried. */
+bool rb_dispatch_deferred(rb_dispatch *dispatch);
+
+#endif
