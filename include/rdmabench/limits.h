@@ -35,7 +35,7 @@ void rb_limits_free(rb_limits *limits);
 
 /* Sets one key for every test, over whatever a file said: what a command-line option does. */
 bool rb_limits_override(rb_limits *limits, const char *key, const char *value, rb_error *error);
-/* Text that parses back to the same limits; the caller frees it. */
+/* Text that parses back to the same limits, or "" if there are none; the caller frees it. */
 char *rb_limits_text(const rb_limits *limits);
 
 /* For each key, the most specific rule wins. */

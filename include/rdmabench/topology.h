@@ -5,9 +5,11 @@
 #include "rdmabench/result.h"
 
 #define RB_TOPOLOGY_MAX_BYTES ((size_t)64 << 20)
+#define RB_TOPOLOGY_MAX_SWITCHES 65536
+#define RB_TOPOLOGY_MAX_CABLES 262144 /* links and attachments together */
 
 typedef struct {
-    char *name;
+    char *name;    /* unique */
     uint64_t guid; /* 0: unknown */
 } rb_switch;
 
@@ -23,6 +25,7 @@ typedef struct {
     char *device;  /* "" for every port of the host */
     uint64_t guid; /* the port's; 0: unknown */
     uint32_t switch_index, switch_port;
+    uint32_t port; /* of the device; 0: unknown */
 } rb_attachment;
 
 typedef struct {
@@ -32,14 +35,22 @@ typedef struct {
     uint32_t link_count;
     rb_attachment *attachments;
     uint32_t attachment_count;
+    struct rb_topology_index *index; /* for rb_topology_find */
 } rb_topology;
 
-/* ibnetdiscover output, topology.conf or topology.yaml. Errors begin "ORIGIN:LINE: ". */
+/*
+ * ibnetdiscover output, topology.conf or topology.yaml. Errors begin "ORIGIN:LINE: " and leave
+ * nothing to free. A flat topology, or adapters cabled back to back, has no switches.
+ */
 bool rb_topology_parse(const char *text, const char *origin, rb_topology *topology,
                        rb_error *error);
 void rb_topology_free(rb_topology *topology);
 
-/* Where an endpoint's cable ends: matched by GUID, then by name. NULL if the file does not say. */
+/*
+ * Where an endpoint's cable ends: matched by GUID, then by name. NULL if the file does not say, or
+ * leaves a choice of switches. The answer is valid as long as the topology, but need not be one
+ * of its `attachments`.
+ */
 const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endpoint *endpoint);
 
 #endif

@@ -1,0 +1,255 @@
+/* Slurm's topology.yaml: a list of topologies, of which the cluster's default is read. */
+#include "formats.h"
+
+#ifdef HAVE_LIBYAML
+
+#include <string.h>
+#include <strings.h>
+#include <yaml.h>
+
+enum {
+    MAX_DEPTH = 32,
+    MAX_REFERENCES = 100,
+    MAX_TOKENS = 1 << 21,
+};
+
+typedef struct {
+    rb_lines *lines;
+    yaml_document_t document;
+    rb_slurm_tree tree;
+} reader;
+
+static bool start_parser(yaml_parser_t *parser, const rb_lines *lines)
+{
+    if (!yaml_parser_initialize(parser))
+        return rb_lines_fail(lines, "out of memory");
+    yaml_parser_set_input_string(parser, (const unsigned char *)lines->copy, strlen(lines->copy));
+    return true;
+}
+
+static bool syntax_error(const yaml_parser_t *parser, rb_lines *lines)
+{
+    lines->number = parser->problem_mark.line + 1;
+    if (parser->error == YAML_READER_ERROR) /* it has an offset in place of a mark */
+        for (size_t i = 0; i < parser->problem_offset && lines->copy[i]; i++)
+            lines->number += lines->copy[i] == '\n';
+    return rb_lines_fail(lines, "bad YAML: %s", parser->problem ? parser->problem : "unreadable");
+}
+
+/* libyaml's loader takes quadratic time in depth and in references, and reads one document. */
+static bool check_tokens(yaml_parser_t *parser, rb_lines *lines)
+{
+    int depth = 0, references = 0;
+    bool begun = false;
+    for (int count = 0; count < MAX_TOKENS; count++) {
+        yaml_token_t token;
+        if (!yaml_parser_scan(parser, &token))
+            return syntax_error(parser, lines);
+        yaml_token_type_t type = token.type;
+        lines->number = token.start_mark.line + 1;
+        yaml_token_delete(&token);
+        if (type == YAML_STREAM_END_TOKEN)
+            return true;
+        depth += type == YAML_BLOCK_SEQUENCE_START_TOKEN ||
+                 type == YAML_BLOCK_MAPPING_START_TOKEN || type == YAML_FLOW_SEQUENCE_START_TOKEN ||
+                 type == YAML_FLOW_MAPPING_START_TOKEN;
+        depth -= type == YAML_BLOCK_END_TOKEN || type == YAML_FLOW_SEQUENCE_END_TOKEN ||
+                 type == YAML_FLOW_MAPPING_END_TOKEN;
+        references += type == YAML_ANCHOR_TOKEN || type == YAML_ALIAS_TOKEN ||
+                      type == YAML_TAG_DIRECTIVE_TOKEN;
+        if (depth < 0)
+            return rb_lines_fail(lines, "bad YAML: a bracket closes that was never opened");
+        if (depth > MAX_DEPTH)
+            return rb_lines_fail(lines, "nested deeper than the limit of %d", MAX_DEPTH);
+        if (references > MAX_REFERENCES)
+            return rb_lines_fail(lines, "more than the limit of %d anchors and aliases",
+                                 MAX_REFERENCES);
+        if (begun && type == YAML_DOCUMENT_START_TOKEN)
+            return rb_lines_fail(lines, "a second YAML document: put all topologies in one list");
+        begun |= depth > 0;
+    }
+    return rb_lines_fail(lines, "more than the limit of %d YAML tokens", MAX_TOKENS);
+}
+
+static bool load(reader *in)
+{
+    yaml_parser_t parser;
+    if (!start_parser(&parser, in->lines))
+        return false;
+    bool ok = check_tokens(&parser, in->lines);
+    yaml_parser_delete(&parser);
+    if (!ok || !start_parser(&parser, in->lines))
+        return false;
+    ok = yaml_parser_load(&parser, &in->document) || syntax_error(&parser, in->lines);
+    yaml_parser_delete(&parser);
+    return ok;
+}
+
+/* Makes the node's line the one that errors name. */
+static const rb_lines *line_of(reader *in, const yaml_node_t *node)
+{
+    in->lines->number = node->start_mark.line + 1;
+    return in->lines;
+}
+
+static const char *text_of(const yaml_node_t *node)
+{
+    return node && node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
+}
+
+static size_t item_count(const yaml_node_t *list)
+{
+    return list->type == YAML_SEQUENCE_NODE
+               ? (size_t)(list->data.sequence.items.top - list->data.sequence.items.start)
+               : 0;
+}
+
+static const yaml_node_t *item(reader *in, const yaml_node_t *list, size_t i)
+{
+    return yaml_document_get_node(&in->document, list->data.sequence.items.start[i]);
+}
+
+/* Finds the values of `keys`, which end with NULL. Other keys are errors if `strict`. */
+static bool read_fields(reader *in, const yaml_node_t *map, const char *const *keys, bool strict,
+                        const yaml_node_t **values)
+{
+    if (map->type != YAML_MAPPING_NODE)
+        return rb_lines_fail(line_of(in, map), "expected \"%s:\" here", keys[0]);
+    for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
+         pair < map->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *key = yaml_document_get_node(&in->document, pair->key);
+        size_t i = 0;
+        while (keys[i] && strcasecmp(text_of(key), keys[i]) != 0)
+            i++;
+        if (!keys[i] && strict)
+            return rb_lines_fail(line_of(in, key), "unknown key \"%.60s\"", text_of(key));
+        if (!keys[i])
+            continue;
+        if (values[i])
+            return rb_lines_fail(line_of(in, key), "%s is given twice", keys[i]);
+        values[i] = yaml_document_get_node(&in->document, pair->value);
+    }
+    return values[0] || rb_lines_fail(line_of(in, map), "\"%s:\" is missing", keys[0]);
+}
+
+/* A flag that is absent is false. */
+static bool read_flag(reader *in, const yaml_node_t *node, bool *flag)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    *flag = false;
+    for (size_t i = 0; node && i < RB_COUNT(words); i++) {
+        *flag = i % 2;
+        if (!strcasecmp(text_of(node), words[i]))
+            return true;
+    }
+    return !node || rb_lines_fail(line_of(in, node), "expected true or false");
+}
+
+/* A host list, or a YAML list of them. */
+static bool read_names(reader *in, const yaml_node_t *node, rb_slurm_adder *add)
+{
+    if (!node)
+        return true;
+    bool many = node->type == YAML_SEQUENCE_NODE;
+    for (size_t i = 0; i < (many ? item_count(node) : 1); i++) {
+        const yaml_node_t *list = many ? item(in, node, i) : node;
+        const rb_lines *where = line_of(in, list);
+        if (list->type != YAML_SCALAR_NODE)
+            return rb_lines_fail(where, "expected names, such as node[01-04]");
+        if (!add(&in->tree, text_of(list)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_switches(reader *in, const yaml_node_t *body, bool blocks)
+{
+    static const char *const body_keys[2][3] = {{"switches"}, {"blocks", "block_sizes"}};
+    static const char *const keys[2][4] = {{"switch", "nodes", "children"}, {"block", "nodes"}};
+    const yaml_node_t *parts[2] = {0};
+    if (!read_fields(in, body, body_keys[blocks], true, parts))
+        return false;
+    if (!item_count(parts[0]))
+        return rb_lines_fail(line_of(in, parts[0]), "expected a list of %s", body_keys[blocks][0]);
+    for (size_t i = 0; i < item_count(parts[0]); i++) {
+        const yaml_node_t *values[3] = {0};
+        if (!read_fields(in, item(in, parts[0], i), keys[blocks], true, values))
+            return false;
+        line_of(in, values[0]);
+        if (!rb_slurm_add_switch(&in->tree, text_of(values[0])) ||
+            !read_names(in, values[1], rb_slurm_add_hosts) ||
+            !read_names(in, values[2], rb_slurm_add_children))
+            return false;
+    }
+    return rb_slurm_link(&in->tree);
+}
+
+enum {
+    NAME,
+    IS_DEFAULT,
+    TREE,
+    BLOCK,
+    FLAT,
+    FIELDS
+};
+
+static bool read_topology(reader *in, const yaml_node_t *const fields[FIELDS])
+{
+    bool flat = fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE; /* of options */
+    if (!flat && !read_flag(in, fields[FLAT], &flat))
+        return false;
+    if (flat + !!fields[TREE] + !!fields[BLOCK] != 1)
+        return rb_lines_fail(line_of(in, fields[NAME]),
+                             "topology \"%.60s\" must be exactly one of tree, block and flat",
+                             text_of(fields[NAME]));
+    return flat || read_switches(in, fields[fields[TREE] ? TREE : BLOCK], !fields[TREE]);
+}
+
+/* The first that is the cluster's default, or else the only one. */
+static bool read_default(reader *in)
+{
+    static const char *const keys[FIELDS + 1] = {"topology", "cluster_default", "tree", "block",
+                                                 "flat"};
+    const yaml_node_t *root = yaml_document_get_root_node(&in->document), *first[FIELDS] = {0};
+    size_t count = root ? item_count(root) : 0;
+    if (!count)
+        return rb_lines_fail(root ? line_of(in, root) : in->lines,
+                             "expected a list whose items begin \"- topology: NAME\"");
+    for (size_t i = 0; i < count; i++) {
+        const yaml_node_t *other[FIELDS] = {0}, **fields = i ? other : first;
+        bool is_default;
+        /* Not strict: Slurm keeps adding scheduling options here. */
+        if (!read_fields(in, item(in, root, i), keys, false, fields) ||
+            !read_flag(in, fields[IS_DEFAULT], &is_default))
+            return false;
+        if (is_default)
+            return read_topology(in, fields);
+    }
+    if (count > 1)
+        return rb_lines_fail(line_of(in, root),
+                             "none of the %zu topologies has \"cluster_default: true\"", count);
+    return read_topology(in, first);
+}
+
+bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)
+{
+    reader in = {.lines = lines, .tree = {.lines = lines, .topology = topology}};
+    if (!load(&in))
+        return false;
+    bool ok = read_default(&in);
+    rb_slurm_free(&in.tree);
+    yaml_document_delete(&in.document);
+    return ok;
+}
+
+#else
+
+bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)
+{
+    (void)topology;
+    rb_lines_next(lines);
+    return rb_lines_fail(lines, "this rdmabench was built without libyaml, which topology.yaml "
+                                "needs: rebuild it, or give topology.conf or ibnetdiscover output");
+}
+
+#endif

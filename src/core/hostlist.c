@@ -1,0 +1,130 @@
+/* Host names, and Slurm's lists of them. */
+#include "rdmabench/textfile.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SEPARATORS ", \t\n"
+#define MAX_DIGITS 18
+
+typedef struct {
+    char name[RB_MAX_NAME_BYTES + 1]; /* being put together */
+    const char *next;                 /* what follows the expression just expanded */
+    rb_names *names;
+    rb_error *error;
+} expansion;
+
+typedef struct {
+    uint64_t low, high;
+    int width;
+} range;
+
+static bool too_many(rb_error *error)
+{
+    return rb_fail(error, "it stands for more than the limit of %zu names", RB_MAX_NAMES);
+}
+
+static bool append(expansion *state, size_t *length, const char *part, size_t size)
+{
+    if (*length + size > RB_MAX_NAME_BYTES)
+        return rb_fail(state->error, "a name is longer than %d bytes", RB_MAX_NAME_BYTES);
+    memcpy(state->name + *length, part, size);
+    *length += size;
+    state->name[*length] = '\0';
+    return true;
+}
+
+/* Returns the number of digits; 0 if this is no number. */
+static int read_number(const char **text, uint64_t *number)
+{
+    size_t digits = strspn(*text, "0123456789");
+    if (!digits || digits > MAX_DIGITS)
+        return 0;
+    *number = strtoull(*text, NULL, 10);
+    *text += digits;
+    return (int)digits;
+}
+
+/* Reads "7" or "01-04", and stops at the comma or bracket after it. */
+static bool read_range(const char **text, range *numbers, rb_error *error)
+{
+    *text += **text == ' ';
+    numbers->width = read_number(text, &numbers->low);
+    numbers->high = numbers->low;
+    bool whole = numbers->width > 0;
+    if (whole && **text == '-') {
+        ++*text;
+        whole = read_number(text, &numbers->high) > 0;
+    }
+    if (!whole || (**text != ',' && **text != ']'))
+        return rb_fail(error, "brackets hold numbers and ranges, as in [01-04,7]");
+    if (numbers->high < numbers->low)
+        return rb_fail(error, "the range %" PRIu64 "-%" PRIu64 " runs backwards", numbers->low,
+                       numbers->high);
+    return numbers->high - numbers->low < RB_MAX_NAMES || too_many(error);
+}
+
+/* Adds every ending that `text` gives the first `length` bytes of the name. */
+static bool expand(expansion *state, const char *text, size_t length)
+{
+    size_t plain = strcspn(text, SEPARATORS "[]=;\"\\");
+    if (!append(state, &length, text, plain))
+        return false;
+    text += plain;
+    if (!*text || strchr(SEPARATORS, *text)) {
+        if (state->names->count >= RB_MAX_NAMES)
+            return too_many(state->error);
+        *RB_APPEND(state->names->names, state->names->count) = rb_strdup(state->name);
+        state->next = text;
+        return true;
+    }
+    if (*text != '[')
+        return rb_fail(state->error, "a name cannot hold '%c'", *text);
+    const char *close = strchr(text, ']');
+    if (!close)
+        return rb_fail(state->error, "a '[' is never closed");
+    while (text++ != close) {
+        range numbers = {0};
+        if (!read_range(&text, &numbers, state->error))
+            return false;
+        for (uint64_t number = numbers.low; number <= numbers.high; number++) {
+            char digits[MAX_DIGITS + 1];
+            size_t longer = length;
+            RB_SET(digits, "%0*" PRIu64, numbers.width, number);
+            if (!append(state, &longer, digits, strlen(digits)) ||
+                !expand(state, close + 1, longer))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool rb_hostlist_expand(const char *list, rb_names *names, rb_error *error)
+{
+    expansion state = {.next = list, .names = names, .error = error};
+    for (;;) {
+        const char *start = state.next + strspn(state.next, SEPARATORS);
+        if (!*start)
+            return true;
+        if (!expand(&state, start, 0))
+            return rb_fail(error, "bad host list at \"%.60s\": %s", start, error->text);
+    }
+}
+
+void rb_names_free(rb_names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        free(names->names[i]);
+    free(names->names);
+    *names = (rb_names){0};
+}
+
+bool rb_same_host(const char *a, const char *b)
+{
+    size_t a_short = strcspn(a, "."), b_short = strcspn(b, ".");
+    if (a[a_short] && b[b_short])
+        return !strcasecmp(a, b);
+    return a_short == b_short && !strncasecmp(a, b, a_short);
+}
