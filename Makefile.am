@@ -41,3 +41,4 @@ include src/analysis/input/Makefile.inc
 include src/report/Makefile.inc
 include src/run/Makefile.inc
 include tests/unit/Makefile.inc
+include tests/report/Makefile.inc

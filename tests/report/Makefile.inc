@@ -1,0 +1,6 @@
+REPORT_FIXTURE = tests/report/fixture.h tests/report/fixture.c
+EXTRA_DIST += tests/report/samples/format-1.jsonl
+
+UNIT_TESTS += tests/report/test_file
+tests_report_test_file_SOURCES = tests/report/test_file.c $(REPORT_FIXTURE)
+tests_report_test_file_LDADD = $(UNIT_LDADD)

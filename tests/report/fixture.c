@@ -1,0 +1,158 @@
+#include "fixture.h"
+
+#include "rdmabench/units.h"
+
+#include <stdlib.h>
+
+static rb_endpoint endpoint_of(uint32_t rank, uint32_t rails)
+{
+    rb_endpoint endpoint = {.rank = (int32_t)rank,
+                            .host_index = rank / rails,
+                            .machine = rank / rails,
+                            .machine_cores = 32,
+                            .speaker = rank,
+                            .rail = rank % rails,
+                            .port = {.number = 1,
+                                     .active = true,
+                                     .state = "ACTIVE",
+                                     .guid = 0xfedcba9876543200 + rank,
+                                     .adapter = rank + 1,
+                                     .lid = rank + 1,
+                                     .gid_index = -1,
+                                     .mtu = 4096,
+                                     .lanes = 4,
+                                     .speed = "EDR",
+                                     .link_gbit_s = 100,
+                                     .firmware = "16.35.2000",
+                                     .pcie_gt_s = 16,
+                                     .pcie_max_gt_s = 16,
+                                     .pcie_lanes = 16,
+                                     .pcie_max_lanes = 16},
+                            .placement = {.own_core = true, .locality = RB_LOCAL}};
+    RB_SET(endpoint.host, "node%u", rank / rails);
+    RB_SET(endpoint.port.device, "mlx5_%u", rank % rails);
+    RB_SET(endpoint.placement.cpus, "%u", rank % rails);
+    return endpoint;
+}
+
+rb_result fixture_hosts(uint32_t hosts, uint32_t rails)
+{
+    rb_result result = {.version = "0.1.0",
+                        .mpi_version = "no MPI",
+                        .clock = "made up",
+                        .command = rb_strdup("rdmabench"),
+                        .started_ms = FIXTURE_START_MS,
+                        .ended_ms = FIXTURE_START_MS + 12000,
+                        .rank_count = hosts * rails,
+                        .ending = RB_FINISHED};
+    for (uint32_t rank = 0; rank < result.rank_count; rank++)
+        *RB_APPEND(result.endpoints, result.endpoint_count) = endpoint_of(rank, rails);
+    return result;
+}
+
+uint32_t fixture_step(rb_result *result, const char *test, rb_kind kind, uint64_t size)
+{
+    rb_step *step = RB_APPEND(result->steps, result->step_count);
+    *step = (rb_step){.kind = kind, .size = size, .half_round_trip = kind == RB_LATENCY};
+    RB_SET(step->test, "%s", test);
+    return result->step_count - 1;
+}
+
+void fixture_round(rb_result *result, uint32_t step, rb_phase phase, uint32_t pass)
+{
+    rb_result_add_round(result, (rb_round){.step = step,
+                                           .phase = phase,
+                                           .pass = pass,
+                                           .plan_round = result->round_count,
+                                           .time_ms = FIXTURE_START_MS + result->round_count});
+}
+
+rb_cell *fixture_cell(rb_result *result, uint32_t src, uint32_t dst, double value)
+{
+    rb_round *round = &result->rounds[result->round_count - 1];
+    rb_step *step = &result->steps[round->step];
+    rb_setup setup = {.size = step->size,
+                      .mtu = 4096,
+                      .qps = 1,
+                      .tx_depth = 128,
+                      .post_list = 1,
+                      .signal_every = 64,
+                      .pkey = 0xffff,
+                      .method = "poll",
+                      .addressing = "lid",
+                      .wait = "spin"};
+    rb_cell cell = rb_cell_blank((rb_pair){src, dst}, RB_OK);
+    cell.samples = 5000;
+    if (step->kind == RB_LATENCY) {
+        cell.min_us = rb_figure(0.9 * value);
+        cell.median_us = rb_figure(value);
+        cell.mean_us = rb_figure(1.01 * value);
+        cell.p99_us = rb_figure(1.2 * value);
+        cell.p999_us = rb_figure(1.4 * value);
+        cell.max_us = rb_figure(2 * value);
+        cell.stdev_us = rb_figure(0.05 * value);
+    } else if (step->kind == RB_BANDWIDTH) {
+        cell.gbit_s = rb_figure(value);
+        cell.worst_gbit_s = rb_figure(0.98 * value);
+    }
+    if (step->kind != RB_CHECK)
+        cell.interval_pct = 0.5F;
+    rb_result_add_cell(result, cell, &setup, NULL);
+    round->concurrent_pairs++;
+    return &step->cells[step->cell_count - 1];
+}
+
+void fixture_sweep(rb_result *result, uint32_t step, uint32_t pass, double value)
+{
+    rb_pair *pairs = rb_alloc(result->rank_count, sizeof *pairs);
+    for (uint32_t round = 0; round < rb_schedule_rounds(result->rank_count); round++) {
+        uint32_t count = rb_schedule_round(result->rank_count, round, pairs);
+        for (int back = 0; back <= (result->steps[step].kind == RB_BANDWIDTH); back++) {
+            fixture_round(result, step, RB_SWEEP, pass);
+            for (const rb_pair *pair = pairs; pair < pairs + count; pair++)
+                fixture_cell(result, back ? pair->dst : pair->src, back ? pair->src : pair->dst,
+                             value);
+        }
+    }
+    free(pairs);
+}
+
+rb_result fixture_run(uint32_t hosts, uint32_t rails)
+{
+    rb_result result = fixture_hosts(hosts, rails);
+    fixture_sweep(&result, fixture_step(&result, "write_lat", RB_LATENCY, 8), 0, 1.5);
+    fixture_sweep(&result, fixture_step(&result, "write_bw", RB_BANDWIDTH, 1 << 20), 0, 96);
+    return result;
+}
+
+rb_cell *fixture_find(const rb_result *result, uint32_t step, uint32_t src, uint32_t dst)
+{
+    rb_cell *cells = result->steps[step].cells;
+    for (size_t i = 0; i < result->steps[step].cell_count; i++)
+        if (cells[i].src == src && cells[i].dst == dst)
+            return &cells[i];
+    abort();
+}
+
+char *fixture_contents(FILE *file)
+{
+    fseek(file, 0, SEEK_END);
+    size_t size = (size_t)ftell(file);
+    char *text = rb_alloc(size + 1, 1);
+    rewind(file);
+    if (fread(text, 1, size, file) != size)
+        abort();
+    fclose(file);
+    return text;
+}
+
+char *fixture_saved(const rb_result *result)
+{
+    rb_error error;
+    FILE *file = tmpfile();
+    rb_saver *saver = rb_saver_new(fileno(file), "saved", result, false);
+    if (!rb_saver_update(saver, &error))
+        abort();
+    rb_saver_free(saver);
+    return fixture_contents(file);
+}
