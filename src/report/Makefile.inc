@@ -1,4 +1,11 @@
 librdmabench_a_SOURCES += include/rdmabench/report.h \
+	src/report/blame.h src/report/blame.c \
+	src/report/csv.c \
+	src/report/document/document.h src/report/document/document.c \
+	src/report/document/patterns.c \
+	src/report/document/setup.c \
+	src/report/document/tests.c \
+	src/report/drain.c \
 	src/report/emit.h src/report/emit.c \
 	src/report/escape.h src/report/escape.c \
 	src/report/fields.h src/report/fields.c \
@@ -8,4 +15,13 @@ librdmabench_a_SOURCES += include/rdmabench/report.h \
 	src/report/file/read.c \
 	src/report/file/records.h \
 	src/report/file/round.c \
-	src/report/file/save.c
+	src/report/file/save.c \
+	src/report/json.c \
+	src/report/junit.c \
+	src/report/prometheus.c \
+	src/report/summary/patterns.c \
+	src/report/summary/spread.c \
+	src/report/summary/summary.h src/report/summary/summary.c \
+	src/report/text/matrix.c \
+	src/report/text/text.h src/report/text/text.c \
+	src/report/words.h src/report/words.c

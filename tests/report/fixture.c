@@ -156,3 +156,34 @@ char *fixture_saved(const rb_result *result)
     rb_saver_free(saver);
     return fixture_contents(file);
 }
+
+const rb_judgement *fixture_judgement(const char *message, uint32_t endpoint)
+{
+    static uint32_t blamed;
+    static rb_finding finding;
+    static rb_judgement judgement;
+    blamed = endpoint;
+    finding = (rb_finding){.fails = true,
+                           .scope = RB_SCOPE_PORT,
+                           .kind = "low_bandwidth",
+                           .direction = RB_INBOUND,
+                           .endpoints = &blamed,
+                           .endpoint_count = 1,
+                           .message = (char *)message,
+                           .advice = "Reseat the cable."};
+    judgement = (rb_judgement){.verdict = message ? RB_FAIL : RB_PASS,
+                               .summary = message ? (char *)message : "all is well",
+                               .findings = &finding,
+                               .finding_count = message != NULL};
+    return &judgement;
+}
+
+const char *fixture_output(rb_writer *writer, const rb_result *result,
+                           const rb_judgement *judgement)
+{
+    static char *text;
+    FILE *file = tmpfile();
+    writer(file, result, judgement ? judgement : fixture_judgement(NULL, 0));
+    free(text);
+    return text = fixture_contents(file);
+}

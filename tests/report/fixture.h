@@ -19,6 +19,12 @@ rb_result fixture_run(uint32_t hosts, uint32_t rails);
 /* The pair's first cell. */
 rb_cell *fixture_find(const rb_result *result, uint32_t step, uint32_t src, uint32_t dst);
 
+/* A pass, or with a `message` a failure of the port at `endpoint`. Valid until the next call. */
+const rb_judgement *fixture_judgement(const char *message, uint32_t endpoint);
+/* What a writer prints; a NULL judgement is a pass. Valid until the next call. */
+const char *fixture_output(rb_writer *writer, const rb_result *result,
+                           const rb_judgement *judgement);
+
 /* The caller frees these. */
 char *fixture_contents(FILE *file); /* closes it */
 char *fixture_saved(const rb_result *result);

@@ -1,0 +1,98 @@
+/* A row for each measurement, in the order in which they were made. */
+#include "rdmabench/report.h"
+
+#include "escape.h"
+#include "fields.h"
+#include "rdmabench/units.h"
+#include "summary/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* The first 25 are promised to stay as they are. The setup's columns follow, then the detail. */
+static const char headings[] =
+    "test,size_bytes,src_rank,src_host,src_device,dst_rank,dst_host,dst_device,status,samples,"
+    "min_us,median_us,mean_us,p99_us,p999_us,max_us,stdev_us,gbit_s,mmsg_s,src_port,dst_port,"
+    "transport,pattern,phase,concurrent_pairs,worst_gbit_s,interval_pct,lost_pct,off_cpu_pct,"
+    "requested_size_bytes,role,bidirectional,round_trip,pass,plan_round,time_ms";
+
+/* All but the first, which is the size. */
+static const rb_field *const setup_columns = rb_setup_fields + 1;
+
+static void put_text(FILE *out, const char *text)
+{
+    fputc(',', out);
+    rb_put_csv(out, text);
+}
+
+static void put_figures(FILE *out, const double *figures, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        fputc(',', out);
+        if (isfinite(figures[i]))
+            fprintf(out, "%.*g", RB_FIGURE_DIGITS, figures[i]);
+    }
+}
+
+static void put_end(FILE *out, const rb_result *result, uint32_t rank)
+{
+    fprintf(out, ",%u", rank);
+    put_text(out, result->endpoints[rank].host);
+    put_text(out, result->endpoints[rank].port.device);
+}
+
+static void put_setup(FILE *out, const rb_setup *setup)
+{
+    for (const rb_field *field = setup_columns; field->name; field++) {
+        const char *member = setup ? (const char *)setup + field->offset : "";
+        if (!setup || field->type == RB_FIELD_CHARS)
+            put_text(out, member);
+        else if (field->type == RB_FIELD_FLAG)
+            fputs(*(const bool *)member ? ",1" : ",0", out);
+        else
+            fprintf(out, ",%" PRIu64, rb_field_integer(field, setup));
+    }
+}
+
+static void put_row(FILE *out, const rb_result *result, const rb_round *round, const rb_cell *cell)
+{
+    const rb_step *step = &result->steps[round->step];
+    uint64_t size = rb_cell_size(result, step, cell);
+    const double figures[] = {cell->min_us,   cell->median_us, cell->mean_us,
+                              cell->p99_us,   cell->p999_us,   cell->max_us,
+                              cell->stdev_us, cell->gbit_s,    rb_mmsg_s(cell->gbit_s, size)};
+    const double more[] = {cell->worst_gbit_s, cell->interval_pct, cell->lost_pct,
+                           cell->off_cpu_pct};
+    rb_put_csv(out, step->test);
+    fprintf(out, ",%" PRIu64, size);
+    put_end(out, result, cell->src);
+    put_end(out, result, cell->dst);
+    fprintf(out, ",%s,%.0" PRIu64, rb_status_names[cell->status], cell->samples);
+    put_figures(out, figures, RB_COUNT(figures));
+    fprintf(out, ",%u,%u,%s,%s,%s,%u", result->endpoints[cell->src].port.number,
+            result->endpoints[cell->dst].port.number, rb_transport_names[step->transport],
+            rb_pattern_names[result->pattern], rb_phase_names[round->phase],
+            round->concurrent_pairs);
+    put_figures(out, more, RB_COUNT(more));
+    const char *trip = step->half_round_trip ? "half" : "whole";
+    fprintf(out, ",%" PRIu64 ",%s,%d,%s,%u,%u,%" PRIu64, step->size, rb_role_names[step->role],
+            step->bidirectional, step->kind == RB_LATENCY ? trip : "", round->pass,
+            round->plan_round, round->time_ms);
+    put_setup(out, cell->setup == RB_NO_SETUP ? NULL : &result->setups[cell->setup]);
+    put_text(out, cell->detail == RB_NONE ? "" : result->details[cell->detail]);
+    fputc('\n', out);
+}
+
+void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    (void)judgement;
+    fputs(headings, out);
+    for (const rb_field *field = setup_columns; field->name; field++)
+        put_text(out, field->name);
+    fputs(",detail\n", out);
+    for (uint32_t i = 0; i < result->round_count; i++) {
+        const rb_round *round = &result->rounds[i];
+        for (size_t j = 0; j < round->cell_count; j++)
+            put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j]);
+    }
+}

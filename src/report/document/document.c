@@ -1,0 +1,101 @@
+#include "document.h"
+
+#include "../words.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+rb_table rb_table_new(const char *alignment, const char *headings)
+{
+    rb_table table = {.alignment = alignment, .columns = strlen(alignment)};
+    for (size_t i = 0; i < table.columns; i++) {
+        size_t length = strcspn(headings, "|");
+        rb_table_add(&table, "%.*s", (int)length, headings);
+        headings += length + (headings[length] == '|');
+    }
+    return table;
+}
+
+void rb_table_text(rb_table *table, const char *text)
+{
+    *RB_APPEND(table->cells, table->count) = rb_strdup(text);
+}
+
+void rb_table_add(rb_table *table, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    rb_table_text(table, text);
+}
+
+void rb_table_figure(rb_table *table, double figure)
+{
+    rb_table_text(table, rb_figure_text(figure).text);
+}
+
+void rb_table_count(rb_table *table, uint64_t count)
+{
+    rb_table_add(table, "%.0" PRIu64, count);
+}
+
+void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell)
+{
+    rb_pair flow = rb_cell_flow(summary->step, cell);
+    rb_table_add(table, "%s %s %s", rb_rank_label(summary->result, flow.src).text,
+                 summary->step->kind == RB_BANDWIDTH ? "->" : "<->",
+                 rb_rank_label(summary->result, flow.dst).text);
+}
+
+bool rb_table_uses(const rb_table *table, size_t column)
+{
+    for (size_t i = table->columns + column; i < table->count; i += table->columns)
+        if (*table->cells[i])
+            return true;
+    return false;
+}
+
+void rb_document_table(const rb_document *document, rb_table *table)
+{
+    if (table->count > table->columns)
+        document->table(document, table);
+    for (size_t i = 0; i < table->count; i++)
+        free(table->cells[i]);
+    free(table->cells);
+}
+
+void rb_document_paragraph(const rb_document *document, rb_text *text)
+{
+    if (text->length)
+        document->paragraph(document, text->data);
+    free(rb_text_take(text));
+}
+
+rb_label rb_rank_label(const rb_result *result, uint32_t rank)
+{
+    const rb_endpoint *endpoint = &result->endpoints[rank];
+    rb_label label;
+    RB_SET(label.text, "%u %s %s%s%.0u", rank, endpoint->host, endpoint->port.device,
+           endpoint->port.number > 1 ? ":" : "",
+           endpoint->port.number > 1 ? endpoint->port.number : 0);
+    return label;
+}
+
+uint32_t *rb_matrix_ranks(const rb_summary *summary, uint32_t *count)
+{
+    const rb_result *result = summary->result;
+    uint32_t *ranks = rb_alloc(result->rank_count, sizeof *ranks);
+    bool *measured = rb_alloc(result->rank_count, sizeof *measured);
+    for (size_t i = 0; i < summary->shown_count; i++)
+        measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
+    *count = 0;
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        if (measured[rank] || result->endpoints[rank].speaker == rank)
+            ranks[(*count)++] = rank;
+    free(measured);
+    return ranks;
+}

@@ -1,0 +1,67 @@
+/* The report for people, as headings, paragraphs, tables and pictures. Text and HTML draw it. */
+#ifndef REPORT_DOCUMENT_H
+#define REPORT_DOCUMENT_H
+
+#include "../summary/summary.h"
+#include "rdmabench/analysis.h"
+
+#include <stdio.h>
+
+/* Row by row; the first row is the heading. */
+typedef struct {
+    const char *alignment; /* 'l' or 'r' for each column */
+    size_t columns;
+    char **cells;
+    size_t count;
+} rb_table;
+
+typedef struct rb_document rb_document;
+struct rb_document {
+    FILE *out;
+    const rb_result *result;
+    const rb_judgement *judgement;
+    void (*heading)(const rb_document *, const char *text);
+    void (*paragraph)(const rb_document *, const char *text);
+    void (*table)(const rb_document *, const rb_table *table);
+    void (*matrix)(const rb_document *, const rb_summary *summary);
+    void (*histogram)(const rb_document *, const rb_step *step);
+    void (*curve)(const rb_document *, const rb_summary *by_size, size_t count); /* or NULL */
+};
+
+/* `headings` are separated by '|'. */
+rb_table rb_table_new(const char *alignment, const char *headings);
+void rb_table_text(rb_table *table, const char *text);
+void rb_table_add(rb_table *table, const char *format, ...) RB_PRINTF(2, 3);
+void rb_table_figure(rb_table *table, double figure);
+void rb_table_count(rb_table *table, uint64_t count); /* 0 leaves the cell empty */
+/* Whether any row has something in the column; the others are not drawn. */
+bool rb_table_uses(const rb_table *table, size_t column);
+/* Draws the table, if it has rows, and frees it. */
+void rb_document_table(const rb_document *document, rb_table *table);
+/* Draws the text, if there is any, and empties it. */
+void rb_document_paragraph(const rb_document *document, rb_text *text);
+
+/* The run, its ports and its placement, in a few sentences. */
+void rb_describe_run(const rb_document *document);
+void rb_describe_ports(const rb_document *document);
+void rb_describe_placement(const rb_document *document);
+/* The settings that the cells of these steps really ran with. */
+void rb_describe_setups(const rb_document *document, const rb_summary *steps, size_t count);
+/* A section for each test. */
+void rb_describe_tests(const rb_document *document);
+/* What the pattern adds to a step: its rails, cuts, incast rounds or the effect of load. */
+void rb_describe_rails(const rb_document *document, const rb_summary *summary);
+void rb_describe_crowds(const rb_document *document, const rb_summary *steps, size_t count);
+void rb_describe_load(const rb_document *document, const rb_summary *steps, size_t count);
+void rb_describe_moments(const rb_document *document, const rb_summary *summary);
+/* Flaps, events and counters, with their dates. */
+void rb_describe_events(const rb_document *document);
+
+/* "3 node17 mlx5_2": a rank, with ":2" for a port that is not its device's first. */
+rb_label rb_rank_label(const rb_result *result, uint32_t rank);
+/* "3 node17 mlx5_2 -> 5 node18 mlx5_2"; bandwidth reads the way that its data flows. */
+void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell);
+/* The ranks along a step's matrix, in their order, for the caller to free. */
+uint32_t *rb_matrix_ranks(const rb_summary *summary, uint32_t *count);
+
+#endif

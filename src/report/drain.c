@@ -1,0 +1,41 @@
+/* The failed hosts, on one line, for `scontrol update NodeName=$(cat FILE)`. */
+#include "rdmabench/report.h"
+
+#include "blame.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/*
+ * What a shell or Slurm would act on becomes %XX, so that the name matches no node rather than
+ * the wrong ones. To scontrol, ALL is every node.
+ */
+static void put_name(FILE *out, const char *name)
+{
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    bool guard_first = !strcasecmp(name, "all") || *name == '-';
+    for (const char *letter = name; *letter; letter++) {
+        if (strchr(safe, *letter) && !(guard_first && letter == name))
+            fputc(*letter, out);
+        else
+            fprintf(out, "%%%02X", (unsigned char)*letter);
+    }
+}
+
+void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    rb_blame *ports = rb_blame_ports(result, judgement);
+    bool *listed = rb_alloc(result->endpoint_count, sizeof *listed), any = false;
+    for (uint32_t i = 0; i < result->endpoint_count; i++) {
+        const rb_endpoint *endpoint = &result->endpoints[i];
+        if (!ports[i].failures || listed[endpoint->host_index] || !*endpoint->host)
+            continue;
+        fputs(any ? "," : "", out);
+        put_name(out, endpoint->host);
+        listed[endpoint->host_index] = any = true;
+    }
+    fputs(any ? "\n" : "", out);
+    free(listed);
+    rb_blame_free(ports, result);
+}

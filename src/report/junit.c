@@ -1,0 +1,131 @@
+/* JUnit XML: a test case for each port, for each other finding, and for the run's completeness. */
+#include "rdmabench/report.h"
+
+#include "blame.h"
+#include "escape.h"
+#include "summary/summary.h"
+#include "words.h"
+
+#include <stdlib.h>
+
+static void put_attribute(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, " %s=\"", name);
+    rb_put_markup(out, value);
+    fputc('"', out);
+}
+
+static void open_case(FILE *out, const char *class, const char *name)
+{
+    fputs("    <testcase", out);
+    put_attribute(out, "classname", class);
+    put_attribute(out, "name", name);
+    fputc('>', out);
+}
+
+/* Failures come first in a judgement, so the first finding decides. */
+static void put_findings(FILE *out, const rb_finding *const *findings, size_t count)
+{
+    if (!count)
+        return;
+    const char *element = findings[0]->fails ? "failure" : "system-out";
+    fprintf(out, "<%s", element);
+    if (findings[0]->fails) {
+        put_attribute(out, "type", findings[0]->kind);
+        put_attribute(out, "message", findings[0]->message);
+    }
+    fputc('>', out);
+    for (size_t i = 0; i < count; i++) {
+        fprintf(out, "%s: ", rb_severity_name(findings[i]));
+        rb_put_markup(out, findings[i]->message);
+        fputc('\n', out);
+        rb_put_markup(out, findings[i]->advice ? findings[i]->advice : "");
+        fputc('\n', out);
+    }
+    fprintf(out, "</%s>", element);
+}
+
+/* By endpoint: whether anything was learnt about a speaker's port. */
+static bool *find_tested(const rb_result *result)
+{
+    bool *tested = rb_alloc(result->endpoint_count, sizeof *tested);
+    for (uint32_t step = 0; step < result->step_count; step++) {
+        for (size_t i = 0; i < result->steps[step].cell_count; i++) {
+            const rb_cell *cell = &result->steps[step].cells[i];
+            tested[result->endpoints[cell->src].speaker] |= cell->status == RB_OK;
+            tested[result->endpoints[cell->dst].speaker] |= cell->status == RB_OK;
+        }
+    }
+    return tested;
+}
+
+static void put_port(FILE *out, const rb_endpoint *endpoint, const rb_blame *blame, bool tested)
+{
+    open_case(out, "rdmabench.port", rb_endpoint_label(endpoint).text);
+    if (!tested && !blame->failures)
+        fputs("<skipped message=\"not measured\"/>", out);
+    put_findings(out, blame->findings, blame->count);
+    fputs("</testcase>\n", out);
+}
+
+static void put_other(FILE *out, const rb_finding *finding, size_t number)
+{
+    rb_label class, name;
+    RB_SET(class.text, "rdmabench.%s", rb_scope_name(finding->scope));
+    RB_SET(name.text, "finding %zu: %s", number, finding->kind);
+    open_case(out, class.text, name.text);
+    put_findings(out, &finding, 1);
+    fputs("</testcase>\n", out);
+}
+
+static void put_completeness(FILE *out, const rb_judgement *judgement, bool incomplete)
+{
+    open_case(out, "rdmabench.run", "complete");
+    if (incomplete) {
+        fputs("<error type=\"incomplete\"", out);
+        put_attribute(out, "message", judgement->gap_count ? *judgement->gaps : judgement->summary);
+        fputc('>', out);
+        for (size_t i = 0; i < judgement->gap_count; i++) {
+            rb_put_markup(out, judgement->gaps[i]);
+            fputc('\n', out);
+        }
+        fputs("</error>", out);
+    }
+    fputs("</testcase>\n", out);
+}
+
+void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    rb_blame *ports = rb_blame_ports(result, judgement);
+    bool *tested = find_tested(result);
+    bool incomplete = judgement->gap_count || judgement->verdict == RB_INCOMPLETE;
+    size_t tests = 1, failures = 0, skipped = 0;
+    for (uint32_t i = 0; i < result->endpoint_count; i++) {
+        bool port = result->endpoints[i].speaker == i;
+        tests += port;
+        failures += ports[i].failures > 0;
+        skipped += port && !tested[i] && !ports[i].failures;
+    }
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        tests += !rb_blames_ports(&judgement->findings[i]);
+        failures += !rb_blames_ports(&judgement->findings[i]) && judgement->findings[i].fails;
+    }
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite "
+            "name=\"rdmabench\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\" skipped=\"%zu\" "
+            "time=\"%.3f\">\n",
+            tests, failures, incomplete, skipped,
+            (double)(rb_last_time_ms(result) - result->started_ms) / 1e3);
+    put_completeness(out, judgement, incomplete);
+    for (uint32_t i = 0; i < result->endpoint_count; i++)
+        if (result->endpoints[i].speaker == i)
+            put_port(out, &result->endpoints[i], &ports[i], tested[i]);
+    for (size_t i = 0; i < judgement->finding_count; i++)
+        if (!rb_blames_ports(&judgement->findings[i]))
+            put_other(out, &judgement->findings[i], i + 1);
+    fprintf(out, "    <system-out>%s: ", rb_verdict_heading(judgement->verdict));
+    rb_put_markup(out, judgement->summary);
+    fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
+    free(tested);
+    rb_blame_free(ports, result);
+}

@@ -1,0 +1,125 @@
+/* The spread of a figure over a step's pairs: all of them, a rail's, or a port's. */
+#include "summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Nearest rank, by Hoare's selection: sorting millions of cells would take seconds. */
+static double quantile(float *values, size_t count, double share)
+{
+    if (!count)
+        return NAN;
+    ptrdiff_t wanted = (ptrdiff_t)fmax(ceil(share * (double)count) - 1, 0);
+    uint64_t state = count;
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        float pivot = values[low + rb_random_below(&state, (uint32_t)(high - low + 1))];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left > right)
+                break;
+            float value = values[left];
+            values[left++] = values[right];
+            values[right--] = value;
+        }
+        low = wanted > right ? left : low;
+        high = wanted < left ? right : high;
+    }
+    return values[wanted];
+}
+
+static void describe(rb_spread *spread, float *values)
+{
+    spread->min = quantile(values, spread->count, 0);
+    spread->p5 = quantile(values, spread->count, 0.05);
+    spread->median = quantile(values, spread->count, 0.5);
+    spread->p95 = quantile(values, spread->count, 0.95);
+    spread->max = quantile(values, spread->count, 1);
+}
+
+/* Counts each group's cells; or, given `next`, puts each value where that says and moves it on. */
+static void deal(const rb_summary *summary, rb_cell_reading *reading, rb_grouping *grouping,
+                 rb_spread *spreads, float **next)
+{
+    for (size_t i = 0; i < summary->shown_count; i++) {
+        const rb_cell *cell = rb_shown_cell(summary, i);
+        double value = reading(summary->step, cell);
+        rb_pair pair = grouping(summary, cell);
+        const uint32_t groups[] = {pair.src, pair.dst == pair.src ? RB_NONE : pair.dst};
+        for (size_t j = 0; j < RB_COUNT(groups) && groups[j] != RB_NONE; j++) {
+            if (!next) {
+                spreads[groups[j]].count += isnan(value) ? 0 : 1;
+                spreads[groups[j]].failed += rb_status_is_fault(cell->status);
+            } else if (!isnan(value)) {
+                *next[groups[j]]++ = (float)value;
+            }
+        }
+    }
+}
+
+rb_spread *rb_spreads(const rb_summary *summary, rb_cell_reading *reading, rb_grouping *grouping,
+                      size_t groups)
+{
+    rb_spread *spreads = rb_alloc(groups, sizeof *spreads);
+    deal(summary, reading, grouping, spreads, NULL);
+    size_t total = 0;
+    for (size_t i = 0; i < groups; i++)
+        total += spreads[i].count;
+    float *values = rb_alloc(total, sizeof *values), **next = rb_alloc(groups, sizeof *next);
+    for (size_t i = 0; i < groups; i++)
+        next[i] = i ? next[i - 1] + spreads[i - 1].count : values;
+    deal(summary, reading, grouping, spreads, next);
+    for (size_t i = 0; i < groups; i++)
+        describe(&spreads[i], next[i] - spreads[i].count);
+    free(next);
+    free(values);
+    return spreads;
+}
+
+uint32_t rb_rail_count(const rb_result *result)
+{
+    uint32_t count = 0;
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        count = RB_MAX(count, result->endpoints[rank].rail + 1);
+    return count;
+}
+
+static rb_pair by_rail(const rb_summary *summary, const rb_cell *cell)
+{
+    const rb_endpoint *endpoints = summary->result->endpoints;
+    uint32_t rail = endpoints[cell->src].rail;
+    return (rb_pair){rail == endpoints[cell->dst].rail ? rail + 1 : 0, RB_NONE};
+}
+
+rb_spread *rb_rail_spreads(const rb_summary *summary)
+{
+    uint32_t rails = rb_rail_count(summary->result);
+    rb_spread *spreads = rb_spreads(summary, rb_cell_value, by_rail, rails + 1);
+    rb_spread between = spreads[0];
+    for (uint32_t rail = 0; rail < rails; rail++)
+        spreads[rail] = spreads[rail + 1];
+    spreads[rails] = between;
+    return spreads;
+}
+
+static rb_pair by_port(const rb_summary *summary, const rb_cell *cell)
+{
+    const rb_endpoint *endpoints = summary->result->endpoints;
+    rb_pair flow = rb_cell_flow(summary->step, cell);
+    return (rb_pair){2 * endpoints[flow.src].speaker,
+                     2 * endpoints[flow.dst].speaker + (summary->step->kind == RB_BANDWIDTH)};
+}
+
+rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading)
+{
+    size_t count = summary->result->endpoint_count;
+    rb_spread *spreads = rb_spreads(summary, reading, by_port, 2 * count);
+    rb_port_spread *ports = rb_alloc(count, sizeof *ports);
+    for (size_t i = 0; i < count; i++)
+        ports[i] = (rb_port_spread){spreads[2 * i], spreads[2 * i + 1]};
+    free(spreads);
+    return ports;
+}

@@ -1,0 +1,163 @@
+/* The report and the list of devices, for a terminal. */
+#include "text.h"
+
+#include "../escape.h"
+#include "../words.h"
+#include "rdmabench/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void rb_text_pad(rb_text *line, const char *cell, int width)
+{
+    int extra = (int)(strlen(cell) - rb_text_width(cell));
+    rb_text_add(line, "%*s", width < 0 ? width - extra : width + extra, cell);
+}
+
+void rb_text_flush(FILE *out, rb_text *line)
+{
+    char *text = rb_text_take(line);
+    rb_say(out, "%s", text);
+    free(text);
+}
+
+static void put_heading(const rb_document *document, const char *text)
+{
+    fputc('\n', document->out);
+    rb_say(document->out, "== %s", text);
+}
+
+/* Breaks a line after a sentence where it can, else after a comma, else between words. */
+static size_t line_length(const char *text)
+{
+    static const char *const ends[] = {".", ",;", NULL};
+    if (strnlen(text, RB_TEXT_COLUMNS + 1) <= RB_TEXT_COLUMNS)
+        return strlen(text);
+    for (size_t kind = 0; kind < RB_COUNT(ends); kind++)
+        for (size_t at = RB_TEXT_COLUMNS; at > RB_TEXT_COLUMNS / 3; at--)
+            if (text[at] == ' ' && (!ends[kind] || strchr(ends[kind], text[at - 1])))
+                return at;
+    return RB_TEXT_COLUMNS + strcspn(text + RB_TEXT_COLUMNS, " ");
+}
+
+static void put_paragraph(const rb_document *document, const char *text)
+{
+    while (*text) {
+        size_t length = line_length(text);
+        rb_say(document->out, "%.*s", (int)length, text);
+        text += length + strspn(text + length, " ");
+    }
+}
+
+static void put_table(const rb_document *document, const rb_table *table)
+{
+    int *widths = rb_alloc(table->columns, sizeof *widths);
+    for (size_t column = 0; column < table->columns; column++) {
+        if (!rb_table_uses(table, column))
+            continue;
+        for (size_t i = column; i < table->count; i += table->columns)
+            widths[column] = RB_MAX(widths[column], (int)rb_text_width(table->cells[i]));
+    }
+    rb_text line = {0};
+    for (size_t row = 0; row < table->count; row += table->columns) {
+        for (size_t column = 0; column < table->columns; column++) {
+            if (!widths[column])
+                continue;
+            rb_text_add(&line, "  ");
+            rb_text_pad(&line, table->cells[row + column],
+                        table->alignment[column] == 'l' ? -widths[column] : widths[column]);
+        }
+        rb_text_flush(document->out, &line);
+    }
+    free(widths);
+}
+
+static double bin_start_us(size_t bin)
+{
+    return exp2((double)bin / RB_HISTOGRAM_BINS_AN_OCTAVE) / 1e3;
+}
+
+static void put_histogram(const rb_document *document, const rb_step *step)
+{
+    static const char bar[] = "##################################################";
+    double total = 0, most = 0, so_far = 0;
+    for (size_t bin = 0; bin < RB_HISTOGRAM_BINS; bin++) {
+        total += (double)step->histogram[bin];
+        most = fmax(most, (double)step->histogram[bin]);
+    }
+    if (total == 0)
+        return;
+    rb_say(document->out, "Histogram of the sweep's samples at %s:", rb_size_text(step->size).text);
+    rb_table table = rb_table_new("rrrrl", "from us|to us|samples|so far|");
+    for (size_t bin = 0; bin < RB_HISTOGRAM_BINS; bin++) {
+        double count = (double)step->histogram[bin];
+        if (count == 0)
+            continue;
+        so_far += count;
+        rb_table_figure(&table, bin_start_us(bin));
+        rb_table_figure(&table, bin_start_us(bin + 1));
+        rb_table_count(&table, step->histogram[bin]);
+        rb_table_add(&table, "%.3f%%", 100 * (so_far / total));
+        rb_table_add(&table, "%.*s", (int)ceil(count / most * (double)strlen(bar)), bar);
+    }
+    rb_document_table(document, &table);
+}
+
+rb_document rb_text_document(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    return (rb_document){out,       result,         judgement,     put_heading, put_paragraph,
+                         put_table, rb_text_matrix, put_histogram, NULL};
+}
+
+/* These stay on one line each, however long, for grep. */
+static void put_list(const rb_document *document, const char *heading, char *const *items,
+                     size_t count)
+{
+    if (count)
+        put_heading(document, heading);
+    for (size_t i = 0; i < count; i++)
+        rb_say(document->out, "  %s", items[i]);
+}
+
+static void put_findings(const rb_document *document)
+{
+    const rb_judgement *judgement = document->judgement;
+    if (judgement->finding_count)
+        put_heading(document, "Findings");
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        const rb_finding *finding = &judgement->findings[i];
+        rb_say(document->out, "  %s  %s", rb_severity_name(finding), finding->message);
+        /* Advice that a run of findings shares follows the last of them. */
+        bool repeats = i + 1 < judgement->finding_count && finding[1].advice == finding->advice;
+        if (finding->advice && *finding->advice && !repeats)
+            rb_say(document->out, "        Next: %s", finding->advice);
+    }
+}
+
+void rb_write_text(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    rb_document document = rb_text_document(out, result, judgement);
+    rb_describe_run(&document);
+    if (result->endpoint_count <= 16)
+        rb_describe_placement(&document);
+    rb_describe_tests(&document);
+    rb_describe_events(&document);
+    put_list(&document, "Limits applied", judgement->limits, judgement->limit_count);
+    put_list(&document, "Remarks", judgement->remarks, judgement->remark_count);
+    put_list(&document, "Not tested", judgement->gaps, judgement->gap_count);
+    put_findings(&document);
+    fputc('\n', out);
+    rb_say(out, "%s: %s", rb_verdict_heading(judgement->verdict), judgement->summary);
+}
+
+void rb_write_devices(FILE *out, const rb_result *result, const rb_judgement *judgement)
+{
+    rb_document document = rb_text_document(out, result, judgement);
+    rb_say(out, "== Ports");
+    rb_describe_ports(&document);
+    put_heading(&document, "Placement");
+    rb_describe_placement(&document);
+    put_findings(&document);
+}

@@ -1,0 +1,94 @@
+#include "words.h"
+
+#include <math.h>
+#include <time.h>
+
+rb_word rb_figure_text(double figure)
+{
+    rb_word word = {""};
+    if (!isfinite(figure))
+        return word;
+    int magnitude = figure > 0 ? (int)floor(log10(figure * (1 + 1e-6))) : 3;
+    int decimals = (magnitude < 0 ? 2 : 3) - magnitude;
+    RB_SET(word.text, "%.*f", RB_MAX(0, RB_MIN(decimals, 9)), figure);
+    return word;
+}
+
+rb_word rb_percent_text(double percent)
+{
+    rb_word word = {""};
+    if (isfinite(percent))
+        RB_SET(word.text, percent < 10 ? "%.2g%%" : "%.1f%%", percent);
+    return word;
+}
+
+rb_word rb_date_text(uint64_t time_ms)
+{
+    rb_word word;
+    time_t seconds = (time_t)(time_ms / 1000);
+    struct tm date;
+    if (!time_ms || !gmtime_r(&seconds, &date) ||
+        !strftime(word.text, sizeof word.text, "%Y-%m-%d %H:%M:%S UTC", &date))
+        RB_SET(word.text, "an unknown time");
+    return word;
+}
+
+const char *rb_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+const char *rb_verdict_name(rb_verdict verdict)
+{
+    return verdict == RB_PASS ? "pass" : verdict == RB_FAIL ? "fail" : "incomplete";
+}
+
+const char *rb_verdict_heading(rb_verdict verdict)
+{
+    return verdict == RB_PASS ? "PASS" : verdict == RB_FAIL ? "FAIL" : "INCOMPLETE";
+}
+
+const char *rb_severity_name(const rb_finding *finding)
+{
+    return finding->fails ? "fail" : "warn";
+}
+
+const char *rb_scope_name(rb_scope scope)
+{
+    static const char *const names[] = {"port", "host", "pair", "switch", "link", "fabric"};
+    return names[scope];
+}
+
+const char *rb_direction_name(rb_direction direction)
+{
+    static const char *const names[] = {NULL, "inbound", "outbound", "both"};
+    return names[direction];
+}
+
+const char *rb_step_unit(const rb_step *step)
+{
+    return step->kind == RB_LATENCY ? "us" : step->kind == RB_BANDWIDTH ? "Gb/s" : "";
+}
+
+rb_label rb_step_label(const rb_step *step)
+{
+    static const char *const roles[] = {"", " under load", " as the load"};
+    rb_label label;
+    RB_SET(label.text, "%s%s, %s%s", step->test, roles[step->role],
+           rb_transport_names[step->transport],
+           step->bidirectional ? ", both directions at once" : "");
+    return label;
+}
+
+const char *rb_step_meaning(const rb_step *step)
+{
+    if (step->kind == RB_LATENCY)
+        return step->half_round_trip ? "half the round trip, in us" : "the whole round trip, in us";
+    return step->kind == RB_BANDWIDTH ? "payload that arrived, in Gb/s" : "every byte compared";
+}
+
+const char *rb_switch_name(const rb_judgement *judgement, uint32_t endpoint)
+{
+    uint32_t group = judgement->group ? judgement->group[endpoint] : RB_NONE;
+    return group < judgement->group_count ? judgement->group_names[group] : NULL;
+}

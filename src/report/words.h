@@ -1,0 +1,26 @@
+/* Figures, dates and the parts of a judgement, as every output spells them. */
+#ifndef REPORT_WORDS_H
+#define REPORT_WORDS_H
+
+#include "rdmabench/analysis.h"
+#include "rdmabench/units.h"
+
+rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
+rb_word rb_percent_text(double percent);
+rb_word rb_date_text(uint64_t time_ms); /* "2023-11-14 22:13:20 UTC" */
+const char *rb_plural(uint64_t count);  /* "s" or "" */
+
+const char *rb_verdict_name(rb_verdict verdict);    /* "pass" */
+const char *rb_verdict_heading(rb_verdict verdict); /* "PASS" */
+const char *rb_severity_name(const rb_finding *finding);
+const char *rb_scope_name(rb_scope scope);
+const char *rb_direction_name(rb_direction direction);                        /* NULL for none */
+const char *rb_switch_name(const rb_judgement *judgement, uint32_t endpoint); /* or NULL */
+
+const char *rb_step_unit(const rb_step *step);
+/* "write_bw, RC, both directions at once": all that tells a step from others, but its size. */
+rb_label rb_step_label(const rb_step *step);
+/* What its figures are, such as "half the round trip, in us". */
+const char *rb_step_meaning(const rb_step *step);
+
+#endif

@@ -1,0 +1,195 @@
+/* The outputs for programs: CSV, JSON, JUnit, Prometheus and the drain list. */
+#include "../unit/unit.h"
+
+#include "../../src/report/file/parse.h"
+#include "fixture.h"
+
+static size_t occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text += strlen(part))
+        count++;
+    return count;
+}
+
+static void assert_strict_json(const char *text)
+{
+    rb_parser parser = {0};
+    rb_error error;
+    if (!rb_parse_line(&parser, text, strlen(text), &error))
+        fail_msg("%s", error.text);
+    rb_parser_free(&parser);
+}
+
+static void csv_has_the_promised_columns(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(2, 1);
+    fixture_round(&run, 1, RB_RETEST, 0);
+    rb_result_add_cell(&run, rb_cell_blank((rb_pair){0, 1}, RB_TIMEOUT), NULL, "late, lost");
+    const char *text = fixture_output(rb_write_csv, &run, NULL);
+    assert_ptr_equal(text, strstr(text, "test,size_bytes,src_rank,src_host,src_device,dst_rank,"
+                                        "dst_host,dst_device,status,samples,min_us,median_us,"
+                                        "mean_us,p99_us,p999_us,max_us,stdev_us,gbit_s,mmsg_s,"
+                                        "src_port,dst_port,transport,pattern,phase,"
+                                        "concurrent_pairs,"));
+    assert_contains(text, "\nwrite_lat,8,0,node0,mlx5_0,1,node1,mlx5_0,ok,5000,1.35,1.5,1.515,1.8,"
+                          "2.1,3,0.075,,,1,1,RC,all-pairs,sweep,1,");
+    assert_contains(text, ",timeout,,,,,,,,,,,1,1,RC,all-pairs,retest,");
+    assert_contains(text, ",\"late, lost\"\n");
+    assert_int_equal(occurrences(text, "\n"), 5);
+    assert_int_equal(occurrences(text, ","), 5 * 56 + 1);
+    rb_result_free(&run);
+}
+
+static void a_million_kilobytes_a_second_is_eight_gigabits_everywhere(void **state)
+{
+    (void)state;
+    rb_result run = fixture_hosts(2, 1);
+    fixture_sweep(&run, fixture_step(&run, "write_bw", RB_BANDWIDTH, 1000), 0, 8);
+    run.steps[0].size = 4096; /* the ramp was cut short */
+    assert_contains(fixture_output(rb_write_csv, &run, NULL), ",ok,5000,,,,,,,,8,1,");
+    assert_contains(fixture_output(rb_write_json, &run, NULL),
+                    "\"gbit_s\":{\"count\":2,\"min\":8,");
+    assert_contains(fixture_output(rb_write_prometheus, &run, NULL), "} 8e+09\n");
+    rb_result_free(&run);
+}
+
+static void json_is_strict_for_passing_failing_and_partial_runs(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(3, 1);
+    const char *text = fixture_output(rb_write_json, &run, NULL);
+    assert_strict_json(text);
+    assert_contains(text, "{\"format\":1,\"verdict\":\"pass\"");
+    assert_contains(text, "{\"rank\":2,\"host\":\"node2\",\"device\":\"mlx5_0\",\"port\":1,");
+
+    *RB_APPEND(run.endpoints, run.endpoint_count) = (rb_endpoint){.rank = -1, .speaker = 3};
+    run.endpoints[3].port.link_gbit_s = NAN;
+    text = fixture_output(rb_write_json, &run, fixture_judgement("down", 3));
+    assert_strict_json(text);
+    assert_contains(text, "{\"severity\":\"fail\",\"scope\":\"port\",\"kind\":\"low_bandwidth\","
+                          "\"ranks\":[],\"endpoints\":[3],\"direction\":\"inbound\","
+                          "\"switches\":[],\"message\":\"down\"");
+
+    run.pattern = RB_INCAST;
+    fixture_step(&run, "read_lat", RB_LATENCY, 8);
+    fixture_round(&run, fixture_step(&run, "read_bw", RB_BANDWIDTH, 0), RB_SWEEP, 0);
+    rb_result_add_cell(&run, rb_cell_blank((rb_pair){0, 1}, RB_RANK_LOST), NULL, NULL);
+    text = fixture_output(rb_write_json, &run,
+                          &(rb_judgement){.verdict = RB_INCOMPLETE, .summary = "cut short"});
+    assert_strict_json(text);
+    assert_contains(text, "\"total_gbit_s\":0,\"fairness\":null");
+    rb_result_free(&run);
+}
+
+static void spreads_match_sorted_figures(void **state)
+{
+    (void)state;
+    uint32_t values[380];
+    uint64_t seed = 7;
+    for (uint32_t i = 0; i < RB_COUNT(values); i++)
+        values[i] = 1 + i / 2;
+    rb_result run = fixture_run(20, 1);
+    for (int trial = 0; trial < 50; trial++) {
+        rb_shuffle(values, RB_COUNT(values), &seed);
+        for (size_t i = 0; i < RB_COUNT(values); i++)
+            run.steps[1].cells[i].gbit_s = (float)values[i];
+        assert_contains(
+            fixture_output(rb_write_json, &run, NULL),
+            "{\"count\":380,\"min\":1,\"p5\":10,\"median\":95,\"p95\":181,\"max\":190}");
+    }
+    rb_result_free(&run);
+}
+
+static void hostile_names_stay_text(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *host;
+        rb_writer *writer;
+        const char *expected;
+    } cases[] = {
+        {"=1+1", rb_write_csv, ",'=1+1,"},
+        {" @SUM(1)", rb_write_csv, ",' @SUM(1),"},
+        {"a,\"b", rb_write_csv, ",\"a,\"\"b\","},
+        {"\t=1\r\n", rb_write_csv, ",?=1??,"},
+        {"a,\"b\\\n", rb_write_json, "\"host\":\"a,\\\"b\\\\\\n\""},
+        {"a\xff", rb_write_json, "\"host\":\"a?\""},
+        {"<script>\"&\x01", rb_write_junit, "name=\"&lt;script&gt;&quot;&amp;? mlx5_0"},
+        {"a,\"b\\\n", rb_write_prometheus, "{host=\"a,\\\"b\\\\?\","},
+        {"\x1b[2J\xc2\x9b\n", rb_write_text, "\nFAIL: ?[2J??\n"},
+        {"\x1b[2J", rb_write_devices, "  ?[2J "},
+        {"n[1-9] State=$(x),y", rb_write_drain_list, "n%5B1-9%5D%20State%3D%24%28x%29%2Cy\n"},
+        {"All", rb_write_drain_list, "%41ll\n"},
+    };
+    rb_result run = fixture_run(3, 1);
+    for (size_t i = 0; i < RB_COUNT(cases); i++) {
+        RB_SET(run.endpoints[1].host, "%s", cases[i].host);
+        const char *text =
+            fixture_output(cases[i].writer, &run, fixture_judgement(cases[i].host, 1));
+        assert_contains(text, cases[i].expected);
+        assert_null(strpbrk(text, "\x01\x1b\r\t\x9b\xff"));
+    }
+    rb_result_free(&run);
+}
+
+static void only_failed_ports_and_hosts_are_drained_or_fail_their_case(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(5, 2);
+    uint32_t ends[] = {0, 1, 2, 4, 6, 8};
+    rb_finding findings[] = {
+        {true, RB_SCOPE_HOST, "slow", .endpoints = ends, 2, .message = "a host"},
+        {true, RB_SCOPE_PAIR, "slow", .endpoints = ends + 2, 2, .message = "a pair"},
+        {true, RB_SCOPE_PORT, "slow", .endpoints = ends + 4, 1, .message = "a port"},
+        {false, RB_SCOPE_PORT, "odd", .endpoints = ends + 5, 1, .message = "a warning"},
+    };
+    rb_judgement judgement = {
+        RB_FAIL, "bad", findings, RB_COUNT(findings), .gaps = (char *[]){"cut short"}, 1};
+    assert_string_equal(fixture_output(rb_write_drain_list, &run, &judgement), "node0,node3\n");
+    assert_string_equal(fixture_output(rb_write_drain_list, &run, NULL), "");
+
+    const char *text = fixture_output(rb_write_junit, &run, &judgement);
+    assert_contains(text, "tests=\"12\" failures=\"4\" errors=\"1\" skipped=\"0\" time=\"12.000\"");
+    assert_int_equal(occurrences(text, "<testcase "), 12);
+    assert_int_equal(occurrences(text, "<failure "), 4);
+    assert_contains(text,
+                    "name=\"node3 mlx5_0 port 1\"><failure type=\"slow\" message=\"a port\">");
+    assert_contains(text, "<error type=\"incomplete\" message=\"cut short\">");
+
+    text = fixture_output(rb_write_prometheus, &run, &judgement);
+    assert_contains(text, "rdmabench_verdict{verdict=\"fail\"} 1\n");
+    assert_contains(text, "port_failures{host=\"node3\",device=\"mlx5_0\",port=\"1\"} 1\n");
+    assert_contains(text, "port_warnings{host=\"node4\",device=\"mlx5_0\",port=\"1\"} 1\n");
+    rb_result_free(&run);
+}
+
+static void prometheus_has_a_series_for_each_port(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(6, 1);
+    fixture_sweep(&run, fixture_step(&run, "write_lat", RB_LATENCY, 8), 0, 1.5);
+    for (uint32_t src = 1; src < 6; src++)
+        fixture_find(&run, 1, src, 0)->gbit_s = 48;
+    const char *text = fixture_output(rb_write_prometheus, &run, NULL);
+    assert_int_equal(occurrences(text, "\nrdmabench_port_latency_seconds{"), 6);
+    assert_int_equal(occurrences(text, "} 1.5e-06\n"), 6);
+    assert_int_equal(occurrences(text, "} 9.6e+10\n"), 11);
+    assert_contains(text, "direction=\"inbound\",bidirectional=\"0\"} 4.8e+10\n");
+    rb_result_free(&run);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(csv_has_the_promised_columns),
+        cmocka_unit_test(a_million_kilobytes_a_second_is_eight_gigabits_everywhere),
+        cmocka_unit_test(json_is_strict_for_passing_failing_and_partial_runs),
+        cmocka_unit_test(spreads_match_sorted_figures),
+        cmocka_unit_test(hostile_names_stay_text),
+        cmocka_unit_test(only_failed_ports_and_hosts_are_drained_or_fail_their_case),
+        cmocka_unit_test(prometheus_has_a_series_for_each_port),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
