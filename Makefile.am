@@ -42,3 +42,5 @@ include src/report/Makefile.inc
 include src/run/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/report/Makefile.inc
+include tests/inputs/Makefile.inc
+include tests/fuzz/Makefile.inc

@@ -11,6 +11,7 @@
 enum {
     BYTE_ORDER_MARK = 0xfeff,
     DOS_END_OF_FILE = 0x1a,
+    ESCAPE = 0x1b,
 };
 #define MALFORMED UINT32_MAX
 
@@ -105,6 +106,14 @@ static char *put_utf8(char *out, uint32_t code)
     return out;
 }
 
+static const char *why_not_text(uint32_t code)
+{
+    if (code == MALFORMED)
+        return "the text begins as UTF-8 or UTF-16, but has a broken character here";
+    return code == ESCAPE ? "a terminal's colour codes were saved with the text: remove them"
+                          : "a NUL or another control character: this is not a text file";
+}
+
 char *rb_decode_text(const void *bytes, size_t size, const char *origin, rb_error *error)
 {
     source in = {bytes, (const unsigned char *)bytes + size};
@@ -117,7 +126,7 @@ char *rb_decode_text(const void *bytes, size_t size, const char *origin, rb_erro
             (code == DOS_END_OF_FILE && in.at == in.end))
             continue;
         if (code == MALFORMED || code < '\t' || (code > '\r' && code < ' ')) {
-            rb_fail(error, "%s:%zu: this is not text in UTF-8, UTF-16 or Latin-1", origin, line);
+            rb_fail(error, "%s:%zu: %s", origin, line, why_not_text(code));
             free(text);
             return NULL;
         }

@@ -67,6 +67,14 @@ static void set_key(rb_limit_set *set, const field *chosen, double value)
             *(double *)((char *)set + fields[i].offset) = &fields[i] == chosen ? value : 0;
 }
 
+static bool is_empty(const rb_limit_set *set)
+{
+    for (size_t i = 0; i < RB_COUNT(fields); i++)
+        if (value_of(set, &fields[i]) > 0)
+            return false;
+    return true;
+}
+
 static bool has_key(const rb_limit_set *set, const char *key)
 {
     for (size_t i = 0; i < RB_COUNT(fields); i++)
@@ -149,8 +157,18 @@ static rb_limit_rule *find_rule(const rb_limits *limits, const char *test, uint6
     return NULL;
 }
 
+/* Whoever stacks two headings means the limits below for both. */
+static bool close_section(const rb_limits *limits, rb_error *error)
+{
+    const rb_limit_rule *last = limits->count ? &limits->rules[limits->count - 1] : NULL;
+    return !last || !is_empty(&last->set) ||
+           rb_fail(error, "the section for %s ends here without a limit of its own", last->test);
+}
+
 static bool read_heading(rb_limits *limits, char *line, rb_error *error)
 {
+    if (!close_section(limits, error))
+        return false;
     char *close = strchr(line, ']'), *rest = line + 1;
     if (!close || close[1])
         return rb_fail(error, "a heading is [TEST] or [TEST SIZE], on a line of its own");
@@ -203,12 +221,11 @@ bool rb_limits_parse(const char *text, const char *origin, rb_limits *limits, rb
     rb_lines lines;
     if (!rb_lines_open(&lines, text, RB_LIMITS_MAX_BYTES, origin, error))
         return false;
-    bool ok = true, any = false;
-    for (char *line; ok && (line = rb_lines_next(&lines));) {
-        any |= *line != '[';
+    bool ok = true;
+    for (char *line; ok && (line = rb_lines_next(&lines));)
         ok = (*line == '[' ? read_heading : read_limit)(limits, rb_without_comment(line), error);
-    }
-    if (ok && !any)
+    ok = ok && close_section(limits, error);
+    if (ok && !limits->count)
         ok = rb_fail(error, "the file sets no limit: expected lines such as min_bw = 90%%");
     if (!ok) {
         rb_lines_locate(&lines);
@@ -261,7 +278,7 @@ char *rb_limits_text(const rb_limits *limits)
         write_set(&text, &general->set);
     for (size_t i = 0; i < limits->count; i++) {
         const rb_limit_rule *rule = &limits->rules[i];
-        if (rule == general)
+        if (rule == general || is_empty(&rule->set))
             continue;
         rb_text_add(&text, "[%s%s%s]\n", rule->test, rule->size ? " " : "",
                     rule->size ? rb_size_text(rule->size).text : "");

@@ -193,13 +193,14 @@ enum {
     FIELDS
 };
 
-static bool read_topology(reader *in, const yaml_node_t *const fields[FIELDS])
+static bool read_topology(reader *in, const yaml_node_t *entry,
+                          const yaml_node_t *const fields[FIELDS])
 {
     bool flat = fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE; /* of options */
     if (!flat && !read_flag(in, fields[FLAT], &flat))
         return false;
     if (flat + !!fields[TREE] + !!fields[BLOCK] != 1)
-        return rb_lines_fail(line_of(in, fields[NAME]),
+        return rb_lines_fail(line_of(in, entry),
                              "topology \"%.60s\" must be exactly one of tree, block and flat",
                              text_of(fields[NAME]));
     return flat || read_switches(in, fields[fields[TREE] ? TREE : BLOCK], !fields[TREE]);
@@ -223,12 +224,12 @@ static bool read_default(reader *in)
             !read_flag(in, fields[IS_DEFAULT], &is_default))
             return false;
         if (is_default)
-            return read_topology(in, fields);
+            return read_topology(in, item(in, root, i), fields);
     }
     if (count > 1)
         return rb_lines_fail(line_of(in, root),
                              "none of the %zu topologies has \"cluster_default: true\"", count);
-    return read_topology(in, first);
+    return read_topology(in, item(in, root, 0), first);
 }
 
 bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)

@@ -1,6 +1,7 @@
 /* A topology's life: which format it is read from, its limits, and finding ports in it. */
 #include "formats.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,19 +117,22 @@ static rb_topology_reader *choose_reader(const char *text)
         rb_topology_reader *read;
     } formats[] = {
         {"SwitchName", rb_read_topology_conf}, {"Switches", rb_read_topology_conf},
-        {"Block", rb_read_topology_conf},      {"RingName", rb_read_topology_conf},
-        {"Nodes", rb_read_topology_conf},      {"Include", rb_read_topology_conf},
-        {"-", rb_read_topology_yaml},          {"%YAML", rb_read_topology_yaml},
-        {"[", rb_read_topology_yaml},          {"topology:", rb_read_topology_yaml},
-        {"vendid", rb_read_ibnetdiscover},     {"Switch", rb_read_ibnetdiscover},
-        {"Ca", rb_read_ibnetdiscover},         {"SW", rb_read_ibnetdiscover},
-        {"RT", rb_read_ibnetdiscover},
+        {"BlockName", rb_read_topology_conf},  {"BlockSizes", rb_read_topology_conf},
+        {"RingName", rb_read_topology_conf},   {"Nodes", rb_read_topology_conf},
+        {"Include", rb_read_topology_conf},    {"-", rb_read_topology_yaml},
+        {"%YAML", rb_read_topology_yaml},      {"[", rb_read_topology_yaml},
+        {"topology:", rb_read_topology_yaml},  {"vendid", rb_read_ibnetdiscover},
+        {"Switch", rb_read_ibnetdiscover},     {"Ca", rb_read_ibnetdiscover},
+        {"SW", rb_read_ibnetdiscover},         {"RT", rb_read_ibnetdiscover},
     };
     for (; *text; text += strcspn(text, "\n")) {
         text += strspn(text, RB_BLANKS "\n");
-        for (size_t i = 0; i < RB_COUNT(formats); i++)
-            if (!strncasecmp(text, formats[i].start, strlen(formats[i].start)))
+        for (size_t i = 0; i < RB_COUNT(formats); i++) {
+            size_t length = strlen(formats[i].start);
+            if (!strncasecmp(text, formats[i].start, length) &&
+                !isalpha((unsigned char)text[length]))
                 return formats[i].read;
+        }
     }
     return NULL;
 }

@@ -1,0 +1,77 @@
+/* The file of --pairs. */
+#include "inputs.h"
+
+#include "rdmabench/pairs.h"
+
+static rb_endpoint endpoints[] = {
+    {.host = "node01", .port = {.device = "mlx5_0", .number = 1}},
+    {.host = "node01", .port = {.device = "mlx5_1", .number = 1}},
+    {.host = "node02.east", .port = {.device = "mlx5_0", .number = 1}},
+    {.host = "node02.east", .port = {.device = "mlx5_0", .number = 2}},
+    {.host = "node03", .port = {.device = "mlx5_0", .number = 1}},
+    {.host = "node03", .port = {.device = "mlx5_1", .number = 1}},
+    {.host = "twin.east", .port = {.device = "mlx5_0", .number = 1, .fabric = RB_ROCE}},
+    {.host = "twin.west", .port = {.device = "mlx5_0", .number = 1}},
+    {.host = "idle", .rank = -1, .port = {.device = "mlx5_0", .number = 1}},
+};
+static const rb_result result = {.endpoints = endpoints, .endpoint_count = 9, .rank_count = 8};
+
+static void assert_pairs(const char *text, const rb_pair *expected, uint32_t expected_count)
+{
+    rb_pair *pairs;
+    uint32_t count;
+    rb_error error;
+    if (!rb_pairs_parse(text, "f", &result, &pairs, &count, &error))
+        fail_msg("%s", error.text);
+    assert_int_equal(count, expected_count);
+    assert_memory_equal(pairs, expected, count * sizeof *pairs);
+    free(pairs);
+}
+
+static void ends_are_ranks_or_names(void **state)
+{
+    (void)state;
+    char *text = read_sample("cables.pairs");
+    assert_pairs(text, (rb_pair[]){{0, 3}, {1, 4}, {2, 5}}, 3);
+    free(text);
+    assert_pairs("NODE02:MLX5_0:2\tnode01.east\r\n,\ntwin.west;node02:mlx5_0 # new\n0 3",
+                 (rb_pair[]){{3, 0}, {7, 2}}, 2);
+}
+
+static void bad_lines_are_refused(void **state)
+{
+    (void)state;
+    static const refusal cases[] = {
+        {"# none\n", "f:1: the file lists no pair"},
+        {"0 1\n2", "f:2: expected two ends"},
+        {"0 1 2", "f:1: expected two ends"},
+        {"0 8", "f:1: there is no rank 8"},
+        {"0 4294967297", "f:1: there is no rank 4294967297"},
+        {"0 idle", "f:1: no rank runs on a host named \"idle\""},
+        {"0 node03:mlx5_2", "f:1: no rank of node03 drives \"mlx5_2\""},
+        {"0 node03:mlx5_0:2", "f:1: no rank of node03 drives \"mlx5_0:2\""},
+        {"0 twin", "f:1: several hosts are named twin"},
+        {"0 node01", "f:1: rank 0 (node01 mlx5_0 port 1) is paired with itself"},
+    };
+    rb_pair *pairs;
+    uint32_t count;
+    rb_error error;
+    for (size_t i = 0; i < RB_COUNT(cases); i++)
+        assert_refused(rb_pairs_parse(cases[i].text, "f", &result, &pairs, &count, &error), &error,
+                       cases[i]);
+
+    char message[200];
+    RB_SET(message, "f:1: node01 mlx5_0 port 1 (%s) and twin.east mlx5_0 port 1 (%s)",
+           rb_fabric_names[RB_INFINIBAND], rb_fabric_names[RB_ROCE]);
+    assert_refused(rb_pairs_parse("0 6", "f", &result, &pairs, &count, &error), &error,
+                   (refusal){"0 6", message});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ends_are_ranks_or_names),
+        cmocka_unit_test(bad_lines_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
