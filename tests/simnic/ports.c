@@ -1,0 +1,200 @@
+/* What a port presents and costs: its defaults, and the settings that change them. */
+#include "simfab.h"
+
+#include <arpa/inet.h>
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct field fields[] = {
+    FIELD(port, "layer", roce, BOOL, "ib=0 roce=1"),
+    FIELD(port, "state", down, BOOL, "active=0 down=1"),
+    FIELD(port, "missing", missing, BOOL, NULL),
+    FIELD(port, "guid", guid, COUNT, NULL),
+    FIELD(port, "lid", lid, INT, NULL),
+    FIELD(port, "subnet", subnet, INT, NULL),
+    FIELD(port, "mtu", mtu, CHOICE, "256=1 512=2 1024=3 2048=4 4096=5"),
+    FIELD(port, "speed", speed, CHOICE, "SDR=1 DDR=2 QDR=4 FDR10=8 FDR=16 EDR=32 HDR=64 NDR=128"),
+    FIELD(port, "width", width, CHOICE, "1=1 2=2 4=4 8=8 12=12"),
+    FIELD(port, "firmware", firmware, TEXT, NULL),
+    FIELD(port, "board", board, TEXT, NULL),
+    FIELD(port, "pci", pci, TEXT, NULL),
+    FIELD(port, "numa", numa, INT, NULL),
+    FIELD(port, "pcie", pcie, BOOL, NULL),
+    FIELD(port, "pcie_gen", pcie_gen, CHOICE, "1=1 2=2 3=3 4=4 5=5"),
+    FIELD(port, "pcie_max_gen", pcie_max_gen, CHOICE, "1=1 2=2 3=3 4=4 5=5"),
+    FIELD(port, "pcie_width", pcie_width, INT, NULL),
+    FIELD(port, "pcie_max_width", pcie_max_width, INT, NULL),
+    FIELD(port, "counters", counters, BOOL, NULL),
+    FIELD(port, "gid_table", gid_table, INT, NULL),
+    FIELD(port, "grh_required", grh_required, BOOL, NULL),
+    FIELD(port, "max_msg", max_msg, COUNT, NULL),
+    FIELD(port, "max_inline", max_inline, INT, NULL),
+    FIELD(port, "max_wr", max_wr, INT, NULL),
+    FIELD(port, "max_rd_atomic", max_rd_atomic, INT, NULL),
+    FIELD(port, "memlock", memlock, COUNT, NULL),
+    FIELD(port, "rc", rc, BOOL, NULL),
+    FIELD(port, "atomics", atomics, BOOL, NULL),
+    FIELD(port, "extended", extended, BOOL, NULL),
+    FIELD(port, "in_order", in_order, BOOL, NULL),
+    FIELD(port, "rnr", rnr_wait, BOOL, "fail=0 wait=1"),
+};
+
+/* Until port_finish() knows the GUID, the first byte of a generated GID holds its form. */
+enum gid_form {
+    FORM_LINK = 0xf1,
+    FORM_IPV4,
+    FORM_IPV6
+};
+
+void port_init(struct port *port, const char *host, int unit)
+{
+    int index = (int)(port - fabric->ports);
+    char name[2 * NAME_SIZE];
+
+    *port = (struct port){
+        .firmware = "1.0.0-simulated",
+        .board = "SIMULATED",
+        .guid = 0x0200000000000001 + ((uint64_t)index << 8),
+        .memlock = UINT64_MAX,
+        .max_msg = 1 << 30,
+        .unit = unit,
+        .lid = index + 2,
+        .in = fabric->lane_count,
+        .out = fabric->lane_count + 1,
+        .mtu = IBV_MTU_4096,
+        .speed = 4,
+        .width = 4,
+        .pcie_gen = 5,
+        .pcie_width = 16,
+        .pcie_max_gen = 5,
+        .pcie_max_width = 16,
+        .max_inline = 256,
+        .max_wr = 16384,
+        .max_rd_atomic = 16,
+        .gid_table = 32,
+        .rc = true,
+        .atomics = true,
+        .extended = true,
+        .in_order = true,
+        .pcie = true,
+        .counters = true,
+        .pkey_count = 1,
+        .pkeys = {0xffff},
+    };
+    fabric->lane_count += 2;
+    copy_text(port->host, sizeof(port->host), host);
+    snprintf(name, sizeof(name), "%s:sim%d", port->host, unit);
+    copy_text(port->name, sizeof(port->name), name);
+    snprintf(port->pci, sizeof(port->pci), "0000:%02x:00.0", (0x10 + unit) & 0xff);
+}
+
+static void map_ipv4(union ibv_gid *gid, uint32_t address)
+{
+    gid->global.subnet_prefix = 0;
+    gid->global.interface_id = htobe64(0xffff00000000 | address);
+}
+
+/* SLOT/VERSION/ADDRESS */
+static void add_gid(struct port *port, char *text)
+{
+    const char *slot = strsep(&text, "/"), *version = strsep(&text, "/");
+    struct in_addr ipv4;
+
+    if (!text || port->gid_count == MAX_GIDS)
+        refuse("gids takes up to %d entries such as 3/v2/ipv4", MAX_GIDS);
+    struct gid_slot *entry = &port->gids[port->gid_count++];
+    *entry = (struct gid_slot){.index = (uint32_t)parse_count(slot),
+                               .type = (uint32_t)parse_choice(version, "v1=1 v2=2")};
+    if (inet_pton(AF_INET, text, &ipv4) == 1)
+        map_ipv4(&entry->gid, ntohl(ipv4.s_addr));
+    else if (inet_pton(AF_INET6, text, entry->gid.raw) != 1)
+        entry->gid.raw[0] = (uint8_t)(FORM_LINK + parse_choice(text, "link=0 ipv4=1 ipv6=2"));
+}
+
+static void add_pkey(struct port *port, char *text)
+{
+    if (port->pkey_count == MAX_PKEYS)
+        refuse("pkeys takes up to %d keys", MAX_PKEYS);
+    port->pkeys[port->pkey_count++] = (uint16_t)parse_count(text);
+}
+
+static void set_list(struct port *port, const char *list, int *count,
+                     void (*add)(struct port *, char *))
+{
+    char copy[1024], *rest = copy;
+
+    copy_text(copy, sizeof(copy), list);
+    *count = 0;
+    while (rest)
+        add(port, strsep(&rest, ","));
+}
+
+static bool set_cost(struct port *port, struct setting setting)
+{
+    if (strncasecmp(setting.key, "in_", 3) == 0)
+        return set_lane(port->in, (struct setting){setting.key + 3, setting.value});
+    if (strncasecmp(setting.key, "out_", 4) == 0)
+        return set_lane(port->out, (struct setting){setting.key + 4, setting.value});
+    if (strcasecmp(setting.key, "rate") == 0) {
+        port->link_rate = strcasecmp(setting.value, "link") == 0;
+        if (port->link_rate)
+            setting.value = "0";
+    }
+    return set_lane(port->in, setting) && set_lane(port->out, setting);
+}
+
+void port_set(struct port *port, struct setting setting)
+{
+    if (strcasecmp(setting.key, "gids") == 0)
+        set_list(port, setting.value, &port->gid_count, add_gid);
+    else if (strcasecmp(setting.key, "pkeys") == 0)
+        set_list(port, setting.value, &port->pkey_count, add_pkey);
+    else if (strcasecmp(setting.key, "switch") == 0)
+        port->leaf = find_switch(setting.value);
+    else if (strchr(setting.key, '/'))
+        sysfs_preset(port, setting);
+    else if (!set_field(port, fields, COUNT(fields), setting) && !set_cost(port, setting))
+        refuse("a port has no setting '%s'", setting.key);
+}
+
+static void generate_gid(const struct port *port, union ibv_gid *gid)
+{
+    int form = gid->raw[0];
+
+    if (form == FORM_IPV4) {
+        /* 198.18.0.0/15 is set aside for benchmarks. */
+        map_ipv4(gid, 0xc6120001 + (uint32_t)(port - fabric->ports));
+    } else if (form == FORM_LINK || form == FORM_IPV6) {
+        gid->global.subnet_prefix =
+            htobe64(form == FORM_LINK ? 0xfe80ULL << 48 : 0x20010db8ULL << 32);
+        gid->global.interface_id = htobe64(port->guid);
+    }
+}
+
+static void follow_link_rate(const struct port *port, int lane)
+{
+    static const double gbit_per_lane[] = {2, 4, 8, 10, 13.636, 25, 50, 100};
+
+    if (port->link_rate && fabric->lanes[lane].rate == 0)
+        fabric->lanes[lane].rate = gbit_per_lane[ffs(port->speed) - 1] * port->width / 8;
+}
+
+void port_finish(struct port *port)
+{
+    if (!port->roce) {
+        port->gid_count = 1;
+        port->gids[0] = (struct gid_slot){.type = IBV_GID_TYPE_IB, .gid.raw = {FORM_LINK}};
+    } else if (port->gid_count == 0) {
+        set_list(port, "0/v1/link,1/v2/link,2/v1/ipv4,3/v2/ipv4", &port->gid_count, add_gid);
+    }
+    for (int i = 0; i < port->gid_count; i++) {
+        if (port->gids[i].index >= (uint32_t)port->gid_table)
+            refuse("%s: GID slot %u is beyond gid_table", port->name, port->gids[i].index);
+        generate_gid(port, &port->gids[i].gid);
+    }
+    follow_link_rate(port, port->in);
+    follow_link_rate(port, port->out);
+}

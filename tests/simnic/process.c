@@ -1,0 +1,156 @@
+/* A process's hold on the fabric: the mapping, the clock, the locks and the tables of handles. */
+#include "simnic.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+struct fabric *fabric;
+struct process self = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+static int64_t origin;
+static uint64_t random_state;
+
+static int64_t monotonic(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+double now(void)
+{
+    return (double)(monotonic() - origin);
+}
+
+/* SplitMix64, seeded by the fabric and the host. */
+double random_share(void)
+{
+    uint64_t z = random_state += 0x9e3779b97f4a7c15;
+
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return (double)((z ^ (z >> 31)) >> 11) * 0x1p-53;
+}
+
+static struct fabric *map_state(void)
+{
+    char path[PATH_MAX];
+    struct fabric *state = MAP_FAILED;
+
+    snprintf(path, sizeof(path), "%s/state", self.directory);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    if (lseek(fd, 0, SEEK_END) == sizeof(*state))
+        state = mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (state == MAP_FAILED)
+        return NULL;
+    madvise(state, sizeof(*state), MADV_DONTDUMP);
+    return state;
+}
+
+bool attach(void)
+{
+    int64_t unset = 0;
+
+    if (fabric)
+        return true;
+    self.directory = getenv("SIMNIC_DIR");
+    self.host = getenv("SIMNIC_HOST");
+    if (!self.directory || !self.host || !(fabric = map_state())) {
+        fputs("simnic: no fabric; start the program with simrun\n", stderr);
+        return false;
+    }
+    self.pid = getpid();
+    atomic_compare_exchange_strong(&fabric->origin, &unset, monotonic());
+    origin = fabric->origin;
+    random_state = fabric->seed;
+    for (const char *c = self.host; *c; c++)
+        random_state = random_state * 131 + (unsigned char)*c;
+    return true;
+}
+
+static bool stopped_or_dead(int pid)
+{
+    char text[512];
+
+    snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT;
+    ssize_t length = read(fd, text, sizeof(text) - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *name_end = strrchr(text, ')');
+    return !name_end || strchr("TZX", name_end[2]);
+}
+
+/* Tests freeze and kill ranks, so the lock is taken from a holder that cannot give it back. */
+void fabric_lock(void)
+{
+    for (unsigned tries = 1;; tries++) {
+        int holder = atomic_load_explicit(&fabric->lock, memory_order_relaxed);
+
+        if ((holder == 0 || (tries % 1024 == 0 && stopped_or_dead(holder))) &&
+            atomic_compare_exchange_strong(&fabric->lock, &holder, self.pid))
+            return;
+        if (tries > 900)
+            usleep(50);
+        else if (tries > 880)
+            sched_yield();
+    }
+}
+
+void fabric_unlock(void)
+{
+    int holder = self.pid;
+
+    atomic_compare_exchange_strong(&fabric->lock, &holder, 0);
+}
+
+/* Handles fit a QP number's 24 bits, and a slot's next handle differs from its last. */
+uint32_t handle_take(enum table table)
+{
+    struct slots *slots = &fabric->slots[table];
+    uint32_t handle = 0;
+
+    fabric_lock();
+    if (slots->free_count > 0 || slots->fresh < SLOTS) {
+        uint32_t slot = slots->free_count ? slots->free[--slots->free_count] : slots->fresh++;
+        slots->generation[slot] = slots->generation[slot] % ((1 << (24 - SLOT_BITS)) - 2) + 1;
+        handle = slots->generation[slot] << SLOT_BITS | slot;
+    }
+    fabric_unlock();
+    return handle;
+}
+
+void handle_release(enum table table, uint32_t handle)
+{
+    struct slots *slots = &fabric->slots[table];
+
+    fabric_lock();
+    slots->free[slots->free_count++] = slot_of(handle);
+    fabric_unlock();
+}
+
+int begin_call(struct ibv_context *context)
+{
+    pthread_mutex_lock(&self.mutex);
+    fault_count_call(context_of(context));
+    return 0;
+}
+
+void end_call(const int *unused)
+{
+    int error = errno;
+
+    (void)unused;
+    pthread_mutex_unlock(&self.mutex);
+    errno = error;
+}

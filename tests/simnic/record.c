@@ -1,0 +1,118 @@
+/* What the device leaves for tests to read: broken rules, statistics and the ports' counters. */
+#include "simnic.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    MAX_VALUES = 16,
+    MAX_REPORTS = 20
+};
+
+static uint64_t peak[RESOURCES], violations;
+static struct {
+    int count;
+    uint32_t values[MAX_VALUES];
+} used[USAGES];
+
+/* The stream's buffer holds a whole line, so lines of different processes do not mix. */
+static FILE *append_to(const char *name)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s", self.directory, name);
+    return fopen(path, "ae");
+}
+
+int violation(const char *rule, const char *format, ...)
+{
+    va_list arguments;
+    FILE *file = ++violations <= MAX_REPORTS ? append_to("violations") : NULL;
+
+    if (file) {
+        fprintf(file, "%s: %s pid %d: ", rule, self.host, self.pid);
+        va_start(arguments, format);
+        vfprintf(file, format, arguments);
+        va_end(arguments);
+        fputc('\n', file);
+        fclose(file);
+    }
+    return errno = EINVAL;
+}
+
+void account(enum resource resource, int64_t change)
+{
+    self.live[resource] += (uint64_t)change;
+    if (self.live[resource] > peak[resource])
+        peak[resource] = self.live[resource];
+}
+
+void note_usage(enum usage usage, uint32_t value)
+{
+    for (int i = 0; i < used[usage].count; i++)
+        if (used[usage].values[i] == value)
+            return;
+    if (used[usage].count < MAX_VALUES)
+        used[usage].values[used[usage].count++] = value;
+}
+
+/* InfiniBand's error counters are narrow, and stick at their largest value. */
+static uint64_t counter_limit(const char *name)
+{
+    if (strncmp(name, "counters/", 9) != 0 || strstr(name, "xmit_wait"))
+        return UINT32_MAX;
+    if (strstr(name, "integrity") || strstr(name, "overrun"))
+        return 15;
+    return strstr(name, "/link_") ? UINT8_MAX : UINT16_MAX;
+}
+
+void bump_counter(int port, const char *name, uint64_t by)
+{
+    char path[PATH_MAX], text[32] = "";
+
+    snprintf(path, sizeof(path), "%s/sys/%s/ports/1/%s", self.directory, fabric->ports[port].name,
+             name);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (lockf(fd, F_LOCK, 0) == 0 && pread(fd, text, sizeof(text) - 1, 0) > 0) {
+        uint64_t value = strtoull(text, NULL, 10), limit = counter_limit(name);
+        /* The text only grows, so one write replaces it. */
+        if (value < limit)
+            dprintf(fd, "%" PRIu64 "\n", by < limit - value ? value + by : limit);
+    }
+    close(fd);
+}
+
+__attribute__((destructor)) static void write_statistics(void)
+{
+    static const char *const resources[] = {"qps", "cqs", "mrs", "pinned", "others"};
+    static const char *const usages[] = {"sl",   "tclass",    "flow_label", "mr_flags",
+                                         "pkey", "gid_index", "mtu"};
+
+    if (!fabric || getpid() != self.pid)
+        return;
+    for (size_t i = 0; self.live[LIVE_QPS] && i < SLOTS; i++)
+        if (self.qps[i])
+            self.qps[i]->shared->qpn = 0;
+    FILE *file = append_to("stats");
+    if (!file)
+        return;
+    fprintf(file, "host=%s pid=%d messages=%" PRIu64 " dropped=%" PRIu64 " violations=%" PRIu64,
+            self.host, self.pid, self.messages, self.dropped, violations);
+    for (int i = 0; i < RESOURCES; i++)
+        fprintf(file, " peak_%s=%" PRIu64 " leaked_%s=%" PRIu64, resources[i], peak[i],
+                resources[i], self.live[i]);
+    for (int i = 0; i < USAGES; i++) {
+        fprintf(file, " %s=", usages[i]);
+        for (int v = 0; v < used[i].count; v++)
+            fprintf(file, i == USED_MR_FLAGS || i == USED_PKEY ? "%s0x%x" : "%s%u", v ? "," : "",
+                    used[i].values[v]);
+    }
+    fputc('\n', file);
+    fclose(file);
+}

@@ -1,0 +1,61 @@
+/* simfab turns a fabric description into the shared state and the sysfs tree. */
+#ifndef SIMNIC_SIMFAB_H
+#define SIMNIC_SIMFAB_H
+
+#include "fabric.h"
+
+extern struct fabric *fabric;
+
+/* simfab.c: ends the program, naming the line being read. */
+_Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* values.c */
+enum value_type {
+    VALUE_INT,
+    VALUE_COUNT,
+    VALUE_BOOL,
+    VALUE_TIME,
+    VALUE_RATE,
+    VALUE_SHARE,
+    VALUE_TEXT,
+    VALUE_CHOICE,
+};
+
+struct field {
+    const char *key;
+    enum value_type type;
+    size_t offset, size;
+    const char *choices; /* "word=number ..." */
+};
+
+#define FIELD(type, key, member, kind, choices)                                               \
+    {                                                                                         \
+        key, VALUE_##kind, offsetof(struct type, member), sizeof(((struct type *)0)->member), \
+            choices                                                                           \
+    }
+
+struct setting {
+    const char *key, *value;
+};
+
+uint64_t parse_count(const char *text);
+int parse_choice(const char *text, const char *choices);
+void copy_text(char *to, size_t size, const char *text);
+bool set_field(void *object, const struct field *fields, size_t count, struct setting setting);
+bool set_lane(int lane, struct setting setting);
+
+/* describe.c */
+int find_switch(const char *name);
+void describe(char **words, int count);
+void finish_description(void);
+
+/* ports.c */
+void port_init(struct port *port, const char *host, int unit);
+void port_set(struct port *port, struct setting setting);
+void port_finish(struct port *port);
+
+/* sysfs.c */
+void sysfs_preset(const struct port *port, struct setting setting);
+void sysfs_write(void);
+
+#endif
