@@ -1,0 +1,87 @@
+/* The fewest causes that explain the bad pairs. */
+#ifndef RDMABENCH_ANALYSIS_CAUSE_H
+#define RDMABENCH_ANALYSIS_CAUSE_H
+
+#include "matrix.h"
+
+/* From the narrowest to the widest, and what `a` and `b` are. */
+typedef enum {
+    RB_AT_PAIR,   /* two endpoints */
+    RB_AT_PORT,   /* its speaker */
+    RB_AT_HOST,   /* its index */
+    RB_AT_BLOCK,  /* the paths between two groups */
+    RB_AT_CUT,    /* its index */
+    RB_AT_SWITCH, /* its group */
+    RB_AT_CORE,   /* the paths between all groups */
+    RB_AT_FABRIC,
+} rb_place;
+
+typedef struct {
+    rb_place place;
+    uint32_t a, b;
+    rb_direction direction;
+} rb_suspect;
+
+/* What one check saw of a cause, in the first step that showed it. */
+typedef struct {
+    bool seen;
+    rb_direction direction;
+    uint32_t step;
+    uint32_t bad, total; /* pairs */
+    uint32_t repeated;   /* bad pairs that were bad alone again */
+    rb_edge example;     /* the least bad */
+    size_t note;         /* of a flap */
+} rb_symptom;
+
+typedef struct {
+    rb_suspect at;
+    bool fails;
+    bool settled; /* no retest is owed */
+    rb_symptom symptoms[RB_CHECKS];
+} rb_cause;
+
+typedef struct {
+    rb_cause *items;
+    size_t count;
+} rb_causes;
+
+/* Starts from what needs no traffic: ports that are down or flapped. */
+rb_causes rb_causes_of_ports(const rb_survey *survey);
+/* Adds a symptom to the cause at that place, which is new if need be. */
+rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_symptom symptom,
+                        bool fails);
+/* Drops causes that a wider one explains, and makes one of a host's ports. */
+void rb_causes_reduce(rb_causes *causes, const rb_survey *survey);
+rb_check rb_cause_main_check(const rb_cause *cause);
+bool rb_cause_concerns(const rb_cause *cause, rb_quantity quantity);
+
+/* Whether data from one endpoint to another passes the suspect. */
+bool rb_suspect_covers(const rb_survey *survey, const rb_suspect *at, uint32_t from, uint32_t to);
+
+/* What a graded matrix leaves open. Start from {0}. */
+typedef struct {
+    rb_pair *alone; /* to be measured singly, the most telling first; in the data's direction */
+    size_t alone_count;
+    uint32_t *loose; /* bad edges that nothing explains and that may only have collided */
+    size_t loose_count;
+    uint32_t doubted; /* bad edges that neither fail nor are cleared, the loose ones too */
+    uint32_t worst_doubt;
+    bool suspected; /* some of them have a suspect in common */
+} rb_doubts;
+
+/* Explains the matrix's bad edges by the known causes, and adds those that it must. */
+void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts);
+void rb_doubts_free(rb_doubts *doubts);
+
+/* Adds the retests that would confirm or clear a suspect, whose bad edges are given. */
+void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
+                     size_t count, uint32_t wanted, rb_doubts *doubts);
+/* Adds a retest with a new, good partner if the endpoint has met too few. */
+void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
+                         bool same_switch, rb_doubts *doubts);
+
+/* Adds the ports that have fallen behind the result's baseline. */
+bool rb_judge_baseline(const rb_survey *survey, rb_causes *causes, rb_judgement *judgement,
+                       rb_error *error);
+
+#endif

@@ -1,0 +1,121 @@
+/* What a run left unmeasured. */
+#include "verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void judge_ending(const rb_result *result, rb_judgement *judgement)
+{
+    rb_text text = {0};
+    if (result->ending == RB_FINISHED)
+        return;
+    if (result->ending == RB_CUT_SHORT)
+        rb_text_add(&text, "The run was cut short: its result has no end.");
+    else
+        rb_text_add(&text, "The run stopped early: %s", result->stop_reason);
+    rb_add_gap(judgement, &text);
+}
+
+static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
+{
+    uint32_t *idle = NULL, count = 0;
+    for (uint32_t i = result->rank_count; i < result->endpoint_count; i++)
+        if (result->endpoints[i].port.active)
+            *RB_APPEND(idle, count) = i;
+    if (!count)
+        return;
+    rb_text text = {0};
+    rb_text_add(&text, "%u active port%s no rank (", count, count > 1 ? "s have" : " has");
+    rb_list_endpoints(&text, result, idle, count, false);
+    rb_text_add(&text, "): %s.", rb_launch_advice(result).text);
+    (result->acceptance ? rb_add_gap : rb_add_remark)(judgement, &text);
+    free(idle);
+}
+
+static void judge_unplaced_ports(const rb_survey *survey, rb_judgement *judgement)
+{
+    const rb_result *result = survey->result;
+    uint32_t *missing = NULL, count = 0;
+    for (uint32_t i = 0; survey->topology.switch_count && i < result->endpoint_count; i++)
+        if (survey->inferred || survey->group[i] == survey->group_count)
+            *RB_APPEND(missing, count) = i;
+    if (!count)
+        return;
+    rb_text text = {0};
+    rb_text_add(&text, "%s does not say which switch these are on: ",
+                result->inputs[RB_TOPOLOGY_INPUT].origin);
+    rb_list_endpoints(&text, result, missing, count, false);
+    rb_add_finding(judgement,
+                   (rb_finding){.scope = RB_SCOPE_FABRIC,
+                                .kind = "not_in_topology",
+                                .endpoints = missing,
+                                .endpoint_count = count,
+                                .advice = "Bring the topology file up to date."},
+                   &text);
+}
+
+/* The cells of one test that one status kept from being measured. */
+typedef struct {
+    size_t count;
+    const rb_cell *first;
+} skipped;
+
+static bool lacks_figure(const rb_step *step, const rb_cell *cell)
+{
+    return step->kind != RB_CHECK &&
+           !isfinite(step->kind == RB_LATENCY ? cell->median_us : cell->gbit_s);
+}
+
+static void judge_test(const rb_result *result, const rb_step *first, rb_judgement *judgement)
+{
+    skipped causes[RB_INTERRUPTED + 1] = {0};
+    bool empty = false;
+    for (const rb_step *step = first; step < result->steps + result->step_count; step++) {
+        if (strcmp(step->test, first->test) != 0)
+            continue;
+        empty |= !step->cell_count && step->role != RB_LOAD;
+        for (const rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+            if (cell->status == RB_OK ? lacks_figure(step, cell)
+                                      : !rb_status_is_fault(cell->status))
+                if (!causes[cell->status].count++)
+                    causes[cell->status].first = cell;
+    }
+    rb_text text = {0};
+    for (size_t status = 0; status < RB_COUNT(causes); status++) {
+        const rb_cell *cell = causes[status].first;
+        if (!cell)
+            continue;
+        rb_text_add(&text, "%s: %zu measurement%s not made: %s", first->test, causes[status].count,
+                    causes[status].count > 1 ? "s were" : " was",
+                    cell->detail != RB_NONE ? result->details[cell->detail]
+                    : status == RB_OK       ? "no figure was recorded"
+                                            : rb_status_names[status]);
+        rb_add_gap(judgement, &text);
+    }
+    if (empty && result->ending == RB_FINISHED) {
+        rb_text_add(&text, "%s: no pair was measured; %s.", first->test,
+                    rb_launch_advice(result).text);
+        rb_add_gap(judgement, &text);
+    }
+}
+
+void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
+{
+    const rb_result *result = survey->result;
+    judge_ending(result, judgement);
+    judge_idle_ports(result, judgement);
+    judge_unplaced_ports(survey, judgement);
+    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+        const rb_step *first = result->steps;
+        while (strcmp(first->test, step->test) != 0)
+            first++;
+        if (first == step)
+            judge_test(result, step, judgement);
+    }
+    if (!result->step_count) {
+        rb_text text = {0};
+        rb_text_add(&text, "Nothing was measured.");
+        rb_add_gap(judgement, &text);
+    }
+}

@@ -1,0 +1,282 @@
+/* Covers a matrix's bad pairs with causes: whole suspects, then partial ones, then single pairs. */
+#include "tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    PORT_RETESTS = 3, /* pairs that confirm a suspect */
+    WIDE_RETESTS = 4,
+    MOST_RETESTS_ALONE = 6, /* of one pair */
+    MOST_SINGLE_PAIRS = 12, /* more than these are one finding */
+    MOST_PAIRS_RETESTED = 24,
+};
+
+typedef struct {
+    rb_matrix *matrix;
+    const rb_check_info *check;
+    rb_causes *causes;
+    rb_doubts *doubts;
+    rb_tallies tallies;
+    uint32_t *open; /* bad edges that nothing covers; those last taken follow them */
+    size_t open_count, taken_count;
+} locator;
+
+static const uint32_t *taken(const locator *work)
+{
+    return work->open + work->open_count;
+}
+
+/* Moves the open edges that the suspect covers to the taken ones. */
+static void take(locator *work, const rb_suspect *at)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < work->open_count; i++) {
+        uint32_t index = work->open[i];
+        rb_edge *edge = &work->matrix->edges[index];
+        if (rb_suspect_covers(work->matrix->survey, at, edge->from, edge->to)) {
+            rb_tallies_remove(&work->tallies, edge);
+            edge->covered = true;
+        } else {
+            work->open[i] = work->open[kept];
+            work->open[kept++] = index;
+        }
+    }
+    work->taken_count = work->open_count - kept;
+    work->open_count = kept;
+}
+
+/* Higher is worse. */
+static double badness(const locator *work, const rb_edge *edge)
+{
+    double share = edge->value / edge->limit;
+    return work->check->quantity == RB_OF_RATE ? -share : share;
+}
+
+/* The example is the least bad of the best-founded readings; of a sticky check, the worst. */
+static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t count)
+{
+    rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
+    int best_standing = -1;
+    double sign = work->check->sticky ? -1 : 1;
+    for (size_t i = 0; i < count; i++) {
+        const rb_edge *edge = &work->matrix->edges[edges[i]];
+        int standing = edge->firm + (edge->firm && edge->repeated);
+        symptom.repeated += standing == 2;
+        if (standing > best_standing ||
+            (standing == best_standing &&
+             sign * badness(work, edge) < sign * badness(work, &symptom.example))) {
+            best_standing = standing;
+            symptom.example = *edge;
+        }
+    }
+    symptom.total = symptom.bad;
+    return symptom;
+}
+
+static void doubt(locator *work, const uint32_t *edges, size_t count)
+{
+    rb_doubts *doubts = work->doubts;
+    const rb_edge *all = work->matrix->edges;
+    for (size_t i = 0; i < count; i++)
+        if (!doubts->doubted++ ||
+            badness(work, &all[edges[i]]) > badness(work, &all[doubts->worst_doubt]))
+            doubts->worst_doubt = edges[i];
+}
+
+static void blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)
+{
+    rb_check check = work->matrix->check;
+    bool fails = !work->check->warns || (check == RB_CHECK_OUTAGE && work->matrix->survey->soak);
+    rb_causes_add(work->causes, at, check, symptom, fails)->settled |= settled && fails;
+}
+
+/*
+ * Early, a cause explains only more of what it is known for, so that another fault in the same
+ * place is still found. Late, it explains whatever else passes it.
+ */
+static bool may_explain(const locator *work, const rb_cause *cause, bool late)
+{
+    rb_check check = work->matrix->check;
+    if (!cause->fails && !work->check->warns)
+        return false;
+    if (cause->at.place >= RB_AT_CORE)
+        return late &&
+               (cause->symptoms[check].seen ||
+                (!work->check->relative && rb_cause_concerns(cause, work->check->quantity)));
+    if (late)
+        return check != RB_CHECK_CORRUPTION || cause->at.place == RB_AT_PORT;
+    return cause->at.place != RB_AT_PAIR && rb_cause_concerns(cause, work->check->quantity);
+}
+
+static void explain_by_known(locator *work, bool late)
+{
+    rb_check check = work->matrix->check;
+    for (size_t i = 0; i < work->causes->count && work->open_count; i++) {
+        rb_cause *cause = &work->causes->items[i];
+        if (!may_explain(work, cause, late))
+            continue;
+        rb_suspect at = cause->at;
+        at.direction = late ? RB_NO_DIRECTION : at.direction;
+        take(work, &at);
+        bool telling = !work->check->relative && !work->check->warns;
+        if (!work->taken_count || !telling || cause->symptoms[check].seen)
+            continue;
+        rb_symptom symptom = symptom_of(work, taken(work), work->taken_count);
+        symptom.seen = symptom.example.firm || cause->symptoms[RB_CHECK_BANDWIDTH].seen;
+        symptom.total = 0; /* unknown */
+        cause->symptoms[check] = symptom;
+    }
+}
+
+static bool is_blamed_already(const locator *work, const rb_suspect *at)
+{
+    for (const rb_cause *cause = work->causes->items;
+         cause < work->causes->items + work->causes->count; cause++)
+        if (cause->settled && cause->at.place == at->place && cause->at.a == at->a &&
+            cause->at.b == at->b)
+            return true;
+    return false;
+}
+
+/* Whether the sweep is enough to blame a suspect whose pairs are all bad. */
+static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
+{
+    const rb_matrix *matrix = work->matrix;
+    const rb_survey *survey = matrix->survey;
+    uint32_t firm = 0, unfirm_alone = 0;
+    for (size_t i = 0; i < work->taken_count; i++) {
+        const rb_edge *edge = &matrix->edges[taken(work)[i]];
+        firm += edge->firm;
+        unfirm_alone += edge->alone && !edge->firm;
+    }
+    if (firm >= 2)
+        return true;
+    if (unfirm_alone || work->check->quantity == RB_OF_CONTACT ||
+        rb_step_runs_together(survey->result, matrix->step))
+        return false;
+    if (!rb_step_collides(matrix->step))
+        return true;
+    /* Without groups, only a full row is sure to hold a port's neighbours. */
+    bool meets_neighbours = survey->group_count || (survey->result->pattern == RB_ALL_PAIRS &&
+                                                    work->taken_count >= survey->port_count / 2);
+    return suspect->near.bad >= 2 && meets_neighbours;
+}
+
+/* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
+static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const rb_edge *example)
+{
+    const rb_survey *survey = work->matrix->survey;
+    if (suspect->at.place > RB_AT_CUT || survey->result->pattern == RB_ALL_PAIRS)
+        return;
+    bool sender = rb_suspect_covers(
+        survey, &(rb_suspect){suspect->at.place, suspect->at.a, suspect->at.b, RB_OUTBOUND},
+        example->from, example->to);
+    if (!rb_tally_total(suspect->near))
+        rb_plan_new_partner(work->matrix, example, sender, true, work->doubts);
+    if (suspect->at.place == RB_AT_PORT)
+        rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
+}
+
+static void accuse(locator *work, const rb_candidate *suspect, bool whole)
+{
+    take(work, &suspect->at);
+    rb_symptom symptom = symptom_of(work, taken(work), work->taken_count);
+    symptom.total = (uint32_t)(rb_tally_total(suspect->near) + rb_tally_total(suspect->far));
+    uint32_t wanted = suspect->at.place == RB_AT_PORT ? PORT_RETESTS : WIDE_RETESTS;
+    bool known = is_blamed_already(work, &suspect->at);
+    size_t planned = work->doubts->alone_count;
+    if (!known && !work->check->sticky) {
+        rb_plan_retests(work->matrix, &suspect->at, taken(work), work->taken_count, wanted,
+                        work->doubts);
+        plan_missing_pairs(work, suspect, &symptom.example);
+    }
+    if (known || !whole || speaks_for_itself(work, suspect)) {
+        blame(work, suspect->at, symptom, whole && planned == work->doubts->alone_count);
+    } else {
+        doubt(work, taken(work), work->taken_count);
+        work->doubts->suspected = true;
+    }
+}
+
+/* Scattered pairs that share no suspect are one finding, on the spines or on the fabric. */
+static void accuse_scattered(locator *work)
+{
+    rb_candidate all = rb_candidate_at(&work->tallies, (rb_suspect){.place = RB_AT_FABRIC});
+    if (all.near.proven + all.far.proven <= MOST_SINGLE_PAIRS)
+        return;
+    if (!all.near.proven)
+        all = rb_candidate_at(&work->tallies, (rb_suspect){.place = RB_AT_CORE});
+    accuse(work, &all, false);
+}
+
+static uint8_t retests_owed(const locator *work)
+{
+    if (work->check->sticky)
+        return 0;
+    if (work->matrix->unsteady)
+        return MOST_RETESTS_ALONE;
+    return work->check->quantity == RB_OF_CONTACT ? 1 : work->matrix->survey->noisy ? 3 : 2;
+}
+
+static void accuse_pair(locator *work, uint32_t index, size_t *retested)
+{
+    const rb_matrix *matrix = work->matrix;
+    const rb_edge *edge = &matrix->edges[index];
+    rb_doubts *doubts = work->doubts;
+    bool owed = edge->alone < retests_owed(work), proven = rb_edge_is_proven(matrix, edge);
+    size_t planned = doubts->alone_count;
+    if (owed && !edge->alone && !edge->firm) {
+        *RB_APPEND(doubts->loose, doubts->loose_count) = index;
+    } else if (owed && (*retested)++ < MOST_PAIRS_RETESTED) {
+        *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
+    } else if (!owed && proven && !work->check->sticky &&
+               matrix->survey->result->pattern != RB_ALL_PAIRS) {
+        rb_plan_new_partner(matrix, edge, true, false, doubts);
+        rb_plan_new_partner(matrix, edge, false, false, doubts);
+    }
+    if (!proven) {
+        doubt(work, &index, 1);
+        return;
+    }
+    const rb_endpoint *ends = matrix->survey->result->endpoints;
+    rb_suspect at = {RB_AT_PAIR, edge->from, edge->to,
+                     work->tallies.directed ? RB_OUTBOUND : RB_NO_DIRECTION};
+    if (ends[at.a].speaker == ends[at.b].speaker)
+        at = (rb_suspect){RB_AT_PORT, .a = ends[at.a].speaker};
+    else
+        at = (rb_suspect){at.place, ends[at.a].speaker, ends[at.b].speaker, at.direction};
+    blame(work, at, symptom_of(work, &index, 1), !owed && planned == doubts->alone_count);
+}
+
+void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
+{
+    if (!matrix->bad_count)
+        return;
+    locator work = {matrix, &rb_checks[matrix->check], causes, doubts,
+                    .open = rb_alloc(matrix->bad_count, sizeof *work.open)};
+    for (uint32_t i = 0; i < matrix->edge_count; i++)
+        if (matrix->edges[i].grade == RB_BAD)
+            work.open[work.open_count++] = i;
+    rb_tallies_open(&work.tallies, matrix);
+    explain_by_known(&work, false);
+    for (rb_candidate best; (best = rb_best_whole(&work.tallies)).score > 0;)
+        accuse(&work, &best, true);
+    explain_by_known(&work, true);
+    /* On busy hosts any pair may have a long tail. */
+    if (matrix->check != RB_CHECK_TAIL || !matrix->survey->noisy) {
+        for (rb_candidate best; (best = rb_best_partial(&work.tallies)).score > 0;)
+            accuse(&work, &best, false);
+        accuse_scattered(&work);
+        for (size_t i = 0, retested = 0; i < work.open_count; i++)
+            accuse_pair(&work, work.open[i], &retested);
+    }
+    rb_tallies_close(&work.tallies);
+    free(work.open);
+}
+
+void rb_doubts_free(rb_doubts *doubts)
+{
+    free(doubts->alone);
+    free(doubts->loose);
+}
