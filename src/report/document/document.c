@@ -84,18 +84,3 @@ rb_label rb_rank_label(const rb_result *result, uint32_t rank)
            endpoint->port.number > 1 ? endpoint->port.number : 0);
     return label;
 }
-
-uint32_t *rb_matrix_ranks(const rb_summary *summary, uint32_t *count)
-{
-    const rb_result *result = summary->result;
-    uint32_t *ranks = rb_alloc(result->rank_count, sizeof *ranks);
-    bool *measured = rb_alloc(result->rank_count, sizeof *measured);
-    for (size_t i = 0; i < summary->shown_count; i++)
-        measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
-    *count = 0;
-    for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        if (measured[rank] || result->endpoints[rank].speaker == rank)
-            ranks[(*count)++] = rank;
-    free(measured);
-    return ranks;
-}

@@ -61,7 +61,5 @@ void rb_describe_events(const rb_document *document);
 rb_label rb_rank_label(const rb_result *result, uint32_t rank);
 /* "3 node17 mlx5_2 -> 5 node18 mlx5_2"; bandwidth reads the way that its data flows. */
 void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell);
-/* The ranks along a step's matrix, in their order, for the caller to free. */
-uint32_t *rb_matrix_ranks(const rb_summary *summary, uint32_t *count);
 
 #endif

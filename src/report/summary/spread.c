@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Nearest rank, by Hoare's selection: sorting millions of cells would take seconds. */
-static double quantile(float *values, size_t count, double share)
+/* Hoare's selection: sorting millions of cells would take seconds. */
+double rb_quantile(float *values, size_t count, double share)
 {
     if (!count)
         return NAN;
@@ -33,11 +33,11 @@ static double quantile(float *values, size_t count, double share)
 
 static void describe(rb_spread *spread, float *values)
 {
-    spread->min = quantile(values, spread->count, 0);
-    spread->p5 = quantile(values, spread->count, 0.05);
-    spread->median = quantile(values, spread->count, 0.5);
-    spread->p95 = quantile(values, spread->count, 0.95);
-    spread->max = quantile(values, spread->count, 1);
+    spread->min = rb_quantile(values, spread->count, 0);
+    spread->p5 = rb_quantile(values, spread->count, 0.05);
+    spread->median = rb_quantile(values, spread->count, 0.5);
+    spread->p95 = rb_quantile(values, spread->count, 0.95);
+    spread->max = rb_quantile(values, spread->count, 1);
 }
 
 /* Counts each group's cells; or, given `next`, puts each value where that says and moves it on. */
@@ -122,4 +122,9 @@ rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *read
         ports[i] = (rb_port_spread){spreads[2 * i], spreads[2 * i + 1]};
     free(spreads);
     return ports;
+}
+
+double rb_bin_start_us(size_t bin)
+{
+    return exp2((double)bin / RB_HISTOGRAM_BINS_AN_OCTAVE) / 1e3;
 }

@@ -52,6 +52,11 @@ rb_pair rb_cell_flow(const rb_step *step, const rb_cell *cell);
 /* Whether two steps differ in nothing but their size. */
 bool rb_same_series(const rb_step *a, const rb_step *b);
 
+/* By nearest rank, or NAN of no values. It reorders them. */
+double rb_quantile(float *values, size_t count, double share);
+/* Where a bin of a step's histogram starts. */
+double rb_bin_start_us(size_t bin);
+
 /* Names the one or two groups that a cell counts in, or RB_NONE. */
 typedef rb_pair rb_grouping(const rb_summary *summary, const rb_cell *cell);
 /* A spread for each group, over the cells shown, for the caller to free. */

@@ -2,6 +2,7 @@
 #include "text.h"
 
 #include "../escape.h"
+#include "../summary/grid.h"
 #include "../words.h"
 
 #include <math.h>
@@ -21,25 +22,14 @@ static const struct {
 
 typedef struct {
     const rb_summary *summary;
-    uint32_t *ranks, rank_count;
-    uint32_t fold, side;   /* ranks to a row, and rows */
-    const rb_cell **cells; /* side by side: the worst of each block, or NULL */
+    rb_grid grid;
     int label_width;
-} grid;
+} matrix;
 
-static void keep_worse(grid *map, uint32_t row, uint32_t column, const rb_cell *cell)
-{
-    const rb_step *step = map->summary->step;
-    const rb_cell **held = &map->cells[row * map->side + column];
-    if (!*held ||
-        rb_cell_badness(step, cell, rb_cell_value) > rb_cell_badness(step, *held, rb_cell_value))
-        *held = cell;
-}
-
-static rb_label row_label(const grid *map, uint32_t row)
+static rb_label row_label(const matrix *map, uint32_t row)
 {
     const rb_result *result = map->summary->result;
-    rb_label label, full = rb_rank_label(result, map->ranks[row * map->fold]);
+    rb_label label, full = rb_rank_label(result, map->grid.ranks[row * map->grid.fold]);
     int digits = snprintf(NULL, 0, "%u", result->rank_count - 1);
     RB_SET(label.text, "%*s%s", digits - (int)strcspn(full.text, " "), "", full.text);
     if (strlen(label.text) > WIDEST_LABEL) {
@@ -51,32 +41,19 @@ static rb_label row_label(const grid *map, uint32_t row)
     return label;
 }
 
-static grid make_grid(const rb_summary *summary)
+static matrix make_matrix(const rb_summary *summary)
 {
-    grid map = {.summary = summary};
-    map.ranks = rb_matrix_ranks(summary, &map.rank_count);
-    map.fold = (map.rank_count + MOST_MARKS - 1) / MOST_MARKS;
-    map.side = (map.rank_count + map.fold - 1) / map.fold;
-    map.cells = rb_alloc((size_t)map.side * map.side, sizeof(const rb_cell *));
-    uint32_t *place = rb_alloc(summary->result->rank_count, sizeof *place);
-    for (uint32_t i = 0; i < map.rank_count; i++)
-        place[map.ranks[i]] = i / map.fold;
-    for (size_t i = 0; i < summary->shown_count; i++) {
-        const rb_cell *cell = rb_shown_cell(summary, i);
-        rb_pair flow = rb_cell_flow(summary->step, cell);
-        keep_worse(&map, place[flow.src], place[flow.dst], cell);
-        if (summary->step->kind != RB_BANDWIDTH)
-            keep_worse(&map, place[flow.dst], place[flow.src], cell);
-    }
-    free(place);
-    for (uint32_t row = 0; row < map.side; row++)
+    matrix map = {summary, rb_grid_new(summary), 0};
+    rb_grid_fill(&map.grid, summary, (map.grid.rank_count + MOST_MARKS - 1) / MOST_MARKS,
+                 rb_cell_value);
+    for (uint32_t row = 0; row < map.grid.side; row++)
         map.label_width = RB_MAX(map.label_width, (int)rb_text_width(row_label(&map, row).text));
     return map;
 }
 
-static rb_word number_at(const grid *map, uint32_t row, uint32_t column)
+static rb_word number_at(const matrix *map, uint32_t row, uint32_t column)
 {
-    const rb_cell *cell = map->cells[row * map->side + column];
+    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
     if (!cell)
         return row == column ? (rb_word){"-"} : (rb_word){"?"};
     if (cell->status != RB_OK)
@@ -85,10 +62,10 @@ static rb_word number_at(const grid *map, uint32_t row, uint32_t column)
     return isnan(value) ? (rb_word){"ok"} : rb_figure_text(value);
 }
 
-static char mark_at(const grid *map, uint32_t row, uint32_t column)
+static char mark_at(const matrix *map, uint32_t row, uint32_t column)
 {
     const rb_summary *summary = map->summary;
-    const rb_cell *cell = map->cells[row * map->side + column];
+    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
     if (!cell)
         return row == column ? '\\' : ' ';
     if (cell->status != RB_OK)
@@ -101,23 +78,23 @@ static char mark_at(const grid *map, uint32_t row, uint32_t column)
     return shades[isnan(slowdown) ? 1 : shade].mark;
 }
 
-static void start_row(rb_text *line, const grid *map, const char *label)
+static void start_row(rb_text *line, const matrix *map, const char *label)
 {
     rb_text_add(line, "  ");
     rb_text_pad(line, label, -map->label_width - 1);
 }
 
-static void put_numbers(FILE *out, const grid *map, int width)
+static void put_numbers(FILE *out, const matrix *map, int width)
 {
     rb_text line = {0};
     bool failed = false, unmeasured = false;
     start_row(&line, map, "");
-    for (uint32_t column = 0; column < map->side; column++)
-        rb_text_add(&line, "%*u", width, map->ranks[column]);
+    for (uint32_t column = 0; column < map->grid.side; column++)
+        rb_text_add(&line, "%*u", width, map->grid.ranks[column]);
     rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < map->side; row++) {
+    for (uint32_t row = 0; row < map->grid.side; row++) {
         start_row(&line, map, row_label(map, row).text);
-        for (uint32_t column = 0; column < map->side; column++) {
+        for (uint32_t column = 0; column < map->grid.side; column++) {
             rb_word number = number_at(map, row, column);
             failed |= *number.text == 'X';
             unmeasured |= *number.text == '?';
@@ -129,7 +106,7 @@ static void put_numbers(FILE *out, const grid *map, int width)
         rb_say(out, "  %s%s", failed ? "X failed   " : "", unmeasured ? "? not measured" : "");
 }
 
-static void put_legend(FILE *out, const grid *map)
+static void put_legend(FILE *out, const matrix *map)
 {
     const rb_summary *summary = map->summary;
     bool bandwidth = summary->step->kind == RB_BANDWIDTH;
@@ -145,21 +122,21 @@ static void put_legend(FILE *out, const grid *map)
         rb_text_add(&line, "  . ok");
     rb_text_flush(out, &line);
     rb_say(out, "  X failed  ? could not be measured  blank: not tried");
-    if (map->fold > 1)
-        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", map->fold,
-               map->fold);
+    if (map->grid.fold > 1)
+        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", map->grid.fold,
+               map->grid.fold);
 }
 
-static void put_marks(FILE *out, const grid *map)
+static void put_marks(FILE *out, const matrix *map)
 {
     rb_text line = {0};
     start_row(&line, map, "");
-    for (uint32_t column = 0; column < map->side; column += 8)
-        rb_text_add(&line, "%-8u", map->ranks[column * map->fold]);
+    for (uint32_t column = 0; column < map->grid.side; column += 8)
+        rb_text_add(&line, "%-8u", map->grid.ranks[column * map->grid.fold]);
     rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < map->side; row++) {
+    for (uint32_t row = 0; row < map->grid.side; row++) {
         start_row(&line, map, row_label(map, row).text);
-        for (uint32_t column = 0; column < map->side; column++)
+        for (uint32_t column = 0; column < map->grid.side; column++)
             rb_text_add(&line, "%c", mark_at(map, row, column));
         rb_text_flush(out, &line);
     }
@@ -168,19 +145,18 @@ static void put_marks(FILE *out, const grid *map)
 
 void rb_text_matrix(const rb_document *document, const rb_summary *summary)
 {
-    grid map = make_grid(summary);
+    matrix map = make_matrix(summary);
     int width = 1 + snprintf(NULL, 0, "%u", summary->result->rank_count);
-    for (uint32_t row = 0; row < map.side; row++)
-        for (uint32_t column = 0; column < map.side; column++)
+    for (uint32_t row = 0; row < map.grid.side; row++)
+        for (uint32_t column = 0; column < map.grid.side; column++)
             width = RB_MAX(width, 2 + (int)strlen(number_at(&map, row, column).text));
     fputc('\n', document->out);
     if (summary->step->kind == RB_BANDWIDTH)
         rb_say(document->out, "  Data flows from the row's rank to the column's.");
-    if (map.fold == 1 && 3 + map.label_width + (int)map.side * width <= RB_TEXT_COLUMNS)
+    if (map.grid.fold == 1 && 3 + map.label_width + (int)map.grid.side * width <= RB_TEXT_COLUMNS)
         put_numbers(document->out, &map, width);
     else
         put_marks(document->out, &map);
     fputc('\n', document->out);
-    free(map.cells);
-    free(map.ranks);
+    rb_grid_free(&map.grid);
 }

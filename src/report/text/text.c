@@ -74,11 +74,6 @@ static void put_table(const rb_document *document, const rb_table *table)
     free(widths);
 }
 
-static double bin_start_us(size_t bin)
-{
-    return exp2((double)bin / RB_HISTOGRAM_BINS_AN_OCTAVE) / 1e3;
-}
-
 static void put_histogram(const rb_document *document, const rb_step *step)
 {
     static const char bar[] = "##################################################";
@@ -96,8 +91,8 @@ static void put_histogram(const rb_document *document, const rb_step *step)
         if (count == 0)
             continue;
         so_far += count;
-        rb_table_figure(&table, bin_start_us(bin));
-        rb_table_figure(&table, bin_start_us(bin + 1));
+        rb_table_figure(&table, rb_bin_start_us(bin));
+        rb_table_figure(&table, rb_bin_start_us(bin + 1));
         rb_table_count(&table, step->histogram[bin]);
         rb_table_add(&table, "%.3f%%", 100 * (so_far / total));
         rb_table_add(&table, "%.*s", (int)ceil(count / most * (double)strlen(bar)), bar);

@@ -1,0 +1,228 @@
+#include "html.h"
+
+#include "../emit.h"
+#include "../summary/grid.h"
+#include "../words.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * A cell is 18 bits, written as three characters: a figure's four digits and its power of ten, or
+ * one of the codes above those. maps.js reads them.
+ */
+enum {
+    LOWEST_POWER = -9,
+    STATUS_CODES = 250000,
+    NO_CELL = (1 << 18) - 1,
+    CHARACTERS_A_CELL = 3,
+    MAP_BYTES = 16000000, /* of a page; beyond it the maps are folded */
+    DISTRIBUTION_BINS = 48,
+};
+
+static rb_emitter open_picture(FILE *out, const char *type)
+{
+    rb_emitter json = {.out = out};
+    fprintf(out, "<div class=\"picture\" data-type=\"%s\"><script type=\"application/json\">",
+            type);
+    rb_emit_open(&json, NULL, '{');
+    return json;
+}
+
+static void close_picture(rb_emitter *json)
+{
+    rb_emit_close(json, '}');
+    fputs("</script></div>\n", json->out);
+}
+
+static long cell_code(const rb_step *step, const rb_cell *cell, rb_cell_reading *reading)
+{
+    if (!cell)
+        return NO_CELL;
+    double value = reading(step, cell);
+    if (!isfinite(value))
+        return STATUS_CODES + cell->status;
+    double power = fmax(floor(log10(fmax(value, 1e-30) * 1.00005)) - 3, LOWEST_POWER);
+    long digits = lround(fmax(value, 0) / pow(10, power));
+    return RB_MIN((lround(power) - LOWEST_POWER) * 10000 + RB_MIN(digits, 9999), STATUS_CODES - 1);
+}
+
+/* Row by row; of a mirrored matrix, only from the diagonal on. */
+static void put_layer(rb_emitter *json, const rb_summary *summary, rb_grid *grid, uint32_t fold,
+                      rb_cell_reading *reading, const char *name)
+{
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const rb_spread *spread = reading == rb_cell_value ? &summary->spread : &summary->tail;
+    bool mirrored = summary->step->kind != RB_BANDWIDTH;
+    rb_grid_fill(grid, summary, fold, reading);
+    char *codes = rb_alloc((size_t)grid->side * grid->side * CHARACTERS_A_CELL + 1, 1),
+         *end = codes;
+    rb_emit_open(json, NULL, '{');
+    rb_emit_open(json, "retested", '[');
+    for (uint32_t row = 0; row < grid->side; row++) {
+        for (uint32_t column = mirrored ? row : 0; column < grid->side; column++) {
+            const rb_cell *cell = rb_grid_cell(grid, row, column);
+            long code = cell_code(summary->step, cell, reading);
+            for (int shift = 6 * (CHARACTERS_A_CELL - 1); shift >= 0; shift -= 6)
+                *end++ = alphabet[code >> shift & 63];
+            if (cell && reading == rb_cell_value &&
+                summary->result->rounds[cell->round].phase == RB_RETEST)
+                rb_emit_count(json, NULL, (uint64_t)row * grid->side + column);
+        }
+    }
+    rb_emit_close(json, ']');
+    rb_emit_text(json, "name", name);
+    rb_emit_figure(json, "min", spread->min);
+    rb_emit_figure(json, "median", spread->median);
+    rb_emit_figure(json, "max", spread->max);
+    rb_emit_text(json, "codes", codes);
+    rb_emit_close(json, '}');
+    free(codes);
+}
+
+/* The least fold at which the maps of all the tests fit in MAP_BYTES. */
+static uint32_t page_fold(const rb_result *result)
+{
+    double ranks = result->rank_count, ports = 0, cells = 0;
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        ports += result->endpoints[rank].speaker == rank;
+    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+        const rb_step *first = result->steps;
+        while (!rb_same_series(first, step))
+            first++;
+        if (first == step && step->role != RB_LOAD)
+            cells += step->kind == RB_LATENCY ? ranks * ranks
+                                              : ports * ports * (step->kind == RB_CHECK ? 0.5 : 2);
+    }
+    return (uint32_t)fmax(1, ceil(sqrt(cells * CHARACTERS_A_CELL / MAP_BYTES)));
+}
+
+static int by_switch_and_rail(const void *left, const void *right, void *context)
+{
+    const rb_document *document = context;
+    const uint32_t *group = document->judgement->group;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const rb_endpoint *endpoints = document->result->endpoints;
+    if (group && group[a] != group[b])
+        return group[a] < group[b] ? -1 : 1;
+    if (endpoints[a].rail != endpoints[b].rail)
+        return endpoints[a].rail < endpoints[b].rail ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void put_axis(rb_emitter *json, const rb_document *document, const rb_grid *grid)
+{
+    rb_emit_open(json, "axis", '[');
+    for (uint32_t i = 0; i < grid->rank_count; i++) {
+        const rb_endpoint *endpoint = &document->result->endpoints[grid->ranks[i]];
+        rb_emit_open(json, NULL, '{');
+        rb_emit_count(json, "rank", grid->ranks[i]);
+        rb_emit_text(json, "name", rb_rank_label(document->result, grid->ranks[i]).text);
+        rb_emit_text(json, "switch", rb_switch_name(document->judgement, grid->ranks[i]));
+        rb_emit_count(json, "rail", endpoint->rail);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+}
+
+static void put_statuses(rb_emitter *json)
+{
+    rb_emit_open(json, "statuses", '[');
+    for (rb_status status = RB_OK; rb_status_names[status]; status++) {
+        rb_emit_open(json, NULL, '{');
+        rb_emit_text(json, "name", rb_status_names[status]);
+        rb_emit_flag(json, "fault", rb_status_is_fault(status));
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+}
+
+/* Bins of equal ratio from `low` to `high`. */
+static void put_bars(FILE *out, const char *title, const char *unit, double low, double high,
+                     const uint64_t *counts, size_t count)
+{
+    rb_emitter json = open_picture(out, "bars");
+    rb_emit_text(&json, "title", title);
+    rb_emit_text(&json, "unit", unit);
+    rb_emit_figure(&json, "low", low);
+    rb_emit_figure(&json, "high", high);
+    rb_emit_histogram(&json, counts, count);
+    rb_emit_count(&json, "bins", count);
+    close_picture(&json);
+}
+
+static void put_distribution(FILE *out, const rb_summary *summary)
+{
+    if (summary->spread.count < 3 || !(summary->spread.max > 0))
+        return;
+    double high = summary->spread.max * 1.02;
+    double low = fmax(summary->spread.min / 1.02, high / 1e6);
+    uint64_t counts[DISTRIBUTION_BINS] = {0};
+    for (size_t i = 0; i < summary->shown_count; i++) {
+        double value = rb_cell_value(summary->step, rb_shown_cell(summary, i));
+        if (!isnan(value))
+            counts[(size_t)(log(fmax(value / low, 1)) / log(high / low) * DISTRIBUTION_BINS)]++;
+    }
+    put_bars(out,
+             summary->step->kind == RB_BANDWIDTH ? "Directions by bandwidth"
+                                                 : "Pairs by median latency",
+             rb_step_unit(summary->step), low, high, counts, DISTRIBUTION_BINS);
+}
+
+void rb_html_matrix(const rb_document *document, const rb_summary *summary)
+{
+    static const char *const layers[][2] = {[RB_LATENCY] = {"median", "p99"},
+                                            [RB_BANDWIDTH] = {"bandwidth", "worst window"},
+                                            [RB_CHECK] = {"data check"}};
+    const rb_step *step = summary->step;
+    uint32_t fold = page_fold(document->result);
+    rb_grid grid = rb_grid_new(summary);
+    qsort_r(grid.ranks, grid.rank_count, sizeof *grid.ranks, by_switch_and_rail, (void *)document);
+    rb_emitter json = open_picture(document->out, "maps");
+    rb_emit_text(&json, "test", step->test);
+    rb_emit_text(&json, "unit", rb_step_unit(step));
+    rb_emit_flag(&json, "directed", step->kind == RB_BANDWIDTH);
+    rb_emit_count(&json, "fold", fold);
+    put_statuses(&json);
+    put_axis(&json, document, &grid);
+    rb_emit_open(&json, "layers", '[');
+    put_layer(&json, summary, &grid, fold, rb_cell_value, layers[step->kind][0]);
+    if (summary->tail.count)
+        put_layer(&json, summary, &grid, fold, rb_cell_tail, layers[step->kind][1]);
+    rb_emit_close(&json, ']');
+    close_picture(&json);
+    rb_grid_free(&grid);
+    put_distribution(document->out, summary);
+}
+
+void rb_html_histogram(const rb_document *document, const rb_step *step)
+{
+    static const uint64_t empty[RB_HISTOGRAM_BINS];
+    rb_label title;
+    RB_SET(title.text, "Samples by latency at %s", rb_size_text(step->size).text);
+    if (memcmp(step->histogram, empty, sizeof empty) != 0)
+        put_bars(document->out, title.text, "us", rb_bin_start_us(0),
+                 rb_bin_start_us(RB_HISTOGRAM_BINS), step->histogram, RB_HISTOGRAM_BINS);
+}
+
+void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_t count)
+{
+    rb_emitter json = open_picture(document->out, "curve");
+    rb_emit_text(&json, "unit", rb_step_unit(by_size->step));
+    rb_emit_open(&json, "points", '[');
+    for (const rb_summary *summary = by_size; summary < by_size + count; summary++) {
+        if (!(summary->spread.min > 0) || !summary->step->size)
+            continue;
+        rb_emit_open(&json, NULL, '{');
+        rb_emit_figure(&json, "bytes", (double)summary->step->size);
+        rb_emit_text(&json, "size", rb_size_text(summary->step->size).text);
+        rb_emit_figure(&json, "min", summary->spread.min);
+        rb_emit_figure(&json, "median", summary->spread.median);
+        rb_emit_figure(&json, "max", summary->spread.max);
+        rb_emit_close(&json, '}');
+    }
+    rb_emit_close(&json, ']');
+    close_picture(&json);
+}

@@ -1,0 +1,50 @@
+#include "grid.h"
+
+#include <stdlib.h>
+
+rb_grid rb_grid_new(const rb_summary *summary)
+{
+    const rb_result *result = summary->result;
+    rb_grid grid = {.ranks = rb_alloc(result->rank_count, sizeof *grid.ranks)};
+    bool *measured = rb_alloc(result->rank_count, sizeof *measured);
+    for (size_t i = 0; i < summary->shown_count; i++)
+        measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        if (measured[rank] || result->endpoints[rank].speaker == rank)
+            grid.ranks[grid.rank_count++] = rank;
+    free(measured);
+    return grid;
+}
+
+void rb_grid_fill(rb_grid *grid, const rb_summary *summary, uint32_t fold, rb_cell_reading *reading)
+{
+    const rb_step *step = summary->step;
+    free(grid->cells);
+    grid->fold = fold;
+    grid->side = (grid->rank_count + fold - 1) / fold;
+    grid->cells = rb_alloc((size_t)grid->side * grid->side, sizeof(const rb_cell *));
+    size_t *place = rb_alloc(summary->result->rank_count, sizeof *place);
+    for (uint32_t i = 0; i < grid->rank_count; i++)
+        place[grid->ranks[i]] = i / fold;
+    for (size_t i = 0; i < summary->shown_count; i++) {
+        const rb_cell *cell = rb_shown_cell(summary, i);
+        rb_pair flow = rb_cell_flow(step, cell);
+        const rb_cell **held = &grid->cells[place[flow.src] * grid->side + place[flow.dst]];
+        if (!*held || rb_cell_badness(step, cell, reading) > rb_cell_badness(step, *held, reading))
+            *held = cell;
+        if (step->kind != RB_BANDWIDTH)
+            grid->cells[place[flow.dst] * grid->side + place[flow.src]] = *held;
+    }
+    free(place);
+}
+
+const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column)
+{
+    return grid->cells[(size_t)row * grid->side + column];
+}
+
+void rb_grid_free(rb_grid *grid)
+{
+    free(grid->cells);
+    free(grid->ranks);
+}

@@ -1,0 +1,57 @@
+#!/bin/sh
+# Opens HTML reports in headless Chromium. Prints TAP.
+#   browser.sh                                   a synthetic 1,024-port run, and hostile host names
+#   browser.sh HTML-FILE CSV-FILE CULPRIT-TEXT   that page, against the CSV of the same run
+# It needs Chromium (on PATH, or in $CHROMIUM) and `npm ci` in this folder.
+set -u
+here=$(cd "$(dirname "$0")" && pwd)
+make_page=${top_builddir:-$here/../../build}/tests/report/make_page
+
+skip() {
+    echo "1..0 # SKIP $1"
+    exit 0
+}
+
+if [ $# -ne 0 ] && [ $# -ne 3 ]; then
+    echo "usage: $0 [HTML-FILE CSV-FILE CULPRIT-TEXT]" >&2
+    exit 2
+fi
+browser=${CHROMIUM:-$(command -v chromium || command -v chromium-browser)} ||
+    skip "Chromium is not installed"
+command -v node >/dev/null || skip "Node.js is not installed"
+[ -d "$here/node_modules/playwright-core" ] || skip "run 'npm ci' in tests/report first"
+
+work=$(mktemp -d) || exit 1
+trap 'rm -rf "$work"' EXIT
+number=0 failed=0
+
+# check NAME COMMAND...
+check() {
+    name=$1 number=$((number + 1))
+    shift
+    if "$@" >"$work/log" 2>&1; then
+        echo "ok $number - $name"
+    else
+        echo "not ok $number - $name"
+        failed=1
+    fi
+    sed 's/^/# /' "$work/log"
+}
+
+if [ $# -eq 3 ]; then
+    echo 1..1
+    check "the page names the culprit and agrees with the CSV" node "$here/browser.js" "$browser" "$@"
+    exit "$failed"
+fi
+
+# scene NAME CULPRIT-TEXT
+# shellcheck disable=SC2317 # check calls it
+scene() {
+    "$make_page" "$1" "$work/page.html" "$work/page.csv" &&
+        node "$here/browser.js" "$browser" "$work/page.html" "$work/page.csv" "$2"
+}
+
+echo 1..2
+check "hostile host names stay text" scene hostile '</script><img src=x onerror=alert(1)> mlx5_0'
+check "1,024 ports: the culprit, hovered figures and zoom" scene large 'node2 mlx5_5 port 1'
+exit "$failed"
