@@ -29,6 +29,6 @@ tests_simnic_probe_SOURCES = tests/simnic/probe.c tests/simnic/rig.c tests/simni
 tests_simnic_probe_LDADD = -libverbs -lpthread
 
 EXTRA_DIST += $(simnic_library_sources) $(simnic_library_headers) tests/simnic/README.md \
-	tests/simnic/simrun tests/simnic/simpair tests/simnic/from-ibnetdiscover
+	tests/simnic/simrun tests/simnic/simpair tests/simnic/from-ibnetdiscover tests/simnic/.clang-format
 
 SCRIPT_TESTS += tests/simnic/selftest.sh

@@ -166,8 +166,9 @@ static enum outcome no_receive(const struct delivery *d)
     return DELIVERED;
 }
 
-__attribute__((noinline)) static enum outcome consume_receive(struct delivery *d)
+__attribute__((noinline)) static enum outcome consume_receive(struct delivery delivery)
 {
+    struct delivery *d = &delivery;
     struct message *message = d->message;
     bool writes = message->opcode == IBV_WR_RDMA_WRITE_WITH_IMM, notifies = d->target->notifies;
     uint32_t cq = d->target->cq;
@@ -176,6 +177,14 @@ __attribute__((noinline)) static enum outcome consume_receive(struct delivery *d
 
     if (!entry)
         return no_receive(d);
+    /* It arrives with its completion, so that is the store to time. */
+    struct landing at_once;
+    double time = d->landing ? d->landing->not_before : 0;
+    if (d->landing) {
+        at_once = *d->landing;
+        at_once.not_before = 0;
+        d->landing = &at_once;
+    }
     entry->opcode = writes ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
     entry->flags = message->opcode == IBV_WR_SEND ? 0 : IBV_WC_WITH_IMM;
     entry->imm = entry->flags ? message->imm : 0;
@@ -194,9 +203,7 @@ __attribute__((noinline)) static enum outcome consume_receive(struct delivery *d
         d->qp->verbs.qp_type == IBV_QPT_RC)
         message->status = status == IBV_WC_LOC_LEN_ERR ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_REM_OP_ERR;
     entry->status = (uint8_t)status;
-    if (d->landing)
-        wait_until(d->landing->not_before);
-    atomic_store_explicit(&entry->done, true, memory_order_release);
+    signal_on_time(&entry->done, time);
     if (notifies)
         cq_notify(cq);
     return DELIVERED;
@@ -214,7 +221,7 @@ enum outcome deliver(struct qp *qp, struct message *message, const struct landin
                                                : qp->checked_peer || connected_back(qp, d.target)))
         outcome = message->opcode == IBV_WR_RDMA_WRITE || fetches(message->opcode)
                       ? access_memory(&d)
-                      : consume_receive(&d);
+                      : consume_receive(d);
     if (outcome == DELIVERED || qp->verbs.qp_type == IBV_QPT_RC)
         return outcome;
     self.dropped++;

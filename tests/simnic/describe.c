@@ -40,8 +40,10 @@ static int next_port(const char *pattern, int index)
     return -1;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares i */
 #define EACH_PORT(i, pattern) \
     for (int i = next_port(pattern, -1); (i) >= 0; (i) = next_port(pattern, i))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static int switch_matching(const char *pattern, int after)
 {
@@ -141,8 +143,8 @@ static void on_hosts(struct statement *s)
 
 static void on_port(struct statement *s)
 {
-    EACH_PORT(i, s->names[0])
-    set_port(&fabric->ports[i], s);
+    EACH_PORT (i, s->names[0])
+        set_port(&fabric->ports[i], s);
 }
 
 static void on_switch(struct statement *s)
@@ -204,16 +206,15 @@ static void on_route(struct statement *s)
     if (s->count > 0)
         refuse("a route takes no settings");
     next_link(s->names[0], s->names[2], -1);
-    EACH_PORT(to, s->names[1])
-    fabric->routes[take(&fabric->route_count, MAX_RULES, "routes")] = (struct rule){from, to, via};
+    EACH_PORT (to, s->names[1])
+        fabric->routes[take(&fabric->route_count, MAX_RULES, "routes")] =
+            (struct rule){from, to, via};
 }
 
 static void on_pair(struct statement *s)
 {
-    EACH_PORT(from, s->names[0])
-    {
-        EACH_PORT(to, s->names[1])
-        {
+    EACH_PORT (from, s->names[0]) {
+        EACH_PORT (to, s->names[1]) {
             fabric->pairs[take(&fabric->pair_count, MAX_RULES, "pairs")] =
                 (struct rule){from, to, fabric->lane_count};
             set_costs(fabric->lane_count++, s);
@@ -282,8 +283,7 @@ static void add_port_faults(struct statement *s, const char *pattern)
     const char *peers = extract(s, "peer", NULL);
     int directions = parse_choice(extract(s, "dir", "both"), "in=1 out=2 both=3");
 
-    EACH_PORT(i, pattern)
-    {
+    EACH_PORT (i, pattern) {
         struct port *port = &fabric->ports[i];
         int in = directions & 1 ? port->in : -1, out = directions & 2 ? port->out : -1;
 
@@ -292,8 +292,8 @@ static void add_port_faults(struct statement *s, const char *pattern)
             add_fault(s, i, in, out);
             continue;
         }
-        EACH_PORT(peer, peers)
-        add_fault(s, i, in, out)->peer = peer;
+        EACH_PORT (peer, peers)
+            add_fault(s, i, in, out)->peer = peer;
     }
 }
 

@@ -163,6 +163,7 @@ struct slots {
     uint32_t fresh, free_count, free[SLOTS], generation[SLOTS];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): busy fields have their own lines */
 struct fabric {
     uint64_t size, seed;
     double queue_bytes;

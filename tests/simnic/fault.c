@@ -1,9 +1,11 @@
 /* When faults are in force, whom they strike, and the events and counters that tell of them. */
 #include "simnic.h"
 
-#define EACH_FAULT(fault)                                                                      \
-    for (struct fault *fault = fabric->faults; (fault) < fabric->faults + fabric->fault_count; \
-         (fault)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares fault */
+#define EACH_FAULT(fault)                                                                    \
+    for (struct fault *fault = fabric->faults; fault < fabric->faults + fabric->fault_count; \
+         fault++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* How often the fault has begun and ended by now: an odd number while it is in force. */
 static uint64_t edges(const struct fault *fault, double time)
@@ -30,8 +32,7 @@ static void count(int index, bool message)
     if (!port->faulty)
         return;
     uint64_t before = message ? port->messages++ : port->calls++;
-    EACH_FAULT(fault)
-    {
+    EACH_FAULT (fault) {
         if (fault->port == index && before > 0 &&
             before == (message ? fault->after_messages : fault->after_calls)) {
             fault->triggered = now();
@@ -54,9 +55,10 @@ void fault_count_message(const struct path *path)
 
 bool port_is_down(const struct port *port)
 {
-    EACH_FAULT(fault)
-    if (fault->kind == FAULT_DOWN && fault->port == port - fabric->ports && in_force(fault, now()))
-        return true;
+    EACH_FAULT (fault)
+        if (fault->kind == FAULT_DOWN && fault->port == port - fabric->ports &&
+            in_force(fault, now()))
+            return true;
     return port->down;
 }
 
@@ -64,9 +66,9 @@ int gid_shift(const struct port *port)
 {
     int shift = 0;
 
-    EACH_FAULT(fault)
-    if (fault->gid_shift && fault->port == port - fabric->ports)
-        shift += fault->gid_shift * (int)(edges(fault, now()) / 2);
+    EACH_FAULT (fault)
+        if (fault->gid_shift && fault->port == port - fabric->ports)
+            shift += fault->gid_shift * (int)(edges(fault, now()) / 2);
     return shift;
 }
 
@@ -82,10 +84,10 @@ static bool lies_on(const struct fault *fault, const struct path *path)
 
 bool fault_blocks(const struct address *address, enum fault_kind kind, bool both_ways, double time)
 {
-    EACH_FAULT(fault)
-    if (fault->kind == kind && in_force(fault, time) &&
-        (lies_on(fault, &address->out) || (both_ways && lies_on(fault, &address->back))))
-        return true;
+    EACH_FAULT (fault)
+        if (fault->kind == kind && in_force(fault, time) &&
+            (lies_on(fault, &address->out) || (both_ways && lies_on(fault, &address->back))))
+            return true;
     return false;
 }
 
@@ -112,8 +114,7 @@ const struct fault *fault_strikes(enum fault_kind kind, const struct path *path,
 {
     bool receives = message->opcode != IBV_WR_RDMA_WRITE && !fetches(message->opcode);
 
-    EACH_FAULT(fault)
-    {
+    EACH_FAULT (fault) {
         if (fault->kind != kind || message->length < fault->min_size || !in_force(fault, time) ||
             !concerns(fault, path, receives) || !chooses(fault))
             continue;
@@ -182,9 +183,9 @@ static void count_beginnings(struct fault *fault, uint64_t begun)
 /* A context hears nothing of the flaps that came before it was opened. */
 void fault_skip_history(struct context *context)
 {
-    EACH_FAULT(fault)
-    if (fault->kind == FAULT_DOWN)
-        context->edges[fault - fabric->faults] = edges(fault, now());
+    EACH_FAULT (fault)
+        if (fault->kind == FAULT_DOWN)
+            context->edges[fault - fabric->faults] = edges(fault, now());
 }
 
 /* Returns whether this process has a port with faults open. */
@@ -194,8 +195,7 @@ bool fault_announce(double time)
 
     for (struct context *context = self.contexts; context; context = context->next) {
         watching |= context->port->faulty;
-        EACH_FAULT(fault)
-        {
+        EACH_FAULT (fault) {
             if (fault->port != context->index)
                 continue;
             uint64_t *told = &context->edges[fault - fabric->faults], due = edges(fault, time);

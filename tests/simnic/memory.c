@@ -156,9 +156,10 @@ static bool unshare_pages(char *start, size_t size)
         violation("busy", "memory was unmapped while it was registered");
         return true;
     }
+    /* UCX, which MPICH loads, replaces mremap() with one that lacks MREMAP_FIXED. */
     char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return copy != MAP_FAILED && transfer(SYS_pread64, copy, size, start) &&
-           mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED &&
+           syscall(SYS_mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != -1 &&
            fallocate(memory_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)start,
                      (off_t)size) == 0;
 }

@@ -57,18 +57,27 @@ double placement_lead(void)
     return 2 * store_cost;
 }
 
-static void place_on_time(char *to, const char *from, uint32_t length, double time)
+static double begin_timed_store(double time)
 {
-    if (time == 0) {
-        place(to, from, length);
-        return;
-    }
     wait_until(time);
-    double start = now();
-    place(to, from, length);
+    return time > 0 ? now() : 0;
+}
+
+static void end_timed_store(double start)
+{
+    if (start == 0)
+        return;
     atomic_thread_fence(memory_order_seq_cst);
     double end = now(), cost = end - start - (now() - end);
     store_cost += cost > store_cost ? 0.25 : -0.25; /* settles on the median */
+}
+
+void signal_on_time(_Atomic bool *flag, double time)
+{
+    double start = begin_timed_store(time);
+
+    atomic_store_explicit(flag, true, memory_order_release);
+    end_timed_store(start);
 }
 
 static void place_backwards(char *to, const char *from, uint32_t length, double delay)
@@ -97,7 +106,9 @@ void place_timed(char *to, const char *from, uint32_t length, const struct landi
         place_backwards(to, from, length, landing->reorder->delay);
     } else {
         memmove(to, from, head);
-        place_on_time(to + head, from + head, length - head, landing->not_before);
+        double start = begin_timed_store(landing->not_before);
+        place(to + head, from + head, length - head);
+        end_timed_store(start);
     }
     free(damaged);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -241,6 +242,25 @@ static void events(void)
     }
 }
 
+static void moved_gid(void)
+{
+    struct ibv_gid_entry gids[4];
+
+    REQUIRE(run(IBV_WR_RDMA_WRITE, 8) == IBV_WC_SUCCESS);
+    run(IBV_WR_RDMA_WRITE, 8);
+    events();
+    REQUIRE(ibv_query_gid_table(a.context, gids, 4, 0) == 1);
+    printf("%u ", gids[0].gid_index);
+}
+
+static void receive_statuses(void)
+{
+    REQUIRE(!post_receive(&b, 8) && !post_receive(&b, 8));
+    printf("%d ", run(IBV_WR_SEND, 8));
+    for (int i = 0; i < 2; i++)
+        printf("%d ", await(b.recv_cq).status);
+}
+
 /* Every write puts a new value in all bytes, so a last byte ahead of the first is out of order. */
 static void *watch_order(void *seen)
 {
@@ -258,7 +278,7 @@ static void disorder(void)
     pthread_t watcher;
 
     REQUIRE(!pthread_create(&watcher, NULL, watch_order, (void *)&seen));
-    for (int value = 1; !seen; value++) {
+    for (int value = 1; !atomic_load(&seen); value++) {
         memset(a.buffer, value, 64);
         expect(IBV_WC_SUCCESS);
     }
@@ -302,6 +322,8 @@ static const struct {
     CASE(writes),
     CASE(events),
     CASE(disorder),
+    CASE(moved_gid),
+    CASE(receive_statuses),
 };
 
 int main(int argc, char **argv)

@@ -121,6 +121,8 @@ writes rc '0 10 5 5' 'fault error port=*:sim0 status=10 after_messages=1 flush_f
 writes rc '0 x 0 0' 'fault corrupt port=*:sim0 after_messages=1'
 writes rc '0 0 0 0' 'fault corrupt port=*:sim0 dir=in every=1'
 probe rc disorder 0 ^done 'fault reorder port=*:sim1 delay=1ms'
+probe rc receive_statuses 0 '^11 4 5 done' 'fault error port=*:sim1 side=receive status=4'
+probe rc moved_gid 0 '^10 9 11 done' 'port * layer=roce gids=7/v2/ipv4;fault down port=*:sim0 after_messages=1 for=5ms gid_shift=4'
 probe rc events 0 '^(1 13|13 1) done' 'fault event port=*:sim0;fault event port=*:sim0 type=sm_change after_calls=8 at=50ms'
 probe rc data 1 'ibv_reg_mr' 'port * memlock=32k'
 probe rc data 1 'ibv_create_qp' 'port * rc=no'

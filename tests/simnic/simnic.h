@@ -299,6 +299,7 @@ void place_timed(char *to, const char *from, uint32_t length, const struct landi
 bool copy_is_redundant(struct qp *qp, const struct message *message, struct copy copy,
                        uint64_t receive);
 void wait_until(double time);
+void signal_on_time(_Atomic bool *flag, double time);
 double placement_lead(void);
 
 /* engine.c */
