@@ -41,6 +41,7 @@ include src/analysis/input/Makefile.inc
 include src/report/Makefile.inc
 include src/run/Makefile.inc
 include tests/unit/Makefile.inc
+include tests/synthetic/Makefile.inc
 include tests/report/Makefile.inc
 include tests/inputs/Makefile.inc
 include tests/fuzz/Makefile.inc

@@ -1,0 +1,163 @@
+/* The shape of a made-up fabric, and how it describes itself. */
+#include "model.h"
+
+#include <stdlib.h>
+
+enum {
+    PORT_GUIDS = 0x100000,
+    LEAF_GUIDS = 0x200000,
+    SPINE_GUIDS = 0x300000,
+    CORE_GUIDS = 0x400000
+};
+
+double fabric_hash(const fabric *model, uint64_t kind, uint64_t a, uint64_t b)
+{
+    uint64_t state = model->seed;
+    state = rb_random(&state) + (kind << 56) + (a << 28) + b;
+    return (double)(rb_random(&state) >> 11) / (double)(UINT64_C(1) << 53);
+}
+
+uint32_t fabric_rails(const fabric *model)
+{
+    return RB_MAX(model->rails, 1);
+}
+
+static uint32_t leaf_size(const fabric *model)
+{
+    return model->leaf_size ? model->leaf_size : model->ports;
+}
+
+uint32_t fabric_leaves(const fabric *model)
+{
+    return (model->ports + leaf_size(model) - 1) / leaf_size(model);
+}
+
+/* Its place among all the leaves' ports. */
+static uint32_t socket_of(const fabric *model, uint32_t port)
+{
+    uint32_t rails = fabric_rails(model), host = port / rails, size = leaf_size(model);
+    return model->rail_optimised ? (host / size * rails + port % rails) * size + host % size : port;
+}
+
+uint32_t fabric_leaf_of(const fabric *model, uint32_t port)
+{
+    return socket_of(model, port) / leaf_size(model);
+}
+
+uint32_t fabric_pod_of(const fabric *model, uint32_t port)
+{
+    return model->pod_size ? fabric_leaf_of(model, port) / model->pod_size : 0;
+}
+
+bool fabric_has_new_adapter(const fabric *model, uint32_t port)
+{
+    return !model->mixed_adapters || fabric_hash(model, 'a', port / fabric_rails(model), 0) < 0.6;
+}
+
+static void describe_port(const fabric *model, uint32_t index, rb_port_info *port)
+{
+    bool new = fabric_has_new_adapter(model, index);
+    *port = (rb_port_info){.number = 1, .active = true, .state = "active", .mtu = 4096};
+    RB_SET(port->device, "%s%u", model->emulated ? "rxe" : "mlx5_", index % fabric_rails(model));
+    RB_SET(port->firmware, "synthetic");
+    port->guid = port->adapter = PORT_GUIDS + index;
+    port->fabric = model->emulated ? RB_ROCE : RB_INFINIBAND;
+    port->software = model->emulated;
+    if (model->emulated)
+        return;
+    port->lid = index + 1;
+    port->lanes = 4;
+    RB_SET(port->speed, "%s", new ? "HDR" : "EDR");
+    port->link_gbit_s = new ? 200 : 100;
+    port->part_id = new ? 4123 : 4119;
+    port->pcie_gt_s = port->pcie_max_gt_s = new ? 16 : 8;
+    port->pcie_lanes = port->pcie_max_lanes = 16;
+}
+
+static void add_endpoint(const fabric *model, rb_result *result, uint32_t index)
+{
+    rb_endpoint *endpoint = RB_APPEND(result->endpoints, result->endpoint_count);
+    endpoint->rank = (int32_t)index;
+    endpoint->speaker = index;
+    endpoint->host_index = index / fabric_rails(model);
+    endpoint->rail = index % fabric_rails(model);
+    endpoint->machine = model->emulated ? 0 : endpoint->host_index;
+    endpoint->machine_cores = model->emulated ? 2 : 64;
+    endpoint->placement = (rb_placement){.own_core = !model->emulated, .memory_node = -1};
+    RB_SET(endpoint->host, "node%u", endpoint->host_index);
+    describe_port(model, index, &endpoint->port);
+    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++) {
+        if (what->effect == DOWN && fault_touches(model, what, index, index)) {
+            endpoint->port.active = false;
+            RB_SET(endpoint->port.state, "down");
+        }
+    }
+}
+
+static void add_switch(rb_text *text, uint32_t guid, const char *kind, uint32_t index)
+{
+    rb_text_add(text, "\nSwitch\t250 \"S-%016x\"\t\t# \"%s%u\" enhanced port 0 lid 1 lmc 0\n",
+                guid + index, kind, index);
+}
+
+static void add_cable(rb_text *text, uint32_t port, uint32_t far_guid, uint32_t far_port)
+{
+    rb_text_add(text, "[%u]\t\"S-%016x\"[%u]\t\t# \"\" lid 1 4xHDR\n", port + 1, far_guid,
+                far_port + 1);
+}
+
+static void add_leaf(rb_text *text, const fabric *model, const rb_result *result, uint32_t leaf)
+{
+    uint32_t pod_size = model->pod_size ? model->pod_size : fabric_leaves(model);
+    add_switch(text, LEAF_GUIDS, "leaf", leaf);
+    for (uint32_t i = 0; i < model->ports; i++)
+        if (fabric_leaf_of(model, i) == leaf)
+            rb_text_add(text, "[%u]\t\"H-%016x\"[1](%x)\t\t# \"%s %s\" lid 1 4xHDR\n",
+                        socket_of(model, i) % leaf_size(model) + 1, PORT_GUIDS + i, PORT_GUIDS + i,
+                        result->endpoints[i].host, result->endpoints[i].port.device);
+    for (uint32_t up = 0; up < model->uplinks; up++)
+        add_cable(text, leaf_size(model) + up, SPINE_GUIDS + leaf / pod_size * model->uplinks + up,
+                  leaf % pod_size);
+}
+
+/* As ibnetdiscover prints it, but with each cable listed from its lower end only. */
+static void add_topology(const fabric *model, rb_result *result)
+{
+    rb_text text = {0};
+    uint32_t leaves = fabric_leaves(model), size = model->pod_size;
+    uint32_t pods = size ? (leaves + size - 1) / size : 1;
+    for (uint32_t leaf = 0; leaf < leaves; leaf++)
+        add_leaf(&text, model, result, leaf);
+    for (uint32_t spine = 0; spine < pods * model->uplinks; spine++) {
+        add_switch(&text, SPINE_GUIDS, "spine", spine);
+        for (uint32_t up = 0; up < size; up++)
+            add_cable(&text, size + up, CORE_GUIDS + spine % model->uplinks * size + up,
+                      spine / model->uplinks);
+    }
+    for (uint32_t core = 0; core < size * model->uplinks; core++)
+        add_switch(&text, CORE_GUIDS, "core", core);
+    rb_result_set_input(result, RB_TOPOLOGY_INPUT, "synthetic.ibnetdiscover", text.data);
+    free(text.data);
+}
+
+rb_result fabric_prepare(const fabric *model)
+{
+    static const rb_step steps[] = {
+        [PING_STEP] = {"ping", RB_CHECK, .size = 4096},
+        [LATENCY_STEP] = {"write_lat", RB_LATENCY, .size = 8, .half_round_trip = true},
+        [BANDWIDTH_STEP] = {"write_bw", RB_BANDWIDTH, .size = 1 << 20},
+    };
+    rb_result result = {.version = "synthetic",
+                        .clock = "synthetic",
+                        .command = rb_strdup("synthetic fabric: a model, not a measurement"),
+                        .acceptance = true,
+                        .pattern = model->pattern,
+                        .rank_count = model->ports};
+    for (uint32_t i = 0; i < model->ports; i++)
+        add_endpoint(model, &result, i);
+    for (size_t i = 0; i < RB_COUNT(steps); i++)
+        *RB_APPEND(result.steps, result.step_count) = steps[i];
+    if (model->topology_file)
+        add_topology(model, &result);
+    return result;
+}

@@ -1,0 +1,94 @@
+/* A made-up fat tree with known faults, measured by the real campaign. */
+#ifndef TESTS_SYNTHETIC_MODEL_H
+#define TESTS_SYNTHETIC_MODEL_H
+
+#include "rdmabench/analysis.h"
+#include "rdmabench/campaign.h"
+
+typedef enum {
+    AT_PORT,
+    AT_HOST,
+    AT_PAIR,
+    AT_SWITCH,
+    AT_UPLINKS, /* all of one leaf's */
+    AT_CABLE,   /* uplink `b` of one leaf */
+    AT_POD,     /* all of its links to the core */
+    AT_FABRIC,
+    PLACES
+} fault_place;
+
+typedef enum {
+    SLOW,    /* `amount` is the share of bandwidth lost */
+    DELAYED, /* `amount` is in us */
+    LOSSY,   /* slow, with retransmission timeouts */
+    BLACK_HOLE,
+    DOWN,
+    CORRUPT,
+    STALLS,
+    EFFECTS
+} fault_effect;
+
+typedef struct {
+    fault_place place;
+    fault_effect effect;
+    uint32_t a, b; /* a port, a host, a leaf or a pod; or two ports */
+    double amount;
+    rb_direction direction;     /* of a slow one; none is both */
+    uint64_t from_ms, until_ms; /* since the start; an `until_ms` of 0 is for ever */
+} fault;
+
+typedef enum {
+    SHORT_CABLES,
+    ANY_CABLES,   /* each from 1 to 100 m */
+    CABLES_BY_ROW /* one such length for all that leave a switch upwards */
+} cabling;
+
+enum {
+    MAX_FAULTS = 5,
+    PING_STEP = 0,
+    LATENCY_STEP,
+    BANDWIDTH_STEP
+};
+
+/* Zero gives one switch, one port a host, short cables and no noise. */
+typedef struct {
+    uint64_t seed;
+    uint32_t ports, rails;
+    uint32_t leaf_size, uplinks; /* of each leaf, each to a switch of its own */
+    uint32_t pod_size;           /* leaves; makes a third tier */
+    bool rail_optimised;         /* a leaf has one rail of its hosts, not every port of fewer */
+    bool hashed_routes;          /* by pair, rather than by destination */
+    bool mixed_adapters;
+    bool topology_file;
+    bool emulated; /* software devices on two busy cores */
+    cabling cables;
+    double noise; /* the standard deviation of each reading, as a share */
+    rb_pattern pattern;
+    rb_plan plan;
+    fault faults[MAX_FAULTS];
+    uint32_t fault_count;
+} fabric;
+
+/* The endpoints, the acceptance run's steps and the topology: ready to be run. */
+rb_result fabric_prepare(const fabric *model);
+void fabric_run(const fabric *model, rb_result *result);
+
+uint32_t fabric_rails(const fabric *model);
+uint32_t fabric_leaves(const fabric *model);
+uint32_t fabric_leaf_of(const fabric *model, uint32_t port);
+uint32_t fabric_pod_of(const fabric *model, uint32_t port);
+bool fabric_has_new_adapter(const fabric *model, uint32_t port);
+/* Whether the fault is on the path of data from one port to another. */
+bool fault_touches(const fabric *model, const fault *what, uint32_t from, uint32_t to);
+
+/* The same number from 0 to 1 for the same arguments. */
+double fabric_hash(const fabric *model, uint64_t kind, uint64_t a, uint64_t b);
+
+/* A fabric of the accuracy study. */
+fabric fabric_draw(uint64_t seed);
+
+/* Whether the finding blames exactly what the fault is in, and for the right thing. */
+bool finding_locates(const fabric *model, const rb_judgement *judgement, const rb_finding *finding,
+                     const fault *what);
+
+#endif
