@@ -1,4 +1,4 @@
-/* make_page SCENE HTML-FILE CSV-FILE: made-up runs with a made-up verdict, for the browser test. */
+/* make_page SCENE HTML-FILE CSV-FILE: synthetic runs for the browser test and for docs/. */
 #include "fixture.h"
 
 #include <stdlib.h>
@@ -25,35 +25,33 @@ static void roughen(rb_result *run, rb_step *step, uint32_t leaf_ports)
     }
 }
 
-static rb_result fabric(uint32_t hosts, uint32_t rails, uint32_t leaf_ports,
-                        rb_judgement *judgement)
+static rb_result fabric(uint32_t hosts, uint32_t rails, uint32_t leaf_hosts)
 {
     rb_result run = fixture_run(hosts, rails);
-    roughen(&run, &run.steps[0], leaf_ports);
-    roughen(&run, &run.steps[1], leaf_ports);
-    judgement->group = rb_alloc(run.rank_count, sizeof *judgement->group);
-    for (uint32_t rank = 0; rank < run.rank_count; rank++) {
-        rb_text name = {0};
-        judgement->group[rank] = rank / leaf_ports;
-        if (rank % leaf_ports)
-            continue;
-        rb_text_add(&name, "leaf%u", rank / leaf_ports);
-        *RB_APPEND(judgement->group_names, judgement->group_count) = rb_text_take(&name);
-    }
+    roughen(&run, &run.steps[0], leaf_hosts * rails);
+    roughen(&run, &run.steps[1], leaf_hosts * rails);
+    for (uint32_t i = 0; i < run.round_count; i++)
+        run.rounds[i].concurrent_pairs = 1;
+    rb_text tree = {0};
+    for (uint32_t first = 0; first < hosts; first += leaf_hosts)
+        rb_text_add(&tree, "SwitchName=leaf%u Nodes=node[%u-%u]\n", first / leaf_hosts, first,
+                    first + leaf_hosts - 1);
+    rb_text_add(&tree, "SwitchName=spine Switches=leaf[0-%u]\n", hosts / leaf_hosts - 1);
+    rb_result_set_input(&run, RB_TOPOLOGY_INPUT, "topology.conf", tree.data);
+    free(tree.data);
     return run;
 }
 
 /* Names that a careless page would run, in every place that takes one; and a sweep of sizes. */
-static rb_result hostile(rb_judgement *judgement)
+static rb_result hostile(void)
 {
     static const char *const names[] = {"<script>",     "=1+1",
                                         "a,\"b",        "</script><img src=x onerror=alert(1)>",
                                         "<!--@SCRIPT@", "&amp;\xff\x1b"};
-    rb_result run = fabric(RB_COUNT(names), 1, 2, judgement);
+    rb_result run = fabric(RB_COUNT(names), 1, 6);
     for (uint32_t rank = 0; rank < run.rank_count; rank++)
         RB_SET(run.endpoints[rank].host, "%s", names[rank]);
-    free(judgement->group_names[0]);
-    judgement->group_names[0] = rb_strdup(names[3]);
+    rb_result_set_input(&run, RB_TOPOLOGY_INPUT, names[3], "SwitchName=</script> Nodes=<script>");
     rb_result_add_note(&run, RB_NOTE_FLAP, 3, FIXTURE_START_MS, names[3]);
     fixture_round(&run, 1, RB_RETEST, 0);
     rb_result_add_cell(&run, rb_cell_blank((rb_pair){4, 5}, RB_TIMEOUT), NULL, names[3]);
@@ -81,20 +79,24 @@ int main(int count, char **words)
         fputs("usage: make_page large|picture|hostile HTML-FILE CSV-FILE\n", stderr);
         return 2;
     }
-    char message[512] = "";
-    static rb_judgement judgement;
-    judgement = *fixture_judgement(message, 0);
-    rb_result run = !strcmp(words[1], "large")     ? fabric(128, 8, 32, &judgement)
-                    : !strcmp(words[1], "picture") ? fabric(64, 1, 16, &judgement)
-                                                   : hostile(&judgement);
-    judgement.findings->endpoints[0] = CULPRIT % run.rank_count;
-    judgement.summary = "a synthetic run: no fabric was measured, and the figures are made up";
-    RB_SET(message, "%s: receives at 48%% of its peers, against all %u partners",
-           rb_endpoint_label(&run.endpoints[CULPRIT % run.rank_count]).text, run.rank_count - 1);
+    rb_result run = !strcmp(words[1], "large")     ? fabric(128, 8, 4)
+                    : !strcmp(words[1], "picture") ? fabric(64, 1, 16)
+                                                   : hostile();
+    rb_judgement judgement;
+    rb_error error;
+    if (!rb_judge(&run, &judgement, &error)) {
+        fprintf(stderr, "make_page: %s\n", error.text);
+        return 1;
+    }
+    rb_text label = {0};
+    rb_text_add(&label, "[Synthetic run: no fabric was measured.] %s", judgement.summary);
+    free(judgement.summary);
+    judgement.summary = rb_text_take(&label);
     bool written = write_to(words[2], rb_write_html, &run, &judgement) &&
                    write_to(words[3], rb_write_csv, &run, &judgement);
     if (!written)
         perror("make_page");
+    rb_judgement_free(&judgement);
     rb_result_free(&run);
     return !written;
 }

@@ -180,6 +180,37 @@ static void prometheus_has_a_series_for_each_port(void **state)
     rb_result_free(&run);
 }
 
+static void a_saved_run_gives_the_outputs_that_the_run_did(void **state)
+{
+    (void)state;
+    static rb_writer *const writers[] = {rb_write_text, rb_write_csv,   rb_write_json,
+                                         rb_write_html, rb_write_junit, rb_write_prometheus};
+    rb_result runs[2] = {fixture_run(6, 1)};
+    RB_SET(runs[0].endpoints[2].host, "n\xff\"\n");
+    for (uint32_t dst = 1; dst < 6; dst++)
+        fixture_find(&runs[0], 0, 0, dst)->median_us = 2500.13F;
+    rb_judgement judgements[2];
+    rb_error error;
+    char *saved = fixture_saved(&runs[0]);
+    FILE *file = fmemopen(saved, strlen(saved), "r");
+    assert_true(rb_result_read(file, "saved", &runs[1], NULL, &error));
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(rb_judge(&runs[i], &judgements[i], &error));
+        assert_int_equal(judgements[i].verdict, RB_FAIL);
+    }
+    for (size_t i = 0; i < RB_COUNT(writers); i++) {
+        char *live = rb_strdup(fixture_output(writers[i], &runs[0], &judgements[0]));
+        assert_string_equal(fixture_output(writers[i], &runs[1], &judgements[1]), live);
+        free(live);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        rb_judgement_free(&judgements[i]);
+        rb_result_free(&runs[i]);
+    }
+    fclose(file);
+    free(saved);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +221,7 @@ int main(void)
         cmocka_unit_test(hostile_names_stay_text),
         cmocka_unit_test(only_failed_ports_and_hosts_are_drained_or_fail_their_case),
         cmocka_unit_test(prometheus_has_a_series_for_each_port),
+        cmocka_unit_test(a_saved_run_gives_the_outputs_that_the_run_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

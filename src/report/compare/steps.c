@@ -9,14 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The least ratios that count. Software devices share their host's processors, and drift. */
-#define MARGIN 1.10
-#define SOFTWARE_MARGIN 1.5
 #define LEAST_US 0.1
-#define NOISIEST 2.0
+#define NOISIEST 2.0 /* no noise hides a larger ratio */
 
 enum {
-    MOST_LINES = 20
+    MOST_LINES = 20,
+    LEAST_STREAMING_BYTES = 65536 /* smaller messages measure the processor more than the link */
 };
 
 typedef struct {
@@ -154,12 +152,20 @@ static const rb_endpoint *port_at(const step_pair *steps, uint32_t port)
     return &steps->runs->before.result->endpoints[port];
 }
 
-static double threshold(const step_pair *steps, const match *pair)
+/* The least ratio that counts. Software devices share their host's processors, and drift. */
+static double margin(const step_pair *steps, const match *pair)
 {
     bool software = port_at(steps, pair->ports.src)->port.software;
+    if (steps->step->kind == RB_LATENCY)
+        return software ? 4 : 1.2;
+    return software ? 3 : steps->step->size < LEAST_STREAMING_BYTES ? 1.5 : 1.1;
+}
+
+static double threshold(const step_pair *steps, const match *pair)
+{
     double intervals =
         (fmax(pair->before->interval_pct, 0) + fmax(pair->after->interval_pct, 0)) / 100;
-    return fmax(fmax(log(software ? SOFTWARE_MARGIN : MARGIN), steps->noise),
+    return fmax(fmax(log(margin(steps, pair)), steps->noise),
                 fmin(log1p(intervals), log(NOISIEST)));
 }
 

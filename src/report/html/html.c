@@ -31,7 +31,8 @@ static void put_table(const rb_document *document, const rb_table *table)
     uint64_t used = 0;
     for (size_t column = 0; column < table->columns; column++)
         used |= (uint64_t)rb_table_uses(table, column) << column;
-    fputs("<div class=\"table\"><table><thead>", document->out);
+    fprintf(document->out, "<div class=\"table%s\"><table><thead>",
+            table->count > 100 * table->columns ? " long" : "");
     for (size_t row = 0; row < table->count; row += table->columns) {
         fputs("<tr>", document->out);
         for (size_t column = 0; column < table->columns; column++)

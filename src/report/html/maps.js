@@ -12,7 +12,7 @@ const NO_CELL = 2 ** 18 - 1;
 const LEVEL = { none: 0, best: 1, worst: 250, unmeasured: 251, failed: 252 };
 
 // Light to dark, so that it reads in any colour vision and in grey print.
-const RAMP = [[247, 252, 225], [170, 220, 190], [65, 170, 196], [34, 84, 160], [8, 20, 70]];
+const RAMP = [[237, 248, 190], [165, 218, 183], [65, 170, 196], [34, 84, 160], [8, 20, 70]];
 const COLOURS = Array.from({ length: LEVEL.failed + 1 }, (_, level) => {
   if (level === LEVEL.none) return [255, 255, 255];
   if (level === LEVEL.unmeasured) return [150, 150, 150];
@@ -21,6 +21,7 @@ const COLOURS = Array.from({ length: LEVEL.failed + 1 }, (_, level) => {
   const stop = Math.min(Math.floor(along), RAMP.length - 2);
   return RAMP[stop].map((from, i) => Math.round(from + (RAMP[stop + 1][i] - from) * (along - stop)));
 });
+const PIXELS = new Uint32Array(Uint8Array.from(COLOURS.flatMap((rgb) => [...rgb, 255])).buffer);
 
 // In canvas pixels.
 const MAP = { left: 160, top: 24, size: 512, width: 680, height: 600 };
@@ -77,31 +78,32 @@ function prepareLayer(map, layer) {
   return { ...layer, codes, ends, levels };
 }
 
+// A large map is drawn in dots of two pixels, so that one bad port makes a line that can be seen.
 function paintCells(context, map, layer) {
   const { row, column, span } = map.view;
-  const image = context.createImageData(MAP.size, MAP.size);
-  const first = Array.from({ length: MAP.size + 1 }, (_, i) => Math.floor((i * span) / MAP.size));
+  const { levels } = layer;
+  const dots = span > MAP.size / 2 ? MAP.size / 2 : MAP.size;
+  const image = new ImageData(dots, dots);
+  const pixels = new Uint32Array(image.data.buffer);
+  const first = Array.from({ length: dots + 1 }, (_, i) => Math.floor((i * span) / dots));
   const end = first.map((cell, i) => Math.max(first[i + 1], cell + 1));
-  for (let y = 0; y < MAP.size; y++) {
-    for (let x = 0; x < MAP.size; x++) {
+  for (let y = 0; y < dots; y++) {
+    for (let x = 0; x < dots; x++) {
       let level = LEVEL.none;
       for (let r = row + first[y]; r < row + end[y]; r++) {
         for (let c = column + first[x]; c < column + end[x]; c++) {
-          level = Math.max(level, layer.levels[r * map.side + c]);
+          level = Math.max(level, levels[r * map.side + c]);
         }
       }
       // Stripes tell a failure from a slow cell without colour.
       const striped = level === LEVEL.failed && span <= 128 && (x + y) % 6 === 0;
-      const colour = COLOURS[striped ? LEVEL.none : level];
-      const at = 4 * (y * MAP.size + x);
-      for (let i = 0; i < 3; i++) image.data[at + i] = colour[i];
-      image.data[at + 3] = 255;
+      pixels[y * dots + x] = PIXELS[striped ? LEVEL.none : level];
     }
   }
-  const scratch = new OffscreenCanvas(MAP.size, MAP.size);
+  const scratch = new OffscreenCanvas(dots, dots);
   scratch.getContext("2d").putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
-  context.drawImage(scratch, MAP.left, MAP.top);
+  context.drawImage(scratch, MAP.left, MAP.top, MAP.size, MAP.size);
   context.strokeRect(MAP.left, MAP.top, MAP.size, MAP.size);
 }
 
@@ -132,7 +134,7 @@ function paintAxes(context, map) {
   const pitch = MAP.size / span;
   const bands = new Set(Array.from({ length: span }, (_, i) => bandOf(map, row + i)));
   const byBand = pitch < 14 && bands.size > 1;
-  const ruled = bands.size <= 64;
+  const ruled = bands.size <= 16; // more rules would hide a bad port's line
   const starts = (line) => line > 0 && bandOf(map, line) !== bandOf(map, line - 1);
   let [freeX, freeY] = [-Infinity, -Infinity];
   context.fillStyle = "#1b2430";

@@ -1,34 +1,14 @@
 /* The spread of a figure over a step's pairs: all of them, a rail's, or a port's. */
 #include "summary.h"
 
+#include "../../analysis/quantile.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-/* Hoare's selection: sorting millions of cells would take seconds. */
 double rb_quantile(float *values, size_t count, double share)
 {
-    if (!count)
-        return NAN;
-    ptrdiff_t wanted = (ptrdiff_t)fmax(ceil(share * (double)count) - 1, 0);
-    uint64_t state = count;
-    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
-        float pivot = values[low + rb_random_below(&state, (uint32_t)(high - low + 1))];
-        ptrdiff_t left = low, right = high;
-        while (left <= right) {
-            while (values[left] < pivot)
-                left++;
-            while (values[right] > pivot)
-                right--;
-            if (left > right)
-                break;
-            float value = values[left];
-            values[left++] = values[right];
-            values[right--] = value;
-        }
-        low = wanted > right ? left : low;
-        high = wanted < left ? right : high;
-    }
-    return values[wanted];
+    return count ? rb_select(values, count, (size_t)fmax(ceil(share * (double)count) - 1, 0)) : NAN;
 }
 
 static void describe(rb_spread *spread, float *values)
