@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -68,6 +69,7 @@ bool attach(void)
         return false;
     }
     self.pid = getpid();
+    prctl(PR_SET_TIMERSLACK, 50000UL); /* the usual value, which simrun raises for MPI_Init */
     atomic_compare_exchange_strong(&fabric->origin, &unset, monotonic());
     origin = fabric->origin;
     random_state = fabric->seed;
