@@ -1,7 +1,7 @@
 #!/bin/sh
 # Builds libFuzzer targets with ASan and UBSan, and runs them one after another.
 # Usage: tests/fuzz/run.sh SECONDS [topology|limits|result]...
-# Programs, corpora and failing inputs go to $FUZZ_DIR, by default build-fuzz/.
+# Programs, corpora and failing inputs go to $FUZZ_DIR, by default build-fuzz/ in the source tree.
 set -eu
 
 case ${1:-} in
@@ -14,23 +14,25 @@ seconds=$1
 shift
 [ $# -gt 0 ] || set -- topology limits result
 
-top=$(cd "$(dirname "$0")/../.." && pwd)
-work=${FUZZ_DIR:-$top/build-fuzz}
-samples=$top/tests/inputs/samples
+cd "$(dirname "$0")/../.."
+work=${FUZZ_DIR:-build-fuzz}
+samples=tests/inputs/samples
 
 # Usage: build TARGET [SOURCE...]
 build() {
     name=$1
     shift
     # shellcheck disable=SC2046 # pkg-config prints several words
-    "${CLANG:-clang}" -std=c11 -g -O1 -D_GNU_SOURCE -DHAVE_LIBYAML -I"$top/include" \
+    "${CLANG:-clang}" -std=c11 -g -O1 -D_GNU_SOURCE -DHAVE_LIBYAML -Iinclude \
+        -DPACKAGE_VERSION=\"fuzz\" \
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        "$top/tests/fuzz/fuzz_$name.c" "$top"/src/core/*.c "$top"/src/analysis/input/*.c "$@" \
+        "tests/fuzz/fuzz_$name.c" src/core/*.c src/analysis/input/*.c "$@" \
         $(pkg-config --cflags --libs jansson yaml-0.1) -lm -o "$work/fuzz_$name"
 }
 
 for target; do
     corpus=$work/corpus-$target
+    longest=4096
     mkdir -p "$corpus"
     case $target in
     topology)
@@ -42,8 +44,17 @@ for target; do
         cp "$samples"/*.limits "$samples"/*.pairs "$corpus"
         ;;
     result)
-        build result "$top"/src/analysis/*.c "$top"/src/report/*.c
-        cp "$top"/tests/fuzz/*.jsonl "$corpus"
+        sh src/report/html/embed.sh src/report/html/*.html src/report/html/*.css \
+            src/report/html/*.js >"$work/assets.c"
+        # shellcheck disable=SC2046 # a word a file
+        build result "$work/assets.c" \
+            $(find src/analysis src/report -name "*.c" ! -path "*/input/*" ! -name assets.c)
+        cp tests/report/samples/*.jsonl "$corpus"
+        # Mutation would hardly invent a contract and a second switch.
+        sed 's/"inputs":{/&"limits":{"origin":"f","text":"min_bw 90%\\nmax_lat 2\\nmax_p99 3"},/
+            s/node\[0-3\]/node[0-1]\\nSwitchName=s1 Nodes=node[2-3] Switches=s0/' \
+            tests/report/samples/format-1.jsonl >"$corpus/contract.jsonl"
+        longest=16384
         ;;
     *)
         echo "$0: there is no target named $target" >&2
@@ -51,5 +62,5 @@ for target; do
         ;;
     esac
     "$work/fuzz_$target" -max_total_time="$seconds" -timeout=30 -print_final_stats=1 \
-        -artifact_prefix="$work/$target-" "$corpus"
+        -max_len="$longest" -artifact_prefix="$work/$target-" "$corpus"
 done
