@@ -36,6 +36,9 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP \
 	top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)';
 
 include src/core/Makefile.inc
+include src/host/Makefile.inc
+include src/verbs/Makefile.inc
+include benchmarks/Makefile.inc
 include src/analysis/Makefile.inc
 include src/analysis/input/Makefile.inc
 include src/report/Makefile.inc

@@ -7,6 +7,7 @@ AC_DEFUN([RB_LIBRARIES], [
   AS_IF([test -z "$PKG_CONFIG"], [RB_MISSING([pkg-config], [pkg-config], [pkgconf-pkg-config])])
   AC_SEARCH_LIBS([sqrt], [m])
   AC_SEARCH_LIBS([timer_create], [rt])
+  AC_SEARCH_LIBS([pthread_create], [pthread])
   PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
     [RB_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
   PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],

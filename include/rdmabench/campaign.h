@@ -35,13 +35,6 @@ typedef struct {
 } rb_batch;
 
 typedef struct {
-    rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
-    rb_setup setup;   /* size 0: it never got that far */
-    rb_error detail;
-    uint64_t histogram[RB_HISTOGRAM_BINS];
-} rb_outcome;
-
-typedef struct {
     uint64_t done, total; /* jobs of this pass's sweep */
     uint32_t step, pass;
     rb_phase phase;

@@ -165,6 +165,14 @@ enum {
     RB_HISTOGRAM_BINS_AN_OCTAVE = 4
 };
 
+/* What measuring one pair yields. */
+typedef struct {
+    rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
+    rb_setup setup;   /* size 0: it never got that far */
+    rb_error detail;
+    uint64_t histogram[RB_HISTOGRAM_BINS];
+} rb_outcome;
+
 /* One test at one size, and its cells in the order of their rounds. */
 typedef struct {
     char test[24];
@@ -277,6 +285,7 @@ typedef struct {
 void rb_result_free(rb_result *result);
 
 rb_cell rb_cell_blank(rb_pair pair, rb_status status);
+void rb_outcome_blank(rb_outcome *outcome, rb_pair pair, rb_status status);
 /* Starts a round; the cells that are added next belong to it. */
 void rb_result_add_round(rb_result *result, rb_round round);
 /* `setup` and `detail` may be NULL. */

@@ -78,6 +78,13 @@ rb_cell rb_cell_blank(rb_pair pair, rb_status status)
     return cell;
 }
 
+void rb_outcome_blank(rb_outcome *outcome, rb_pair pair, rb_status status)
+{
+    memset(outcome, 0, sizeof *outcome);
+    outcome->cells[0] = rb_cell_blank(pair, status);
+    outcome->cells[1] = rb_cell_blank((rb_pair){pair.dst, pair.src}, status);
+}
+
 void rb_result_add_round(rb_result *result, rb_round round)
 {
     round.first_cell = result->steps[round.step].cell_count;

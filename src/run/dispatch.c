@@ -1,7 +1,6 @@
 #include "dispatch.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     FAILURES_TO_SEEM_DEAD = 3,
@@ -62,13 +61,6 @@ static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
     }
 }
 
-static void blank_outcome(rb_outcome *outcome, rb_pair pair, rb_status status)
-{
-    memset(outcome, 0, sizeof *outcome);
-    outcome->cells[0] = rb_cell_blank(pair, status);
-    outcome->cells[1] = rb_cell_blank((rb_pair){pair.dst, pair.src}, status);
-}
-
 static void add_outcome(rb_dispatch *dispatch, rb_step *step, const rb_outcome *outcome)
 {
     for (int i = 0; i <= step->bidirectional; i++)
@@ -102,7 +94,7 @@ static bool record(rb_dispatch *dispatch, const rb_job *jobs, size_t count, uint
 bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch)
 {
     for (uint32_t i = 0; i < batch->count; i++)
-        blank_outcome(&dispatch->outcomes[i], batch->jobs[i].pair, RB_RANK_LOST);
+        rb_outcome_blank(&dispatch->outcomes[i], batch->jobs[i].pair, RB_RANK_LOST);
     return dispatch->executor->run(dispatch->executor->self, batch, dispatch->outcomes);
 }
 
@@ -142,7 +134,7 @@ static bool record_untried(rb_dispatch *dispatch, const rb_job *jobs, size_t cou
             const rb_endpoint *culprit =
                 &dispatch->result->endpoints[is_culprit(dispatch, pair.src) ? pair.src : pair.dst];
             rb_outcome *outcome = &dispatch->outcomes[i];
-            blank_outcome(outcome, pair, status);
+            rb_outcome_blank(outcome, pair, status);
             rb_fail(&outcome->detail, "not tried: %s %s%s", rb_endpoint_label(culprit).text,
                     status == RB_PORT_DOWN ? "is " : "reached none of its last partners",
                     status == RB_PORT_DOWN ? culprit->port.state : "");

@@ -1,0 +1,84 @@
+/* Keeps the failure that explains most, and tells it in words. */
+#include "fastpath.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool rb_session_fail(rb_session *session, rb_weight weight, rb_status status, const char *format,
+                     ...)
+{
+    rb_tally *tally = &session->tally;
+    /* Losing a rank ends the whole run, whatever else went wrong. */
+    if (weight <= tally->weight && status != RB_RANK_LOST && status != RB_INTERRUPTED)
+        return false;
+    tally->weight = weight;
+    tally->status = status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(tally->why.text, sizeof tally->why.text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool rb_bad_completion(rb_session *session, enum ibv_wc_status status, uint32_t vendor_error)
+{
+    rb_error why;
+    rb_status failure = rb_completion_failure(status, vendor_error, &why);
+    return rb_session_fail(session, status == IBV_WC_WR_FLUSH_ERR ? RB_SYMPTOM : RB_CAUSE, failure,
+                           "%s", why.text);
+}
+
+/* Drivers refuse requests once a connection has broken. Some return the error negated. */
+bool rb_bad_call(rb_session *session, const char *doing, int failure)
+{
+    return rb_session_fail(session, RB_SYMPTOM, RB_COMPLETION_ERROR, "cannot %s: %s", doing,
+                           strerror(abs(failure)));
+}
+
+static bool drain(rb_session *session, struct ibv_cq *cq)
+{
+    struct ibv_wc completions[RB_POLL];
+    int count = ibv_poll_cq(cq, RB_POLL, completions);
+    for (int i = 0; i < count; i++)
+        if (completions[i].status != IBV_WC_SUCCESS)
+            rb_bad_completion(session, completions[i].status, completions[i].vendor_err);
+    return count > 0;
+}
+
+/* Flushes on one queue may overtake the error on the other that caused them. */
+void rb_find_cause(rb_session *session)
+{
+    const rb_link *link = session->link;
+    double until = rb_now_s() + 0.03;
+    while (link->connected && session->tally.weight < RB_CAUSE && rb_now_s() < until)
+        if (!drain(session, link->send_cq) && !drain(session, link->receive_cq))
+            rb_sleep_on(-1, 0.005);
+    rb_error events = {0};
+    rb_port_take_events(&session->rig->port, &events);
+    if (!*events.text)
+        return;
+    rb_fail(&session->tally.why, "%s%s", session->tally.why.text, events.text);
+    session->tally.weight = RB_MAX(session->tally.weight, RB_SYMPTOM);
+    session->tally.has_events = true;
+}
+
+void rb_explain(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+{
+    const rb_link *link = session->link;
+    const rb_tally *ends[] = {&session->tally, peer};
+    const char *names[] = {link->own.label.text,
+                           *link->peer.label.text ? link->peer.label.text : "its peer"};
+    bool ends_run = ends[0]->status == RB_RANK_LOST || ends[0]->status == RB_INTERRUPTED;
+    size_t first = !ends_run && peer->weight > ends[0]->weight;
+    const rb_tally *main = ends[first], *other = ends[1 - first];
+    outcome->cells[0].status = outcome->cells[1].status = (uint16_t)main->status;
+
+    rb_error *detail = &outcome->detail;
+    rb_fail(detail, "at %s: %s", names[first], main->why.text);
+    if (link->mtu)
+        rb_fail(detail, "%s. Path: %s", detail->text, rb_link_path(link).text);
+    if (other->has_events || (other->weight >= RB_CAUSE && other->status != main->status))
+        rb_fail(detail, "%s. At %s: %s", detail->text, names[1 - first], other->why.text);
+}

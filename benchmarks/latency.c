@@ -1,0 +1,96 @@
+/* Runs a latency kernel in chunks, and keeps the statistics between them. */
+#include "session.h"
+
+#include "rdmabench/units.h"
+
+#include <math.h>
+
+enum {
+    SAMPLES_FOR_TAIL = 1000 /* the fewest that support p99.9 */
+};
+
+static double seconds_of(const rb_session *session, uint64_t ticks)
+{
+    return (double)ticks / session->rig->clock.ticks_per_s;
+}
+
+/* No loop reads the clock to stop, so a chunk is sized to take a share of the time left. */
+static uint64_t next_chunk(const rb_session *session, rb_quota left)
+{
+    uint64_t last = session->stamped;
+    double each_s =
+        last ? seconds_of(session, session->stamps[last] - session->stamps[0]) / (double)last : 1;
+    double fitting = fmin(fmin(left.seconds / 2, 0.1) / each_s, RB_CHUNK);
+    uint64_t count = RB_MIN((uint64_t)fitting, 4 * last);
+    return RB_MIN(RB_MAX(count, 1), left.count);
+}
+
+static void take_samples(rb_session *session, uint64_t tried)
+{
+    rb_stats *stats = session->stats;
+    rb_stats_add_gaps(stats, session->stamps, session->stamped);
+    session->tally.sent += session->lossy ? 1 : tried;
+    /* Working out the interval costs as much as a few hundred samples, so not after each. */
+    if (session->work.until_settled &&
+        stats->count >= RB_MAX(session->next_look, SAMPLES_FOR_TAIL)) {
+        session->settled = rb_stats_median_interval(stats) <= 0.01;
+        session->next_look = stats->count + stats->count / 4;
+    }
+}
+
+static bool run_segment(rb_session *session, rb_quota left)
+{
+    double end_s = rb_now_s() + left.seconds;
+    do {
+        uint64_t count = next_chunk(session, left);
+        if (!session->kernel->lead(session, count))
+            return false;
+        if (session->timed)
+            take_samples(session, count);
+        left.count -= session->lossy ? 1 : count;
+        left.seconds = end_s - rb_now_s();
+    } while (left.count && left.seconds > 0 && !session->settled && !rb_interrupted());
+    return true;
+}
+
+static bool warm_up(rb_session *session)
+{
+    const rb_work *work = &session->work;
+    uint64_t count = work->iterations ? RB_MIN(work->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
+    return run_segment(session, (rb_quota){2, INFINITY}) &&
+           run_segment(session, (rb_quota){count, fmin(work->duration_s / 10, 0.1)});
+}
+
+static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bins)
+{
+    for (size_t bucket = 0; bucket < RB_STATS_BUCKETS; bucket++) {
+        double ns = fmax(1, rb_stats_bucket_value(stats, bucket) * us_a_tick * 1e3);
+        bins[(size_t)fmin(log2(ns) * RB_HISTOGRAM_BINS_AN_OCTAVE, RB_HISTOGRAM_BINS - 1)] +=
+            stats->buckets[bucket];
+    }
+}
+
+static void figures(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+{
+    (void)peer;
+    const rb_stats *stats = session->stats;
+    rb_cell *cell = &outcome->cells[0];
+    cell->samples = stats->count;
+    if (session->kernel->kind != RB_LATENCY || !stats->count)
+        return;
+    double us = seconds_of(session, 1) * (session->kernel->follow ? 0.5e6 : 1e6);
+    cell->min_us = rb_figure((double)stats->min * us);
+    cell->median_us = rb_figure(rb_stats_quantile(stats, 0.5) * us);
+    cell->mean_us = rb_figure(rb_stats_mean(stats) * us);
+    cell->p99_us = rb_figure(rb_stats_quantile(stats, 0.99) * us);
+    cell->p999_us = rb_figure(rb_stats_quantile(stats, 0.999) * us);
+    cell->max_us = rb_figure((double)stats->max * us);
+    cell->stdev_us = rb_figure(rb_stats_stdev(stats) * us);
+    cell->interval_pct = rb_figure(100 * rb_stats_median_interval(stats));
+    if (session->lossy)
+        cell->lost_pct = rb_lost_pct(&session->tally, &session->tally);
+    if (session->work.histogram)
+        fill_histogram(stats, us, outcome->histogram);
+}
+
+const rb_meter rb_latency_meter = {warm_up, run_segment, figures};

@@ -1,0 +1,92 @@
+/* send_lat: each end sends, and polls for the receive that the answer completes. */
+#include "fastpath.h"
+
+#include "rdmabench/units.h"
+
+#include <endian.h>
+
+RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)
+{
+    rb_lane *lane = session->lanes;
+    uint64_t *stamp = session->stamps, *end = stamp + count;
+    struct ibv_wc reply;
+    *stamp = rb_now(session, fast);
+    while (stamp < end) {
+        /* The last reply's receive is reposted while this message is on its way. */
+        if (!rb_post_turn(session, lane, new_api) ||
+            (stamp > session->stamps && !rb_take_receives(session, &reply, 1)) ||
+            !rb_keep_room(session, lane) || rb_await_message(session, &reply) <= 0)
+            return false;
+        *++stamp = rb_now(session, fast);
+    }
+    session->stamped = count;
+    return !count || rb_take_receives(session, &reply, 1);
+}
+
+/* Long enough that a slow reply is not taken for lost, short enough that loss costs little. */
+static double patience_s(const rb_session *session)
+{
+    double most = RB_MIN(0.25, session->work.link.timeout_s / 4);
+    double usual = 20 * (double)session->slowest / session->rig->clock.ticks_per_s;
+    return session->slowest ? RB_MIN(RB_MAX(usual, 0.02), most) : most;
+}
+
+/* One round trip on UC or UD. It takes no sample if either message is lost. */
+static bool lead_lossy(rb_session *session)
+{
+    rb_lane *lane = session->lanes;
+    __be32 number = htobe32((uint32_t)lane->posted);
+    lane->requests[lane->posted % RB_TURNS].imm_data = number;
+    session->give_up_s = patience_s(session);
+    session->stamps[0] = rb_now(session, false);
+    if (!rb_post_turn(session, lane, session->work.link.new_api) || !rb_keep_room(session, lane))
+        return false;
+    struct ibv_wc reply;
+    int found;
+    do {
+        found = rb_await_message(session, &reply);
+        session->stamps[1] = rb_now(session, false);
+        if (found < 0 || (found && !rb_take_receives(session, &reply, 1)))
+            return false;
+    } while (found && reply.imm_data != number);
+    session->stamped = (size_t)found;
+    session->give_up_s = 0;
+    session->gave_up = false;
+
+    uint64_t took = session->stamps[1] - session->stamps[0];
+    session->slowest = found ? RB_MAX(session->slowest, took) : session->slowest;
+    session->unanswered = found ? 0 : session->unanswered + took;
+    return session->unanswered < rb_ticks_in(session, session->work.link.timeout_s) ||
+           rb_session_fail(session, RB_SYMPTOM, RB_UNREACHABLE, "every message was lost for %s",
+                           rb_time_text(session->work.link.timeout_s).text);
+}
+
+RB_INLINE bool follow(rb_session *session, bool new_api)
+{
+    rb_lane *lane = session->lanes;
+    struct ibv_wc message;
+    int found;
+    while ((found = rb_await_message(session, &message)) > 0) {
+        if (session->lossy) {
+            struct ibv_send_wr *reply = &lane->requests[lane->posted % RB_TURNS];
+            reply->imm_data = message.imm_data;
+            /* After a loss the two ends' turns differ, and --verify expects the lead's source. */
+            reply->sg_list->addr =
+                (uintptr_t)rb_at(session, rb_out_offset(session, be32toh(message.imm_data) % 2));
+        }
+        if (!rb_post_turn(session, lane, new_api) || !rb_take_receives(session, &message, 1) ||
+            !rb_keep_room(session, lane))
+            return false;
+    }
+    return !found;
+}
+
+bool rb_send_lat_lead(rb_session *session, uint64_t count)
+{
+    return session->lossy ? lead_lossy(session) : RB_SPECIALISED(session, lead, session, count);
+}
+
+bool rb_send_lat_follow(rb_session *session)
+{
+    return session->work.link.new_api ? follow(session, true) : follow(session, false);
+}

@@ -1,0 +1,88 @@
+/* What a timed loop does when nothing has come for a while. */
+#include "fastpath.h"
+
+#include "rdmabench/units.h"
+
+#include <sched.h>
+
+/* The peer is asked over MPI only when the fabric has been silent for so long. */
+static const double QUIET_S = 0.1;
+
+static bool keep_deadline(rb_session *session, bool first)
+{
+    double now = rb_now_s();
+    if (first)
+        session->idle_since = now;
+    double idle_s = now - session->idle_since, unasked_s = now - session->asked_at;
+    /* Draining a deep queue over a slow link may outlast a segment, and must not look frozen. */
+    if ((idle_s > QUIET_S && unasked_s > QUIET_S) || unasked_s > 1.5 * session->work.segment_s) {
+        if (!rb_look_up(session))
+            return false;
+        /* The lead has gone on to its next note, so its marks were lost. */
+        session->gave_up |= session->lossy && session->has_note && idle_s > QUIET_S;
+    }
+    session->gave_up |= session->give_up_s > 0 && idle_s > session->give_up_s;
+    if (idle_s < session->work.link.timeout_s)
+        return true;
+    return rb_session_fail(session, RB_SYMPTOM, RB_TIMEOUT,
+                           "nothing arrived for %s; check the cables and the switch ports",
+                           rb_time_text(session->work.link.timeout_s).text);
+}
+
+/* Arms, lets the caller look once more, and only then sleeps: no completion slips between. */
+static bool await_event(rb_session *session, unsigned watched)
+{
+    const rb_link *link = session->link;
+    if (!session->armed) {
+        session->armed = true;
+        int failure = ibv_req_notify_cq(link->send_cq, 0);
+        failure = failure ? failure : ibv_req_notify_cq(link->receive_cq, 0);
+        return !failure || rb_bad_call(session, "ask for a completion event", failure);
+    }
+    struct ibv_cq *cq;
+    void *context;
+    if (rb_sleep_on(link->channel->fd, watched & RB_WATCH_MEMORY ? 50e-6 : 0.01) &&
+        !ibv_get_cq_event(link->channel, &cq, &context)) {
+        ibv_ack_cq_events(cq, 1);
+        session->armed = false;
+    }
+    return true;
+}
+
+bool rb_wait_slowly(rb_session *session, unsigned watched, bool first)
+{
+    int sends = watched & RB_WATCH_SENDS ? 0 : rb_reap_sends(session);
+    int receives = watched & RB_WATCH_RECEIVES ? 0 : rb_reap_receives(session);
+    if (sends < 0 || receives < 0 || !keep_deadline(session, first || receives))
+        return false;
+    if (sends || receives)
+        return true;
+    if (session->work.link.events)
+        return await_event(session, watched);
+    if (!session->rig->own_core)
+        sched_yield();
+    return true;
+}
+
+bool rb_make_room(rb_session *session, rb_lane *lane)
+{
+    for (uint64_t spins = 1; lane->posted - lane->completed >= RB_TURNS; spins++) {
+        int count = rb_reap_sends(session);
+        /* The reply is the caller's to find. */
+        if (count < 0 ||
+            (!count && !rb_keep_waiting(session, spins, RB_WATCH_SENDS | RB_WATCH_RECEIVES)))
+            return false;
+    }
+    return true;
+}
+
+bool rb_await_chores(rb_session *session)
+{
+    for (const rb_lane *lane = session->lanes; lane < session->lanes + session->work.link.qps;
+         lane++)
+        for (uint64_t spins = 1; lane->chores; spins++)
+            if (rb_reap_sends(session) < 0 ||
+                (lane->chores && !rb_keep_waiting(session, spins, RB_WATCH_SENDS)))
+                return false;
+    return true;
+}

@@ -1,0 +1,315 @@
+/* From what the user asked and what two ports can do, to the settings of one measurement. */
+#include "session.h"
+
+#include "rdmabench/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    FILLING_QPS = 4,
+    DEFAULT_DEPTH = 128,
+    DEFAULT_QP_TIMEOUT = 14,
+    FEWEST_RECEIVES = 16,
+    STREAM_RECEIVES = 512,
+    LATENCY_INLINE = 256,
+    STREAM_INLINE = 64, /* beyond it, copying costs a stream more than the adapter's fetch */
+};
+
+typedef struct {
+    const rb_request *request;
+    const rb_kernel *kernel;
+    const rb_caps *caps;
+    rb_work *work;
+    rb_error *why;
+} resolver;
+
+static uint32_t given_or(uint32_t value, uint32_t usual)
+{
+    return value ? value : usual;
+}
+
+static uint32_t set_or(uint32_t value, uint32_t usual)
+{
+    return value == RB_NONE ? usual : value;
+}
+
+static uint64_t round_up(uint64_t bytes, uint64_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
+{
+    rb_caps caps = *a;
+    caps.software |= b->software;
+    caps.atomics &= b->atomics;
+    caps.has_ip &= b->has_ip;
+    caps.mtu = RB_MIN(a->mtu, b->mtu);
+    caps.max_qp = RB_MIN(a->max_qp, b->max_qp);
+    caps.max_qp_wr = RB_MIN(a->max_qp_wr, b->max_qp_wr);
+    caps.max_cqe = RB_MIN(a->max_cqe, b->max_cqe);
+    caps.max_srq_wr = RB_MIN(a->max_srq_wr, b->max_srq_wr);
+    caps.max_reads = RB_MIN(a->max_reads, b->max_reads);
+    caps.max_message = RB_MIN(a->max_message, b->max_message);
+    for (size_t i = 0; i < RB_TRANSPORTS; i++) {
+        caps.transports[i].works &= b->transports[i].works;
+        caps.transports[i].new_api &= b->transports[i].new_api;
+        caps.transports[i].max_inline =
+            RB_MIN(a->transports[i].max_inline, b->transports[i].max_inline);
+    }
+    return caps;
+}
+
+uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
+                         const rb_caps *caps)
+{
+    if (kernel->op == RB_ATOMIC)
+        return 8;
+    if (kernel->kind == RB_LATENCY)
+        return 2;
+    uint64_t size = kernel->kind == RB_BANDWIDTH && fill && !caps->software ? 1 << 20 : 64 << 10;
+    return RB_MIN(size, transport == RB_UD ? caps->mtu : caps->max_message);
+}
+
+static bool can_run(const resolver *r)
+{
+    const rb_caps *caps = r->caps;
+    rb_transport transport = r->work->link.transport;
+    if (!caps->transports[transport].works)
+        return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
+                       caps->transports[RB_RC].works   ? "the tests can run with -c RC"
+                       : caps->transports[RB_UD].works ? "send_lat and send_bw can run with -c UD"
+                                                       : "no test can run on it");
+    if (r->kernel->op == RB_ATOMIC && !caps->atomics)
+        return rb_fail(r->why, "the device has no atomic operations");
+    if (r->kernel->op == RB_READ && !caps->max_reads)
+        return rb_fail(r->why, "the device has no RDMA read");
+    if (transport == RB_UD && r->work->size > caps->mtu)
+        return rb_fail(r->why, "a UD message must fit in the MTU of %u bytes", caps->mtu);
+    if (r->work->with_immediate && caps->fabric == RB_IWARP)
+        return rb_fail(r->why, "%s needs immediate data, which iWARP lacks",
+                       r->request->with_immediate ? "--write_with_imm" : "-e");
+    return true;
+}
+
+static bool within(const resolver *r, const char *option, uint64_t value, uint64_t limit)
+{
+    return value <= limit ||
+           rb_fail(r->why, "%s %" PRIu64 " is above the device's limit of %" PRIu64, option, value,
+                   limit);
+}
+
+/* rdma_cm takes the path from the system, so some options could only be ignored under it. */
+static bool resolve_cm(const resolver *r)
+{
+    const rb_request *request = r->request;
+    bool iwarp = r->caps->fabric == RB_IWARP;
+    const char *option = NULL;
+    if (request->service_level != RB_NONE && request->service_level)
+        option = "-S";
+    else if (request->mtu && request->mtu != r->caps->mtu)
+        option = "-m";
+    else if (request->port.pkey != RB_NONE || request->port.pkey_index != RB_NONE)
+        option = "--pkey or --pkey_index";
+    else if (request->qp_timeout != RB_NONE && (iwarp || !HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT))
+        option = "-u";
+    else if (r->work->link.traffic_class && iwarp && r->caps->software)
+        option = "-T or --tclass";
+    if (option)
+        return rb_fail(r->why, "%s cannot be applied under rdma_cm%s; leave it out", option,
+                       iwarp ? " on this iWARP device" : "");
+    return r->caps->has_ip ||
+           rb_fail(r->why, "rdma_cm needs an IP address on the port's network interface");
+}
+
+static bool resolve_path(const resolver *r)
+{
+    const rb_request *request = r->request;
+    rb_link_spec *link = &r->work->link;
+    link->use_cm = request->port.use_cm || r->caps->fabric == RB_IWARP;
+    link->events = request->events;
+    link->srq = request->srq;
+    link->mtu = given_or(request->mtu, 4096);
+    link->service_level = set_or(request->service_level, 0);
+    link->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
+    link->qp_timeout = set_or(request->qp_timeout, DEFAULT_QP_TIMEOUT);
+    link->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
+    /* The traffic class is in the GRH. */
+    link->gid_chosen = request->port.gid_index != RB_NONE || link->traffic_class;
+    if (link->transport == RB_UD && r->work->size > link->mtu)
+        return rb_fail(r->why, "a UD message must fit in -m %u", link->mtu);
+    return within(r, "-s", r->work->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
+           within(r, "-m", request->mtu, r->caps->mtu) &&
+           within(r, "-o", request->reads, r->caps->max_reads) && (!link->use_cm || resolve_cm(r));
+}
+
+/* A batch is posted in lists and signalled at intervals, so one must divide the other. */
+static bool resolve_batch(const resolver *r, uint32_t most)
+{
+    rb_work *work = r->work;
+    uint64_t bytes = work->verify           ? (4 << 20) / work->link.qps
+                     : work->proven_by_read ? 1 << 20
+                                            : 256 << 10;
+    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / work->size, RB_MIN(most, 32)), 1);
+    uint32_t list = r->request->post_list, every = r->request->signal_every;
+    if (!list)
+        for (list = usual; every % list;)
+            list--;
+    every = given_or(every, RB_MAX(usual / list, 1) * list);
+    work->post_list = list;
+    work->batch = RB_MAX(list, every);
+    work->signal_every = work->proven_by_read ? work->batch : every;
+    return work->batch % RB_MIN(list, every) == 0 ||
+           rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
+}
+
+static bool resolve_stream(const resolver *r, bool fill)
+{
+    const rb_request *request = r->request;
+    const rb_caps *caps = r->caps;
+    rb_work *work = r->work;
+    rb_link_spec *link = &work->link;
+    link->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
+    work->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
+    uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / link->qps);
+    uint32_t receive_room = link->srq ? RB_MIN(room, caps->max_srq_wr / link->qps) : room;
+    if (!within(r, "-q", link->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
+        return false;
+    uint32_t each = work->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
+    work->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
+    bool consumes = r->kernel->op == RB_SEND || work->with_immediate;
+    link->receive_depth = given_or(
+        request->rx_depth, consumes ? RB_MIN(STREAM_RECEIVES, receive_room) : link->receive_depth);
+    uint32_t most = RB_MIN(work->depth / 4, consumes ? link->receive_depth / 2 : UINT32_MAX);
+    if (!resolve_batch(r, most))
+        return false;
+    if (!request->tx_depth)
+        work->depth = RB_MAX(work->depth, RB_MIN(2 * work->batch, deepest));
+    if (!request->rx_depth && consumes)
+        link->receive_depth = RB_MAX(link->receive_depth, RB_MIN(4 * work->batch, receive_room));
+    link->send_depth = each * work->depth + RB_SPARE_SENDS;
+    link->new_api &= work->post_list == 1 && !work->proven_by_read; /* a list is one call already */
+    work->ramp_depth = !request->tx_depth && !work->verify && link->transport == RB_RC;
+    work->ramp_size = work->ramp_depth && fill && !work->bidirectional && !caps->software;
+    if (work->batch > work->depth || (consumes && work->batch > link->receive_depth / 2))
+        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", work->depth,
+                       consumes ? " and half the receive depth (-r)" : "");
+    return within(r, "-t", work->depth, deepest) &&
+           within(r, "-r", link->receive_depth, receive_room);
+}
+
+static bool resolve_queues(const resolver *r, bool fill)
+{
+    const rb_request *request = r->request;
+    rb_work *work = r->work;
+    rb_link_spec *link = &work->link;
+    bool streams = r->kernel->kind == RB_BANDWIDTH;
+    bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
+    uint32_t granted = r->caps->transports[link->transport].max_inline;
+    uint32_t usual = RB_MIN(granted, streams ? STREAM_INLINE : LATENCY_INLINE);
+    link->inline_size =
+        carries ? set_or(request->port.inline_size, work->size <= usual ? (uint32_t)work->size : 0)
+                : 0;
+    link->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
+                    r->caps->transports[link->transport].new_api;
+    link->qps = work->depth = work->post_list = work->batch = 1;
+    work->signal_every = r->kernel->kind == RB_LATENCY && r->kernel->follow ? RB_TURNS : 1;
+    link->send_depth = 2 * RB_TURNS + RB_SPARE_SENDS;
+    link->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
+    if (link->srq && !r->caps->max_srq_wr)
+        return rb_fail(r->why, "--use_srq: the device has no shared receive queues");
+    return within(r, "-I", link->inline_size, granted) &&
+           (streams ? resolve_stream(r, fill)
+                    : within(r, "-r", link->receive_depth,
+                             RB_MIN(r->caps->max_qp_wr, r->caps->max_cqe)));
+}
+
+/* A software device is a hundred times slower, and a large fabric has thousands of rounds. */
+static double default_duration_s(const resolver *r, const rb_circumstances *circumstances)
+{
+    bool software = r->caps->software, streams = r->kernel->kind == RB_BANDWIDTH;
+    if (circumstances->together)
+        return software ? 2 : 0.5;
+    if (software)
+        return streams ? 0.25 : 0.1;
+    double share_s = 10 / (double)RB_MAX(circumstances->batches, 1);
+    return fmin(fmax(share_s, streams ? 0.015 : 0.01), 0.25);
+}
+
+static void resolve_time(const resolver *r, const rb_step *step,
+                         const rb_circumstances *circumstances)
+{
+    const rb_request *request = r->request;
+    rb_work *work = r->work;
+    work->iterations = request->iterations;
+    work->duration_s =
+        request->duration_s > 0 ? request->duration_s : default_duration_s(r, circumstances);
+    work->segment_s = circumstances->stall_s / 4;
+    if (step->kind == RB_CHECK &&
+        (circumstances->added_check || (!work->iterations && request->duration_s <= 0)))
+        work->iterations = r->caps->software ? 4 : 16;
+    work->until_settled = step->kind == RB_LATENCY && !work->iterations &&
+                          request->duration_s <= 0 && !circumstances->together;
+    /* The load starts before the latency that it burdens, and ends after it. */
+    if (step->role == RB_LOADED)
+        work->delay_s = 0.05 + work->duration_s / 10;
+    if (step->role == RB_LOAD)
+        work->duration_s = 0.2 + 1.5 * work->duration_s;
+    /* Nothing completes until a whole batch has crossed, which at 100 Mb/s may take long. */
+    work->link.timeout_s =
+        request->timeout_s +
+        fmax(0, (double)work->size * work->batch * work->link.qps / 12.5e6 - 0.5);
+}
+
+rb_resolution rb_work_resolve(const rb_request *request, const rb_step *step,
+                              const rb_circumstances *circumstances, const rb_caps *caps,
+                              rb_work *work, rb_error *why)
+{
+    const rb_kernel *kernel = rb_kernel_find(step->test);
+    resolver r = {request, kernel, caps, work, why};
+    *work = (rb_work){.kernel = (uint32_t)(kernel - rb_kernels),
+                      .size = step->size,
+                      .together = circumstances->together,
+                      .bidirectional = step->bidirectional,
+                      .compare_and_swap = request->compare_and_swap,
+                      .verify = request->verify && kernel->kind != RB_CHECK,
+                      .histogram = request->histogram,
+                      .link.transport = step->transport};
+    /* A write raises no event, and on UC only a completion shows that it arrived. */
+    work->with_immediate =
+        kernel->op == RB_WRITE && (request->with_immediate || step->transport != RB_RC ||
+                                   (request->events && kernel->kind == RB_LATENCY));
+    if (!can_run(&r))
+        return RB_WORK_SKIPPED;
+    if (!resolve_path(&r) || !resolve_queues(&r, circumstances->fill))
+        return RB_WORK_REFUSED;
+    resolve_time(&r, step, circumstances);
+    return RB_WORK_READY;
+}
+
+rb_layout rb_work_layout(const rb_work *work)
+{
+    const rb_kernel *kernel = &rb_kernels[work->kernel];
+    bool streams = kernel->kind == RB_BANDWIDTH;
+    /* A line or a page before each slot takes a datagram's header. */
+    uint64_t unit = work->size >= 4096 ? 4096 : 64;
+    rb_layout layout = {.stride = round_up(work->size, unit) + unit, .outs = streams ? 1 : 2};
+    layout.first = round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
+    layout.lane_ins = work->verify ? work->batch + 1 : 0;
+    /* An adapter serialises small writes to one address. */
+    layout.ins = work->verify ? layout.lane_ins * work->link.qps : streams && unit == 64 ? 16 : 1;
+    if (kernel->op == RB_ATOMIC)
+        layout.outs = RB_MAX(layout.ins, 2);
+    layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;
+    return layout;
+}
+
+void rb_work_need(const rb_work *work, rb_memory_need *most)
+{
+    uint64_t bytes = rb_work_layout(work).bytes;
+    uint64_t *region =
+        rb_kernels[work->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
+    *region = RB_MAX(*region, bytes);
+    most->strict = RB_MAX(most->strict, sizeof(rb_control));
+}

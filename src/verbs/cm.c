@@ -1,0 +1,285 @@
+/* Connecting by rdma_cm, which iWARP requires. */
+#include "internal.h"
+
+#include "rdmabench/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <rdma/rdma_cma.h>
+#include <string.h>
+
+/* rdma_cm picks port numbers without asking TCP, so on iWARP one may turn out to be taken. */
+enum {
+    PORT_ATTEMPTS = 8
+};
+
+/* The private data of a request and of its answer; a request has room for 56 bytes. */
+typedef struct {
+    uint64_t token;
+    rb_keys keys;
+    uint32_t qp_number;
+} greeting;
+
+/* What is needed of an event once it has been acknowledged. */
+typedef struct {
+    struct rdma_cm_event event;
+    greeting greeting;
+} message;
+
+static int address_rank(const struct ifaddrs *entry)
+{
+    const struct sockaddr *address = entry->ifa_addr;
+    if (!address || entry->ifa_flags & IFF_LOOPBACK)
+        return -1;
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 16 == 0xa9fe ? 2
+                                                                                             : 0;
+    if (address->sa_family == AF_INET6)
+        return ((const struct sockaddr_in6 *)address)->sin6_scope_id ? -1 : 1;
+    return -1;
+}
+
+/* -x names the address to use. */
+static bool is_chosen(const rb_port *port, const struct sockaddr *address)
+{
+    if (port->gid_index == RB_NONE || port->address.gids[0].kind == RB_GID_INFINIBAND)
+        return true;
+    const uint8_t *gid = port->address.gids[0].value.raw;
+    return address->sa_family == AF_INET
+               ? !memcmp(gid + 12, &((const struct sockaddr_in *)address)->sin_addr, 4)
+               : !memcmp(gid, &((const struct sockaddr_in6 *)address)->sin6_addr, 16);
+}
+
+static bool try_address(rb_port *port, const char *device, struct sockaddr *address)
+{
+    struct rdma_cm_id *id;
+    if (!is_chosen(port, address) || rdma_create_id(port->cm_channel, &id, NULL, RDMA_PS_TCP))
+        return false;
+    if (rdma_bind_addr(id, address) || !id->verbs || id->port_num != port->number ||
+        strcmp(ibv_get_device_name(id->verbs->device), device) != 0) {
+        rdma_destroy_id(id);
+        return false;
+    }
+    memcpy(&port->ip, address,
+           address->sa_family == AF_INET ? sizeof(struct sockaddr_in)
+                                         : sizeof(struct sockaddr_in6));
+    /* Its queue pairs must be made in librdmacm's own context. */
+    ibv_close_device(port->context);
+    port->context = id->verbs;
+    port->cm_id = id;
+    return true;
+}
+
+/* Binding is the one test that works for RoCE, iWARP and IPoIB alike. */
+bool rb_cm_find_address(rb_port *port, const char *device)
+{
+    struct ifaddrs *all;
+    port->cm_channel = rdma_create_event_channel();
+    if (!port->cm_channel || getifaddrs(&all))
+        return false;
+    for (int rank = 0; rank <= 2; rank++)
+        for (struct ifaddrs *entry = all; entry && !port->cm_id; entry = entry->ifa_next)
+            if (address_rank(entry) == rank)
+                try_address(port, device, entry->ifa_addr);
+    freeifaddrs(all);
+    return port->cm_id;
+}
+
+static bool make_id(const rb_link *link, struct rdma_cm_id **id)
+{
+    if (rdma_create_id(link->cm_channel, id, NULL,
+                       link->spec.transport == RB_UD ? RDMA_PS_UDP : RDMA_PS_TCP))
+        return false;
+    uint8_t service = (uint8_t)link->spec.traffic_class;
+    return !service || !rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service, 1);
+}
+
+static bool make_qp(rb_link *link, uint32_t index)
+{
+#if HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT
+    uint8_t timeout = (uint8_t)link->spec.qp_timeout;
+    if (link->spec.transport == RB_RC && link->port->caps.fabric != RB_IWARP &&
+        rdma_set_option(link->queues[index].id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
+                        &timeout, 1) &&
+        errno != ENOSYS)
+        return false;
+#endif
+    return rb_link_make_qp(link, index) && link->prime(link->context, index);
+}
+
+rb_status rb_cm_open(rb_link *link, rb_error *error)
+{
+    link->own.ip = link->port->ip;
+    link->cm_channel = rdma_create_event_channel();
+    if (!link->cm_channel)
+        return rb_verbs_failure(RB_HOST_ERROR, "open rdma_cm", error);
+    fcntl(link->cm_channel->fd, F_SETFL, O_NONBLOCK);
+    for (int attempt = 1; !link->lead; attempt++) {
+        if (make_id(link, &link->listener) &&
+            !rdma_bind_addr(link->listener, (struct sockaddr *)&link->port->ip) &&
+            !rdma_listen(link->listener, 64)) {
+            link->own.ip = link->listener->route.addr.src_storage;
+            break;
+        }
+        if (errno != EADDRINUSE || attempt == PORT_ATTEMPTS)
+            return rb_verbs_failure(RB_CONNECT_FAILED, "listen with rdma_cm", error);
+        rdma_destroy_id(link->listener);
+        link->listener = NULL;
+    }
+    return RB_OK;
+}
+
+/* False, with errno set, at the deadline. */
+static bool next_event(const rb_link *link, double deadline, message *next)
+{
+    struct rdma_cm_event *event;
+    while (rdma_get_cm_event(link->cm_channel, &event)) {
+        if (errno != EAGAIN && errno != EINTR)
+            return false;
+        if (rb_now_s() >= deadline || rb_interrupted()) {
+            errno = EINTR;
+            return false;
+        }
+        rb_sleep_on(link->cm_channel->fd, deadline - rb_now_s());
+    }
+    *next = (message){.event = *event};
+    /* Both kinds of parameters begin with the private data. */
+    if (event->param.conn.private_data && event->param.conn.private_data_len >= sizeof(greeting))
+        memcpy(&next->greeting, event->param.conn.private_data, sizeof(greeting));
+    rdma_ack_cm_event(event);
+    return true;
+}
+
+static bool is_expected(const message *next, enum rdma_cm_event_type type)
+{
+    int status = next->event.status;
+    if (status < 0)
+        errno = -status;
+    else
+        errno = next->event.event == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED : ECONNRESET;
+    return next->event.event == type;
+}
+
+static bool await(const rb_link *link, enum rdma_cm_event_type type, double deadline, message *next)
+{
+    return next_event(link, deadline, next) && is_expected(next, type);
+}
+
+static struct rdma_conn_param parameters(const rb_link *link, uint32_t index, greeting *own)
+{
+    uint32_t qp_number = link->queues[index].qp->qp_num;
+    memset(own, 0, sizeof *own);
+    own->token = link->spec.token;
+    own->keys = link->own_keys;
+    own->qp_number = qp_number;
+    return (struct rdma_conn_param){.private_data = own,
+                                    .private_data_len = sizeof *own,
+                                    .responder_resources = (uint8_t)link->spec.reads,
+                                    .initiator_depth = (uint8_t)link->spec.reads,
+                                    .flow_control = 1,
+                                    .retry_count = RB_RETRIES,
+                                    .rnr_retry_count = RB_RETRIES,
+                                    .srq = link->spec.srq,
+                                    .qp_num = qp_number};
+}
+
+static bool learn_peer(rb_link *link, rb_queue *queue, const greeting *peer,
+                       struct ibv_ah_attr *route)
+{
+    link->peer.keys = peer->keys;
+    queue->remote_qp = peer->qp_number;
+    queue->qkey = RDMA_UDP_QKEY;
+    if (link->spec.transport == RB_UD)
+        queue->ah = ibv_create_ah(link->port->pd, route);
+    return link->spec.transport != RB_UD || queue->ah;
+}
+
+static rb_status dial(rb_link *link, uint32_t index, double deadline, rb_error *error)
+{
+    rb_queue *queue = &link->queues[index];
+    int timeout_ms = (int)(link->spec.timeout_s * 1e3);
+    message next;
+    /* Without a source address, rdma_cm may choose another of the host's ports. */
+    if (!make_id(link, &queue->id) ||
+        rdma_resolve_addr(queue->id, (struct sockaddr *)&link->port->ip,
+                          (struct sockaddr *)&link->peer.ip, timeout_ms) ||
+        !await(link, RDMA_CM_EVENT_ADDR_RESOLVED, deadline, &next) ||
+        rdma_resolve_route(queue->id, timeout_ms) ||
+        !await(link, RDMA_CM_EVENT_ROUTE_RESOLVED, deadline, &next))
+        return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
+    if (!make_qp(link, index))
+        return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+    greeting own;
+    struct rdma_conn_param request = parameters(link, index, &own);
+    if (rdma_connect(queue->id, &request) ||
+        !await(link, RDMA_CM_EVENT_ESTABLISHED, deadline, &next) ||
+        !learn_peer(link, queue, &next.greeting, &next.event.param.ud.ah_attr))
+        return rb_verbs_failure(RB_CONNECT_FAILED, "connect by rdma_cm", error);
+    if (next.greeting.token == link->spec.token)
+        return RB_OK;
+    rb_fail(error, "something other than the peer answered at its address");
+    return RB_CONNECT_FAILED;
+}
+
+static rb_status dial_all(rb_link *link, double deadline, rb_error *error)
+{
+    for (uint32_t index = 0, attempt = 1; index < link->spec.qps;) {
+        rb_status status = dial(link, index, deadline, error);
+        if (status == RB_OK)
+            index++;
+        else if (errno == EADDRINUSE && attempt++ < PORT_ATTEMPTS)
+            rb_link_drop_qp(&link->queues[index]);
+        else
+            return status;
+    }
+    return RB_OK;
+}
+
+static rb_status answer(rb_link *link, uint32_t index, const message *request, rb_error *error)
+{
+    rb_queue *queue = &link->queues[index];
+    queue->id = request->event.id;
+    if (!make_qp(link, index))
+        return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+    struct ibv_ah_attr route = {0}; /* a datagram request brings no way back */
+    if (link->spec.transport == RB_UD && rb_link_route(link, index, &route, error) != RB_OK)
+        return RB_CONNECT_FAILED;
+    greeting own;
+    struct rdma_conn_param reply = parameters(link, index, &own);
+    if (!learn_peer(link, queue, &request->greeting, &route) || rdma_accept(queue->id, &reply))
+        return rb_verbs_failure(RB_CONNECT_FAILED, "accept the connection", error);
+    return RB_OK;
+}
+
+static rb_status answer_all(rb_link *link, double deadline, rb_error *error)
+{
+    uint32_t accepted = 0, established = 0;
+    while ((link->spec.transport == RB_UD ? accepted : established) < link->spec.qps) {
+        message next;
+        if (!next_event(link, deadline, &next))
+            return rb_verbs_failure(RB_CONNECT_FAILED, "accept a connection", error);
+        if (next.event.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
+            if (!is_expected(&next, RDMA_CM_EVENT_ESTABLISHED))
+                return rb_verbs_failure(RB_CONNECT_FAILED, "complete the connection", error);
+            established++;
+        } else if (next.greeting.token != link->spec.token || accepted == link->spec.qps) {
+            rdma_reject(next.event.id, NULL, 0);
+            rdma_destroy_id(next.event.id);
+        } else {
+            rb_status status = answer(link, accepted++, &next, error);
+            if (status != RB_OK)
+                return status;
+        }
+    }
+    rdma_destroy_id(link->listener);
+    link->listener = NULL;
+    return RB_OK;
+}
+
+rb_status rb_cm_connect(rb_link *link, rb_error *error)
+{
+    double deadline = rb_now_s() + link->spec.timeout_s;
+    return link->lead ? dial_all(link, deadline, error) : answer_all(link, deadline, error);
+}

@@ -1,0 +1,112 @@
+/* What happens to a port while it is in use, and failures in words. */
+#include "internal.h"
+
+#include "rdmabench/clock.h"
+
+#include <string.h>
+
+/* A flap displaces a lesser event, so that it is never lost. */
+static void add_event(rb_port *port, bool flap, const char *text)
+{
+    for (uint32_t i = 0; i < port->event_count; i++)
+        if (!strcmp(port->events[i].text, text))
+            return;
+    if (port->event_count == RB_MAX_EVENTS && !flap)
+        return;
+    port->event_count = RB_MIN(port->event_count + 1, RB_MAX_EVENTS);
+    rb_event *event = &port->events[port->event_count - 1];
+    *event = (rb_event){.flap = flap, .time_ms = rb_date_ms()};
+    RB_SET(event->text, "%s", text);
+}
+
+static const char went_down[] = "the link went down";
+
+void rb_port_take_events(rb_port *port, rb_error *words)
+{
+    struct ibv_async_event event;
+    for (int i = 0; i < 1000 && !ibv_get_async_event(port->context, &event); i++) {
+        enum ibv_event_type type = event.event_type;
+        bool here = event.element.port_num == port->number;
+        ibv_ack_async_event(&event);
+        switch (type) {
+        case IBV_EVENT_PORT_ERR:
+            if (!here)
+                continue;
+            add_event(port, true, went_down);
+            break;
+        case IBV_EVENT_CQ_ERR:
+        case IBV_EVENT_QP_FATAL:
+        case IBV_EVENT_QP_REQ_ERR:
+        case IBV_EVENT_QP_ACCESS_ERR:
+        case IBV_EVENT_PATH_MIG_ERR:
+        case IBV_EVENT_SRQ_ERR:
+        case IBV_EVENT_DEVICE_FATAL:
+            add_event(port, false, ibv_event_type_str(type));
+            break;
+        default:
+            continue; /* routine, or seen when the address is looked up again */
+        }
+        if (words && !strstr(words->text, ibv_event_type_str(type)))
+            rb_fail(words, "%s; asynchronous event: %s", words->text, ibv_event_type_str(type));
+    }
+}
+
+void rb_port_refresh(rb_port *port)
+{
+    rb_port_take_events(port, NULL);
+    rb_address old = port->address, *now = &port->address;
+    struct ibv_port_attr attr = {0};
+    ibv_query_port(port->context, port->number, &attr); /* a port that cannot answer is down */
+    rb_address_read(port->context, port->number, &attr, port->gid_index, now);
+
+    char text[sizeof port->events[0].text];
+    if (old.active && !now->active)
+        add_event(port, true, went_down);
+    if (!old.active || !now->active || !old.gid_count)
+        return;
+    const rb_gid *same = now->gids, *end = now->gids + now->gid_count;
+    while (same < end && (same->kind != old.gids[0].kind ||
+                          memcmp(same->value.raw, old.gids[0].value.raw, 16) != 0))
+        same++;
+    if (old.lid != now->lid)
+        RB_SET(text, "its LID changed from %u to %u", old.lid, now->lid);
+    else if (same == end)
+        RB_SET(text, "its GID in slot %u disappeared", old.gids[0].index);
+    else if (same->index != old.gids[0].index)
+        RB_SET(text, "its GID moved from slot %u to slot %u", old.gids[0].index, same->index);
+    else
+        return;
+    add_event(port, true, text);
+}
+
+rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error, rb_error *error)
+{
+    const char *meaning = "check dmesg on both hosts";
+    switch (status) {
+    case IBV_WC_RETRY_EXC_ERR:
+        meaning = "the peer never acknowledged; check the cables, the switch ports, and that the "
+                  "subnet, GID kind, MTU and partition agree";
+        break;
+    case IBV_WC_RNR_RETRY_EXC_ERR:
+        meaning = "the peer had no receive posted; check whether its host is overloaded";
+        break;
+    case IBV_WC_LOC_PROT_ERR:
+    case IBV_WC_REM_ACCESS_ERR:
+    case IBV_WC_REM_OP_ERR:
+        meaning =
+            "an adapter could not reach registered memory; check the IOMMU, PCIe ACS and dmesg";
+        break;
+    case IBV_WC_LOC_LEN_ERR:
+    case IBV_WC_REM_INV_REQ_ERR:
+        meaning = "a request was not understood; check that the MTUs and firmware agree";
+        break;
+    case IBV_WC_WR_FLUSH_ERR:
+        meaning = "the connection broke and no request shows why; check the link and dmesg";
+        break;
+    default:
+        break;
+    }
+    rb_fail(error, "%s (completion status %d, vendor code 0x%x): %s", ibv_wc_status_str(status),
+            (int)status, vendor_error, meaning);
+    return status == IBV_WC_RETRY_EXC_ERR ? RB_UNREACHABLE : RB_COMPLETION_ERROR;
+}

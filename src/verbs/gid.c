@@ -1,0 +1,130 @@
+/* Reading a port's GID table, and choosing from two of them. */
+#include "internal.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const rb_gid_kind_names[] = {"RoCE v2 IPv4",       "RoCE v2 IPv6", "RoCE v2 IPv4 local",
+                                         "RoCE v2 link-local", "RoCE v1",      "InfiniBand"};
+
+static bool is_ipv4(const union ibv_gid *gid)
+{
+    return !memcmp(gid->raw, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12);
+}
+
+static rb_gid_kind kind_of(const union ibv_gid *gid, bool ethernet, bool version_2)
+{
+    if (!ethernet)
+        return RB_GID_INFINIBAND;
+    if (!version_2)
+        return RB_GID_V1;
+    if (is_ipv4(gid))
+        return gid->raw[12] == 169 && gid->raw[13] == 254 ? RB_GID_V2_IPV4_LOCAL : RB_GID_V2_IPV4;
+    return gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80 ? RB_GID_V2_LINK_LOCAL
+                                                               : RB_GID_V2_IPV6;
+}
+
+/* Keeps the best few, in the table's order within a kind. */
+static void offer(rb_address *address, rb_gid gid, uint32_t only_index)
+{
+    if ((only_index != RB_NONE && gid.index != only_index) || !gid.value.global.interface_id)
+        return;
+    uint32_t at = address->gid_count;
+    while (at && address->gids[at - 1].kind > gid.kind)
+        at--;
+    if (at == RB_MAX_GIDS)
+        return;
+    address->gid_count = RB_MIN(address->gid_count + 1, RB_MAX_GIDS);
+    memmove(&address->gids[at + 1], &address->gids[at], (address->gid_count - at - 1) * sizeof gid);
+    address->gids[at] = gid;
+}
+
+/* One call for the whole table, which may have a thousand slots. */
+static bool read_table(struct ibv_context *context, uint8_t number, uint32_t slots,
+                       uint32_t only_index, rb_address *address)
+{
+#if HAVE_DECL_IBV_QUERY_GID_EX
+    size_t room = (size_t)slots * RB_MAX(number, 2U);
+    struct ibv_gid_entry *entries = rb_alloc(room, sizeof *entries);
+    ssize_t count = ibv_query_gid_table(context, entries, room, 0);
+    for (const struct ibv_gid_entry *entry = entries; entry - entries < count; entry++) {
+        rb_gid_kind kind = kind_of(&entry->gid, true, entry->gid_type == IBV_GID_TYPE_ROCE_V2);
+        if (entry->port_num == number)
+            offer(address, (rb_gid){entry->gid, entry->gid_index, kind}, only_index);
+    }
+    free(entries);
+    return count >= 0;
+#else
+    (void)context, (void)number, (void)slots, (void)only_index, (void)address;
+    return false;
+#endif
+}
+
+static void read_slot(struct ibv_context *context, uint8_t number, uint32_t index, bool ethernet,
+                      rb_address *address)
+{
+    rb_gid gid = {.index = index};
+    char type[32] = "";
+    if (ibv_query_gid(context, number, (int)index, &gid.value) || !gid.value.global.interface_id)
+        return;
+    if (ethernet)
+        rb_sysfs_line(type, sizeof type, "%s/ports/%u/gid_attrs/types/%u",
+                      context->device->ibdev_path, number, index);
+    gid.kind = kind_of(&gid.value, ethernet, strstr(type, "v2"));
+    offer(address, gid, RB_NONE);
+}
+
+void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
+                     uint32_t gid_index, rb_address *address)
+{
+    memset(address, 0, sizeof *address);
+    address->active = attr->state == IBV_PORT_ACTIVE;
+    address->lid = attr->lid;
+    address->mtu = attr->active_mtu ? 128U << attr->active_mtu : 0;
+#if HAVE_DECL_IBV_QPF_GRH_REQUIRED
+    address->needs_grh = attr->flags & IBV_QPF_GRH_REQUIRED;
+#endif
+    uint32_t slots = (uint32_t)attr->gid_tbl_len;
+    if (context->device->transport_type == IBV_TRANSPORT_IWARP)
+        return; /* addressed by IP alone */
+    if (attr->link_layer != IBV_LINK_LAYER_ETHERNET) {
+        read_slot(context, number, gid_index == RB_NONE ? 0 : gid_index, false, address);
+    } else if (!read_table(context, number, slots, gid_index, address)) {
+        for (uint32_t index = 0; index < slots; index++)
+            if (gid_index == RB_NONE || gid_index == index)
+                read_slot(context, number, index, true, address);
+    }
+}
+
+static int shared_bits(const union ibv_gid *a, const union ibv_gid *b)
+{
+    int bit = 0;
+    while (bit < 128 && !((a->raw[bit / 8] ^ b->raw[bit / 8]) & 0x80 >> bit % 8))
+        bit++;
+    return bit;
+}
+
+/* The best kind that both have; within it the closest two, which are likeliest on one subnet. */
+bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a,
+                   const rb_gid **of_b)
+{
+    int best = -1;
+    for (const rb_gid *x = a->gids; x < a->gids + a->gid_count; x++) {
+        for (const rb_gid *y = b->gids; y < b->gids + b->gid_count; y++) {
+            int score =
+                (int)(RB_GID_INFINIBAND - x->kind) * 256 + shared_bits(&x->value, &y->value);
+            if (x->kind == y->kind && score > best) {
+                best = score;
+                *of_a = x;
+                *of_b = y;
+            }
+        }
+    }
+    return best >= 0;
+}
+
+void rb_gid_text(const rb_gid *gid, char *text, size_t size)
+{
+    inet_ntop(AF_INET6, gid->value.raw, text, (socklen_t)size);
+}

@@ -1,0 +1,180 @@
+#include "internal.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <rdma/rdma_cma.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static struct ibv_context *open_by_name(const char *name)
+{
+    struct ibv_context *context = NULL;
+    struct ibv_device **devices = ibv_get_device_list(NULL);
+    if (!devices)
+        return NULL;
+    for (struct ibv_device **device = devices; !context && *device; device++)
+        if (!strcmp(ibv_get_device_name(*device), name))
+            context = ibv_open_device(*device);
+    ibv_free_device_list(devices);
+    return context;
+}
+
+/* By value, since the index of a key differs among hosts. The top bit is full membership. */
+static bool choose_pkey(rb_port *port, const rb_port_choice *choice, uint32_t slots,
+                        rb_error *error)
+{
+    uint32_t wanted = choice->pkey == RB_NONE ? 0x7fff : choice->pkey & 0x7fff;
+    bool free_choice = choice->pkey == RB_NONE && choice->pkey_index == RB_NONE;
+    uint32_t best = 0;
+    for (uint32_t index = 0; index < slots && best < 0x3ffff; index++) {
+        __be16 raw;
+        if ((choice->pkey_index != RB_NONE && index != choice->pkey_index) ||
+            ibv_query_pkey(port->context, port->number, (int)index, &raw))
+            continue;
+        uint32_t key = be16toh(raw), partition = key & 0x7fff, full = key >> 15;
+        if (!partition || (choice->pkey != RB_NONE && partition != wanted))
+            continue;
+        /* Two limited members cannot talk. Among equals the highest key, which hosts agree on. */
+        uint32_t score = full << 17 | (uint32_t)(partition == wanted) << 16 | key;
+        if (score > best) {
+            best = score;
+            port->pkey = (uint16_t)key;
+            port->pkey_index = (uint16_t)index;
+        }
+    }
+    if (best || free_choice || !port->address.active)
+        return true;
+    if (choice->pkey != RB_NONE)
+        return rb_fail(error, "it is not in partition 0x%04x (--pkey)", choice->pkey);
+    return rb_fail(error, "slot %u of its %u P_Key slots holds no key (--pkey_index)",
+                   choice->pkey_index, slots);
+}
+
+/* Tells the provider that one thread uses the queues, so that it takes no locks. */
+static void open_thread_domain(rb_port *port)
+{
+    port->qp_pd = port->pd;
+#if HAVE_DECL_IBV_ALLOC_TD
+    port->td = ibv_alloc_td(port->context, &(struct ibv_td_init_attr){0});
+    struct ibv_parent_domain_init_attr attr = {.pd = port->pd, .td = port->td};
+    struct ibv_pd *parent = port->td ? ibv_alloc_parent_domain(port->context, &attr) : NULL;
+    if (parent)
+        port->qp_pd = parent;
+#endif
+}
+
+static bool open_context(rb_port *port, rb_port_info *info, const rb_port_choice *choice,
+                         rb_error *error)
+{
+    int32_t node = info->numa_node;
+    port->context = open_by_name(info->device);
+    if (!port->context ||
+        !rb_port_describe(port->context, port->number, port->gid_index, info, &port->address))
+        return rb_fail(error, "cannot open it: %s", strerror(errno));
+    info->numa_node = node;
+    if (info->active && choice->gid_index != RB_NONE && !port->address.gid_count)
+        return rb_fail(error, "slot %u of its GID table is empty; leave out -x to let it choose",
+                       choice->gid_index);
+    if (choice->use_cm || info->fabric == RB_IWARP)
+        port->caps.has_ip = rb_cm_find_address(port, info->device);
+    fcntl(port->context->async_fd, F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+    if (!getrlimit(resource, &limit))
+        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* Empty unless the limit may be what a failure comes from. */
+static rb_error memlock_advice(size_t needed)
+{
+    rb_error advice = {0};
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur != RLIM_INFINITY)
+        rb_fail(&advice,
+                "; the locked-memory limit is %llu bytes and the run needs %zu and its queues. Set "
+                "'ulimit -l unlimited' for the job (limits.conf, or slurmd's LimitMEMLOCK)",
+                (unsigned long long)limit.rlim_cur, needed);
+    return advice;
+}
+
+bool rb_port_open(rb_port *port, rb_port_info *info, const rb_port_choice *choice, rb_error *error)
+{
+    raise_limit(RLIMIT_MEMLOCK);
+    port->number = (uint8_t)info->number;
+    port->gid_index = choice->gid_index;
+    if (!open_context(port, info, choice, error))
+        return false;
+    struct ibv_device_attr device;
+    struct ibv_port_attr attr = {0};
+    port->pd = ibv_alloc_pd(port->context);
+    if (!port->pd || ibv_query_device(port->context, &device) ||
+        ibv_query_port(port->context, port->number, &attr))
+        return rb_fail(error, "cannot make a protection domain: %s", strerror(errno));
+    open_thread_domain(port);
+
+    rb_caps *caps = &port->caps;
+    caps->fabric = info->fabric;
+    caps->software = info->software;
+    caps->atomics = device.atomic_cap != IBV_ATOMIC_NONE;
+    caps->mtu = info->mtu;
+    caps->max_qp = (uint32_t)device.max_qp;
+    caps->max_qp_wr = (uint32_t)device.max_qp_wr;
+    caps->max_cqe = (uint32_t)device.max_cqe;
+    caps->max_srq_wr = device.max_srq ? (uint32_t)device.max_srq_wr : 0;
+    caps->max_reads = (uint32_t)RB_MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
+    caps->max_message = attr.max_msg_sz;
+    if (!rb_port_probe(port, choice->inline_size))
+        return rb_fail(error, "cannot make a queue pair: %s%s", strerror(errno),
+                       memlock_advice((size_t)8 << 20).text);
+    return choose_pkey(port, choice, attr.pkey_tbl_len, error);
+}
+
+void rb_port_close(rb_port *port)
+{
+    if (port->closing)
+        return; /* a thread still uses it, and the process is about to end */
+    if (port->qp_pd != port->pd && port->qp_pd)
+        ibv_dealloc_pd(port->qp_pd);
+#if HAVE_DECL_IBV_ALLOC_TD
+    if (port->td)
+        ibv_dealloc_td(port->td);
+#endif
+    if (port->pd)
+        ibv_dealloc_pd(port->pd);
+    if (port->cm_id)
+        rdma_destroy_id(port->cm_id);
+    else if (port->context)
+        ibv_close_device(port->context);
+    if (port->cm_channel)
+        rdma_destroy_event_channel(port->cm_channel);
+}
+
+bool rb_region_register(rb_region *region, const rb_port *port, bool relaxed, size_t all_bytes,
+                        rb_error *error)
+{
+    int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                 (port->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    char *start = region->buffer.start;
+#if HAVE_DECL_IBV_ACCESS_RELAXED_ORDERING
+    if (relaxed)
+        region->mr = ibv_reg_mr(port->pd, start, region->buffer.bytes,
+                                (unsigned)access | IBV_ACCESS_RELAXED_ORDERING);
+#endif
+    region->relaxed = relaxed && region->mr;
+    if (!region->mr)
+        region->mr = (ibv_reg_mr)(port->pd, start, region->buffer.bytes, access);
+    return region->mr || rb_fail(error, "cannot register %zu bytes: %s%s", region->buffer.bytes,
+                                 strerror(errno), memlock_advice(all_bytes).text);
+}
+
+void rb_region_close(rb_region *region)
+{
+    if (region->mr)
+        ibv_dereg_mr(region->mr);
+    rb_buffer_close(&region->buffer);
+}
