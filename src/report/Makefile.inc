@@ -40,3 +40,5 @@ CLEANFILES += src/report/html/assets.c
 src/report/html/assets.c: $(srcdir)/src/report/html/embed.sh $(HTML_ASSETS)
 	$(AM_V_GEN)$(MKDIR_P) src/report/html && \
 	$(SHELL) $(srcdir)/src/report/html/embed.sh $(HTML_ASSETS) >$@.new && mv $@.new $@
+
+EXTRA_DIST += docs/outputs.md docs/report.png

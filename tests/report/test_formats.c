@@ -139,14 +139,15 @@ static void only_failed_ports_and_hosts_are_drained_or_fail_their_case(void **st
     (void)state;
     rb_result run = fixture_run(5, 2);
     uint32_t ends[] = {0, 1, 2, 4, 6, 8};
-    rb_finding findings[] = {
-        {true, RB_SCOPE_HOST, "slow", .endpoints = ends, 2, .message = "a host"},
-        {true, RB_SCOPE_PAIR, "slow", .endpoints = ends + 2, 2, .message = "a pair"},
-        {true, RB_SCOPE_PORT, "slow", .endpoints = ends + 4, 1, .message = "a port"},
-        {false, RB_SCOPE_PORT, "odd", .endpoints = ends + 5, 1, .message = "a warning"},
-    };
-    rb_judgement judgement = {
-        RB_FAIL, "bad", findings, RB_COUNT(findings), .gaps = (char *[]){"cut short"}, 1};
+    rb_judgement judgement = {RB_FAIL, "bad", .gaps = (char *[]){"cut short"}, 1};
+    *RB_APPEND(judgement.findings, judgement.finding_count) =
+        (rb_finding){true, RB_SCOPE_HOST, "slow", .endpoints = ends, 2, .message = "a host"};
+    *RB_APPEND(judgement.findings, judgement.finding_count) =
+        (rb_finding){true, RB_SCOPE_PAIR, "slow", .endpoints = ends + 2, 2, .message = "a pair"};
+    *RB_APPEND(judgement.findings, judgement.finding_count) =
+        (rb_finding){true, RB_SCOPE_PORT, "slow", .endpoints = ends + 4, 1, .message = "a port"};
+    *RB_APPEND(judgement.findings, judgement.finding_count) =
+        (rb_finding){false, RB_SCOPE_PORT, "odd", .endpoints = ends + 5, 1, .message = "a warning"};
     assert_string_equal(fixture_output(rb_write_drain_list, &run, &judgement), "node0,node3\n");
     assert_string_equal(fixture_output(rb_write_drain_list, &run, NULL), "");
 
@@ -162,6 +163,7 @@ static void only_failed_ports_and_hosts_are_drained_or_fail_their_case(void **st
     assert_contains(text, "rdmabench_verdict{verdict=\"fail\"} 1\n");
     assert_contains(text, "port_failures{host=\"node3\",device=\"mlx5_0\",port=\"1\"} 1\n");
     assert_contains(text, "port_warnings{host=\"node4\",device=\"mlx5_0\",port=\"1\"} 1\n");
+    free(judgement.findings);
     rb_result_free(&run);
 }
 
@@ -185,7 +187,8 @@ static void a_saved_run_gives_the_outputs_that_the_run_did(void **state)
     (void)state;
     static rb_writer *const writers[] = {rb_write_text, rb_write_csv,   rb_write_json,
                                          rb_write_html, rb_write_junit, rb_write_prometheus};
-    rb_result runs[2] = {fixture_run(6, 1)};
+    rb_result *runs = rb_alloc(2, sizeof *runs);
+    runs[0] = fixture_run(6, 1);
     RB_SET(runs[0].endpoints[2].host, "n\xff\"\n");
     for (uint32_t dst = 1; dst < 6; dst++)
         fixture_find(&runs[0], 0, 0, dst)->median_us = 2500.13F;
@@ -209,6 +212,7 @@ static void a_saved_run_gives_the_outputs_that_the_run_did(void **state)
     }
     fclose(file);
     free(saved);
+    free(runs);
 }
 
 int main(void)
