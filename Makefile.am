@@ -43,7 +43,10 @@ include src/analysis/Makefile.inc
 include src/analysis/input/Makefile.inc
 include src/report/Makefile.inc
 include src/run/Makefile.inc
+include src/cli/Makefile.inc
 include tests/unit/Makefile.inc
+include tests/simnic/Makefile.inc
+include tests/trace/Makefile.inc
 include tests/synthetic/Makefile.inc
 include tests/report/Makefile.inc
 include tests/inputs/Makefile.inc

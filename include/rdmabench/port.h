@@ -16,6 +16,8 @@ enum {
 
 /* Every port of this host in PCI order, whatever its state. The caller frees the array. */
 bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error);
+/* That order, for qsort(). */
+int rb_port_order(const void *left, const void *right);
 
 /* Best first. */
 typedef enum {

@@ -86,7 +86,7 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
     return true;
 }
 
-static int by_pci_order(const void *left, const void *right)
+int rb_port_order(const void *left, const void *right)
 {
     const rb_port_info *a = left, *b = right;
     int order = !*a->pci - !*b->pci;
@@ -134,6 +134,6 @@ bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error)
         return rb_fail(error, "no RDMA device can be opened. Check ibv_devinfo: the driver must be "
                               "loaded, and a container needs /dev/infiniband");
     if (listed)
-        qsort(*ports, *count, sizeof **ports, by_pci_order);
+        qsort(*ports, *count, sizeof **ports, rb_port_order);
     return listed;
 }

@@ -1,0 +1,48 @@
+/* The commands, and the files that they read and write. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "options.h"
+
+/* main.c. Prints the error, and returns the status of a run that could not start. */
+int rb_refuse(const rb_error *error);
+
+/* measure.c and review.c. Each returns the exit status. `problem` is bad usage, or NULL. */
+int rb_measure_command(const rb_options *options, char **argv, const char *problem);
+int rb_report_command(const rb_options *options);
+int rb_compare_command(const rb_options *options);
+
+/* inputs.c */
+bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, rb_error *error);
+/* Puts the limits, topology and baseline of the options into the result, over any that it has. */
+bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error);
+bool rb_load_pairs(const char *path, const rb_result *result, rb_plan *plan, rb_error *error);
+
+/* outputs.c. The check changes no file. */
+bool rb_check_outputs(const rb_options *options, rb_error *error);
+/* Writes the files, then the text. It prints each failure, and then returns false. */
+bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_result *result,
+                      const rb_judgement *judgement);
+
+/* settings.c */
+void rb_record_settings(const rb_options *options, char **argv, rb_result *result);
+/* What every rank must have been given alike, a line each; the caller frees it. */
+char *rb_shared_settings(const rb_options *options);
+/* Whether `fresh`, which has no cells yet, may go on where `old` stopped. */
+bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *error);
+
+/* store.c: the result file of a run. */
+typedef struct {
+    int fd;
+    char *path;
+    rb_saver *saver; /* NULL: the run is not saved */
+    bool failed;
+} rb_store;
+
+/* With --resume, `result` becomes the file's. */
+bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error);
+rb_keeper rb_store_keeper(rb_store *store);
+/* Writes the end. False on a failure that has not ended the run already. */
+bool rb_store_close(rb_store *store, rb_error *error);
+
+#endif

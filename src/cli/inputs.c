@@ -1,0 +1,94 @@
+#include "cli.h"
+
+#include "rdmabench/limits.h"
+#include "rdmabench/pairs.h"
+#include "rdmabench/topology.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, rb_error *error)
+{
+    FILE *file = strcmp(path, "-") ? fopen(path, "r") : stdin;
+    if (!file)
+        return rb_fail(error, "cannot read %s: %s", path, strerror(errno));
+    bool loaded = rb_result_read(file, path, result, whole_bytes, error);
+    if (file != stdin)
+        fclose(file);
+    return loaded;
+}
+
+static bool override(rb_limits *limits, const char *option, const char *value, rb_error *error)
+{
+    return !value || rb_limits_override(limits, option, value, error) ||
+           rb_fail(error, "--%s: %s", option, error->text);
+}
+
+/* Options go over a --limits file, or else over the limits that a saved run was judged by. */
+static bool load_limits(const rb_options *options, rb_result *result, rb_error *error)
+{
+    const char *path = options->inputs[RB_LIMITS_INPUT];
+    if (!path && !options->min_bw && !options->max_lat && !options->max_p99)
+        return true;
+    char *file = path ? rb_read_text_file(path, RB_LIMITS_MAX_BYTES, error) : NULL;
+    if (path && !file)
+        return false;
+    const rb_input *saved = &result->inputs[RB_LIMITS_INPUT];
+    const char *text = path ? file : saved->text, *origin = path ? path : saved->origin;
+    rb_limits limits = {0};
+    bool good = (!text || rb_limits_parse(text, origin, &limits, error)) &&
+                override(&limits, "min-bw", options->min_bw, error) &&
+                override(&limits, "max-lat", options->max_lat, error) &&
+                override(&limits, "max-p99", options->max_p99, error);
+    char *merged = good ? rb_limits_text(&limits) : NULL;
+    if (merged)
+        rb_result_set_input(result, RB_LIMITS_INPUT, origin ? origin : "the command line", merged);
+    free(merged);
+    rb_limits_free(&limits);
+    free(file);
+    return good;
+}
+
+static bool load_topology(const char *path, rb_result *result, rb_error *error)
+{
+    char *text = rb_read_text_file(path, RB_TOPOLOGY_MAX_BYTES, error);
+    rb_topology topology;
+    bool good = text && rb_topology_parse(text, path, &topology, error);
+    if (good) {
+        rb_topology_free(&topology);
+        rb_result_set_input(result, RB_TOPOLOGY_INPUT, path, text);
+    }
+    free(text);
+    return good;
+}
+
+static bool load_baseline(const char *path, rb_result *result, rb_error *error)
+{
+    rb_result old = {0};
+    if (!rb_load_result(path, &old, NULL, error))
+        return false;
+    char *text = rb_baseline_text(&old);
+    rb_result_set_input(result, RB_BASELINE_INPUT, path, text);
+    free(text);
+    rb_result_free(&old);
+    return true;
+}
+
+bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error)
+{
+    const char *topology = options->inputs[RB_TOPOLOGY_INPUT];
+    const char *baseline = options->inputs[RB_BASELINE_INPUT];
+    return load_limits(options, result, error) &&
+           (!topology || load_topology(topology, result, error)) &&
+           (!baseline || load_baseline(baseline, result, error));
+}
+
+bool rb_load_pairs(const char *path, const rb_result *result, rb_plan *plan, rb_error *error)
+{
+    char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
+    bool good =
+        text && rb_pairs_parse(text, path, result, &plan->listed, &plan->listed_count, error);
+    free(text);
+    return good;
+}

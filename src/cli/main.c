@@ -1,0 +1,37 @@
+#include "cli.h"
+
+#include <stdlib.h>
+
+int rb_refuse(const rb_error *error)
+{
+    fputs("rdmabench: ", stderr);
+    for (const unsigned char *at = (const unsigned char *)error->text; *at; at++)
+        fputc(*at < ' ' || *at == 0x7f ? '?' : *at, stderr);
+    fputc('\n', stderr);
+    return RB_EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    rb_options options;
+    rb_error error;
+    bool parsed = rb_options_parse(&options, argc, argv, &error);
+    bool needs_ranks =
+        options.command == RB_MEASURE_COMMAND || options.command == RB_DEVICES_COMMAND;
+    int rank = rb_launcher_rank();
+    /* Under a launcher even bad usage goes through MPI: it is said once, and no rank is left. */
+    if (needs_ranks && (parsed ? !options.help && !options.version : rank >= 0))
+        return rb_measure_command(&options, argv, parsed ? NULL : error.text);
+    if (rank > 0)
+        return EXIT_SUCCESS;
+    if (!parsed)
+        return rb_refuse(&error);
+    if (options.help)
+        rb_print_help(stdout);
+    else if (options.version)
+        puts(PACKAGE_STRING);
+    else
+        return (options.command == RB_REPORT_COMMAND ? rb_report_command
+                                                     : rb_compare_command)(&options);
+    return fflush(stdout) ? RB_EXIT_USAGE : EXIT_SUCCESS;
+}

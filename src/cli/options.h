@@ -1,0 +1,91 @@
+/* The command line. One table drives parsing, help, the manual and the recorded settings. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "rdmabench/report.h"
+#include "rdmabench/team.h"
+
+typedef enum {
+    RB_MEASURE_COMMAND,
+    RB_DEVICES_COMMAND,
+    RB_REPORT_COMMAND,
+    RB_COMPARE_COMMAND,
+} rb_command;
+extern const char *const rb_command_names[];
+
+typedef enum {
+    RB_CSV,
+    RB_JSON,
+    RB_HTML,
+    RB_JUNIT,
+    RB_PROMETHEUS,
+    RB_DRAIN_LIST,
+    RB_OUTPUTS
+} rb_output_kind;
+
+enum {
+    RB_MAX_OPTIONS = 96
+};
+
+typedef struct {
+    rb_command command;
+    const char *files[2]; /* of report and compare */
+    uint32_t file_count;
+    rb_wishes wishes;
+    const char *pairs, *resume, *save, *outputs[RB_OUTPUTS];
+    const char *inputs[RB_INPUTS], *min_bw, *max_lat, *max_p99;
+    uint32_t rails;
+    bool force, dry_run, help, version, ignored;
+    bool given[RB_MAX_OPTIONS]; /* by row of the table */
+} rb_options;
+
+typedef enum {
+    RB_FLAG,   /* bool */
+    RB_NUMBER, /* uint32_t */
+    RB_BIG_NUMBER,
+    RB_TIME,   /* double, in seconds */
+    RB_CHOICE, /* uint32_t */
+    RB_SIZE_LIST,
+    RB_WORD, /* const char * */
+    RB_FILE,
+} rb_value_type;
+
+typedef enum {
+    RB_TEST_GROUP,
+    RB_QUEUE_GROUP,
+    RB_PATH_GROUP,
+    RB_PORT_GROUP, /* may differ among ranks */
+    RB_PATTERN_GROUP,
+    RB_RUN_GROUP,
+    RB_VERDICT_GROUP,
+    RB_OUTPUT_GROUP,
+    RB_HABIT_GROUP,
+    RB_ABOUT_GROUP,
+} rb_option_group;
+extern const char *const rb_group_titles[];
+
+typedef struct {
+    rb_option_group group;
+    char letter;
+    const char *name, *argument;
+    rb_value_type type;
+    size_t offset; /* in rb_options */
+    const char *help;
+    uint64_t least, most;
+    const char *const *choices;
+} rb_option;
+extern const rb_option rb_option_table[]; /* the last has no name */
+
+/* parse.c. The options point into `argv`. */
+bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error);
+/* An option's value in a form that is the same however it was typed; the caller frees it. */
+char *rb_option_value(const rb_options *options, const rb_option *option);
+const rb_option *rb_option_find(const char *name, size_t length);
+
+/* check.c: refuses what no device could make sense of. */
+bool rb_options_check(rb_options *options, rb_error *error);
+
+/* help.c */
+void rb_print_help(FILE *out);
+
+#endif

@@ -1,0 +1,147 @@
+/* Writes each output beside its place and renames it, so that no reader sees half of one. */
+#include "cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static rb_writer *const writers[RB_OUTPUTS] = {[RB_CSV] = rb_write_csv,
+                                               [RB_JSON] = rb_write_json,
+                                               [RB_HTML] = rb_write_html,
+                                               [RB_JUNIT] = rb_write_junit,
+                                               [RB_PROMETHEUS] = rb_write_prometheus,
+                                               [RB_DRAIN_LIST] = rb_write_drain_list};
+
+typedef struct {
+    char path[PATH_MAX]; /* with links resolved, so that two names of one file are equal */
+    char draft[PATH_MAX + 32];
+    bool exists, special; /* a device or a pipe is written directly */
+    mode_t mode;
+} target;
+
+static bool is_stdout(const char *path)
+{
+    return path && !strcmp(path, "-");
+}
+
+static target locate(const char *path)
+{
+    target place = {0};
+    struct stat status;
+    place.exists = !stat(path, &status);
+    place.special = is_stdout(path) ||
+                    (place.exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/fd/", 8) ||
+                                      !strncmp(path, "/dev/std", 8)));
+    place.mode = place.exists ? status.st_mode : 0;
+    if (place.special || !realpath(path, place.path)) {
+        char folder[PATH_MAX], name[PATH_MAX], real[PATH_MAX];
+        RB_SET(folder, "%s", path);
+        RB_SET(name, "%s", path);
+        if (!place.special && realpath(dirname(folder), real) && path[strlen(path) - 1] != '/')
+            RB_SET(place.path, "%s/%s", strcmp(real, "/") ? real : "", basename(name));
+        else
+            RB_SET(place.path, "%s", path);
+    }
+    RB_SET(place.draft, "%s.%ld.tmp", place.path, (long)getpid());
+    return place;
+}
+
+static FILE *open_draft(const target *place)
+{
+    FILE *file = fopen(place->draft, "wx");
+    if (file && place->exists)
+        fchmod(fileno(file), place->mode & 0777);
+    return file;
+}
+
+static bool can_write(const char *path)
+{
+    target place = locate(path);
+    errno = EISDIR;
+    if (is_stdout(path))
+        return true;
+    if (S_ISDIR(place.mode) || (place.exists && access(path, W_OK)))
+        return false;
+    FILE *draft = place.special ? NULL : open_draft(&place);
+    if (draft) {
+        fclose(draft);
+        unlink(place.draft);
+    }
+    return place.special || draft;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    if (!a || !b || !strcmp(a, "/dev/null"))
+        return false;
+    return !strcmp(locate(a).path, locate(b).path);
+}
+
+bool rb_check_outputs(const rb_options *options, rb_error *error)
+{
+    const char *written[RB_OUTPUTS + 1] = {options->resume ? options->resume : options->save};
+    memcpy(written + 1, options->outputs, sizeof options->outputs);
+    const char *read[RB_INPUTS + 2] = {options->pairs,
+                                       is_stdout(options->files[0]) ? NULL : options->files[0]};
+    memcpy(read + 2, options->inputs, sizeof options->inputs);
+    for (size_t i = 0; i < RB_COUNT(written); i++) {
+        for (size_t j = 0; j < i; j++)
+            if (same_file(written[i], written[j]))
+                return rb_fail(error, "two outputs go to %s; give each its own file",
+                               is_stdout(written[i]) ? "stdout" : written[i]);
+        for (size_t j = 0; j < RB_COUNT(read); j++)
+            if (same_file(written[i], read[j]))
+                return rb_fail(error, "%s is an input, and would be overwritten", written[i]);
+        if (written[i] && i && !can_write(written[i]))
+            return rb_fail(error, "cannot write %s: %s", written[i], strerror(errno));
+    }
+    return true;
+}
+
+static bool write_file(const char *path, rb_writer *writer, const rb_result *result,
+                       const rb_judgement *judgement)
+{
+    target place = locate(path);
+    FILE *file = is_stdout(path) ? stdout : place.special ? fopen(path, "a") : open_draft(&place);
+    if (!file)
+        return false;
+    writer(file, result, judgement);
+    bool good = !fflush(file) && !ferror(file);
+    good &= file == stdout || !fclose(file);
+    if (place.special || (good && !rename(place.draft, place.path)))
+        return good;
+    int cause = errno;
+    unlink(place.draft);
+    errno = cause;
+    return false;
+}
+
+static bool complain(const char *path)
+{
+    rb_error error;
+    rb_fail(&error, "cannot write %s: %s", is_stdout(path) ? "to stdout" : path, strerror(errno));
+    rb_refuse(&error);
+    return false;
+}
+
+bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_result *result,
+                      const rb_judgement *judgement)
+{
+    bool good = true, stdout_taken = is_stdout(options->save);
+    for (size_t i = 0; i < RB_OUTPUTS; i++) {
+        const char *path = options->outputs[i];
+        stdout_taken |= is_stdout(path);
+        if (path && !write_file(path, writers[i], result, judgement))
+            good = complain(path);
+    }
+    if (stdout_taken)
+        text(stderr, result, judgement);
+    else if (!write_file("-", text, result, judgement))
+        good = complain("-");
+    return good;
+}

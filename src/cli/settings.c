@@ -1,0 +1,120 @@
+/* The options as a result records them, and whether two runs' are the same. */
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *test_names(const rb_options *options)
+{
+    rb_text names = {0};
+    for (uint32_t i = 0; i < options->wishes.test_count; i++)
+        rb_text_add(&names, "%s%s", i ? "," : "", options->wishes.tests[i]->name);
+    return rb_text_take(&names);
+}
+
+/* As a shell would take it again. */
+static char *command_line(char **argv)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%.,:/@";
+    rb_text line = {0};
+    for (char **word = argv; *word; word++) {
+        bool quoted = !**word || (*word)[strspn(*word, plain)];
+        rb_text_add(&line, "%s%s", word == argv ? "" : " ", quoted ? "'" : "");
+        for (const char *at = *word; *at; at++)
+            rb_text_add(&line, *at == '\'' ? "'\\%c'" : "%c", *at);
+        rb_text_add(&line, "%s", quoted ? "'" : "");
+    }
+    return rb_text_take(&line);
+}
+
+void rb_record_settings(const rb_options *options, char **argv, rb_result *result)
+{
+    result->command = command_line(argv);
+    if (options->wishes.test_count)
+        *RB_APPEND(result->settings, result->setting_count) =
+            (rb_setting){rb_strdup("tests"), test_names(options)};
+    for (const rb_option *option = rb_option_table; option->name; option++)
+        if (options->given[option - rb_option_table] && option->group < RB_HABIT_GROUP)
+            *RB_APPEND(result->settings, result->setting_count) =
+                (rb_setting){rb_strdup(option->name), rb_option_value(options, option)};
+}
+
+char *rb_shared_settings(const rb_options *options)
+{
+    rb_text text = {0};
+    char *tests = test_names(options);
+    if (*tests || options->command != RB_MEASURE_COMMAND)
+        rb_text_add(&text, "%s%s\n", rb_command_names[options->command], tests);
+    free(tests);
+    for (const rb_option *option = rb_option_table; option->name; option++) {
+        if (!options->given[option - rb_option_table] || option->group == RB_PORT_GROUP ||
+            option->group >= RB_HABIT_GROUP)
+            continue;
+        char *value = option->type == RB_FLAG ? NULL : rb_option_value(options, option);
+        rb_text_add(&text, "--%s%s%s\n", option->name, value ? " " : "", value ? value : "");
+        free(value);
+    }
+    return rb_text_take(&text);
+}
+
+static const char *setting_of(const rb_result *result, const char *name)
+{
+    for (size_t i = 0; i < result->setting_count; i++)
+        if (!strcmp(result->settings[i].name, name))
+            return result->settings[i].value;
+    return "not given";
+}
+
+/* Deadlines, limits and outputs change no figure, so they may differ. */
+static bool check_settings(const rb_result *listing, const rb_result *old, const rb_result *fresh,
+                           rb_error *error)
+{
+    for (size_t i = 0; i < listing->setting_count; i++) {
+        const char *name = listing->settings[i].name;
+        const rb_option *option = rb_option_find(name, strlen(name));
+        const char *then = setting_of(old, name), *now = setting_of(fresh, name);
+        if ((!option || option->group < RB_RUN_GROUP) && strcmp(then, now) != 0)
+            return rb_fail(error,
+                           "it has other settings (%s%s: %s there, %s here); it was run as: %s",
+                           option ? "--" : "", name, then, now, old->command);
+    }
+    return true;
+}
+
+bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *error)
+{
+    if (!check_settings(old, old, fresh, error) || !check_settings(fresh, old, fresh, error))
+        return false;
+    if (old->rank_count != fresh->rank_count)
+        return rb_fail(error, "it has %u ranks and this job has %u", old->rank_count,
+                       fresh->rank_count);
+    for (uint32_t rank = 0; rank < old->rank_count; rank++) {
+        const rb_endpoint *then = &old->endpoints[rank], *now = &fresh->endpoints[rank];
+        rb_label there = rb_endpoint_label(then), here = rb_endpoint_label(now);
+        if (strcmp(there.text, here.text) != 0)
+            return rb_fail(error, "it is from other hosts or ports (rank %u: %s there, %s here)",
+                           rank, there.text, here.text);
+        if (then->port.guid != now->port.guid || (now->port.active && !then->port.active))
+            return rb_fail(error, "%s has been replaced or has come up since; start a new run",
+                           here.text);
+    }
+    bool same = old->step_count == fresh->step_count;
+    for (uint32_t i = 0; same && i < old->step_count; i++)
+        same = !strcmp(old->steps[i].test, fresh->steps[i].test) &&
+               old->steps[i].size == fresh->steps[i].size &&
+               old->steps[i].role == fresh->steps[i].role &&
+               old->steps[i].kind == fresh->steps[i].kind &&
+               old->steps[i].transport == fresh->steps[i].transport &&
+               old->steps[i].bidirectional == fresh->steps[i].bidirectional;
+    if (!same || old->pattern != fresh->pattern)
+        return rb_fail(error, "it has other tests or sizes than this run would have");
+    for (size_t i = 0; i < RB_INPUTS; i++)
+        if (fresh->inputs[i].text &&
+            (!old->inputs[i].text || strcmp(old->inputs[i].text, fresh->inputs[i].text) != 0))
+            return rb_fail(
+                error,
+                "it was not started with this %s; apply that afterwards with 'rdmabench report'",
+                i == RB_LIMITS_INPUT ? "set of limits" : rb_input_names[i]);
+    return true;
+}

@@ -1,0 +1,137 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static int create(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool open_dated(rb_store *store, uint64_t started_ms, rb_error *error)
+{
+    char date[32], name[64];
+    struct tm local;
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S",
+             localtime_r(&(time_t){(time_t)(started_ms / 1000)}, &local));
+    for (int copy = 1; store->fd < 0; copy++) {
+        RB_SET(name, copy == 1 ? "rdmabench-%s.jsonl" : "rdmabench-%s-%d.jsonl", date, copy);
+        store->fd = create(name);
+        if (store->fd < 0 && errno != EEXIST)
+            return rb_fail(
+                error, "cannot write %s in the current folder: %s; name a place with --save FILE",
+                name, strerror(errno));
+    }
+    store->path = rb_strdup(name);
+    return true;
+}
+
+/* Where the file system has locks, two runs never write one file. */
+static bool lock(const rb_store *store, rb_error *error)
+{
+    return !flock(store->fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK ||
+           rb_fail(error, "another run is writing %s", store->path);
+}
+
+static bool open_named(rb_store *store, const rb_options *options, rb_error *error)
+{
+    const char *path = options->save;
+    struct stat status;
+    store->path = rb_strdup(path);
+    store->fd = strcmp(path, "-") ? create(path) : dup(STDOUT_FILENO);
+    if (store->fd >= 0)
+        return !strcmp(path, "-") || lock(store, error);
+    if (errno == EEXIST && !stat(path, &status)) {
+        bool regular = S_ISREG(status.st_mode);
+        if (regular && !options->force)
+            return rb_fail(
+                error,
+                "%s exists; choose another name, replace it with --force, or go on with --resume",
+                path);
+        store->fd = open(path, O_WRONLY | O_CLOEXEC);
+        if (store->fd >= 0 && regular && !lock(store, error))
+            return false;
+        if (store->fd >= 0 && (!regular || !ftruncate(store->fd, 0)))
+            return true;
+    }
+    return rb_fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool open_resumed(rb_store *store, const char *path, rb_result *result, rb_error *error)
+{
+    store->path = rb_strdup(path);
+    store->fd = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+    if (store->fd < 0)
+        return rb_fail(error, "cannot resume %s: %s", path, strerror(errno));
+    rb_result old = {0};
+    uint64_t whole_bytes;
+    if (!lock(store, error) || !rb_load_result(path, &old, &whole_bytes, error))
+        return false;
+    /* A record that was cut short goes, so that the next one starts on a line of its own. */
+    bool good =
+        rb_check_resumable(&old, result, error) &&
+        (!ftruncate(store->fd, (off_t)whole_bytes) || rb_fail(error, "%s", strerror(errno)));
+    rb_result_free(good ? result : &old);
+    if (!good)
+        return rb_fail(error, "cannot resume %s: %s", path, error->text);
+    *result = old;
+    result->ending = RB_CUT_SHORT;
+    return true;
+}
+
+static bool update(void *self, rb_error *error)
+{
+    rb_store *store = self;
+    if (store->saver && !store->failed)
+        store->failed = !rb_saver_update(store->saver, error);
+    return !store->failed;
+}
+
+static void folded(void *self)
+{
+    rb_store *store = self;
+    if (store->saver)
+        rb_saver_forget(store->saver);
+}
+
+bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error)
+{
+    *store = (rb_store){.fd = -1};
+    if (!options->resume && !options->save && options->wishes.test_count &&
+        options->wishes.plan.soak_s <= 0)
+        return true;
+    if (!(options->resume ? open_resumed(store, options->resume, result, error)
+          : options->save ? open_named(store, options, error)
+                          : open_dated(store, result->started_ms, error)))
+        return false;
+    store->saver = rb_saver_new(store->fd, store->path, result, options->resume);
+    return update(store, error);
+}
+
+rb_keeper rb_store_keeper(rb_store *store)
+{
+    return (rb_keeper){store, update, folded};
+}
+
+bool rb_store_close(rb_store *store, rb_error *error)
+{
+    bool told = store->failed, good = update(store, error) || told;
+    struct stat status;
+    bool kept =
+        store->saver && good && !told && !fstat(store->fd, &status) && S_ISREG(status.st_mode);
+    /* A network file system may report a full disk only now. */
+    if (store->fd >= 0 && close(store->fd) && good)
+        good = rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
+    if (kept && good && strcmp(store->path, "-") != 0)
+        fprintf(stderr, "rdmabench: saved the result in %s\n", store->path);
+    if (store->saver)
+        rb_saver_free(store->saver);
+    free(store->path);
+    return good;
+}

@@ -1,0 +1,183 @@
+/* What a rank measures with: its port, its core and its buffers. */
+#include "worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    USUAL_INLINE = 256
+};
+
+bool rb_devices_match(const char *list, const rb_port_info *port)
+{
+    char with_port[96];
+    RB_SET(with_port, "%s:%u", port->device, port->number);
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if ((length == strlen(port->device) || length == strlen(with_port)) &&
+            !strncmp(list, with_port, length))
+            return true;
+    }
+    return false;
+}
+
+static void report_problem(rb_worker *worker, const char *text)
+{
+    rb_worker_report(worker, RB_PROBLEM, text, strlen(text) + 1);
+}
+
+static bool make_offers(rb_worker *worker, const rb_port_info *ports, rb_error *error)
+{
+    const rb_wishes *wishes = worker->wishes;
+    rb_hello *hello = worker->hello;
+    rb_cpus asked;
+    bool overridden = wishes->numa_node != RB_NONE, any = false;
+    if (overridden && !rb_machine_node_cpus(worker->machine, (int32_t)wishes->numa_node, &asked))
+        return rb_fail(error, "--numa-node %u: there is no such node; see lstopo",
+                       wishes->numa_node);
+    rb_error present = {0};
+    for (uint32_t i = 0; i < hello->offer_count; i++) {
+        rb_offer *offer = &hello->offers[i];
+        offer->info = ports[i];
+        offer->near = rb_machine_near(worker->machine, &offer->info);
+        if (overridden)
+            offer->near = asked;
+        offer->chosen = (!wishes->devices || rb_devices_match(wishes->devices, &ports[i])) &&
+                        (!wishes->port || wishes->port == ports[i].number);
+        any |= offer->chosen;
+        rb_fail(&present, "%s%s%s:%u", present.text, i ? ", " : "", ports[i].device,
+                ports[i].number);
+    }
+    return any || rb_fail(error, "no port fits -d and -i; the host has %s", present.text);
+}
+
+/* The hello goes even with a problem, which then needs a host's name and perhaps a version. */
+void rb_worker_greet(rb_worker *worker, const char *shared_options, const char *problem)
+{
+    rb_error error = {0};
+    rb_port_info *ports = NULL;
+    uint32_t count = 0;
+    bool good = problem ? rb_fail(&error, "%s", problem) : rb_ports_list(&ports, &count, &error);
+    bool with_pci = good && *ports[0].pci;
+    size_t bytes = sizeof(rb_hello) + count * sizeof(rb_offer);
+    rb_hello *hello = worker->hello = rb_alloc(1, bytes);
+    RB_SET(hello->version, "%s", PACKAGE_VERSION);
+    RB_SET(hello->options, "%s", shared_options);
+    hello->bad_usage = problem;
+    hello->named_devices = worker->wishes->devices;
+    hello->keep_binding = worker->wishes->keep_binding;
+    hello->offer_count = count;
+    worker->machine = rb_machine_open(with_pci, &error);
+    if (worker->machine)
+        rb_machine_site(worker->machine, &hello->site);
+    if (!good || !worker->machine || !make_offers(worker, ports, &error))
+        hello->problem = error;
+    free(ports);
+    rb_worker_report(worker, RB_ANSWER, hello, bytes);
+}
+
+void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
+{
+    rb_rig *rig = &worker->rig;
+    rb_comm_share_cores(worker->comm, seat->bell, seat->ranks_a_core, seat->one_machine);
+    /* First, so that the driver's queues are made on the right node too. */
+    bool bound = !rb_cpus_count(&seat->cpus) || rb_machine_bind(worker->machine, &seat->cpus);
+    rig->own_core = seat->own_core && bound;
+    worker->speaks = seat->speaks;
+    worker->info = worker->hello->offers[seat->offer].info;
+
+    rb_endpoint own = {.port = worker->info};
+    RB_SET(own.host, "%s", worker->hello->site.host);
+    rig->label = rb_endpoint_label(&own);
+    rb_port_choice choice = worker->wishes->request.port;
+    choice.inline_size = choice.inline_size == RB_NONE ? USUAL_INLINE : choice.inline_size;
+    rb_error error;
+    if (!rb_port_open(&rig->port, &worker->info, &choice, &error)) {
+        report_problem(worker, error.text);
+        return;
+    }
+    rig->clock = rb_clock_open();
+    rb_seated seated = {worker->info, rig->port.caps};
+    rb_worker_report(worker, RB_ANSWER, &seated, sizeof seated);
+}
+
+static bool open_regions(rb_worker *worker, const rb_memory_need *need, rb_error *error)
+{
+    const rb_wishes *wishes = worker->wishes;
+    rb_rig *rig = &worker->rig;
+    int32_t node =
+        wishes->numa_node == RB_NONE ? worker->info.numa_node : (int32_t)wishes->numa_node;
+    bool huge = wishes->request.huge_pages;
+    /* Small streams fit a few pages, and should not need megabytes of locked memory. */
+    rb_pages stream_pages = need->stream >= 1 << 20 ? RB_HUGE_IF_FREE : RB_SMALL_PAGES;
+    if (!rb_buffer_open(&rig->strict.buffer, worker->machine, RB_MAX(need->strict, 1),
+                        huge ? RB_HUGE_PAGES : RB_SMALL_PAGES, node, error) ||
+        (need->stream && !rb_buffer_open(&rig->stream.buffer, worker->machine, need->stream,
+                                         huge ? RB_HUGE_PAGES : stream_pages, node, error)))
+        return false;
+    size_t all = rig->strict.buffer.bytes + rig->stream.buffer.bytes;
+    return rb_region_register(&rig->strict, &rig->port, false, all, error) &&
+           (!need->stream || rb_region_register(&rig->stream, &rig->port,
+                                                !wishes->request.strict_ordering, all, error));
+}
+
+static size_t read_counters(const rb_worker *worker, rb_counter **counters)
+{
+    return rb_sysfs_counters(worker->rig.port.context->device->ibdev_path, worker->info.number,
+                             counters);
+}
+
+void rb_worker_equip(rb_worker *worker, const rb_memory_need *need)
+{
+    rb_error error;
+    if (!open_regions(worker, need, &error)) {
+        report_problem(worker, error.text);
+        return;
+    }
+    const rb_buffer *strict = &worker->rig.strict.buffer, *stream = &worker->rig.stream.buffer;
+    int32_t node = rb_machine_memory_node(worker->machine, strict->start, strict->bytes);
+    if (stream->bytes &&
+        node != rb_machine_memory_node(worker->machine, stream->start, stream->bytes))
+        node = -1;
+    rb_equipped equipped = {rb_machine_placement(worker->machine, worker->info, node),
+                            worker->rig.clock.cycles};
+    equipped.placement.own_core = worker->rig.own_core;
+    if (worker->speaks)
+        worker->counter_count = read_counters(worker, &worker->counters);
+    worker->equipped = true;
+    rb_worker_report(worker, RB_ANSWER, &equipped, sizeof equipped);
+}
+
+void rb_worker_count(rb_worker *worker)
+{
+    rb_counter *before = worker->counters;
+    size_t count = worker->counter_count;
+    if (count) {
+        rb_sleep_on(-1, 0.02); /* the kernel serves readings from a cache that is 12 ms old */
+        worker->counter_count = read_counters(worker, &worker->counters);
+    }
+    for (rb_counter *gain = before; gain < before + count; gain++) {
+        uint64_t old = gain->value;
+        gain->value = 0;
+        for (const rb_counter *now = worker->counters;
+             now < worker->counters + worker->counter_count; now++) {
+            if (strcmp(now->name, gain->name) != 0)
+                continue;
+            gain->value = now->value - (now->value < old ? 0 : old); /* it may have been cleared */
+            gain->full = now->full;
+        }
+    }
+    rb_worker_report(worker, RB_ANSWER, before, count * sizeof *before);
+    if (count)
+        free(before);
+}
+
+void rb_worker_close(rb_worker *worker)
+{
+    rb_region_close(&worker->rig.stream);
+    rb_region_close(&worker->rig.strict);
+    rb_port_close(&worker->rig.port);
+    rb_machine_close(worker->machine);
+    free(worker->counters);
+    free(worker->hello);
+}
