@@ -64,9 +64,13 @@ typedef struct {
     size_t alone_count;
     uint32_t *loose; /* bad edges that nothing explains and that may only have collided */
     size_t loose_count;
+    uint32_t
+        *probes; /* for each suspect that may only be collisions, the edge likeliest to clear it */
+    size_t probe_count;
     uint32_t doubted; /* bad edges that neither fail nor are cleared, the loose ones too */
     uint32_t worst_doubt;
-    bool suspected; /* some of them have a suspect in common */
+    bool disturbed; /* some were retested alone, but their hosts were busy */
+    bool suspected; /* some have a suspect in common that a retest has not cleared */
 } rb_doubts;
 
 /* Explains the matrix's bad edges by the known causes, and adds those that it must. */

@@ -158,6 +158,10 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
     rb_check check = matrix->check;
     const rb_round *round = &matrix->survey->result->rounds[matrix->step->cells[cell].round];
     bool retest = round->phase == RB_RETEST, alone = round->concurrent_pairs == 1;
+    /* Once one pass of a soak has confirmed a bad pair, no later pass forgives it. */
+    edge->closed |= !retest && edge->repeated && is_worse(check, edge->value, edge->limit);
+    if (edge->closed)
+        return;
     edge->tries = (uint8_t)(edge->tries + (retest && edge->tries < UINT8_MAX));
     edge->alone = (uint8_t)(edge->alone + (retest && alone && edge->alone < UINT8_MAX));
     if (!isfinite(value))
@@ -179,14 +183,21 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
     }
 }
 
+static void read_edges(rb_matrix *matrix)
+{
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        *edge = (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit};
+    for (uint32_t i = 0; i < matrix->step->cell_count; i++)
+        take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
+                     read_cell(matrix, matrix->check, &matrix->step->cells[i]));
+}
+
 void rb_matrix_read(rb_matrix *matrix, rb_check check)
 {
     matrix->check = check;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        *edge = (rb_edge){edge->from, edge->to, .value = NAN, .expected = NAN, .limit = NAN};
-    for (uint32_t i = 0; i < matrix->step->cell_count; i++)
-        take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
-                     read_cell(matrix, check, &matrix->step->cells[i]));
+        edge->expected = edge->limit = NAN;
+    read_edges(matrix);
 }
 
 static void expect_rate(const rb_matrix *matrix, rb_edge *edge)
@@ -312,6 +323,8 @@ bool rb_matrix_grade(rb_matrix *matrix, rb_check check)
     matrix->unsteady = false;
     rb_matrix_read(matrix, check);
     set_limits(matrix);
+    if (matrix->survey->soak) /* again, now that the limits tell which pairs were confirmed */
+        read_edges(matrix);
     bool retested = false;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->grade = grade_of(check, edge) & 3U;

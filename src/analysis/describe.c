@@ -221,6 +221,14 @@ static void describe_figure(rb_text *text, const rb_survey *survey, const rb_cau
         rb_text_add(text, "%.3g%% of messages are lost", edge->value);
 }
 
+static bool was_repeated(const rb_cause *cause)
+{
+    for (rb_check check = 0; check < RB_CHECKS; check++)
+        if (cause->symptoms[check].seen && cause->symptoms[check].repeated)
+            return true;
+    return false;
+}
+
 static void describe_measured(rb_text *text, const rb_survey *survey, const rb_cause *cause,
                               rb_check check, bool main)
 {
@@ -240,7 +248,7 @@ static void describe_measured(rb_text *text, const rb_survey *survey, const rb_c
         rb_text_add(text, " %s%s", partners ? "partner" : "pair", symptom->total > 1 ? "s" : "");
     }
     if (main && !rb_checks[check].sticky)
-        rb_text_add(text, symptom->repeated ? "; confirmed alone" : "; not retested");
+        rb_text_add(text, was_repeated(cause) ? "; confirmed alone" : "; not retested");
     if (check <= RB_CHECK_OUTAGE)
         rb_text_add(text, " (%s)",
                     cell->detail == RB_NONE ? rb_status_names[cell->status]
@@ -278,7 +286,7 @@ static rb_check naming_check(const rb_cause *cause)
 {
     rb_check main = rb_cause_main_check(cause);
     const rb_symptom *tail = &cause->symptoms[RB_CHECK_TAIL];
-    bool slow = main == RB_CHECK_BANDWIDTH || main == RB_CHECK_MIN_BW;
+    bool slow = main >= RB_CHECK_BANDWIDTH;
     return slow && tail->seen && tail->example.value > RETRANSMISSION_US ? RB_CHECK_MAX_LOSS : main;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t ports;
     float *us;         /* by port and port; NAN if unmeasured */
+    float *best_us;    /* by port */
     float near_us;     /* the usual port's best latency */
     uint32_t *cluster; /* by port: dense, or RB_NONE */
     uint32_t clusters;
@@ -74,7 +75,7 @@ static void read_latencies(clustering *work, const rb_survey *survey, const rb_s
 /* Gives a cluster to each port but the slow and the unmeasured. */
 static void choose_ports(clustering *work)
 {
-    float *best = rb_alloc(2 * (size_t)work->ports, sizeof *best), *sorted = best + work->ports;
+    float *best = work->best_us, *sorted = rb_alloc(work->ports, sizeof *sorted);
     size_t count = 0;
     for (uint32_t a = 0; a < work->ports; a++) {
         best[a] = NAN;
@@ -86,7 +87,7 @@ static void choose_ports(clustering *work)
     work->near_us = rb_lower_quantile(sorted, count, 0.25);
     for (uint32_t a = 0; a < work->ports; a++)
         work->cluster[a] = best[a] <= SLOW_PORT * work->near_us + 0.5 ? work->clusters++ : RB_NONE;
-    free(best);
+    free(sorted);
 }
 
 /* Takes from each latency the mean of its two ports, after dropping any that is far out. */
@@ -211,8 +212,7 @@ static uint32_t home_of(const clustering *work, uint32_t port, mean *to)
             home = i;
         }
     }
-    bool slow = work->cluster[port] == RB_NONE;
-    return slow || least < 4 * SWITCH_HOP_US + NOISE_SHARE * work->near_us ? home : RB_NONE;
+    return least < 2 * SWITCH_HOP_US + NOISE_SHARE * work->best_us[port] ? home : RB_NONE;
 }
 
 static void set_groups(rb_survey *survey, const clustering *work, const uint32_t *port_of)
@@ -260,6 +260,7 @@ void rb_survey_infer_groups(rb_survey *survey)
         port_of[i] = speaker == i ? work.ports++ : port_of[speaker];
     }
     work.us = rb_alloc((size_t)work.ports * work.ports, sizeof *work.us);
+    work.best_us = rb_alloc(work.ports, sizeof *work.best_us);
     work.cluster = rb_alloc(work.ports, sizeof *work.cluster);
     uint32_t *wanted = rb_alloc(work.ports, sizeof *wanted);
     read_latencies(&work, survey, step, port_of);
@@ -272,6 +273,7 @@ void rb_survey_infer_groups(rb_survey *survey)
     free(wanted);
     free(port_of);
     free(work.us);
+    free(work.best_us);
     free(work.cluster);
     free(work.between);
 }

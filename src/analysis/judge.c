@@ -89,7 +89,7 @@ static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_
         return;
     bool on_purpose = rb_step_runs_together(result, matrix->step);
     bool crowded = rb_checks[check].quantity != RB_OF_CONTACT && rb_step_collides(matrix->step) &&
-                   doubts->doubted == doubts->loose_count &&
+                   !doubts->suspected && !doubts->disturbed &&
                    (on_purpose || matrix->recovered >= RECOVERIES_TO_SHOW_CONTENTION);
     if (sum->doubted && (crowded != sum->crowded ? crowded : doubts->doubted <= sum->doubted))
         return;

@@ -18,32 +18,37 @@ typedef struct {
     rb_causes *causes;
     rb_doubts *doubts;
     rb_tallies tallies;
-    uint32_t *open; /* bad edges that nothing covers; those last taken follow them */
+    uint32_t *bad;   /* the bad edges, by sender */
+    uint32_t *row;   /* by sender: its first in `bad` */
+    uint32_t *taken; /* those that the last suspect covered */
     size_t open_count, taken_count;
 } locator;
 
-static const uint32_t *taken(const locator *work)
+/* Spares a search of every edge for the suspects of which there can be thousands. */
+static bool may_send_through(const rb_survey *survey, const rb_suspect *at, uint32_t sender)
 {
-    return work->open + work->open_count;
+    uint32_t own = at->place == RB_AT_BLOCK ? survey->group[sender] : sender;
+    return (at->place != RB_AT_BLOCK && at->place != RB_AT_PAIR) || own == at->a || own == at->b;
 }
 
-/* Moves the open edges that the suspect covers to the taken ones. */
+/* Covers the bad edges that pass the suspect and were not covered yet. */
 static void take(locator *work, const rb_suspect *at)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < work->open_count; i++) {
-        uint32_t index = work->open[i];
-        rb_edge *edge = &work->matrix->edges[index];
-        if (rb_suspect_covers(work->matrix->survey, at, edge->from, edge->to)) {
-            rb_tallies_remove(&work->tallies, edge);
-            edge->covered = true;
-        } else {
-            work->open[i] = work->open[kept];
-            work->open[kept++] = index;
+    const rb_survey *survey = work->matrix->survey;
+    work->taken_count = 0;
+    for (uint32_t from = 0; from < survey->result->endpoint_count; from++) {
+        if (!may_send_through(survey, at, from))
+            continue;
+        for (uint32_t i = work->row[from]; i < work->row[from + 1]; i++) {
+            rb_edge *edge = &work->matrix->edges[work->bad[i]];
+            if (!edge->covered && rb_suspect_covers(survey, at, from, edge->to)) {
+                rb_tallies_remove(&work->tallies, edge);
+                edge->covered = true;
+                work->taken[work->taken_count++] = work->bad[i];
+            }
         }
     }
-    work->taken_count = work->open_count - kept;
-    work->open_count = kept;
+    work->open_count -= work->taken_count;
 }
 
 /* Higher is worse. */
@@ -109,6 +114,15 @@ static bool may_explain(const locator *work, const rb_cause *cause, bool late)
     return cause->at.place != RB_AT_PAIR && rb_cause_concerns(cause, work->check->quantity);
 }
 
+/* A known cause's finding also tells of failed pairs, and of broken limits that the user set. */
+static bool is_worth_telling(const locator *work)
+{
+    const rb_limit_set *limits = &work->matrix->limits;
+    if (work->matrix->check == RB_CHECK_MIN_BW)
+        return limits->min_bw_gbit_s > 0 || limits->min_bw_pct > 0;
+    return !work->check->relative && !work->check->warns;
+}
+
 static void explain_by_known(locator *work, bool late)
 {
     rb_check check = work->matrix->check;
@@ -119,11 +133,10 @@ static void explain_by_known(locator *work, bool late)
         rb_suspect at = cause->at;
         at.direction = late ? RB_NO_DIRECTION : at.direction;
         take(work, &at);
-        bool telling = !work->check->relative && !work->check->warns;
-        if (!work->taken_count || !telling || cause->symptoms[check].seen)
+        if (!work->taken_count || !is_worth_telling(work) || cause->symptoms[check].seen)
             continue;
-        rb_symptom symptom = symptom_of(work, taken(work), work->taken_count);
-        symptom.seen = symptom.example.firm || cause->symptoms[RB_CHECK_BANDWIDTH].seen;
+        rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
+        symptom.seen = symptom.example.firm;
         symptom.total = 0; /* unknown */
         cause->symptoms[check] = symptom;
     }
@@ -146,7 +159,7 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
     const rb_survey *survey = matrix->survey;
     uint32_t firm = 0, unfirm_alone = 0;
     for (size_t i = 0; i < work->taken_count; i++) {
-        const rb_edge *edge = &matrix->edges[taken(work)[i]];
+        const rb_edge *edge = &matrix->edges[work->taken[i]];
         firm += edge->firm;
         unfirm_alone += edge->alone && !edge->firm;
     }
@@ -178,23 +191,52 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
         rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
 }
 
+/* On a fabric whose flows collide there are very many such suspects, and nearly all are sound. */
+static bool may_be_collisions(const locator *work, const rb_candidate *suspect)
+{
+    return rb_step_collides(work->matrix->step) && work->check->quantity != RB_OF_CONTACT &&
+           !suspect->near.bad && !suspect->far.alone;
+}
+
+static void probe(locator *work, rb_place place)
+{
+    const rb_edge *edges = work->matrix->edges;
+    uint32_t best = work->taken[0];
+    for (size_t i = 1; i < work->taken_count; i++) {
+        const rb_edge *edge = &edges[work->taken[i]];
+        if (edge->tries != edges[best].tries ? edge->tries > edges[best].tries
+                                             : badness(work, edge) < badness(work, &edges[best]))
+            best = work->taken[i];
+    }
+    *RB_APPEND(work->doubts->probes, work->doubts->probe_count) = best;
+    /* In a tree, two leaves that each reach others have no link of their own. */
+    const rb_survey *survey = work->matrix->survey;
+    work->doubts->suspected |= (place != RB_AT_BLOCK || survey->group_count <= 3) &&
+                               !rb_step_runs_together(survey->result, work->matrix->step);
+    doubt(work, work->taken, work->taken_count);
+}
+
 static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 {
     take(work, &suspect->at);
-    rb_symptom symptom = symptom_of(work, taken(work), work->taken_count);
+    rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
     symptom.total = (uint32_t)(rb_tally_total(suspect->near) + rb_tally_total(suspect->far));
     uint32_t wanted = suspect->at.place == RB_AT_PORT ? PORT_RETESTS : WIDE_RETESTS;
     bool known = is_blamed_already(work, &suspect->at);
     size_t planned = work->doubts->alone_count;
+    if (!known && may_be_collisions(work, suspect)) {
+        probe(work, suspect->at.place);
+        return;
+    }
     if (!known && !work->check->sticky) {
-        rb_plan_retests(work->matrix, &suspect->at, taken(work), work->taken_count, wanted,
+        rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, wanted,
                         work->doubts);
         plan_missing_pairs(work, suspect, &symptom.example);
     }
     if (known || !whole || speaks_for_itself(work, suspect)) {
         blame(work, suspect->at, symptom, whole && planned == work->doubts->alone_count);
     } else {
-        doubt(work, taken(work), work->taken_count);
+        doubt(work, work->taken, work->taken_count);
         work->doubts->suspected = true;
     }
 }
@@ -236,6 +278,7 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }
     if (!proven) {
+        doubts->disturbed |= edge->alone && (!edge->firm || matrix->unsteady);
         doubt(work, &index, 1);
         return;
     }
@@ -253,11 +296,20 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
 {
     if (!matrix->bad_count)
         return;
-    locator work = {matrix, &rb_checks[matrix->check], causes, doubts,
-                    .open = rb_alloc(matrix->bad_count, sizeof *work.open)};
-    for (uint32_t i = 0; i < matrix->edge_count; i++)
-        if (matrix->edges[i].grade == RB_BAD)
-            work.open[work.open_count++] = i;
+    uint32_t ends = matrix->survey->result->endpoint_count;
+    locator work = {matrix,
+                    &rb_checks[matrix->check],
+                    causes,
+                    doubts,
+                    .bad = rb_alloc(matrix->bad_count, sizeof *work.bad),
+                    .row = rb_alloc(ends + 1, sizeof *work.row),
+                    .taken = rb_alloc(matrix->bad_count, sizeof *work.taken)};
+    for (uint32_t from = 0, i = 0; from < ends; from++) {
+        for (; i < matrix->edge_count && matrix->edges[i].from == from; i++)
+            if (matrix->edges[i].grade == RB_BAD)
+                work.bad[work.open_count++] = i;
+        work.row[from + 1] = (uint32_t)work.open_count;
+    }
     rb_tallies_open(&work.tallies, matrix);
     explain_by_known(&work, false);
     for (rb_candidate best; (best = rb_best_whole(&work.tallies)).score > 0;)
@@ -268,15 +320,19 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
         for (rb_candidate best; (best = rb_best_partial(&work.tallies)).score > 0;)
             accuse(&work, &best, false);
         accuse_scattered(&work);
-        for (size_t i = 0, retested = 0; i < work.open_count; i++)
-            accuse_pair(&work, work.open[i], &retested);
+        for (size_t i = 0, retested = 0; i < matrix->bad_count; i++)
+            if (!matrix->edges[work.bad[i]].covered)
+                accuse_pair(&work, work.bad[i], &retested);
     }
     rb_tallies_close(&work.tallies);
-    free(work.open);
+    free(work.bad);
+    free(work.row);
+    free(work.taken);
 }
 
 void rb_doubts_free(rb_doubts *doubts)
 {
     free(doubts->alone);
     free(doubts->loose);
+    free(doubts->probes);
 }

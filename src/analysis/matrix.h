@@ -61,6 +61,7 @@ typedef struct {
     uint8_t grade : 2;
     bool firm : 1;     /* no other traffic, and no scheduler, explains the reading */
     bool repeated : 1; /* a retest alone gave a reading */
+    bool closed : 1;   /* to later readings */
     bool covered : 1;  /* a cause explains it */
 } rb_edge;
 

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 enum {
-    MOST_TURNS = 40,     /* of judging and measuring one step */
-    LOOSE_ALONE = 16,    /* loose pairs that each turn measures singly */
-    FEWEST_BATCHES = 32, /* so that groups shrink as the loose pairs dwindle */
+    MOST_TURNS = 200,    /* of judging and measuring one step */
+    LOOSE_ALONE = 8,     /* loose pairs that each turn measures singly */
+    FEWEST_BATCHES = 16, /* of a turn, so that groups shrink as the loose pairs dwindle */
+    LOOK_AHEAD = 32,     /* times a group's size, for pairs whose ports are free */
 };
 
 typedef struct {
@@ -19,20 +20,21 @@ typedef struct {
     bool going;
     uint32_t step;
     double group_size;
-    size_t grouped; /* pairs that the last turn measured in groups */
+    size_t was_loose, grouped; /* in the last turn: loose pairs, and those measured in groups */
 } retester;
 
 typedef struct {
     rb_pair flow;
-    float priority;
+    uint32_t priority;
+    uint8_t tries;
 } loose_pair;
 
 /* What one turn is to measure. */
 typedef struct {
     rb_pair *alone;
     size_t alone_count;
-    loose_pair *loose;
-    size_t loose_count;
+    loose_pair *loose, *probes;
+    size_t loose_count, probe_count;
 } agenda;
 
 static void measure_flows(retester *work, rb_pair *flows, uint32_t count)
@@ -52,12 +54,26 @@ static void add_alone(agenda *turn, const rb_step *step, rb_pair flow)
     *RB_APPEND(turn->alone, turn->alone_count) = flow;
 }
 
-/* Flows that collide split a link evenly, so a reading that is no such share is more suspect. */
-static float priority_of(retester *work, const rb_edge *edge)
+/*
+ * First come pairs that may share a route with one known to be bad, then those that stayed low most
+ * often. Flows that collide split a link evenly, so a reading that is no such share is next.
+ */
+static uint32_t priority_of(retester *work, const rb_edge *edge, bool kindred)
 {
     double flows = edge->expected / edge->value;
     bool odd = !(flows > 1.5 && fabs(flows / round(flows) - 1) < 0.1);
-    return (float)(2 * (edge->tries + odd) + rb_random_below(&work->random, 1 << 16) / 65536.0);
+    return (uint32_t)kindred << 25 | (uint32_t)edge->tries << 17 | (uint32_t)odd << 16 |
+           rb_random_below(&work->random, 1 << 16);
+}
+
+/* By receiver, from 1: the group from which an unexplained bad pair reaches it. */
+static uint32_t *find_bad_routes(const rb_matrix *matrix)
+{
+    uint32_t *from = rb_alloc(matrix->survey->result->endpoint_count, sizeof *from);
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (edge->firm && edge->repeated && !edge->covered)
+            from[edge->to] = matrix->survey->group[edge->from] + 1;
+    return from;
 }
 
 /* A good pair, measured last, shows whether busy hosts have slowed everything meanwhile. */
@@ -75,13 +91,23 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
 {
     for (size_t i = 0; i < doubts->alone_count; i++)
         add_alone(turn, matrix->step, doubts->alone[i]);
-    for (size_t i = 0; i < doubts->loose_count; i++) {
-        const rb_edge *edge = &matrix->edges[doubts->loose[i]];
-        if (!listed[doubts->loose[i]])
-            *RB_APPEND(turn->loose, turn->loose_count) =
-                (loose_pair){{edge->from, edge->to}, priority_of(work, edge)};
-        listed[doubts->loose[i]] = true;
+    if (!doubts->probe_count && !doubts->loose_count)
+        return;
+    uint32_t *bad_routes = find_bad_routes(matrix);
+    for (size_t i = 0; i < doubts->probe_count + doubts->loose_count; i++) {
+        bool probe = i < doubts->probe_count;
+        uint32_t index = probe ? doubts->probes[i] : doubts->loose[i - doubts->probe_count];
+        const rb_edge *edge = &matrix->edges[index];
+        if (listed[index])
+            continue;
+        listed[index] = true;
+        bool kindred = !probe && work->survey->group_count &&
+                       bad_routes[edge->to] == work->survey->group[edge->from] + 1;
+        *(probe ? RB_APPEND(turn->probes, turn->probe_count)
+                : RB_APPEND(turn->loose, turn->loose_count)) =
+            (loose_pair){{edge->from, edge->to}, priority_of(work, edge, kindred), edge->tries};
     }
+    free(bad_routes);
 }
 
 static rb_causes copy_causes(const rb_causes *causes, bool only_settled)
@@ -125,44 +151,97 @@ static int by_priority(const void *left, const void *right)
     return (a->priority < b->priority) - (a->priority > b->priority);
 }
 
-/* Takes pairs from the front whose ports are free, looking a bounded way ahead. */
+/* Takes pairs from near the front, whose ports are free and whose switches are evenly loaded. */
 static uint32_t take_group(const retester *work, loose_pair *loose, size_t count, uint32_t size,
                            rb_pair *flows)
 {
-    const rb_result *result = work->survey->result;
-    bool *busy = rb_alloc(result->endpoint_count, sizeof *busy);
-    uint32_t taken = 0;
-    for (size_t i = 0; i < RB_MIN(count, 16 * (size_t)size) && taken < size; i++) {
-        loose_pair pair = loose[i];
-        bool *from = &busy[result->endpoints[pair.flow.src].speaker];
-        bool *to = &busy[result->endpoints[pair.flow.dst].speaker];
-        if (*from || *to)
+    const rb_survey *survey = work->survey;
+    const rb_endpoint *ends = survey->result->endpoints;
+    bool *busy = rb_alloc(survey->result->endpoint_count, sizeof *busy);
+    rb_pair *load = rb_alloc(survey->group_count + 1, sizeof *load); /* flows out and in */
+    uint32_t taken = 0, most = (size - 1) / RB_MAX(survey->group_count, 1) + 1;
+    for (size_t i = 0; i < RB_MIN(count, LOOK_AHEAD * (size_t)size) && taken < size; i++) {
+        rb_pair flow = loose[i].flow;
+        bool *from = &busy[ends[flow.src].speaker], *to = &busy[ends[flow.dst].speaker];
+        uint32_t *out = &load[survey->group[flow.src]].src,
+                 *in = &load[survey->group[flow.dst]].dst;
+        if (*from || *to || *out == most || *in == most)
             continue;
         *from = *to = true;
+        ++*out;
+        ++*in;
         loose[i] = loose[taken];
-        flows[taken++] = pair.flow;
+        flows[taken++] = flow;
     }
     free(busy);
+    free(load);
     return taken;
 }
 
-static void measure_loose(retester *work, loose_pair *loose, size_t count)
+/* Returns how many pairs were measured. */
+static size_t measure_groups(retester *work, loose_pair *loose, size_t count, size_t size,
+                             size_t batches)
 {
-    qsort(loose, count, sizeof *loose, by_priority);
-    if (work->grouped && 10 * count > 6 * work->grouped) /* most of them collided again */
-        work->group_size /= 2;
-    work->grouped = count;
-    uint32_t size = (uint32_t)fmax(1, fmin(work->group_size, (double)count / FEWEST_BATCHES));
     rb_pair *flows = rb_alloc(size, sizeof *flows);
-    /* Pairs measured singly soon show a common cause, which spares the rest. */
-    size_t end = size == 1 ? RB_MIN(count, 4 * (size_t)LOOSE_ALONE) : count;
-    for (size_t done = 0; work->going && done < end;) {
-        uint32_t taken =
-            take_group(work, loose + done, count - done, done < LOOSE_ALONE ? 1 : size, flows);
+    size_t done = 0;
+    for (size_t i = 0; work->going && done < count && i < batches; i++) {
+        uint32_t taken = take_group(work, loose + done, count - done, (uint32_t)size, flows);
         measure_flows(work, flows, taken);
         done += taken;
     }
     free(flows);
+    return done;
+}
+
+/* Groups clear most pairs in a given time when about half of their flows still collide. */
+static void adapt_group_size(retester *work, size_t loose)
+{
+    double cleared = (double)work->was_loose - (double)loose, grouped = (double)work->grouped;
+    if (work->grouped && cleared >= 0 && cleared < 0.35 * grouped)
+        work->group_size = fmax(1, work->group_size * 0.6);
+    else if (work->grouped && cleared > 0.65 * grouped)
+        work->group_size = fmin(work->survey->port_count / 2.0, work->group_size * 1.5);
+    work->was_loose = loose;
+}
+
+/* A turn is short, so that pairs that stay low soon show a common cause, which spares the rest. */
+static void measure_loose(retester *work, loose_pair *loose, size_t count)
+{
+    qsort(loose, count, sizeof *loose, by_priority);
+    adapt_group_size(work, count);
+    size_t size = (size_t)fmax(1, fmin(work->group_size, (double)count / FEWEST_BATCHES));
+    size_t batches = RB_MAX(2 * FEWEST_BATCHES, work->survey->port_count / 8);
+    size_t done = measure_groups(work, loose, count, 1, LOOSE_ALONE);
+    work->grouped = measure_groups(work, loose + done, count - done, size, batches);
+}
+
+/* Each time that a probe stays low it gets a smaller group, until it runs alone. */
+static void measure_probes(retester *work, loose_pair *probes, size_t count)
+{
+    qsort(probes, count, sizeof *probes, by_priority);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        uint8_t tries = probes[first].tries;
+        while (end < count && probes[end].tries == tries)
+            end++;
+        size_t size = tries > 2 ? 1 : RB_MIN(work->survey->group_count / 2, end - first) >> tries;
+        measure_groups(work, probes + first, end - first, RB_MAX(size, 1), SIZE_MAX);
+    }
+}
+
+/* False if there was nothing to measure. */
+static bool take_turn(retester *work, agenda *turn, bool with_loose)
+{
+    for (size_t i = 0; work->going && i < turn->alone_count; i++)
+        measure_flows(work, &turn->alone[i], 1);
+    if (turn->probe_count) {
+        measure_probes(work, turn->probes, turn->probe_count);
+        work->grouped = 0;
+        return true;
+    }
+    if (!turn->loose_count || (!with_loose && turn->loose_count > LOOSE_ALONE))
+        return turn->alone_count > 0;
+    measure_loose(work, turn->loose, turn->loose_count);
+    return true;
 }
 
 /* True if loose pairs are left. */
@@ -176,12 +255,7 @@ static bool retest_step(retester *work, uint32_t step, bool with_loose)
         agenda turn = {0};
         rb_causes causes = draw_up(work, &turn);
         loose = turn.loose_count > 0;
-        bool groups = loose && (with_loose || turn.loose_count <= LOOSE_ALONE);
-        if (groups)
-            measure_loose(work, turn.loose, turn.loose_count);
-        for (size_t j = 0; work->going && j < turn.alone_count; j++)
-            measure_flows(work, &turn.alone[j], 1);
-        busy = groups || turn.alone_count;
+        busy = take_turn(work, &turn, with_loose);
         if (!busy) {
             free(work->settled.items);
             work->settled = copy_causes(&causes, true);
@@ -189,6 +263,7 @@ static bool retest_step(retester *work, uint32_t step, bool with_loose)
         free(causes.items);
         free(turn.alone);
         free(turn.loose);
+        free(turn.probes);
     }
     return loose;
 }

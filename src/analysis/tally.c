@@ -13,10 +13,10 @@ enum {
 
 static rb_tally plus(rb_tally a, rb_tally b, int32_t times)
 {
-    return (rb_tally){
-        a.good + times * b.good,          a.fair + times * b.fair,     a.bad + times * b.bad,
-        a.distinct + times * b.distinct,  a.proven + times * b.proven, a.stayed + times * b.stayed,
-        a.recovered + times * b.recovered};
+    return (rb_tally){a.good + times * b.good,     a.fair + times * b.fair,
+                      a.bad + times * b.bad,       a.distinct + times * b.distinct,
+                      a.alone + times * b.alone,   a.proven + times * b.proven,
+                      a.stayed + times * b.stayed, a.recovered + times * b.recovered};
 }
 
 static void add(rb_tally *to, rb_tally more)
@@ -31,9 +31,13 @@ int32_t rb_tally_total(rb_tally tally)
 
 bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge)
 {
-    if (!matrix->survey->noisy || !rb_checks[matrix->check].relative)
+    if (!edge->firm || !rb_checks[matrix->check].relative || rb_checks[matrix->check].sticky)
         return edge->firm;
-    return edge->firm && edge->repeated && !matrix->unsteady;
+    if (matrix->survey->noisy)
+        return edge->repeated && !matrix->unsteady;
+    /* Among many pairs, chance takes a single reading just past the limit. */
+    return edge->alone > 1 ||
+           fabsf(edge->value - edge->limit) > fabsf(edge->limit - edge->expected) / 2;
 }
 
 bool rb_edge_is_near(const rb_survey *survey, const rb_edge *edge)
@@ -62,6 +66,7 @@ static void count_edge(rb_tallies *tallies, const rb_edge *edge, int32_t times)
                     .fair = edge->grade == RB_FAIR,
                     .bad = bad,
                     .distinct = distinct,
+                    .alone = bad && (edge->firm || edge->alone),
                     .proven = distinct && rb_edge_is_proven(tallies->matrix, edge),
                     .stayed = bad && edge->tries,
                     .recovered = !bad && edge->tries};
@@ -176,6 +181,8 @@ struct search {
     rb_candidate found;
 };
 
+static scorer score_partial;
+
 /* The narrower suspect comes first, and keeps a tie. */
 static bool offer(search *best, rb_candidate candidate)
 {
@@ -189,13 +196,17 @@ static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
 {
     rb_suspect at = {place, a, b, RB_NO_DIRECTION};
     rb_evidence evidence = evidence_of(best->tallies, &at);
-    if (!best->tallies->directed || place >= RB_AT_CORE) {
+    bool island = place == RB_AT_SWITCH && !rb_tally_total(evidence.far[RB_LEAVING]) &&
+                  !rb_tally_total(evidence.far[RB_ENTERING]);
+    if (!best->tallies->directed || place >= RB_AT_CORE || island) {
         offer(best, facing(&evidence, at, RB_NO_DIRECTION));
         return;
     }
     bool in = offer(best, facing(&evidence, at, RB_INBOUND));
     bool out = offer(best, facing(&evidence, at, RB_OUTBOUND));
-    if (in && out)
+    bool scattered = best->score == score_partial && place != RB_AT_PORT &&
+                     evidence.far[RB_LEAVING].proven > 1 && evidence.far[RB_ENTERING].proven > 1;
+    if ((in && out) || scattered)
         offer(best, facing(&evidence, at, RB_BOTH_WAYS));
 }
 
@@ -214,7 +225,8 @@ static rb_candidate find_best(const rb_tallies *tallies, scorer *score)
                 consider(&best, RB_AT_BLOCK, g, h);
     for (uint32_t i = 0; i < survey->cut_count; i++)
         consider(&best, RB_AT_CUT, i, 0);
-    for (uint32_t g = 0; g < survey->group_count; g++)
+    /* The only switch is the fabric. */
+    for (uint32_t g = 0; survey->group_count > 1 && g < survey->group_count; g++)
         consider(&best, RB_AT_SWITCH, g, 0);
     consider(&best, RB_AT_CORE, 0, 0);
     consider(&best, RB_AT_FABRIC, 0, 0);

@@ -7,6 +7,7 @@
 typedef struct {
     int32_t good, fair, bad;
     int32_t distinct;          /* bad, not counting further ranks of a port */
+    int32_t alone;             /* bad, and measured with no other pair running */
     int32_t proven;            /* bad, and enough to blame by itself */
     int32_t stayed, recovered; /* retested: bad, and not bad */
 } rb_tally;

@@ -4,3 +4,13 @@ SYNTHETIC_MODEL = tests/synthetic/model.h tests/synthetic/model.c tests/syntheti
 check_PROGRAMS += tests/synthetic/accuracy tests/synthetic/synthesize
 tests_synthetic_accuracy_SOURCES = tests/synthetic/accuracy.c $(SYNTHETIC_MODEL)
 tests_synthetic_synthesize_SOURCES = tests/synthetic/synthesize.c $(SYNTHETIC_MODEL)
+
+SYNTHETIC_TEST = tests/synthetic/expect.h tests/synthetic/expect.c $(SYNTHETIC_MODEL)
+
+UNIT_TESTS += tests/synthetic/test_locate
+tests_synthetic_test_locate_SOURCES = tests/synthetic/test_locate.c $(SYNTHETIC_TEST)
+tests_synthetic_test_locate_LDADD = $(UNIT_LDADD)
+
+UNIT_TESTS += tests/synthetic/test_verdict
+tests_synthetic_test_verdict_SOURCES = tests/synthetic/test_verdict.c $(SYNTHETIC_TEST)
+tests_synthetic_test_verdict_LDADD = $(UNIT_LDADD)

@@ -100,10 +100,11 @@ static void add_switch(rb_text *text, uint32_t guid, const char *kind, uint32_t 
                 guid + index, kind, index);
 }
 
-static void add_cable(rb_text *text, uint32_t port, uint32_t far_guid, uint32_t far_port)
+static void add_cable(rb_text *text, uint32_t port, uint32_t guid, const char *kind, uint32_t index,
+                      uint32_t far_port)
 {
-    rb_text_add(text, "[%u]\t\"S-%016x\"[%u]\t\t# \"\" lid 1 4xHDR\n", port + 1, far_guid,
-                far_port + 1);
+    rb_text_add(text, "[%u]\t\"S-%016x\"[%u]\t\t# \"%s%u\" lid 1 4xHDR\n", port + 1, guid + index,
+                far_port + 1, kind, index);
 }
 
 static void add_leaf(rb_text *text, const fabric *model, const rb_result *result, uint32_t leaf)
@@ -116,8 +117,8 @@ static void add_leaf(rb_text *text, const fabric *model, const rb_result *result
                         socket_of(model, i) % leaf_size(model) + 1, PORT_GUIDS + i, PORT_GUIDS + i,
                         result->endpoints[i].host, result->endpoints[i].port.device);
     for (uint32_t up = 0; up < model->uplinks; up++)
-        add_cable(text, leaf_size(model) + up, SPINE_GUIDS + leaf / pod_size * model->uplinks + up,
-                  leaf % pod_size);
+        add_cable(text, leaf_size(model) + up, SPINE_GUIDS, "spine",
+                  leaf / pod_size * model->uplinks + up, leaf % pod_size);
 }
 
 /* As ibnetdiscover prints it, but with each cable listed from its lower end only. */
@@ -131,7 +132,7 @@ static void add_topology(const fabric *model, rb_result *result)
     for (uint32_t spine = 0; spine < pods * model->uplinks; spine++) {
         add_switch(&text, SPINE_GUIDS, "spine", spine);
         for (uint32_t up = 0; up < size; up++)
-            add_cable(&text, size + up, CORE_GUIDS + spine % model->uplinks * size + up,
+            add_cable(&text, size + up, CORE_GUIDS, "core", spine % model->uplinks * size + up,
                       spine / model->uplinks);
     }
     for (uint32_t core = 0; core < size * model->uplinks; core++)

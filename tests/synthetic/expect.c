@@ -1,0 +1,104 @@
+#include "expect.h"
+
+rb_result measured(const fabric *model)
+{
+    rb_result result = fabric_prepare(model);
+    fabric_run(model, &result);
+    return result;
+}
+
+const rb_judgement *judged(const rb_result *result)
+{
+    static rb_judgement judgement;
+    rb_error error;
+    rb_judgement_free(&judgement);
+    if (!rb_judge(result, &judgement, &error))
+        fail_msg("%s", error.text);
+    return &judgement;
+}
+
+const rb_judgement *verdict_of(const fabric *model)
+{
+    rb_result result = measured(model);
+    const rb_judgement *judgement = judged(&result);
+    rb_result_free(&result);
+    return judgement;
+}
+
+size_t failure_count(const rb_judgement *judgement)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < judgement->finding_count; i++)
+        count += judgement->findings[i].fails;
+    return count;
+}
+
+bool is_exact(const fabric *model, const rb_judgement *judgement)
+{
+    uint32_t located = 0;
+    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++) {
+        bool found = false;
+        for (size_t i = 0; i < judgement->finding_count; i++)
+            found |= finding_locates(model, judgement, &judgement->findings[i], what);
+        located += found;
+    }
+    return located == model->fault_count && failure_count(judgement) == located &&
+           judgement->verdict == (located ? RB_FAIL : RB_PASS);
+}
+
+static void print_judgement(const rb_judgement *judgement)
+{
+    for (size_t i = 0; i < judgement->finding_count; i++)
+        print_error("# %s: %s\n", judgement->findings[i].kind, judgement->findings[i].message);
+    for (size_t i = 0; i < judgement->gap_count; i++)
+        print_error("# %s\n", judgement->gaps[i]);
+}
+
+void assert_exact(const fabric *model, const rb_judgement *judgement)
+{
+    if (is_exact(model, judgement))
+        return;
+    print_judgement(judgement);
+    fail_msg("seed %llu, %u ports, pattern %s: %s", (unsigned long long)model->seed, model->ports,
+             rb_pattern_names[model->pattern], judgement->summary);
+}
+
+const rb_finding *finding_of(const rb_judgement *judgement, const char *kind)
+{
+    static const rb_finding none;
+    const rb_finding *found = &none;
+    size_t count = 0;
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        if (!strcmp(judgement->findings[i].kind, kind)) {
+            found = &judgement->findings[i];
+            count++;
+        }
+    }
+    if (count != 1) {
+        print_judgement(judgement);
+        fail_msg("%zu findings of kind %s", count, kind);
+    }
+    return found;
+}
+
+void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t endpoint)
+{
+    if (finding->fails != fails || finding->scope != scope || !finding->endpoint_count ||
+        finding->endpoints[0] != endpoint ||
+        (scope == RB_SCOPE_PORT && finding->endpoint_count > 1))
+        fail_msg("unexpected severity or culprit: %s", finding->message);
+}
+
+void assert_any_contains(char *const *sentences, size_t count, const char *part)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(sentences[i], part))
+            return;
+    fail_msg("none of %zu sentences has \"%s\"", count, part);
+}
+
+fabric with_fault(fabric model, fault what)
+{
+    model.faults[model.fault_count++] = what;
+    return model;
+}

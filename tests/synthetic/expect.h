@@ -1,0 +1,26 @@
+/* Assertions on the verdict of a made-up fabric. */
+#ifndef TESTS_SYNTHETIC_EXPECT_H
+#define TESTS_SYNTHETIC_EXPECT_H
+
+#include "../unit/unit.h"
+
+#include "model.h"
+
+rb_result measured(const fabric *model);
+/* Valid until the next call. */
+const rb_judgement *judged(const rb_result *result);
+const rb_judgement *verdict_of(const fabric *model);
+
+size_t failure_count(const rb_judgement *judgement);
+/* Every fault is located, nothing else fails, and nothing is left open. */
+bool is_exact(const fabric *model, const rb_judgement *judgement);
+void assert_exact(const fabric *model, const rb_judgement *judgement);
+
+/* The only finding of that kind. */
+const rb_finding *finding_of(const rb_judgement *judgement, const char *kind);
+void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t endpoint);
+void assert_any_contains(char *const *sentences, size_t count, const char *part);
+
+fabric with_fault(fabric model, fault what);
+
+#endif

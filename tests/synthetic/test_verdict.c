@@ -1,0 +1,278 @@
+/* Limits, the baseline, the inventory, notes, and what makes a run incomplete. */
+#include "expect.h"
+
+static const fabric flat = {.ports = 8, .noise = 0.005};
+
+static const rb_judgement *limited(rb_result *result, const char *limits)
+{
+    rb_result_set_input(result, RB_LIMITS_INPUT, "limits", limits);
+    return judged(result);
+}
+
+static void the_expected_rate_is_the_lesser_of_link_and_pcie(void **state)
+{
+    (void)state;
+    rb_port_info port = {.fabric = RB_INFINIBAND, .link_gbit_s = 100};
+    assert_near(rb_expected_gbit_s(&port, 4096), 99.27, 1e-3);
+    port.fabric = RB_ROCE;
+    assert_near(rb_expected_gbit_s(&port, 1024), 92.59, 1e-3);
+    port.pcie_gt_s = 8;
+    port.pcie_lanes = 8;
+    assert_near(rb_expected_gbit_s(&port, 1024), 52.3, 1e-3);
+    port.software = true;
+    assert_true(isnan(rb_expected_gbit_s(&port, 1024)));
+}
+
+static void a_uniformly_slow_fabric_fails_unless_the_limit_allows_it(void **state)
+{
+    (void)state;
+    fabric model = with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.3});
+    rb_result result = measured(&model);
+    assert_exact(&model, judged(&result));
+    assert_int_equal(limited(&result, "min_bw = 60%")->verdict, RB_PASS);
+    rb_result_free(&result);
+}
+
+static void a_saved_run_is_judged_by_new_limits(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    const rb_judgement *judgement = limited(&result, "min_bw = 188\nmax_lat = 1.1\nmax_p99 = 2");
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->limits, judgement->limit_count, "at least 188 Gb/s");
+    assert_any_contains(judgement->limits, judgement->limit_count, "at most 1.1 us");
+    static const char *const broken[][2] = {{"min_bw = 199", "low_bandwidth"},
+                                            {"max_lat = 0.9", "high_latency"},
+                                            {"max_p99 = 1", "latency_tail"}};
+    for (size_t i = 0; i < RB_COUNT(broken); i++) {
+        const rb_finding *finding = finding_of(limited(&result, broken[i][0]), broken[i][1]);
+        assert_true(finding->fails && finding->scope == RB_SCOPE_FABRIC);
+    }
+    result.steps[LATENCY_STEP].cells[0].median_us = 1.3F;
+    assert_blames(finding_of(limited(&result, "max_lat = 1.2"), "high_latency"), true,
+                  RB_SCOPE_PAIR, 0);
+    rb_result_free(&result);
+}
+
+static void malformed_inputs_are_refused_with_their_line(void **state)
+{
+    (void)state;
+    for (rb_input_kind kind = 0; kind < RB_INPUTS; kind++) {
+        rb_result result = fabric_prepare(&flat);
+        rb_judgement judgement;
+        rb_error error;
+        rb_result_set_input(&result, kind, "file", "nonsense\n");
+        assert_false(rb_judge(&result, &judgement, &error));
+        assert_contains(error.text, "file:1: ");
+        rb_result_free(&result);
+    }
+}
+
+static void a_share_of_no_expected_rate_is_not_met(void **state)
+{
+    (void)state;
+    rb_result result = measured(&(fabric){.ports = 4, .emulated = true});
+    const rb_judgement *judgement = limited(&result, "min_bw = 90%");
+    assert_int_equal(judgement->verdict, RB_INCOMPLETE);
+    assert_any_contains(judgement->limits, judgement->limit_count, "no expected rate");
+    rb_result_free(&result);
+}
+
+static void loss_warns_up_to_its_limit(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    step->transport = RB_UC;
+    for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+        cell->lost_pct = cell->dst == 3 ? 2 : 0;
+    assert_blames(finding_of(limited(&result, "max_loss = 5%"), "packet_loss"), false,
+                  RB_SCOPE_PORT, 3);
+    assert_blames(finding_of(limited(&result, "max_loss = 1%"), "packet_loss"), true, RB_SCOPE_PORT,
+                  3);
+    rb_result_free(&result);
+}
+
+static const rb_judgement *against(const fabric *old_model, const fabric *model)
+{
+    rb_result old = measured(old_model), result = measured(model);
+    char *baseline = rb_baseline_text(&old);
+    rb_result_set_input(&result, RB_BASELINE_INPUT, "old.jsonl", baseline);
+    const rb_judgement *judgement = judged(&result);
+    free(baseline);
+    rb_result_free(&old);
+    rb_result_free(&result);
+    return judgement;
+}
+
+static void a_baseline_shows_what_like_pairs_cannot(void **state)
+{
+    (void)state;
+    fabric later = flat;
+    later.seed = 1;
+    later.ports = 9;
+    const rb_judgement *judgement = against(&flat, &later);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->remarks, judgement->remark_count, "no figures for node8");
+
+    later = with_fault(later, (fault){AT_FABRIC, DELAYED, .amount = 2});
+    assert_int_equal(verdict_of(&later)->verdict, RB_PASS);
+    assert_int_equal(finding_of(against(&flat, &later), "regression")->scope, RB_SCOPE_FABRIC);
+
+    fabric better = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = -0.2});
+    assert_blames(finding_of(against(&better, &flat), "regression"), true, RB_SCOPE_PORT, 4);
+    assert_int_equal(against(&(fabric){.ports = 4, .emulated = true}, &flat)->verdict,
+                     RB_INCOMPLETE);
+}
+
+static void odd_ports_are_named_before_any_traffic(void **state)
+{
+    (void)state;
+    rb_result result = fabric_prepare(&(fabric){.ports = 15, .rails = 2});
+    result.step_count = 0;
+    result.endpoints[0].port.mtu = 1024;
+    result.endpoints[2].port.lanes = 2;
+    result.endpoints[2].port.link_gbit_s = 100;
+    result.endpoints[4].port.pcie_lanes = 8;
+    RB_SET(result.endpoints[6].port.firmware, "older");
+    result.endpoints[8].placement.locality = RB_REMOTE;
+    result.endpoints[10].port.active = false;
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(judgement->finding_count, 7);
+    assert_blames(finding_of(judgement, "mtu"), false, RB_SCOPE_PORT, 0);
+    assert_contains(finding_of(judgement, "mtu")->message, "1024, against 4096");
+    assert_blames(finding_of(judgement, "link_speed"), true, RB_SCOPE_PORT, 2);
+    assert_blames(finding_of(judgement, "pcie"), true, RB_SCOPE_PORT, 4);
+    assert_blames(finding_of(judgement, "firmware"), false, RB_SCOPE_PORT, 6);
+    assert_blames(finding_of(judgement, "placement"), false, RB_SCOPE_PORT, 8);
+    assert_blames(finding_of(judgement, "port_down"), true, RB_SCOPE_PORT, 10);
+    assert_blames(finding_of(judgement, "port_count"), false, RB_SCOPE_HOST, 14);
+    rb_result_free(&result);
+}
+
+static void add_counter(rb_result *result, uint32_t endpoint, const char *name)
+{
+    rb_note *note = rb_result_add_note(result, RB_NOTE_COUNTER, endpoint, 0, "");
+    note->value = 7;
+    RB_SET(note->name, "%s", name);
+}
+
+static void a_flap_fails_and_excuses_its_partners_retries(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    add_counter(&result, 1, "local_ack_timeout_err");
+    add_counter(&result, 1, "local_ack_timeout_err");
+    rb_result_add_note(&result, RB_NOTE_COUNTER_FULL, 2, 0, "");
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_contains(finding_of(judgement, "error_counters")->message, "local_ack_timeout_err +14");
+    assert_any_contains(judgement->remarks, judgement->remark_count, "Saturated");
+
+    rb_result_add_note(&result, RB_NOTE_FLAP, 3, result.started_ms, "its GID moved");
+    add_counter(&result, 6, "symbol_error");
+    judgement = judged(&result);
+    assert_blames(finding_of(judgement, "flap"), true, RB_SCOPE_PORT, 3);
+    assert_contains(finding_of(judgement, "flap")->message, "22:13:20 UTC (its GID moved)");
+    assert_blames(finding_of(judgement, "error_counters"), false, RB_SCOPE_PORT, 6);
+    rb_result_free(&result);
+}
+
+static void corrupt_data_fails_though_it_happened_once(void **state)
+{
+    (void)state;
+    fabric model = with_fault(flat, (fault){AT_PAIR, CORRUPT, 0, 7, .until_ms = 700});
+    assert_exact(&model, verdict_of(&model));
+    assert_contains(verdict_of(&model)->findings[0].message, "byte 17 differs");
+}
+
+static void assert_gap(const rb_result *result, const char *part)
+{
+    const rb_judgement *judgement = judged(result);
+    assert_int_equal(judgement->verdict, RB_INCOMPLETE);
+    assert_int_equal(judgement->gap_count, 1);
+    assert_contains(judgement->gaps[0], part);
+}
+
+static void unmeasured_never_passes(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    result.ending = RB_CUT_SHORT;
+    assert_gap(&result, "cut short");
+    result.ending = RB_FINISHED;
+
+    rb_endpoint idle = result.endpoints[0];
+    idle.rank = -1;
+    idle.speaker = result.endpoint_count;
+    *RB_APPEND(result.endpoints, result.endpoint_count) = idle;
+    assert_gap(&result, "ppr:2:node");
+    result.acceptance = false;
+    assert_int_equal(judged(&result)->verdict, RB_PASS);
+
+    rb_result_add_round(&result, (rb_round){.step = BANDWIDTH_STEP});
+    for (uint32_t i = 1; i < 3; i++)
+        rb_result_add_cell(&result, rb_cell_blank((rb_pair){0, i}, RB_HOST_ERROR), NULL,
+                           "no memory");
+    assert_gap(&result, "write_bw: 2 measurements were not made: no memory");
+    rb_result_free(&result);
+
+    result = measured(&(fabric){.ports = 1});
+    assert_int_equal(judged(&result)->verdict, RB_INCOMPLETE);
+    rb_result_free(&result);
+}
+
+static void a_busy_scheduler_is_not_blamed_on_the_fabric(void **state)
+{
+    (void)state;
+    fabric model = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = 0.3});
+    rb_result result = measured(&model);
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+        cell->off_cpu_pct = cell->src == 4 || cell->dst == 4 ? 35 : 0;
+    assert_gap(&result, "undisturbed");
+    rb_result_free(&result);
+}
+
+static void one_host_is_no_test_of_the_fabric(void **state)
+{
+    (void)state;
+    const rb_judgement *judgement = verdict_of(&(fabric){.ports = 4, .rails = 4});
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_contains(judgement->summary, "the fabric was not tested: launch with");
+}
+
+static void hosts_missing_from_the_topology_are_named(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_result_set_input(&result, RB_TOPOLOGY_INPUT, "topology.conf",
+                        "SwitchName=s Nodes=node[0-6]");
+    const rb_judgement *judgement = judged(&result);
+    assert_blames(finding_of(judgement, "not_in_topology"), false, RB_SCOPE_FABRIC, 7);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_int_equal(judgement->group[7], RB_NONE);
+    assert_string_equal(judgement->group_names[judgement->group[0]], "s");
+    rb_result_free(&result);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_expected_rate_is_the_lesser_of_link_and_pcie),
+        cmocka_unit_test(a_uniformly_slow_fabric_fails_unless_the_limit_allows_it),
+        cmocka_unit_test(a_saved_run_is_judged_by_new_limits),
+        cmocka_unit_test(malformed_inputs_are_refused_with_their_line),
+        cmocka_unit_test(a_share_of_no_expected_rate_is_not_met),
+        cmocka_unit_test(loss_warns_up_to_its_limit),
+        cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
+        cmocka_unit_test(odd_ports_are_named_before_any_traffic),
+        cmocka_unit_test(a_flap_fails_and_excuses_its_partners_retries),
+        cmocka_unit_test(corrupt_data_fails_though_it_happened_once),
+        cmocka_unit_test(unmeasured_never_passes),
+        cmocka_unit_test(a_busy_scheduler_is_not_blamed_on_the_fabric),
+        cmocka_unit_test(one_host_is_no_test_of_the_fabric),
+        cmocka_unit_test(hosts_missing_from_the_topology_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
