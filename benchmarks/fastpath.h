@@ -68,7 +68,7 @@ RB_INLINE bool rb_post_list(rb_session *session, struct ibv_qp *qp, struct ibv_s
 RB_INLINE void rb_label_requests(struct ibv_qp_ex *qp, const struct ibv_send_wr *request)
 {
     qp->wr_id = request->wr_id;
-    qp->wr_flags = request->send_flags & IBV_SEND_SIGNALED;
+    qp->wr_flags = request->send_flags; /* rxe needs the inline flag here too */
 }
 
 /* Posts through ibv_wr_*. A caller that knows the last two arguments saves their branches. */

@@ -62,7 +62,7 @@ static bool counts_errors(const char *name)
                                         "retry",   "retrans",  "out_of_seq",   "out_of_buffer",
                                         "timeout", "timedout", "duplicate_req"};
     for (size_t i = 0; i < RB_COUNT(signs); i++)
-        if (strcasestr(name, signs[i]))
+        if (strcasestr(name, signs[i]) && !strstr(name, "deferred"))
             return true;
     return false;
 }

@@ -106,6 +106,7 @@ static bool seat_ranks(rb_team *team, rb_result *result)
     team->result = result;
     for (uint32_t rank = 0; rank < team->size; rank++) {
         seats[rank].bell = secrets[1];
+        team->members[rank].seat = seats[rank];
         rb_team_order(team, rank, RB_TAKE_SEAT, &seats[rank], sizeof seats[rank]);
     }
     rb_names_free(&allocation);

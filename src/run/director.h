@@ -8,6 +8,7 @@ typedef struct {
     bool awaited, at_gate;
     double heard_at;
     rb_caps caps;
+    rb_seat seat;
 } rb_member;
 
 typedef struct {

@@ -51,15 +51,35 @@ static bool make_work(running *run, const rb_batch *batch, uint32_t index, rb_wo
     return true;
 }
 
+/*
+ * Where ranks outnumber cores, those that measure borrow one each. Left to the scheduler, two that
+ * wake each other end up on one core, and read its time slice as their latency.
+ */
+static uint32_t lend_core(const rb_team *team, const rb_batch *batch, rb_cpus *lent, uint32_t rank)
+{
+    const rb_seat *seat = &team->members[rank].seat;
+    const rb_hello *hello = team->hellos[rank];
+    const rb_endpoint *endpoint = &team->result->endpoints[rank];
+    if (seat->own_core || hello->keep_binding || endpoint->machine_cores < 2 ||
+        (batch->together && seat->ranks_a_core > 1))
+        return RB_NONE;
+    rb_cpus cores = rb_cpus_without(&hello->site.cores, &lent[endpoint->machine]);
+    cores = rb_cpus_both(&cores, &seat->cpus);
+    uint32_t cpu = rb_cpus_last(&cores);
+    rb_cpus_add(&lent[endpoint->machine], cpu);
+    return cpu;
+}
+
 /* An incast's target gets all its jobs in one order. */
 static void give_orders(running *run, const rb_batch *batch)
 {
     rb_team *team = run->team;
     rb_assignment *jobs = rb_alloc(batch->count, sizeof *jobs), following[RB_MAX_FAN_IN];
     bool *open = rb_alloc(batch->count, sizeof *open);
+    rb_cpus *lent = rb_alloc(team->size, sizeof *lent); /* by machine */
     for (uint32_t i = 0; i < batch->count; i++) {
         rb_pair pair = batch->jobs[i].pair;
-        jobs[i] = (rb_assignment){.peer = pair.dst, .lead = true};
+        jobs[i] = (rb_assignment){pair.dst, true, .cpu = lend_core(team, batch, lent, pair.src)};
         open[i] = make_work(run, batch, i, &jobs[i].work);
         run->job_of[pair.src] = i;
         run->job_of[pair.dst] = RB_NONE;
@@ -71,12 +91,13 @@ static void give_orders(running *run, const rb_batch *batch)
         for (uint32_t j = i; j < (team->result->pattern == RB_INCAST ? batch->count : i + 1); j++) {
             if (!open[j] || batch->jobs[j].pair.dst != target)
                 continue;
-            following[count++] = (rb_assignment){batch->jobs[j].pair.src, false, jobs[j].work};
+            following[count++] = (rb_assignment){batch->jobs[j].pair.src, false, lend_core(team, batch, lent, target), jobs[j].work};
             open[j] = false;
         }
         if (count)
             rb_team_order(team, target, RB_MEASURE, following, count * sizeof *following);
     }
+    free(lent);
     free(open);
     free(jobs);
 }

@@ -84,6 +84,7 @@ void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
     bool bound = !rb_cpus_count(&seat->cpus) || rb_machine_bind(worker->machine, &seat->cpus);
     rig->own_core = seat->own_core && bound;
     worker->speaks = seat->speaks;
+    worker->home = seat->cpus;
     worker->info = worker->hello->offers[seat->offer].info;
 
     rb_endpoint own = {.port = worker->info};

@@ -66,6 +66,7 @@ typedef struct {
 typedef struct {
     uint32_t peer;
     bool lead;
+    uint32_t cpu; /* lent for this job, where ranks take turns on the cores; or RB_NONE */
     rb_work work;
 } rb_assignment;
 

@@ -120,6 +120,10 @@ static void measure(rb_worker *worker, const rb_assignment *given, uint32_t coun
     rb_assignment *jobs = memcpy(rb_alloc(count, sizeof *jobs), given, count * sizeof *jobs);
     rb_session *sessions[RB_MAX_FAN_IN];
     line lines[RB_MAX_FAN_IN];
+    rb_cpus lent = {0};
+    rb_cpus_add(&lent, first.cpu);
+    if (first.cpu != RB_NONE)
+        worker->rig.own_core = rb_machine_bind(worker->machine, &lent);
     for (uint32_t i = 0; i < count; i++)
         worker->peers[worker->peer_count++] = jobs[i].peer;
     for (uint32_t i = 0; i < count; i++) {
@@ -148,6 +152,10 @@ static void measure(rb_worker *worker, const rb_assignment *given, uint32_t coun
         worst = RB_MAX(worst, outcome.cells[0].status);
     }
     worker->peer_count = 0;
+    if (first.cpu != RB_NONE) {
+        worker->rig.own_core = false;
+        rb_machine_bind(worker->machine, &worker->home);
+    }
     free(jobs);
     if (worst != RB_OK)
         rb_port_refresh(&worker->rig.port);

@@ -75,7 +75,7 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
         .sys_image_guid = htobe64(port->guid),
         .max_mr_size = UINT64_MAX,
         .page_size_cap = 4096,
-        .vendor_id = 0xffffff,
+        .vendor_id = 0x53494d, /* "SIM" */
         .max_qp = SLOTS,
         .max_qp_wr = port->max_wr,
         .max_sge = 1,
