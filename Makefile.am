@@ -20,7 +20,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh .clang-format .clang-tidy
+EXTRA_DIST = LICENSE autogen.sh .clang-format .clang-tidy tests/lib.sh
 
 # Every test prints TAP: cmocka programs in UNIT_TESTS, shell scripts in SCRIPT_TESTS.
 UNIT_TESTS =
