@@ -10,12 +10,13 @@ static bool goes(const rb_suspect *at, bool leaves, bool enters)
 bool rb_suspect_covers(const rb_survey *survey, const rb_suspect *at, uint32_t from, uint32_t to)
 {
     const rb_endpoint *ends = survey->result->endpoints;
+    uint32_t a = ends[from].speaker, b = ends[to].speaker;
     uint32_t g = survey->group[from], h = survey->group[to];
     switch (at->place) {
     case RB_AT_PAIR:
-        return goes(at, from == at->a && to == at->b, from == at->b && to == at->a);
+        return goes(at, a == at->a && b == at->b, a == at->b && b == at->a);
     case RB_AT_PORT:
-        return goes(at, ends[from].speaker == at->a, ends[to].speaker == at->a);
+        return goes(at, a == at->a, b == at->a);
     case RB_AT_HOST:
         return goes(at, ends[from].host_index == at->a, ends[to].host_index == at->a);
     case RB_AT_BLOCK:
@@ -51,6 +52,7 @@ static void add_symptom(rb_cause *cause, rb_check check, rb_symptom symptom)
         own->repeated += symptom.repeated;
     }
     own->seen = true;
+    own->fails |= symptom.fails;
     own->direction = either(own->direction, symptom.direction);
 }
 
@@ -75,6 +77,7 @@ rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_sym
         cause->at = at;
     }
     symptom.direction = at.direction;
+    symptom.fails = fails;
     add_symptom(cause, check, symptom);
     cause->at.direction = either(cause->at.direction, at.direction);
     cause->fails |= fails;
@@ -105,7 +108,7 @@ rb_causes rb_causes_of_ports(const rb_survey *survey)
 rb_check rb_cause_main_check(const rb_cause *cause)
 {
     rb_check check = 0;
-    while (!cause->symptoms[check].seen)
+    while (!cause->symptoms[check].seen || cause->symptoms[check].fails != cause->fails)
         check++;
     return check;
 }

@@ -6,7 +6,7 @@
 
 /* From the narrowest to the widest, and what `a` and `b` are. */
 typedef enum {
-    RB_AT_PAIR,   /* two endpoints */
+    RB_AT_PAIR,   /* two speakers */
     RB_AT_PORT,   /* its speaker */
     RB_AT_HOST,   /* its index */
     RB_AT_BLOCK,  /* the paths between two groups */
@@ -24,10 +24,11 @@ typedef struct {
 
 /* What one check saw of a cause, in the first step that showed it. */
 typedef struct {
-    bool seen;
+    bool seen, fails;
     rb_direction direction;
     uint32_t step;
     uint32_t bad, total; /* pairs */
+    uint32_t firm;       /* bad pairs that other traffic does not explain */
     uint32_t repeated;   /* bad pairs that were bad alone again */
     rb_edge example;     /* the least bad */
     size_t note;         /* of a flap */

@@ -244,7 +244,7 @@ static void describe_measured(rb_text *text, const rb_survey *survey, const rb_c
         if (symptom->bad >= symptom->total)
             rb_text_add(text, ", with %s%u", symptom->bad > 1 ? "all " : "", symptom->bad);
         else
-            rb_text_add(text, ", with %u of %u", symptom->bad, symptom->total);
+            rb_text_add(text, ", with at least %u of %u", symptom->bad, symptom->total);
         rb_text_add(text, " %s%s", partners ? "partner" : "pair", symptom->total > 1 ? "s" : "");
     }
     if (main && !rb_checks[check].sticky)
@@ -300,13 +300,14 @@ void rb_describe_cause(const rb_survey *survey, const rb_cause *cause, rb_judgem
                           .advice = info->advice};
     rb_text text = {0};
     name_culprit(&text, survey, &cause->at, &finding);
+    rb_text_add(&text, ": ");
+    describe_symptom(&text, survey, cause, main, true);
     /* That a port which is down reaches nobody is no news. */
-    rb_check end = main == RB_CHECK_DOWN ? main + 1 : RB_CHECKS;
-    for (rb_check check = main; check < end; check++) {
-        if (!cause->symptoms[check].seen)
-            continue;
-        rb_text_add(&text, check == main ? ": " : "; ");
-        describe_symptom(&text, survey, cause, check, check == main);
+    for (rb_check check = 0; main != RB_CHECK_DOWN && check < RB_CHECKS; check++) {
+        if (check != main && cause->symptoms[check].seen) {
+            rb_text_add(&text, "; ");
+            describe_symptom(&text, survey, cause, check, false);
+        }
     }
     rb_add_finding(judgement, finding, &text);
 }

@@ -315,7 +315,9 @@ void rb_expect_latency(rb_matrix *matrix)
         if (isnan(edge->value))
             continue;
         const pair_class *class = &classes.items[edge->class];
-        double floor = class->span == RB_UNKNOWN_PATH ? RB_UNKNOWN_PATH_US : RB_LATENCY_FLOOR_US;
+        /* Two ports of a host may be on one switch or far apart. */
+        bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
+        double floor = known ? RB_LATENCY_FLOOR_US : RB_UNKNOWN_PATH_US;
         double noise = LATENCY_SIGMAS * class->sigma;
         edge->limit = (float)(edge->expected + fmax(fmax(floor, noise), margin * edge->expected));
     }

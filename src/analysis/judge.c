@@ -12,7 +12,7 @@ typedef struct {
     const rb_survey *survey;
     rb_judgement *judgement;
     rb_causes causes;
-    uint64_t recovered, crowded, unsettled; /* pairs */
+    uint64_t recovered, pauses, crowded, unsettled; /* pairs */
     rb_label first_crowded, first_unsettled;
     bool rate_applied;
 } judge;
@@ -73,7 +73,8 @@ static void state_limit(judge *work, const rb_matrix *matrix)
 /* The doubts that a step's checks leave, of which the most numerous stand for all. */
 typedef struct {
     uint32_t recovered, doubted;
-    bool crowded; /* they are most likely collisions */
+    uint32_t pauses; /* long tails and stalls, which any host may cause */
+    bool crowded;    /* they are most likely collisions */
     rb_label example;
 } step_doubts;
 
@@ -81,8 +82,10 @@ static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_
 {
     const rb_result *result = matrix->survey->result;
     rb_check check = matrix->check;
-    if (check == RB_CHECK_TAIL || check == RB_CHECK_STALL || rb_checks[check].sticky)
+    if (check == RB_CHECK_TAIL || check == RB_CHECK_STALL || rb_checks[check].sticky) {
+        sum->pauses += rb_checks[check].sticky ? 0 : doubts->doubted;
         return;
+    }
     if (rb_checks[check].quantity != RB_OF_CONTACT)
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);
     if (!doubts->doubted)
@@ -117,6 +120,7 @@ static void judge_step(judge *work, uint32_t step)
     }
     rb_matrix_close(&matrix);
     work->recovered += sum.recovered;
+    work->pauses += sum.pauses;
     uint64_t *count = sum.crowded ? &work->crowded : &work->unsettled;
     if (!*count)
         *(sum.crowded ? &work->first_crowded : &work->first_unsettled) = sum.example;
@@ -131,6 +135,11 @@ static void report_doubts(const judge *work)
                     "%llu poor reading%s did not come back on retest: flows that ran at once "
                     "shared a link, or a host was busy.",
                     (unsigned long long)work->recovered, work->recovered > 1 ? "s" : "");
+        rb_add_remark(work->judgement, &text);
+    }
+    if (work->pauses) {
+        rb_text_add(&text, "Long tails or stalls that no undisturbed retest settled: %llu.",
+                    (unsigned long long)work->pauses);
         rb_add_remark(work->judgement, &text);
     }
     if (work->crowded) {

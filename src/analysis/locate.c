@@ -27,7 +27,8 @@ typedef struct {
 /* Spares a search of every edge for the suspects of which there can be thousands. */
 static bool may_send_through(const rb_survey *survey, const rb_suspect *at, uint32_t sender)
 {
-    uint32_t own = at->place == RB_AT_BLOCK ? survey->group[sender] : sender;
+    uint32_t own = at->place == RB_AT_BLOCK ? survey->group[sender]
+                                            : survey->result->endpoints[sender].speaker;
     return (at->place != RB_AT_BLOCK && at->place != RB_AT_PAIR) || own == at->a || own == at->b;
 }
 
@@ -67,6 +68,7 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &work->matrix->edges[edges[i]];
         int standing = edge->firm + (edge->firm && edge->repeated);
+        symptom.firm += standing > 0;
         symptom.repeated += standing == 2;
         if (standing > best_standing ||
             (standing == best_standing &&
@@ -131,7 +133,8 @@ static void explain_by_known(locator *work, bool late)
         if (!may_explain(work, cause, late))
             continue;
         rb_suspect at = cause->at;
-        at.direction = late ? RB_NO_DIRECTION : at.direction;
+        if (late && (at.place != RB_AT_PAIR || !work->tallies.directed))
+            at.direction = RB_NO_DIRECTION;
         take(work, &at);
         if (!work->taken_count || !is_worth_telling(work) || cause->symptoms[check].seen)
             continue;
@@ -224,7 +227,9 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     uint32_t wanted = suspect->at.place == RB_AT_PORT ? PORT_RETESTS : WIDE_RETESTS;
     bool known = is_blamed_already(work, &suspect->at);
     size_t planned = work->doubts->alone_count;
-    if (!known && may_be_collisions(work, suspect)) {
+    if (!whole) /* the others may only have collided */
+        symptom.bad = symptom.firm;
+    if (!known && whole && may_be_collisions(work, suspect)) {
         probe(work, suspect->at.place);
         return;
     }
@@ -241,15 +246,51 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     }
 }
 
-/* Scattered pairs that share no suspect are one finding, on the spines or on the fabric. */
+/* The pairs of ports that are proven bad and unexplained, up to one more than the most. */
+static size_t find_single_pairs(const locator *work, rb_pair *pairs)
+{
+    const rb_endpoint *ends = work->matrix->survey->result->endpoints;
+    size_t count = 0;
+    for (size_t i = 0; i < work->matrix->bad_count && count <= MOST_SINGLE_PAIRS; i++) {
+        const rb_edge *edge = &work->matrix->edges[work->bad[i]];
+        if (edge->covered || !rb_edge_is_proven(work->matrix, edge))
+            continue;
+        uint32_t a = ends[edge->from].speaker, b = ends[edge->to].speaker;
+        pairs[count] = (rb_pair){RB_MIN(a, b), RB_MAX(a, b)};
+        size_t same = 0;
+        while (pairs[same].src != pairs[count].src || pairs[same].dst != pairs[count].dst)
+            same++;
+        count += same == count;
+    }
+    return count;
+}
+
+/* A port that every pair has: one of its several ranks is slow. */
+static uint32_t common_port(const rb_pair *pairs, size_t count)
+{
+    uint32_t port =
+        pairs[0].src == pairs[1].src || pairs[0].src == pairs[1].dst ? pairs[0].src : pairs[0].dst;
+    for (size_t i = 0; i < count; i++)
+        if (pairs[i].src != port && pairs[i].dst != port)
+            return RB_NONE;
+    return port;
+}
+
+/* Many pairs that share no suspect are one finding, on the spines or on the fabric. */
 static void accuse_scattered(locator *work)
 {
-    rb_candidate all = rb_candidate_at(&work->tallies, (rb_suspect){.place = RB_AT_FABRIC});
-    if (all.near.proven + all.far.proven <= MOST_SINGLE_PAIRS)
-        return;
-    if (!all.near.proven)
-        all = rb_candidate_at(&work->tallies, (rb_suspect){.place = RB_AT_CORE});
-    accuse(work, &all, false);
+    rb_pair pairs[MOST_SINGLE_PAIRS + 1];
+    for (size_t count; (count = find_single_pairs(work, pairs)) > MOST_SINGLE_PAIRS;) {
+        const rb_survey *survey = work->matrix->survey;
+        rb_suspect at = {.place = survey->group_count > 1 ? RB_AT_CORE : RB_AT_FABRIC};
+        for (size_t i = 0; i < count; i++)
+            if (survey->group[pairs[i].src] == survey->group[pairs[i].dst])
+                at.place = RB_AT_FABRIC;
+        if (common_port(pairs, count) != RB_NONE)
+            at = (rb_suspect){RB_AT_PORT, .a = common_port(pairs, count)};
+        rb_candidate suspect = rb_candidate_at(&work->tallies, at);
+        accuse(work, &suspect, false);
+    }
 }
 
 static uint8_t retests_owed(const locator *work)

@@ -19,6 +19,32 @@ static double worth(const rb_matrix *matrix, const rb_edge *edge, const uint8_t 
     return share - uses[edge->from] - uses[edge->to];
 }
 
+/* Each direction of a suspect, and of each switch behind it, is a facet that must be seen alone. */
+static size_t facet_of(const rb_survey *survey, const rb_suspect *at, const rb_edge *edge)
+{
+    rb_suspect outbound = {at->place, at->a, at->b, RB_OUTBOUND};
+    bool leaves = rb_suspect_covers(survey, &outbound, edge->from, edge->to);
+    size_t group = at->place == RB_AT_CUT ? survey->group[leaves ? edge->from : edge->to] : 0;
+    return 2 * group + (leaves && at->direction == RB_BOTH_WAYS);
+}
+
+static void plan_facets(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
+                        size_t count, rb_doubts *doubts)
+{
+    bool *seen = rb_alloc(2 * (size_t)(matrix->survey->group_count + 1), sizeof *seen);
+    for (size_t i = 0; i < count; i++)
+        if (matrix->edges[edges[i]].alone)
+            seen[facet_of(matrix->survey, at, &matrix->edges[edges[i]])] = true;
+    for (size_t i = 0; i < count; i++) {
+        const rb_edge *edge = &matrix->edges[edges[i]];
+        bool *own = &seen[facet_of(matrix->survey, at, edge)];
+        if (!*own)
+            *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
+        *own = true;
+    }
+    free(seen);
+}
+
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
                      size_t count, uint32_t wanted, rb_doubts *doubts)
 {
@@ -31,6 +57,8 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
     }
     uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? 2 : wanted)};
     quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? 2 : 0));
+    if (done[0] >= quota[0] && done[1] >= quota[1])
+        plan_facets(matrix, at, edges, count, doubts);
     uint8_t *uses = rb_alloc(survey->result->endpoint_count, sizeof *uses);
     for (int near = 1; near >= 0; near--) {
         for (; done[near] < quota[near]; done[near]++) {

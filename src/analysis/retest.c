@@ -6,8 +6,9 @@
 
 enum {
     MOST_TURNS = 200,    /* of judging and measuring one step */
-    LOOSE_ALONE = 8,     /* loose pairs that each turn measures singly */
+    LOOSE_ALONE = 8,     /* most loose pairs that a turn measures singly */
     FEWEST_BATCHES = 16, /* of a turn, so that groups shrink as the loose pairs dwindle */
+    A_TRY = 1 << 16,     /* what each retest that a pair stayed low in adds to its priority */
     LOOK_AHEAD = 32,     /* times a group's size, for pairs whose ports are free */
 };
 
@@ -62,17 +63,20 @@ static uint32_t priority_of(retester *work, const rb_edge *edge, bool kindred)
 {
     double flows = edge->expected / edge->value;
     bool odd = !(flows > 1.5 && fabs(flows / round(flows) - 1) < 0.1);
-    return (uint32_t)kindred << 25 | (uint32_t)edge->tries << 17 | (uint32_t)odd << 16 |
-           rb_random_below(&work->random, 1 << 16);
+    return A_TRY * (edge->tries + (kindred ? UINT8_MAX + 1U : 0)) + (odd ? A_TRY / 2U : 0) +
+           rb_random_below(&work->random, A_TRY / 2);
 }
 
-/* By receiver, from 1: the group from which an unexplained bad pair reaches it. */
+/* By endpoint, from 1: the group of a partner with which it is bad for no known reason. */
 static uint32_t *find_bad_routes(const rb_matrix *matrix)
 {
     uint32_t *from = rb_alloc(matrix->survey->result->endpoint_count, sizeof *from);
-    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        if (edge->firm && edge->repeated && !edge->covered)
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (edge->firm && edge->repeated && !edge->covered) {
             from[edge->to] = matrix->survey->group[edge->from] + 1;
+            from[edge->from] = matrix->survey->group[edge->to] + 1;
+        }
+    }
     return from;
 }
 
@@ -209,9 +213,15 @@ static void measure_loose(retester *work, loose_pair *loose, size_t count)
 {
     qsort(loose, count, sizeof *loose, by_priority);
     adapt_group_size(work, count);
-    size_t size = (size_t)fmax(1, fmin(work->group_size, (double)count / FEWEST_BATCHES));
+    /* With one flow to each switch, few can collide. */
+    size_t sparse = RB_MIN(work->survey->group_count, count / 4);
+    size_t size =
+        (size_t)fmax(1, fmin(work->group_size, (double)RB_MAX(count / FEWEST_BATCHES, sparse)));
     size_t batches = RB_MAX(2 * FEWEST_BATCHES, work->survey->port_count / 8);
-    size_t done = measure_groups(work, loose, count, 1, LOOSE_ALONE);
+    size_t stubborn = 0;
+    while (stubborn < RB_MIN(count, LOOSE_ALONE) && loose[stubborn].priority >= 2 * A_TRY)
+        stubborn++;
+    size_t done = measure_groups(work, loose, count, 1, stubborn);
     work->grouped = measure_groups(work, loose + done, count - done, size, batches);
 }
 

@@ -192,6 +192,21 @@ static bool offer(search *best, rb_candidate candidate)
     return candidate.score > 0;
 }
 
+/* Trouble that only one of a cut's switches has is that switch's. */
+static bool is_shared(const search *best, const rb_cut *cut)
+{
+    uint32_t groups = best->tallies->matrix->survey->group_count, troubled = 0;
+    for (uint32_t g = 0; g < groups; g++) {
+        rb_evidence own = {0};
+        for (uint32_t h = 0; cut->inside[g] && h < groups; h++)
+            if (!cut->inside[h])
+                add_between(&own, best->tallies, g, h);
+        rb_tally both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
+        troubled += (best->score == score_partial ? both.proven : both.bad) > 0;
+    }
+    return troubled >= RB_MIN(cut->size, 2);
+}
+
 static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
 {
     rb_suspect at = {place, a, b, RB_NO_DIRECTION};
@@ -224,7 +239,8 @@ static rb_candidate find_best(const rb_tallies *tallies, scorer *score)
             if (block(tallies, g, h)->bad || block(tallies, h, g)->bad)
                 consider(&best, RB_AT_BLOCK, g, h);
     for (uint32_t i = 0; i < survey->cut_count; i++)
-        consider(&best, RB_AT_CUT, i, 0);
+        if (is_shared(&best, &survey->cuts[i]))
+            consider(&best, RB_AT_CUT, i, 0);
     /* The only switch is the fabric. */
     for (uint32_t g = 0; survey->group_count > 1 && g < survey->group_count; g++)
         consider(&best, RB_AT_SWITCH, g, 0);

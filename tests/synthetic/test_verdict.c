@@ -234,6 +234,35 @@ static void a_busy_scheduler_is_not_blamed_on_the_fabric(void **state)
     rb_result_free(&result);
 }
 
+/* Two ranks on each of 16 ports, and a latency cell for every pair of ranks. */
+static rb_result run_with_shared_ports(fault what)
+{
+    fabric model = with_fault((fabric){.ports = 32, .rails = 2, .noise = 0.01}, what);
+    rb_result result = fabric_prepare(&model);
+    for (uint32_t i = 1; i < model.ports; i += 2) {
+        result.endpoints[i].port = result.endpoints[i - 1].port;
+        result.endpoints[i].speaker = i - 1;
+        result.endpoints[i].rail = 0;
+    }
+    fabric_run(&model, &result);
+    return result;
+}
+
+static void a_port_with_several_ranks_is_one_finding(void **state)
+{
+    (void)state;
+    static const fault faults[] = {{AT_HOST, DELAYED, 3, .amount = 5},
+                                   {AT_PORT, DELAYED, 7, .amount = 5}};
+    for (size_t i = 0; i < RB_COUNT(faults); i++) {
+        rb_result result = run_with_shared_ports(faults[i]);
+        const rb_finding *finding = finding_of(judged(&result), "high_latency");
+        assert_int_equal(finding->scope, RB_SCOPE_PORT);
+        assert_int_equal(finding->endpoint_count, 2);
+        assert_int_equal(finding->endpoints[0], 6);
+        rb_result_free(&result);
+    }
+}
+
 static void one_host_is_no_test_of_the_fabric(void **state)
 {
     (void)state;
@@ -271,6 +300,7 @@ int main(void)
         cmocka_unit_test(corrupt_data_fails_though_it_happened_once),
         cmocka_unit_test(unmeasured_never_passes),
         cmocka_unit_test(a_busy_scheduler_is_not_blamed_on_the_fabric),
+        cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
     };
