@@ -20,7 +20,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh .clang-format .clang-tidy tests/lib.sh
+EXTRA_DIST = LICENSE autogen.sh quickstart.sh .ci/run .clang-format .clang-tidy tests/lib.sh
 
 # Every test prints TAP: cmocka programs in UNIT_TESTS, shell scripts in SCRIPT_TESTS.
 UNIT_TESTS =
@@ -32,9 +32,17 @@ check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 endif
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+TEST_EXTENSIONS = .sh
+SH_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP \
 	top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)';
 
+.PHONY: unit-tests check-unit
+unit-tests: $(UNIT_TESTS)
+check-unit: unit-tests
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(UNIT_TESTS)' check_PROGRAMS=
+
+include tools/Makefile.inc
 include src/core/Makefile.inc
 include src/host/Makefile.inc
 include src/verbs/Makefile.inc

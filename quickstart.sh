@@ -1,0 +1,205 @@
+#!/usr/bin/env bash
+# From a fresh Debian machine to a first result, or to a full test run.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+usage: ./quickstart.sh run [ARG...]   measure this machine's RDMA ports, or emulated ones if it has
+                                      none; the arguments go to rdmabench
+       ./quickstart.sh test           run the linters and all tests
+Both install the Debian packages that are missing, as root or with sudo, and build in build/.
+END
+}
+
+# PACKAGE, or PACKAGE:COMMAND where that command from any source will do.
+build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automake
+    pkg-config:pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libhwloc-dev
+    libjansson-dev libyaml-dev)
+test_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo
+    rdmacm-utils:rping procps:ps man-db:man clang-format:clang-format clang-tidy:clang-tidy
+    shellcheck:shellcheck chromium:chromium nodejs:node npm:npm)
+passed=0 failed=0 skipped=0 failures=()
+
+say() {
+    echo "== $*" >&2
+}
+
+is_installed() {
+    if [[ $1 == *:* ]]; then
+        command -v "${1#*:}" >/dev/null
+    else
+        dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -x installed >/dev/null
+    fi
+}
+
+install_missing() {
+    local wanted missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    if ! command -v apt-get >/dev/null; then
+        say "No apt here, so nothing is installed: configure will name what is missing"
+        return
+    fi
+    for wanted; do
+        is_installed "$wanted" || missing+=("${wanted%:*}")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "There is no sudo. As root, run: apt-get install ${missing[*]}"
+            return 1
+        fi
+        apt=(sudo "${apt[@]}")
+    fi
+    say "Installing ${missing[*]}"
+    "${apt[@]}" update || say "Some package lists could not be updated"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+}
+
+default_mpi_is_open_mpi() {
+    [[ $(mpicc --showme:version 2>&1) == *"Open MPI"* && $(mpirun --version 2>&1) == *Open* ]]
+}
+
+# The launch lines here and in the tests are Open MPI's. Where another MPI is the default, Open MPI
+# comes first on this script's PATH, and the machine's choice stays as it is.
+choose_open_mpi() {
+    local tool
+    default_mpi_is_open_mpi && return
+    mkdir -p build/open-mpi
+    for tool in mpicc mpirun mpiexec; do
+        ln -sf "/usr/bin/$tool.openmpi" "build/open-mpi/$tool"
+    done
+    PATH=$PWD/build/open-mpi:$PATH
+    hash -r
+    default_mpi_is_open_mpi && return
+    say "This needs Open MPI's mpicc and mpirun on PATH. For other MPIs see docs/install.md"
+    return 1
+}
+
+# set_up PACKAGE...
+set_up() {
+    default_mpi_is_open_mpi || set -- "$@" libopenmpi-dev openmpi-bin
+    install_missing "$@" && choose_open_mpi || return
+    if [[ -f config.status ]]; then
+        say "This folder is configured for a build in place: run 'make distclean' first"
+        return 1
+    fi
+    [[ -x configure ]] || quietly ./autogen.sh
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    echo "$output" >&2
+    return 1
+}
+
+# build FOLDER [CONFIGURE-ARG...]. It configures every time, since packages may have come or gone.
+build() (
+    mkdir -p "$1" && cd "$1" || return
+    shift
+    if [[ -f Makefile && $(cat configured-with 2>/dev/null) != "$*" ]]; then
+        make clean >/dev/null 2>&1 || find . -name '*.o' -delete
+    fi
+    quietly ../configure "$@" && echo "$*" >configured-with && quietly make -j"$(nproc)"
+)
+
+has_rdma_device() {
+    compgen -G '/sys/class/infiniband/*/ports/*' >/dev/null &&
+        compgen -G '/dev/infiniband/uverbs*' >/dev/null
+}
+
+run_main_job() {
+    local ports
+    set_up "${build_packages[@]}"
+    say "Building in build/"
+    build build
+    if has_rdma_device; then
+        ports=$(awk '/ACTIVE/ { n++ } END { print n + 0 }' /sys/class/infiniband/*/ports/*/state)
+        say "Measuring this machine's RDMA ports, of which $ports are active"
+        exec mpirun -np $((ports > 2 ? ports : 2)) --allow-run-as-root --oversubscribe \
+            --bind-to none --mca pml ob1 --mca btl self,vader build/rdmabench "$@"
+    fi
+    say "This machine has no RDMA device: using 4 Soft-RoCE hosts in a virtual machine"
+    tests/lab/softlab setup
+    trap 'say "These figures are emulated: they say nothing about any hardware"' EXIT
+    tests/lab/softlab --rxe 4 -- mpirun --hostfile /run/hosts build/rdmabench "$@"
+}
+
+record_failure() {
+    failed=$((failed + 1))
+    failures+=("$1")
+}
+
+# step NAME COMMAND...: counts only if it fails.
+step() {
+    local began=$SECONDS status=0
+    say "$1"
+    "${@:2}" || status=$?
+    ((status == 0)) || record_failure "$1"
+    say "$1: $((SECONDS - began)) s"
+    return "$status"
+}
+
+# suite FOLDER MAKE-ARG...: runs tests one at a time, since they measure time, and counts them.
+suite() {
+    local began=$SECONDS status=0 failed_before=$failed passed_before=$passed file result name
+    say "make -C $*"
+    find "$1" -name '*.trs' -delete
+    make -j1 --no-print-directory -C "$@" || status=$?
+    while IFS=' ' read -r file result; do
+        name=${file%.trs:*}
+        case $result in
+        PASS | XFAIL) passed=$((passed + 1)) ;;
+        SKIP) skipped=$((skipped + 1)) ;;
+        *) record_failure "$name.log" ;;
+        esac
+    done < <(grep -r --include='*.trs' '^:test-result:' "$1")
+    if ((failed > failed_before)); then
+        printf '%s\n' "${failures[@]:failed_before}" | sort -u | xargs tail -v -n 200 || :
+    elif ((status != 0 || passed == passed_before)); then
+        record_failure "make -C $*"
+    fi
+    say "make -C $*: $((SECONDS - began)) s"
+}
+
+set_up_lab() {
+    tests/lab/softlab setup && tests/lab/softlab ready
+}
+
+build_plain() {
+    build build --enable-werror && quietly make -C build -j"$(nproc)" check TESTS=
+}
+
+build_sanitized() {
+    build build-san --enable-sanitizers CFLAGS='-g -O0' &&
+        quietly make -C build-san -j"$(nproc)" unit-tests
+}
+
+run_tests() {
+    unset MAKEFLAGS ONLY
+    if step "Setting up" set_up "${build_packages[@]}" "${test_packages[@]}"; then
+        step "Setting up the lab" set_up_lab || :
+        if step "Building in build/" build_plain; then
+            step "Linting" tools/lint.sh build || :
+            suite build check
+        fi
+        if step "Building with sanitizers in build-san/" build_sanitized; then
+            suite build-san check-unit
+            suite build-san check TESTS=tests/lab/sanitized.sh check_PROGRAMS=
+        fi
+    fi
+    ((failed == 0)) || printf 'FAILED: %s\n' "${failures[@]}" | uniq
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0))
+}
+
+cd "$(dirname "$0")"
+case ${1:-}:$# in
+run:*) run_main_job "${@:2}" ;;
+test:1) run_tests </dev/null 2>&1 ;;
+-h:1 | --help:1) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Runs the linters, and fails if any of them does.
+# usage: tools/lint.sh [BUILD-FOLDER [LINTER...]]     the folder is configured; build/ by default
+# shellcheck disable=SC2317 # the linters are called by name
+set -uo pipefail
+
+build=$(cd "${1:-$(dirname "$0")/../build}" && pwd) || exit 2
+linters=("${@:2}")
+((${#linters[@]})) || linters=(format layers shell web tidy)
+cd "$(dirname "$0")/.." || exit 2
+
+# sources FIND-TEST...: found without git, which a tarball lacks.
+sources() {
+    find ./*.sh .ci benchmarks examples include src tests tools -name node_modules -prune -o \
+        -type f "$@" -print | sort
+}
+
+lint_format() {
+    sources -name '*.[ch]' ! -name assets.c | xargs clang-format --dry-run --Werror
+}
+
+lint_layers() {
+    find include src benchmarks -name '*.[ch]' -exec awk -f tools/layers.awk {} +
+}
+
+lint_shell() {
+    sources ! -name '*.[cho]' |
+        xargs awk 'FNR == 1 && (FILENAME ~ /\.(sh|bash)$/ || /^#!.*[\/ ](ba)?sh( |$)/) {
+            print FILENAME } { nextfile }' |
+        xargs shellcheck --external-sources --source-path=SCRIPTDIR
+}
+
+lint_web() {
+    tests/report/lint-web.sh
+}
+
+# One file a process: given several, clang-tidy 14 reports va_list errors that are not there.
+lint_tidy() {
+    local flags
+    flags=$(make -s --no-print-directory -C "$build" print-lint-flags) || return
+    # shellcheck disable=SC2086 # the flags are words
+    find "$PWD"/{benchmarks,src,tools} -name '*.c' ! -name assets.c -print0 |
+        (cd "$build" && xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $flags 2>&1) |
+        sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+status=0
+for linter in "${linters[@]}"; do
+    began=$SECONDS outcome=clean
+    "lint_$linter" || outcome=FAILED status=1
+    echo "lint $linter: $outcome, $((SECONDS - began)) s"
+done
+exit "$status"
