@@ -42,6 +42,7 @@ unit-tests: $(UNIT_TESTS)
 check-unit: unit-tests
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(UNIT_TESTS)' check_PROGRAMS=
 
+include packaging/Makefile.inc
 include tools/Makefile.inc
 include src/core/Makefile.inc
 include src/host/Makefile.inc

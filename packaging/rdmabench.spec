@@ -1,0 +1,49 @@
+# Builds against the distribution's Open MPI. For another MPI:
+#   rpmbuild -tb --define 'mpicc /opt/mpi/bin/mpicc' rdmabench-VERSION.tar.gz
+%{!?mpicc:%global distribution_mpi 1}
+
+Name:           rdmabench
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Latency, bandwidth and acceptance tests for RDMA fabrics
+License:        BSD-2-Clause
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  pkgconfig(cmocka)
+BuildRequires:  pkgconfig(hwloc) >= 2.0
+BuildRequires:  pkgconfig(jansson) >= 2.10
+BuildRequires:  pkgconfig(yaml-0.1)
+BuildRequires:  rdma-core-devel
+%if 0%{?distribution_mpi}
+BuildRequires:  openmpi-devel
+Requires:       openmpi
+%endif
+
+%description
+rdmabench measures every pair of ports of an InfiniBand, RoCE or iWARP fabric
+with raw verbs, and names the port, host or link that is at fault. MPI starts
+its ranks. It writes text, CSV, JSON and a self-contained HTML report.
+
+%prep
+%setup -q
+
+%build
+%{?distribution_mpi:%{?_openmpi_load}}
+%configure --with-yaml --docdir=%{_docdir}/%{name} MPICC=%{?mpicc}%{!?mpicc:mpicc}
+%make_build
+
+%install
+%make_install
+
+%check
+%{?distribution_mpi:%{?_openmpi_load}}
+%make_build check-unit
+
+%files
+%license LICENSE
+%{_bindir}/rdmabench
+%{_mandir}/man1/rdmabench.1*
+%{_datadir}/bash-completion/completions/rdmabench
+%{_docdir}/%{name}/
