@@ -21,29 +21,31 @@ static const char pause_advice[] = "Check retransmission and pause counters, and
 
 const rb_check_info rb_checks[RB_CHECKS] = {
     [RB_CHECK_DOWN] = {"port_down", "Check the cable, the switch port and the subnet manager.",
-                       RB_OF_CONTACT, .sticky = true},
+                       .quantity = RB_OF_CONTACT, .sticky = true},
     [RB_CHECK_CORRUPTION] = {"corruption", "Take it out of use; check adapter, PCIe and memory.",
-                             RB_OF_DATA, .directed = true, .sticky = true},
-    [RB_CHECK_FLAP] = {"flap", cable_advice, RB_OF_CONTACT, .sticky = true},
-    [RB_CHECK_CONNECTION] = {"unreachable", contact_advice, RB_OF_CONTACT},
-    [RB_CHECK_OUTAGE] = {"outage", cable_advice, RB_OF_CONTACT, .sticky = true, .warns = true},
-    [RB_CHECK_MAX_LOSS] = {"packet_loss", loss_advice, RB_OF_DATA, .directed = true},
-    [RB_CHECK_LATENCY] = {"high_latency", delay_advice, RB_OF_TIME, .relative = true},
-    [RB_CHECK_BANDWIDTH] = {"low_bandwidth", rate_advice, RB_OF_RATE, .directed = true,
+                             .quantity = RB_OF_DATA, .directed = true, .sticky = true},
+    [RB_CHECK_FLAP] = {"flap", cable_advice, .quantity = RB_OF_CONTACT, .sticky = true},
+    [RB_CHECK_CONNECTION] = {"unreachable", contact_advice, .quantity = RB_OF_CONTACT},
+    [RB_CHECK_OUTAGE] = {"outage", cable_advice, .quantity = RB_OF_CONTACT, .sticky = true,
+                         .warns = true},
+    [RB_CHECK_MAX_LOSS] = {"packet_loss", loss_advice, .quantity = RB_OF_DATA, .directed = true},
+    [RB_CHECK_LATENCY] = {"high_latency", delay_advice, .quantity = RB_OF_TIME, .relative = true},
+    [RB_CHECK_BANDWIDTH] = {"low_bandwidth", rate_advice, .quantity = RB_OF_RATE, .directed = true,
                             .relative = true},
-    [RB_CHECK_MAX_LAT] = {"high_latency", delay_advice, RB_OF_TIME},
-    [RB_CHECK_MIN_BW] = {"low_bandwidth", rate_advice, RB_OF_RATE, .directed = true},
-    [RB_CHECK_MAX_P99] = {"latency_tail", pause_advice, RB_OF_TIME},
-    [RB_CHECK_TAIL] = {"latency_tail", pause_advice, RB_OF_TIME, .relative = true},
-    [RB_CHECK_STALL] = {"stall", pause_advice, RB_OF_RATE, .directed = true},
+    [RB_CHECK_MAX_LAT] = {"high_latency", delay_advice, .quantity = RB_OF_TIME},
+    [RB_CHECK_MIN_BW] = {"low_bandwidth", rate_advice, .quantity = RB_OF_RATE, .directed = true},
+    [RB_CHECK_MAX_P99] = {"latency_tail", pause_advice, .quantity = RB_OF_TIME},
+    [RB_CHECK_TAIL] = {"latency_tail", pause_advice, .quantity = RB_OF_TIME, .relative = true},
+    [RB_CHECK_STALL] = {"stall", pause_advice, .quantity = RB_OF_RATE, .directed = true},
     [RB_CHECK_BASELINE] = {"regression", "Look for what changed: firmware, settings or cabling.",
-                           RB_OF_RATE, .sticky = true},
-    [RB_CHECK_LOSS] = {"packet_loss", loss_advice, RB_OF_DATA, .directed = true, .sticky = true,
-                       .warns = true},
-    [RB_CHECK_ONE_STALL] = {"stall", pause_advice, RB_OF_RATE, .directed = true, .sticky = true,
-                            .warns = true},
+                           .quantity = RB_OF_RATE, .sticky = true},
+    [RB_CHECK_LOSS] = {"packet_loss", loss_advice, .quantity = RB_OF_DATA, .directed = true,
+                       .sticky = true, .warns = true},
+    [RB_CHECK_ONE_STALL] = {"stall", pause_advice, .quantity = RB_OF_RATE, .directed = true,
+                            .sticky = true, .warns = true},
     [RB_CHECK_STARVATION] = {"starvation", "Check congestion control and switch arbitration.",
-                             RB_OF_RATE, .directed = true, .sticky = true, .warns = true},
+                             .quantity = RB_OF_RATE, .directed = true, .sticky = true,
+                             .warns = true},
 };
 
 const rb_check rb_check_order[] = {RB_CHECK_CORRUPTION, RB_CHECK_CONNECTION, RB_CHECK_OUTAGE,
@@ -198,6 +200,27 @@ void rb_matrix_read(rb_matrix *matrix, rb_check check)
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         edge->expected = edge->limit = NAN;
     read_edges(matrix);
+}
+
+rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
+{
+    rb_edge edge = matrix->edges[index];
+    if (!edge.repeated || edge.closed)
+        return edge;
+    for (uint32_t i = (uint32_t)matrix->step->cell_count; i-- > edge.cell;) {
+        const rb_cell *cell = &matrix->step->cells[i];
+        const rb_round *round = &matrix->survey->result->rounds[cell->round];
+        if (matrix->edge_of[i] != index || round->phase != RB_RETEST ||
+            round->concurrent_pairs != 1)
+            continue;
+        float value = read_cell(matrix, matrix->check, cell);
+        if (is_worse(matrix->check, value, edge.limit)) {
+            edge.cell = i;
+            edge.value = value;
+            break;
+        }
+    }
+    return edge;
 }
 
 static void expect_rate(const rb_matrix *matrix, rb_edge *edge)

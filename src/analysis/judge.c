@@ -150,7 +150,7 @@ static void report_doubts(const judge *work)
         rb_add_finding(work->judgement,
                        (rb_finding){.scope = RB_SCOPE_FABRIC,
                                     .kind = "unconfirmed",
-                                    .advice = "Allow the retest more time."},
+                                    .advice = "Allow the retest more time, with --retest-budget."},
                        &text);
     }
     if (work->unsettled) {

@@ -64,6 +64,7 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
 {
     rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
     int best_standing = -1;
+    uint32_t example = edges[0];
     double sign = work->check->sticky ? -1 : 1;
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &work->matrix->edges[edges[i]];
@@ -75,8 +76,10 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
              sign * badness(work, edge) < sign * badness(work, &symptom.example))) {
             best_standing = standing;
             symptom.example = *edge;
+            example = edges[i];
         }
     }
+    symptom.example = rb_matrix_quote(work->matrix, example);
     symptom.total = symptom.bad;
     return symptom;
 }

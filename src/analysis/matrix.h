@@ -93,6 +93,9 @@ bool rb_matrix_grade(rb_matrix *matrix, rb_check check);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, rb_check check);
 
+/* A bad edge with its last reading alone, since the best of many readings flatters it. */
+rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
+
 /* Each sets `expected` and `limit` from the readings of like pairs. */
 void rb_expect_bandwidth(rb_matrix *matrix);
 void rb_expect_latency(rb_matrix *matrix);

@@ -24,7 +24,7 @@ uint32_t fabric_rails(const fabric *model)
 
 static uint32_t leaf_size(const fabric *model)
 {
-    return model->leaf_size ? model->leaf_size : model->ports;
+    return model->leaf_size ? model->leaf_size : RB_MAX(model->ports, 1);
 }
 
 uint32_t fabric_leaves(const fabric *model)
