@@ -202,6 +202,7 @@ static void report_figures(const rb_session *session, const rb_tally *peer, rb_o
 
 void rb_session_finish(rb_session *session, rb_outcome *outcome)
 {
+    session->credited = false; /* nothing may follow the last marks */
     /* On iWARP, leaving while the peer's last writes are in flight is an error at the peer. */
     if (!session->tally.weight && rb_exchange_marks(session))
         rb_await_chores(session);

@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+# Faults on real drivers: the figures that they give, and who is blamed. With FULL=1 these are
+# plain runs on 8 hosts; otherwise shorter ones on 6, with every rank on one.
+# shellcheck source=tests/lab/lab.sh
+. "${BASH_SOURCE[0]%/*}/lab.sh"
+hosts=6
+[[ ! ${FULL:-} ]] || hosts=8
+in_lab --rxe $hosts
+
+accept() {
+    if [[ $FULL ]]; then
+        on_hosts 0 $hosts --save run.jsonl "$@"
+    else
+        on_ports rxe0,rxe1,rxe2,rxe3,rxe4,rxe5 -D 60ms --timeout 2s --save run.jsonl "$@"
+    fi
+}
+
+# blames FAILURES OPTION...: FAILURES are those that `failures` prints, joined by commas.
+blames() {
+    local status=0
+    accept "${@:2}" >out 2>err || status=$?
+    [[ ! ${KEEP:-} ]] || cp run.jsonl "$KEEP/${FUNCNAME[1]}-$(date +%s).jsonl"
+    jq -r '.findings[] | "\(.severity): \(.message)"' out.json
+    equal "$(failures out.json | paste -sd,)" "$1"
+    equal $status $((${#1} > 0))
+}
+
+failure_has() {
+    equal "$(jq -r "[.findings[] | select(.severity == \"fail\") | .$1] | join(\" \")" out.json)" "$2"
+}
+
+others_are_ok() {
+    local others="[^$1]"
+    equal "$(rows out.csv "src_rank=$others" "dst_rank=$others" phase=sweep status=ok)" \
+        $((2 * (hosts - 1) * (hosts - 2)))
+}
+
+a_healthy_fabric_passes() {
+    blames ''
+}
+
+delay_on_a_port() {
+    towards 2 delay 5ms
+    blames 'port node2'
+    local healthy delayed
+    healthy=$(column out.csv median_us test=write_lat 'src_rank=[^2]' 'dst_rank=[^2]' | least)
+    delayed=$(column out.csv median_us test=write_lat src_rank=2 | least)
+    echo "latency rose from $healthy to $delayed us"
+    near "$(awk "BEGIN { print $delayed - $healthy }")" 2500 20
+}
+
+a_limit_inbound() {
+    towards 3 rate 20mbit
+    blames 'port node3'
+    failure_has direction inbound
+    column out.csv gbit_s test=write_bw dst_rank=3 | xargs echo into the port:
+    near "$(column out.csv gbit_s test=write_bw dst_rank=3 | best)" 0.0197 7
+    holds "$(column out.csv gbit_s test=write_bw src_rank=3 | best) > 0.06"
+}
+
+a_limit_outbound() {
+    from_port 1 rate 20mbit
+    blames 'port node1'
+    failure_has direction outbound
+}
+
+loss_on_a_port() {
+    towards 4 loss 5%
+    blames 'port node4'
+}
+
+# Field cases 16 and 17.
+a_black_hole() {
+    towards 2 loss 100%
+    blames 'port node2'
+    others_are_ok 2
+    grep -q 'retry counter exceeded.*check the cables.*node0 rxe0.*192.0.2.1.*node2 rxe2.*MTU 4096' out.csv
+}
+
+a_port_down() {
+    unplug 5
+    blames 'port node5'
+    others_are_ok 5
+}
+
+one_bad_pair() {
+    between 1 4 rate 20mbit
+    blames 'pair node1 node4'
+}
+
+two_bad_ports() {
+    towards 0 rate 20mbit
+    towards 3 delay 5ms
+    blames 'port node0,port node3'
+}
+
+# Three switches in a row; the first two share a bridge, since their link costs nothing.
+a_slow_uplink() {
+    local last=$((hosts - 1)) port
+    cat >topology.conf <<END
+SwitchName=left Nodes=node[0-1] Switches=middle
+SwitchName=middle Nodes=node[2-$((last - 2))] Switches=right
+SwitchName=right Nodes=node[$((last - 1))-$last]
+END
+    trap heal EXIT
+    {
+        echo "link add bridge1 up type bridge"
+        echo "link add uplink0 mtu 4200 type veth peer name uplink1 mtu 4200"
+        echo "link set uplink0 master bridge0 up"
+        echo "link set uplink1 master bridge1 up"
+        for port in $((last - 1)) $last; do echo "link set p$port master bridge1"; done
+    } | ip -n switch -batch -
+    for port in 0 1; do tc -n switch qdisc add dev uplink$port root netem rate 20mbit; done
+    blames 'link middle right' --topology topology.conf
+}
+
+# Field case 5.
+an_odd_mtu_is_named() {
+    trap heal EXIT
+    ip link set h3 mtu 1500
+    exits '0|1' accept
+    jq -r '.findings[].message' out.json | grep 'node3 rxe3.*MTU'
+    equal "$(rows out.csv status=ok)" "$(rows out.csv)"
+    equal "$(column out.csv mtu_bytes src_rank=3 | sort -u)" 1024
+}
+
+for ((run = 0; run < ${1:-1}; run++)); do check a_healthy_fabric_passes; done
+check delay_on_a_port
+check a_limit_inbound
+check a_limit_outbound
+check loss_on_a_port
+check a_black_hole
+check a_port_down
+check one_bad_pair
+check two_bad_ports
+check a_slow_uplink
+check an_odd_mtu_is_named
+done_testing

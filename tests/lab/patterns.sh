@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# Each pattern against a link of known rate, and rails, on 4 hosts with 2 ports each.
+# shellcheck source=tests/lab/lab.sh
+. "${BASH_SOURCE[0]%/*}/lab.sh"
+in_lab --rxe 8 --rails 2
+
+four=rxe0,rxe1,rxe2,rxe3
+
+# reads_the_limit CELLS OPTION...
+reads_the_limit() {
+    printf 'node0 node1\nnode2:rxe2, 3\n' >pairs
+    towards 1 rate 20mbit
+    exits '0|1' on_ports $four write_bw -D 150ms --no-retest "${@:2}"
+    equal "$(rows out.csv status=ok)" "$1"
+    near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0197 7
+    holds "$(column out.csv gbit_s src_rank=1 | best) > 0.04"
+}
+
+sum() {
+    awk '{ total += $1 } END { print total }'
+}
+
+incast_shares_add_up_to_the_port() {
+    towards 0 rate 20mbit
+    exits '0|1' on_ports $four --pattern incast --no-retest
+    equal "$(rows out.csv status=ok dst_rank=0)" 3
+    column out.csv gbit_s
+    near "$(column out.csv gbit_s | sum)" 0.0197 7
+}
+
+bisection_finds_its_slowest_flow() {
+    towards 1 rate 5mbit
+    exits '0|1' on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
+    equal "$(rows out.csv status=ok concurrent_pairs=2)" 8
+    column out.csv gbit_s dst_rank=1
+    near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0049 10
+    grep -i 'slowest' out
+}
+
+# Ranks 0 and 1 reach 2 and 3 through one slow queue, so two of the three matchings load it.
+loaded_latency_sees_the_queue() {
+    trap heal EXIT
+    ip -n switch -batch - <<END
+link add bridge1 up type bridge
+link add uplink0 mtu 4200 type veth peer name uplink1 mtu 4200
+link set uplink0 master bridge0 up
+link set uplink1 master bridge1 up
+link set p2 master bridge1
+link set p3 master bridge1
+END
+    tc -n switch qdisc add dev uplink0 root netem rate 20mbit
+    tc -n switch qdisc add dev uplink1 root netem rate 20mbit
+    exits '0|1' on_ports $four --pattern loaded-latency -t 2 -s 2 -u 18 -D 500ms --no-retest
+    local crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
+    equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
+    column out.csv median_us role=loaded "${crossing[@]}"
+    # One or two messages of 64 KiB wait ahead of it, each for 26.6 ms.
+    holds "$(column out.csv median_us role=loaded "${crossing[@]}" | least) > 13300"
+    holds "$(column out.csv median_us role=loaded "${crossing[@]}" | least) < 54000"
+    holds "$(column out.csv min_us role=plain "${crossing[@]}" | best) < 3000"
+}
+
+a_fault_on_one_rail_blames_that_port() {
+    towards 5 rate 20mbit
+    exits 1 on_hosts 0 4 -D 60ms
+    equal "$(failures out.json)" 'port node2'
+    equal "$(jq -c '. as $run | [.findings[] | select(.severity == "fail") | .endpoints[] |
+        $run.endpoints[.] | [.device, .rail]]' out.json)" '[["rxe5",1]]'
+    equal "$(rows out.csv test=write_lat phase=sweep)" 28
+}
+
+# Field case 20.
+rails_that_are_apart_are_no_fault() {
+    trap heal EXIT
+    {
+        echo "link add bridge1 up type bridge"
+        for port in 1 3 5 7; do echo "link set p$port master bridge1"; done
+    } | ip -n switch -batch -
+    exits 0 on_hosts 0 4 write_lat -n 20
+    equal "$(rows out.csv status=ok phase=sweep)" 12
+    equal "$(rows out.csv phase=sweep)" 12
+    equal "$(grep -c 'cannot reach each other' out)" 1
+}
+
+check reads_the_limit 8 --pattern quick --rounds 2
+check reads_the_limit 6 --pattern one-to-all
+check reads_the_limit 8 --pattern ring
+check reads_the_limit 4 --pairs pairs
+check incast_shares_add_up_to_the_port
+check bisection_finds_its_slowest_flow
+check loaded_latency_sees_the_queue
+check a_fault_on_one_rail_blames_that_port
+check rails_that_are_apart_are_no_fault
+done_testing

@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# What rdmabench and perftest each add to a measurement, side by side on the simulated device.
+# Needs perftest, valgrind and GNU time, and two idle cores.
+# shellcheck source=tests/lib.sh
+. "${BASH_SOURCE[0]%/*}/../lib.sh"
+# shellcheck source=tests/perf/perftest.sh
+. "$top_srcdir/tests/perf/perftest.sh"
+set -eo pipefail
+sim=$top_srcdir/tests/simnic
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+echo 'hosts 2' >free
+printf 'fabric latency=1us\nhosts 2 rate=32gbit\n' >costly
+wrapper=()
+
+# theirs FABRIC TEST ARG... and ours FABRIC TEST ARG...: one run, under the wrapper.
+theirs() {
+    "$sim/simrun" "$1" --plain --stats stats -- "$sim/simpair" node0 node1 "${wrapper[@]}" \
+        "$(command -v "ib_$2")" -F "${@:3}" 2>err
+}
+
+ours() {
+    exits '0|1' "$sim/simrun" "$1" --stats stats -- "${wrapper[@]}" "$RDMABENCH" "${@:2}" \
+        --no-retest --csv out.csv
+}
+
+# The instructions that callgrind saw in one program's own code, over all its processes; with a
+# pattern, only in the functions that it matches.
+own_instructions() {
+    awk -v program="$1" -v pattern="${2:-.}" '
+        /^ob=/ { own = substr($0, 4) == program }
+        /^fn=/ { wanted = $0 ~ pattern }
+        /^calls=/ { getline; next } # the line after it is the whole cost of the call
+        /^[0-9]/ && own && wanted { total += $2 }
+        END { printf "%.0f\n", total }' callgrind.*
+}
+
+messages() {
+    tr ' ' '\n' <stats | awk -F= '$1 == "messages" { total += $2 } END { print total }'
+}
+
+# instructions TOOL PATTERN TEST ARG...: for each message that a longer run adds to a shorter one,
+# which leaves out what starting and ending cost.
+instructions() {
+    local count program=$RDMABENCH totals=()
+    local wrapper=(valgrind -q --tool=callgrind --compress-strings=no --compress-pos=no
+        --callgrind-out-file=callgrind.%p)
+    [[ $1 == ours ]] || program=$(command -v "ib_$3")
+    for count in 32000 160000; do
+        rm -f callgrind.*
+        "$1" free "${@:3}" -n $count >/dev/null
+        totals+=("$(own_instructions "$program" "$2")" "$(messages)")
+    done
+    calc "(${totals[2]} - ${totals[0]}) / (${totals[3]} - ${totals[1]})"
+}
+
+# compare WHAT PICK FIELD FIGURE FABRIC TEST ARG...: five runs each, interleaved.
+compare() {
+    local run
+    for ((run = 0; run < 5; run++)); do
+        theirs "${@:5}" | perftest_field "$3" >>"theirs.$1"
+        ours "${@:5}"
+        column out.csv "$4" src_rank=0 status=ok >>"ours.$1"
+    done
+    row "$1" "$(calc "$("$2" <"theirs.$1")")" "$(calc "$("$2" <"ours.$1")")"
+}
+
+median() {
+    sort -g | sed -n 3p
+}
+
+# usage TOOL FORMAT ITERATIONS: what GNU time says of a read_lat's largest process.
+usage() {
+    local wrapper=(/usr/bin/time -a -o usage -f "$2")
+    rm -f usage
+    "$1" free read_lat -n "$3" >/dev/null
+    best <usage
+}
+
+both() {
+    row "$1" "$("$2" theirs "${@:3}")" "$("$2" ours "${@:3}")"
+}
+
+echo "$(ib_write_bw --version | head -n 1) of perftest; $("$RDMABENCH" --version)"
+heading 'The simulated device, at no cost'
+both 'instructions a message, 8-byte write_bw, singly' instructions . write_bw -s 8 -l 1
+both 'the same in lists of 32' instructions . write_bw -s 8 -l 32 -Q 32
+both 'instructions an iteration, read_lat, with statistics' instructions . read_lat
+row 'the same, in the timed loop alone' - "$(instructions ours rb_fetch_lat_lead read_lat)" -
+compare '8-byte messages, millions a second' median 5 mmsg_s free write_bw -s 8 -n 5000000
+compare 'p99.9 of read_lat, us' median 9 p999_us free read_lat -n 100000
+for count in 100000 10000000; do
+    both "KiB resident, $count iterations of read_lat" usage %M $count
+    both "page faults, $count iterations of read_lat" usage %R $count
+done
+echo
+heading 'The simulated device, set to 1 us each way and 32 Gb/s'
+compare 'write_lat, median, us (1)' median 5 median_us costly write_lat -n 100000
+compare 'send_lat, median, us (1)' median 5 median_us costly send_lat -n 100000
+compare 'read_lat, median, us (2)' median 5 median_us costly read_lat -n 100000
+compare 'write_bw, Gb/s (32)' median 4 gbit_s costly write_bw -n 20000 --report_gbits
