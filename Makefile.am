@@ -56,6 +56,8 @@ include src/cli/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/simnic/Makefile.inc
 include tests/trace/Makefile.inc
+include tests/lab/Makefile.inc
+include tests/perf/Makefile.inc
 include tests/synthetic/Makefile.inc
 include tests/report/Makefile.inc
 include tests/inputs/Makefile.inc
