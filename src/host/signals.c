@@ -85,6 +85,8 @@ void rb_watchdog(double seconds, const char *words, int status)
     static timer clock;
     set_timer(&clock, (struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN + 2},
               on_watchdog, seconds);
-    RB_SET(last_words, words ? "rdmabench: %s\n" : "", words);
+    last_words[0] = '\0';
+    if (words)
+        RB_SET(last_words, "rdmabench: %s\n", words);
     last_status = status;
 }

@@ -82,11 +82,11 @@ static bool open_context(rb_port *port, rb_port_info *info, const rb_port_choice
     return true;
 }
 
-static void raise_limit(int resource)
+static void raise_memlock_limit(void)
 {
     struct rlimit limit;
-    if (!getrlimit(resource, &limit))
-        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    if (!getrlimit(RLIMIT_MEMLOCK, &limit))
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 /* Empty unless the limit may be what a failure comes from. */
@@ -104,7 +104,7 @@ static rb_error memlock_advice(size_t needed)
 
 bool rb_port_open(rb_port *port, rb_port_info *info, const rb_port_choice *choice, rb_error *error)
 {
-    raise_limit(RLIMIT_MEMLOCK);
+    raise_memlock_limit();
     port->number = (uint8_t)info->number;
     port->gid_index = choice->gid_index;
     if (!open_context(port, info, choice, error))
