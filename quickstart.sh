@@ -176,7 +176,7 @@ build_sanitized() {
 }
 
 run_tests() {
-    unset MAKEFLAGS ONLY
+    unset MAKEFLAGS ONLY SKIP_LAB
     if step "Setting up" set_up "${build_packages[@]}" "${test_packages[@]}"; then
         step "Setting up the lab" set_up_lab || :
         if step "Building in build/" build_plain; then

@@ -28,6 +28,9 @@ from_git() {
     make -j"$(nproc)" install
     make dist
     mv rdmabench-*.tar.gz "$work/source.tar.gz"
+    tar -tf "$work/source.tar.gz" | cut -d/ -f2- >distributed
+    echo "Files that the tarball lacks:"
+    ! git ls-files ':!*.gitignore' | grep -vxFf distributed
 }
 
 unpack() {

@@ -37,7 +37,7 @@ lint_web() {
 # One file a process: given several, clang-tidy 14 reports va_list errors that are not there.
 lint_tidy() {
     local flags
-    flags=$(make -s --no-print-directory -C "$build" print-lint-flags) || return
+    flags=$(make -s --no-print-directory -C "$build" print-lint-flags | tail -n 1) || return
     # shellcheck disable=SC2086 # the flags are words
     find "$PWD"/{benchmarks,src,tools} -name '*.c' ! -name assets.c -print0 |
         (cd "$build" && xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $flags 2>&1) |
