@@ -298,10 +298,10 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
                          const char *text);
 
 /*
- * To be called between the passes of a soak. Once the result has grown large, forgets each pair's
- * passes but its worst, and returns true.
+ * To be called before a round of `pass` is added. If that round begins a pass and the result has
+ * grown large, forgets each pair's passes but its worst, and returns true.
  */
-bool rb_result_fold(rb_result *result);
+bool rb_result_fold(rb_result *result, uint32_t pass);
 
 /* Whether a sweep's flows contend on purpose. */
 bool rb_step_runs_together(const rb_result *result, const rb_step *step);

@@ -102,7 +102,8 @@ static void drop_unused_details(rb_result *result)
     result->details = NULL;
     result->detail_count = 0;
     for (rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
-        for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+        for (size_t i = 0; i < step->cell_count; i++) {
+            rb_cell *cell = &step->cells[i];
             if (cell->detail == RB_NONE)
                 continue;
             if (old[cell->detail]) {
@@ -119,8 +120,10 @@ static void drop_unused_details(rb_result *result)
     free(moved_to);
 }
 
-bool rb_result_fold(rb_result *result)
+bool rb_result_fold(rb_result *result, uint32_t pass)
 {
+    if (!result->round_count || pass <= result->rounds[result->round_count - 1].pass)
+        return false;
     size_t cells = 0;
     for (uint32_t i = 0; i < result->step_count; i++)
         cells += result->steps[i].cell_count;

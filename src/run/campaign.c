@@ -159,8 +159,6 @@ bool rb_campaign_run(rb_result *result, const rb_plan *plan, const rb_executor *
         if (!run.going || now_ms(&run) >= until_ms || !progress->total)
             break;
         progress->pass++;
-        if (rb_result_fold(result) && executor->folded)
-            executor->folded(executor->self);
     }
     rb_dispatch_close(&run.dispatch);
     free(run.jobs);

@@ -31,13 +31,12 @@ static rb_host *host_of(rb_census *census, const rb_site *site)
 
 static void add_offer(rb_host *host, const rb_offer *offer, bool named)
 {
-    rb_host_port *port = host->ports;
-    while (port < host->ports + host->port_count && !rb_same_port(&port->info, &offer->info))
-        port++;
-    if (port == host->ports + host->port_count) {
-        port = RB_APPEND(host->ports, host->port_count);
-        *port = (rb_host_port){.info = offer->info};
-    }
+    uint32_t i = 0;
+    while (i < host->port_count && !rb_same_port(&host->ports[i].info, &offer->info))
+        i++;
+    if (i == host->port_count)
+        *RB_APPEND(host->ports, host->port_count) = (rb_host_port){.info = offer->info};
+    rb_host_port *port = &host->ports[i];
     port->chosen |= offer->chosen;
     port->named |= offer->chosen && named;
 }
@@ -233,6 +232,8 @@ static void note_listing(listing *list, rb_note_kind kind, rb_result *result)
 {
     if (list->count > NAMES_SHOWN)
         rb_text_add(&list->text, " and %u more", list->count - NAMES_SHOWN);
+    if (kind == RB_NOTE_HOST_UNTESTED)
+        rb_text_add(&list->text, "; %s", rb_launch_advice(result).text);
     if (list->count)
         rb_result_add_note(result, kind, RB_NONE, result->started_ms, list->text.data);
     free(list->text.data);

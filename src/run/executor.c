@@ -13,6 +13,7 @@ typedef struct {
     uint64_t serial;
     uint32_t stalled; /* a rank whose peer fell silent, or RB_NONE */
     bool counted_before;
+    uint64_t date_at_zero_ms; /* of the monotonic clock */
 } running;
 
 static void take_outcome(void *context, uint32_t rank, const rb_message *body)
@@ -91,7 +92,8 @@ static void give_orders(running *run, const rb_batch *batch)
         for (uint32_t j = i; j < (team->result->pattern == RB_INCAST ? batch->count : i + 1); j++) {
             if (!open[j] || batch->jobs[j].pair.dst != target)
                 continue;
-            following[count++] = (rb_assignment){batch->jobs[j].pair.src, false, lend_core(team, batch, lent, target), jobs[j].work};
+            following[count++] = (rb_assignment){
+                batch->jobs[j].pair.src, false, lend_core(team, batch, lent, target), jobs[j].work};
             open[j] = false;
         }
         if (count)
@@ -188,16 +190,19 @@ static void folded(void *self)
     run->keeper.folded(run->keeper.self);
 }
 
+/* A date that cannot jump: setting the host's clock must not shorten a soak. */
 static uint64_t now_ms(void *self)
 {
-    (void)self;
-    return rb_date_ms();
+    const running *run = self;
+    return run->date_at_zero_ms + rb_monotonic_ns() / 1000000;
 }
 
 void rb_team_run(rb_team *team, rb_result *result, const rb_plan *plan, rb_keeper keeper)
 {
-    running run = {
-        .team = team, .keeper = keeper, .job_of = rb_alloc(team->size, sizeof *run.job_of)};
+    running run = {.team = team,
+                   .keeper = keeper,
+                   .job_of = rb_alloc(team->size, sizeof *run.job_of),
+                   .date_at_zero_ms = rb_date_ms() - rb_monotonic_ns() / 1000000};
     rb_executor executor = {&run, run_batch, recorded, pass_ended, folded, now_ms};
     team->result = result;
     team->running = true;

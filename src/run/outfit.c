@@ -149,6 +149,19 @@ void rb_worker_equip(rb_worker *worker, const rb_memory_need *need)
     rb_worker_report(worker, RB_ANSWER, &equipped, sizeof equipped);
 }
 
+static rb_counter gain_since(const rb_worker *worker, rb_counter old)
+{
+    for (size_t i = 0; i < worker->counter_count; i++) {
+        rb_counter now = worker->counters[i];
+        if (strcmp(now.name, old.name) != 0)
+            continue;
+        now.value -= now.value < old.value ? 0 : old.value; /* it may have been cleared */
+        return now;
+    }
+    old.value = 0;
+    return old;
+}
+
 void rb_worker_count(rb_worker *worker)
 {
     rb_counter *before = worker->counters;
@@ -157,17 +170,8 @@ void rb_worker_count(rb_worker *worker)
         rb_sleep_on(-1, 0.02); /* the kernel serves readings from a cache that is 12 ms old */
         worker->counter_count = read_counters(worker, &worker->counters);
     }
-    for (rb_counter *gain = before; gain < before + count; gain++) {
-        uint64_t old = gain->value;
-        gain->value = 0;
-        for (const rb_counter *now = worker->counters;
-             now < worker->counters + worker->counter_count; now++) {
-            if (strcmp(now->name, gain->name) != 0)
-                continue;
-            gain->value = now->value - (now->value < old ? 0 : old); /* it may have been cleared */
-            gain->full = now->full;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        before[i] = gain_since(worker, before[i]);
     rb_worker_report(worker, RB_ANSWER, before, count * sizeof *before);
     if (count)
         free(before);

@@ -12,7 +12,7 @@ typedef struct rb_worker {
     rb_port_info info;
     rb_rig rig;
     rb_cpus home; /* where it runs between jobs */
-    bool speaks; /* for its port */
+    bool speaks;  /* for its port */
     bool equipped, busy, told_of_signal;
     rb_counter *counters;
     size_t counter_count;

@@ -216,24 +216,29 @@ static void a_resumed_run_appends_and_cancels_the_ending(void **saved)
     free(expected);
 }
 
-static void the_file_keeps_what_memory_forgets(void **state)
+/* 4,950 cells a pass: the 22nd pass begins by forgetting all but the third. */
+static void a_long_soak_reads_back_as_the_run_remembers_it(void **state)
 {
     (void)state;
-    rb_result run = fixture_hosts(4, 1);
+    rb_result run = fixture_hosts(100, 1);
     FILE *file = tmpfile();
     fixture_step(&run, "write_lat", RB_LATENCY, 8);
     run.ending = RB_CUT_SHORT;
     rb_saver *saver = rb_saver_new(fileno(file), "run.jsonl", &run, false);
-    for (uint32_t pass = 0; pass < 5; pass++) {
-        fixture_sweep(&run, 0, pass, 2);
+    for (uint32_t pass = 0; pass < 23; pass++) {
+        if (rb_result_fold(&run, pass))
+            rb_saver_forget(saver);
+        fixture_sweep(&run, 0, pass, pass == 2 ? 9 : 2);
         assert_true(rb_saver_update(saver, &error));
-        run.round_count = 0;
-        run.steps[0].cell_count = 0;
-        rb_saver_forget(saver);
     }
     char *text = fixture_contents(file);
     rb_result back = read_text(text);
-    assert_int_equal(back.steps[0].cell_count, 5 * 6);
+    assert_contains(text, "\"pass\":10,");
+    assert_int_equal(back.steps[0].cell_count, 3 * 4950);
+    assert_near(back.steps[0].cells[0].median_us, 9, 0);
+    char *rows = rb_strdup(fixture_output(rb_write_csv, &run, NULL));
+    assert_true(!strcmp(rows, fixture_output(rb_write_csv, &back, NULL)));
+    free(rows);
     rb_saver_free(saver);
     rb_result_free(&run);
     rb_result_free(&back);
@@ -294,7 +299,7 @@ int main(void)
         cmocka_unit_test(harmless_changes_read_like_the_clean_file),
         cmocka_unit_test(names_that_are_not_utf8_are_saved),
         cmocka_unit_test(a_resumed_run_appends_and_cancels_the_ending),
-        cmocka_unit_test(the_file_keeps_what_memory_forgets),
+        cmocka_unit_test(a_long_soak_reads_back_as_the_run_remembers_it),
         cmocka_unit_test(a_full_disk_is_reported),
         cmocka_unit_test(the_format_1_sample_opens_whole),
     };

@@ -2,3 +2,15 @@ EXTRA_DIST += tests/unit/unit.h
 
 UNIT_TESTS += tests/unit/test_core
 tests_unit_test_core_LDADD = $(UNIT_LDADD)
+
+UNIT_TESTS += tests/unit/test_placement
+tests_unit_test_placement_LDADD = $(UNIT_LDADD)
+EXTRA_DIST += tests/unit/two-sockets.xml
+
+UNIT_TESTS += tests/unit/test_campaign
+tests_unit_test_campaign_SOURCES = tests/unit/test_campaign.c tests/report/fixture.h \
+	tests/report/fixture.c
+tests_unit_test_campaign_LDADD = $(UNIT_LDADD)
+
+UNIT_TESTS += tests/unit/test_choices
+tests_unit_test_choices_LDADD = $(UNIT_LDADD) $(MPI_LIBS)

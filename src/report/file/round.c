@@ -190,6 +190,9 @@ bool rb_read_round(const rb_parser *parser, rb_result *result, size_t *cell_tota
                        result->step_count);
     if (!src.values)
         return rb_fail(error, "'cells' needs an array 'src'");
+    /* Where the run did, so that both judge the same cells. */
+    if (rb_result_fold(result, round.pass))
+        *cell_total = result->cells_after_fold;
     reader.count = src.count;
     *cell_total += RB_MAX(src.count, 1);
     if (*cell_total > RB_MOST_CELLS)
