@@ -55,6 +55,7 @@ include src/run/Makefile.inc
 include src/cli/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/simnic/Makefile.inc
+include tests/sim/Makefile.inc
 include tests/trace/Makefile.inc
 include tests/lab/Makefile.inc
 include tests/perf/Makefile.inc

@@ -1,0 +1,111 @@
+# shellcheck shell=bash
+# Sourced by the tests that run the whole program on the simulated device.
+
+# shellcheck source=tests/lib.sh
+. "${BASH_SOURCE[0]%/*}/../lib.sh"
+SIMRUN=$top_srcdir/tests/simnic/simrun
+# Open MPI otherwise waits for seconds before it ends a job whose status is not 0.
+export OMPI_MCA_odls_base_sigkill_timeout=0
+ranks=() # options of simrun, such as -np 2
+wrapper=() # a command that each rank's goes through
+
+fabric() {
+    printf '%s\n' "$@" >fabric
+}
+
+# A run that hangs ends with status 124.
+launch() {
+    timeout -k 10 "${LIMIT_S:-150}" "$SIMRUN" fabric --stats stats "${ranks[@]}" -- \
+        "${wrapper[@]}" "$RDMABENCH" "$@"
+}
+
+# run STATUS ARG...: leaves "csv" and "json" too.
+run() {
+    rm -f csv json
+    exits "$1" launch "${@:2}" --csv csv --json json
+}
+
+# The same, where a busy machine must not matter: figures may be poor, and nothing is retested.
+measure() {
+    run '0|1|3' "$@" --no-retest
+    equal "$(jq -r '.gaps[] | select(test("poor reading") | not)' json)" ''
+}
+
+# all_ok COUNT [COLUMN=PATTERN...]: the sweep has that many such rows, and all are ok.
+all_ok() {
+    equal "$(column csv status phase=sweep "${@:2}" | tally)" "$1 ok"
+}
+
+tally() {
+    sort | uniq -c | xargs
+}
+
+distinct() {
+    sort -u | xargs
+}
+
+# says FILE PATTERN
+says() {
+    grep -Eq -- "$2" "$1" || fail "$1 lacks '$2'"
+}
+
+# As failures(), without the findings that rest on timing.
+faults() {
+    jq '.findings |= map(select(.kind | test("latency|bandwidth|stall|packet_loss") | not))' "${1:-json}" |
+        failures /dev/stdin
+}
+
+# findings KIND: their messages
+findings() {
+    jq -r --arg kind "$1" '.findings[] | select(.kind == $kind) | .message' json
+}
+
+# counted KEY: the values that the device saw, over all ranks
+counted() {
+    tr ' ' '\n' <stats | sed -n "s/^$1=//p" | distinct
+}
+
+# start ARG...: a run in the background that saves "saved". Rank N leaves its pid in "pid.N".
+start() {
+    # shellcheck disable=SC2016 # each rank expands these
+    local wrapper=(sh -c 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"; echo $PPID >pid.launcher
+        exec "$@"' sh "${wrapper[@]}")
+    launch "$@" --save saved >out 2>err &
+    job=$!
+}
+
+# await_rounds COUNT: until that many are saved. False if the run ends first.
+await_rounds() {
+    until [[ -f saved ]] && (($(grep -c '^{"record":"round"' saved) >= $1)); do
+        kill -0 "$job" 2>/dev/null || return 1
+        sleep 0.02
+    done
+}
+
+# signal NAME RANK|launcher
+signal() {
+    kill "-$1" "$(<"pid.$2")"
+}
+
+# Waits for the run, and leaves its status in "status". No rank may outlive it.
+finish() {
+    local file state
+    status=0
+    wait "$job" || status=$?
+    ((status != 124 && status != 97)) || fail "the run hung or broke a rule: status $status"
+    for file in pid.[0-9]*; do
+        for _ in {1..100}; do
+            state=$(ps -o stat= -p "$(<"$file")") && [[ $state != Z* ]] || continue 2
+            sleep 0.1
+        done
+        kill -KILL "$(<"$file")"
+        fail "$file outlived the run"
+    done
+}
+
+# reopen STATUS: "report" on the saved run, which leaves "csv", "json" and "text".
+reopen() {
+    local found=0
+    "$RDMABENCH" report saved --csv csv --json json >text || found=$?
+    [[ $found =~ ^($1)$ ]] || fail "report's status is $found, not $1: $(tail -n 12 text)"
+}

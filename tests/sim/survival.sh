@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Runs that are frozen, killed or out of disk, and resuming them.
+# shellcheck source=tests/sim/sim.sh
+. "${0%/*}/sim.sh"
+
+# Only corrupt data and lost pairs fail, so that a run that is cut short is incomplete.
+slow_run=(ping -D 0.3 --concurrency 1)
+
+begin() {
+    fabric 'hosts 4'
+    start "${slow_run[@]}" "$@"
+    await_rounds 1
+}
+
+is_incomplete_with_its_rounds() {
+    reopen 3
+    holds "$(rows csv status=ok) >= 1"
+    equal "$(rows csv)" "$(grep -c '^{"record":"round".*}$' saved)"
+}
+
+a_frozen_rank_is_named() {
+    begin --timeout 0.5 --stall-timeout 2 --soak 1h
+    signal STOP "$1"
+    finish
+    holds "$status != 0"
+    cat out err | says /dev/stdin "rank $1 (on node$1 .*)?has not answered over MPI"
+    is_incomplete_with_its_rounds
+}
+
+# a_signal_leaves_a_result NAME RANK|launcher
+a_signal_leaves_a_result() {
+    begin --soak 1h
+    signal "$1" "$2"
+    finish
+    holds "$status != 0"
+    is_incomplete_with_its_rounds
+}
+
+a_signalled_rank_ends_the_run_in_good_order() {
+    a_signal_leaves_a_result "$@"
+    equal "$(jq -r .stop_reason json)" 'interrupted by a signal'
+    says out '^INCOMPLETE'
+}
+
+a_full_disk_stops_the_run() {
+    fabric 'hosts 2'
+    start ping -n 1 --soak 1h
+    await_rounds 1
+    prlimit --pid "$(<pid.0)" --fsize=$(($(wc -c <saved) + 20000))
+    finish
+    equal "$status" 3
+    says out 'cannot write saved: File too large'
+    is_incomplete_with_its_rounds
+}
+
+# a_resumed_run_has_every_pair_once ROWS OPTION...
+a_resumed_run_has_every_pair_once() {
+    fabric 'hosts 5'
+    start "${@:2}" --no-retest
+    await_rounds 2
+    signal KILL 0
+    finish
+    reopen '1|3'
+    holds "$(rows csv) < $1"
+    cp csv before
+    printf '{"record":"round","st' >>saved
+    measure "${@:2}" --resume saved
+    all_ok "$1"
+    equal "$(cut -d, -f1,3,6,35 csv | sort | uniq -d)" ''
+    head -n "$(wc -l <before)" csv | cmp - before
+    mv csv after
+    reopen '0|1'
+    cmp csv after
+}
+
+resume_refuses_another_run() {
+    fabric 'hosts 3'
+    run 0 ping -n 2 --save saved
+    cp saved before
+    refused 'other settings \(--iters: 2 there, 3 here\)' launch ping -n 3 --resume saved
+    refused 'other settings \(tests: ' launch send_lat -n 2 --resume saved
+    refused 'cannot resume absent' launch ping -n 2 --resume absent
+    fabric 'hosts 2'
+    refused 'it has 3 ranks and this job has 2' launch ping -n 2 --resume saved
+    fabric 'hosts 2' 'host other'
+    refused 'other hosts.*node2.* there, other' launch ping -n 2 --resume saved
+    cmp saved before
+}
+
+resuming_a_finished_run_measures_nothing() {
+    fabric 'hosts 3'
+    run 0 ping --save saved
+    run 0 ping --resume saved
+    all_ok 3
+    equal "$(counted messages)" 0
+}
+
+# on_node1 SCRIPT: that rank runs it first
+on_node1() {
+    wrapper=(sh -c "[ \$SIMNIC_HOST != node1 ] || $1; exec \"\$@\"" sh)
+}
+
+other_options_are_refused() {
+    fabric 'hosts 3'
+    on_node1 'set -- "$@" -s 8'
+    refused "rank 1 on node1 has other options .*'--size 8'" launch write_lat
+    equal "$(counted messages)" 0
+}
+
+another_version_is_refused() {
+    local version
+    version=$("$RDMABENCH" --version | cut -d' ' -f2)
+    LC_ALL=C sed "s/${version//./\\.}/${version//[0-9]/9}/g" "$RDMABENCH" >other
+    chmod +x other
+    fabric 'hosts 2'
+    on_node1 'exec ./other ping'
+    refused "rank 1 runs rdmabench ${version//[0-9]/9} and rank 0 runs $version" launch ping
+}
+
+check a_frozen_rank_is_named 2
+check a_frozen_rank_is_named 0
+check a_signal_leaves_a_result INT launcher
+check a_signal_leaves_a_result TERM launcher
+check a_signal_leaves_a_result KILL 0
+check a_signal_leaves_a_result KILL 3
+check a_signalled_rank_ends_the_run_in_good_order TERM 0
+check a_signalled_rank_ends_the_run_in_good_order INT 2
+check a_full_disk_stops_the_run
+check a_resumed_run_has_every_pair_once 30 write_lat write_bw -D 60ms
+check a_resumed_run_has_every_pair_once 24 --pattern bisection -s 4k -D 0.3
+check resume_refuses_another_run
+check resuming_a_finished_run_measures_nothing
+check other_options_are_refused
+check another_version_is_refused
+done_testing
