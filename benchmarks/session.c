@@ -57,7 +57,9 @@ static rb_session *session_new(rb_rig *rig, const rb_work *work, bool lead, rb_p
     session->lossy = work->link.transport != RB_RC;
     session->consumes = session->kernel->op == RB_SEND || work->with_immediate;
     session->fast = rig->clock.cycles && !work->verify;
-    session->spin_mask = rig->own_core && !work->link.events ? SPIN_MASK : 0;
+    /* A software device does its work on these same cores. */
+    bool spins = rig->own_core && !rig->port.caps.software && !work->link.events;
+    session->spin_mask = spins ? SPIN_MASK : 0;
     session->asked_at = rb_now_s();
 
     bool streams = session->kernel->kind == RB_BANDWIDTH;

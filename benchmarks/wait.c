@@ -59,7 +59,7 @@ bool rb_wait_slowly(rb_session *session, unsigned watched, bool first)
         return true;
     if (session->work.link.events)
         return await_event(session, watched);
-    if (!session->rig->own_core)
+    if (!session->spin_mask)
         sched_yield();
     return true;
 }

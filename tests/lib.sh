@@ -8,6 +8,8 @@ RDMABENCH=${RDMABENCH:-$top_builddir/rdmabench}
 export top_srcdir top_builddir RDMABENCH
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 # Open MPI leaks
 cases_run=0
+# shellcheck disable=SC2034 # for cases that look at the cells, where noise may sway the verdict
+any_verdict='0|1|3'
 
 # check CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
 check() {

@@ -118,7 +118,7 @@ END
 an_odd_mtu_is_named() {
     trap heal EXIT
     ip link set h3 mtu 1500
-    exits '0|1' accept
+    exits "$any_verdict" accept
     jq -r '.findings[].message' out.json | grep 'node3 rxe3.*MTU'
     equal "$(rows out.csv status=ok)" "$(rows out.csv)"
     equal "$(column out.csv mtu_bytes src_rank=3 | sort -u)" 1024

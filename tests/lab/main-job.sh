@@ -35,7 +35,7 @@ buffers_lie_on_node() {
 }
 
 several_ranks_share_a_port() {
-    exits '0|1' launch -np 5 "$RDMABENCH" -d rxe0,rxe1 -n 20 --no-retest --csv out.csv
+    exits "$any_verdict" launch -np 5 "$RDMABENCH" -d rxe0,rxe1 -n 20 --no-retest --csv out.csv
     equal "$(rows out.csv test=write_lat status=ok)" 10
     equal "$(rows out.csv test=write_bw status=ok)" 2
     tail -n 1 out | grep 'fabric was not tested.*ppr:2:node'

@@ -10,7 +10,7 @@ four=rxe0,rxe1,rxe2,rxe3
 reads_the_limit() {
     printf 'node0 node1\nnode2:rxe2, 3\n' >pairs
     towards 1 rate 20mbit
-    exits '0|1' on_ports $four write_bw -D 150ms --no-retest "${@:2}"
+    exits "$any_verdict" on_ports $four write_bw -D 150ms --no-retest "${@:2}"
     equal "$(rows out.csv status=ok)" "$1"
     near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0197 7
     holds "$(column out.csv gbit_s src_rank=1 | best) > 0.04"
@@ -22,7 +22,7 @@ sum() {
 
 incast_shares_add_up_to_the_port() {
     towards 0 rate 20mbit
-    exits '0|1' on_ports $four --pattern incast --no-retest
+    exits "$any_verdict" on_ports $four --pattern incast --no-retest
     equal "$(rows out.csv status=ok dst_rank=0)" 3
     column out.csv gbit_s
     near "$(column out.csv gbit_s | sum)" 0.0197 7
@@ -30,7 +30,7 @@ incast_shares_add_up_to_the_port() {
 
 bisection_finds_its_slowest_flow() {
     towards 1 rate 5mbit
-    exits '0|1' on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
+    exits "$any_verdict" on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
     equal "$(rows out.csv status=ok concurrent_pairs=2)" 8
     column out.csv gbit_s dst_rank=1
     near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0049 10
@@ -50,7 +50,7 @@ link set p3 master bridge1
 END
     tc -n switch qdisc add dev uplink0 root netem rate 20mbit
     tc -n switch qdisc add dev uplink1 root netem rate 20mbit
-    exits '0|1' on_ports $four --pattern loaded-latency -t 2 -s 2 -u 18 -D 500ms --no-retest
+    exits "$any_verdict" on_ports $four --pattern loaded-latency -t 2 -s 2 -u 18 -D 500ms --no-retest
     local crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
     equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
     column out.csv median_us role=loaded "${crossing[@]}"

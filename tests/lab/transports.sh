@@ -22,7 +22,7 @@ all_ok() {
 
 # runs DEVICES TESTS OPTION... The verdict on two noisy directions is not what is tested here.
 runs() {
-    exits '0|1' on_ports "$1" "$2" -n 40 --no-retest "${@:3}"
+    exits "$any_verdict" on_ports "$1" "$2" -n 40 --no-retest "${@:3}"
     all_ok "$2"
 }
 
@@ -32,7 +32,7 @@ combination() {
     [[ $4 != rdma_cm ]] || options+=(-R)
     [[ $5 != events ]] || options+=(-e)
     runs "$1" "$2" "${options[@]}"
-    equal "$(rows out.csv "transport=$3" "addressing=$4.*" "wait=${5/poll/spin}")" "$(rows out.csv)"
+    equal "$(rows out.csv "transport=$3" "addressing=$4.*" "wait=${5/poll/yield}")" "$(rows out.csv)"
 }
 
 is_refused() {
@@ -58,7 +58,7 @@ long_messages_are_seen_whole() {
 
 loss_is_counted() {
     towards 1 loss 20%
-    exits '0|1' on_ports $rxe "$2" -c "$1" -s 1k -n 100 -t 8 --no-retest
+    exits "$any_verdict" on_ports $rxe "$2" -c "$1" -s 1k -n 100 -t 8 --no-retest
     all_ok "$2"
     local lost
     for lost in $(column out.csv lost_pct src_rank=0); do holds "$lost > 3 && $lost < 50"; done
@@ -88,7 +88,7 @@ the_acceptance_run_passes_on_four_iwarp_hosts() {
 
 # 34 sizes on 6 pairs.
 two_hundred_iwarp_connections_close_cleanly() {
-    exits '0|1' on_ports siw2,siw3,siw4,siw5 write_bw -b -n 50 --no-retest -s "$(seq -s, 4000 100 7300)"
+    exits "$any_verdict" on_ports siw2,siw3,siw4,siw5 write_bw -b -n 50 --no-retest -s "$(seq -s, 4000 100 7300)"
     equal "$(rows out.csv)" $((2 * 204))
     all_ok write_bw
     equal "$(jq '[.notes[] | select(.kind == "event")] | length' out.json)" 0
@@ -118,7 +118,7 @@ an_error_is_told_ahead_of_its_flushes() {
 
 a_stranger_is_rejected() {
     traced "TRACE_LISTEN_WAIT=$PWD/go"
-    on_ports "$1" write_lat -n 40 >out 2>err &
+    on_ports "$1" write_lat -R -n 40 --timeout 20s >out 2>err &
     local run=$! listener='' try bytes strangers=()
     for ((try = 0; try < 300 && ! ${#listener}; try++)); do
         sleep 0.1

@@ -18,7 +18,7 @@ for ((run = 0; run < ${1:-5}; run++)); do
         [[ $test == *_lat ]] || field=5 figure=mmsg_s options=(-l 1)
         [[ $test != [wsr]*_bw ]] || count=400
         perftest_pair "ib_$test" 0 1 -n $count | perftest_field $field >>"theirs.$test"
-        exits '0|1' on_ports rxe0,rxe1 "$test" -n $count "${options[@]}" --no-retest
+        exits "$any_verdict" on_ports rxe0,rxe1 "$test" -n $count "${options[@]}" --no-retest
         column out.csv $figure src_rank=0 status=ok >>"ours.$test"
     done
 done

@@ -22,7 +22,7 @@ theirs() {
 }
 
 ours() {
-    exits '0|1' "$sim/simrun" "$1" --stats stats -- "${wrapper[@]}" "$RDMABENCH" "${@:2}" \
+    exits "$any_verdict" "$sim/simrun" "$1" --stats stats -- "${wrapper[@]}" "$RDMABENCH" "${@:2}" \
         --no-retest --csv out.csv
 }
 
