@@ -22,7 +22,7 @@ runs() {
 
 options_take_effect() {
     runs $streams -q 3 -t 64 -r 128 -l 4 -Q 8 -I 0 -m 1024 -o 2 --use_srq --use_old_post_send
-    local name expected=(qps=3 tx_depth=64 post_list=4 signal_every=8 inline_size_bytes=0
+    local name expected=(qps=3 tx_depth=64 post_list=4 signal_every=8 inline_bytes=0
         mtu_bytes=1024 outstanding_reads=2 srq=1 new_post_api=0 rx_depth=128)
     for name in "${expected[@]}"; do
         equal "${name%=*}=$(column csv "${name%=*}" | distinct)" "$name"

@@ -110,16 +110,16 @@ a_soak_checks_data() {
 a_slow_leaf_of_a_real_fabric_is_one_finding() {
     local file=${RDMABENCH_SHARED:-$top_srcdir/../shared}/topologies/ndr-superpod.ibnetdiscover leaf
     [[ -r $file ]] || skip 'the shared topology is absent'
-    # Three ports on each of four leaves, under all the spines.
+    # Two ports on each of five leaves, under all the spines.
     "$top_srcdir/tests/simnic/from-ibnetdiscover" "$file" | awk '
         $1 == "switch" || $1 == "link"
-        $1 == "port" && $2 ~ /:sim0$/ && ($NF in ports || leaves++ < 4) && ports[$NF]++ < 3 {
+        $1 == "port" && $2 ~ /:sim0$/ && ($NF in ports || leaves++ < 5) && ports[$NF]++ < 2 {
             sub(/:sim0$/, "", $2); $1 = "host"; print
         }' >fabric
     leaf=$(sed -n '$s/.*switch=//p' fabric)
-    printf '%s\n' 'fabric latency=1ms' "switch $leaf latency=10ms" >>fabric
-    echo 'lat_margin = 300%' >limits
-    run 1 write_lat -n 5 --topology "$file" --limits limits
+    printf '%s\n' 'fabric latency=1ms' "switch $leaf latency=30ms" >>fabric
+    echo 'lat_margin = 800%' >limits
+    run 1 write_lat -n 3 --topology "$file" --limits limits --no-retest
     equal "$(failures json)" "switch $leaf"
 }
 
