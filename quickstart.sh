@@ -189,7 +189,8 @@ run_tests() {
         fi
     fi
     ((failed == 0)) || printf 'FAILED: %s\n' "${failures[@]}" | uniq
-    echo "$passed passed, $failed failed, $skipped skipped"
+    ((skipped == 0)) || echo "$skipped skipped"
+    echo "$passed passed, $failed failed"
     ((failed == 0))
 }
 

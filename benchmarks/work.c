@@ -9,7 +9,8 @@
 enum {
     FILLING_QPS = 4,
     DEFAULT_DEPTH = 128,
-    DEFAULT_QP_TIMEOUT = 14,
+    USUAL_QP_TIMEOUT = 14,   /* 67 ms */
+    PATIENT_QP_TIMEOUT = 18, /* 1 s */
     FEWEST_RECEIVES = 16,
     STREAM_RECEIVES = 512,
     LATENCY_INLINE = 256,
@@ -125,6 +126,8 @@ static bool resolve_cm(const resolver *r)
 
 static bool resolve_path(const resolver *r)
 {
+    /* Software has no flow control: behind other flows' queues it would retransmit for ever. */
+    bool queues = r->caps->software && (r->work->together || r->work->bidirectional);
     const rb_request *request = r->request;
     rb_link_spec *link = &r->work->link;
     link->use_cm = request->port.use_cm || r->caps->fabric == RB_IWARP;
@@ -133,7 +136,7 @@ static bool resolve_path(const resolver *r)
     link->mtu = given_or(request->mtu, 4096);
     link->service_level = set_or(request->service_level, 0);
     link->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
-    link->qp_timeout = set_or(request->qp_timeout, DEFAULT_QP_TIMEOUT);
+    link->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
     link->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
     /* The traffic class is in the GRH. */
     link->gid_chosen = request->port.gid_index != RB_NONE || link->traffic_class;

@@ -30,7 +30,7 @@ check() {
     *) echo "not ok $cases_run - $name" ;;
     esac
     if ((outcome != 0 && outcome != 77)) || [[ ${VERBOSE:-} ]]; then
-        (cd "$folder" && tail -n 70 .log out err 2>/dev/null) | sed 's/^/# /'
+        (cd "$folder" && tail -n 150 .log out err 2>/dev/null) | sed 's/^/# /'
     fi
     rm -rf "$folder"
 }

@@ -81,7 +81,7 @@ const rb_option rb_option_table[] = {
     {RB_PATH_GROUP, 'm', "mtu", "BYTES", RB_NUMBER, ASK(mtu),
      .help = "path MTU (default: the smaller of the two ports')", .least = 256, .most = 4096},
     {RB_PATH_GROUP, 'u', "qp-timeout", "N", RB_NUMBER, ASK(qp_timeout),
-     .help = "retransmit after 4.096 us x 2^N (default: 14)", .most = 31},
+     .help = "retransmit after 4.096 us x 2^N (default: 14; 18 where flows of software devices contend)", .most = 31},
     {RB_PATH_GROUP, 'S', "sl", "N", RB_NUMBER, ASK(service_level),
      .help = "service level (default: 0)", .most = 15},
     {RB_PATH_GROUP, 0, "tclass", "N", RB_NUMBER, ASK(traffic_class),

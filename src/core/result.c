@@ -149,8 +149,9 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
 
 bool rb_step_runs_together(const rb_result *result, const rb_step *step)
 {
-    return step->role != RB_PLAIN || result->pattern == RB_BISECTION ||
-           result->pattern == RB_INCAST;
+    /* The data check that a soak adds takes two ranks' whole attention, whatever the pattern. */
+    bool contends = result->pattern == RB_BISECTION || result->pattern == RB_INCAST;
+    return step->role != RB_PLAIN || (contends && step->kind != RB_CHECK);
 }
 
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell)

@@ -98,6 +98,27 @@ static void retest(campaign *run, uint64_t sweep_ms)
     rb_retest(run->dispatch.result, measure_again, run);
 }
 
+/* With an odd number of ports, one sits out each round, and a few rounds may never reach it. */
+static void note_left_out(const campaign *run)
+{
+    rb_result *result = run->dispatch.result;
+    bool *accounted = rb_alloc(result->endpoint_count, sizeof *accounted);
+    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+        for (size_t i = 0; step->role != RB_LOAD && i < step->cell_count; i++) {
+            accounted[result->endpoints[step->cells[i].src].speaker] = true;
+            accounted[result->endpoints[step->cells[i].dst].speaker] = true;
+        }
+    }
+    for (size_t i = 0; i < result->note_count; i++)
+        if (result->notes[i].kind == RB_NOTE_UNPAIRED && result->notes[i].endpoint != RB_NONE)
+            accounted[result->notes[i].endpoint] = true;
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        if (result->endpoints[rank].speaker == rank && !accounted[rank])
+            rb_result_add_note(result, RB_NOTE_UNPAIRED, rank, now_ms(run),
+                               "no round of the pattern included it; raise --rounds");
+    free(accounted);
+}
+
 static void run_pass(campaign *run)
 {
     const rb_executor *executor = run->dispatch.executor;
@@ -106,6 +127,9 @@ static void run_pass(campaign *run)
     run->dispatch.progress.done = 0;
     for (uint32_t step = 0; run->going && step < run->dispatch.result->step_count; step++)
         sweep_step(run, step);
+    if (run->going && !run->dispatch.progress.pass &&
+        run->dispatch.result->pattern != RB_LISTED_PAIRS)
+        note_left_out(run);
     if (run->going && !run->plan->no_retest)
         retest(run, now_ms(run) - start_ms);
     run->going = run->going && (!executor->pass_ended || executor->pass_ended(executor->self));

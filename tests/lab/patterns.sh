@@ -50,7 +50,7 @@ link set p3 master bridge1
 END
     tc -n switch qdisc add dev uplink0 root netem rate 20mbit
     tc -n switch qdisc add dev uplink1 root netem rate 20mbit
-    exits "$any_verdict" on_ports $four --pattern loaded-latency -t 2 -s 2 -u 18 -D 500ms --no-retest
+    exits "$any_verdict" on_ports $four --pattern loaded-latency -t 2 -s 2 -D 500ms --no-retest
     local crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
     equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
     column out.csv median_us role=loaded "${crossing[@]}"

@@ -49,6 +49,12 @@ loaded_latency_is_a_ratio() {
     holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
+a_port_that_no_round_includes_is_no_pass() {
+    fabric 'hosts 3'
+    run 3 ping --pattern quick --rounds 1
+    says out 'node. sim0 port 1: no round of the pattern included it'
+}
+
 rails_that_meet_are_all_paired() {
     fabric 'hosts 2 ports=2'
     measure write_lat -n 10
@@ -107,6 +113,13 @@ a_soak_checks_data() {
     findings corruption | says /dev/stdin node1
 }
 
+every_pattern_can_soak() {
+    fabric 'hosts 4'
+    measure "$@" -s 4k -D 5ms --soak 1ms --save saved
+    equal "$(column csv status | distinct)" ok
+    holds "$(rows csv test=ping) >= 2"
+}
+
 a_slow_leaf_of_a_real_fabric_is_one_finding() {
     local file=${RDMABENCH_SHARED:-$top_srcdir/../shared}/topologies/ndr-superpod.ibnetdiscover leaf
     [[ -r $file ]] || skip 'the shared topology is absent'
@@ -131,6 +144,7 @@ check reads_the_limit '0>1 1>0 1>3 3>1' --pairs listed
 check incast_shares_add_up
 check bisection_cuts_between_switches
 check loaded_latency_is_a_ratio
+check a_port_that_no_round_includes_is_no_pass
 check rails_that_meet_are_all_paired
 check field_case_20_rails_apart_are_found_by_a_probe
 check a_missing_adapter_shifts_no_rail
@@ -139,5 +153,8 @@ check a_fault_on_one_rail_blames_that_port 'port node2:sim1 state=down'
 check a_dead_port_costs_few_timeouts
 check a_soak_dates_a_flap
 check a_soak_checks_data
+check every_pattern_can_soak --pattern incast --root 1
+check every_pattern_can_soak --pattern bisection --rounds 1
+check every_pattern_can_soak --pattern loaded-latency --rounds 1
 check a_slow_leaf_of_a_real_fabric_is_one_finding
 done_testing

@@ -76,7 +76,7 @@ start() {
 
 # await_rounds COUNT: until that many are saved. False if the run ends first.
 await_rounds() {
-    until [[ -f saved ]] && (($(grep -c '^{"record":"round"' saved) >= $1)); do
+    until [[ -f saved ]] && (($(grep -c '^{"record":"round"' saved || :) >= $1)); do
         kill -0 "$job" 2>/dev/null || return 1
         sleep 0.02
     done

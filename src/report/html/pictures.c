@@ -88,8 +88,8 @@ static uint32_t page_fold(const rb_result *result)
     double ranks = result->rank_count, ports = 0, cells = 0;
     for (uint32_t rank = 0; rank < result->rank_count; rank++)
         ports += result->endpoints[rank].speaker == rank;
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
-        const rb_step *first = result->steps;
+    for (uint32_t i = 0; i < result->step_count; i++) {
+        const rb_step *step = &result->steps[i], *first = result->steps;
         while (!rb_same_series(first, step))
             first++;
         if (first == step && step->role != RB_LOAD)
