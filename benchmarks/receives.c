@@ -151,7 +151,7 @@ bool rb_serve(rb_session *session)
 
 static bool send_marks(rb_session *session)
 {
-    for (rb_lane *lane = session->lanes; lane < session->lanes + session->work.link.qps; lane++) {
+    RB_EACH (rb_lane, lane, session->lanes, session->work.link.qps) {
         struct ibv_sge piece;
         struct ibv_send_wr request = rb_control_request(session, lane, &piece, NULL, 0);
         if (session->lossy) {

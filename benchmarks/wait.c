@@ -78,8 +78,7 @@ bool rb_make_room(rb_session *session, rb_lane *lane)
 
 bool rb_await_chores(rb_session *session)
 {
-    for (const rb_lane *lane = session->lanes; lane < session->lanes + session->work.link.qps;
-         lane++)
+    RB_EACH (const rb_lane, lane, session->lanes, session->work.link.qps)
         for (uint64_t spins = 1; lane->chores; spins++)
             if (rb_reap_sends(session) < 0 ||
                 (lane->chores && !rb_keep_waiting(session, spins, RB_WATCH_SENDS)))

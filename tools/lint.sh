@@ -34,15 +34,16 @@ lint_web() {
     tests/report/lint-web.sh
 }
 
-# One file a process: given several, clang-tidy 14 reports va_list errors that are not there.
+# Warnings are left to the compiler. One file a process: given several, clang-tidy 14 reports va_list errors that are not there.
 # The analyzer gets a tenth of its usual budget a function, which keeps the suite short. For its
 # full depth, set TIDY_NODES=225000.
 lint_tidy() {
     local flags
     flags=$(make -s --no-print-directory -C "$build" print-lint-flags | tail -n 1) || return
-    flags+=" -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-20000}"
+    flags+=" -Wno-everything -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-20000}"
     # shellcheck disable=SC2086 # the flags are words
-    find "$PWD"/{benchmarks,src,tools} -name '*.c' ! -name assets.c -print0 |
+    find "$PWD"/{benchmarks,src,tests,tools} -name node_modules -prune -o \
+        -name '*.c' ! -name assets.c -print0 |
         (cd "$build" && xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $flags 2>&1) |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

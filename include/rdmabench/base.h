@@ -14,6 +14,12 @@
 #define RB_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define RB_NONE UINT32_MAX /* no such index */
 
+/* Points `item` at each element. An empty array may be NULL, to which C forbids adding even 0. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them */
+#define RB_EACH(type, item, array, count) \
+    for (type *item = (array); (size_t)(item - (array)) < (count); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* A failure in words, written where the cause is known and printed once by the caller. */
 typedef struct {
     char text[768];
@@ -21,6 +27,9 @@ typedef struct {
 
 /* Always false, so that `return rb_fail(...)` reads well. */
 bool rb_fail(rb_error *error, const char *format, ...) RB_PRINTF(2, 3);
+#ifdef __clang_analyzer__ /* which does not look into a variadic function to see that */
+#define rb_fail(...) ((rb_fail)(__VA_ARGS__), false)
+#endif
 
 /* Zeroed memory. These abort when the heap is exhausted: callers bound what input can ask for. */
 void *rb_alloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -209,7 +209,7 @@ typedef enum {
     RB_NOTE_RAILS_APART,     /* some rails cannot reach each other, which is no fault */
     RB_NOTE_NARROWED,        /* part of the fabric was left out, on request or by its kind */
     RB_NOTE_MISSING_ADAPTER, /* `endpoint`'s host lacks rail `value`, which like hosts have */
-    RB_NOTE_HOST_UNTESTED,   /* hosts of the allocation had no rank: incomplete */
+    RB_NOTE_HOST_UNTESTED,   /* hosts of the allocation had no rank */
     RB_NOTE_UNPAIRED,        /* `endpoint` had no possible partner: incomplete */
     RB_NOTE_RANK_LOST,       /* `endpoint` stopped answering over MPI */
 } rb_note_kind;

@@ -16,8 +16,9 @@ typedef struct {
     char text[32];
 } rb_word;
 
-rb_word rb_size_text(uint64_t bytes); /* "64 KiB", or bytes where no unit is exact */
-rb_word rb_time_text(double seconds); /* "40 ms", "12 s", "3 min 20 s" */
+rb_word rb_size_text(uint64_t bytes);   /* "64 KiB", or bytes where no unit is exact */
+rb_word rb_time_text(double seconds);   /* "40 ms", "12 s", "3 min 20 s" */
+rb_word rb_date_text(uint64_t time_ms); /* "2023-11-14 22:13:20 UTC" */
 
 /* 10^9 bits a second. */
 double rb_gbit_s(double bytes, double seconds);

@@ -2,8 +2,9 @@
  * A run in brief, to judge a later one by. After its heading, the text has a line for each step,
  * then one for each port: its figures against its best partners, its number, device and host.
  */
-#include "quantile.h"
 #include "verdict.h"
+
+#include "rdmabench/quantile.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -188,7 +189,7 @@ static rb_direction compare_port(const rb_matrix *matrix, const float *old, cons
 
 static bool is_explained(const rb_survey *survey, const rb_causes *causes, uint32_t port)
 {
-    for (const rb_cause *cause = causes->items; cause < causes->items + causes->count; cause++) {
+    RB_EACH (const rb_cause, cause, causes->items, causes->count) {
         bool in_pair =
             cause->at.place == RB_AT_PAIR && (cause->at.a == port || cause->at.b == port);
         if (cause->fails &&

@@ -94,7 +94,7 @@ static void measure_distances(rb_survey *survey, const graph *links)
 
 static rb_cut *find_cut(rb_survey *survey, const bool *inside, uint32_t size)
 {
-    for (rb_cut *cut = survey->cuts; cut < survey->cuts + survey->cut_count; cut++)
+    RB_EACH (rb_cut, cut, survey->cuts, survey->cut_count)
         if (cut->size == size && !memcmp(cut->inside, inside, survey->group_count))
             return cut;
     if (survey->cut_count == MAX_CUTS)

@@ -63,16 +63,21 @@ static rb_direction reversed(rb_direction direction)
                                       : direction;
 }
 
+rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at)
+{
+    RB_EACH (rb_cause, cause, causes->items, causes->count)
+        if (cause->at.place == at->place && cause->at.a == at->a && cause->at.b == at->b)
+            return cause;
+    return NULL;
+}
+
 rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_symptom symptom,
                         bool fails)
 {
     if ((at.place == RB_AT_PAIR || at.place == RB_AT_BLOCK) && at.a > at.b)
         at = (rb_suspect){at.place, at.b, at.a, reversed(at.direction)};
-    rb_cause *cause = causes->items;
-    while (cause < causes->items + causes->count &&
-           (cause->at.place != at.place || cause->at.a != at.a || cause->at.b != at.b))
-        cause++;
-    if (cause == causes->items + causes->count) {
+    rb_cause *cause = rb_cause_at(causes, &at);
+    if (!cause) {
         cause = RB_APPEND(causes->items, causes->count);
         cause->at = at;
     }

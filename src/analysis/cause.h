@@ -48,6 +48,8 @@ typedef struct {
 
 /* Starts from what needs no traffic: ports that are down or flapped. */
 rb_causes rb_causes_of_ports(const rb_survey *survey);
+/* The cause at that place, in any direction, or NULL. */
+rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at);
 /* Adds a symptom to the cause at that place, which is new if need be. */
 rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_symptom symptom,
                         bool fails);

@@ -1,6 +1,8 @@
 /* What a run left unmeasured. */
 #include "verdict.h"
 
+#include "rdmabench/units.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +77,7 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
         if (strcmp(step->test, first->test) != 0)
             continue;
         empty |= !step->cell_count && step->role != RB_LOAD;
-        for (const rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
             if (cell->status == RB_OK ? lacks_figure(step, cell)
                                       : !rb_status_is_fault(cell->status))
                 if (!causes[cell->status].count++)
@@ -100,19 +102,42 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
     }
 }
 
+/* A test may be left out on purpose, but a contract is not met at some other size than its own. */
+static void judge_limit_rule(const rb_result *result, const rb_limit_rule *rule,
+                             rb_judgement *judgement)
+{
+    bool at_other_size = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        if (step->role != RB_PLAIN || strcmp(step->test, rule->test) != 0)
+            continue;
+        if (!rule->size || rule->size == step->size)
+            return;
+        at_other_size = true;
+    }
+    rb_text text = {0};
+    rb_text_add(&text, "The limits for %s%s%s were not checked, since that was not measured.",
+                rule->test, rule->size ? " at " : "",
+                rule->size ? rb_size_text(rule->size).text : "");
+    bool owed = at_other_size || (result->acceptance && result->pattern < RB_BISECTION);
+    (owed ? rb_add_gap : rb_add_remark)(judgement, &text);
+}
+
 void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
 {
     const rb_result *result = survey->result;
     judge_ending(result, judgement);
     judge_idle_ports(result, judgement);
     judge_unplaced_ports(survey, judgement);
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
         const rb_step *first = result->steps;
         while (strcmp(first->test, step->test) != 0)
             first++;
         if (first == step)
             judge_test(result, step, judgement);
     }
+    RB_EACH (const rb_limit_rule, rule, survey->limits.rules, survey->limits.count)
+        if (*rule->test)
+            judge_limit_rule(result, rule, judgement);
     if (!result->step_count) {
         rb_text text = {0};
         rb_text_add(&text, "Nothing was measured.");

@@ -1,6 +1,8 @@
 /* Turns a cause into a finding. */
 #include "verdict.h"
 
+#include "rdmabench/units.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -83,7 +85,7 @@ static void name_core(rb_text *text, const rb_survey *survey, rb_finding *findin
 {
     uint32_t switches = survey->inferred ? 0 : survey->topology.switch_count;
     bool *used = rb_alloc(switches, sizeof *used);
-    for (const rb_cut *cut = survey->cuts; cut < survey->cuts + survey->cut_count; cut++)
+    RB_EACH (const rb_cut, cut, survey->cuts, survey->cut_count)
         for (uint32_t i = 0; i < cut->switch_count; i++)
             used[cut->switches[i]] = true;
     for (uint32_t group = 0; switches && group < survey->group_count; group++)
@@ -174,7 +176,7 @@ static void describe_failure(rb_text *text, const rb_result *result, rb_check ch
         rb_text_add(text, "wrong data arrived");
     else if (check == RB_CHECK_OUTAGE)
         rb_text_add(text, "lost contact for a time, around %s,",
-                    rb_date_label(result->rounds[cell->round].time_ms).text);
+                    rb_date_text(result->rounds[cell->round].time_ms).text);
     else
         rb_text_add(text, rb_status_is_silence(cell->status) ? "no contact" : "transfers fail");
 }
@@ -266,7 +268,7 @@ static void describe_symptom(rb_text *text, const rb_survey *survey, const rb_ca
         rb_text_add(text, "not active (%s)", *state ? state : "state unknown");
     } else if (check == RB_CHECK_FLAP) {
         const rb_note *note = &result->notes[symptom->note];
-        rb_text_add(text, "flapped at %s (%s)", rb_date_label(note->time_ms).text, note->text);
+        rb_text_add(text, "flapped at %s (%s)", rb_date_text(note->time_ms).text, note->text);
         if (symptom->bad > 1)
             rb_text_add(text, ", and %u more such events", symptom->bad - 1);
     } else if (check == RB_CHECK_BASELINE) {

@@ -1,6 +1,7 @@
 /* What each pair should read, going by the pairs that are like it. */
 #include "matrix.h"
-#include "quantile.h"
+
+#include "rdmabench/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,17 +23,25 @@ enum {
 #define TAIL_FLOOR_US 5.0
 #define NOISY_TAIL_FLOOR_US 20000.0 /* a retransmission timeout, and more than a time slice */
 
-double rb_matrix_margin(const rb_matrix *matrix)
+static double usual_margin(const rb_matrix *matrix)
 {
     const rb_survey *survey = matrix->survey;
-    if (matrix->step->kind == RB_LATENCY) {
-        if (matrix->limits.lat_margin_pct > 0)
-            return matrix->limits.lat_margin_pct / 100;
+    if (matrix->step->kind == RB_LATENCY)
         return survey->software ? 3 : survey->noisy ? 0.5 : 0.2;
-    }
-    if (matrix->limits.bw_margin_pct > 0)
-        return matrix->limits.bw_margin_pct / 100;
     return survey->software ? 0.7 : !matrix->streams ? CPU_BOUND_MARGIN : survey->noisy ? 0.2 : 0.1;
+}
+
+double rb_matrix_margin(const rb_matrix *matrix)
+{
+    bool latency = matrix->step->kind == RB_LATENCY;
+    double pct = latency ? matrix->limits.lat_margin_pct : matrix->limits.bw_margin_pct;
+    return pct > 0 ? pct / 100 : usual_margin(matrix);
+}
+
+/* What counts as the healthy crowd. A wider one would let slow pairs drag the centre to them. */
+static double crowd_margin(const rb_matrix *matrix)
+{
+    return fmin(rb_matrix_margin(matrix), usual_margin(matrix));
 }
 
 typedef struct {
@@ -124,7 +133,7 @@ void rb_expect_bandwidth(rb_matrix *matrix)
 {
     class_list classes;
     double base = rb_matrix_margin(matrix);
-    find_centres(matrix, &classes, 0.8 * base, 0);
+    find_centres(matrix, &classes, 0.8 * crowd_margin(matrix), 0);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;
@@ -159,8 +168,8 @@ void rb_expect_tail(rb_matrix *matrix)
 static void cap_far_classes(const rb_matrix *matrix, class_list *classes)
 {
     bool infiniband = matrix->survey->result->endpoints[0].port.fabric == RB_INFINIBAND;
-    for (pair_class *far = classes->items; far < classes->items + classes->count; far++) {
-        for (pair_class *near = classes->items; near < classes->items + classes->count; near++) {
+    RB_EACH (pair_class, far, classes->items, classes->count) {
+        RB_EACH (pair_class, near, classes->items, classes->count) {
             if (near->span < RB_SAME_SWITCH || !alike_but_for_span(near, far))
                 continue;
             bool unknown = far->span == RB_UNKNOWN_PATH || far->span == RB_FARTHEST;
@@ -303,13 +312,13 @@ void rb_expect_latency(rb_matrix *matrix)
 {
     class_list classes;
     double margin = matrix->margin = rb_matrix_margin(matrix), nearest = INFINITY;
-    find_centres(matrix, &classes, margin, RB_LATENCY_FLOOR_US);
+    find_centres(matrix, &classes, crowd_margin(matrix), RB_LATENCY_FLOOR_US);
     cap_far_classes(matrix, &classes);
     for (unsigned i = 0; i < classes.count; i++)
         nearest = fmin(nearest, classes.items[i].centre);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         edge->expected = isnan(edge->value) ? NAN : classes.items[edge->class].centre;
-    absorb_harmless(matrix, fmax(RB_LATENCY_FLOOR_US, margin * nearest));
+    absorb_harmless(matrix, fmax(RB_LATENCY_FLOOR_US, crowd_margin(matrix) * nearest));
     find_residual_noise(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))

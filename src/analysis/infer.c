@@ -3,8 +3,9 @@
  * same to every partner, so it cancels in the distance between two clusters: their mean latency to
  * each other less their mean latencies within.
  */
-#include "quantile.h"
 #include "survey.h"
+
+#include "rdmabench/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -62,7 +63,7 @@ static void read_latencies(clustering *work, const rb_survey *survey, const rb_s
     const rb_result *result = survey->result;
     for (size_t i = 0; i < (size_t)work->ports * work->ports; i++)
         work->us[i] = NAN;
-    for (const rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
         if (cell->status != RB_OK || result->rounds[cell->round].phase != RB_SWEEP ||
             result->endpoints[cell->src].host_index == result->endpoints[cell->dst].host_index)
             continue;
@@ -240,7 +241,7 @@ static void set_groups(rb_survey *survey, const clustering *work, const uint32_t
 
 static const rb_step *short_latency_step(const rb_result *result)
 {
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++)
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
         if (step->kind == RB_LATENCY && step->role == RB_PLAIN && !rb_step_collides(step))
             return step;
     return NULL;

@@ -212,7 +212,7 @@ static void warn_of(const rb_survey *survey, rb_judgement *judgement, const char
 
 static bool lacks_adapter(const rb_result *result, uint32_t host)
 {
-    for (const rb_note *note = result->notes; note < result->notes + result->note_count; note++)
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint < result->endpoint_count &&
             result->endpoints[note->endpoint].host_index == host)
             return true;

@@ -169,7 +169,7 @@ static void report_missing_rate(const judge *work)
     const rb_survey *survey = work->survey;
     const rb_result *result = survey->result;
     bool bandwidth = false, asked = false, shares = false;
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
         if (step->kind != RB_BANDWIDTH || step->role != RB_PLAIN || !step->cell_count)
             continue;
         bandwidth = true;

@@ -150,12 +150,8 @@ static void explain_by_known(locator *work, bool late)
 
 static bool is_blamed_already(const locator *work, const rb_suspect *at)
 {
-    for (const rb_cause *cause = work->causes->items;
-         cause < work->causes->items + work->causes->count; cause++)
-        if (cause->settled && cause->at.place == at->place && cause->at.a == at->a &&
-            cause->at.b == at->b)
-            return true;
-    return false;
+    const rb_cause *cause = rb_cause_at(work->causes, at);
+    return cause && cause->settled;
 }
 
 /* Whether the sweep is enough to blame a suspect whose pairs are all bad. */

@@ -1,6 +1,6 @@
 #include "matrix.h"
 
-#include "quantile.h"
+#include "rdmabench/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>

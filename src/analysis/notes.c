@@ -1,6 +1,8 @@
 /* Counters, events and whatever else a run noted besides its cells. */
 #include "verdict.h"
 
+#include "rdmabench/units.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +41,7 @@ static size_t gather(const rb_result *result, rb_note_kind kind, entry **entries
 {
     size_t count = 0;
     *entries = rb_alloc(result->note_count, sizeof **entries);
-    for (const rb_note *note = result->notes; note < result->notes + result->note_count; note++)
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == kind && note->endpoint < result->endpoint_count)
             (*entries)[count++] = (entry){note, result->endpoints[note->endpoint].speaker};
     qsort(*entries, count, sizeof **entries, by_port_and_name);
@@ -65,7 +67,7 @@ static size_t quote_port(rb_text *text, const rb_survey *survey, const entry *en
         else
             rb_text_add(text, "%s", first->text);
         if (survey->soak)
-            rb_text_add(text, " (first by %s)", rb_date_label(first->time_ms).text);
+            rb_text_add(text, " (first by %s)", rb_date_text(first->time_ms).text);
     }
     return end;
 }
@@ -188,13 +190,16 @@ void rb_judge_notes(const rb_survey *survey, rb_judgement *judgement)
     remark_on_kind(survey, judgement, RB_NOTE_COUNTER_FULL,
                    "Saturated counters cannot show errors until they are cleared");
     remark_on_kind(survey, judgement, RB_NOTE_NO_COUNTERS, "No error counters could be read");
-    for (const rb_note *note = result->notes; note < result->notes + result->note_count; note++) {
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
         if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint < result->endpoint_count)
             judge_missing_adapter(result, note, judgement);
         else if (note->kind == RB_NOTE_RAILS_APART || note->kind == RB_NOTE_NARROWED)
             pass_on(result, note, judgement, false);
-        else if (note->kind == RB_NOTE_HOST_UNTESTED || note->kind == RB_NOTE_UNPAIRED ||
-                 note->kind == RB_NOTE_RANK_LOST)
+        else if (note->kind == RB_NOTE_HOST_UNTESTED)
+            pass_on(result, note, judgement, result->acceptance);
+        else if (note->kind == RB_NOTE_UNPAIRED)
             pass_on(result, note, judgement, true);
+        else if (note->kind == RB_NOTE_RANK_LOST) /* a resumed run has made up for it */
+            pass_on(result, note, judgement, result->ending != RB_FINISHED);
     }
 }

@@ -42,7 +42,7 @@ bool rb_step_streams(const rb_result *result, const rb_step *step)
 {
     if (step->kind != RB_BANDWIDTH || step->size < SMALLEST_STREAM_SIZE)
         return false;
-    for (const rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
         if (cell->setup == RB_NO_SETUP)
             continue;
         const rb_setup *setup = &result->setups[cell->setup];

@@ -48,7 +48,7 @@ static void measure_flows(retester *work, rb_pair *flows, uint32_t count)
 
 static void add_alone(agenda *turn, const rb_step *step, rb_pair flow)
 {
-    for (const rb_pair *pair = turn->alone; pair < turn->alone + turn->alone_count; pair++)
+    RB_EACH (const rb_pair, pair, turn->alone, turn->alone_count)
         if ((pair->src == flow.src && pair->dst == flow.dst) ||
             (step->bidirectional && pair->src == flow.dst && pair->dst == flow.src))
             return;

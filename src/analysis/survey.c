@@ -55,8 +55,8 @@ static bool is_soak(const rb_result *result)
 static bool crosses_hosts(const rb_result *result)
 {
     const rb_endpoint *ends = result->endpoints;
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++)
-        for (const rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
             if (ends[cell->src].host_index != ends[cell->dst].host_index)
                 return true;
     return false;

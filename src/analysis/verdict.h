@@ -28,8 +28,6 @@ rb_label rb_step_title(const rb_step *step);
 /* Three digits and a unit. */
 rb_label rb_rate_label(double gbit_s);
 rb_label rb_latency_label(double us);
-/* UTC, to the second. */
-rb_label rb_date_label(uint64_t time_ms);
 
 void rb_describe_cause(const rb_survey *survey, const rb_cause *cause, rb_judgement *judgement);
 void rb_judge_inventory(const rb_survey *survey, rb_judgement *judgement);

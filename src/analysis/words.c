@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     MOST_LISTED = 8
@@ -129,14 +128,4 @@ rb_label rb_rate_label(double gbit_s)
 rb_label rb_latency_label(double us)
 {
     return us < 1e3 ? figure_label(us, "us") : figure_label(us / 1e3, "ms");
-}
-
-rb_label rb_date_label(uint64_t time_ms)
-{
-    rb_label label = {"an unknown time"};
-    time_t seconds = (time_t)(time_ms / 1000);
-    struct tm date;
-    if (time_ms && gmtime_r(&seconds, &date))
-        strftime(label.text, sizeof label.text, "%Y-%m-%d %H:%M:%S UTC", &date);
-    return label;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool rb_fail(rb_error *error, const char *format, ...)
+bool(rb_fail)(rb_error *error, const char *format, ...)
 {
     rb_error fresh; /* so that a message may quote the one it replaces */
     va_list arguments;

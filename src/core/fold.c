@@ -101,7 +101,7 @@ static void drop_unused_details(rb_result *result)
     uint32_t old_count = result->detail_count, *moved_to = rb_alloc(old_count, sizeof *moved_to);
     result->details = NULL;
     result->detail_count = 0;
-    for (rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+    RB_EACH (rb_step, step, result->steps, result->step_count) {
         for (size_t i = 0; i < step->cell_count; i++) {
             rb_cell *cell = &step->cells[i];
             if (cell->detail == RB_NONE)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 static const char *const size_units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
 
@@ -88,6 +89,17 @@ rb_word rb_time_text(double seconds)
         RB_SET(word.text, "%ld min %ld s", whole / 60, whole % 60);
     else
         RB_SET(word.text, "%ld h %ld min", whole / 3600, whole / 60 % 60);
+    return word;
+}
+
+rb_word rb_date_text(uint64_t time_ms)
+{
+    rb_word word;
+    time_t seconds = (time_t)(time_ms / 1000);
+    struct tm date;
+    if (!time_ms || !gmtime_r(&seconds, &date) ||
+        !strftime(word.text, sizeof word.text, "%Y-%m-%d %H:%M:%S UTC", &date))
+        RB_SET(word.text, "an unknown time");
     return word;
 }
 

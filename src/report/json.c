@@ -126,7 +126,7 @@ static void put_crowds(rb_emitter *json, const rb_summary *summary)
     if (!crowds)
         return;
     rb_emit_open(json, rb_pattern_names[summary->result->pattern], '[');
-    for (const rb_crowd *crowd = crowds; crowd < crowds + count; crowd++) {
+    RB_EACH (const rb_crowd, crowd, crowds, count) {
         rb_emit_open(json, NULL, '{');
         rb_emit_count(json, "plan_round", crowd->plan_round);
         rb_emit_count(json, "pass", crowd->pass);

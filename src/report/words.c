@@ -1,7 +1,6 @@
 #include "words.h"
 
 #include <math.h>
-#include <time.h>
 
 rb_word rb_figure_text(double figure)
 {
@@ -19,17 +18,6 @@ rb_word rb_percent_text(double percent)
     rb_word word = {""};
     if (isfinite(percent))
         RB_SET(word.text, percent < 10 ? "%.2g%%" : "%.1f%%", percent);
-    return word;
-}
-
-rb_word rb_date_text(uint64_t time_ms)
-{
-    rb_word word;
-    time_t seconds = (time_t)(time_ms / 1000);
-    struct tm date;
-    if (!time_ms || !gmtime_r(&seconds, &date) ||
-        !strftime(word.text, sizeof word.text, "%Y-%m-%d %H:%M:%S UTC", &date))
-        RB_SET(word.text, "an unknown time");
     return word;
 }
 

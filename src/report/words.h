@@ -1,4 +1,4 @@
-/* Figures, dates and the parts of a judgement, as every output spells them. */
+/* Figures and the parts of a judgement, as every output spells them. */
 #ifndef REPORT_WORDS_H
 #define REPORT_WORDS_H
 
@@ -7,8 +7,7 @@
 
 rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
 rb_word rb_percent_text(double percent);
-rb_word rb_date_text(uint64_t time_ms); /* "2023-11-14 22:13:20 UTC" */
-const char *rb_plural(uint64_t count);  /* "s" or "" */
+const char *rb_plural(uint64_t count); /* "s" or "" */
 
 const char *rb_verdict_name(rb_verdict verdict);    /* "pass" */
 const char *rb_verdict_heading(rb_verdict verdict); /* "PASS" */

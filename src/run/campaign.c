@@ -103,7 +103,7 @@ static void note_left_out(const campaign *run)
 {
     rb_result *result = run->dispatch.result;
     bool *accounted = rb_alloc(result->endpoint_count, sizeof *accounted);
-    for (const rb_step *step = result->steps; step < result->steps + result->step_count; step++) {
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
         for (size_t i = 0; step->role != RB_LOAD && i < step->cell_count; i++) {
             accounted[result->endpoints[step->cells[i].src].speaker] = true;
             accounted[result->endpoints[step->cells[i].dst].speaker] = true;

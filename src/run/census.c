@@ -117,8 +117,8 @@ static void number_rails(const rb_census *census, rb_host *host)
 static rb_fabric main_fabric(const rb_census *census)
 {
     uint32_t ports[RB_IWARP + 1] = {0};
-    for (const rb_host *host = census->hosts; host < census->hosts + census->host_count; host++)
-        for (const rb_host_port *port = host->ports; port < host->ports + host->port_count; port++)
+    RB_EACH (const rb_host, host, census->hosts, census->host_count)
+        RB_EACH (const rb_host_port, port, host->ports, host->port_count)
             ports[port->info.fabric] += port->chosen && port->info.active;
     rb_fabric most = RB_INFINIBAND;
     for (rb_fabric fabric = RB_ROCE; fabric <= RB_IWARP; fabric++)
@@ -129,11 +129,10 @@ static rb_fabric main_fabric(const rb_census *census)
 static bool is_active_on_like_hosts(const rb_census *census, const rb_host *own, uint32_t rail)
 {
     uint32_t others = 0, active = 0;
-    for (const rb_host *host = census->hosts; host < census->hosts + census->host_count; host++) {
+    RB_EACH (const rb_host, host, census->hosts, census->host_count) {
         if (host == own || host->model != own->model)
             continue;
-        for (const rb_host_port *port = host->ports; port < host->ports + host->port_count;
-             port++) {
+        RB_EACH (const rb_host_port, port, host->ports, host->port_count) {
             others += port->rail == rail;
             active += port->rail == rail && port->info.active;
         }
@@ -144,7 +143,7 @@ static bool is_active_on_like_hosts(const rb_census *census, const rb_host *own,
 /* Whoever names a device expects one of its ports to work. */
 static bool is_named_in_vain(const rb_host *host, const rb_host_port *own)
 {
-    for (const rb_host_port *port = host->ports; port < host->ports + host->port_count; port++)
+    RB_EACH (const rb_host_port, port, host->ports, host->port_count)
         if (port->chosen && !strcmp(port->info.device, own->info.device) &&
             (port->info.active || port < own))
             return false;
@@ -180,14 +179,14 @@ void rb_census_take(rb_census *census, rb_hello *const *hellos, uint32_t rank_co
         for (uint32_t i = 0; i < hellos[rank]->offer_count; i++)
             add_offer(host, &hellos[rank]->offers[i], hellos[rank]->named_devices);
     }
-    rb_host *end = census->hosts + census->host_count;
-    for (rb_host *host = census->hosts; host < end; host++) /* a port's info comes first in it */
-        qsort(host->ports, host->port_count, sizeof *host->ports, rb_port_order);
+    RB_EACH (rb_host, host, census->hosts, census->host_count)
+        if (host->port_count) /* a port's info comes first in it */
+            qsort(host->ports, host->port_count, sizeof *host->ports, rb_port_order);
     find_models(census);
-    for (rb_host *host = census->hosts; host < end; host++)
+    RB_EACH (rb_host, host, census->hosts, census->host_count)
         number_rails(census, host);
     rb_fabric fabric = main_fabric(census);
-    for (rb_host *host = census->hosts; host < end; host++)
+    RB_EACH (rb_host, host, census->hosts, census->host_count)
         choose_ports(census, host, fabric);
 }
 
@@ -268,10 +267,9 @@ static void note_idle_hosts(const rb_census *census, const rb_names *allocation,
 void rb_census_notes(const rb_census *census, const rb_names *allocation, rb_result *result)
 {
     listing unused = {0}, foreign = {0};
-    for (const rb_host *host = census->hosts; host < census->hosts + census->host_count; host++) {
+    RB_EACH (const rb_host, host, census->hosts, census->host_count) {
         note_missing(census, host, result);
-        for (const rb_host_port *port = host->ports; port < host->ports + host->port_count;
-             port++) {
+        RB_EACH (const rb_host_port, port, host->ports, host->port_count) {
             rb_label name;
             RB_SET(name.text, "%s %s port %u", host->site->host, port->info.device,
                    port->info.number);

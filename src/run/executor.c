@@ -161,7 +161,7 @@ static void take_counters(void *context, uint32_t rank, const rb_message *body)
     if (!count && !run->counted_before)
         add_counter_note(run, RB_NOTE_NO_COUNTERS, rank, &(rb_counter){0},
                          "it has no error counters");
-    for (const rb_counter *counter = counters; counter < counters + count; counter++) {
+    RB_EACH (const rb_counter, counter, counters, count) {
         rb_error text;
         rb_fail(&text, "%s rose by %llu", counter->name, (unsigned long long)counter->value);
         if (counter->value)

@@ -13,8 +13,7 @@ static double share_done(const rb_team *team, const rb_progress *progress)
     for (uint32_t i = 0; i < team->result->step_count; i++)
         planned += (double)team->steps[i].workload.jobs;
     double left = planned * (double)progress->done / (double)RB_MAX(progress->total, 1);
-    for (const rb_step_plan *step = team->steps; step < team->steps + team->result->step_count;
-         step++) {
+    RB_EACH (const rb_step_plan, step, team->steps, team->result->step_count) {
         double jobs = (double)step->workload.jobs, done = fmin(left, jobs);
         all_s += step->seconds;
         done_s += jobs > 0 ? step->seconds * done / jobs : 0;

@@ -39,7 +39,7 @@ static void seat_rank(const rb_census *census, rb_host *host, uint32_t rank, uin
     for (uint32_t i = 0; i < host->port_count; i++)
         wanted += host->ports[i].wanted;
     for (int down = host->rank_count >= wanted; down < 2; down++) {
-        for (rb_host_port *port = host->ports; port < host->ports + host->port_count; port++) {
+        RB_EACH (rb_host_port, port, host->ports, host->port_count) {
             uint32_t offer = offer_of(hello, port);
             if (offer == RB_NONE || port->load > load || (!down && !port->info.active) ||
                 (asked != CHOSEN && !port->wanted) || (asked == NEAR && !is_near(hello, offer)))
@@ -60,7 +60,7 @@ static void seat_host(const rb_census *census, rb_host *host, rb_seat *seats,
 {
     for (uint32_t load = 0; load <= host->rank_count; load++)
         for (demand asked = NEAR; asked <= (load == host->rank_count ? CHOSEN : WANTED); asked++)
-            for (const uint32_t *rank = host->ranks; rank < host->ranks + host->rank_count; rank++)
+            RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
                 if (seats[*rank].offer == RB_NONE)
                     seat_rank(census, host, *rank, load, asked, &seats[*rank], &endpoints[*rank]);
 }
@@ -156,7 +156,7 @@ static uint32_t find_speaker(const rb_result *result, uint32_t machine, const rb
 
 static void add_rankless_ports(const rb_census *census, const rb_host *host, rb_result *result)
 {
-    for (const rb_host_port *port = host->ports; port < host->ports + host->port_count; port++) {
+    RB_EACH (const rb_host_port, port, host->ports, host->port_count) {
         if (!port->wanted || port->load ||
             find_speaker(result, host->machine, &port->info) != RB_NONE)
             continue;
@@ -177,7 +177,7 @@ void rb_seat_ranks(rb_census *census, rb_seat *seats, rb_result *result)
         RB_APPEND(result->endpoints, result->endpoint_count)->rank = (int32_t)rank;
     }
     rb_endpoint *endpoints = result->endpoints;
-    for (rb_host *host = census->hosts; host < census->hosts + census->host_count; host++) {
+    RB_EACH (rb_host, host, census->hosts, census->host_count) {
         seat_host(census, host, seats, endpoints);
         for (uint32_t i = 0; i < host->rank_count; i++)
             describe_host(census, host, &endpoints[host->ranks[i]]);

@@ -197,7 +197,7 @@ static bool check_ports(const rb_team *team, const rb_result *result, rb_caps *c
 bool rb_team_plan(rb_team *team, rb_result *result, const rb_plan *plan, rb_error *error)
 {
     const rb_wishes *wishes = team->wishes;
-    rb_caps caps;
+    rb_caps caps = {0};
     result->pattern = (rb_pattern)wishes->pattern;
     result->acceptance = !wishes->test_count && result->pattern != RB_LISTED_PAIRS;
     if (!check_ports(team, result, &caps, error))

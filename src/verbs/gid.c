@@ -110,8 +110,8 @@ bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a
                    const rb_gid **of_b)
 {
     int best = -1;
-    for (const rb_gid *x = a->gids; x < a->gids + a->gid_count; x++) {
-        for (const rb_gid *y = b->gids; y < b->gids + b->gid_count; y++) {
+    RB_EACH (const rb_gid, x, a->gids, a->gid_count) {
+        RB_EACH (const rb_gid, y, b->gids, b->gid_count) {
             int score =
                 (int)(RB_GID_INFINIBAND - x->kind) * 256 + shared_bits(&x->value, &y->value);
             if (x->kind == y->kind && score > best) {

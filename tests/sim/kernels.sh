@@ -7,7 +7,7 @@ latencies=write_lat,read_lat,send_lat,atomic_lat
 streams=write_bw,read_bw,send_bw,atomic_bw
 
 no_leaks() {
-    equal "$(for kind in qps cqs mrs pinned others; do counted leaked_$kind; done | distinct)" 0
+    equal "$(for kind in qps cqs mrs pinned others; do counted "leaked_$kind"; done | distinct)" 0
 }
 
 # runs TESTS [OPTION...]: a size that goes inline, and a full packet

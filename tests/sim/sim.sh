@@ -51,7 +51,7 @@ says() {
 
 # As failures(), without the findings that rest on timing.
 faults() {
-    jq '.findings |= map(select(.kind | test("latency|bandwidth|stall|packet_loss") | not))' "${1:-json}" |
+    jq '.findings |= map(select(.kind | test("latency|bandwidth|stall|packet_loss") | not))' json |
         failures /dev/stdin
 }
 
@@ -95,7 +95,8 @@ finish() {
     ((status != 124 && status != 97)) || fail "the run hung or broke a rule: status $status"
     for file in pid.[0-9]*; do
         for _ in {1..100}; do
-            state=$(ps -o stat= -p "$(<"$file")") && [[ $state != Z* ]] || continue 2
+            state=$(ps -o stat= -p "$(<"$file")") || continue 2
+            [[ $state != Z* ]] || continue 2
             sleep 0.1
         done
         kill -KILL "$(<"$file")"

@@ -72,7 +72,7 @@ static void explain(const fabric *model, const rb_judgement *judgement, const bo
             model->seed, model->ports, model->rails, fabric_leaves(model), model->uplinks,
             model->pod_size, 100 * model->noise, model->topology_file ? "with" : "no",
             judgement->group_count);
-    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++)
+    RB_EACH (const fault, what, model->faults, model->fault_count)
         fprintf(stderr, "  %s: %s %u (%u) %s by %.2f, direction %d\n",
                 located[what - model->faults] ? "located" : "MISSED", place_names[what->place],
                 what->a, what->b, effect_names[what->effect], what->amount, what->direction);

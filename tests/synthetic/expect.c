@@ -36,7 +36,7 @@ size_t failure_count(const rb_judgement *judgement)
 bool is_exact(const fabric *model, const rb_judgement *judgement)
 {
     uint32_t located = 0;
-    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++) {
+    RB_EACH (const fault, what, model->faults, model->fault_count) {
         bool found = false;
         for (size_t i = 0; i < judgement->finding_count; i++)
             found |= finding_locates(model, judgement, &judgement->findings[i], what);

@@ -86,7 +86,7 @@ static void add_endpoint(const fabric *model, rb_result *result, uint32_t index)
     endpoint->placement = (rb_placement){.own_core = !model->emulated, .memory_node = -1};
     RB_SET(endpoint->host, "node%u", endpoint->host_index);
     describe_port(model, index, &endpoint->port);
-    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++) {
+    RB_EACH (const fault, what, model->faults, model->fault_count) {
         if (what->effect == DOWN && fault_touches(model, what, index, index)) {
             endpoint->port.active = false;
             RB_SET(endpoint->port.state, "down");

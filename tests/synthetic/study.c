@@ -114,7 +114,7 @@ static bool has_room(const fabric *model, const fault *what)
     uint32_t rails = model->rails, taken = 0;
     for (uint32_t port = 0; port < model->ports; port++) {
         bool own = is_in(model, what, port), used = own;
-        for (const fault *old = model->faults; old < model->faults + model->fault_count; old++) {
+        RB_EACH (const fault, old, model->faults, model->fault_count) {
             used |= is_in(model, old, port);
             for (uint32_t mate = port / rails * rails; own && mate / rails == port / rails; mate++)
                 if (is_in(model, old, mate) && (mate == port || old->place + what->place == 0))

@@ -78,13 +78,55 @@ static void a_share_of_no_expected_rate_is_not_met(void **state)
     rb_result_free(&result);
 }
 
+static void a_limit_that_nothing_measured_is_not_met(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    const char *other_size = "[write_bw 3k]\nmin_bw = 1", *other_test = "[read_lat]\nmax_lat = 9";
+    result.acceptance = true;
+    assert_int_equal(limited(&result, other_test)->verdict, RB_INCOMPLETE);
+    result.acceptance = false;
+    assert_int_equal(limited(&result, other_size)->verdict, RB_INCOMPLETE);
+    const rb_judgement *judgement = limited(&result, other_test);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->remarks, judgement->remark_count, "read_lat were not checked");
+    rb_result_free(&result);
+}
+
+static void a_wide_margin_starts_from_the_healthy_pairs(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_step *step = &result.steps[LATENCY_STEP];
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        cell->median_us *= cell->src == 7 || cell->dst == 7 ? 20.0F
+                           : cell->src > 3 || cell->dst > 3 ? 8.0F
+                                                            : 1.0F;
+    assert_int_not_equal(limited(&result, "lat_margin = 1000%")->verdict, RB_PASS);
+    rb_result_free(&result);
+}
+
+static void a_lost_rank_is_forgiven_once_the_run_is_finished(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_result_add_note(&result, RB_NOTE_RANK_LOST, 2, 0, "it has not answered");
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->remarks, judgement->remark_count, "Rank 2");
+    result.ending = RB_STOPPED;
+    judgement = judged(&result);
+    assert_any_contains(judgement->gaps, judgement->gap_count, "Rank 2");
+    rb_result_free(&result);
+}
+
 static void loss_warns_up_to_its_limit(void **state)
 {
     (void)state;
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
     step->transport = RB_UC;
-    for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
         cell->lost_pct = cell->dst == 3 ? 2 : 0;
     assert_blames(finding_of(limited(&result, "max_loss = 5%"), "packet_loss"), false,
                   RB_SCOPE_PORT, 3);
@@ -228,7 +270,7 @@ static void a_busy_scheduler_is_not_blamed_on_the_fabric(void **state)
     fabric model = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = 0.3});
     rb_result result = measured(&model);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
-    for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++)
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
         cell->off_cpu_pct = cell->src == 4 || cell->dst == 4 ? 35 : 0;
     assert_gap(&result, "undisturbed");
     rb_result_free(&result);
@@ -293,6 +335,9 @@ int main(void)
         cmocka_unit_test(a_saved_run_is_judged_by_new_limits),
         cmocka_unit_test(malformed_inputs_are_refused_with_their_line),
         cmocka_unit_test(a_share_of_no_expected_rate_is_not_met),
+        cmocka_unit_test(a_limit_that_nothing_measured_is_not_met),
+        cmocka_unit_test(a_wide_margin_starts_from_the_healthy_pairs),
+        cmocka_unit_test(a_lost_rank_is_forgiven_once_the_run_is_finished),
         cmocka_unit_test(loss_warns_up_to_its_limit),
         cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
         cmocka_unit_test(odd_ports_are_named_before_any_traffic),

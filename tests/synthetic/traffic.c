@@ -160,7 +160,7 @@ static damage damage_of(const simulation *run, uint32_t from, uint32_t to)
 {
     const fabric *model = run->model;
     damage sum = {.rate_share = 1};
-    for (const fault *what = model->faults; what < model->faults + model->fault_count; what++) {
+    RB_EACH (const fault, what, model->faults, model->fault_count) {
         if (run->elapsed_ms < what->from_ms ||
             (what->until_ms && run->elapsed_ms >= what->until_ms))
             continue;
@@ -245,7 +245,7 @@ static void read_cell(simulation *run, const rb_step *step, rb_outcome *outcome,
 
 static void count_flows(simulation *run, const rb_batch *batch, bool starts)
 {
-    for (const rb_job *job = batch->jobs; job < batch->jobs + batch->count; job++) {
+    RB_EACH (const rb_job, job, batch->jobs, batch->count) {
         const rb_step *step = &run->result->steps[job->step];
         if (step->kind == RB_BANDWIDTH && (!step->from_dst || step->bidirectional))
             count_flow(run, job->pair.src, job->pair.dst, starts);

@@ -49,7 +49,7 @@ char *rb_lines_next(rb_lines *lines)
     return NULL;
 }
 
-bool rb_lines_fail(const rb_lines *lines, const char *format, ...)
+bool(rb_lines_fail)(const rb_lines *lines, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

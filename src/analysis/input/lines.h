@@ -27,6 +27,9 @@ char *rb_lines_next(rb_lines *lines);
 
 /* rb_fail, after "ORIGIN:LINE: ". */
 bool rb_lines_fail(const rb_lines *lines, const char *format, ...) RB_PRINTF(2, 3);
+#ifdef __clang_analyzer__
+#define rb_lines_fail(...) ((rb_lines_fail)(__VA_ARGS__), false)
+#endif
 /* Puts "ORIGIN:LINE: " before the error that is there. Always false. */
 bool rb_lines_locate(const rb_lines *lines);
 

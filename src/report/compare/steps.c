@@ -172,7 +172,7 @@ static double threshold(const step_pair *steps, const match *pair)
 static size_t mark_changes(step_pair *steps)
 {
     size_t changed = 0;
-    for (match *pair = steps->matches; pair < steps->matches + steps->count; pair++) {
+    RB_EACH (match, pair, steps->matches, steps->count) {
         bool slight = fabsf(pair->after->median_us - pair->before->median_us) < LEAST_US;
         if (isinf(pair->slowdown) || (fabsf(pair->slowdown) > threshold(steps, pair) && !slight))
             pair->change = pair->slowdown > 0 ? 1 : -1;
@@ -229,7 +229,7 @@ static void report(step_pair *steps, int change, const char *what, const tally *
 static void drop_explained(step_pair *steps, int change, const tally *ends)
 {
     size_t kept = 0, inbound = steps->step->kind == RB_BANDWIDTH;
-    for (const match *pair = steps->matches; pair < steps->matches + steps->count; pair++)
+    RB_EACH (const match, pair, steps->matches, steps->count)
         if (pair->change != change || (ends && !ends[2 * pair->ports.src].blamed &&
                                        !ends[2 * pair->ports.dst + inbound].blamed))
             steps->matches[kept++] = *pair;
@@ -253,7 +253,7 @@ static void explain_by_ports(step_pair *steps, int change, double share)
     size_t count = 2 * (size_t)steps->runs->before.result->endpoint_count;
     bool directed = steps->step->kind == RB_BANDWIDTH;
     tally *ends = rb_alloc(count, sizeof *ends);
-    for (const match *pair = steps->matches; pair < steps->matches + steps->count; pair++) {
+    RB_EACH (const match, pair, steps->matches, steps->count) {
         count_in(&ends[2 * pair->ports.src], steps, pair, change);
         if (pair->ports.src != pair->ports.dst)
             count_in(&ends[2 * pair->ports.dst + directed], steps, pair, change);
@@ -292,7 +292,7 @@ static bool stands_alone(const step_pair *steps, const match *pair, bool many)
 static size_t report_pairs(step_pair *steps, int change, bool many)
 {
     size_t strays = 0;
-    for (const match *pair = steps->matches; pair < steps->matches + steps->count; pair++) {
+    RB_EACH (const match, pair, steps->matches, steps->count) {
         char what[2 * sizeof(rb_label) + 8];
         tally one = {0};
         if (pair->change != change)

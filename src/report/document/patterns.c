@@ -58,7 +58,7 @@ void rb_describe_crowds(const rb_document *document, const rb_summary *steps, si
     rb_table table = rb_table_new(
         "rrrrrrrl", incast ? "size|round|flows|failed|total Gb/s|fairness|slowest|slowest flow"
                            : "size|cut|flows|failed|total Gb/s||slowest|slowest flow");
-    for (const rb_summary *summary = steps; summary < steps + count; summary++) {
+    RB_EACH (const rb_summary, summary, steps, count) {
         size_t crowd_count;
         rb_crowd *crowds = rb_crowds(summary, &crowd_count);
         for (size_t i = 0; i < crowd_count; i++) {
@@ -85,7 +85,7 @@ void rb_describe_load(const rb_document *document, const rb_summary *steps, size
 {
     rb_table table = rb_table_new(
         "rrrrrrr", "size|quiet p50|loaded p50|p50 ratio|quiet p99|loaded p99|p99 ratio");
-    for (const rb_summary *summary = steps; summary < steps + count; summary++) {
+    RB_EACH (const rb_summary, summary, steps, count) {
         rb_load_effect effect;
         if (!rb_find_load_effect(summary, &effect))
             continue;

@@ -250,7 +250,7 @@ void rb_describe_setups(const rb_document *document, const rb_summary *steps, si
     const rb_result *result = document->result;
     setup_list used = {rb_alloc(result->setup_count, sizeof(const rb_setup *)), 0};
     bool *seen = rb_alloc(result->setup_count, sizeof *seen), cut_short = false;
-    for (const rb_summary *summary = steps; summary < steps + count; summary++) {
+    RB_EACH (const rb_summary, summary, steps, count) {
         for (size_t i = 0; i < summary->step->cell_count; i++) {
             uint16_t setup = summary->step->cells[i].setup;
             if (setup == RB_NO_SETUP)

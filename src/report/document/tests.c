@@ -73,7 +73,7 @@ static void describe_failure(const rb_document *document, const rb_summary *step
 static void describe_two_ranks(const rb_document *document, const rb_summary *steps, size_t count)
 {
     rb_table table = cell_table(steps->step);
-    for (const rb_summary *summary = steps; summary < steps + count; summary++)
+    RB_EACH (const rb_summary, summary, steps, count)
         for (size_t i = 0; i < summary->shown_count; i++)
             add_cell(&table, summary, rb_shown_cell(summary, i), true);
     rb_document_table(document, &table);
@@ -87,7 +87,7 @@ static void describe_sizes(const rb_document *document, const rb_summary *steps,
                                  "failed|unmeasured"
                                : "size|pairs|lowest|median|highest|highest p99|median p99|failed|"
                                  "unmeasured");
-    for (const rb_summary *summary = steps; summary < steps + count; summary++) {
+    RB_EACH (const rb_summary, summary, steps, count) {
         rb_table_text(&table, rb_size_text(summary->step->size).text);
         rb_table_add(&table, "%zu", summary->shown_count);
         rb_table_figure(&table, summary->spread.min);
@@ -163,7 +163,7 @@ static void describe_pairs(const rb_document *document, const rb_summary *summar
 static const rb_summary *telling_size(const rb_summary *steps, size_t count)
 {
     const rb_summary *best = steps;
-    for (const rb_summary *summary = steps; summary < steps + count; summary++) {
+    RB_EACH (const rb_summary, summary, steps, count) {
         uint64_t size = summary->step->size, held = best->step->size;
         bool beyond = steps->step->kind == RB_BANDWIDTH ? size > held : size < held;
         if (summary->shown_count &&

@@ -212,7 +212,7 @@ void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_
     rb_emitter json = open_picture(document->out, "curve");
     rb_emit_text(&json, "unit", rb_step_unit(by_size->step));
     rb_emit_open(&json, "points", '[');
-    for (const rb_summary *summary = by_size; summary < by_size + count; summary++) {
+    RB_EACH (const rb_summary, summary, by_size, count) {
         if (!(summary->spread.min > 0) || !summary->step->size)
             continue;
         rb_emit_open(&json, NULL, '{');

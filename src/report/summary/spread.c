@@ -1,7 +1,7 @@
 /* The spread of a figure over a step's pairs: all of them, a rail's, or a port's. */
 #include "summary.h"
 
-#include "../../analysis/quantile.h"
+#include "rdmabench/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>

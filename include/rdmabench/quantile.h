@@ -1,6 +1,6 @@
 /* Order statistics in linear time. Each function reorders its values, none of which is NAN. */
-#ifndef RDMABENCH_ANALYSIS_QUANTILE_H
-#define RDMABENCH_ANALYSIS_QUANTILE_H
+#ifndef RDMABENCH_QUANTILE_H
+#define RDMABENCH_QUANTILE_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "quantile.h"
+#include "rdmabench/quantile.h"
 
 #include "rdmabench/base.h"
 
