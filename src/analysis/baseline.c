@@ -1,6 +1,6 @@
 /*
  * A run in brief, to judge a later one by. After its heading, the text has a line for each step,
- * then one for each port: its figures against its best partners, its number, device and host.
+ * then one for each port: its figures, its number, device and host.
  */
 #include "verdict.h"
 
@@ -16,6 +16,7 @@ static const char heading[] = "rdmabench baseline 1\n";
 enum {
     SENDS,
     RECEIVES,
+    USUALLY, /* the median latency, which unlike the best shows the links between switches */
     FIGURES
 };
 
@@ -53,10 +54,10 @@ static float *digest(rb_matrix *matrix)
     rb_bins bins = rb_bins_fill(matrix, count, by_port);
     float *figures = rb_alloc(count, sizeof *figures);
     for (size_t i = 0; i < count; i++) {
-        size_t size = rb_bin_size(&bins, i);
-        figures[i] =
-            size ? fabsf(rb_select(bins.values + bins.first[i], size, RB_MIN(2, (size - 1) / 3)))
-                 : NAN;
+        size_t bin = i % FIGURES == USUALLY ? i - USUALLY : i, size = rb_bin_size(&bins, bin);
+        size_t rank = bin == i ? RB_MIN(2, (size - 1) / 3) : (size - 1) / 2;
+        bool known = size && (bin == i || !rb_step_collides(matrix->step));
+        figures[i] = known ? fabsf(rb_select(bins.values + bins.first[bin], size, rank)) : NAN;
     }
     rb_bins_free(&bins);
     return figures;
@@ -97,8 +98,8 @@ char *rb_baseline_text(const rb_result *result)
         for (uint32_t i = 0; i < result->rank_count; i++) {
             const float *own = &figures[FIGURES * (size_t)i];
             if (own[SENDS] > 0 || own[RECEIVES] > 0)
-                rb_text_add(&text, "%g %g %s\n", fmaxf(own[SENDS], 0), fmaxf(own[RECEIVES], 0),
-                            key_of(result, i).text);
+                rb_text_add(&text, "%g %g %g %s\n", fmaxf(own[SENDS], 0), fmaxf(own[RECEIVES], 0),
+                            fmaxf(own[USUALLY], 0), key_of(result, i).text);
         }
         free(figures);
         rb_matrix_close(&matrix);
@@ -111,8 +112,9 @@ typedef struct {
     const rb_survey *survey;
     port_key *keys; /* sorted */
     size_t key_count;
-    float **old;    /* by step, then as a digest; NULL where the baseline lacks the step */
-    bool *compared; /* by endpoint */
+    float **old;     /* by step, then as a digest; NULL where the baseline lacks the step */
+    bool *compared;  /* by endpoint */
+    port_key absent; /* a port of the baseline that the run lacks, if any */
 } comparison;
 
 static int by_key(const void *left, const void *right)
@@ -134,7 +136,7 @@ static float *find_step(comparison *work, const char *line)
     return NULL;
 }
 
-static bool read_port(const comparison *work, char *line, float *figures)
+static bool read_port(comparison *work, char *line, float *figures)
 {
     float read[FIGURES];
     for (size_t i = 0; i < FIGURES; i++) {
@@ -146,6 +148,8 @@ static bool read_port(const comparison *work, char *line, float *figures)
     port_key key;
     RB_SET(key.text, "%s", line + 1);
     const port_key *found = bsearch(&key, work->keys, work->key_count, sizeof key, by_key);
+    if (!found && !*work->absent.text)
+        work->absent = key;
     if (found && figures)
         memcpy(&figures[FIGURES * (size_t)found->endpoint], read, sizeof read);
     return true;
@@ -163,28 +167,23 @@ static bool read_baseline(comparison *work, const rb_input *input, rb_error *err
         if (!strncmp(line, "step ", strlen("step ")))
             figures = find_step(work, line);
         else if (*line && !read_port(work, line, figures))
-            good = rb_fail(error, "%s:%zu: expected two figures and a port", input->origin, number);
+            good =
+                rb_fail(error, "%s:%zu: expected three figures and a port", input->origin, number);
     }
     free(copy);
     return good;
 }
 
-/* The directions in which a port has fallen behind, with the figures of one in `example`. */
-static rb_direction compare_port(const rb_matrix *matrix, const float *old, const float *now,
-                                 rb_edge *example)
+/* If it has, leaves the two figures in `example`. */
+static bool is_behind(const rb_matrix *matrix, float old, float now, rb_edge *example)
 {
     double margin = rb_matrix_margin(matrix);
-    rb_direction behind = RB_NO_DIRECTION;
-    for (size_t i = 0; i < FIGURES; i++) {
-        bool worse = matrix->step->kind == RB_BANDWIDTH
-                         ? now[i] < old[i] * (1 - margin)
-                         : now[i] > old[i] + fmax(RB_LATENCY_FLOOR_US, margin * old[i]);
-        if (old[i] > 0 && worse) {
-            behind |= i == SENDS ? RB_OUTBOUND : RB_INBOUND;
-            *example = (rb_edge){.value = now[i], .expected = old[i]};
-        }
-    }
-    return behind;
+    bool worse = matrix->step->kind == RB_BANDWIDTH
+                     ? now < old * (1 - margin)
+                     : now > old + fmax(RB_LATENCY_FLOOR_US, margin * old);
+    if (old > 0 && worse)
+        *example = (rb_edge){.value = now, .expected = old};
+    return old > 0 && worse;
 }
 
 static bool is_explained(const rb_survey *survey, const rb_causes *causes, uint32_t port)
@@ -207,27 +206,32 @@ static void compare_step(comparison *work, uint32_t step, rb_causes *causes)
     rb_matrix_open(&matrix, survey, step);
     float *now = digest(&matrix);
     rb_causes behind = {0};
-    uint32_t compared = 0;
+    rb_symptom all = {.step = step};
     for (uint32_t i = 0; i < survey->result->rank_count; i++) {
-        const float *old = &work->old[step][FIGURES * (size_t)i];
+        const float *old = &work->old[step][FIGURES * (size_t)i], *own = &now[FIGURES * (size_t)i];
         if (!(old[SENDS] > 0 || old[RECEIVES] > 0))
             continue;
-        compared++;
+        all.total++;
         work->compared[i] = true;
         rb_symptom symptom = {.step = step, .bad = 1};
-        rb_direction way = compare_port(&matrix, old, &now[FIGURES * (size_t)i], &symptom.example);
+        bool usually = is_behind(&matrix, old[USUALLY], own[USUALLY], &symptom.example);
+        rb_direction way = RB_NO_DIRECTION;
+        way |= is_behind(&matrix, old[SENDS], own[SENDS], &symptom.example) ? RB_OUTBOUND : 0;
+        way |= is_behind(&matrix, old[RECEIVES], own[RECEIVES], &symptom.example) ? RB_INBOUND : 0;
+        if ((!way && !usually) || is_explained(survey, causes, i))
+            continue;
+        if (!all.bad++)
+            all.example = symptom.example;
         rb_suspect at = {RB_AT_PORT, i, 0, matrix.step->kind == RB_LATENCY ? RB_NO_DIRECTION : way};
-        if (way != RB_NO_DIRECTION && !is_explained(survey, causes, i))
+        if (way) /* its median alone may be its switch's doing */
             rb_causes_add(&behind, at, RB_CHECK_BASELINE, symptom, true);
     }
-    bool everywhere = behind.count > 1 && 2 * behind.count > compared;
-    for (size_t i = 0; i < (everywhere ? 1 : behind.count); i++) {
-        rb_symptom symptom = behind.items[i].symptoms[RB_CHECK_BASELINE];
-        symptom.bad = everywhere ? (uint32_t)behind.count : 1;
-        symptom.total = compared;
-        rb_causes_add(causes, everywhere ? (rb_suspect){.place = RB_AT_FABRIC} : behind.items[i].at,
-                      RB_CHECK_BASELINE, symptom, true);
-    }
+    if (all.bad > 1 && 2 * all.bad > all.total)
+        rb_causes_add(causes, (rb_suspect){.place = RB_AT_FABRIC}, RB_CHECK_BASELINE, all, true);
+    else
+        RB_EACH (const rb_cause, port, behind.items, behind.count)
+            rb_causes_add(causes, port->at, RB_CHECK_BASELINE, port->symptoms[RB_CHECK_BASELINE],
+                          true);
     free(behind.items);
     free(now);
     rb_matrix_close(&matrix);
@@ -257,6 +261,18 @@ static void say_what_was_compared(const comparison *work, rb_judgement *judgemen
         rb_text_add(&text, ".");
         rb_add_remark(judgement, &text);
     }
+    if (*work->absent.text && count < work->key_count) {
+        rb_text_add(&text, "This run lacks ports of the baseline, such as port %s.",
+                    work->absent.text);
+        rb_add_remark(judgement, &text);
+    }
+    for (uint32_t i = 0; i < result->step_count && count < work->key_count; i++) {
+        if (work->old[i] || !has_digest(result, &result->steps[i]))
+            continue;
+        rb_text_add(&text, "The baseline has no %s to compare with.",
+                    rb_step_title(&result->steps[i]).text);
+        rb_add_gap(judgement, &text);
+    }
     free(missing);
 }
 
@@ -274,13 +290,13 @@ bool rb_judge_baseline(const rb_survey *survey, rb_causes *causes, rb_judgement 
             work.keys[work.key_count++] = key_of(result, i);
     qsort(work.keys, work.key_count, sizeof *work.keys, by_key);
     bool good = read_baseline(&work, &result->inputs[RB_BASELINE_INPUT], error);
-    for (uint32_t step = 0; step < result->step_count; step++) {
-        if (good && work.old[step])
+    for (uint32_t step = 0; good && step < result->step_count; step++)
+        if (work.old[step])
             compare_step(&work, step, causes);
-        free(work.old[step]);
-    }
     if (good && result->step_count)
         say_what_was_compared(&work, judgement);
+    for (uint32_t step = 0; step < result->step_count; step++)
+        free(work.old[step]);
     free(work.keys);
     free(work.old);
     free(work.compared);

@@ -328,10 +328,13 @@ static void review_retests(rb_matrix *matrix)
     for (uint32_t i = 0; i < matrix->step->cell_count; i++) {
         const rb_cell *cell = &matrix->step->cells[i];
         const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
-        bool misread = edge->tries && edge->grade != RB_BAD &&
-                       is_worse(matrix->check, read_cell(matrix, matrix->check, cell), edge->limit);
+        float value = read_cell(matrix, matrix->check, cell);
+        bool misread =
+            edge->tries && edge->grade != RB_BAD && is_worse(matrix->check, value, edge->limit);
         bool retest = matrix->survey->result->rounds[cell->round].phase == RB_RETEST;
-        matrix->recovered += misread && !retest;
+        if (misread && !retest &&
+            (!matrix->recovered++ || is_worse(matrix->check, value, matrix->worst_recovered)))
+            matrix->worst_recovered = value;
         matrix->unsteady =
             misread && retest && matrix->survey->noisy && rb_checks[matrix->check].relative;
     }

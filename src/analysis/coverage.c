@@ -103,23 +103,49 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
 }
 
 /* A test may be left out on purpose, but a contract is not met at some other size than its own. */
-static void judge_limit_rule(const rb_result *result, const rb_limit_rule *rule,
-                             rb_judgement *judgement)
+static void judge_limit_section(const rb_result *result, const rb_limit_rule *rule,
+                                rb_judgement *judgement)
 {
-    bool at_other_size = false;
+    bool owed = result->acceptance && result->pattern < RB_BISECTION;
+    const char *reason = "that was not measured";
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         if (step->role != RB_PLAIN || strcmp(step->test, rule->test) != 0)
             continue;
-        if (!rule->size || rule->size == step->size)
+        owed = true;
+        if (!rule->size)
             return;
-        at_other_size = true;
+        if (rule->size != step->size)
+            continue;
+        if (!(rule->set.min_bw_pct > 0) || rb_step_streams(result, step))
+            return;
+        reason = "no rate is expected of that size and depth: give it in Gb/s";
     }
     rb_text text = {0};
-    rb_text_add(&text, "The limits for %s%s%s were not checked, since that was not measured.",
-                rule->test, rule->size ? " at " : "",
-                rule->size ? rb_size_text(rule->size).text : "");
-    bool owed = at_other_size || (result->acceptance && result->pattern < RB_BISECTION);
+    rb_text_add(&text, "The limits for %s%s%s were not checked, since %s.", rule->test,
+                rule->size ? " at " : "", rule->size ? rb_size_text(rule->size).text : "", reason);
     (owed ? rb_add_gap : rb_add_remark)(judgement, &text);
+}
+
+static void judge_limits(const rb_survey *survey, rb_judgement *judgement)
+{
+    const rb_result *result = survey->result;
+    RB_EACH (const rb_limit_rule, rule, survey->limits.rules, survey->limits.count)
+        if (*rule->test)
+            judge_limit_section(result, rule, judgement);
+    bool ran[RB_CHECK + 1] = {0};
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        ran[step->kind] |= step->role == RB_PLAIN;
+    rb_limit_set set = rb_limits_for(&survey->limits, "", 0);
+    bool rate = !ran[RB_BANDWIDTH] && (set.min_bw_gbit_s > 0 || set.min_bw_pct > 0);
+    bool time = !ran[RB_LATENCY] && (set.max_lat_us > 0 || set.max_p99_us > 0);
+    if (!rate && !time)
+        return;
+    rb_text text = {0};
+    rb_text_add(&text, "The limits on %s were not checked, since no such test ran.",
+                rate && time ? "bandwidth and latency"
+                : rate       ? "bandwidth"
+                             : "latency");
+    rb_add_remark(judgement, &text);
 }
 
 void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
@@ -135,9 +161,7 @@ void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
         if (first == step)
             judge_test(result, step, judgement);
     }
-    RB_EACH (const rb_limit_rule, rule, survey->limits.rules, survey->limits.count)
-        if (*rule->test)
-            judge_limit_rule(result, rule, judgement);
+    judge_limits(survey, judgement);
     if (!result->step_count) {
         rb_text text = {0};
         rb_text_add(&text, "Nothing was measured.");

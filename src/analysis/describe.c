@@ -10,8 +10,6 @@ enum {
     MOST_SWITCHES_NAMED = 6
 };
 
-#define RETRANSMISSION_US 10000.0 /* a tail this long is a timeout, not a queue */
-
 static void add_switch(rb_finding *finding, const char *name)
 {
     *RB_APPEND(finding->switches, finding->switch_count) = rb_strdup(name);
@@ -184,11 +182,13 @@ static void describe_failure(rb_text *text, const rb_result *result, rb_check ch
 static void describe_latency(rb_text *text, const rb_survey *survey, rb_check check,
                              const rb_edge *edge)
 {
-    bool tail = check == RB_CHECK_TAIL, relative = rb_checks[check].relative;
-    const char *figure = check == RB_CHECK_MAX_P99   ? "99th percentile"
-                         : tail                      ? "99th percentile exceeds the median by"
-                         : relative && survey->noisy ? "minimum latency"
-                                                     : "median latency";
+    bool tail = check == RB_CHECK_TAIL;
+    bool relative = rb_checks[check].relative && edge->expected < edge->limit;
+    const char *figure = check == RB_CHECK_MAX_P99 ? "99th percentile"
+                         : tail                    ? "99th percentile exceeds the median by"
+                         : relative && rb_pair_is_noisy(survey, edge->from, edge->to)
+                             ? "minimum latency"
+                             : "median latency";
     rb_text_add(text, "%s %s where %s %s", figure, rb_latency_label(edge->value).text,
                 relative ? "like pairs have" : "the limit is",
                 rb_latency_label(relative ? edge->expected : edge->limit).text);
@@ -289,7 +289,8 @@ static rb_check naming_check(const rb_cause *cause)
     rb_check main = rb_cause_main_check(cause);
     const rb_symptom *tail = &cause->symptoms[RB_CHECK_TAIL];
     bool slow = main >= RB_CHECK_BANDWIDTH;
-    return slow && tail->seen && tail->example.value > RETRANSMISSION_US ? RB_CHECK_MAX_LOSS : main;
+    return slow && tail->seen && tail->example.value > RB_RETRANSMISSION_US ? RB_CHECK_MAX_LOSS
+                                                                            : main;
 }
 
 void rb_describe_cause(const rb_survey *survey, const rb_cause *cause, rb_judgement *judgement)

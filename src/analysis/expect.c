@@ -161,6 +161,8 @@ void rb_expect_tail(rb_matrix *matrix)
         double allowed = fmax(fmax(floor, median), LATENCY_SIGMAS * class->sigma);
         edge->expected = class->centre;
         edge->limit = (float)fmax(TAIL_FACTOR * class->centre, class->centre + allowed);
+        if (!matrix->survey->noisy) /* even if every pair has it */
+            edge->limit = (float)fmin(edge->limit, fmax(RB_RETRANSMISSION_US, median));
     }
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_SINGLE_PORTS = 8 /* more with one difference are one finding */
+    MOST_SINGLE_PORTS = 8 /* more with one warning are one finding */
 };
 
 /* One property of one port. */
@@ -91,7 +91,8 @@ static void report_ports(const rb_survey *survey, rb_judgement *judgement, rb_fi
 {
     char *words = rb_text_take(evidence);
     rb_text text = {0};
-    if (count > MOST_SINGLE_PORTS) {
+    bool as_one = count > MOST_SINGLE_PORTS && !finding.fails;
+    if (as_one) {
         finding.scope = RB_SCOPE_FABRIC;
         for (size_t i = 0; i < count; i++)
             rb_blame_port(&finding, survey->result, ports[i]);
@@ -100,7 +101,7 @@ static void report_ports(const rb_survey *survey, rb_judgement *judgement, rb_fi
         rb_text_add(&text, "): %s", words);
         rb_add_finding(judgement, finding, &text);
     }
-    for (size_t i = 0; count <= MOST_SINGLE_PORTS && i < count; i++) {
+    for (size_t i = 0; !as_one && i < count; i++) {
         rb_finding *known = finding.fails ? rb_failure_of(judgement, ports[i]) : NULL;
         if (!known)
             rb_name_port(&text, survey, ports[i]);
@@ -122,19 +123,40 @@ static size_t run_length(const property *items, size_t count, bool same_text)
     return length;
 }
 
+/* The commonest value; but where less can fail, the best that a quarter of the ports have. */
+static const property *find_usual(const aspect *what, const property *items, size_t count)
+{
+    const property *commonest = items, *best = NULL;
+    size_t most = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = run_length(items + i, count - i, true);
+        if (length > most || (length == most && items[i].amount > commonest->amount)) {
+            most = length;
+            commonest = &items[i];
+        }
+        if (what->fails && 4 * length >= count && (!best || items[i].amount > best->amount))
+            best = &items[i];
+    }
+    return best ? best : commonest;
+}
+
+/* Ports that differ by whole rails were built that way. */
+static bool share_a_rail(const rb_endpoint *ends, const property *odd, size_t odd_count,
+                         const property *usual, size_t usual_count)
+{
+    for (size_t i = 0; i < odd_count; i++)
+        for (size_t j = 0; j < usual_count; j++)
+            if (ends[odd[i].endpoint].rail == ends[usual[j].endpoint].rail)
+                return true;
+    return false;
+}
+
 static void compare_like_ports(const rb_survey *survey, rb_judgement *judgement, const aspect *what,
                                const property *items, size_t count)
 {
     const rb_endpoint *ends = survey->result->endpoints;
-    const property *usual = items;
-    size_t most = 0;
-    for (size_t i = 0, length; i < count; i += length) {
-        length = run_length(items + i, count - i, true);
-        if (length > most || (length == most && items[i].amount > usual->amount)) {
-            most = length;
-            usual = &items[i];
-        }
-    }
+    const property *usual = find_usual(what, items, count);
+    size_t most = run_length(usual, count - (size_t)(usual - items), true);
     uint32_t *ports = rb_alloc(count, sizeof *ports);
     for (size_t i = 0, length; i < count; i += length) {
         length = run_length(items + i, count - i, true);
@@ -143,8 +165,10 @@ static void compare_like_ports(const rb_survey *survey, rb_judgement *judgement,
         for (size_t j = 0; j < length; j++)
             ports[j] = items[i + j].endpoint;
         rb_finding finding = {.scope = RB_SCOPE_PORT, .kind = what->kind, .advice = what->advice};
-        finding.fails = what->fails && most > length && items[i].amount < usual->amount &&
-                        what->fails(&ends[ports[0]].port, &ends[usual->endpoint].port);
+        finding.fails =
+            what->fails && items[i].amount < usual->amount &&
+            what->fails(&ends[ports[0]].port, &ends[usual->endpoint].port) &&
+            ((length == 1 && most > 1) || share_a_rail(ends, items + i, length, usual, most));
         rb_text text = {0};
         rb_text_add(&text, "%s is %s, against %s on %zu of %zu like ports", what->name,
                     items[i].text, usual->text, most, count);

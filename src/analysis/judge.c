@@ -1,6 +1,7 @@
 /* Runs every check on every step, and sums up. */
 #include "verdict.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,8 +27,10 @@ static void state_margin(judge *work, const rb_matrix *matrix)
         rb_text_add(&text,
                     "the %s may exceed that of like pairs by %.0f%%, %.0f us (%.0f us where the "
                     "path is unknown) or the run's noise, whichever is most.",
-                    work->survey->noisy ? "minimum" : "median", 100 * base, RB_LATENCY_FLOOR_US,
-                    RB_UNKNOWN_PATH_US);
+                    work->survey->software ? "minimum"
+                    : work->survey->noisy  ? "median (the minimum where a rank shares a core)"
+                                           : "median",
+                    100 * base, RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
     else
         rb_text_add(&text, "bandwidth may be below that of like pairs by %.0f%%%s%s.", 100 * base,
                     matrix->streams || work->survey->software ? "" : " where the CPU sets the rate",
@@ -78,6 +81,15 @@ typedef struct {
     rb_label example;
 } step_doubts;
 
+/* Enough pairs have recovered to show collisions, and from about as poor a reading as this. */
+static bool looks_like_a_collision(const rb_matrix *matrix, const rb_edge *edge)
+{
+    if (matrix->recovered < RECOVERIES_TO_SHOW_CONTENTION)
+        return false;
+    double ratio = edge->value / matrix->worst_recovered;
+    return rb_checks[matrix->check].quantity == RB_OF_RATE ? ratio > 0.5 : ratio < 2;
+}
+
 static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_doubts *sum)
 {
     const rb_result *result = matrix->survey->result;
@@ -90,13 +102,13 @@ static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);
     if (!doubts->doubted)
         return;
+    const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
     bool on_purpose = rb_step_runs_together(result, matrix->step);
     bool crowded = rb_checks[check].quantity != RB_OF_CONTACT && rb_step_collides(matrix->step) &&
                    !doubts->suspected && !doubts->disturbed &&
-                   (on_purpose || matrix->recovered >= RECOVERIES_TO_SHOW_CONTENTION);
+                   (on_purpose || looks_like_a_collision(matrix, worst));
     if (sum->doubted && (crowded != sum->crowded ? crowded : doubts->doubted <= sum->doubted))
         return;
-    const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
     sum->doubted = doubts->doubted;
     sum->crowded = crowded;
     RB_SET(sum->example.text, "%s from %s to %s", rb_step_title(matrix->step).text,
@@ -163,6 +175,25 @@ static void report_doubts(const judge *work)
     }
 }
 
+static void report_unrated_ports(const judge *work, bool asked)
+{
+    const rb_result *result = work->survey->result;
+    uint32_t *ports = NULL, count = 0;
+    for (uint32_t i = 0; i < result->rank_count; i++) {
+        const rb_port_info *port = &result->endpoints[i].port;
+        if (port->active && isnan(rb_expected_gbit_s(port, port->mtu)))
+            *RB_APPEND(ports, count) = i;
+    }
+    if (!count)
+        return;
+    rb_text text = {0};
+    rb_text_add(&text, "These report no link rate, so they were held to no share of one: ");
+    rb_list_endpoints(&text, result, ports, count, false);
+    rb_text_add(&text, ".");
+    (asked ? rb_add_gap : rb_add_remark)(work->judgement, &text);
+    free(ports);
+}
+
 /* Says where no expected rate was applied; a limit that could not be checked is not met. */
 static void report_missing_rate(const judge *work)
 {
@@ -192,6 +223,8 @@ static void report_missing_rate(const judge *work)
                     "The minimum bandwidth is a share of the expected rate, and there is none "
                     "here: give it in Gb/s.");
         rb_add_gap(work->judgement, &text);
+    } else if (work->rate_applied && !survey->software) {
+        report_unrated_ports(work, asked);
     }
 }
 

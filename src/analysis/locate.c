@@ -143,7 +143,8 @@ static void explain_by_known(locator *work, bool late)
             continue;
         rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
         symptom.seen = symptom.example.firm;
-        symptom.total = 0; /* unknown */
+        symptom.fails = check == RB_CHECK_CORRUPTION; /* which then names the finding */
+        symptom.total = 0;                            /* unknown */
         cause->symptoms[check] = symptom;
     }
 }

@@ -54,6 +54,8 @@ void rb_matrix_open(rb_matrix *matrix, const rb_survey *survey, uint32_t step_in
         .edges = rb_alloc(step->cell_count, sizeof *matrix->edges),
         .edge_of = rb_alloc(step->cell_count, sizeof *matrix->edge_of),
     };
+    if (step->kind == RB_LATENCY && !(matrix->limits.max_loss_pct > 0))
+        matrix->limits.max_loss_pct = RB_DEFAULT_LATENCY_LOSS_PCT;
     gather_edges(matrix);
     matrix->end = matrix->edges + matrix->edge_count;
 }

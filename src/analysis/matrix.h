@@ -78,9 +78,10 @@ typedef struct {
     /* Of the last grading: */
     rb_check check;
     uint32_t bad_count;
-    uint32_t recovered; /* pairs that a retest cleared */
-    double margin;      /* the widest that was applied, as a share */
-    bool unsteady;      /* the last retest read badly on a pair that is known to be good */
+    uint32_t recovered;    /* pairs that a retest cleared */
+    float worst_recovered; /* of their readings in the sweep */
+    double margin;         /* the widest that was applied, as a share */
+    bool unsteady;         /* the last retest read badly on a pair that is known to be good */
 } rb_matrix;
 
 void rb_matrix_open(rb_matrix *matrix, const rb_survey *survey, uint32_t step);
@@ -104,8 +105,11 @@ void rb_expect_tail(rb_matrix *matrix);
 /* How far a pair may fall behind its like before the run's noise widens it, as a share. */
 double rb_matrix_margin(const rb_matrix *matrix);
 #define RB_LATENCY_FLOOR_US 1.0
-#define RB_UNKNOWN_PATH_US 3.0 /* what more switches and their fibre may add */
+#define RB_UNKNOWN_PATH_US 3.0       /* what more switches and their fibre may add */
+#define RB_RETRANSMISSION_US 10000.0 /* a tail this long is a timeout, not a queue */
 #define RB_DEFAULT_MIN_BW_PCT 85.0
+/* With one message in flight no receiver is overrun, so what is lost is the fabric's doing. */
+#define RB_DEFAULT_LATENCY_LOSS_PCT 1.0
 
 typedef enum {
     RB_SAME_PORT,

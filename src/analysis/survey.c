@@ -62,6 +62,11 @@ static bool crosses_hosts(const rb_result *result)
     return false;
 }
 
+static bool is_noisy(const rb_endpoint *endpoint)
+{
+    return endpoint->port.software || !endpoint->placement.own_core;
+}
+
 bool rb_survey_open(rb_survey *survey, const rb_result *result, rb_error *error)
 {
     *survey = (rb_survey){.result = result};
@@ -76,7 +81,7 @@ bool rb_survey_open(rb_survey *survey, const rb_result *result, rb_error *error)
         const rb_endpoint *endpoint = &result->endpoints[i];
         survey->port_count += endpoint->speaker == i;
         survey->software |= endpoint->port.software;
-        survey->noisy |= endpoint->port.software || !endpoint->placement.own_core;
+        survey->noisy |= is_noisy(endpoint);
     }
     survey->soak = is_soak(result);
     survey->crosses_hosts = crosses_hosts(result);
@@ -113,9 +118,15 @@ rb_label rb_group_name(const rb_survey *survey, uint32_t group)
     return name;
 }
 
+bool rb_pair_is_noisy(const rb_survey *survey, uint32_t a, uint32_t b)
+{
+    return is_noisy(&survey->result->endpoints[a]) || is_noisy(&survey->result->endpoints[b]);
+}
+
 float rb_survey_latency_us(const rb_survey *survey, const rb_cell *cell)
 {
-    return survey->noisy && !isnan(cell->min_us) ? cell->min_us : cell->median_us;
+    bool noisy = rb_pair_is_noisy(survey, cell->src, cell->dst);
+    return noisy && !isnan(cell->min_us) ? cell->min_us : cell->median_us;
 }
 
 bool rb_step_collides(const rb_step *step)

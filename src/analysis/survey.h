@@ -54,6 +54,7 @@ uint8_t rb_survey_hops(const rb_survey *survey, uint32_t a, uint32_t b);
 bool rb_survey_on_path(const rb_survey *survey, uint32_t a, uint32_t b, uint32_t switch_index);
 rb_label rb_group_name(const rb_survey *survey, uint32_t group);
 
+bool rb_pair_is_noisy(const rb_survey *survey, uint32_t a, uint32_t b);
 /* The latency that pairs are compared by: the minimum where the hosts disturb the median. */
 float rb_survey_latency_us(const rb_survey *survey, const rb_cell *cell);
 /* Whether the step's messages are long enough for concurrent flows to slow each other. */

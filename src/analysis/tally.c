@@ -265,7 +265,8 @@ static double score_whole(const search *best, const rb_candidate *candidate)
     bool twice = matrix->step->kind == RB_BANDWIDTH && candidate->at.direction == RB_NO_DIRECTION;
     if (both.distinct < 2 + twice || !all_bad(candidate->near) || !all_bad(candidate->far))
         return 0;
-    if (place == RB_AT_FABRIC && rb_checks[matrix->check].relative)
+    if (place == RB_AT_FABRIC && rb_checks[matrix->check].relative &&
+        matrix->check != RB_CHECK_TAIL)
         return 0;
     if (place == RB_AT_SWITCH && !candidate->near.distinct)
         return 0;

@@ -1,6 +1,8 @@
 /* The commands that read saved runs. */
 #include "cli.h"
 
+#include <string.h>
+
 int rb_report_command(const rb_options *options)
 {
     rb_result result = {0};
@@ -20,15 +22,31 @@ int rb_report_command(const rb_options *options)
     return status;
 }
 
+/* A finding must not come or go merely because the two runs were judged by different files. */
+static void share_input(rb_result runs[2], rb_input_kind kind)
+{
+    bool from_new = runs[1].inputs[kind].text;
+    const rb_input *chosen = &runs[from_new].inputs[kind], *other = &runs[!from_new].inputs[kind];
+    if (!chosen->text || (other->text && !strcmp(chosen->text, other->text)))
+        return;
+    rb_result_set_input(&runs[!from_new], kind, chosen->origin, chosen->text);
+    printf("Both runs are judged by the %s of the %s one.\n", rb_input_names[kind],
+           from_new ? "new" : "old");
+}
+
 int rb_compare_command(const rb_options *options)
 {
     rb_result runs[2] = {0};
     rb_judgement judgements[2];
     rb_error error;
     size_t judged = 0;
-    while (judged < 2 && rb_load_result(options->files[judged], &runs[judged], NULL, &error) &&
-           rb_judge(&runs[judged], &judgements[judged], &error))
-        judged++;
+    if (rb_load_result(options->files[0], &runs[0], NULL, &error) &&
+        rb_load_result(options->files[1], &runs[1], NULL, &error)) {
+        share_input(runs, RB_LIMITS_INPUT);
+        share_input(runs, RB_TOPOLOGY_INPUT);
+        while (judged < 2 && rb_judge(&runs[judged], &judgements[judged], &error))
+            judged++;
+    }
     int status = judged < 2
                      ? rb_refuse(&error)
                      : (int)rb_compare(stdout, &runs[0], &judgements[0], &runs[1], &judgements[1]);

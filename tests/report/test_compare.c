@@ -135,6 +135,33 @@ static void what_was_not_measured_again_never_passes(void **state)
     assert_contains(printed, "no measurement in common");
 }
 
+static void slower_uplinks_blame_no_port(void **state)
+{
+    (void)state;
+    uint32_t group[12];
+    char *names[] = {"leaf0", "leaf1", "leaf2"};
+    rb_result slow = fixture_run(12, 1);
+    for (uint32_t i = 0; i < 12; i++)
+        group[i] = i / 4;
+    RB_EACH (rb_cell, cell, slow.steps[0].cells, slow.steps[0].cell_count)
+        cell->median_us += (group[cell->src] == 1) != (group[cell->dst] == 1) ? 3.0F : 0.0F;
+    const rb_judgement placed = {.group = group, .group_names = names, .group_count = 3};
+    assert_int_equal(compare_judged(fixture_run(12, 1), &placed, slow, &placed), RB_FAIL);
+    assert_contains(printed, "worse   the uplinks of leaf1: 1.500 -> 4.500 us");
+    assert_contains(printed, "\nFAIL: 1 regression\n");
+}
+
+static void a_drop_beyond_any_collision_is_no_pass(void **state)
+{
+    (void)state;
+    rb_result slow = fixture_run(8, 1);
+    rb_cell *cell = fixture_find(&slow, 1, 2, 5);
+    cell->gbit_s /= 20;
+    slow.rounds[cell->round].concurrent_pairs = 4;
+    assert_int_equal(compare(fixture_run(8, 1), slow), RB_INCOMPLETE);
+    assert_contains(printed, "20 times worse");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +171,8 @@ int main(void)
         cmocka_unit_test(a_slower_fabric_is_one_line_and_a_failed_pair_counts),
         cmocka_unit_test(findings_are_new_still_there_or_gone),
         cmocka_unit_test(what_was_not_measured_again_never_passes),
+        cmocka_unit_test(slower_uplinks_blame_no_port),
+        cmocka_unit_test(a_drop_beyond_any_collision_is_no_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -327,6 +327,121 @@ static void hosts_missing_from_the_topology_are_named(void **state)
     rb_result_free(&result);
 }
 
+static void half_of_the_ports_cannot_vote_a_narrow_link_healthy(void **state)
+{
+    (void)state;
+    for (uint32_t narrow = 8; narrow <= 12; narrow++) {
+        rb_result result = fabric_prepare(&(fabric){.ports = 16});
+        result.step_count = 0;
+        for (uint32_t i = 0; i < narrow; i++) {
+            result.endpoints[i].port.lanes = 1;
+            result.endpoints[i].port.link_gbit_s /= 4;
+        }
+        const rb_judgement *judgement = judged(&result);
+        assert_int_equal(failure_count(judgement), narrow);
+        assert_blames(&judgement->findings[narrow - 1], true, RB_SCOPE_PORT, narrow - 1);
+        rb_result_free(&result);
+    }
+}
+
+static void a_whole_rail_of_another_speed_only_warns(void **state)
+{
+    (void)state;
+    rb_result result = fabric_prepare(&(fabric){.ports = 16, .rails = 2});
+    result.step_count = 0;
+    RB_EACH (rb_endpoint, endpoint, result.endpoints, result.endpoint_count) {
+        endpoint->port.lanes >>= endpoint->rail;
+        endpoint->port.link_gbit_s /= (float)(1 + endpoint->rail);
+    }
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(failure_count(judgement), 0);
+    assert_int_equal(judgement->finding_count, 8);
+    rb_result_free(&result);
+}
+
+static void a_port_without_a_rate_meets_no_share_of_it(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    result.endpoints[2].port.link_gbit_s = 0;
+    const rb_judgement *judgement = limited(&result, "min_bw = 90%");
+    assert_int_equal(judgement->verdict, RB_INCOMPLETE);
+    assert_any_contains(judgement->gaps, judgement->gap_count, "node2");
+    rb_result_free(&result);
+}
+
+static void retransmissions_on_every_pair_fail_the_fabric(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_step *step = &result.steps[LATENCY_STEP];
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        cell->p99_us = cell->max_us = 200000;
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(failure_count(judgement), 1);
+    assert_int_equal(judgement->findings[0].scope, RB_SCOPE_FABRIC);
+    rb_result_free(&result);
+}
+
+static void one_rank_on_a_shared_core_excuses_no_other(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_step *step = &result.steps[LATENCY_STEP];
+    result.endpoints[0].placement.own_core = false;
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        if (cell->src == 5 || cell->dst == 5)
+            cell->median_us = cell->p99_us = 21;
+    assert_int_not_equal(judged(&result)->verdict, RB_PASS);
+    rb_result_free(&result);
+}
+
+static void loss_of_lone_messages_fails_unasked(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    rb_step *step = &result.steps[LATENCY_STEP];
+    step->transport = RB_UD;
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        cell->lost_pct = cell->src == 3 || cell->dst == 3 ? 40 : 0;
+    assert_int_equal(judged(&result)->verdict, RB_FAIL);
+    rb_result_free(&result);
+}
+
+static void a_baseline_sees_between_switches_and_owns_up_to_gaps(void **state)
+{
+    (void)state;
+    rb_result old = measured(&(fabric){.ports = 32, .leaf_size = 8, .uplinks = 8});
+    char *baseline = rb_baseline_text(&old);
+    rb_result_set_input(&old, RB_BASELINE_INPUT, "old.jsonl", baseline);
+    assert_int_equal(judged(&old)->verdict, RB_PASS);
+    old.steps[BANDWIDTH_STEP].size /= 2;
+    const rb_judgement *judgement = judged(&old);
+    assert_any_contains(judgement->gaps, judgement->gap_count, "baseline has no write_bw");
+    rb_step *step = &old.steps[LATENCY_STEP];
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        cell->median_us += cell->src / 8 != cell->dst / 8 ? 1.5F : 0;
+    assert_int_equal(finding_of(judged(&old), "regression")->scope, RB_SCOPE_FABRIC);
+    free(baseline);
+    rb_result_free(&old);
+}
+
+static void a_reading_far_below_every_collision_is_not_excused(void **state)
+{
+    (void)state;
+    rb_result result = measured(&(fabric){.ports = 32, .leaf_size = 8, .uplinks = 4});
+    assert_int_equal(judged(&result)->verdict, RB_PASS);
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    rb_cell *chosen = NULL;
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        if (cell->src == 0 && cell->dst == 1)
+            chosen = cell;
+    assert_int_equal(result.rounds[chosen->round].phase, RB_SWEEP);
+    chosen->gbit_s = chosen->worst_gbit_s = 2;
+    assert_int_equal(judged(&result)->verdict, RB_INCOMPLETE);
+    rb_result_free(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +463,14 @@ int main(void)
         cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
+        cmocka_unit_test(half_of_the_ports_cannot_vote_a_narrow_link_healthy),
+        cmocka_unit_test(a_whole_rail_of_another_speed_only_warns),
+        cmocka_unit_test(a_port_without_a_rate_meets_no_share_of_it),
+        cmocka_unit_test(retransmissions_on_every_pair_fail_the_fabric),
+        cmocka_unit_test(one_rank_on_a_shared_core_excuses_no_other),
+        cmocka_unit_test(loss_of_lone_messages_fails_unasked),
+        cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
+        cmocka_unit_test(a_reading_far_below_every_collision_is_not_excused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

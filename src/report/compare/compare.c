@@ -83,8 +83,6 @@ static uint64_t mix_text(const char *text)
 static uint64_t identity(const rb_side *side, const rb_finding *finding)
 {
     uint64_t sum = mix(mix_text(finding->kind) + finding->scope);
-    if (finding->scope == RB_SCOPE_PORT || finding->scope == RB_SCOPE_HOST)
-        sum = mix(sum + finding->direction);
     bool by_switch = finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK;
     for (uint32_t i = 0; by_switch && i < finding->switch_count; i++)
         sum += mix_text(finding->switches[i]);
@@ -97,6 +95,12 @@ static uint64_t identity(const rb_side *side, const rb_finding *finding)
         sum += first == i ? mix(port) : 0;
     }
     return sum;
+}
+
+static bool is_no_worse(const rb_finding *finding, const rb_finding *than)
+{
+    bool directed = finding->scope <= RB_SCOPE_HOST && than->direction;
+    return (than->fails || !finding->fails) && !(directed && finding->direction & ~than->direction);
 }
 
 static void compare_findings(rb_comparison *runs)
@@ -115,7 +119,7 @@ static void compare_findings(rb_comparison *runs)
         while (match < before->finding_count && (remains[match] || identities[match] != wanted))
             match++;
         bool known =
-            match < before->finding_count && (before->findings[match].fails || !finding->fails);
+            match < before->finding_count && is_no_worse(finding, &before->findings[match]);
         if (match < before->finding_count)
             remains[match] = true;
         runs->worse += !known && finding->fails;

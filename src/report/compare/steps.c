@@ -1,4 +1,4 @@
-/* What changed in one step beyond the noise, put down to the fabric, to ports or to pairs. */
+/* What changed in one step beyond the noise, put down to the fabric, uplinks, ports or pairs. */
 #include "compare.h"
 
 #include "../escape.h"
@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define LEAST_US 0.1
+#define FARTHEST_COLLISION 5.0
 #define NOISIEST 2.0 /* no noise hides a larger ratio */
 
 enum {
@@ -36,7 +37,8 @@ typedef struct {
     const rb_step *step;
     match *matches;
     size_t count, lines;
-    double noise; /* like a slowdown */
+    double noise;      /* like a slowdown */
+    float farthest[2]; /* slowdown, unsigned, of the pairs not counted: better, and worse */
 } step_pair;
 
 static int by_ports(const entry *a, const entry *b)
@@ -225,14 +227,31 @@ static void report(step_pair *steps, int change, const char *what, const tally *
     free(line.data);
 }
 
-/* Takes the pairs that a cause explains out of the list. `ends` is NULL for the whole fabric. */
-static void drop_explained(step_pair *steps, int change, const tally *ends)
+/* Where a pair's two ends are tallied: at twice the port or switch, and one more if inbound. */
+static rb_pair ends_of(const step_pair *steps, const match *pair, bool by_switch)
 {
-    size_t kept = 0, inbound = steps->step->kind == RB_BANDWIDTH;
-    RB_EACH (const match, pair, steps->matches, steps->count)
-        if (pair->change != change || (ends && !ends[2 * pair->ports.src].blamed &&
-                                       !ends[2 * pair->ports.dst + inbound].blamed))
+    const rb_judgement *judgement = steps->runs->before.judgement;
+    rb_pair at = pair->ports;
+    if (by_switch) /* one past the last takes the ports of no known switch */
+        at = (rb_pair){RB_MIN(judgement->group[at.src], judgement->group_count),
+                       RB_MIN(judgement->group[at.dst], judgement->group_count)};
+    return (rb_pair){2 * at.src, 2 * at.dst + (steps->step->kind == RB_BANDWIDTH)};
+}
+
+static const char *way_of(const step_pair *steps, size_t end)
+{
+    return steps->step->kind != RB_BANDWIDTH ? "" : end % 2 ? ", inbound" : ", outbound";
+}
+
+/* Takes the pairs that a cause explains out of the list. `ends` is NULL for the whole fabric. */
+static void drop_explained(step_pair *steps, int change, const tally *ends, bool by_switch)
+{
+    size_t kept = 0;
+    RB_EACH (const match, pair, steps->matches, steps->count) {
+        rb_pair at = ends_of(steps, pair, by_switch);
+        if (pair->change != change || (ends && !ends[at.src].blamed && !ends[at.dst].blamed))
             steps->matches[kept++] = *pair;
+    }
     steps->count = kept;
 }
 
@@ -244,19 +263,47 @@ static void explain_by_fabric(step_pair *steps, int change)
     if (all.changed < 3 || (double)all.changed < 0.9 * (double)all.total)
         return;
     report(steps, change, "the whole fabric", &all);
-    drop_explained(steps, change, NULL);
+    drop_explained(steps, change, NULL, false);
+}
+
+/* Blames the uplinks of each switch whose pairs changed with all others, and not within it. */
+static void explain_by_uplinks(step_pair *steps, int change)
+{
+    const rb_judgement *judgement = steps->runs->before.judgement;
+    size_t count = 2 * (size_t)judgement->group_count;
+    if (!count)
+        return;
+    tally *far = rb_alloc(count + 2, sizeof *far), *near = rb_alloc(count + 2, sizeof *near);
+    RB_EACH (const match, pair, steps->matches, steps->count) {
+        rb_pair at = ends_of(steps, pair, true);
+        tally *ends = at.src / 2 == at.dst / 2 ? near : far;
+        count_in(&ends[at.src], steps, pair, change);
+        count_in(&ends[at.dst], steps, pair, change);
+    }
+    for (size_t i = 0; i < count; i++) {
+        char what[sizeof(rb_label) + 32];
+        far[i].blamed = far[i].changed > 1 && (double)far[i].changed > 0.9 * (double)far[i].total &&
+                        near[i].total && !near[i].changed;
+        if (!far[i].blamed)
+            continue;
+        RB_SET(what, "the uplinks of %s%s", judgement->group_names[i / 2], way_of(steps, i));
+        report(steps, change, what, &far[i]);
+    }
+    drop_explained(steps, change, far, true);
+    free(near);
+    free(far);
 }
 
 /* Blames each port, or direction of one, in which more than `share` of the pairs changed. */
 static void explain_by_ports(step_pair *steps, int change, double share)
 {
     size_t count = 2 * (size_t)steps->runs->before.result->endpoint_count;
-    bool directed = steps->step->kind == RB_BANDWIDTH;
     tally *ends = rb_alloc(count, sizeof *ends);
     RB_EACH (const match, pair, steps->matches, steps->count) {
-        count_in(&ends[2 * pair->ports.src], steps, pair, change);
+        rb_pair at = ends_of(steps, pair, false);
+        count_in(&ends[at.src], steps, pair, change);
         if (pair->ports.src != pair->ports.dst)
-            count_in(&ends[2 * pair->ports.dst + directed], steps, pair, change);
+            count_in(&ends[at.dst], steps, pair, change);
     }
     for (size_t i = 0; i < count; i++) {
         char what[sizeof(rb_label) + 16];
@@ -265,12 +312,10 @@ static void explain_by_ports(step_pair *steps, int change, double share)
         if (!ends[i].blamed)
             continue;
         RB_SET(what, "%s%s", rb_endpoint_label(port_at(steps, (uint32_t)(i / 2))).text,
-               !directed ? ""
-               : i % 2   ? ", inbound"
-                         : ", outbound");
+               way_of(steps, i));
         report(steps, change, what, &ends[i]);
     }
-    drop_explained(steps, change, ends);
+    drop_explained(steps, change, ends, false);
     free(ends);
 }
 
@@ -298,6 +343,7 @@ static size_t report_pairs(step_pair *steps, int change, bool many)
         if (pair->change != change)
             continue;
         if (!stands_alone(steps, pair, many)) {
+            steps->farthest[change > 0] = fmaxf(steps->farthest[change > 0], fabsf(pair->slowdown));
             strays++;
             continue;
         }
@@ -319,6 +365,7 @@ void rb_compare_steps(rb_comparison *runs, const rb_step *old_step, const rb_ste
     rb_say(runs->out, "  Compared: %zu. Changed beyond the noise: %zu.", compared, changed);
     for (int change = 1; changed && change >= -1; change -= 2) {
         explain_by_fabric(&steps, change);
+        explain_by_uplinks(&steps, change);
         /* The clearest ports go first, so that their partners are not blamed for them. */
         explain_by_ports(&steps, change, 0.9);
         explain_by_ports(&steps, change, 0.5);
@@ -330,5 +377,11 @@ void rb_compare_steps(rb_comparison *runs, const rb_step *old_step, const rb_ste
         rb_say(runs->out,
                "  Not counted, as scattered pairs that chance or contention can move: %zu.",
                strays);
+    /* Collisions move pairs both ways, and seldom so far. */
+    if (strays && steps.farthest[1] > fmax(log(FARTHEST_COLLISION), steps.farthest[0] + log(2))) {
+        rb_say(runs->out, "  But one is %.0f times worse: measure again with --concurrency 1.",
+               exp(steps.farthest[1]));
+        runs->doubts++;
+    }
     free(steps.matches);
 }

@@ -137,8 +137,11 @@ static void describe_spread(const rb_document *document, const rb_summary *summa
                     rb_figure_text(summary->tail.max).text);
     if (step->kind == RB_BANDWIDTH && summary->worst_moment) {
         rb_pair flow = rb_cell_flow(step, summary->worst_moment);
-        rb_text_add(&text, " Worst window: %s Gb/s, from rank %u to %u.",
-                    rb_figure_text(summary->worst_moment->worst_gbit_s).text, flow.src, flow.dst);
+        rb_text_add(&text, " Worst window: %s Gb/s, from rank %u to %u%s.",
+                    rb_figure_text(summary->worst_moment->worst_gbit_s).text, flow.src, flow.dst,
+                    summary->worst_moment->worst_gbit_s < summary->tail.min
+                        ? ", in a measurement that was repeated"
+                        : "");
     }
     rb_document_paragraph(document, &text);
 }
