@@ -65,12 +65,11 @@ static void signal_for(const rb_session *session, const rb_lane *lane, struct ib
 /* Two sources alternate, so that no message equals the one before it. */
 static void build_turns(const rb_session *session, const rb_lane *lane)
 {
-    for (uint32_t i = 0; i < RB_TURNS; i++)
+    for (uint32_t i = 0; i < RB_TURNS; i++) {
         build(session, lane, &lane->requests[i], i % 2, 0);
-    if (session->kernel->follow)
-        signal_for(session, lane, &lane->requests[RB_TURNS - 1], RB_TURNS);
-    else
-        signal_for(session, lane, &lane->requests[0], 1);
+        if ((i + 1) % session->work.signal_every == 0)
+            signal_for(session, lane, &lane->requests[i], session->work.signal_every);
+    }
 }
 
 /* On iWARP a write or send completes once TCP has it. A read behind it proves that it arrived. */

@@ -147,6 +147,12 @@ static bool resolve_path(const resolver *r)
            within(r, "-o", request->reads, r->caps->max_reads) && (!link->use_cm || resolve_cm(r));
 }
 
+/* EFA, the device that has no RC, also takes no request that is not signalled. */
+static bool signals_all(const resolver *r)
+{
+    return !r->caps->transports[RB_RC].works;
+}
+
 /* A batch is posted in lists and signalled at intervals, so one must divide the other. */
 static bool resolve_batch(const resolver *r, uint32_t most)
 {
@@ -155,7 +161,8 @@ static bool resolve_batch(const resolver *r, uint32_t most)
                      : work->proven_by_read ? 1 << 20
                                             : 256 << 10;
     uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / work->size, RB_MIN(most, 32)), 1);
-    uint32_t list = r->request->post_list, every = r->request->signal_every;
+    uint32_t list = r->request->post_list,
+             every = given_or(r->request->signal_every, signals_all(r));
     if (!list)
         for (list = usual; every % list;)
             list--;
@@ -217,7 +224,8 @@ static bool resolve_queues(const resolver *r, bool fill)
     link->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
                     r->caps->transports[link->transport].new_api;
     link->qps = work->depth = work->post_list = work->batch = 1;
-    work->signal_every = r->kernel->kind == RB_LATENCY && r->kernel->follow ? RB_TURNS : 1;
+    bool rarely = r->kernel->kind == RB_LATENCY && r->kernel->follow && !signals_all(r);
+    work->signal_every = rarely ? RB_TURNS : 1;
     link->send_depth = 2 * RB_TURNS + RB_SPARE_SENDS;
     link->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
     if (link->srq && !r->caps->max_srq_wr)

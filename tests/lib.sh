@@ -7,32 +7,46 @@ top_builddir=$(cd "${top_builddir:-$top_srcdir/build}" && pwd)
 RDMABENCH=${RDMABENCH:-$top_builddir/rdmabench}
 export top_srcdir top_builddir RDMABENCH
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 # Open MPI leaks
-cases_run=0
+cases_run=0 attempts=1
 # shellcheck disable=SC2034 # for cases that look at the cells, where noise may sway the verdict
 any_verdict='0|1|3'
 
+# run_case FOLDER CASE [ARG...]
+run_case() (
+    set -eEo pipefail
+    trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+    cd "$1"
+    "${@:2}"
+) >"$1/.log" 2>&1 </dev/null
+
 # check CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
 check() {
-    local name=${*//_/ } folder outcome
+    local name=${*//_/ } folder outcome attempt
     [[ $* =~ ${ONLY:-.} ]] || return 0
-    folder=$(mktemp -d)
-    (
-        set -eEo pipefail
-        trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
-        cd "$folder"
-        "$@"
-    ) >"$folder/.log" 2>&1 </dev/null
-    outcome=$?
+    for ((attempt = 1; ; attempt++)); do
+        folder=$(mktemp -d)
+        run_case "$folder" "$@"
+        outcome=$?
+        if ((outcome != 0 && outcome != 77)) || [[ ${VERBOSE:-} ]]; then
+            [[ ! -e /run/job/command ]] || dmesg | tail -n 5 >>"$folder/.log"
+            (cd "$folder" && tail -n 150 .log out err 2>/dev/null) | sed 's/^/# /'
+        fi
+        ((outcome != 0 && outcome != 77 && attempt < attempts)) || break
+        rm -rf "$folder"
+        name+=" (second attempt)"
+    done
     cases_run=$((cases_run + 1))
     case $outcome in
     0) echo "ok $cases_run - $name" ;;
     77) echo "ok $cases_run - $name # SKIP $(tail -n 1 "$folder/.log")" ;;
     *) echo "not ok $cases_run - $name" ;;
     esac
-    if ((outcome != 0 && outcome != 77)) || [[ ${VERBOSE:-} ]]; then
-        (cd "$folder" && tail -n 150 .log out err 2>/dev/null) | sed 's/^/# /'
-    fi
     rm -rf "$folder"
+}
+
+# slow_check CASE [ARG...]: only with FULL=1, or where ONLY asks for it.
+slow_check() {
+    [[ ! ${FULL:-}${ONLY:-} ]] || check "$@"
 }
 
 done_testing() {

@@ -47,8 +47,8 @@ typedef struct {
     bool (*run)(void *self, const rb_batch *batch, rb_outcome *outcomes);
     /* The result has grown. False ends the run. May be NULL. */
     bool (*recorded)(void *self, const rb_progress *progress);
-    /* A pass over the plan is over. False ends the run. May be NULL. */
-    bool (*pass_ended)(void *self);
+    /* Reads the error counters, and may note their gains. False ends the run. May be NULL. */
+    bool (*count_errors)(void *self, bool keep);
     /* The result has been folded. May be NULL. */
     void (*folded)(void *self);
     uint64_t (*now_ms)(void *self);

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     rb_label label;
     rb_address address;
+    uint16_t pkey;
     uint32_t nonce;
     struct sockaddr_storage ip; /* under rdma_cm; with the port number where it listens */
     rb_keys keys;               /* under rdma_cm these travel as private data instead */

@@ -67,7 +67,7 @@ void rb_buffer_close(rb_buffer *buffer);
 
 /* The first line of a file, whose path is formatted. */
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...) RB_PRINTF(3, 4);
-/* Adds the board, the PCI address and link, and the NUMA node. */
+/* Adds the board, the PCI address and link, the NUMA node, and an Ethernet port's rate. */
 void rb_sysfs_describe(const char *device_path, rb_port_info *port);
 
 /* A counter of errors or retransmissions. */

@@ -293,6 +293,8 @@ void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, 
 /* Copies `text`. The note returned is valid until the next one is added. */
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
                             uint64_t time_ms, const char *text);
+/* Adds a copy, unless the result has the same already, as a resumed one may. */
+void rb_result_note_once(rb_result *result, const rb_note *note);
 /* Copies both strings, replacing any earlier input of that kind. */
 void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *origin,
                          const char *text);

@@ -121,6 +121,8 @@ static float read_cell(const rb_matrix *matrix, rb_check check, const rb_cell *c
 {
     const rb_result *result = matrix->survey->result;
     const rb_round *round = &result->rounds[cell->round];
+    if (matrix->survey->own_ports_apart && rb_is_between_own_ports(result, cell))
+        return NAN;
     if (reads_status(check))
         return read_status(check, cell->status);
     if (cell->status != RB_OK)

@@ -57,6 +57,23 @@ static void judge_unplaced_ports(const rb_survey *survey, rb_judgement *judgemen
                    &text);
 }
 
+static void judge_own_ports(const rb_survey *survey, rb_judgement *judgement)
+{
+    if (!survey->own_ports_apart)
+        return;
+    rb_text text = {0};
+    rb_text_add(
+        &text,
+        "no two Ethernet ports of one host reach each other, so those pairs were not judged");
+    rb_add_finding(
+        judgement,
+        (rb_finding){.scope = RB_SCOPE_FABRIC,
+                     .kind = "host_routing",
+                     .advice =
+                         "Check accept_local, rp_filter, arp_ignore and each port's routing rule."},
+        &text);
+}
+
 /* The cells of one test that one status kept from being measured. */
 typedef struct {
     size_t count;
@@ -154,6 +171,7 @@ void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
     judge_ending(result, judgement);
     judge_idle_ports(result, judgement);
     judge_unplaced_ports(survey, judgement);
+    judge_own_ports(survey, judgement);
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         const rb_step *first = result->steps;
         while (strcmp(first->test, step->test) != 0)

@@ -62,6 +62,28 @@ static bool crosses_hosts(const rb_result *result)
     return false;
 }
 
+bool rb_is_between_own_ports(const rb_result *result, const rb_cell *cell)
+{
+    const rb_endpoint *a = &result->endpoints[cell->src], *b = &result->endpoints[cell->dst];
+    return a->host_index == b->host_index && a->speaker != b->speaker &&
+           a->port.fabric != RB_INFINIBAND;
+}
+
+static bool own_ports_are_apart(const rb_result *result)
+{
+    bool any = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+            if (!rb_is_between_own_ports(result, cell))
+                continue;
+            if (cell->status == RB_OK || cell->status == RB_CORRUPT)
+                return false;
+            any |= rb_status_is_silence(cell->status);
+        }
+    }
+    return any;
+}
+
 static bool is_noisy(const rb_endpoint *endpoint)
 {
     return endpoint->port.software || !endpoint->placement.own_core;
@@ -85,6 +107,8 @@ bool rb_survey_open(rb_survey *survey, const rb_result *result, rb_error *error)
     }
     survey->soak = is_soak(result);
     survey->crosses_hosts = crosses_hosts(result);
+    survey->own_ports_apart =
+        survey->crosses_hosts && result->pattern != RB_LISTED_PAIRS && own_ports_are_apart(result);
     find_tiers(survey);
     rb_survey_map_topology(survey);
     if (!survey->group_count)

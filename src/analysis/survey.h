@@ -39,6 +39,7 @@ typedef struct {
     bool noisy; /* software devices, or ranks that share cores */
     bool soak;
     bool crosses_hosts;
+    bool own_ports_apart; /* on every host, which is how Linux routes unless told otherwise */
 } rb_survey;
 
 bool rb_survey_open(rb_survey *survey, const rb_result *result, rb_error *error);
@@ -54,6 +55,8 @@ uint8_t rb_survey_hops(const rb_survey *survey, uint32_t a, uint32_t b);
 bool rb_survey_on_path(const rb_survey *survey, uint32_t a, uint32_t b, uint32_t switch_index);
 rb_label rb_group_name(const rb_survey *survey, uint32_t group);
 
+/* Two Ethernet ports of one host. */
+bool rb_is_between_own_ports(const rb_result *result, const rb_cell *cell);
 bool rb_pair_is_noisy(const rb_survey *survey, uint32_t a, uint32_t b);
 /* The latency that pairs are compared by: the minimum where the hosts disturb the median. */
 float rb_survey_latency_us(const rb_survey *survey, const rb_cell *cell);

@@ -16,7 +16,8 @@ int rb_compare_command(const rb_options *options);
 bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, rb_error *error);
 /* Puts the limits, topology and baseline of the options into the result, over any that it has. */
 bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error);
-bool rb_load_pairs(const char *path, const rb_result *result, rb_plan *plan, rb_error *error);
+bool rb_check_limit_options(const rb_options *options, const rb_result *result, rb_error *error);
+bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error);
 
 /* outputs.c. The check changes no file. */
 bool rb_check_outputs(const rb_options *options, rb_error *error);

@@ -3,8 +3,10 @@
 #include "rdmabench/limits.h"
 #include "rdmabench/pairs.h"
 #include "rdmabench/topology.h"
+#include "rdmabench/units.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,11 +86,33 @@ bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *erro
            (!baseline || load_baseline(baseline, result, error));
 }
 
-bool rb_load_pairs(const char *path, const rb_result *result, rb_plan *plan, rb_error *error)
+bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error)
 {
     char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
     bool good =
         text && rb_pairs_parse(text, path, result, &plan->listed, &plan->listed_count, error);
     free(text);
+    /* So that a run is resumed only with the same pairs. */
+    uint64_t sum = 0;
+    for (uint32_t i = 0; good && i < plan->listed_count; i++)
+        sum += rb_random(&(uint64_t){(uint64_t)plan->listed[i].src << 32 | plan->listed[i].dst});
+    rb_word digits;
+    RB_SET(digits.text, "%016" PRIx64, sum);
+    *RB_APPEND(result->settings, result->setting_count) =
+        (rb_setting){rb_strdup("checksum of the pairs"), rb_strdup(digits.text)};
     return good;
+}
+
+/* A file may hold limits for many runs, but an option is meant for this one. */
+bool rb_check_limit_options(const rb_options *options, const rb_result *result, rb_error *error)
+{
+    bool judged[RB_CHECK + 1] = {0};
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        judged[step->kind] |= !rb_step_runs_together(result, step);
+    if (options->min_bw && !judged[RB_BANDWIDTH])
+        return rb_fail(error, "--min-bw cannot be checked: the run has no bandwidth test, or only "
+                              "flows that contend on purpose");
+    return judged[RB_LATENCY] || (!options->max_lat && !options->max_p99) ||
+           rb_fail(error, "%s cannot be checked: the run has no latency test",
+                   options->max_lat ? "--max-lat" : "--max-p99");
 }

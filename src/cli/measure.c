@@ -40,7 +40,8 @@ static int direct(rb_team *team, const rb_options *options, rb_plan *plan, rb_re
     if (!rb_team_assemble(team, result, &error) || !rb_check_outputs(options, &error) ||
         !rb_load_inputs(options, result, &error) ||
         (options->pairs && !rb_load_pairs(options->pairs, result, plan, &error)) ||
-        (measures && !rb_team_plan(team, result, plan, &error)) ||
+        (measures && (!rb_team_plan(team, result, plan, &error) ||
+                      !rb_check_limit_options(options, result, &error))) ||
         !rb_team_equip(team, result, &error))
         return rb_refuse(&error);
     if (!measures)

@@ -11,7 +11,8 @@ int rb_report_command(const rb_options *options)
     int status = RB_EXIT_USAGE;
     if (rb_check_outputs(options, &error) &&
         rb_load_result(options->files[0], &result, NULL, &error) &&
-        rb_load_inputs(options, &result, &error) && rb_judge(&result, &judgement, &error)) {
+        rb_load_inputs(options, &result, &error) &&
+        rb_check_limit_options(options, &result, &error) && rb_judge(&result, &judgement, &error)) {
         if (rb_write_outputs(options, rb_write_text, &result, &judgement))
             status = (int)judgement.verdict;
         rb_judgement_free(&judgement);

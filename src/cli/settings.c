@@ -82,6 +82,12 @@ static bool check_settings(const rb_result *listing, const rb_result *old, const
     return true;
 }
 
+static bool runs_alike(const rb_port_info *a, const rb_port_info *b)
+{
+    return a->link_gbit_s == b->link_gbit_s && a->mtu == b->mtu && a->pcie_gt_s == b->pcie_gt_s &&
+           a->pcie_lanes == b->pcie_lanes;
+}
+
 bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *error)
 {
     if (!check_settings(old, old, fresh, error) || !check_settings(fresh, old, fresh, error))
@@ -97,6 +103,10 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
                            rank, there.text, here.text);
         if (then->port.guid != now->port.guid || (now->port.active && !then->port.active))
             return rb_fail(error, "%s has been replaced or has come up since; start a new run",
+                           here.text);
+        if (now->port.active && !runs_alike(&then->port, &now->port))
+            return rb_fail(error,
+                           "the link, MTU or PCIe link of %s has changed since; start a new run",
                            here.text);
     }
     bool same = old->step_count == fresh->step_count;

@@ -77,11 +77,18 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     bool good =
         rb_check_resumable(&old, result, error) &&
         (!ftruncate(store->fd, (off_t)whole_bytes) || rb_fail(error, "%s", strerror(errno)));
-    rb_result_free(good ? result : &old);
-    if (!good)
+    if (!good) {
+        rb_result_free(&old);
         return rb_fail(error, "cannot resume %s: %s", path, error->text);
+    }
+    rb_result fresh = *result;
     *result = old;
     result->ending = RB_CUT_SHORT;
+    store->saver = rb_saver_new(store->fd, store->path, result, true);
+    RB_EACH (const rb_note, note, fresh.notes, fresh.note_count)
+        if (note->endpoint == RB_NONE || note->endpoint < result->rank_count)
+            rb_result_note_once(result, note);
+    rb_result_free(&fresh);
     return true;
 }
 
@@ -110,7 +117,8 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
           : options->save ? open_named(store, options, error)
                           : open_dated(store, result->started_ms, error)))
         return false;
-    store->saver = rb_saver_new(store->fd, store->path, result, options->resume);
+    if (!options->resume)
+        store->saver = rb_saver_new(store->fd, store->path, result, false);
     return update(store, error);
 }
 

@@ -21,30 +21,63 @@ static int by_unit(const void *left, const void *right)
     return (a->cell > b->cell) - (a->cell < b->cell);
 }
 
-/* Higher is worse: as a whole, or in its worst moment. */
-static double badness(const rb_cell *cell, bool moment)
+/* What a limit can be set on. */
+typedef enum {
+    WHOLE,
+    WORST_MOMENT,
+    TAIL,
+    LOSS,
+    ASPECTS
+} aspect;
+
+/* Higher is worse; NAN where the cell has no such figure. */
+static double badness(const rb_cell *cell, aspect of)
 {
     if (cell->status != RB_OK)
         return cell->status == RB_CORRUPT ? 3e30 : rb_status_is_fault(cell->status) ? 2e30 : 1e30;
-    if (!isnan(cell->gbit_s))
-        return moment && !isnan(cell->worst_gbit_s) ? -cell->worst_gbit_s : -cell->gbit_s;
-    return isnan(cell->median_us) ? 0 : moment ? cell->max_us : cell->median_us;
+    bool rate = !isnan(cell->gbit_s);
+    switch (of) {
+    case WHOLE:
+        return rate ? -cell->gbit_s : isnan(cell->median_us) ? 0 : cell->median_us;
+    case WORST_MOMENT:
+        return rate ? -cell->worst_gbit_s : cell->max_us;
+    case TAIL:
+        return cell->p99_us;
+    default:
+        return cell->lost_pct > 0 ? cell->lost_pct : NAN;
+    }
 }
 
-static void keep_worst_pass(const rb_result *result, const rb_step *step, const entry *entries,
-                            size_t count, bool moment, bool *keep)
+/*
+ * Keeps the pass with the worst reading. That may have been a collision, so it also keeps the pass
+ * that stayed worst when retested alone, which is the one that a verdict rests on.
+ */
+static void keep_worst_passes(const rb_result *result, const rb_step *step, const entry *entries,
+                              size_t count, aspect of, bool *keep)
 {
-    uint32_t pass = 0;
-    double worst = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        const rb_cell *cell = &step->cells[entries[i].cell];
-        if (badness(cell, moment) > worst) {
-            worst = badness(cell, moment);
-            pass = result->rounds[cell->round].pass;
+    uint32_t passes[] = {RB_NONE, RB_NONE};
+    double worst[] = {-INFINITY, -INFINITY};
+    for (size_t i = 0; i < count;) {
+        uint32_t pass = result->rounds[step->cells[entries[i].cell].round].pass;
+        double readings[] = {NAN, NAN};
+        for (; i < count; i++) {
+            const rb_cell *cell = &step->cells[entries[i].cell];
+            const rb_round *round = &result->rounds[cell->round];
+            if (round->pass != pass)
+                break;
+            readings[0] = fmax(readings[0], badness(cell, of));
+            if (round->phase == RB_RETEST && round->concurrent_pairs == 1)
+                readings[1] = fmin(readings[1], badness(cell, of));
+        }
+        for (size_t j = 0; j < RB_COUNT(passes); j++) {
+            passes[j] = readings[j] > worst[j] ? pass : passes[j];
+            worst[j] = fmax(worst[j], readings[j]);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        keep[entries[i].cell] |= result->rounds[step->cells[entries[i].cell].round].pass == pass;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t pass = result->rounds[step->cells[entries[i].cell].round].pass;
+        keep[entries[i].cell] |= pass == passes[0] || pass == passes[1];
+    }
 }
 
 static void fold_step(rb_result *result, rb_step *step)
@@ -64,8 +97,8 @@ static void fold_step(rb_result *result, rb_step *step)
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && entries[end].unit == entries[first].unit)
             end++;
-        keep_worst_pass(result, step, entries + first, end - first, false, keep);
-        keep_worst_pass(result, step, entries + first, end - first, true, keep);
+        for (aspect of = WHOLE; of < ASPECTS; of++)
+            keep_worst_passes(result, step, entries + first, end - first, of, keep);
     }
     step->cell_count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -138,6 +138,16 @@ rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpo
     return note;
 }
 
+void rb_result_note_once(rb_result *result, const rb_note *note)
+{
+    RB_EACH (const rb_note, old, result->notes, result->note_count)
+        if (old->kind == note->kind && old->endpoint == note->endpoint &&
+            !strcmp(old->text, note->text))
+            return;
+    rb_result_add_note(result, note->kind, note->endpoint, note->time_ms, note->text)->value =
+        note->value;
+}
+
 void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *origin,
                          const char *text)
 {

@@ -31,6 +31,28 @@ static double pci_number(const char *device_path, const char *name, double absen
                                                                                : absent;
 }
 
+/* Verbs give an Ethernet rate as the nearest of InfiniBand's, on older kernels 100 Gb/s at most. */
+static void describe_ethernet(const char *device_path, rb_port_info *port)
+{
+    char path[PATH_MAX], line[32];
+    RB_SET(path, "%s/device/net", device_path);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    double gbit_s = 0;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (rb_sysfs_line(line, sizeof line, "%s/%s/dev_port", path, entry->d_name) &&
+            (strtoul(line, NULL, 10) == port->number - 1) &&
+            rb_sysfs_line(line, sizeof line, "%s/%s/speed", path, entry->d_name))
+            gbit_s = RB_MAX(gbit_s, strtod(line, NULL) / 1000);
+    closedir(folder);
+    if (gbit_s > 0 && gbit_s < 1e4 && rb_figure(gbit_s) != port->link_gbit_s) {
+        port->link_gbit_s = rb_figure(gbit_s);
+        port->lanes = 1;
+        RB_SET(port->speed, "%gG", gbit_s);
+    }
+}
+
 void rb_sysfs_describe(const char *device_path, rb_port_info *port)
 {
     rb_sysfs_line(port->board, sizeof port->board, "%s/board_id", device_path);
@@ -43,6 +65,8 @@ void rb_sysfs_describe(const char *device_path, rb_port_info *port)
     if (!function || !strchr(name, ':'))
         return;
     RB_SET(port->pci, "%s", name);
+    if (port->fabric != RB_INFINIBAND)
+        describe_ethernet(device_path, port);
     /* The functions of one PCI device share its link. */
     for (port->adapter = 1; name < function; name++)
         port->adapter = port->adapter * 67 + (unsigned char)*name;
@@ -55,14 +79,17 @@ void rb_sysfs_describe(const char *device_path, rb_port_info *port)
         port->pcie_lanes = 0;
 }
 
-/* Drivers name their counters freely. Congestion and traffic counters move on healthy links. */
+/*
+ * Drivers name their counters freely. Congestion and traffic counters move on healthy links, and
+ * so do those of failed completions, which count the receives that closing a connection flushes.
+ */
 static bool counts_errors(const char *name)
 {
     static const char *const signs[] = {"err",     "discard",  "drop",         "downed",
                                         "retry",   "retrans",  "out_of_seq",   "out_of_buffer",
                                         "timeout", "timedout", "duplicate_req"};
     for (size_t i = 0; i < RB_COUNT(signs); i++)
-        if (strcasestr(name, signs[i]) && !strstr(name, "deferred"))
+        if (strcasestr(name, signs[i]) && !strstr(name, "deferred") && !strstr(name, "cqe_"))
             return true;
     return false;
 }

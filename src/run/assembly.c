@@ -137,7 +137,8 @@ static void take_equipped(void *context, uint32_t rank, const rb_message *body)
 
 bool rb_team_equip(rb_team *team, rb_result *result, rb_error *error)
 {
+    rb_equipment equipment = {team->need, team->cells};
     for (uint32_t rank = 0; rank < team->size; rank++)
-        rb_team_order(team, rank, RB_EQUIP, &team->need, sizeof team->need);
+        rb_team_order(team, rank, RB_EQUIP, &equipment, sizeof equipment);
     return rb_team_gather(team, take_equipped, result) || rb_fail(error, "%s", team->stop.text);
 }

@@ -7,12 +7,16 @@
 
 #include <stdlib.h>
 
+enum {
+    COUNT_EVERY_MS = 30000 /* so that a run that is killed has most of its error counts */
+};
+
 typedef struct {
     rb_dispatch dispatch;
     const rb_plan *plan;
     uint32_t *group;
     rb_job *jobs; /* room for one a rank */
-    uint64_t retest_until_ms;
+    uint64_t retest_until_ms, counted_ms;
     bool going;
 } campaign;
 
@@ -62,14 +66,25 @@ static bool sweep_round(campaign *run, const rb_rounds *rounds, uint32_t round, 
                                                                           count);
 }
 
+static void count_errors(campaign *run, bool keep)
+{
+    const rb_executor *executor = run->dispatch.executor;
+    run->going =
+        run->going && (!executor->count_errors || executor->count_errors(executor->self, keep));
+    run->counted_ms = now_ms(run);
+}
+
 static void sweep_step(campaign *run, uint32_t step)
 {
     rb_rounds rounds;
     rb_rounds_open(&rounds, run->dispatch.result, run->plan, run->group, step);
     uint8_t *done = find_done(&rounds, run->dispatch.progress.pass);
     run->dispatch.progress.step = step;
-    for (uint32_t round = 0; run->going && round < rounds.rounds; round++)
+    for (uint32_t round = 0; run->going && round < rounds.rounds; round++) {
         run->going = sweep_round(run, &rounds, round, done);
+        if (now_ms(run) - run->counted_ms >= COUNT_EVERY_MS)
+            count_errors(run, true);
+    }
     run->going = run->going && rb_dispatch_deferred(&run->dispatch);
     free(done);
     rb_rounds_close(&rounds);
@@ -98,41 +113,44 @@ static void retest(campaign *run, uint64_t sweep_ms)
     rb_retest(run->dispatch.result, measure_again, run);
 }
 
-/* With an odd number of ports, one sits out each round, and a few rounds may never reach it. */
-static void note_left_out(const campaign *run)
+/* A sparse pattern may leave a port out, or keep it within its host, where no cable is tested. */
+static void note_left_out(const campaign *run, const rb_step *step)
 {
     rb_result *result = run->dispatch.result;
+    const rb_endpoint *ends = result->endpoints;
     bool *accounted = rb_alloc(result->endpoint_count, sizeof *accounted);
-    RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        for (size_t i = 0; step->role != RB_LOAD && i < step->cell_count; i++) {
-            accounted[result->endpoints[step->cells[i].src].speaker] = true;
-            accounted[result->endpoints[step->cells[i].dst].speaker] = true;
-        }
-    }
-    for (size_t i = 0; i < result->note_count; i++)
-        if (result->notes[i].kind == RB_NOTE_UNPAIRED && result->notes[i].endpoint != RB_NONE)
-            accounted[result->notes[i].endpoint] = true;
+    bool must_cross = run->dispatch.several_hosts && !rb_step_runs_together(result, step);
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        if (!must_cross || ends[cell->src].host_index != ends[cell->dst].host_index)
+            accounted[ends[cell->src].speaker] = accounted[ends[cell->dst].speaker] = true;
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_UNPAIRED && note->endpoint != RB_NONE)
+            accounted[note->endpoint] = true;
+    rb_error words;
+    rb_fail(&words,
+            "no round of the pattern included it%s in %s; raise --rounds, or measure all pairs",
+            must_cross ? " with another host" : "", step->test);
     for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        if (result->endpoints[rank].speaker == rank && !accounted[rank])
-            rb_result_add_note(result, RB_NOTE_UNPAIRED, rank, now_ms(run),
-                               "no round of the pattern included it; raise --rounds");
+        if (ends[rank].speaker == rank && !accounted[rank])
+            rb_result_add_note(result, RB_NOTE_UNPAIRED, rank, now_ms(run), words.text);
     free(accounted);
 }
 
 static void run_pass(campaign *run)
 {
-    const rb_executor *executor = run->dispatch.executor;
+    const rb_result *result = run->dispatch.result;
     uint64_t start_ms = now_ms(run);
     run->dispatch.progress.phase = RB_SWEEP;
     run->dispatch.progress.done = 0;
-    for (uint32_t step = 0; run->going && step < run->dispatch.result->step_count; step++)
+    for (uint32_t step = 0; run->going && step < result->step_count; step++) {
         sweep_step(run, step);
-    if (run->going && !run->dispatch.progress.pass &&
-        run->dispatch.result->pattern != RB_LISTED_PAIRS)
-        note_left_out(run);
+        if (run->going && !run->dispatch.progress.pass && result->pattern != RB_LISTED_PAIRS &&
+            result->steps[step].role != RB_LOAD)
+            note_left_out(run, &result->steps[step]);
+    }
     if (run->going && !run->plan->no_retest)
         retest(run, now_ms(run) - start_ms);
-    run->going = run->going && (!executor->pass_ended || executor->pass_ended(executor->self));
+    count_errors(run, true);
 }
 
 static rb_workload count_work(const rb_result *result, const rb_plan *plan, const uint32_t *group,
@@ -172,6 +190,9 @@ bool rb_campaign_run(rb_result *result, const rb_plan *plan, const rb_executor *
     rb_dispatch_open(&run.dispatch, result, plan, executor);
     rb_progress *progress = &run.dispatch.progress;
     run.going = rb_reach_probe(&run.dispatch, plan, run.group);
+    run.counted_ms = now_ms(&run);
+    if (run.dispatch.probe_failed) /* as it must between rails that are apart */
+        count_errors(&run, false);
     for (uint32_t step = 0; step < result->step_count; step++)
         progress->total += count_work(result, plan, run.group, step, NULL).jobs;
 

@@ -114,15 +114,23 @@ static void number_rails(const rb_census *census, rb_host *host)
         host->ports[i].rail = aligned ? place_in(model, &host->ports[i].info) : i;
 }
 
+/* A port that waits for a subnet manager has a cable, and so is meant to work. */
+static bool has_link(const rb_port_info *port)
+{
+    return port->active || !strcmp(port->state, "initializing") || !strcmp(port->state, "armed");
+}
+
+/* By capacity, since management networks may have more ports. */
 static rb_fabric main_fabric(const rb_census *census)
 {
-    uint32_t ports[RB_IWARP + 1] = {0};
+    double gbit_s[RB_IWARP + 1] = {0};
     RB_EACH (const rb_host, host, census->hosts, census->host_count)
         RB_EACH (const rb_host_port, port, host->ports, host->port_count)
-            ports[port->info.fabric] += port->chosen && port->info.active;
+            if (port->chosen && has_link(&port->info))
+                gbit_s[port->info.fabric] += RB_MAX(port->info.link_gbit_s, 1);
     rb_fabric most = RB_INFINIBAND;
     for (rb_fabric fabric = RB_ROCE; fabric <= RB_IWARP; fabric++)
-        most = ports[fabric] > ports[most] ? fabric : most;
+        most = gbit_s[fabric] > gbit_s[most] ? fabric : most;
     return most;
 }
 
@@ -155,7 +163,7 @@ static void choose_ports(const rb_census *census, rb_host *host, rb_fabric fabri
     rb_host_port *end = host->ports + host->port_count, *fallback = NULL;
     bool has_main = false, any = false;
     for (rb_host_port *port = host->ports; port < end; port++) {
-        port->wanted = port->chosen && (port->info.active || is_named_in_vain(host, port) ||
+        port->wanted = port->chosen && (has_link(&port->info) || is_named_in_vain(host, port) ||
                                         is_active_on_like_hosts(census, host, port->rail));
         has_main |= port->wanted && port->info.fabric == fabric;
         if (port->chosen &&
@@ -185,9 +193,9 @@ void rb_census_take(rb_census *census, rb_hello *const *hellos, uint32_t rank_co
     find_models(census);
     RB_EACH (rb_host, host, census->hosts, census->host_count)
         number_rails(census, host);
-    rb_fabric fabric = main_fabric(census);
+    census->fabric = main_fabric(census);
     RB_EACH (rb_host, host, census->hosts, census->host_count)
-        choose_ports(census, host, fabric);
+        choose_ports(census, host, census->fabric);
 }
 
 static void note_missing(const rb_census *census, const rb_host *host, rb_result *result)
@@ -213,6 +221,17 @@ static void note_missing(const rb_census *census, const rb_host *host, rb_result
                            text.text)
             ->value = rail;
     }
+}
+
+static void note_cut_off(const rb_census *census, const rb_host *host, rb_result *result)
+{
+    RB_EACH (const rb_host_port, port, host->ports, host->port_count)
+        if (port->wanted && port->info.fabric == census->fabric)
+            return;
+    rb_error text;
+    rb_fail(&text, "its host has no %s port to meet the others with; check the adapter's link type",
+            rb_fabric_names[census->fabric]);
+    rb_result_add_note(result, RB_NOTE_UNPAIRED, host->ranks[0], result->started_ms, text.text);
 }
 
 /* The first few of many names, after a sentence. */
@@ -269,6 +288,7 @@ void rb_census_notes(const rb_census *census, const rb_names *allocation, rb_res
     listing unused = {0}, foreign = {0};
     RB_EACH (const rb_host, host, census->hosts, census->host_count) {
         note_missing(census, host, result);
+        note_cut_off(census, host, result);
         RB_EACH (const rb_host_port, port, host->ports, host->port_count) {
             rb_label name;
             RB_SET(name.text, "%s %s port %u", host->site->host, port->info.device,

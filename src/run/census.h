@@ -26,6 +26,7 @@ typedef struct {
     uint32_t rank_count;
     rb_host *hosts;
     uint32_t host_count, machine_count;
+    rb_fabric fabric; /* the main one */
 } rb_census;
 
 /* census.c: groups ranks into hosts, numbers the rails, and decides which ports are wanted. */

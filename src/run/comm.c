@@ -8,6 +8,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -33,6 +34,12 @@ struct rb_comm {
 rb_comm *rb_comm_start(void)
 {
     rb_comm *comm = rb_alloc(1, sizeof *comm);
+    /* Over TCP, MPI keeps a socket open for every rank that this one has met. */
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files))
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){RB_MAX(files.rlim_cur, RB_MIN(files.rlim_max, 65536)),
+                                   files.rlim_max});
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &comm->rank);

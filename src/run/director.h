@@ -31,6 +31,7 @@ struct rb_team {
     rb_member *members;
     rb_hello **hellos;
     rb_step_plan *steps;
+    uint64_t cells;
     rb_memory_need need;
     uint64_t token;
 

@@ -4,7 +4,8 @@
 
 enum {
     FAILURES_TO_SEEM_DEAD = 3,
-    LAST_CHANCES = 2
+    LAST_CHANCES = 2,
+    ROUNDS_A_TRIAL = 8 /* where flows overlap, so that none can be put off */
 };
 
 void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *plan,
@@ -16,6 +17,8 @@ void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *p
         .outcomes = rb_alloc(result->rank_count, sizeof *dispatch->outcomes),
         .health = rb_alloc(result->rank_count, sizeof *dispatch->health),
     };
+    for (uint32_t rank = 0; rank < result->rank_count; rank++)
+        dispatch->several_hosts |= result->endpoints[rank].host_index > 0;
     rb_batcher_open(&dispatch->batcher, result, plan);
 }
 
@@ -47,8 +50,12 @@ static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
     const uint32_t ends[] = {dispatch->result->endpoints[pair.src].speaker,
                              dispatch->result->endpoints[pair.dst].speaker};
     const bool excused[] = {seems_dead(dispatch, ends[1]), seems_dead(dispatch, ends[0])};
-    if (ends[0] == ends[1])
-        return; /* loopback never reaches the cable */
+    const rb_endpoint *all = dispatch->result->endpoints;
+    /* Loopback never reaches the cable, and a host may refuse traffic between its own ports. */
+    if (ends[0] == ends[1] ||
+        (status != RB_OK && all[ends[0]].host_index == all[ends[1]].host_index &&
+         dispatch->several_hosts))
+        return;
     for (size_t i = 0; i < 2; i++) {
         rb_health *health = &dispatch->health[ends[i]];
         if (status == RB_OK) {
@@ -194,7 +201,11 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
     if (!drop_down_ports(dispatch, jobs, &count))
         return false;
     qsort(jobs, count, sizeof *jobs, by_step);
-    return !count || run_batch(dispatch, jobs, (uint32_t)count, true);
+    size_t living = dispatch->plan_round % ROUNDS_A_TRIAL
+                        ? set_aside(dispatch, jobs, count, seems_dead)
+                        : count;
+    return record_untried(dispatch, jobs + living, count - living, RB_PORT_DEAD) &&
+           (!living || run_batch(dispatch, jobs, (uint32_t)living, true));
 }
 
 /*

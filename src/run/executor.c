@@ -156,6 +156,8 @@ static void add_counter_note(running *run, rb_note_kind kind, uint32_t rank,
 static void take_counters(void *context, uint32_t rank, const rb_message *body)
 {
     running *run = context;
+    if (!run)
+        return;
     const rb_counter *counters = body->data;
     size_t count = body->bytes / sizeof *counters;
     if (!count && !run->counted_before)
@@ -172,15 +174,15 @@ static void take_counters(void *context, uint32_t rank, const rb_message *body)
     }
 }
 
-static bool pass_ended(void *self)
+static bool count_errors(void *self, bool keep)
 {
     running *run = self;
     rb_team *team = run->team;
     for (uint32_t rank = 0; rank < team->size; rank++)
         if (team->result->endpoints[rank].speaker == rank)
             rb_team_order(team, rank, RB_COUNT, NULL, 0);
-    bool counted = rb_team_gather(team, take_counters, run);
-    run->counted_before = true;
+    bool counted = rb_team_gather(team, take_counters, keep ? run : NULL);
+    run->counted_before |= keep;
     return counted && save(run);
 }
 
@@ -203,7 +205,7 @@ void rb_team_run(rb_team *team, rb_result *result, const rb_plan *plan, rb_keepe
                    .keeper = keeper,
                    .job_of = rb_alloc(team->size, sizeof *run.job_of),
                    .date_at_zero_ms = rb_date_ms() - rb_monotonic_ns() / 1000000};
-    rb_executor executor = {&run, run_batch, recorded, pass_ended, folded, now_ms};
+    rb_executor executor = {&run, run_batch, recorded, count_errors, folded, now_ms};
     team->result = result;
     team->running = true;
     bool finished = rb_campaign_run(result, plan, &executor);

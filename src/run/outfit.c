@@ -128,10 +128,12 @@ static size_t read_counters(const rb_worker *worker, rb_counter **counters)
                              counters);
 }
 
-void rb_worker_equip(rb_worker *worker, const rb_memory_need *need)
+void rb_worker_equip(rb_worker *worker, const rb_equipment *equipment)
 {
     rb_error error;
-    if (!open_regions(worker, need, &error)) {
+    worker->cells = equipment->cells;
+    worker->pulsed_at = 0; /* the next pulse winds the watchdog for that many */
+    if (!open_regions(worker, &equipment->need, &error)) {
         report_problem(worker, error.text);
         return;
     }

@@ -46,11 +46,21 @@ static uint32_t star_count(const rb_rounds *rounds, uint32_t players)
     return players - 1;
 }
 
+/* The root's neighbours on its host would not touch a cable with it, so they meet other hosts. */
 static uint32_t star_round(const rb_rounds *rounds, const rb_players *players, uint32_t round,
                            rb_pair *pairs)
 {
-    (void)rounds;
-    pairs[0] = (rb_pair){players->ranks[0], players->ranks[round + 1]};
+    const rb_endpoint *ends = rounds->result->endpoints;
+    uint32_t root = players->ranks[0], other = players->ranks[round + 1];
+    pairs[0] = (rb_pair){root, other};
+    for (uint32_t i = 1; ends[other].host_index == ends[root].host_index && i < players->count;
+         i++) {
+        uint32_t far = players->ranks[(round + 1 + i) % players->count];
+        if (ends[far].host_index != ends[root].host_index) {
+            pairs[0] = (rb_pair){other, far};
+            break;
+        }
+    }
     return 1;
 }
 
@@ -159,6 +169,22 @@ static void put_root_first(const rb_rounds *rounds, rb_players *players)
     players->ranks[0] = rank;
 }
 
+/* The first of each host, then the second, and so on: then a ring's edges cross the fabric. */
+static void interleave_hosts(const rb_rounds *rounds, rb_players *players)
+{
+    uint32_t *seen = rb_alloc(rounds->result->endpoint_count, sizeof *seen);
+    uint64_t *line = rb_alloc(players->count, sizeof *line);
+    for (uint32_t i = 0; i < players->count; i++) {
+        uint32_t rank = players->ranks[i];
+        line[i] = (uint64_t)seen[rounds->result->endpoints[rank].host_index]++ << 32 | rank;
+    }
+    qsort(line, players->count, sizeof *line, by_value);
+    for (uint32_t i = 0; i < players->count; i++)
+        players->ranks[i] = (uint32_t)line[i];
+    free(line);
+    free(seen);
+}
+
 static rb_players find_players(const rb_rounds *rounds, const uint32_t *group, uint32_t leader)
 {
     rb_players players = {0};
@@ -191,6 +217,8 @@ static uint32_t form_groups(rb_rounds *rounds, const uint32_t *group)
         uint64_t state = rounds->plan->seed;
         if (shapes[pattern].shuffled)
             rb_shuffle(players.ranks, players.count, &state);
+        if (pattern == RB_RING)
+            interleave_hosts(rounds, &players);
         if (shapes[pattern].rooted)
             put_root_first(rounds, &players);
         *RB_APPEND(rounds->groups, rounds->group_count) = players;

@@ -13,7 +13,7 @@
 typedef enum {
     RB_DISMISS,
     RB_TAKE_SEAT, /* rb_seat; answered by rb_seated */
-    RB_EQUIP,     /* rb_memory_need; answered by rb_equipped */
+    RB_EQUIP,     /* rb_equipment; answered by rb_equipped */
     RB_MEASURE,   /* rb_assignment[]; answered by the lead's rb_outcome, or a follower's status */
     RB_COUNT,     /* answered by rb_counter[], holding what each has gained */
     RB_GO,        /* to flows that must overlap */
@@ -57,6 +57,11 @@ typedef struct {
     rb_port_info info;
     rb_caps caps;
 } rb_seated;
+
+typedef struct {
+    rb_memory_need need;
+    uint64_t cells; /* the most that rank 0 will hold */
+} rb_equipment;
 
 typedef struct {
     rb_placement placement;

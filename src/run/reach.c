@@ -92,7 +92,9 @@ static bool probe_once(rb_dispatch *dispatch, rail_set *set, uint32_t attempt)
         uint32_t taken = rb_batcher_next(&dispatch->batcher, next, count - done);
         going = rb_dispatch_try(dispatch, &(rb_batch){next, taken, .probe = true});
         for (uint32_t i = 0; going && i < taken; i++)
-            if (!rb_status_is_silence(dispatch->outcomes[i].cells[0].status))
+            if (rb_status_is_silence(dispatch->outcomes[i].cells[0].status))
+                dispatch->probe_failed = true;
+            else
                 join(set, set->of_rank[next[i].pair.src], set->of_rank[next[i].pair.dst]);
         done += taken;
     }
@@ -127,13 +129,10 @@ static void rejoin_lone_ports(rail_set *set)
     free(ports);
 }
 
-/* A resumed run has made its notes already. */
-static void note_once(rb_dispatch *dispatch, rb_note_kind kind, uint32_t endpoint, const char *text)
+static void note_once(rb_dispatch *dispatch, rb_note_kind kind, uint32_t endpoint, char *text)
 {
-    rb_result *result = dispatch->result;
-    if (!result->round_count)
-        rb_result_add_note(result, kind, endpoint,
-                           dispatch->executor->now_ms(dispatch->executor->self), text);
+    uint64_t now_ms = dispatch->executor->now_ms(dispatch->executor->self);
+    rb_result_note_once(dispatch->result, &(rb_note){kind, endpoint, now_ms, .text = text});
 }
 
 static void split_groups(rb_dispatch *dispatch, const rail_set *set, uint32_t *group)
@@ -176,11 +175,24 @@ static void note_unpaired(rb_dispatch *dispatch, const uint32_t *group)
     free(size);
 }
 
+/* Rails that met before a run was resumed have failed if they no longer do. */
+static void join_those_that_met(const rb_result *result, rail_set *set)
+{
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+            uint32_t a = set->of_rank[cell->src], b = set->of_rank[cell->dst];
+            if (undecided(&set->rails[a], &set->rails[b]))
+                join(set, a, b);
+        }
+    }
+}
+
 bool rb_reach_probe(rb_dispatch *dispatch, const rb_plan *plan, uint32_t *group)
 {
     if (dispatch->result->pattern == RB_LISTED_PAIRS)
         return true;
     rail_set set = find_rails(dispatch->result, group);
+    join_those_that_met(dispatch->result, &set);
     bool going = true;
     for (uint32_t attempt = 0; going && attempt < PROBES; attempt++)
         going = probe_once(dispatch, &set, attempt);

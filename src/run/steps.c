@@ -2,6 +2,7 @@
 #include "director.h"
 
 #include "rdmabench/analysis.h"
+#include "rdmabench/report.h"
 #include "rdmabench/units.h"
 
 #include <inttypes.h>
@@ -9,7 +10,8 @@
 #include <string.h>
 
 enum {
-    LARGEST_OF_ALL = 8 << 20
+    LARGEST_OF_ALL = 8 << 20,
+    PASSES_HELD = 4 /* of a soak: the current one, and the worst by each figure */
 };
 
 static bool is_named(const rb_wishes *wishes, const rb_kernel *kernel)
@@ -208,7 +210,15 @@ bool rb_team_plan(rb_team *team, rb_result *result, const rb_plan *plan, rb_erro
     for (uint32_t i = 0; i < result->step_count; i++) {
         team->steps[i].workload = rb_campaign_workload(result, plan, i);
         batches += team->steps[i].workload.batches;
+        team->cells += team->steps[i].workload.jobs << result->steps[i].bidirectional;
     }
+    team->cells *= plan->soak_s > 0 ? PASSES_HELD : 1;
+    if (team->cells > (uint64_t)RB_MOST_CELLS / 10 * 9) /* the rest is for retests */
+        return rb_fail(error,
+                       "the run would hold %" PRIu64
+                       " measurements, and a result has room for %d with its retests; use fewer "
+                       "sizes, or --pattern quick",
+                       team->cells, RB_MOST_CELLS);
     bool anything = false;
     for (uint32_t i = 0; i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];

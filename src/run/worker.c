@@ -17,11 +17,12 @@ void rb_worker_report(rb_worker *worker, rb_report type, const void *body, size_
     rb_say(worker->comm, 0, RB_REPORTS, type, body, bytes);
 }
 
-/* Rank 0 falls silent while it judges, for a time that grows with the pairs. */
+/* Rank 0 falls silent while it judges and writes, for up to this long a cell. */
+static const double JUDGING_S = 5e-5;
+
 static double rank_0_patience_s(const rb_worker *worker)
 {
-    double ranks = rb_comm_size(worker->comm);
-    return 2 * worker->wishes->stall_s + 2e-5 * ranks * ranks +
+    return 2 * worker->wishes->stall_s + JUDGING_S * (double)worker->cells +
            (worker->equipped ? 0 : RB_STARTING_S);
 }
 

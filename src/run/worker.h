@@ -23,6 +23,7 @@ typedef struct rb_worker {
     /* On rank 0, which must go on directing while it measures. */
     void *director;
     void (*open_gate)(void *director);
+    uint64_t cells; /* that rank 0 will have to judge */
 } rb_worker;
 
 /* worker.c */
@@ -37,7 +38,7 @@ bool rb_worker_obey(rb_worker *worker);
 /* outfit.c: finding, opening and closing what a rank measures with. */
 void rb_worker_greet(rb_worker *worker, const char *shared_options, const char *problem);
 void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat);
-void rb_worker_equip(rb_worker *worker, const rb_memory_need *need);
+void rb_worker_equip(rb_worker *worker, const rb_equipment *equipment);
 void rb_worker_count(rb_worker *worker);
 void rb_worker_close(rb_worker *worker);
 

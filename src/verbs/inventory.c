@@ -102,9 +102,12 @@ static bool list_device(struct ibv_device *device, rb_port_info **ports, uint32_
         return false;
     struct ibv_device_attr attr;
     bool listed = !ibv_query_device(context, &attr);
-    for (unsigned number = 1; listed && number <= attr.phys_port_cnt && *count < RB_MAX_PORTS;
-         number++) {
+    for (unsigned number = 1; listed && number <= attr.phys_port_cnt; number++) {
         rb_address address;
+        struct ibv_port_attr port = {0};
+        /* In switchdev mode, each virtual function has a port here that carries no RDMA. */
+        if (number > 1 && !ibv_query_port(context, (uint8_t)number, &port) && !port.gid_tbl_len)
+            continue;
         listed = rb_port_describe(context, (uint8_t)number, RB_NONE, RB_APPEND(*ports, *count),
                                   &address);
     }
@@ -133,6 +136,9 @@ bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error)
     if (listed && !*count)
         return rb_fail(error, "no RDMA device can be opened. Check ibv_devinfo: the driver must be "
                               "loaded, and a container needs /dev/infiniband");
+    if (listed && *count > RB_MAX_PORTS)
+        listed =
+            rb_fail(error, "the host has %u ports, above the limit of %d", *count, RB_MAX_PORTS);
     if (listed)
         qsort(*ports, *count, sizeof **ports, rb_port_order);
     return listed;

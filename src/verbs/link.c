@@ -71,6 +71,7 @@ rb_status rb_link_open(rb_link *link, rb_error *error)
 {
     rb_port_refresh(link->port);
     link->own.address = link->port->address;
+    link->own.pkey = link->spec.use_cm ? 0 : link->port->pkey;
     if (!link->own.address.active) {
         rb_fail(error, "the port is down");
         return RB_PORT_DOWN;
@@ -99,7 +100,8 @@ static bool match_gids(const rb_link *link, const rb_gid **own, const rb_gid **p
 static bool uses_gids(const rb_link *link)
 {
     return link->port->caps.fabric != RB_INFINIBAND || link->spec.gid_chosen ||
-           link->own.address.needs_grh || link->peer.address.needs_grh;
+           link->own.address.needs_grh || link->peer.address.needs_grh ||
+           (link->own.address.active && !link->own.address.lid); /* EFA */
 }
 
 rb_status rb_link_route(rb_link *link, uint32_t index, struct ibv_ah_attr *route, rb_error *error)
@@ -171,6 +173,25 @@ static rb_status connect_queue(rb_link *link, uint32_t index, rb_error *error)
     return RB_OK;
 }
 
+/* rdma_cm takes the MTU from the connecting side or the subnet manager, and offers no choice. */
+static rb_status learn_mtu(rb_link *link, rb_error *error)
+{
+    struct ibv_qp_attr attr;
+    struct ibv_qp_init_attr initial;
+    if (link->spec.transport != RB_RC || link->port->caps.fabric == RB_IWARP ||
+        ibv_query_qp(link->queues[0].qp, &attr, IBV_QP_PATH_MTU, &initial))
+        return RB_OK;
+    uint32_t smaller = link->mtu;
+    link->mtu = 128U << attr.path_mtu;
+    if (link->mtu <= smaller)
+        return RB_OK;
+    rb_fail(error,
+            "rdma_cm chose a larger MTU than the %u that both ports take; give them one MTU, or "
+            "leave out -R",
+            smaller);
+    return RB_CONNECT_FAILED;
+}
+
 rb_status rb_link_connect(rb_link *link, rb_error *error)
 {
     link->mtu = RB_MIN(link->spec.mtu, RB_MIN(link->own.address.mtu, link->peer.address.mtu));
@@ -179,6 +200,7 @@ rb_status rb_link_connect(rb_link *link, rb_error *error)
         rb_break_calls_after(link->spec.timeout_s);
         status = rb_cm_connect(link, error);
         rb_break_calls_after(0);
+        status = status == RB_OK ? learn_mtu(link, error) : status;
         link->addressing = "rdma_cm";
     }
     for (uint32_t i = 0; !link->spec.use_cm && status == RB_OK && i < link->spec.qps; i++)
@@ -271,5 +293,8 @@ rb_error rb_link_path(const rb_link *link)
     rb_error path;
     rb_fail(&path, "%s to %s, MTU %u", end_text(link, &link->own, own).text,
             end_text(link, &link->peer, peer).text, link->mtu);
+    if (link->peer.pkey && (link->own.pkey ^ link->peer.pkey) & 0x7fff)
+        rb_fail(&path, "%s, in different partitions (0x%04x and 0x%04x): choose one with --pkey",
+                path.text, link->own.pkey, link->peer.pkey);
     return path;
 }

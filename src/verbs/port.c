@@ -157,8 +157,10 @@ void rb_port_close(rb_port *port)
 bool rb_region_register(rb_region *region, const rb_port *port, bool relaxed, size_t all_bytes,
                         rb_error *error)
 {
-    int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-                 (port->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    int access = IBV_ACCESS_LOCAL_WRITE;
+    if (port->caps.transports[RB_RC].works || port->caps.transports[RB_UC].works)
+        access |= IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                  (port->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
     char *start = region->buffer.start;
 #if HAVE_DECL_IBV_ACCESS_RELAXED_ORDERING
     if (relaxed)

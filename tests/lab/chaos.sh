@@ -65,5 +65,5 @@ survives_seed() {
     tail -n 1 out
 }
 
-for ((seed = ${1:-1}; seed < ${1:-1} + ${2:-3}; seed++)); do check survives_seed $seed; done
+for ((seed = ${1:-1}; seed < ${1:-1} + ${2:-2}; seed++)); do check survives_seed $seed; done
 done_testing

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Faults on real drivers: the figures that they give, and who is blamed. With FULL=1 these are
-# plain runs on 8 hosts; otherwise shorter ones on 6, with every rank on one.
+# plain runs on 8 hosts; otherwise a few shorter ones on 6, with every rank on one.
 # shellcheck source=tests/lab/lab.sh
 . "${BASH_SOURCE[0]%/*}/lab.sh"
 hosts=6
@@ -42,11 +42,18 @@ a_healthy_fabric_passes() {
 delay_on_a_port() {
     towards 2 delay 5ms
     blames 'port node2'
+}
+
+# a_delay_reads_as_half_of_itself MS. The emulator needs about a millisecond more for a packet that
+# has waited, under perftest too, so a short delay has little room.
+a_delay_reads_as_half_of_itself() {
+    towards 2 delay "$1ms"
+    exits "$any_verdict" on_ports rxe0,rxe1,rxe2 write_lat -n $((2000 / $1)) --no-retest
     local healthy delayed
-    healthy=$(column out.csv median_us test=write_lat 'src_rank=[^2]' 'dst_rank=[^2]' | least)
-    delayed=$(column out.csv median_us test=write_lat src_rank=2 | least)
-    echo "latency rose from $healthy to $delayed us"
-    near "$(awk "BEGIN { print $delayed - $healthy }")" 2500 20
+    healthy=$(column out.csv min_us dst_rank=1)
+    delayed=$(column out.csv min_us dst_rank=2 | least)
+    echo "the minimum rose from $healthy to $delayed us"
+    near "$(awk "BEGIN { print $delayed - $healthy }")" $((500 * $1)) 20
 }
 
 a_limit_inbound() {
@@ -125,14 +132,16 @@ an_odd_mtu_is_named() {
 }
 
 for ((run = 0; run < ${1:-1}; run++)); do check a_healthy_fabric_passes; done
-check delay_on_a_port
+slow_check delay_on_a_port
+check a_delay_reads_as_half_of_itself 20
+slow_check a_delay_reads_as_half_of_itself 5
 check a_limit_inbound
-check a_limit_outbound
-check loss_on_a_port
+slow_check a_limit_outbound
+slow_check loss_on_a_port
 check a_black_hole
 check a_port_down
-check one_bad_pair
-check two_bad_ports
-check a_slow_uplink
-check an_odd_mtu_is_named
+slow_check one_bad_pair
+slow_check two_bad_ports
+slow_check a_slow_uplink
+slow_check an_odd_mtu_is_named
 done_testing

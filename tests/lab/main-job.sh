@@ -66,8 +66,8 @@ check five_hosts_pass
 check a_routable_gid_is_chosen_unaided
 check buffers_lie_on_node 0
 check buffers_lie_on_node 1
-check several_ranks_share_a_port
-check a_host_without_a_rank_leaves_the_run_incomplete
+slow_check several_ranks_share_a_port
+slow_check a_host_without_a_rank_leaves_the_run_incomplete
 check a_low_memory_limit_is_named
-check huge_pages_are_used_or_refused
+slow_check huge_pages_are_used_or_refused
 done_testing

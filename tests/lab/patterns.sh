@@ -83,12 +83,12 @@ rails_that_are_apart_are_no_fault() {
 }
 
 check reads_the_limit 8 --pattern quick --rounds 2
-check reads_the_limit 6 --pattern one-to-all
-check reads_the_limit 8 --pattern ring
-check reads_the_limit 4 --pairs pairs
+slow_check reads_the_limit 6 --pattern one-to-all
+slow_check reads_the_limit 8 --pattern ring
+slow_check reads_the_limit 4 --pairs pairs
 check incast_shares_add_up_to_the_port
-check bisection_finds_its_slowest_flow
-check loaded_latency_sees_the_queue
+slow_check bisection_finds_its_slowest_flow
+slow_check loaded_latency_sees_the_queue
 check a_fault_on_one_rail_blames_that_port
-check rails_that_are_apart_are_no_fault
+slow_check rails_that_are_apart_are_no_fault
 done_testing

@@ -158,22 +158,22 @@ check is_refused_anywhere 'rdma_cm cannot connect UC' send_lat -c UC -R
 check is_refused 'send_bw.*must fit in the MTU of 4096' $rxe send_bw -c UD -s 8k
 check is_refused 'send_lat.*siw2.*no UC transport' $siw send_lat -c UC
 check is_refused 'send_lat.*siw2.*no UD transport' $siw send_lat -c UD
-check is_refused '-I 600 is above.*limit of 512' $rxe write_lat -I 600
-check is_refused '-S cannot be applied under rdma_cm' $rxe write_lat -R -S 3
-check is_refused 'rxe0.* is RoCE and .*siw2.* is iWARP' rxe0,siw2 write_lat
+slow_check is_refused '-I 600 is above.*limit of 512' $rxe write_lat -I 600
+slow_check is_refused '-S cannot be applied under rdma_cm' $rxe write_lat -R -S 3
+slow_check is_refused 'rxe0.* is RoCE and .*siw2.* is iWARP' rxe0,siw2 write_lat
 check what_a_device_lacks_is_skipped_by_name
 
 check runs $rxe $writes,$sends,$reads,$atomics --verify -b -q 3 -A CMP_AND_SWAP --use_srq
-check runs $rxe $writes,$sends,$atomics --write_with_imm --use_old_post_send -s 100 -l 4 -Q 2 -m 1024 \
+slow_check runs $rxe $writes,$sends,$atomics --write_with_imm --use_old_post_send -s 100 -l 4 -Q 2 -m 1024 \
     -u 16 -o 4 --tclass 32 --pkey 0xffff -x 1 -H
-check runs $rxe $sends -c UD -R -q 2 -b --verify -T 32
+slow_check runs $rxe $sends -c UD -R -q 2 -b --verify -T 32
 check runs $siw $writes,$sends,$reads --verify -b -q 2 --use_srq
-check long_messages_are_seen_whole $rxe immediate
-check long_messages_are_seen_whole $siw 'whole message'
-check loss_is_counted UC $writes
+slow_check long_messages_are_seen_whole $rxe immediate
+slow_check long_messages_are_seen_whole $siw 'whole message'
+slow_check loss_is_counted UC $writes
 check loss_is_counted UD $sends
-check a_black_hole_ends $rxe send_lat -c UD
-check a_black_hole_ends $rxe write_lat -R
+slow_check a_black_hole_ends $rxe send_lat -c UD
+slow_check a_black_hole_ends $rxe write_lat -R
 check a_black_hole_ends $siw write_bw
 check a_limited_link_reads_its_limit $rxe
 check a_limited_link_reads_its_limit $siw
@@ -182,9 +182,9 @@ check two_hundred_iwarp_connections_close_cleanly
 
 check keeps_the_rules $rxe $writes,$sends,$atomics receives -r 16 -q 2 -b
 check keeps_the_rules $siw $writes,$sends accepts -r 16 -s 100
-check keeps_the_rules $rxe ping ping_writes
+slow_check keeps_the_rules $rxe ping ping_writes
 check keeps_the_rules $siw ping ping_writes,accepts
 check an_error_is_told_ahead_of_its_flushes
 check a_stranger_is_rejected $rxe 192.0.2.1
-check a_stranger_is_rejected $siw 192.0.2.5
+slow_check a_stranger_is_rejected $siw 192.0.2.5
 done_testing

@@ -152,8 +152,32 @@ case_23_relaxed_ordering_is_an_option() {
 case_24_a_device_without_rc() {
     fabric 'hosts 2 rc=no'
     refused 'no RC transport; send_lat and send_bw can run with -c UD' launch
-    measure send_lat -c UD -n 10
-    all_ok 1
+    measure send_lat send_bw -c UD -n 100
+    all_ok 3
+    equal "$(column csv signal_every | distinct)" 1
+}
+
+case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named() {
+    fabric 'hosts 2 ports=3 speed=HDR' 'port *:sim[12] layer=roce speed=EDR width=1'
+    run 0 ping
+    equal "$(column csv src_device)" sim0
+    fabric 'hosts 4 speed=HDR' 'port node[23] layer=roce speed=EDR'
+    run 3 ping
+    says out 'node3 sim0 port 1: its host has no InfiniBand port'
+}
+
+case_21_different_partitions_are_named() {
+    fabric 'host node0 pkeys=0xffff,0x8001' 'host node1 pkeys=0x7fff,0x8001'
+    run 1 ping -u 8
+    says csv 'different partitions .*--pkey'
+}
+
+hosts_that_refuse_their_own_packets_only_warn() {
+    fabric 'hosts 2 ports=2 layer=roce' 'fault blackhole port=node0:sim0 peer=node0:sim1' \
+        'fault blackhole port=node1:sim0 peer=node1:sim1'
+    run 0 ping -u 8
+    equal "$(rows csv status=ok)" 4
+    findings host_routing | says /dev/stdin 'no two Ethernet ports'
 }
 
 check case_1_gid_tables_in_other_orders
@@ -176,4 +200,7 @@ check case_21_partitions_by_value
 check case_22_service_level_and_traffic_class
 check case_23_relaxed_ordering_is_an_option
 check case_24_a_device_without_rc
+check case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named
+check case_21_different_partitions_are_named
+check hosts_that_refuse_their_own_packets_only_warn
 done_testing

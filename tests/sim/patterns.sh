@@ -136,6 +136,18 @@ a_slow_leaf_of_a_real_fabric_is_one_finding() {
     equal "$(failures json)" "switch $leaf"
 }
 
+a_dead_port_does_not_hold_up_every_cut() {
+    fabric 'hosts 6' 'fault blackhole port=node2'
+    run '1|3' --pattern bisection --rounds 8 -s 4k -D 5ms -u 8 --no-retest
+    holds "$(rows csv status=port_dead) > 0"
+}
+
+a_limit_that_cannot_be_checked_is_refused() {
+    fabric 'hosts 2'
+    refused '--min-bw cannot be checked' launch --pattern bisection --min-bw 100
+    refused '--max-lat cannot be checked' launch write_bw --max-lat 2
+}
+
 check reads_the_limit '0>1 0>2 0>3 1>0 1>2 1>3 2>0 2>1 2>3 3>0 3>1 3>2' --pattern all-pairs
 check reads_the_limit '(.>. ?){8}' --pattern quick --rounds 2 --seed 7
 check reads_the_limit '0>1 1>0 1>2 1>3 2>1 3>1' --pattern one-to-all --root 1
@@ -157,4 +169,6 @@ check every_pattern_can_soak --pattern incast --root 1
 check every_pattern_can_soak --pattern bisection --rounds 1
 check every_pattern_can_soak --pattern loaded-latency --rounds 1
 check a_slow_leaf_of_a_real_fabric_is_one_finding
+check a_dead_port_does_not_hold_up_every_cut
+check a_limit_that_cannot_be_checked_is_refused
 done_testing

@@ -84,7 +84,13 @@ resume_refuses_another_run() {
     refused 'it has 3 ranks and this job has 2' launch ping -n 2 --resume saved
     fabric 'hosts 2' 'host other'
     refused 'other hosts.*node2.* there, other' launch ping -n 2 --resume saved
+    fabric 'hosts 3' 'port node1 speed=SDR'
+    refused 'link.* of node1 .* has changed' launch ping -n 2 --resume saved
     cmp saved before
+    echo 'node0 node1' >listed
+    run '0|1' ping --pairs listed --save saved --force
+    echo 'node0 node2' >listed
+    refused 'checksum of the pairs' launch ping --pairs listed --resume saved
 }
 
 resuming_a_finished_run_measures_nothing() {
@@ -117,6 +123,24 @@ another_version_is_refused() {
     refused "rank 1 runs rdmabench ${version//[0-9]/9} and rank 0 runs $version" launch ping
 }
 
+rails_that_part_before_a_resume_fail() {
+    fabric 'hosts 2 ports=2'
+    run 0 ping --save whole
+    grep -v '"record":"\(end\|note\)"' whole | head -n -2 >saved
+    echo 'port *:sim1 subnet=1' >>fabric
+    run 1 ping --resume saved --timeout 0.3
+    equal "$(rows csv phase=sweep)" 6
+}
+
+a_resume_keeps_what_the_inventory_found() {
+    fabric 'hosts 3 ports=2' 'port node1:sim1 missing=yes'
+    run 1 ping --save whole
+    head -n 1 whole >saved
+    run 1 ping --resume saved
+    reopen 1
+    equal "$(findings missing_adapter | wc -l)" 1
+}
+
 check a_frozen_rank_is_named 2
 check a_frozen_rank_is_named 0
 check a_signal_leaves_a_result INT launcher
@@ -132,4 +156,6 @@ check resume_refuses_another_run
 check resuming_a_finished_run_measures_nothing
 check other_options_are_refused
 check another_version_is_refused
+check rails_that_part_before_a_resume_fail
+check a_resume_keeps_what_the_inventory_found
 done_testing

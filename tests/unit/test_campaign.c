@@ -201,6 +201,43 @@ static void a_soak_forgets_as_it_goes(void **state)
     close_ledger(book);
 }
 
+static void a_fold_keeps_the_pass_that_a_retest_confirmed(void **state)
+{
+    (void)state;
+    rb_result result = fixture_hosts(2, 1);
+    uint32_t step = fixture_step(&result, "write_bw", RB_BANDWIDTH, 1 << 20), pass = 0;
+    for (; !rb_result_fold(&result, pass); pass++) {
+        /* Pass 1 collides and recovers. Pass 3 is less low, and stays so. */
+        fixture_round(&result, step, RB_SWEEP, pass);
+        fixture_cell(&result, 0, 1, pass == 1 ? 30 : pass == 3 ? 60 : 96);
+        if (pass != 1 && pass != 3)
+            continue;
+        fixture_round(&result, step, RB_RETEST, pass);
+        fixture_cell(&result, 0, 1, pass == 1 ? 96 : 61);
+    }
+    assert_int_equal(result.steps[step].cell_count, 4);
+    assert_near(result.steps[step].cells[3].gbit_s, 61, 1e-6);
+    rb_result_free(&result);
+}
+
+static void sparse_patterns_take_every_port_off_its_host(void **state)
+{
+    (void)state;
+    const rb_pattern patterns[] = {RB_RING, RB_ONE_TO_ALL};
+    for (size_t i = 0; i < RB_COUNT(patterns); i++) {
+        ledger *book = open_ledger(patterns[i], 2, 8);
+        assert_true(play(book));
+        assert_int_equal(book->result.note_count, 0);
+        for (uint32_t a = 0; a < 16; a++) {
+            uint32_t crossings = 0;
+            for (uint32_t b = 0; b < 16; b++)
+                crossings += a / 8 != b / 8 && book->met[BANDWIDTH][a][b];
+            assert_true(crossings);
+        }
+        close_ledger(book);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +248,8 @@ int main(void)
         cmocka_unit_test(incast_takes_each_sender_once),
         cmocka_unit_test(a_run_stopped_at_any_batch_resumes_with_each_pair_once),
         cmocka_unit_test(a_soak_forgets_as_it_goes),
+        cmocka_unit_test(a_fold_keeps_the_pass_that_a_retest_confirmed),
+        cmocka_unit_test(sparse_patterns_take_every_port_off_its_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -160,6 +160,30 @@ static void two_ends_choose_the_best_gids_that_they_share(void **state)
     assert_slots(&a, &b, 7, 11);
 }
 
+static void sysfs_gives_the_ethernet_rate_and_only_real_errors(void **state)
+{
+    (void)state;
+    char root[] = "/tmp/rdmabench-sysfs-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    rb_error command;
+    rb_fail(
+        &command,
+        "cd %s && mkdir -p 0000:10:00.0/net/eth0 ports/1/hw_counters && ln -s 0000:10:00.0 device "
+        "&& echo 0 >device/net/eth0/dev_port && echo 200000 >device/net/eth0/speed && cd "
+        "ports/1/hw_counters && echo 7 | tee resp_cqe_flush_error resp_cqe_error >packet_seq_err",
+        root);
+    assert_int_equal(system(command.text), 0);
+    rb_port_info port = {.fabric = RB_ROCE, .number = 1, .link_gbit_s = 100};
+    rb_sysfs_describe(root, &port);
+    assert_near(port.link_gbit_s, 200, 1e-6);
+    rb_counter *counters;
+    assert_int_equal(rb_sysfs_counters(root, 1, &counters), 1);
+    assert_string_equal(counters->name, "packet_seq_err");
+    free(counters);
+    rb_fail(&command, "rm -r %s", root);
+    assert_int_equal(system(command.text), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +192,7 @@ int main(void)
         cmocka_unit_test(no_two_options_share_a_name_or_a_letter),
         cmocka_unit_test(launchers_list_their_hosts),
         cmocka_unit_test(two_ends_choose_the_best_gids_that_they_share),
+        cmocka_unit_test(sysfs_gives_the_ethernet_rate_and_only_real_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
