@@ -57,12 +57,13 @@ static void add_alone(agenda *turn, const rb_step *step, rb_pair flow)
 
 /*
  * First come pairs that may share a route with one known to be bad, then those that stayed low most
- * often. Flows that collide split a link evenly, so a reading that is no such share is next.
+ * often. Flows that collide split a link evenly, so a reading that is no such share is next, and so
+ * is one that would take very many of them.
  */
 static uint32_t priority_of(retester *work, const rb_edge *edge, bool kindred)
 {
     double flows = edge->expected / edge->value;
-    bool odd = !(flows > 1.5 && fabs(flows / round(flows) - 1) < 0.1);
+    bool odd = !(flows > 1.5 && flows < 5.5 && fabs(flows / round(flows) - 1) < 0.1);
     return A_TRY * (edge->tries + (kindred ? UINT8_MAX + 1U : 0)) + (odd ? A_TRY / 2U : 0) +
            rb_random_below(&work->random, A_TRY / 2);
 }

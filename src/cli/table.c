@@ -93,7 +93,7 @@ const rb_option rb_option_table[] = {
      .least = 1, .most = 0xffff},
 
     {RB_PORT_GROUP, 'd', "ib-dev", "DEVICES", RB_WORD, WISH(devices),
-     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: all of the commonest kind)"},
+     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: all of the kind with the most capacity)"},
     {RB_PORT_GROUP, 'i', "ib-port", "N", RB_NUMBER, WISH(port),
      .help = "only this port of each device", .least = 1, .most = 255},
     {RB_PORT_GROUP, 'x', "gid-index", "N", RB_NUMBER, ASK(port.gid_index),
@@ -134,7 +134,7 @@ const rb_option rb_option_table[] = {
     {RB_RUN_GROUP, 0, "no-retest", NULL, RB_FLAG, PLAN(no_retest),
      .help = "do not measure suspects again"},
     {RB_RUN_GROUP, 0, "retest-budget", "TIME", RB_TIME, PLAN(retest_budget_s),
-     .help = "most time for retests (default: a quarter of the sweep's, and at least 30s)"},
+     .help = "most time for retests (default: a quarter of the sweep's, and at least 60s)"},
     {RB_RUN_GROUP, 0, "dry-run", NULL, RB_FLAG, AT(dry_run),
      .help = "print the plan and its estimated time, and send nothing"},
     {RB_RUN_GROUP, 0, "resume", "RESULT", RB_FILE, AT(resume),

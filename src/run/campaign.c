@@ -105,7 +105,7 @@ static bool measure_again(void *context, uint32_t step, const rb_pair *pairs, ui
 static void retest(campaign *run, uint64_t sweep_ms)
 {
     /* A software device needs ten times as long for a cell, and is noisier. */
-    uint64_t least_ms = run->dispatch.result->endpoints[0].port.software ? 180000 : 30000;
+    uint64_t least_ms = run->dispatch.result->endpoints[0].port.software ? 180000 : 60000;
     uint64_t given_ms = (uint64_t)(run->plan->retest_budget_s * 1e3);
     run->retest_until_ms = now_ms(run) + (given_ms ? given_ms : RB_MAX(least_ms, sweep_ms / 4));
     run->dispatch.progress.phase = RB_RETEST;

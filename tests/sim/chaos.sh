@@ -47,7 +47,7 @@ a_fault_in_the_fabric() {
     equal "$(rows csv 'status=host_error|rank_lost|interrupted|unsupported')" 0
     # A pair that does not touch the victim loses nothing. An incast's flows share their target.
     [[ ${options[*]} == *incast* ]] ||
-        equal "$(column csv status "src_rank=[^$victim]" "dst_rank=[^$victim]" | distinct)" ok
+        equal "$(rows csv "src_rank=[^$victim]" "dst_rank=[^$victim]" 'status=[^o].*')" 0
     if struck; then is_noticed "$1" "$moment"; fi
 }
 
