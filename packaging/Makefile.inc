@@ -1,7 +1,7 @@
 # What is installed beside the program, and the packages' recipes.
 dist_man1_MANS = man/rdmabench.1
 
-dist_doc_DATA = $(wildcard $(srcdir)/README.md)
+dist_doc_DATA = README.md
 
 exampledir = $(docdir)/examples
 dist_example_DATA = examples/acceptance.sbatch

@@ -432,10 +432,9 @@ static void a_reading_far_below_every_collision_is_not_excused(void **state)
     rb_result result = measured(&(fabric){.ports = 32, .leaf_size = 8, .uplinks = 4});
     assert_int_equal(judged(&result)->verdict, RB_PASS);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
-    rb_cell *chosen = NULL;
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
-        if (cell->src == 0 && cell->dst == 1)
-            chosen = cell;
+    rb_cell *chosen = step->cells;
+    while (chosen->src != 0 || chosen->dst != 1)
+        chosen++;
     assert_int_equal(result.rounds[chosen->round].phase, RB_SWEEP);
     chosen->gbit_s = chosen->worst_gbit_s = 2;
     assert_int_equal(judged(&result)->verdict, RB_INCOMPLETE);
