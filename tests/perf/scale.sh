@@ -14,7 +14,8 @@ echo '|---:|---:|---:|---:|---:|---:|---:|'
 for count; do
     rm -f usage saved
     fabric "hosts $count"
-    wrapper=(/usr/bin/time -q -a -o usage -f %M)
+    # Every rank exits with 0, since mpirun would otherwise kill those that are still reporting.
+    wrapper=(sh -c '/usr/bin/time -q -a -o usage -f %M "$@" || :' sh)
     LIMIT_S=3600 measure -n 8 -s 4k --save saved
     all_ok $((2 * count * (count - 1)))
     echo "| $count | $(rows csv) | $(counted peak_qps) | $(counted peak_cqs)" \

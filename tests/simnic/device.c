@@ -296,5 +296,7 @@ EXPORT int ibv_close_device(struct ibv_context *verbs)
     account(LIVE_OTHERS, -1);
     if (context->objects == 0)
         free(context);
+    if (!self.contexts) /* mpirun kills the other ranks as soon as one exits with a failure */
+        write_statistics();
     return 0;
 }

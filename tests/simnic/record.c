@@ -88,17 +88,12 @@ void bump_counter(int port, const char *name, uint64_t by)
     close(fd);
 }
 
-__attribute__((destructor)) static void write_statistics(void)
+void write_statistics(void)
 {
     static const char *const resources[] = {"qps", "cqs", "mrs", "pinned", "others"};
     static const char *const usages[] = {"sl",   "tclass",    "flow_label", "mr_flags",
                                          "pkey", "gid_index", "mtu"};
 
-    if (!fabric || getpid() != self.pid)
-        return;
-    for (size_t i = 0; self.live[LIVE_QPS] && i < SLOTS; i++)
-        if (self.qps[i])
-            self.qps[i]->shared->qpn = 0;
     FILE *file = append_to("stats");
     if (!file)
         return;
@@ -115,4 +110,14 @@ __attribute__((destructor)) static void write_statistics(void)
     }
     fputc('\n', file);
     fclose(file);
+}
+
+__attribute__((destructor)) static void leave_fabric(void)
+{
+    if (!fabric || getpid() != self.pid)
+        return;
+    for (size_t i = 0; self.live[LIVE_QPS] && i < SLOTS; i++)
+        if (self.qps[i])
+            self.qps[i]->shared->qpn = 0;
+    write_statistics();
 }

@@ -234,6 +234,7 @@ void end_call(const int *unused);
 /* record.c */
 int violation(const char *rule, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
+void write_statistics(void); /* a process's last line stands */
 void account(enum resource resource, int64_t change);
 void note_usage(enum usage usage, uint32_t value);
 void bump_counter(int port, const char *name, uint64_t by);
