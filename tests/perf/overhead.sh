@@ -59,12 +59,13 @@ instructions() {
 # compare WHAT PICK FIELD FIGURE FABRIC TEST ARG...: five runs each, interleaved.
 compare() {
     local run
+    rm -f theirs ours
     for ((run = 0; run < 5; run++)); do
-        theirs "${@:5}" | perftest_field "$3" >>"theirs.$1"
+        theirs "${@:5}" | perftest_field "$3" >>theirs
         ours "${@:5}"
-        column out.csv "$4" src_rank=0 status=ok >>"ours.$1"
+        column out.csv "$4" src_rank=0 status=ok >>ours
     done
-    row "$1" "$(calc "$("$2" <"theirs.$1")")" "$(calc "$("$2" <"ours.$1")")"
+    row "$1" "$(calc "$("$2" <theirs)")" "$(calc "$("$2" <ours)")"
 }
 
 median() {
