@@ -57,14 +57,14 @@ static rb_session *session_new(rb_rig *rig, const rb_work *work, bool lead, rb_p
     session->lossy = work->link.transport != RB_RC;
     session->consumes = session->kernel->op == RB_SEND || work->with_immediate;
     session->fast = rig->clock.cycles && !work->verify;
-    /* A software device does its work on these same cores. */
-    bool spins = rig->own_core && !rig->port.caps.software && !work->link.events;
-    session->spin_mask = spins ? SPIN_MASK : 0;
     session->asked_at = rb_now_s();
 
     bool streams = session->kernel->kind == RB_BANDWIDTH;
     session->credited = streams && session->consumes && !session->lossy;
     session->attended = streams ? session->consumes : session->kernel->follow != NULL;
+    /* A software device works on these same cores, and two ends that spin would delay it. */
+    bool in_its_way = rig->port.caps.software && (streams ? work->bidirectional : session->attended);
+    session->spin_mask = rig->own_core && !work->link.events && !in_its_way ? SPIN_MASK : 0;
     session->region = streams ? &rig->stream : &rig->strict;
     session->layout = rb_work_layout(work);
     session->control = (rb_control *)rig->strict.buffer.start;

@@ -32,7 +32,7 @@ combination() {
     [[ $4 != rdma_cm ]] || options+=(-R)
     [[ $5 != events ]] || options+=(-e)
     runs "$1" "$2" "${options[@]}"
-    equal "$(rows out.csv "transport=$3" "addressing=$4.*" "wait=${5/poll/yield}")" "$(rows out.csv)"
+    equal "$(rows out.csv "transport=$3" "addressing=$4.*" "wait=${5/poll/spin|yield}")" "$(rows out.csv)"
 }
 
 is_refused() {

@@ -1,5 +1,5 @@
 REPORT_FIXTURE = tests/report/fixture.h tests/report/fixture.c
-EXTRA_DIST += tests/report/samples/format-1.jsonl
+EXTRA_DIST += tests/report/samples/format-1.jsonl tests/report/samples/lab-8-ports.jsonl
 
 UNIT_TESTS += tests/report/test_file
 tests_report_test_file_SOURCES = tests/report/test_file.c $(REPORT_FIXTURE)

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Opens HTML reports in headless Chromium. Prints TAP.
-#   browser.sh                                   a synthetic 1,024-port run, and hostile host names
+#   browser.sh                                   a lab run, 1,024 synthetic ports, odd host names
 #   browser.sh HTML-FILE CSV-FILE CULPRIT-TEXT   that page, against the CSV of the same run
 # It needs Chromium (on PATH, or in $CHROMIUM) and `npm ci` in this folder.
 set -u
 here=$(cd "$(dirname "$0")" && pwd)
-make_page=${top_builddir:-$here/../../build}/tests/report/make_page
+build=${top_builddir:-$here/../../build}
 
 skip() {
     echo "1..0 # SKIP $1"
@@ -47,11 +47,21 @@ fi
 # scene NAME CULPRIT-TEXT
 # shellcheck disable=SC2317 # check calls it
 scene() {
-    "$make_page" "$1" "$work/page.html" "$work/page.csv" &&
+    "$build/tests/report/make_page" "$1" "$work/page.html" "$work/page.csv" &&
         node "$here/browser.js" "$browser" "$work/page.html" "$work/page.csv" "$2"
 }
 
-echo 1..2
+# The sample is a run on Soft-RoCE with 20 Mb/s towards node3, saved by tests/lab/faults.sh.
+# shellcheck disable=SC2317 # check calls it
+lab_scene() {
+    "$build/rdmabench" report "$here/samples/lab-8-ports.jsonl" --html "$work/page.html" \
+        --csv "$work/page.csv" >/dev/null
+    [ $? -eq 1 ] &&
+        node "$here/browser.js" "$browser" "$work/page.html" "$work/page.csv" 'node3 rxe3 port 1'
+}
+
+echo 1..3
+check "8 ports of the lab: the culprit and hovered figures" lab_scene
 check "hostile host names stay text" scene hostile '</script><img src=x onerror=alert(1)> mlx5_0'
 check "1,024 ports: the culprit, hovered figures and zoom" scene large 'node2 mlx5_5 port 1'
 exit "$failed"
