@@ -14,15 +14,19 @@ streams=(write_bw send_bw read_bw atomic_bw)
 
 for ((run = 0; run < ${1:-5}; run++)); do
     for test in "${latencies[@]}" "${streams[@]}"; do
-        count=1000 field=3 figure=min_us options=()
-        [[ $test == *_lat ]] || field=5 figure=mmsg_s options=(-l 1)
-        [[ $test != [wsr]*_bw ]] || count=400
+        # Long enough to dilute the emulator's cold start, which perftest times and we do not.
+        count=4000 field=3 figure=min_us options=()
+        [[ $test == *_lat ]] || count=20000 field=5 figure=mmsg_s options=(-l 1)
+        [[ $test != [wsr]*_bw ]] || count=1000
         perftest_pair "ib_$test" 0 1 -n $count | perftest_field $field >>"theirs.$test"
         exits "$any_verdict" on_ports rxe0,rxe1 "$test" -n $count "${options[@]}" --no-retest
         column out.csv $figure src_rank=0 status=ok >>"ours.$test"
     done
 done
 
+for test in "${latencies[@]}" "${streams[@]}"; do
+    echo "$test: perftest $(xargs <"theirs.$test"); rdmabench $(xargs <"ours.$test")"
+done
 heading "Best of ${1:-5}, emulated Soft-RoCE"
 for test in "${latencies[@]}"; do
     row "$test, minimum, us" "$(least <"theirs.$test")" "$(calc "$(least <"ours.$test")")"
