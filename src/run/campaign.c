@@ -191,7 +191,7 @@ bool rb_campaign_run(rb_result *result, const rb_plan *plan, const rb_executor *
     rb_progress *progress = &run.dispatch.progress;
     run.going = rb_reach_probe(&run.dispatch, plan, run.group);
     run.counted_ms = now_ms(&run);
-    if (run.dispatch.probe_failed) /* as it must between rails that are apart */
+    if (*run.dispatch.probe_failure.text) /* as it must between rails that are apart */
         count_errors(&run, false);
     for (uint32_t step = 0; step < result->step_count; step++)
         progress->total += count_work(result, plan, run.group, step, NULL).jobs;

@@ -20,7 +20,8 @@ typedef struct {
     rb_health *health; /* by speaker */
     rb_job *deferred;  /* jobs of ports that seem dead */
     size_t deferred_count;
-    bool several_hosts, probe_failed;
+    bool several_hosts;
+    rb_error probe_failure; /* the last, if any */
 } rb_dispatch;
 
 /* All of these reorder `jobs`, and return false if the executor ended the run. */

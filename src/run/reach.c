@@ -93,7 +93,7 @@ static bool probe_once(rb_dispatch *dispatch, rail_set *set, uint32_t attempt)
         going = rb_dispatch_try(dispatch, &(rb_batch){next, taken, .probe = true});
         for (uint32_t i = 0; going && i < taken; i++)
             if (rb_status_is_silence(dispatch->outcomes[i].cells[0].status))
-                dispatch->probe_failed = true;
+                dispatch->probe_failure = dispatch->outcomes[i].detail;
             else
                 join(set, set->of_rank[next[i].pair.src], set->of_rank[next[i].pair.dst]);
         done += taken;
@@ -158,6 +158,7 @@ static void split_groups(rb_dispatch *dispatch, const rail_set *set, uint32_t *g
                                        : " rail ",
                             set->rails[i].number);
     }
+    rb_text_add(&text, " (%s)", dispatch->probe_failure.text);
     note_once(dispatch, RB_NOTE_RAILS_APART, RB_NONE, text.data);
     free(text.data);
 }

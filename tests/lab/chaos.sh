@@ -29,6 +29,13 @@ strike() {
     esac
 }
 
+# Once its link has gone down under rdma_cm, an rxe device may never connect that way again.
+renew_rxe() {
+    rdma link del "rxe$1"
+    rdma link add "rxe$1" type rxe netdev "h$1"
+    await_state "$1" ACTIVE
+}
+
 survives_seed() {
     RANDOM=$1
     local faults=(black_hole link_down flap black_hole link_down STOP KILL TERM)
@@ -51,6 +58,7 @@ survives_seed() {
     strike "$fault" "$port"
     wait $run || status=$?
     heal
+    [[ $way != *-R ]] || renew_rxe "$port"
     [[ $status != 124 ]] || fail "it hung"
     ! grep -Ei 'segmentation|signal (4|6|7|8|11)\b|sanitizer|stuck in a call' err || fail "it crashed"
 
@@ -58,6 +66,7 @@ survives_seed() {
     STOP | KILL | TERM) exits '1|3' "$RDMABENCH" report run.jsonl ;;
     *)
         equal $status 1
+        holds "$(rows out.csv status=ok) > 0"
         equal "$(rows out.csv "src_host=node[^$port]" "dst_host=node[^$port]" 'status=[^o].*')" 0
         exits 1 "$RDMABENCH" report run.jsonl
         ;;
