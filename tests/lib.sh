@@ -8,6 +8,8 @@ RDMABENCH=${RDMABENCH:-$top_builddir/rdmabench}
 export top_srcdir top_builddir RDMABENCH
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 # Open MPI leaks
 cases_run=0 attempts=1
+# A shared host can stall ranks for longer than any margin. A case that needed this says so.
+[[ ${FULL:-}${ONLY:-}$* ]] || attempts=2
 # shellcheck disable=SC2034 # for cases that look at the cells, where noise may sway the verdict
 any_verdict='0|1|3'
 

@@ -19,8 +19,6 @@ in_lab() {
         "$script" "${script_arguments[@]}"
 }
 script_arguments=("$@")
-# The host can stall a guest for longer than any margin. A case that needed this says so.
-[[ ${FULL:-}${ONLY:-}$* ]] || attempts=2
 
 launch() {
     timeout -k 10 "${LIMIT_S:-300}" mpirun "$@"

@@ -59,13 +59,13 @@ instructions() {
 # compare WHAT PICK FIELD FIGURE FABRIC TEST ARG...: five runs each, interleaved.
 compare() {
     local run
-    rm -f theirs ours
+    rm -f theirs.runs ours.runs
     for ((run = 0; run < 5; run++)); do
-        theirs "${@:5}" | perftest_field "$3" >>theirs
+        theirs "${@:5}" | perftest_field "$3" >>theirs.runs
         ours "${@:5}"
-        column out.csv "$4" src_rank=0 status=ok >>ours
+        column out.csv "$4" src_rank=0 status=ok >>ours.runs
     done
-    row "$1" "$(calc "$("$2" <theirs)")" "$(calc "$("$2" <ours)")"
+    row "$1" "$(calc "$("$2" <theirs.runs)")" "$(calc "$("$2" <ours.runs)")"
 }
 
 median() {

@@ -69,7 +69,8 @@ a_resumed_run_has_every_pair_once() {
     equal "$(cut -d, -f1,3,6,35 csv | sort | uniq -d)" ''
     head -n "$(wc -l <before)" csv | cmp - before
     mv csv after
-    reopen '0|1'
+    reopen "$any_verdict"
+    equal "$(jq -r .ending json)" finished
     cmp csv after
 }
 
