@@ -20,7 +20,10 @@ enum {
 /* wait.c: looks for errors, keeps the deadline, and yields or sleeps. False on failure. */
 bool rb_wait_slowly(rb_session *session, unsigned watched, bool first);
 
-/* Call after each look that found nothing, with `spins` counting them from 1. */
+/*
+ * Call after each look that found nothing, with `spins` counting them from 1. It must skip no
+ * number, or the deadline may run from an earlier wait.
+ */
 RB_INLINE bool rb_keep_waiting(rb_session *session, uint64_t spins, unsigned watched)
 {
     return spins & session->spin_mask ||
@@ -156,6 +159,7 @@ RB_INLINE int rb_await_message(rb_session *session, struct ibv_wc *completion)
             return -1;
         if (rb_is_marked(session))
             return 0;
+        spins = count ? 0 : spins;
     }
 }
 

@@ -72,6 +72,7 @@ bool rb_make_room(rb_session *session, rb_lane *lane)
         if (count < 0 ||
             (!count && !rb_keep_waiting(session, spins, RB_WATCH_SENDS | RB_WATCH_RECEIVES)))
             return false;
+        spins = count ? 0 : spins;
     }
     return true;
 }

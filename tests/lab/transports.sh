@@ -56,6 +56,11 @@ long_messages_are_seen_whole() {
     equal "$(column out.csv method | xargs)" "direct direct $2 $2"
 }
 
+# A spare copy of a mark, found by a wait's first look, must not spoil that wait's deadline.
+no_wait_times_out_early() {
+    runs $rxe send_lat -c UC -e -s "$(seq -s, 1 100)"
+}
+
 loss_is_counted() {
     towards 1 loss 20%
     exits "$any_verdict" on_ports $rxe "$2" -c "$1" -s 1k -n 100 -t 8 --no-retest
@@ -171,6 +176,7 @@ check runs $siw $writes,$sends,$reads --verify -b -q 2 --use_srq
 slow_check long_messages_are_seen_whole $rxe immediate
 slow_check long_messages_are_seen_whole $siw 'whole message'
 slow_check loss_is_counted UC $writes
+check no_wait_times_out_early
 check loss_is_counted UD $sends
 slow_check a_black_hole_ends $rxe send_lat -c UD
 slow_check a_black_hole_ends $rxe write_lat -R
