@@ -14,6 +14,11 @@ typedef struct {
     double max_loss_pct;                  /* UC and UD */
 } rb_limit_set;
 
+static inline bool rb_has_min_bw(const rb_limit_set *set)
+{
+    return set->min_bw_gbit_s > 0 || set->min_bw_pct > 0;
+}
+
 /* The limits under one `[TEST]` or `[TEST SIZE]` heading, or before any. */
 typedef struct {
     char test[24]; /* "": every test */

@@ -153,7 +153,7 @@ static void judge_limits(const rb_survey *survey, rb_judgement *judgement)
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         ran[step->kind] |= step->role == RB_PLAIN;
     rb_limit_set set = rb_limits_for(&survey->limits, "", 0);
-    bool rate = !ran[RB_BANDWIDTH] && (set.min_bw_gbit_s > 0 || set.min_bw_pct > 0);
+    bool rate = !ran[RB_BANDWIDTH] && rb_has_min_bw(&set);
     bool time = !ran[RB_LATENCY] && (set.max_lat_us > 0 || set.max_p99_us > 0);
     if (!rate && !time)
         return;

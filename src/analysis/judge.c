@@ -9,6 +9,9 @@ enum {
     RECOVERIES_TO_SHOW_CONTENTION = 16
 };
 
+static const char retest_advice[] =
+    "To retest further, launch the same run with --resume and a longer --retest-budget.";
+
 typedef struct {
     const rb_survey *survey;
     rb_judgement *judgement;
@@ -104,8 +107,10 @@ static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_
         return;
     const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
     bool on_purpose = rb_step_runs_together(result, matrix->step);
+    /* A limit that the user set is a contract: a likely collision does not show that it is met. */
+    bool contracted = check == RB_CHECK_MIN_BW && rb_has_min_bw(&matrix->limits);
     bool crowded = rb_checks[check].quantity != RB_OF_CONTACT && rb_step_collides(matrix->step) &&
-                   !doubts->suspected && !doubts->disturbed &&
+                   !doubts->suspected && !doubts->disturbed && !contracted &&
                    (on_purpose || looks_like_a_collision(matrix, worst));
     if (sum->doubted && (crowded != sum->crowded ? crowded : doubts->doubted <= sum->doubted))
         return;
@@ -159,18 +164,17 @@ static void report_doubts(const judge *work)
                     "%llu pairs read low while others ran and were not measured alone, such as %s; "
                     "collisions are the likely cause, but a slow pair could hide among them",
                     (unsigned long long)work->crowded, work->first_crowded.text);
-        rb_add_finding(work->judgement,
-                       (rb_finding){.scope = RB_SCOPE_FABRIC,
-                                    .kind = "unconfirmed",
-                                    .advice = "Allow the retest more time, with --retest-budget."},
-                       &text);
+        rb_add_finding(
+            work->judgement,
+            (rb_finding){.scope = RB_SCOPE_FABRIC, .kind = "unconfirmed", .advice = retest_advice},
+            &text);
     }
     if (work->unsettled) {
         rb_text_add(&text,
                     "%llu poor reading%s neither confirmed nor cleared, for want of an undisturbed "
-                    "retest, such as %s.",
+                    "retest, such as %s. %s",
                     (unsigned long long)work->unsettled, work->unsettled > 1 ? "s were" : " was",
-                    work->first_unsettled.text);
+                    work->first_unsettled.text, retest_advice);
         rb_add_gap(work->judgement, &text);
     }
 }
@@ -242,8 +246,10 @@ static size_t put_failures_first(rb_judgement *judgement)
     return failures;
 }
 
-static void sum_up(const rb_survey *survey, rb_judgement *judgement)
+static void sum_up(const judge *work)
 {
+    const rb_survey *survey = work->survey;
+    rb_judgement *judgement = work->judgement;
     const rb_result *result = survey->result;
     size_t failures = put_failures_first(judgement), warnings = judgement->finding_count - failures;
     uint32_t hosts = 0;
@@ -261,6 +267,9 @@ static void sum_up(const rb_survey *survey, rb_judgement *judgement)
         rb_text_add(&text, ", %zu warning%s", warnings, warnings > 1 ? "s" : "");
     if (failures && judgement->gap_count)
         rb_text_add(&text, "; the run is also incomplete");
+    if (work->crowded)
+        rb_text_add(&text, "; %llu low reading%s not retested", (unsigned long long)work->crowded,
+                    work->crowded > 1 ? "s were" : " was");
     if (result->round_count && !survey->crosses_hosts)
         rb_text_add(&text, "; no pair crossed hosts, so the fabric was not tested: %s",
                     rb_launch_advice(result).text);
@@ -302,7 +311,7 @@ bool rb_judge(const rb_result *result, rb_judgement *judgement, rb_error *error)
         rb_judge_notes(&survey, judgement);
         report_doubts(&work);
         report_missing_rate(&work);
-        sum_up(&survey, judgement);
+        sum_up(&work);
         export_groups(&survey, judgement);
     } else {
         rb_judgement_free(judgement);

@@ -122,9 +122,8 @@ static bool may_explain(const locator *work, const rb_cause *cause, bool late)
 /* A known cause's finding also tells of failed pairs, and of broken limits that the user set. */
 static bool is_worth_telling(const locator *work)
 {
-    const rb_limit_set *limits = &work->matrix->limits;
     if (work->matrix->check == RB_CHECK_MIN_BW)
-        return limits->min_bw_gbit_s > 0 || limits->min_bw_pct > 0;
+        return rb_has_min_bw(&work->matrix->limits);
     return !work->check->relative && !work->check->warns;
 }
 

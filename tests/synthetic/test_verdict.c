@@ -441,6 +441,25 @@ static void a_reading_far_below_every_collision_is_not_excused(void **state)
     rb_result_free(&result);
 }
 
+static void a_likely_collision_does_not_meet_a_contract(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .plan.retest_budget_s = 2};
+    rb_result result = measured(&model);
+    const rb_judgement *judgement = judged(&result);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_false(finding_of(judgement, "unconfirmed")->fails);
+    assert_non_null(strstr(judgement->summary, "low readings were not retested"));
+    assert_int_equal(limited(&result, "min_bw = 180")->verdict, RB_INCOMPLETE);
+    assert_int_equal(limited(&result, "min_bw = 90%")->verdict, RB_INCOMPLETE);
+    assert_int_equal(limited(&result, "min_bw = 10")->verdict, RB_PASS);
+
+    model.plan.retest_budget_s = 600;
+    fabric_run(&model, &result);
+    assert_int_equal(limited(&result, "min_bw = 180")->verdict, RB_PASS);
+    rb_result_free(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -470,6 +489,7 @@ int main(void)
         cmocka_unit_test(loss_of_lone_messages_fails_unasked),
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
         cmocka_unit_test(a_reading_far_below_every_collision_is_not_excused),
+        cmocka_unit_test(a_likely_collision_does_not_meet_a_contract),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
