@@ -63,8 +63,7 @@ static rb_session *session_new(rb_rig *rig, const rb_work *work, bool lead, rb_p
     session->credited = streams && session->consumes && !session->lossy;
     session->attended = streams ? session->consumes : session->kernel->follow != NULL;
     /* A software device works on these same cores, and two ends that spin would delay it. */
-    bool in_its_way =
-        rig->port.caps.software && (streams ? work->bidirectional : session->attended);
+    bool in_its_way = rig->port.caps.software && (session->attended || work->bidirectional);
     session->spin_mask = rig->own_core && !work->link.events && !in_its_way ? SPIN_MASK : 0;
     session->region = streams ? &rig->stream : &rig->strict;
     session->layout = rb_work_layout(work);

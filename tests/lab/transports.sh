@@ -33,6 +33,8 @@ combination() {
     [[ $5 != events ]] || options+=(-e)
     runs "$1" "$2" "${options[@]}"
     equal "$(rows out.csv "transport=$3" "addressing=$4.*" "wait=${5/poll/spin|yield}")" "$(rows out.csv)"
+    # Two ends that spin leave the driver no core, which halves the rate.
+    equal "$(rows out.csv 'test=send_.*' wait=spin)" 0
 }
 
 is_refused() {
