@@ -3,14 +3,20 @@
 # shellcheck source=tests/lib.sh
 . "${BASH_SOURCE[0]%/*}/../lib.sh"
 
-# in_lab SOFTLAB_OPTION...: outside the guest, runs the calling script again inside it.
-in_lab() {
-    local softlab=$top_srcdir/tests/lab/softlab script
-    [[ ! -e /run/job/command ]] || return 0
+softlab=$top_srcdir/tests/lab/softlab
+
+need_lab() {
     if [[ ${SKIP_LAB:-} ]] || ! "$softlab" ready; then
         echo "1..0 # SKIP no lab here; 'tests/lab/softlab setup' makes one"
         exit 0
     fi
+}
+
+# in_lab SOFTLAB_OPTION...: outside the guest, runs the calling script again inside it.
+in_lab() {
+    local script
+    [[ ! -e /run/job/command ]] || return 0
+    need_lab
     script=$(readlink -f "$0")
     cd "$top_builddir" || exit
     exec "$softlab" --timeout 3000 "$@" -- env top_srcdir="$top_srcdir" RDMABENCH="$RDMABENCH" \
