@@ -132,6 +132,17 @@ void rb_session_warm_up(rb_session *session)
         next_segment(session, (rb_quota){verified_burst(session), INFINITY});
 }
 
+/* Samples after the load are so much shorter that a moment of them would set the median. */
+void rb_session_end_within(rb_session *session, double left_s)
+{
+    if (!session->lead || session->tally.weight)
+        return;
+    session->work.duration_s = fmin(session->work.duration_s, left_s);
+    if (left_s <= 0)
+        rb_session_fail(session, RB_FINAL_CAUSE, RB_UNSUPPORTED,
+                        "the load ended during the warm-up; give a longer -D");
+}
+
 void rb_session_measure(rb_session *session)
 {
     if (session->tally.weight || session->work.probe)

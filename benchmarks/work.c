@@ -263,10 +263,13 @@ static void resolve_time(const resolver *r, const rb_step *step,
     work->until_settled = step->kind == RB_LATENCY && !work->iterations &&
                           request->duration_s <= 0 && !circumstances->together;
     /* The load starts before the latency that it burdens, and ends after it. */
-    if (step->role == RB_LOADED)
-        work->delay_s = 0.05 + work->duration_s / 10;
+    double load_s = 0.2 + 1.5 * work->duration_s, gate_skew_s = 0.05;
+    if (step->role == RB_LOADED) {
+        work->delay_s = gate_skew_s + work->duration_s / 10;
+        work->load_s = load_s - gate_skew_s;
+    }
     if (step->role == RB_LOAD)
-        work->duration_s = 0.2 + 1.5 * work->duration_s;
+        work->duration_s = load_s;
     /* Nothing completes until a whole batch has crossed, which at 100 Mb/s may take long. */
     work->link.timeout_s =
         request->timeout_s +

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t iterations; /* 0: by time */
     double duration_s;   /* by time */
     double delay_s;      /* before it starts, so that a load is under way */
+    double load_s;       /* how long that load is sure to last, the delay included */
     double segment_s;    /* between pauses in which a rank may talk over MPI */
     bool until_settled;  /* latency may stop early, once its median is known */
     bool ramp_size, ramp_depth, together, probe;
@@ -107,6 +108,8 @@ typedef struct {
 /* Call all of these in order. After a failure the rest do nothing, and the last reports it. */
 rb_session *rb_session_connect(rb_rig *rig, const rb_work *work, bool lead, rb_peer peer);
 void rb_session_warm_up(rb_session *session);
+/* Only under load: keeps the measurement within the seconds that the load has left. */
+void rb_session_end_within(rb_session *session, double left_s);
 void rb_session_measure(rb_session *session);
 /* Frees the session. `outcome` comes blank; only the lead's holds figures. */
 void rb_session_finish(rb_session *session, rb_outcome *outcome);

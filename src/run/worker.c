@@ -134,13 +134,17 @@ static void measure(rb_worker *worker, const rb_assignment *given, uint32_t coun
     }
     /* Streams start together when warm. A latency under load warms up once the load is on. */
     bool waits_for_load = first.work.delay_s > 0;
+    double load_ends_s = 0;
     if (waits_for_load) {
         pass_gate(worker);
+        load_ends_s = rb_now_s() + first.work.load_s;
         rb_sleep_on(-1, first.work.delay_s);
     }
     for (uint32_t i = 0; i < count; i++)
         rb_session_warm_up(sessions[i]);
-    if (first.work.together && !waits_for_load)
+    if (waits_for_load)
+        rb_session_end_within(sessions[0], load_ends_s - rb_now_s());
+    else if (first.work.together)
         pass_gate(worker);
 
     rb_outcome outcome;

@@ -49,6 +49,13 @@ loaded_latency_is_a_ratio() {
     holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
+no_latency_counts_as_loaded_after_the_load() {
+    fabric 'fabric latency=100ms' 'hosts 4'
+    run 3 --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 20ms --no-retest
+    equal "$(column csv status role=loaded | tally)" '2 unsupported'
+    jq -r '.gaps[]' json | says /dev/stdin 'the load ended.*longer -D'
+}
+
 a_port_that_no_round_includes_is_no_pass() {
     fabric 'hosts 3'
     run 3 ping --pattern quick --rounds 1
@@ -156,6 +163,7 @@ check reads_the_limit '0>1 1>0 1>3 3>1' --pairs listed
 check incast_shares_add_up
 check bisection_cuts_between_switches
 check loaded_latency_is_a_ratio
+check no_latency_counts_as_loaded_after_the_load
 check a_port_that_no_round_includes_is_no_pass
 check rails_that_meet_are_all_paired
 check field_case_20_rails_apart_are_found_by_a_probe
