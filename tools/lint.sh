@@ -6,7 +6,7 @@ set -uo pipefail
 
 build=$(cd "${1:-$(dirname "$0")/../build}" && pwd) || exit 2
 linters=("${@:2}")
-((${#linters[@]})) || linters=(format layers shell web tidy)
+((${#linters[@]})) || linters=(format layers shell web tidy module)
 cd "$(dirname "$0")/.." || exit 2
 
 # sources FIND-TEST...: found without git, which a tarball lacks.
@@ -34,7 +34,12 @@ lint_web() {
     tests/report/lint-web.sh
 }
 
-# Warnings are left to the compiler. One file a process: given several, clang-tidy 14 reports va_list errors that are not there.
+without_counts() {
+    sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+# Warnings are left to the compiler. One file a process: given several, clang-tidy 14 reports
+# va_list errors that are not there.
 # The analyzer gets a tenth of its usual budget a function, which keeps the suite short. For its
 # full depth, set TIDY_NODES=225000.
 lint_tidy() {
@@ -43,9 +48,18 @@ lint_tidy() {
     flags+=" -Wno-everything -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-20000}"
     # shellcheck disable=SC2086 # the flags are words
     find "$PWD"/{benchmarks,src,tests,tools} -name node_modules -prune -o \
-        -name '*.c' ! -name assets.c -print0 |
+        -name '*.c' ! -name assets.c ! -name retranslate.c -print0 |
         (cd "$build" && xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $flags 2>&1) |
-        sed -E '/^[0-9]+ warnings? generated\.$/d'
+        without_counts
+}
+
+# The lab's kernel module, against the headers that the lab has kept.
+lint_module() {
+    local headers
+    headers=$(tests/lab/softlab headers) || return
+    clang-tidy --quiet tests/lab/retranslate.c -- -nostdinc -Wno-everything -O2 \
+        -isystem"$headers"{,/generated,/uapi,/generated/uapi} -includelinux/{kconfig,compiler_types}.h \
+        -D__KERNEL__ -DMODULE -DKBUILD_MODNAME='"retranslate"' -DCC_USING_FENTRY 2>&1 | without_counts
 }
 
 status=0

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What softlab does when its guest crashes.
+# How softlab keeps its guest from crashing, and what it does when it crashes.
 # shellcheck source=tests/lab/lab.sh
 . "${BASH_SOURCE[0]%/*}/lab.sh"
 need_lab
@@ -21,5 +21,21 @@ END
     grep -q 'the guest crashed; its console' err
 }
 
+# Each switch of this setting patches the scheduler, which both CPUs are running. Without
+# retranslate.c, about one switch in 60 ends in a panic.
+survives_patches_to_its_running_code() {
+    cat >switch.sh <<'END'
+for cpu in 0 1; do taskset -c $cpu sh -c 'while :; do sleep 0; done' & done
+repairs=/sys/module/retranslate/parameters/repairs
+for ((i = 0; i < 500 && $(<$repairs) < 2; i++)); do
+    echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
+done
+echo "survived $i switches with $(<$repairs) repairs"
+END
+    exits 0 "$softlab" --rxe 1 -- bash switch.sh
+    grep '^survived' out
+}
+
+check survives_patches_to_its_running_code
 check boots_again_only_before_the_command
 done_testing
