@@ -95,6 +95,13 @@ static bool applies(const rb_matrix *matrix, rb_check check)
     }
 }
 
+bool rb_matrix_binds(const rb_matrix *matrix)
+{
+    if (matrix->check == RB_CHECK_MIN_BW)
+        return rb_has_min_bw(&matrix->limits);
+    return !rb_checks[matrix->check].relative && !rb_checks[matrix->check].warns;
+}
+
 /* Without enough samples for a 99th percentile, the slowest one is it. */
 static float tail_us(const rb_cell *cell)
 {

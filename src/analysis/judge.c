@@ -108,9 +108,8 @@ static void weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, step_
     const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
     bool on_purpose = rb_step_runs_together(result, matrix->step);
     /* A limit that the user set is a contract: a likely collision does not show that it is met. */
-    bool contracted = check == RB_CHECK_MIN_BW && rb_has_min_bw(&matrix->limits);
     bool crowded = rb_checks[check].quantity != RB_OF_CONTACT && rb_step_collides(matrix->step) &&
-                   !doubts->suspected && !doubts->disturbed && !contracted &&
+                   !doubts->suspected && !doubts->disturbed && !rb_matrix_binds(matrix) &&
                    (on_purpose || looks_like_a_collision(matrix, worst));
     if (sum->doubted && (crowded != sum->crowded ? crowded : doubts->doubted <= sum->doubted))
         return;

@@ -119,14 +119,6 @@ static bool may_explain(const locator *work, const rb_cause *cause, bool late)
     return cause->at.place != RB_AT_PAIR && rb_cause_concerns(cause, work->check->quantity);
 }
 
-/* A known cause's finding also tells of failed pairs, and of broken limits that the user set. */
-static bool is_worth_telling(const locator *work)
-{
-    if (work->matrix->check == RB_CHECK_MIN_BW)
-        return rb_has_min_bw(&work->matrix->limits);
-    return !work->check->relative && !work->check->warns;
-}
-
 static void explain_by_known(locator *work, bool late)
 {
     rb_check check = work->matrix->check;
@@ -138,7 +130,8 @@ static void explain_by_known(locator *work, bool late)
         if (late && (at.place != RB_AT_PAIR || !work->tallies.directed))
             at.direction = RB_NO_DIRECTION;
         take(work, &at);
-        if (!work->taken_count || !is_worth_telling(work) || cause->symptoms[check].seen)
+        /* Its finding also tells of failed pairs, and of broken limits that the user set. */
+        if (!work->taken_count || !rb_matrix_binds(work->matrix) || cause->symptoms[check].seen)
             continue;
         rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
         symptom.seen = symptom.example.firm;

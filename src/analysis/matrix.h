@@ -91,6 +91,8 @@ void rb_matrix_close(rb_matrix *matrix);
 extern const rb_check rb_check_order[];
 /* False if the check does not apply to the step. */
 bool rb_matrix_grade(rb_matrix *matrix, rb_check check);
+/* Whether the last grading's limit is absolute, not a margin or a default of ours. */
+bool rb_matrix_binds(const rb_matrix *matrix);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, rb_check check);
 

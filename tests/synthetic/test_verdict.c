@@ -460,6 +460,23 @@ static void a_likely_collision_does_not_meet_a_contract(void **state)
     rb_result_free(&result);
 }
 
+static void nor_does_it_meet_a_contract_on_long_messages(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .plan.retest_budget_s = 2};
+    rb_result result = measured(&model);
+    /* The same collisions, as a latency test of that size would see them. */
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    step->kind = RB_LATENCY;
+    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+        cell->min_us = cell->median_us = cell->mean_us = cell->p99_us = 8400 / cell->gbit_s;
+    assert_int_equal(judged(&result)->verdict, RB_PASS);
+    assert_int_equal(limited(&result, "max_lat = 50")->verdict, RB_INCOMPLETE);
+    assert_int_equal(limited(&result, "max_p99 = 50")->verdict, RB_INCOMPLETE);
+    assert_int_equal(limited(&result, "max_lat = 500")->verdict, RB_PASS);
+    rb_result_free(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -490,6 +507,7 @@ int main(void)
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
         cmocka_unit_test(a_reading_far_below_every_collision_is_not_excused),
         cmocka_unit_test(a_likely_collision_does_not_meet_a_contract),
+        cmocka_unit_test(nor_does_it_meet_a_contract_on_long_messages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
