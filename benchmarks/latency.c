@@ -4,6 +4,7 @@
 #include "rdmabench/units.h"
 
 #include <math.h>
+#include <sched.h>
 
 enum {
     SAMPLES_FOR_TAIL = 1000 /* the fewest that support p99.9 */
@@ -38,15 +39,40 @@ static void take_samples(rb_session *session, uint64_t tried)
     }
 }
 
+/*
+ * Samples that follow each other at once crowd into the moments when a load's queue is empty, and
+ * set the median. A random pause, on average as long as a sample, spreads them over the time.
+ */
+static void pause_under_load(rb_session *session, double end_s)
+{
+    const rb_work *work = &session->work;
+    rb_pace *pace = &session->pace;
+    if (!session->stamped)
+        return;
+    pace->ticks += session->stamps[1] - session->stamps[0];
+    uint64_t state = work->seed + ++pace->samples;
+    double share = ldexp((double)rb_random(&state), -64);
+    double pause_s = 2 * share * seconds_of(session, pace->ticks) / (double)pace->samples;
+    /* The follower and rank 0 must not take it for a fault. */
+    pause_s = fmin(pause_s, fmin(work->link.timeout_s / 4, work->segment_s));
+    double until_s = fmin(rb_now_s() + pause_s, end_s);
+    while (rb_now_s() < until_s && !rb_interrupted())
+        if (!session->spin_mask)
+            sched_yield();
+}
+
 static bool run_segment(rb_session *session, rb_quota left)
 {
     double end_s = rb_now_s() + left.seconds;
+    bool loaded = session->work.load_s > 0;
     do {
-        uint64_t count = next_chunk(session, left);
+        uint64_t count = loaded ? 1 : next_chunk(session, left);
         if (!session->kernel->lead(session, count))
             return false;
         if (session->timed)
             take_samples(session, count);
+        if (loaded)
+            pause_under_load(session, end_s);
         left.count -= session->lossy ? 1 : count;
         left.seconds = end_s - rb_now_s();
     } while (left.count && left.seconds > 0 && !session->settled && !rb_interrupted());

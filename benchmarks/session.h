@@ -88,6 +88,11 @@ typedef struct {
     double worst, sum, squares;
 } rb_windows;
 
+/* A latency's samples under load so far, those of the warm-up too. */
+typedef struct {
+    uint64_t samples, ticks;
+} rb_pace;
+
 struct rb_session {
     rb_rig *rig;
     rb_work work;
@@ -139,6 +144,7 @@ struct rb_session {
     uint32_t window, burst;       /* messages in flight on a lane, and posted in one go */
     uint64_t stop_after, timed_ticks;
     rb_windows windows;
+    rb_pace pace;
     rb_tally tally;
 };
 

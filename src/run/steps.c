@@ -121,7 +121,7 @@ static double estimate_batch_s(const rb_step *step, const rb_work *work, const r
     if (work->until_settled)
         timed_s = fmin(timed_s, 2000 * each_s);
     if (step->role == RB_LOADED)
-        timed_s = 0.2 + 1.5 * timed_s;
+        timed_s = work->load_s;
     double setup_s = port->software ? 0.04 : 0.002 + 0.003 * work->link.qps;
     return setup_s + 1.1 * timed_s + 15e-6 * pairs;
 }

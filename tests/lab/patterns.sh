@@ -37,8 +37,10 @@ bisection_finds_its_slowest_flow() {
     grep -i 'slowest' out
 }
 
-# Ranks 0 and 1 reach 2 and 3 through one slow queue, so two of the three matchings load it.
+# Ranks 0 and 1 reach 2 and 3 through one link, so two of the three matchings load it.
+# loaded_latency_sees_the_queue SLOW_ENDS LOWEST_US HIGHEST_US OPTION...
 loaded_latency_sees_the_queue() {
+    local end crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
     trap heal EXIT
     ip -n switch -batch - <<END
 link add bridge1 up type bridge
@@ -48,15 +50,12 @@ link set uplink1 master bridge1 up
 link set p2 master bridge1
 link set p3 master bridge1
 END
-    tc -n switch qdisc add dev uplink0 root netem rate 20mbit
-    tc -n switch qdisc add dev uplink1 root netem rate 20mbit
-    exits "$any_verdict" on_ports $four --pattern loaded-latency -t 2 -s 2 -D 500ms --no-retest
-    local crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
+    for end in ${1//,/ }; do tc -n switch qdisc add dev "$end" root netem rate 20mbit; done
+    exits "$any_verdict" on_ports $four --pattern loaded-latency -s 2 --no-retest "${@:4}"
     equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
-    column out.csv median_us role=loaded "${crossing[@]}"
-    # One or two messages of 64 KiB wait ahead of it, each for 26.6 ms.
-    holds "$(column out.csv median_us role=loaded "${crossing[@]}" | least) > 13300"
-    holds "$(column out.csv median_us role=loaded "${crossing[@]}" | least) < 54000"
+    column out.csv median_us role=loaded "${crossing[@]}" | tee medians
+    holds "$(least <medians) > $2"
+    holds "$(best <medians) < $3"
     holds "$(column out.csv min_us role=plain "${crossing[@]}" | best) < 3000"
 }
 
@@ -88,7 +87,10 @@ slow_check reads_the_limit 8 --pattern ring
 slow_check reads_the_limit 4 --pairs pairs
 check incast_shares_add_up_to_the_port
 slow_check bisection_finds_its_slowest_flow
-slow_check loaded_latency_sees_the_queue
+# A message of the load holds the link for 26.6 ms, and 3 to 4 wait ahead: 39.9 to 53.2 ms each way.
+slow_check loaded_latency_sees_the_queue uplink0 37000 57000 -t 4 -D 1s
+# Slow both ways, the load's acknowledgements wait too, and its queues run empty in between.
+slow_check loaded_latency_sees_the_queue uplink0,uplink1 13300 54000 -t 2 -D 500ms
 check a_fault_on_one_rail_blames_that_port
 slow_check rails_that_are_apart_are_no_fault
 done_testing

@@ -49,6 +49,15 @@ loaded_latency_is_a_ratio() {
     holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
+# Nothing moves for 20 ms in every 25, so at most moments a message would wait for milliseconds.
+a_moment_without_a_queue_does_not_set_the_loaded_median() {
+    fabric 'hosts 4' 'fault stall port=* for=20ms period=25ms'
+    run "$any_verdict" --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 1s --no-retest
+    equal "$(rows csv role=loaded status=ok)" 2
+    column csv median_us role=loaded
+    holds "$(column csv median_us role=loaded | least) > 1500"
+}
+
 no_latency_counts_as_loaded_after_the_load() {
     fabric 'fabric latency=100ms' 'hosts 4'
     run 3 --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 20ms --no-retest
@@ -163,6 +172,7 @@ check reads_the_limit '0>1 1>0 1>3 3>1' --pairs listed
 check incast_shares_add_up
 check bisection_cuts_between_switches
 check loaded_latency_is_a_ratio
+check a_moment_without_a_queue_does_not_set_the_loaded_median
 check no_latency_counts_as_loaded_after_the_load
 check a_port_that_no_round_includes_is_no_pass
 check rails_that_meet_are_all_paired
