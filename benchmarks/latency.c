@@ -52,7 +52,10 @@ static void pause_under_load(rb_session *session, double end_s)
     pace->ticks += session->stamps[1] - session->stamps[0];
     uint64_t state = work->seed + ++pace->samples;
     double share = ldexp((double)rb_random(&state), -64);
-    double pause_s = 2 * share * seconds_of(session, pace->ticks) / (double)pace->samples;
+    /* The first samples may all find the queue empty; the floor leaves time for a tail. */
+    double floor_s = fmin(work->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
+    double mean_s = seconds_of(session, pace->ticks) / (double)pace->samples;
+    double pause_s = 2 * share * fmax(mean_s, floor_s);
     /* The follower and rank 0 must not take it for a fault. */
     pause_s = fmin(pause_s, fmin(work->link.timeout_s / 4, work->segment_s));
     double until_s = fmin(rb_now_s() + pause_s, end_s);

@@ -56,7 +56,10 @@ lint_tidy() {
 # The lab's kernel module, against the headers that the lab has kept.
 lint_module() {
     local headers
-    headers=$(tests/lab/softlab headers) || return
+    if ! headers=$(tests/lab/softlab headers); then
+        echo "lint module: nothing to check it against until 'tests/lab/softlab setup' has run"
+        return
+    fi
     clang-tidy --quiet tests/lab/retranslate.c -- -nostdinc -Wno-everything -O2 \
         -isystem"$headers"{,/generated,/uapi,/generated/uapi} -includelinux/{kconfig,compiler_types}.h \
         -D__KERNEL__ -DMODULE -DKBUILD_MODNAME='"retranslate"' -DCC_USING_FENTRY 2>&1 | without_counts

@@ -91,7 +91,7 @@ void rb_matrix_close(rb_matrix *matrix);
 extern const rb_check rb_check_order[];
 /* False if the check does not apply to the step. */
 bool rb_matrix_grade(rb_matrix *matrix, rb_check check);
-/* Whether the last grading's limit is absolute, not a margin or a default of ours. */
+/* Whether the last grading's limit is a fixed one, not a margin or our share of the port's rate. */
 bool rb_matrix_binds(const rb_matrix *matrix);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, rb_check check);

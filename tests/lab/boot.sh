@@ -27,6 +27,7 @@ survives_patches_to_its_running_code() {
     cat >switch.sh <<'END'
 for cpu in 0 1; do taskset -c $cpu sh -c 'while :; do sleep 0; done' & done
 repairs=/sys/module/retranslate/parameters/repairs
+[[ -r $repairs ]] || exit 1
 for ((i = 0; i < 500 && $(<$repairs) < 2; i++)); do
     echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
 done

@@ -89,8 +89,9 @@ check incast_shares_add_up_to_the_port
 slow_check bisection_finds_its_slowest_flow
 # A message of the load holds the link for 26.6 ms, and 3 to 4 wait ahead: 39.9 to 53.2 ms each way.
 slow_check loaded_latency_sees_the_queue uplink0 37000 57000 -t 4 -D 1s
-# Slow both ways, the load's acknowledgements wait too, and its queues run empty in between.
-slow_check loaded_latency_sees_the_queue uplink0,uplink1 13300 54000 -t 2 -D 500ms
+# Slow both ways, the load's acknowledgements wait too, and its queues run empty in between. All
+# that is known then is that it reads above a quiet link, and below two full queues.
+slow_check loaded_latency_sees_the_queue uplink0,uplink1 3000 54000 -t 2 -D 500ms
 check a_fault_on_one_rail_blames_that_port
 slow_check rails_that_are_apart_are_no_fault
 done_testing

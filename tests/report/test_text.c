@@ -141,15 +141,30 @@ static void flows_that_ran_together_are_summed(void **state)
     assert_contains(report(crowded(RB_INCAST), NULL), " 1 3 96.00 0.889 16.00 3 node3");
 }
 
-static void loaded_latency_is_a_ratio_to_the_quiet(void **state)
+static rb_result under_load(void)
 {
-    (void)state;
     rb_result run = fixture_run(4, 1);
     run.pattern = RB_LOADED_LATENCY;
     run.steps[1].role = RB_LOAD;
     fixture_sweep(&run, fixture_step(&run, "write_lat", RB_LATENCY, 8), 0, 4.5);
     run.steps[2].role = RB_LOADED;
-    assert_contains(report(run, NULL), " 8 B 1.500 4.500 3.00x 1.800 5.400 3.00x\n");
+    return run;
+}
+
+static void loaded_latency_is_a_ratio_to_the_quiet(void **state)
+{
+    (void)state;
+    const char *text = report(under_load(), NULL);
+    assert_contains(text, " 8 B 1.500 4.500 3.00x 1.800 5.400 3.00x\n");
+    assert_null(strstr(text, "times the median"));
+}
+
+static void a_median_that_misses_long_waits_is_pointed_out(void **state)
+{
+    (void)state;
+    rb_result run = under_load();
+    fixture_find(&run, 2, 0, 1)->mean_us = 1200;
+    assert_contains(report(run, NULL), "a mean over 4 times the median: 1.");
 }
 
 static void a_soak_shows_its_worst_pass_and_dates_its_flaps(void **state)
@@ -190,6 +205,7 @@ int main(void)
         cmocka_unit_test(sweeps_have_a_row_for_each_size),
         cmocka_unit_test(flows_that_ran_together_are_summed),
         cmocka_unit_test(loaded_latency_is_a_ratio_to_the_quiet),
+        cmocka_unit_test(a_median_that_misses_long_waits_is_pointed_out),
         cmocka_unit_test(a_soak_shows_its_worst_pass_and_dates_its_flaps),
         cmocka_unit_test(devices_lists_every_port),
     };

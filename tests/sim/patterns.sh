@@ -49,10 +49,10 @@ loaded_latency_is_a_ratio() {
     holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
-# Nothing moves for 20 ms in every 25, so at most moments a message would wait for milliseconds.
+# Nothing moves for 23 ms in every 25, so at most moments a message would wait for milliseconds.
 a_moment_without_a_queue_does_not_set_the_loaded_median() {
-    fabric 'hosts 4' 'fault stall port=* for=20ms period=25ms'
-    run "$any_verdict" --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 1s --no-retest
+    fabric 'hosts 4' 'fault stall port=* for=23ms period=25ms'
+    run "$any_verdict" --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 2s --no-retest
     equal "$(rows csv role=loaded status=ok)" 2
     column csv median_us role=loaded
     holds "$(column csv median_us role=loaded | least) > 1500"

@@ -9,7 +9,8 @@
 
 enum {
     MOST_MOMENTS = 32,
-    MOST_EVENTS = 40
+    MOST_EVENTS = 40,
+    SKEWED_MEAN = 4 /* times the median */
 };
 
 void rb_describe_rails(const rb_document *document, const rb_summary *summary)
@@ -81,10 +82,22 @@ static void add_ratio(rb_table *table, double quiet, double loaded, double ratio
     rb_table_add(table, isfinite(ratio) ? "%.2fx" : "unknown", ratio);
 }
 
+/* Few samples fall in a long stall, however much of the time it takes. */
+static size_t count_skewed(const rb_summary *summary)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->shown_count; i++) {
+        const rb_cell *cell = rb_shown_cell(summary, i);
+        count += cell->status == RB_OK && cell->mean_us > SKEWED_MEAN * cell->median_us;
+    }
+    return count;
+}
+
 void rb_describe_load(const rb_document *document, const rb_summary *steps, size_t count)
 {
     rb_table table = rb_table_new(
         "rrrrrrr", "size|quiet p50|loaded p50|p50 ratio|quiet p99|loaded p99|p99 ratio");
+    size_t skewed = 0;
     RB_EACH (const rb_summary, summary, steps, count) {
         rb_load_effect effect;
         if (!rb_find_load_effect(summary, &effect))
@@ -92,10 +105,18 @@ void rb_describe_load(const rb_document *document, const rb_summary *steps, size
         rb_table_text(&table, rb_size_text(summary->step->size).text);
         add_ratio(&table, effect.quiet_median_us, summary->spread.median, effect.median_ratio);
         add_ratio(&table, effect.quiet_p99_us, summary->tail.median, effect.p99_ratio);
+        skewed += count_skewed(summary);
     }
     if (table.count > table.columns)
         document->paragraph(document, "Against the quiet fabric, by the median pair:");
     rb_document_table(document, &table);
+    rb_text text = {0};
+    if (skewed)
+        rb_text_add(&text,
+                    "Readings under load with a mean over %d times the median: %zu. There a few "
+                    "long waits took most of the time, so p50 understates the load's effect.",
+                    SKEWED_MEAN, skewed);
+    rb_document_paragraph(document, &text);
 }
 
 /* The port with the worst of these moments, or RB_NONE. */
