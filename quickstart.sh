@@ -140,7 +140,8 @@ step() {
     return "$status"
 }
 
-# suite FOLDER MAKE-ARG...: runs tests one at a time, since they measure time, and counts them.
+# suite FOLDER MAKE-ARG...: runs tests and counts them. One at a time, since the scripts measure
+# time, unless a MAKE-ARG says otherwise.
 suite() {
     local began=$SECONDS status=0 failed_before=$failed passed_before=$passed file result name
     say "make -C $*"
@@ -184,7 +185,7 @@ run_tests() {
             suite build check
         fi
         if step "Building with sanitizers in build-san/" build_sanitized; then
-            suite build-san check-unit
+            suite build-san -j"$(nproc)" check-unit
             suite build-san check TESTS=tests/lab/sanitized.sh check_PROGRAMS=
         fi
     fi

@@ -52,7 +52,11 @@ slow_check() {
 }
 
 done_testing() {
-    echo "1..$cases_run"
+    if ((cases_run)); then
+        echo "1..$cases_run"
+    else
+        echo "1..0 # SKIP no case was chosen; FULL=1 adds the slower ones"
+    fi
 }
 
 skip() {

@@ -37,6 +37,6 @@ END
     grep '^survived' out
 }
 
-check survives_patches_to_its_running_code
-check boots_again_only_before_the_command
+slow_check survives_patches_to_its_running_code
+slow_check boots_again_only_before_the_command
 done_testing

@@ -131,7 +131,9 @@ an_odd_mtu_is_named() {
     equal "$(column out.csv mtu_bytes src_rank=3 | sort -u)" 1024
 }
 
-for ((run = 0; run < ${1:-1}; run++)); do check a_healthy_fabric_passes; done
+# main-job.sh has a healthy run too.
+(($#)) || slow_check a_healthy_fabric_passes
+for ((run = 0; run < ${1:-0}; run++)); do check a_healthy_fabric_passes; done
 slow_check delay_on_a_port
 check a_delay_reads_as_half_of_itself 20
 slow_check a_delay_reads_as_half_of_itself 5
@@ -139,7 +141,7 @@ check a_limit_inbound
 slow_check a_limit_outbound
 slow_check loss_on_a_port
 check a_black_hole
-check a_port_down
+slow_check a_port_down
 slow_check one_bad_pair
 slow_check two_bad_ports
 slow_check a_slow_uplink

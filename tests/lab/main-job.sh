@@ -64,7 +64,7 @@ huge_pages_are_used_or_refused() {
 
 check five_hosts_pass
 check a_routable_gid_is_chosen_unaided
-check buffers_lie_on_node 0
+slow_check buffers_lie_on_node 0
 check buffers_lie_on_node 1
 slow_check several_ranks_share_a_port
 slow_check a_host_without_a_rank_leaves_the_run_incomplete

@@ -81,7 +81,7 @@ rails_that_are_apart_are_no_fault() {
     equal "$(grep -c 'cannot reach each other' out)" 1
 }
 
-check reads_the_limit 8 --pattern quick --rounds 2
+slow_check reads_the_limit 8 --pattern quick --rounds 2
 slow_check reads_the_limit 6 --pattern one-to-all
 slow_check reads_the_limit 8 --pattern ring
 slow_check reads_the_limit 4 --pairs pairs
@@ -92,6 +92,6 @@ slow_check loaded_latency_sees_the_queue uplink0 37000 57000 -t 4 -D 1s
 # Slow both ways, the load's acknowledgements wait too, and its queues run empty in between. All
 # that is known then is that it reads above a quiet link, and below two full queues.
 slow_check loaded_latency_sees_the_queue uplink0,uplink1 3000 54000 -t 2 -D 500ms
-check a_fault_on_one_rail_blames_that_port
+slow_check a_fault_on_one_rail_blames_that_port
 slow_check rails_that_are_apart_are_no_fault
 done_testing

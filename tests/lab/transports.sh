@@ -183,10 +183,10 @@ check loss_is_counted UD $sends
 slow_check a_black_hole_ends $rxe send_lat -c UD
 slow_check a_black_hole_ends $rxe write_lat -R
 check a_black_hole_ends $siw write_bw
-check a_limited_link_reads_its_limit $rxe
+slow_check a_limited_link_reads_its_limit $rxe
 check a_limited_link_reads_its_limit $siw
 check the_acceptance_run_passes_on_four_iwarp_hosts
-check two_hundred_iwarp_connections_close_cleanly
+slow_check two_hundred_iwarp_connections_close_cleanly
 
 check keeps_the_rules $rxe $writes,$sends,$atomics receives -r 16 -q 2 -b
 check keeps_the_rules $siw $writes,$sends accepts -r 16 -s 100
