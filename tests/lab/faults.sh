@@ -109,14 +109,7 @@ SwitchName=left Nodes=node[0-1] Switches=middle
 SwitchName=middle Nodes=node[2-$((last - 2))] Switches=right
 SwitchName=right Nodes=node[$((last - 1))-$last]
 END
-    trap heal EXIT
-    {
-        echo "link add bridge1 up type bridge"
-        echo "link add uplink0 mtu 4200 type veth peer name uplink1 mtu 4200"
-        echo "link set uplink0 master bridge0 up"
-        echo "link set uplink1 master bridge1 up"
-        for port in $((last - 1)) $last; do echo "link set p$port master bridge1"; done
-    } | ip -n switch -batch -
+    behind_uplink $((last - 1)) $last
     for port in 0 1; do tc -n switch qdisc add dev uplink$port root netem rate 20mbit; done
     blames 'link middle right' --topology topology.conf
 }

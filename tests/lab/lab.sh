@@ -75,6 +75,25 @@ unplug() {
     await_state "$1" DOWN
 }
 
+# set_apart PORT...: moves them to a second switch, with no way to the first.
+set_apart() {
+    trap heal EXIT
+    {
+        echo "link add bridge1 up type bridge"
+        printf 'link set p%s master bridge1\n' "$@"
+    } | ip -n switch -batch -
+}
+
+# behind_uplink PORT...: the same, with a cable from uplink0 on the first switch to uplink1.
+behind_uplink() {
+    set_apart "$@"
+    ip -n switch -batch - <<END
+link add uplink0 mtu 4200 type veth peer name uplink1 mtu 4200
+link set uplink0 master bridge0 up
+link set uplink1 master bridge1 up
+END
+}
+
 await_state() {
     local try
     for ((try = 0; try < 100; try++)); do

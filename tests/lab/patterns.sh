@@ -41,15 +41,7 @@ bisection_finds_its_slowest_flow() {
 # loaded_latency_sees_the_queue SLOW_ENDS LOWEST_US HIGHEST_US OPTION...
 loaded_latency_sees_the_queue() {
     local end crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
-    trap heal EXIT
-    ip -n switch -batch - <<END
-link add bridge1 up type bridge
-link add uplink0 mtu 4200 type veth peer name uplink1 mtu 4200
-link set uplink0 master bridge0 up
-link set uplink1 master bridge1 up
-link set p2 master bridge1
-link set p3 master bridge1
-END
+    behind_uplink 2 3
     for end in ${1//,/ }; do tc -n switch qdisc add dev "$end" root netem rate 20mbit; done
     exits "$any_verdict" on_ports $four --pattern loaded-latency -s 2 --no-retest "${@:4}"
     equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
@@ -70,11 +62,7 @@ a_fault_on_one_rail_blames_that_port() {
 
 # Field case 20.
 rails_that_are_apart_are_no_fault() {
-    trap heal EXIT
-    {
-        echo "link add bridge1 up type bridge"
-        for port in 1 3 5 7; do echo "link set p$port master bridge1"; done
-    } | ip -n switch -batch -
+    set_apart 1 3 5 7
     exits 0 on_hosts 0 4 write_lat -n 20
     equal "$(rows out.csv status=ok phase=sweep)" 12
     equal "$(rows out.csv phase=sweep)" 12
