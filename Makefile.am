@@ -1,4 +1,4 @@
-# One Makefile for the whole tree; each folder lists its own files in a Makefile.inc.
+# One Makefile for the whole tree; each folder of tests lists its own files in a Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
@@ -9,13 +9,6 @@ PRODUCT_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(JANSSON_LIBS) $(YAML_LIBS)
 UNIT_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
-# All but main(), for the program and the tests to link.
-noinst_LIBRARIES = librdmabench.a
-librdmabench_a_CFLAGS = $(PRODUCT_CFLAGS)
-librdmabench_a_SHORTNAME = rb
-librdmabench_a_SOURCES =
-
-bin_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
@@ -42,17 +35,9 @@ unit-tests: $(UNIT_TESTS)
 check-unit: unit-tests
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(UNIT_TESTS)' check_PROGRAMS=
 
+include product.am
 include packaging/Makefile.inc
 include tools/Makefile.inc
-include src/core/Makefile.inc
-include src/host/Makefile.inc
-include src/verbs/Makefile.inc
-include benchmarks/Makefile.inc
-include src/analysis/Makefile.inc
-include src/analysis/input/Makefile.inc
-include src/report/Makefile.inc
-include src/run/Makefile.inc
-include src/cli/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/simnic/Makefile.inc
 include tests/sim/Makefile.inc

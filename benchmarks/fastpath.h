@@ -2,7 +2,7 @@
 #ifndef BENCHMARKS_FASTPATH_H
 #define BENCHMARKS_FASTPATH_H
 
-#include "session.h"
+#include "rdmabench/benchmarks.h"
 
 /* Calls `body(..., fast, new_api)` with both as constants, wherever speed can show. */
 #define RB_SPECIALISED(session, body, ...)                                                   \

@@ -1,5 +1,5 @@
 /* What the two ends of a session say to each other outside the fabric. */
-#include "session.h"
+#include "rdmabench/benchmarks.h"
 
 #include <string.h>
 

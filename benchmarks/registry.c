@@ -1,4 +1,4 @@
-#include "session.h"
+#include "rdmabench/benchmarks.h"
 
 #include <string.h>
 

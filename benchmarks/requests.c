@@ -87,7 +87,7 @@ static void build_proof(const rb_session *session, const rb_lane *lane)
 
 static void build_batch(const rb_session *session, const rb_lane *lane)
 {
-    const rb_work *work = &session->work;
+    const rb_pair_settings *work = &session->work;
     for (uint32_t i = 0; i < work->batch; i++) {
         struct ibv_send_wr *request = &lane->requests[i];
         uint32_t in = ((uint32_t)(lane - session->lanes) * session->layout.lane_ins + i) %

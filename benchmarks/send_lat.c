@@ -1,8 +1,6 @@
 /* send_lat: each end sends, and polls for the receive that the answer completes. */
 #include "fastpath.h"
 
-#include "rdmabench/units.h"
-
 #include <endian.h>
 
 RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)

@@ -35,7 +35,7 @@ RB_INLINE bool post_from(rb_session *session, const rb_lane *lane, struct ibv_se
 /* Less than a batch is the batch's tail, whose first completion then vouches for fewer. */
 static bool post_tail(rb_session *session, const rb_lane *lane, uint32_t count)
 {
-    const rb_work *work = &session->work;
+    const rb_pair_settings *work = &session->work;
     uint32_t first = work->batch - count;
     struct ibv_send_wr *signalled = &lane->requests[first];
     while (!(signalled->send_flags & IBV_SEND_SIGNALED))

@@ -1,8 +1,6 @@
 /* What a timed loop does when nothing has come for a while. */
 #include "fastpath.h"
 
-#include "rdmabench/units.h"
-
 #include <sched.h>
 
 /* The peer is asked over MPI only when the fabric has been silent for so long. */

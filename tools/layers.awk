@@ -3,30 +3,28 @@
 BEGIN {
     may_use["core"] = ""
     may_use["host"] = "core"
-    may_use["verbs"] = "host core"
-    may_use["benchmarks"] = "verbs host core"
-    may_use["analysis"] = "core"
-    may_use["report"] = "analysis core"
-    may_use["run"] = "report analysis benchmarks verbs host core"
-    may_use["cli"] = "run " may_use["run"]
+    may_use["memory"] = "host core"
+    may_use["verbs"] = "memory host core"
+    may_use["benchmarks"] = "verbs " may_use["verbs"]
+    may_use["pair"] = "benchmarks " may_use["benchmarks"]
+    may_use["fabric"] = "host core"
+    may_use["result"] = "fabric " may_use["fabric"]
+    may_use["judge"] = "result " may_use["result"]
+    may_use["report"] = "judge " may_use["judge"]
+    may_use["plan"] = "result " may_use["result"]
+    may_use["comm"] = "host core"
+    may_use["run"] = "comm plan judge result fabric pair " may_use["pair"]
+    may_use["cli"] = "run report " may_use["run"]
 
-    only_user["mpi.h"] = "src/run/comm.c"
+    only_user["mpi.h"] = "src/comm/mpi.c"
     only_user["hwloc.h"] = "src/host/machine.c"
-    only_user["jansson.h"] = "src/report/file/parse.c"
+    only_user["jansson.h"] = "src/result/parse.c"
 }
 
-# A public header belongs to the module whose Makefile.inc lists it.
-function read_owners(    command, line, part) {
-    command = "grep -ro --include=Makefile.inc \"include/rdmabench/[a-z_]*[.]h\" src benchmarks"
-    while ((command | getline line) > 0) {
-        split(line, part, ":")
-        owner[part[2]] = module_of(part[1])
-    }
-}
-
+# A public header has its module's name.
 function module_of(path,    part) {
-    split(path, part, "/")
-    return part[1] == "include" ? owner[path] : part[1] == "src" ? part[2] : part[1]
+    split(path, part, "[/.]")
+    return part[1] == "include" ? part[3] : part[1] == "src" ? part[2] : part[1]
 }
 
 function beside(file, name) {
@@ -40,8 +38,6 @@ function breach(what) {
     print FILENAME ":" FNR ": " what
     status = 1
 }
-
-NR == 1 { read_owners() }
 
 FNR == 1 {
     module = module_of(FILENAME)

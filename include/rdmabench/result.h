@@ -1,53 +1,8 @@
-/* Everything that a run found. The verdict and every output are functions of this alone. */
+/* Everything that a run found, and its file. The verdict and every output come from this alone. */
 #ifndef RDMABENCH_RESULT_H
 #define RDMABENCH_RESULT_H
 
-#include "rdmabench/base.h"
-#include "rdmabench/schedule.h"
-
-/* Each enumeration has a table of its public names, ended by NULL. */
-uint32_t rb_name_index(const char *const *names, const char *name); /* RB_NONE if absent */
-
-typedef enum {
-    RB_OK,
-    /* The fabric failed. */
-    RB_PORT_DOWN,        /* an end was not active, so nothing was tried */
-    RB_PORT_DEAD,        /* not tried: an end had failed with every partner it was given */
-    RB_CONNECT_FAILED,   /* no connection could be made */
-    RB_TIMEOUT,          /* nothing arrived before the deadline */
-    RB_UNREACHABLE,      /* the transport ran out of retries */
-    RB_COMPLETION_ERROR, /* any other failed completion */
-    RB_CORRUPT,          /* wrong bytes arrived */
-    /* Nothing was learnt about the fabric: the run is incomplete. */
-    RB_HOST_ERROR,  /* a rank could not get a resource */
-    RB_UNSUPPORTED, /* a device cannot run the test */
-    RB_RANK_LOST,   /* a rank did not answer over MPI */
-    RB_INTERRUPTED,
-} rb_status;
-extern const char *const rb_status_names[];
-bool rb_status_is_fault(rb_status status);   /* any of the first group */
-bool rb_status_is_silence(rb_status status); /* a fault in which the two ends lost touch */
-
-typedef enum {
-    RB_INFINIBAND,
-    RB_ROCE,
-    RB_IWARP
-} rb_fabric;
-extern const char *const rb_fabric_names[];
-
-typedef enum {
-    RB_RC,
-    RB_UC,
-    RB_UD
-} rb_transport;
-extern const char *const rb_transport_names[];
-
-typedef enum {
-    RB_LATENCY,
-    RB_BANDWIDTH,
-    RB_CHECK /* ping: a status and a number of exchanges, no figures */
-} rb_kind;
-extern const char *const rb_kind_names[];
+#include "rdmabench/fabric.h"
 
 typedef enum {
     RB_ALL_PAIRS,
@@ -66,112 +21,6 @@ typedef enum {
     RB_RETEST
 } rb_phase;
 extern const char *const rb_phase_names[];
-
-/* A port as it was before any traffic. Zero or "" stands for unknown. */
-typedef struct {
-    char device[64];
-    uint32_t number;
-    rb_fabric fabric;
-    bool software; /* rxe or siw: it has no real rate */
-    bool active;
-    char state[16];
-    uint64_t guid;    /* the port's */
-    uint64_t adapter; /* equal for ports of one host that share a PCIe link */
-    uint32_t lid;
-    char gid[48]; /* its preferred GID */
-    int32_t gid_index;
-    char gid_kind[24];
-    uint32_t mtu; /* bytes of payload in a packet */
-    uint32_t lanes;
-    char speed[8];     /* "EDR" */
-    float link_gbit_s; /* all lanes, after line coding and before packet headers */
-    char firmware[64];
-    char board[32];
-    uint32_t vendor_id, part_id;
-    char pci[16];
-    float pcie_gt_s, pcie_max_gt_s;
-    uint32_t pcie_lanes, pcie_max_lanes;
-    int32_t numa_node; /* -1: unknown */
-} rb_port_info;
-
-typedef enum {
-    RB_LOCALITY_UNKNOWN,
-    RB_LOCAL,
-    RB_REMOTE
-} rb_locality;
-extern const char *const rb_locality_names[];
-
-/* Where a rank and its buffers really were. */
-typedef struct {
-    char cpus[48];        /* "4-5" */
-    bool own_core;        /* no other rank of the machine runs there */
-    int32_t memory_node;  /* -1: unknown, or on several nodes */
-    rb_locality locality; /* of the CPUs and the pages, to the port */
-} rb_placement;
-
-/* Endpoint i is rank i; after the ranks come the ports of the fabric under test that have none. */
-typedef struct {
-    int32_t rank; /* -1: none */
-    char host[128];
-    uint32_t host_index; /* dense, from 0 */
-    uint32_t machine;    /* dense; hosts that are containers on one kernel share it, and cores */
-    uint32_t machine_cores;
-    uint32_t speaker; /* the lowest endpoint on the same port, which measures its bandwidth */
-    uint32_t rail;
-    rb_port_info port;
-    rb_placement placement;
-} rb_endpoint;
-
-/* The settings that a measurement really ran with. Zero it before filling it in. */
-typedef struct {
-    uint64_t size; /* below the step's where a slow link cut the ramp short */
-    uint32_t mtu, qps, tx_depth, rx_depth, post_list, signal_every, inline_size, outstanding_reads;
-    uint32_t service_level, traffic_class, pkey;
-    char method[16];     /* how arrival was proven; only equal methods are comparable */
-    char addressing[24]; /* "lid", "RoCE v2 IPv4", "rdma_cm", ... */
-    char wait[8];        /* "spin", "yield" or "events" */
-    bool new_post_api, extended_cq, srq, relaxed_ordering, huge_pages, verified;
-} rb_setup;
-
-/*
- * One measurement. `src` posts. Latency and checks have one cell a pair; bandwidth has one a
- * direction. What was not measured is NAN, so start from rb_cell_blank().
- */
-typedef struct {
-    uint32_t src, dst;
-    uint32_t round;  /* index into the result's rounds */
-    uint32_t detail; /* index into details, the failure in words; or RB_NONE */
-    uint64_t samples;
-    uint16_t status; /* an rb_status */
-    uint16_t setup;  /* index into setups, or RB_NO_SETUP */
-    float min_us, median_us, mean_us, p99_us, p999_us, max_us, stdev_us;
-    float gbit_s, worst_gbit_s; /* the whole, and its worst hundredth */
-    float interval_pct;         /* half the 95% interval of median_us or gbit_s */
-    float lost_pct;             /* UC and UD only */
-    float off_cpu_pct;          /* of the timed time, a polling rank was not running */
-} rb_cell;
-#define RB_NO_SETUP UINT16_MAX
-
-typedef enum {
-    RB_PLAIN,
-    RB_LOADED, /* latency while others stream; the plain step of that test and size is its quiet */
-    RB_LOAD,   /* that streaming: recorded, and no measure of a port */
-} rb_role;
-extern const char *const rb_role_names[];
-
-/* Bin i counts the latencies from 2^(i/4) ns up to the next bin's. */
-enum {
-    RB_HISTOGRAM_BINS = 144,
-    RB_HISTOGRAM_BINS_AN_OCTAVE = 4
-};
-
-/* What measuring one pair yields. */
-typedef struct {
-    rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
-    rb_setup setup;   /* size 0: it never got that far */
-    rb_error detail;
-    uint64_t histogram[RB_HISTOGRAM_BINS];
-} rb_outcome;
 
 /* One test at one size, and its cells in the order of their rounds. */
 typedef struct {
@@ -284,8 +133,6 @@ typedef struct {
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
 void rb_result_free(rb_result *result);
 
-rb_cell rb_cell_blank(rb_pair pair, rb_status status);
-void rb_outcome_blank(rb_outcome *outcome, rb_pair pair, rb_status status);
 /* Starts a round; the cells that are added next belong to it. */
 void rb_result_add_round(rb_result *result, rb_round round);
 /* `setup` and `detail` may be NULL. */
@@ -311,13 +158,77 @@ bool rb_step_runs_together(const rb_result *result, const rb_step *step);
 /* The bytes of each of the cell's messages. */
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell);
 
-/* "node17 mlx5_2 port 1", to be used within one expression. */
-typedef struct {
-    char text[224];
-} rb_label;
-rb_label rb_endpoint_label(const rb_endpoint *endpoint);
-
 /* The launch that gives each port one rank, for mpirun and for srun. */
 rb_label rb_launch_advice(const rb_result *result);
+
+#define RB_RESULT_FORMAT 1
+
+/* A result file past any of these is refused. */
+enum {
+    RB_MOST_ENDPOINTS = 65536,
+    RB_MOST_RAILS = 1024,
+    RB_MOST_STEPS = 4096,
+    RB_MOST_SETTINGS = 4096,
+    RB_MOST_SETUPS = 16384,
+    RB_MOST_CELLS = 200000000,
+    RB_LONGEST_LINE = 256 << 20,
+};
+
+/* Appends a growing result to a file, whole records at a time. */
+typedef struct rb_saver rb_saver;
+
+/*
+ * `fd` stays the caller's. With `resumed`, all that the result holds is in the file already, and
+ * `fd` is best open for reading too, to see whether the last line has its end.
+ */
+rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool resumed);
+/* Writes what the result has gained: the header, then rounds and notes, and the end once set. */
+bool rb_saver_update(rb_saver *saver, rb_error *error);
+/* Call it after an update and a compaction: all the rounds now in the result are in the file. */
+void rb_saver_forget(rb_saver *saver);
+void rb_saver_free(rb_saver *saver);
+
+/*
+ * Reads every whole record. `whole_bytes`, unless NULL, is set to where the last one ends. Records
+ * after an end record, which a resumed run appends, cancel that ending. A failure leaves `result`
+ * empty.
+ */
+bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
+                    rb_error *error);
+
+typedef enum {
+    RB_FIELD_CHARS,  /* char[size] */
+    RB_FIELD_STRING, /* char * */
+    RB_FIELD_FLAG,
+    RB_FIELD_COUNT, /* uint32_t or uint64_t */
+    RB_FIELD_INDEX, /* 32 bits; -1 and RB_NONE are null */
+    RB_FIELD_GUID,
+    RB_FIELD_FLOAT,
+    RB_FIELD_NAME, /* an enumeration */
+} rb_field_type;
+
+typedef struct {
+    const char *name; /* NULL ends a table */
+    size_t offset, size;
+    rb_field_type type;
+    bool required; /* else a file may leave it out, and it is zero, empty or null */
+    const char *const *names;
+} rb_field;
+
+extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_input_fields[],
+    rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[];
+
+/* The members of rb_cell that are figures. */
+extern const rb_field rb_figure_fields[];
+float rb_cell_figure(const rb_cell *cell, const rb_field *field);
+
+/* The value of a count, an index, a GUID or an enumeration. */
+uint64_t rb_field_integer(const rb_field *field, const void *record);
+
+/* As members of the object that is open. */
+void rb_emit_fields(rb_emitter *json, const rb_field *fields, const void *record);
+/* As an array of objects. */
+void rb_emit_records(rb_emitter *json, const char *key, const rb_field *fields, const void *records,
+                     size_t count, size_t size);
 
 #endif

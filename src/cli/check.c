@@ -42,10 +42,10 @@ static bool check_clashes(const rb_options *options, rb_error *error)
     for (size_t i = 0; i < RB_COUNT(clashes); i++)
         if (is_given(options, clashes[i][0]) && is_given(options, clashes[i][1]))
             return rb_fail(error, "give --%s or --%s, not both", clashes[i][0], clashes[i][1]);
-    const rb_request *request = &options->wishes.request;
+    const rb_test_options *request = &options->wishes.request;
     if (request->mtu & (request->mtu - 1))
         return rb_fail(error, "-m takes 256, 512, 1024, 2048 or 4096, not %u", request->mtu);
-    if (request->port.use_cm && request->transport == RB_UC)
+    if (request->use_cm && request->transport == RB_UC)
         return rb_fail(error, "rdma_cm cannot connect UC; leave out -R, or use -c RC or -c UD");
     return true;
 }
@@ -81,7 +81,7 @@ static bool check_pattern(rb_options *options, rb_error *error)
 
 static bool check_test(const rb_wishes *wishes, const rb_kernel *kernel, rb_error *error)
 {
-    const rb_request *request = &wishes->request;
+    const rb_test_options *request = &wishes->request;
     /* The data check that a run adds by itself is always on RC. */
     if (kernel->kind == RB_CHECK && (!wishes->test_count || wishes->plan.soak_s > 0))
         return true;
@@ -104,7 +104,7 @@ static bool check_test(const rb_wishes *wishes, const rb_kernel *kernel, rb_erro
 static bool check_tests(const rb_wishes *wishes, rb_error *error)
 {
     const rb_kernel *tests[RB_MAX_TESTS + 1];
-    const rb_request *request = &wishes->request;
+    const rb_test_options *request = &wishes->request;
     bool streams = wishes->pattern == RB_LOADED_LATENCY, sized = false;
     for (uint32_t i = rb_wished_tests(wishes, tests); i-- > 0;) {
         if (!check_test(wishes, tests[i], error))
@@ -123,7 +123,12 @@ bool rb_options_check(rb_options *options, rb_error *error)
 {
     /* A rank is silent while it connects, for up to a pair's timeout. */
     rb_wishes *wishes = &options->wishes;
-    wishes->stall_s = RB_MAX(wishes->stall_s, RB_MAX(3 * wishes->request.timeout_s, 1));
+    wishes->stall_s = RB_MAX(wishes->stall_s, RB_MAX(3 * wishes->timeout_s, 1));
+    wishes->choice.use_cm = wishes->request.use_cm;
+    wishes->choice.inline_size = wishes->request.inline_size;
+    wishes->request.gid_chosen = wishes->choice.gid_index != RB_NONE;
+    wishes->request.pkey_chosen =
+        wishes->choice.pkey != RB_NONE || wishes->choice.pkey_index != RB_NONE;
     return check_command(options, error) && check_clashes(options, error) &&
            check_pattern(options, error) && check_tests(wishes, error);
 }

@@ -1,10 +1,5 @@
 #include "cli.h"
 
-#include "rdmabench/limits.h"
-#include "rdmabench/pairs.h"
-#include "rdmabench/topology.h"
-#include "rdmabench/units.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

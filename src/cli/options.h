@@ -3,7 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "rdmabench/report.h"
-#include "rdmabench/team.h"
+#include "rdmabench/run.h"
 
 typedef enum {
     RB_MEASURE_COMMAND,

@@ -1,8 +1,6 @@
 /* Not getopt_long, which takes abbreviations: a later option would then break scripts. */
 #include "options.h"
 
-#include "rdmabench/units.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -211,13 +209,15 @@ static bool take_operand(rb_options *options, const char *word, rb_error *error)
 
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error)
 {
-    *options = (rb_options){.wishes = {.stall_s = 30, .numa_node = RB_NONE}};
-    options->wishes.request = (rb_request){.timeout_s = 5,
-                                           .qp_timeout = RB_NONE,
-                                           .service_level = RB_NONE,
-                                           .traffic_class = RB_NONE,
-                                           .tos = RB_NONE,
-                                           .port = {RB_NONE, RB_NONE, RB_NONE, RB_NONE, false}};
+    *options = (rb_options){.wishes = {.timeout_s = 5,
+                                       .stall_s = 30,
+                                       .choice = {RB_NONE, RB_NONE, RB_NONE, RB_NONE, false},
+                                       .numa_node = RB_NONE}};
+    options->wishes.request = (rb_test_options){.qp_timeout = RB_NONE,
+                                                .service_level = RB_NONE,
+                                                .traffic_class = RB_NONE,
+                                                .tos = RB_NONE,
+                                                .inline_size = RB_NONE};
     bool good = true, operands_only = false;
     for (char **words = argv + 1; good && words < argv + argc;) {
         const char *word = *words;

@@ -1,4 +1,4 @@
-#include "rdmabench/base.h"
+#include "rdmabench/core.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Host names, and Slurm's lists of them. */
-#include "rdmabench/textfile.h"
+#include "rdmabench/core.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,4 @@
-#include "rdmabench/quantile.h"
-
-#include "rdmabench/base.h"
+#include "rdmabench/core.h"
 
 #include <math.h>
 

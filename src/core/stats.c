@@ -1,4 +1,4 @@
-#include "rdmabench/stats.h"
+#include "rdmabench/core.h"
 
 #include <math.h>
 #include <string.h>

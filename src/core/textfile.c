@@ -1,7 +1,5 @@
 /* Files in whatever encoding an editor chose, as UTF-8. */
-#include "rdmabench/textfile.h"
-
-#include "rdmabench/units.h"
+#include "rdmabench/core.h"
 
 #include <errno.h>
 #include <stdio.h>

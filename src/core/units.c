@@ -1,4 +1,4 @@
-#include "rdmabench/units.h"
+#include "rdmabench/core.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,4 @@
-#include "rdmabench/clock.h"
-
-#include "rdmabench/machine.h"
+#include "rdmabench/host.h"
 
 #include <math.h>
 #include <poll.h>

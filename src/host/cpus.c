@@ -1,4 +1,4 @@
-#include "rdmabench/machine.h"
+#include "rdmabench/host.h"
 
 void rb_cpus_add(rb_cpus *cpus, uint32_t cpu)
 {

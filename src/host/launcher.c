@@ -1,6 +1,5 @@
 /* What launchers and schedulers leave in the environment. */
-#include "rdmabench/machine.h"
-#include "rdmabench/units.h"
+#include "rdmabench/host.h"
 
 #include <ctype.h>
 #include <limits.h>

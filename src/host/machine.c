@@ -1,11 +1,13 @@
 /* Locality and binding, by hwloc. */
-#include "rdmabench/machine.h"
+#include "rdmabench/host.h"
 
 #include <errno.h>
 #include <hwloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+const char *const rb_locality_names[] = {"unknown", "local", "remote", NULL};
 
 struct rb_machine {
     hwloc_topology_t topology;

@@ -1,4 +1,4 @@
-#include "rdmabench/clock.h"
+#include "rdmabench/host.h"
 
 #include <math.h>
 #include <signal.h>

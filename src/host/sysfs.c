@@ -1,5 +1,4 @@
-#include "rdmabench/machine.h"
-#include "rdmabench/units.h"
+#include "rdmabench/host.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -7,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+const char *const rb_fabric_names[] = {"InfiniBand", "RoCE", "iWARP", NULL};
 
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...)
 {

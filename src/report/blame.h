@@ -2,7 +2,7 @@
 #ifndef REPORT_BLAME_H
 #define REPORT_BLAME_H
 
-#include "rdmabench/analysis.h"
+#include "rdmabench/judge.h"
 
 typedef struct {
     const rb_finding **findings;

@@ -1,9 +1,6 @@
 /* A row for each measurement, in the order in which they were made. */
 #include "rdmabench/report.h"
 
-#include "escape.h"
-#include "fields.h"
-#include "rdmabench/units.h"
 #include "summary/summary.h"
 
 #include <inttypes.h>

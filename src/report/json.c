@@ -1,7 +1,6 @@
 /* The summary for programs. docs/outputs.md lists its fields. */
 #include "rdmabench/report.h"
 
-#include "fields.h"
 #include "summary/summary.h"
 #include "words.h"
 

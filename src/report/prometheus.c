@@ -2,7 +2,6 @@
 #include "rdmabench/report.h"
 
 #include "blame.h"
-#include "escape.h"
 #include "summary/summary.h"
 #include "words.h"
 

@@ -2,8 +2,7 @@
 #ifndef REPORT_WORDS_H
 #define REPORT_WORDS_H
 
-#include "rdmabench/analysis.h"
-#include "rdmabench/units.h"
+#include "rdmabench/judge.h"
 
 rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
 rb_word rb_percent_text(double percent);

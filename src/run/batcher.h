@@ -2,7 +2,7 @@
 #ifndef RUN_BATCHER_H
 #define RUN_BATCHER_H
 
-#include "rdmabench/campaign.h"
+#include "rdmabench/run.h"
 
 typedef struct {
     const rb_result *result;

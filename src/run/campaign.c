@@ -1,9 +1,7 @@
-#include "rdmabench/campaign.h"
-
 #include "pattern.h"
 #include "reach.h"
 
-#include "rdmabench/analysis.h"
+#include "rdmabench/judge.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,7 @@
 /* Giving orders and gathering answers, without ever waiting for good on a rank. */
 #include "director.h"
 
-#include "rdmabench/analysis.h"
-#include "rdmabench/units.h"
+#include "rdmabench/judge.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +16,7 @@ typedef struct {
 
 void rb_team_order(rb_team *team, uint32_t rank, rb_order order, const void *body, size_t bytes)
 {
-    rb_say(team->worker.comm, rank, RB_ORDERS, order, body, bytes);
+    rb_send(team->worker.comm, rank, RB_ORDERS, order, body, bytes);
     team->members[rank].awaited = true;
     team->members[rank].at_gate = false;
 }
@@ -138,7 +137,7 @@ static void open_gate(void *director)
     /* Where the job is ending, only rank 0 itself needs to be let through. */
     for (uint32_t rank = team->broken ? 1 : team->size; rank-- > 0;)
         if (team->members[rank].awaited)
-            rb_say(team->worker.comm, rank, RB_ORDERS, RB_GO, NULL, 0);
+            rb_send(team->worker.comm, rank, RB_ORDERS, RB_GO, NULL, 0);
 }
 
 bool rb_team_gather(rb_team *team, rb_answer_fn *take, void *context)

@@ -12,7 +12,7 @@ typedef struct {
 } rb_member;
 
 typedef struct {
-    rb_circumstances circumstances;
+    rb_test circumstances;
     rb_workload workload;
     double seconds; /* an estimate of one pass */
     rb_error skipped;
@@ -55,7 +55,7 @@ void rb_team_blame(rb_team *team, const char *who, uint32_t others, const char *
 
 /* steps.c */
 rb_resolution rb_team_resolve(const rb_team *team, const rb_result *result, rb_job job,
-                              rb_work *work, rb_error *why);
+                              rb_pair_settings *work, rb_error *why);
 
 /* progress.c */
 void rb_progress_show(rb_progress_line *line, const rb_team *team, const rb_progress *progress);

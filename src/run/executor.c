@@ -33,12 +33,12 @@ static void take_outcome(void *context, uint32_t rank, const rb_message *body)
 }
 
 /* False where a device cannot run the job, which is then its outcome. */
-static bool make_work(running *run, const rb_batch *batch, uint32_t index, rb_work *work)
+static bool make_work(running *run, const rb_batch *batch, uint32_t index, rb_pair_settings *work)
 {
     const rb_team *team = run->team;
     rb_job job = batch->jobs[index];
     rb_error why;
-    if (rb_team_resolve(team, team->result, job, work, &why) != RB_WORK_READY) {
+    if (rb_team_resolve(team, team->result, job, work, &why) != RB_READY) {
         rb_outcome_blank(&run->outcomes[index], job.pair, RB_UNSUPPORTED);
         run->outcomes[index].detail = why;
         return false;

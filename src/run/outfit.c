@@ -78,7 +78,7 @@ void rb_worker_greet(rb_worker *worker, const char *shared_options, const char *
 
 void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
 {
-    rb_rig *rig = &worker->rig;
+    rb_resources *rig = &worker->rig;
     rb_comm_share_cores(worker->comm, seat->bell, seat->ranks_a_core, seat->one_machine);
     /* First, so that the driver's queues are made on the right node too. */
     bool bound = !rb_cpus_count(&seat->cpus) || rb_machine_bind(worker->machine, &seat->cpus);
@@ -90,7 +90,7 @@ void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
     rb_endpoint own = {.port = worker->info};
     RB_SET(own.host, "%s", worker->hello->site.host);
     rig->label = rb_endpoint_label(&own);
-    rb_port_choice choice = worker->wishes->request.port;
+    rb_port_choice choice = worker->wishes->choice;
     choice.inline_size = choice.inline_size == RB_NONE ? USUAL_INLINE : choice.inline_size;
     rb_error error;
     if (!rb_port_open(&rig->port, &worker->info, &choice, &error)) {
@@ -100,26 +100,6 @@ void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
     rig->clock = rb_clock_open();
     rb_seated seated = {worker->info, rig->port.caps};
     rb_worker_report(worker, RB_ANSWER, &seated, sizeof seated);
-}
-
-static bool open_regions(rb_worker *worker, const rb_memory_need *need, rb_error *error)
-{
-    const rb_wishes *wishes = worker->wishes;
-    rb_rig *rig = &worker->rig;
-    int32_t node =
-        wishes->numa_node == RB_NONE ? worker->info.numa_node : (int32_t)wishes->numa_node;
-    bool huge = wishes->request.huge_pages;
-    /* Small streams fit a few pages, and should not need megabytes of locked memory. */
-    rb_pages stream_pages = need->stream >= 1 << 20 ? RB_HUGE_IF_FREE : RB_SMALL_PAGES;
-    if (!rb_buffer_open(&rig->strict.buffer, worker->machine, RB_MAX(need->strict, 1),
-                        huge ? RB_HUGE_PAGES : RB_SMALL_PAGES, node, error) ||
-        (need->stream && !rb_buffer_open(&rig->stream.buffer, worker->machine, need->stream,
-                                         huge ? RB_HUGE_PAGES : stream_pages, node, error)))
-        return false;
-    size_t all = rig->strict.buffer.bytes + rig->stream.buffer.bytes;
-    return rb_region_register(&rig->strict, &rig->port, false, all, error) &&
-           (!need->stream || rb_region_register(&rig->stream, &rig->port,
-                                                !wishes->request.strict_ordering, all, error));
 }
 
 static size_t read_counters(const rb_worker *worker, rb_counter **counters)
@@ -133,15 +113,15 @@ void rb_worker_equip(rb_worker *worker, const rb_equipment *equipment)
     rb_error error;
     worker->cells = equipment->cells;
     worker->pulsed_at = 0; /* the next pulse winds the watchdog for that many */
-    if (!open_regions(worker, &equipment->need, &error)) {
+    const rb_wishes *wishes = worker->wishes;
+    rb_memory_options memory = wishes->memory;
+    memory.numa_node =
+        wishes->numa_node == RB_NONE ? worker->info.numa_node : (int32_t)wishes->numa_node;
+    if (!rb_resources_register(&worker->rig, worker->machine, &memory, &equipment->need, &error)) {
         report_problem(worker, error.text);
         return;
     }
-    const rb_buffer *strict = &worker->rig.strict.buffer, *stream = &worker->rig.stream.buffer;
-    int32_t node = rb_machine_memory_node(worker->machine, strict->start, strict->bytes);
-    if (stream->bytes &&
-        node != rb_machine_memory_node(worker->machine, stream->start, stream->bytes))
-        node = -1;
+    int32_t node = rb_resources_memory_node(&worker->rig, worker->machine);
     rb_equipped equipped = {rb_machine_placement(worker->machine, worker->info, node),
                             worker->rig.clock.cycles};
     equipped.placement.own_core = worker->rig.own_core;
@@ -181,9 +161,7 @@ void rb_worker_count(rb_worker *worker)
 
 void rb_worker_close(rb_worker *worker)
 {
-    rb_region_close(&worker->rig.stream);
-    rb_region_close(&worker->rig.strict);
-    rb_port_close(&worker->rig.port);
+    rb_resources_close(&worker->rig);
     rb_machine_close(worker->machine);
     free(worker->counters);
     free(worker->hello);

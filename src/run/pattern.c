@@ -1,7 +1,5 @@
 #include "pattern.h"
 
-#include "rdmabench/topology.h"
-
 #include <stdlib.h>
 #include <string.h>
 

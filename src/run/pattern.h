@@ -2,7 +2,7 @@
 #ifndef RUN_PATTERN_H
 #define RUN_PATTERN_H
 
-#include "rdmabench/campaign.h"
+#include "rdmabench/run.h"
 
 typedef struct {
     uint32_t *ranks;

@@ -1,8 +1,6 @@
 /* How far a run has come, on stderr. */
 #include "director.h"
 
-#include "rdmabench/units.h"
-
 #include <math.h>
 #include <unistd.h>
 

@@ -5,9 +5,9 @@
 #ifndef RUN_PROTOCOL_H
 #define RUN_PROTOCOL_H
 
-#include "comm.h"
+#include "rdmabench/comm.h"
 
-#include "rdmabench/team.h"
+#include "rdmabench/run.h"
 
 /* Ranks of other versions must understand the first of each list, and a hello's version. */
 typedef enum {
@@ -72,11 +72,11 @@ typedef struct {
     uint32_t peer;
     bool lead;
     uint32_t cpu; /* lent for this job, where ranks take turns on the cores; or RB_NONE */
-    rb_work work;
+    rb_pair_settings work;
 } rb_assignment;
 
-static inline void rb_say(rb_comm *comm, uint32_t to, rb_channel channel, uint64_t type,
-                          const void *body, size_t bytes)
+static inline void rb_send(rb_comm *comm, uint32_t to, rb_channel channel, uint64_t type,
+                           const void *body, size_t bytes)
 {
     rb_comm_send(comm, to, channel, &type, sizeof type, body, bytes);
 }

@@ -1,9 +1,8 @@
 /* Lists a run's tests and sizes, checks each against every port, and estimates their time. */
+#include "deadlines.h"
 #include "director.h"
 
-#include "rdmabench/analysis.h"
-#include "rdmabench/report.h"
-#include "rdmabench/units.h"
+#include "rdmabench/judge.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -100,17 +99,20 @@ static void list_steps(const rb_wishes *wishes, const rb_caps *caps, rb_result *
 }
 
 rb_resolution rb_team_resolve(const rb_team *team, const rb_result *result, rb_job job,
-                              rb_work *work, rb_error *why)
+                              rb_pair_settings *work, rb_error *why)
 {
     rb_caps caps =
         rb_caps_shared(&team->members[job.pair.src].caps, &team->members[job.pair.dst].caps);
-    return rb_work_resolve(&team->wishes->request, &result->steps[job.step],
-                           &team->steps[job.step].circumstances, &caps, work, why);
+    (void)result;
+    rb_resolution resolution = rb_pair_resolve(
+        &team->wishes->request, &team->steps[job.step].circumstances, &caps, work, why);
+    rb_set_pair_deadlines(work, team->wishes->timeout_s, team->wishes->stall_s);
+    return resolution;
 }
 
 /* docs/performance.md says where the costs of a round come from. */
-static double estimate_batch_s(const rb_step *step, const rb_work *work, const rb_port_info *port,
-                               double pairs)
+static double estimate_batch_s(const rb_step *step, const rb_pair_settings *work,
+                               const rb_port_info *port, double pairs)
 {
     double rate = port->software ? 0.3 : rb_expected_gbit_s(port, port->mtu);
     double message_s = (double)step->size * 8e-9 / (rate > 0 ? rate : 100);
@@ -136,20 +138,20 @@ static uint32_t check_step(rb_team *team, const rb_result *result, uint32_t inde
         const rb_endpoint *endpoint = &result->endpoints[rank];
         if (!endpoint->port.active)
             continue;
-        rb_work work;
+        rb_pair_settings work;
         rb_error why;
         rb_resolution resolution =
             rb_team_resolve(team, result, (rb_job){index, {rank, rank}}, &work, &why);
-        if (resolution != RB_WORK_READY && (resolution == RB_WORK_REFUSED || !*plan->skipped.text))
+        if (resolution != RB_READY && (resolution == RB_REFUSED || !*plan->skipped.text))
             rb_fail(&plan->skipped, "%s at %s cannot run on %s: %s", step->test,
                     rb_size_text(step->size).text, rb_endpoint_label(endpoint).text, why.text);
-        if (resolution == RB_WORK_REFUSED) {
+        if (resolution == RB_REFUSED) {
             *error = plan->skipped;
             return RB_NONE;
         }
-        if (resolution == RB_WORK_READY)
-            rb_work_need(&work, &team->need);
-        if (resolution == RB_WORK_READY && !able++ && plan->workload.batches)
+        if (resolution == RB_READY)
+            rb_pair_need(&work, &team->need);
+        if (resolution == RB_READY && !able++ && plan->workload.batches)
             plan->seconds =
                 (double)plan->workload.batches *
                 estimate_batch_s(step, &work, &endpoint->port,
@@ -223,11 +225,15 @@ bool rb_team_plan(rb_team *team, rb_result *result, const rb_plan *plan, rb_erro
     for (uint32_t i = 0; i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];
         team->steps[i].circumstances =
-            (rb_circumstances){.fill = fills(wishes) || step->role == RB_LOAD,
-                               .added_check = !is_named(wishes, rb_kernel_find(step->test)),
-                               .together = rb_step_runs_together(result, step),
-                               .batches = batches,
-                               .stall_s = wishes->stall_s};
+            (rb_test){rb_kernel_find(step->test),
+                      step->size,
+                      step->transport,
+                      step->role,
+                      step->bidirectional,
+                      .fill = fills(wishes) || step->role == RB_LOAD,
+                      .added_check = !is_named(wishes, rb_kernel_find(step->test)),
+                      .together = rb_step_runs_together(result, step),
+                      .batches = batches};
         uint32_t able = check_step(team, result, i, error);
         if (able == RB_NONE)
             return false;

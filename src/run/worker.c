@@ -1,7 +1,6 @@
 #include "worker.h"
 
-#include "rdmabench/analysis.h"
-#include "rdmabench/units.h"
+#include "rdmabench/judge.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@ typedef struct {
 
 void rb_worker_report(rb_worker *worker, rb_report type, const void *body, size_t bytes)
 {
-    rb_say(worker->comm, 0, RB_REPORTS, type, body, bytes);
+    rb_send(worker->comm, 0, RB_REPORTS, type, body, bytes);
 }
 
 /* Rank 0 falls silent while it judges and writes, for up to this long a cell. */
@@ -108,7 +107,7 @@ static void pass_gate(rb_worker *worker)
 
 static void report_events(rb_worker *worker)
 {
-    rb_port *port = &worker->rig.port;
+    rb_open_port *port = &worker->rig.port;
     if (port->event_count)
         rb_worker_report(worker, RB_EVENTS, port->events, port->event_count * sizeof *port->events);
     port->event_count = 0;

@@ -10,7 +10,7 @@ typedef struct rb_worker {
     rb_machine *machine;
     rb_hello *hello;
     rb_port_info info;
-    rb_rig rig;
+    rb_resources rig;
     rb_cpus home; /* where it runs between jobs */
     bool speaks;  /* for its port */
     bool equipped, busy, told_of_signal;

@@ -1,8 +1,6 @@
 /* Connecting by rdma_cm, which iWARP requires. */
 #include "internal.h"
 
-#include "rdmabench/clock.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
@@ -42,7 +40,7 @@ static int address_rank(const struct ifaddrs *entry)
 }
 
 /* -x names the address to use. */
-static bool is_chosen(const rb_port *port, const struct sockaddr *address)
+static bool is_chosen(const rb_open_port *port, const struct sockaddr *address)
 {
     if (port->gid_index == RB_NONE || port->address.gids[0].kind == RB_GID_INFINIBAND)
         return true;
@@ -52,7 +50,7 @@ static bool is_chosen(const rb_port *port, const struct sockaddr *address)
                : !memcmp(gid, &((const struct sockaddr_in6 *)address)->sin6_addr, 16);
 }
 
-static bool try_address(rb_port *port, const char *device, struct sockaddr *address)
+static bool try_address(rb_open_port *port, const char *device, struct sockaddr *address)
 {
     struct rdma_cm_id *id;
     if (!is_chosen(port, address) || rdma_create_id(port->cm_channel, &id, NULL, RDMA_PS_TCP))
@@ -73,7 +71,7 @@ static bool try_address(rb_port *port, const char *device, struct sockaddr *addr
 }
 
 /* Binding is the one test that works for RoCE, iWARP and IPoIB alike. */
-bool rb_cm_find_address(rb_port *port, const char *device)
+bool rb_cm_find_address(rb_open_port *port, const char *device)
 {
     struct ifaddrs *all;
     port->cm_channel = rdma_create_event_channel();

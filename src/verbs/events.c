@@ -1,12 +1,10 @@
 /* What happens to a port while it is in use, and failures in words. */
 #include "internal.h"
 
-#include "rdmabench/clock.h"
-
 #include <string.h>
 
 /* A flap displaces a lesser event, so that it is never lost. */
-static void add_event(rb_port *port, bool flap, const char *text)
+static void add_event(rb_open_port *port, bool flap, const char *text)
 {
     for (uint32_t i = 0; i < port->event_count; i++)
         if (!strcmp(port->events[i].text, text))
@@ -21,7 +19,7 @@ static void add_event(rb_port *port, bool flap, const char *text)
 
 static const char went_down[] = "the link went down";
 
-void rb_port_take_events(rb_port *port, rb_error *words)
+void rb_port_take_events(rb_open_port *port, rb_error *words)
 {
     struct ibv_async_event event;
     for (int i = 0; i < 1000 && !ibv_get_async_event(port->context, &event); i++) {
@@ -51,7 +49,7 @@ void rb_port_take_events(rb_port *port, rb_error *words)
     }
 }
 
-void rb_port_refresh(rb_port *port)
+void rb_port_refresh(rb_open_port *port)
 {
     rb_port_take_events(port, NULL);
     rb_address old = port->address, *now = &port->address;

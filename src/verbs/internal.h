@@ -2,7 +2,7 @@
 #ifndef VERBS_INTERNAL_H
 #define VERBS_INTERNAL_H
 
-#include "rdmabench/link.h"
+#include "rdmabench/verbs.h"
 
 /* gid.c. `gid_index` is RB_NONE for the best of the table. */
 void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
@@ -14,7 +14,7 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
                       rb_port_info *info, rb_address *address);
 
 /* queues.c. These leave errno set when they fail. */
-bool rb_port_probe(rb_port *port, uint32_t inline_size);
+bool rb_port_probe(rb_open_port *port, uint32_t inline_size);
 bool rb_link_make_cqs(rb_link *link);
 bool rb_link_make_qp(rb_link *link, uint32_t index);
 void rb_link_drop_qp(rb_queue *queue);
@@ -24,7 +24,7 @@ rb_status rb_link_route(rb_link *link, uint32_t index, struct ibv_ah_attr *route
 rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error);
 
 /* cm.c */
-bool rb_cm_find_address(rb_port *port, const char *device);
+bool rb_cm_find_address(rb_open_port *port, const char *device);
 rb_status rb_cm_open(rb_link *link, rb_error *error);
 rb_status rb_cm_connect(rb_link *link, rb_error *error);
 

@@ -1,8 +1,6 @@
 /* What ports a host has, and what each says of itself. */
 #include "internal.h"
 
-#include "rdmabench/units.h"
-
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>

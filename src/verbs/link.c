@@ -1,8 +1,6 @@
 /* A link's life, and connecting it by addresses that MPI carried. */
 #include "internal.h"
 
-#include "rdmabench/clock.h"
-
 #include <errno.h>
 #include <netdb.h>
 #include <pthread.h>
@@ -21,7 +19,7 @@ size_t rb_card_bytes(const rb_link_spec *spec)
     return offsetof(rb_card, qp_numbers) + spec->qps * sizeof(uint32_t);
 }
 
-rb_link *rb_link_new(rb_port *port, const rb_link_spec *spec, bool lead, rb_keys keys,
+rb_link *rb_link_new(rb_open_port *port, const rb_link_spec *spec, bool lead, rb_keys keys,
                      rb_prime_fn *prime, void *context)
 {
     rb_link *link = rb_alloc(1, sizeof *link);
@@ -231,7 +229,7 @@ static void tear_down(rb_link *link)
 
 static void *tear_down_slowly(void *argument)
 {
-    rb_port *port = ((rb_link *)argument)->port;
+    rb_open_port *port = ((rb_link *)argument)->port;
     tear_down(argument);
     port->closing--;
     return NULL;
@@ -249,7 +247,7 @@ void rb_link_close(rb_link *link)
     /* Destroying a half-made iWARP connection takes 10 s, and no signal shortens that. */
     pthread_t thread;
     if (link->spec.use_cm && !link->connected && link->queues[0].id) {
-        rb_port *port = link->port;
+        rb_open_port *port = link->port;
         port->closing++;
         if (!pthread_create(&thread, NULL, tear_down_slowly, link)) {
             pthread_detach(thread);

@@ -21,7 +21,7 @@ static struct ibv_context *open_by_name(const char *name)
 }
 
 /* By value, since the index of a key differs among hosts. The top bit is full membership. */
-static bool choose_pkey(rb_port *port, const rb_port_choice *choice, uint32_t slots,
+static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32_t slots,
                         rb_error *error)
 {
     uint32_t wanted = choice->pkey == RB_NONE ? 0x7fff : choice->pkey & 0x7fff;
@@ -52,7 +52,7 @@ static bool choose_pkey(rb_port *port, const rb_port_choice *choice, uint32_t sl
 }
 
 /* Tells the provider that one thread uses the queues, so that it takes no locks. */
-static void open_thread_domain(rb_port *port)
+static void open_thread_domain(rb_open_port *port)
 {
     port->qp_pd = port->pd;
 #if HAVE_DECL_IBV_ALLOC_TD
@@ -64,7 +64,7 @@ static void open_thread_domain(rb_port *port)
 #endif
 }
 
-static bool open_context(rb_port *port, rb_port_info *info, const rb_port_choice *choice,
+static bool open_context(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
                          rb_error *error)
 {
     int32_t node = info->numa_node;
@@ -102,7 +102,8 @@ static rb_error memlock_advice(size_t needed)
     return advice;
 }
 
-bool rb_port_open(rb_port *port, rb_port_info *info, const rb_port_choice *choice, rb_error *error)
+bool rb_port_open(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
+                  rb_error *error)
 {
     raise_memlock_limit();
     port->number = (uint8_t)info->number;
@@ -134,7 +135,7 @@ bool rb_port_open(rb_port *port, rb_port_info *info, const rb_port_choice *choic
     return choose_pkey(port, choice, attr.pkey_tbl_len, error);
 }
 
-void rb_port_close(rb_port *port)
+void rb_port_close(rb_open_port *port)
 {
     if (port->closing)
         return; /* a thread still uses it, and the process is about to end */
@@ -154,7 +155,7 @@ void rb_port_close(rb_port *port)
         rdma_destroy_event_channel(port->cm_channel);
 }
 
-bool rb_region_register(rb_region *region, const rb_port *port, bool relaxed, size_t all_bytes,
+bool rb_region_register(rb_region *region, const rb_open_port *port, bool relaxed, size_t all_bytes,
                         rb_error *error)
 {
     int access = IBV_ACCESS_LOCAL_WRITE;

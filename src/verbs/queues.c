@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>
 
-static struct ibv_cq_ex *make_extended_cq(const rb_port *port, uint32_t depth,
+static struct ibv_cq_ex *make_extended_cq(const rb_open_port *port, uint32_t depth,
                                           struct ibv_comp_channel *channel)
 {
     struct ibv_cq_init_attr_ex attr = {.cqe = depth,
@@ -110,7 +110,7 @@ void rb_link_drop_qp(rb_queue *queue)
     *queue = (rb_queue){0};
 }
 
-static bool can_make(rb_port *port, rb_transport transport, bool new_api, uint32_t inline_size)
+static bool can_make(rb_open_port *port, rb_transport transport, bool new_api, uint32_t inline_size)
 {
     rb_link_spec spec = {.transport = transport,
                          .new_api = new_api,
@@ -126,7 +126,7 @@ static bool can_make(rb_port *port, rb_transport transport, bool new_api, uint32
     return made;
 }
 
-bool rb_port_probe(rb_port *port, uint32_t inline_size)
+bool rb_port_probe(rb_open_port *port, uint32_t inline_size)
 {
     bool any = false;
     rb_transport last = port->caps.fabric == RB_IWARP ? RB_RC : RB_UD;

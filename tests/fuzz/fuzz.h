@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H
 
-#include "rdmabench/base.h"
+#include "rdmabench/core.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,8 @@
 /* Text decoding, and the two small formats: limits and pairs. */
 #include "fuzz.h"
 
-#include "rdmabench/limits.h"
-#include "rdmabench/pairs.h"
-#include "rdmabench/textfile.h"
+#include "rdmabench/judge.h"
+#include "rdmabench/plan.h"
 
 static void check_decoding_is_final(const char *text)
 {

@@ -1,8 +1,7 @@
 /* Every topology format: a file is refused with its line, or gives a consistent fabric. */
 #include "fuzz.h"
 
-#include "rdmabench/textfile.h"
-#include "rdmabench/topology.h"
+#include "rdmabench/fabric.h"
 
 static void check_attachment(const rb_topology *topology, const rb_attachment *cable)
 {

@@ -26,7 +26,7 @@ build() {
     "${CLANG:-clang}" -std=c11 -g -O1 -D_GNU_SOURCE -DHAVE_LIBYAML -Iinclude \
         -DPACKAGE_VERSION=\"fuzz\" \
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        "tests/fuzz/fuzz_$name.c" src/core/*.c src/analysis/input/*.c "$@" \
+        "tests/fuzz/fuzz_$name.c" src/core/*.c src/fabric/*.c src/host/sysfs.c "$@" \
         $(pkg-config --cflags --libs jansson yaml-0.1) -lm -o "$work/fuzz_$name"
 }
 
@@ -40,7 +40,7 @@ for target; do
         cp "$samples"/*.ibnetdiscover "$samples"/topology.* "$corpus"
         ;;
     limits)
-        build limits
+        build limits src/judge/limits.c src/plan/pairs_file.c
         cp "$samples"/*.limits "$samples"/*.pairs "$corpus"
         ;;
     result)
@@ -48,7 +48,7 @@ for target; do
             src/report/html/*.js >"$work/assets.c"
         # shellcheck disable=SC2046 # a word a file
         build result "$work/assets.c" \
-            $(find src/analysis src/report -name "*.c" ! -path "*/input/*" ! -name assets.c)
+            $(find src/result src/judge src/report -name "*.c")
         cp tests/report/samples/*.jsonl "$corpus"
         # Mutation would hardly invent a contract and a second switch.
         sed 's/"inputs":{/&"limits":{"origin":"f","text":"min_bw 90%\\nmax_lat 2\\nmax_p99 3"},/

@@ -4,7 +4,7 @@
 
 #include "../unit/unit.h"
 
-#include "rdmabench/textfile.h"
+#include "rdmabench/core.h"
 
 /* A text, and how its refusal begins when the origin is "f". */
 typedef struct {

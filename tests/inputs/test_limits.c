@@ -1,7 +1,7 @@
 /* The limits file, and the options that override it. */
 #include "inputs.h"
 
-#include "rdmabench/limits.h"
+#include "rdmabench/judge.h"
 
 static rb_limits parse(const char *text)
 {

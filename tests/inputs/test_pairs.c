@@ -1,7 +1,7 @@
 /* The file of --pairs. */
 #include "inputs.h"
 
-#include "rdmabench/pairs.h"
+#include "rdmabench/plan.h"
 
 static rb_endpoint endpoints[] = {
     {.host = "node01", .port = {.device = "mlx5_0", .number = 1}},

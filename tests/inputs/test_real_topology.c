@@ -1,7 +1,7 @@
 /* A real fabric's ibnetdiscover output, which is kept outside the source tree. */
 #include "inputs.h"
 
-#include "rdmabench/topology.h"
+#include "rdmabench/fabric.h"
 
 #include <stdio.h>
 

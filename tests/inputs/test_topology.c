@@ -1,7 +1,7 @@
 /* The topology formats, and finding ports in them. */
 #include "inputs.h"
 
-#include "rdmabench/topology.h"
+#include "rdmabench/fabric.h"
 
 static rb_topology parse(const char *text)
 {

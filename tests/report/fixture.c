@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "rdmabench/units.h"
+#include "rdmabench/plan.h"
 
 #include <stdlib.h>
 

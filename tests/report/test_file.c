@@ -2,7 +2,6 @@
 #include "../unit/unit.h"
 
 #include "fixture.h"
-#include "rdmabench/units.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The outputs for programs: CSV, JSON, JUnit, Prometheus and the drain list. */
 #include "../unit/unit.h"
 
-#include "../../src/report/file/parse.h"
+#include "../../src/result/parse.h"
 #include "fixture.h"
 
 static size_t occurrences(const char *text, const char *part)

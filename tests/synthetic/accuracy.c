@@ -1,8 +1,6 @@
 /* How often the verdict is exactly right on made-up fabrics, beside the usual rule. */
 #include "model.h"
 
-#include "rdmabench/units.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef TESTS_SYNTHETIC_MODEL_H
 #define TESTS_SYNTHETIC_MODEL_H
 
-#include "rdmabench/analysis.h"
-#include "rdmabench/campaign.h"
+#include "rdmabench/judge.h"
+#include "rdmabench/run.h"
 
 typedef enum {
     AT_PORT,

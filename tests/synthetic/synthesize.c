@@ -2,7 +2,6 @@
 #include "model.h"
 
 #include "rdmabench/report.h"
-#include "rdmabench/units.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "../report/fixture.h"
-#include "rdmabench/campaign.h"
+#include "rdmabench/run.h"
 
 enum {
     MOST_RANKS = 32,

@@ -1,9 +1,7 @@
 /* The schedule, the statistics and the units. */
 #include "unit.h"
 
-#include "rdmabench/schedule.h"
-#include "rdmabench/stats.h"
-#include "rdmabench/units.h"
+#include "rdmabench/plan.h"
 
 static void check_schedule(uint32_t players)
 {

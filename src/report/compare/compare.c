@@ -1,11 +1,9 @@
 /* Matches the ports, findings and steps of two runs. */
 #include "compare.h"
 
-#include "../escape.h"
 #include "../summary/summary.h"
 #include "../words.h"
 #include "rdmabench/report.h"
-#include "rdmabench/textfile.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef REPORT_COMPARE_H
 #define REPORT_COMPARE_H
 
-#include "rdmabench/analysis.h"
+#include "rdmabench/judge.h"
 
 #include <stdio.h>
 

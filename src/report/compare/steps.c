@@ -1,7 +1,6 @@
 /* What changed in one step beyond the noise, put down to the fabric, uplinks, ports or pairs. */
 #include "compare.h"
 
-#include "../escape.h"
 #include "../summary/summary.h"
 #include "../words.h"
 

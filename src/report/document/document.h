@@ -3,7 +3,7 @@
 #define REPORT_DOCUMENT_H
 
 #include "../summary/summary.h"
-#include "rdmabench/analysis.h"
+#include "rdmabench/judge.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,6 @@
 /* What was measured, where, and with which settings. */
 #include "document.h"
 
-#include "../fields.h"
 #include "../words.h"
 
 #include <inttypes.h>

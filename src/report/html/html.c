@@ -1,7 +1,6 @@
 /* One self-contained page. All but its pictures is plain HTML, which needs no script. */
 #include "html.h"
 
-#include "../escape.h"
 #include "../words.h"
 #include "rdmabench/report.h"
 

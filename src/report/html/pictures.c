@@ -1,6 +1,5 @@
 #include "html.h"
 
-#include "../emit.h"
 #include "../summary/grid.h"
 #include "../words.h"
 

@@ -1,8 +1,6 @@
 /* The spread of a figure over a step's pairs: all of them, a rail's, or a port's. */
 #include "summary.h"
 
-#include "rdmabench/quantile.h"
-
 #include <math.h>
 #include <stdlib.h>
 

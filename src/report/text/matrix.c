@@ -1,7 +1,6 @@
 /* A step's matrix in a terminal: numbers while they fit, then a heat map, then a folded one. */
 #include "text.h"
 
-#include "../escape.h"
 #include "../summary/grid.h"
 #include "../words.h"
 

@@ -1,7 +1,6 @@
 /* The report and the list of devices, for a terminal. */
 #include "text.h"
 
-#include "../escape.h"
 #include "../words.h"
 #include "rdmabench/report.h"
 

@@ -1,0 +1,47 @@
+/* Payloads that differ by pair, epoch and offset, so that stale or misplaced data shows. */
+#include "rdmabench/benchmarks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static uint64_t first_state(const rb_session *session, uint64_t epoch)
+{
+    uint64_t state = session->work.seed + epoch * 0x632be59bd9b4e019;
+    return rb_random(&state);
+}
+
+/* The top bit of every byte is the epoch's parity. */
+static uint64_t word_at(uint64_t state, uint64_t index, uint64_t epoch)
+{
+    const uint64_t top_bits = 0x8080808080808080;
+    uint64_t bits = state + index * 0x9e3779b97f4a7c15;
+    bits ^= bits >> 29;
+    return epoch % 2 ? bits | top_bits : bits & ~top_bits;
+}
+
+/* Slots are whole words long, so the last word may pass the message's end. */
+void rb_pattern_fill(const rb_session *session, char *to, uint64_t epoch)
+{
+    uint64_t state = first_state(session, epoch);
+    for (uint64_t i = 0; i < (session->size + 7) / 8; i++)
+        ((uint64_t *)to)[i] = word_at(state, i, epoch);
+}
+
+bool rb_pattern_check(rb_session *session, const char *found, uint64_t epoch, const char *what)
+{
+    uint64_t state = first_state(session, epoch);
+    for (uint64_t i = 0; i < (session->size + 7) / 8; i++) {
+        uint64_t word = word_at(state, i, epoch);
+        if (((const uint64_t *)found)[i] == word)
+            continue;
+        unsigned char expected[8];
+        memcpy(expected, &word, sizeof word);
+        for (uint64_t offset = 8 * i; offset < RB_MIN(8 * i + 8, session->size); offset++)
+            if ((unsigned char)found[offset] != expected[offset % 8])
+                return rb_session_fail(
+                    session, RB_FINAL_CAUSE, RB_CORRUPT,
+                    "%s is wrong at offset %" PRIu64 ": expected 0x%02x, found 0x%02x", what,
+                    offset, expected[offset % 8], (unsigned char)found[offset]);
+    }
+    return true;
+}

@@ -1,0 +1,162 @@
+/* This host: its clocks, cores and memory, what sysfs says of its ports, and the launcher. */
+#ifndef RDMABENCH_HOST_H
+#define RDMABENCH_HOST_H
+
+#include "rdmabench/core.h"
+
+typedef struct {
+    bool cycles; /* the processor's counter; else the monotonic clock */
+    double ticks_per_s;
+} rb_clock;
+
+/* Takes about 20 ms, to calibrate. */
+rb_clock rb_clock_open(void);
+uint64_t rb_monotonic_ns(void);
+
+RB_INLINE uint64_t rb_ticks(bool cycles)
+{
+    if (!cycles)
+        return rb_monotonic_ns();
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return rb_monotonic_ns();
+#endif
+}
+
+double rb_now_s(void); /* monotonic */
+uint64_t rb_date_ms(void);
+double rb_thread_cpu_s(void);
+/* Sleeps until `fd` can be read (true), a signal comes or the time is up. `fd` may be -1. */
+bool rb_sleep_on(int fd, double seconds);
+
+/* From here on, SIGINT, SIGTERM and SIGHUP only set this flag. */
+void rb_catch_signals(void);
+bool rb_interrupted(void);
+
+/* After `seconds`, blocking system calls of this thread fail with EINTR. Zero turns that off. */
+void rb_break_calls_after(double seconds);
+
+/*
+ * The last resort against a call that never returns: unless this is called again within
+ * `seconds`, the process prints `words`, if any, and exits with `status`. Zero turns it off.
+ */
+void rb_watchdog(double seconds, const char *words, int status);
+
+typedef enum {
+    RB_INFINIBAND,
+    RB_ROCE,
+    RB_IWARP
+} rb_fabric;
+extern const char *const rb_fabric_names[];
+
+/* A port as it was before any traffic. Zero or "" stands for unknown. */
+typedef struct {
+    char device[64];
+    uint32_t number;
+    rb_fabric fabric;
+    bool software; /* rxe or siw: it has no real rate */
+    bool active;
+    char state[16];
+    uint64_t guid;    /* the port's */
+    uint64_t adapter; /* equal for ports of one host that share a PCIe link */
+    uint32_t lid;
+    char gid[48]; /* its preferred GID */
+    int32_t gid_index;
+    char gid_kind[24];
+    uint32_t mtu; /* bytes of payload in a packet */
+    uint32_t lanes;
+    char speed[8];     /* "EDR" */
+    float link_gbit_s; /* all lanes, after line coding and before packet headers */
+    char firmware[64];
+    char board[32];
+    uint32_t vendor_id, part_id;
+    char pci[16];
+    float pcie_gt_s, pcie_max_gt_s;
+    uint32_t pcie_lanes, pcie_max_lanes;
+    int32_t numa_node; /* -1: unknown */
+} rb_port_info;
+
+typedef enum {
+    RB_LOCALITY_UNKNOWN,
+    RB_LOCAL,
+    RB_REMOTE
+} rb_locality;
+extern const char *const rb_locality_names[];
+
+/* Where a rank and its buffers really were. */
+typedef struct {
+    char cpus[48];        /* "4-5" */
+    bool own_core;        /* no other rank of the machine runs there */
+    int32_t memory_node;  /* -1: unknown, or on several nodes */
+    rb_locality locality; /* of the CPUs and the pages, to the port */
+} rb_placement;
+
+/* A set of CPUs by the kernel's numbers, of a fixed size so that it can be sent to rank 0. */
+enum {
+    RB_MAX_CPUS = 2048
+};
+typedef struct {
+    uint64_t bits[RB_MAX_CPUS / 64];
+} rb_cpus;
+
+void rb_cpus_add(rb_cpus *cpus, uint32_t cpu);
+rb_cpus rb_cpus_both(const rb_cpus *a, const rb_cpus *b);
+rb_cpus rb_cpus_either(const rb_cpus *a, const rb_cpus *b);
+rb_cpus rb_cpus_without(const rb_cpus *a, const rb_cpus *b);
+uint32_t rb_cpus_count(const rb_cpus *cpus);
+uint32_t rb_cpus_last(const rb_cpus *cpus); /* RB_NONE if empty */
+
+/* Where a rank stands. */
+typedef struct {
+    char host[128];
+    char boot_id[40];
+    rb_cpus allowed; /* by its cgroup */
+    rb_cpus bound;   /* by the launcher */
+    rb_cpus cores;   /* the first allowed CPU of each core */
+} rb_site;
+
+typedef struct rb_machine rb_machine;
+
+/* Finding PCI devices is slow, so it is optional. NULL on failure. */
+rb_machine *rb_machine_open(bool with_pci, rb_error *error);
+void rb_machine_close(rb_machine *machine);
+void rb_machine_site(const rb_machine *machine, rb_site *site);
+/* The CPUs near a port, empty if unknown. Sets its NUMA node where hwloc knows it. */
+rb_cpus rb_machine_near(const rb_machine *machine, rb_port_info *port);
+/* False if there is no such node. A node of memory alone has no CPUs. */
+bool rb_machine_node_cpus(const rb_machine *machine, int32_t node, rb_cpus *cpus);
+bool rb_machine_bind(const rb_machine *machine, const rb_cpus *cpus);
+/* Applies to pages not touched yet. */
+bool rb_machine_bind_memory(const rb_machine *machine, void *memory, size_t bytes, int32_t node);
+/* Where touched pages lie; -1 if unknown, or on several nodes. */
+int32_t rb_machine_memory_node(const rb_machine *machine, void *memory, size_t bytes);
+/* Where this thread really runs, given where its pages are. */
+rb_placement rb_machine_placement(const rb_machine *machine, rb_port_info port,
+                                  int32_t memory_node);
+
+/* The first line of a file, whose path is formatted. */
+bool rb_sysfs_line(char *line, size_t size, const char *format, ...) RB_PRINTF(3, 4);
+/* Adds the board, the PCI address and link, the NUMA node, and an Ethernet port's rate. */
+void rb_sysfs_describe(const char *device_path, rb_port_info *port);
+
+/* A counter of errors or retransmissions. */
+typedef struct {
+    char name[48];
+    uint64_t value;
+    bool full; /* it has saturated */
+} rb_counter;
+
+/* Returns how many the port has; the caller frees the array. */
+size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters);
+
+/* The hosts that the scheduler or mpirun gave this job, as far as the environment tells. */
+rb_names rb_allocation_hosts(void);
+/* This process's rank by the launcher's environment, before MPI starts; -1 without a launcher. */
+int rb_launcher_rank(void);
+
+#endif

@@ -1,0 +1,77 @@
+/* One pair's life: connect, warm up, measure, part. */
+#ifndef RDMABENCH_PAIR_H
+#define RDMABENCH_PAIR_H
+
+#include "rdmabench/benchmarks.h"
+
+/* What the user asked for. Zero leaves a choice to the defaults, except where RB_NONE does. */
+typedef struct {
+    uint64_t iterations;
+    double duration_s;
+    uint32_t transport; /* an rb_transport */
+    uint32_t qps, tx_depth, rx_depth, post_list, signal_every, mtu, reads;
+    uint32_t compare_and_swap;
+    uint32_t qp_timeout, service_level, traffic_class, tos; /* RB_NONE */
+    uint32_t inline_size;                                   /* RB_NONE */
+    bool use_cm, gid_chosen, pkey_chosen;                   /* from the options that open a port */
+    bool bidirectional, events, with_immediate, srq, old_post;
+    bool verify, histogram;
+} rb_test_options;
+
+/* One test at one size, and what the run as a whole asks of it. */
+typedef struct {
+    const rb_kernel *kernel;
+    uint64_t size;
+    rb_transport transport;
+    rb_role role;
+    bool bidirectional;
+    bool fill;        /* choose the size and QPs that fill the port */
+    bool added_check; /* a ping that the user did not name keeps its own length */
+    bool together;    /* its flows overlap others' */
+    uint64_t batches; /* of the whole run; the more there are, the less time each gets */
+} rb_test;
+
+typedef enum {
+    RB_READY,
+    RB_SKIPPED, /* the device cannot run the test */
+    RB_REFUSED, /* it cannot honour something that the user gave */
+} rb_resolution;
+
+/* What two ports can both do. */
+rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b);
+uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
+                         const rb_caps *caps);
+rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
+                              const rb_caps *caps, rb_pair_settings *work, rb_error *why);
+
+/* The registered memory that a rank needs. Memory that is polled is never in `stream`. */
+typedef struct {
+    uint64_t strict, stream;
+} rb_memory_need;
+void rb_pair_need(const rb_pair_settings *work, rb_memory_need *most);
+
+typedef struct {
+    int32_t numa_node; /* -1: wherever the kernel puts it */
+    bool huge_pages, strict_ordering;
+} rb_memory_options;
+
+/* Allocates and registers the buffers, once the port is open. */
+bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
+                           const rb_memory_options *options, const rb_memory_need *need,
+                           rb_error *error);
+/* Where the buffers lie; -1 if unknown, or on several nodes. */
+int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine *machine);
+/* Frees the buffers and closes the port. */
+void rb_resources_close(rb_resources *resources);
+
+/* Call all of these in order. After a failure the rest do nothing, and the last reports it. */
+rb_session *rb_session_connect(rb_resources *rig, const rb_pair_settings *work, bool lead,
+                               rb_peer peer);
+void rb_session_warm_up(rb_session *session);
+/* Only under load: keeps the measurement within the seconds that the load has left. */
+void rb_session_end_within(rb_session *session, double left_s);
+void rb_session_measure(rb_session *session);
+/* Frees the session. `outcome` comes blank; only the lead's holds figures. */
+void rb_session_finish(rb_session *session, rb_outcome *outcome);
+
+#endif

@@ -1,0 +1,201 @@
+/* RDMA ports, and the queue pairs between two of them. */
+#ifndef RDMABENCH_VERBS_H
+#define RDMABENCH_VERBS_H
+
+#include "rdmabench/memory.h"
+
+#include <infiniband/verbs.h>
+#include <sys/socket.h>
+
+enum {
+    RB_MAX_PORTS = 256, /* of a host */
+    RB_MAX_GIDS = 8,
+    RB_MAX_EVENTS = 4,
+    RB_TRANSPORTS = RB_UD + 1,
+};
+
+/* Every port of this host in PCI order, whatever its state. The caller frees the array. */
+bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error);
+/* That order, for qsort(). */
+int rb_port_order(const void *left, const void *right);
+
+/* Best first. */
+typedef enum {
+    RB_GID_V2_IPV4,
+    RB_GID_V2_IPV6,
+    RB_GID_V2_IPV4_LOCAL,
+    RB_GID_V2_LINK_LOCAL,
+    RB_GID_V1,
+    RB_GID_INFINIBAND,
+} rb_gid_kind;
+extern const char *const rb_gid_kind_names[];
+
+typedef struct {
+    union ibv_gid value;
+    uint32_t index;
+    rb_gid_kind kind;
+} rb_gid;
+
+/* How a port can be addressed now. */
+typedef struct {
+    bool active, needs_grh;
+    uint16_t lid;
+    uint32_t mtu;
+    uint32_t gid_count;
+    rb_gid gids[RB_MAX_GIDS]; /* best first */
+} rb_address;
+
+/* The GIDs that two ends should use. False if they have no kind in common. */
+bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a,
+                   const rb_gid **of_b);
+
+/* What an open port can do, found by query and by trying. */
+typedef struct {
+    rb_fabric fabric;
+    bool software, atomics, has_ip;
+    uint32_t mtu, max_qp, max_qp_wr, max_cqe, max_srq_wr, max_reads;
+    uint64_t max_message;
+    struct {
+        bool works, new_api;
+        uint32_t max_inline; /* not probed beyond what was wanted */
+    } transports[RB_TRANSPORTS];
+} rb_caps;
+
+/* RB_NONE leaves a choice to the port. */
+typedef struct {
+    uint32_t gid_index, pkey, pkey_index;
+    uint32_t inline_size;
+    bool use_cm;
+} rb_port_choice;
+
+typedef struct {
+    bool flap; /* the port went down or changed its address */
+    uint64_t time_ms;
+    char text[112];
+} rb_event;
+
+typedef struct {
+    struct ibv_context *context;
+    struct ibv_pd *pd;
+    struct ibv_pd *qp_pd; /* with a thread domain, where the device has them */
+    struct ibv_td *td;
+    struct rdma_event_channel *cm_channel;
+    struct rdma_cm_id *cm_id; /* keeps librdmacm's context open */
+    struct sockaddr_storage ip;
+    uint8_t number;
+    uint32_t gid_index;
+    uint16_t pkey, pkey_index;
+    rb_caps caps;
+    rb_address address;
+    rb_event events[RB_MAX_EVENTS]; /* not reported yet */
+    uint32_t event_count;
+    _Atomic uint32_t closing; /* links that are being torn down in the background */
+} rb_open_port;
+
+/* Brings `info` up to date. On failure too, the port must be closed. */
+bool rb_port_open(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
+                  rb_error *error);
+void rb_port_close(rb_open_port *port);
+
+/* Looks the address up again, and takes in asynchronous events. */
+void rb_port_refresh(rb_open_port *port);
+/* Takes in asynchronous events, and appends their names to `words` unless that is NULL. */
+void rb_port_take_events(rb_open_port *port, rb_error *words);
+
+typedef struct {
+    rb_buffer buffer;
+    struct ibv_mr *mr;
+    bool relaxed;
+} rb_region;
+
+/* Registers the region's buffer. `all_bytes` is the rank's whole need, for the error. */
+bool rb_region_register(rb_region *region, const rb_open_port *port, bool relaxed, size_t all_bytes,
+                        rb_error *error);
+void rb_region_close(rb_region *region);
+
+enum {
+    RB_MAX_QPS = 1024,
+    RB_GRH_BYTES = 40, /* precede what a UD queue receives */
+};
+
+/* The same at both ends. */
+typedef struct {
+    rb_transport transport;
+    bool use_cm, events, srq, new_api;
+    uint32_t qps, send_depth, receive_depth, inline_size, reads;
+    uint32_t mtu; /* at most */
+    uint32_t service_level, traffic_class, qp_timeout;
+    bool gid_chosen; /* by -x, so InfiniBand sends a GRH too */
+    uint64_t flow;   /* equal flows take equal paths */
+    uint64_t token;  /* the run's secret */
+    double timeout_s;
+} rb_link_spec;
+
+/* Where the other end may write and read. */
+typedef struct {
+    uint64_t data, control;
+    uint32_t data_key, control_key;
+} rb_keys;
+
+/* What one end tells the other over MPI. */
+typedef struct {
+    rb_label label;
+    rb_address address;
+    uint16_t pkey;
+    uint32_t nonce;
+    struct sockaddr_storage ip; /* under rdma_cm; with the port number where it listens */
+    rb_keys keys;               /* under rdma_cm these travel as private data instead */
+    uint32_t qp_numbers[RB_MAX_QPS];
+} rb_card;
+size_t rb_card_bytes(const rb_link_spec *spec);
+
+typedef struct {
+    struct ibv_qp *qp;
+    struct ibv_qp_ex *extended;
+    struct ibv_ah *ah;
+    uint32_t remote_qp, qkey;
+    struct rdma_cm_id *id;
+} rb_queue;
+
+/* Posts a new queue's receives, before it is connected. */
+typedef bool rb_prime_fn(void *context, uint32_t queue);
+
+typedef struct {
+    rb_open_port *port;
+    rb_link_spec spec;
+    bool lead; /* it connects; the other end accepts */
+    rb_prime_fn *prime;
+    void *context;
+    rb_keys own_keys;
+
+    struct ibv_comp_channel *channel;
+    struct ibv_cq *send_cq, *receive_cq;
+    struct ibv_cq_ex *extended_send_cq;
+    struct ibv_srq *srq;
+    rb_queue *queues;
+    struct rdma_event_channel *cm_channel;
+    struct rdma_cm_id *listener;
+
+    rb_card own, peer;
+    uint32_t mtu;
+    const char *addressing;
+    bool connected;
+} rb_link;
+
+rb_link *rb_link_new(rb_open_port *port, const rb_link_spec *spec, bool lead, rb_keys keys,
+                     rb_prime_fn *prime, void *context);
+/* Makes the queues or the listener, and fills in `own` but for its label. */
+rb_status rb_link_open(rb_link *link, rb_error *error);
+/* Once `peer` is filled in. Returns within the spec's timeout. */
+rb_status rb_link_connect(rb_link *link, rb_error *error);
+void rb_link_close(rb_link *link);
+
+/* Whether a message's last byte arrives last, here. */
+bool rb_link_in_order(const rb_link *link, enum ibv_wr_opcode opcode);
+/* Both hosts, ports and addresses, and the MTU. */
+rb_error rb_link_path(const rb_link *link);
+
+/* A failed completion in words, with what to check. */
+rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error, rb_error *error);
+
+#endif

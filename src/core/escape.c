@@ -1,0 +1,116 @@
+#include "rdmabench/core.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NOT_UTF8 = 0x110000
+};
+
+/* Steps over one character, or over one byte that starts none. */
+static uint32_t next_character(const char **text)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)(*text)++;
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return NOT_UTF8;
+    unsigned more = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
+    uint32_t code = bytes[0] & (0x3fU >> more);
+    for (unsigned i = 1; i <= more; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return NOT_UTF8;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    if (code < least[more] || code >= NOT_UTF8 || (code >= 0xd800 && code < 0xe000))
+        return NOT_UTF8;
+    *text += more;
+    return code;
+}
+
+/* Also what turns a line's direction round, and the two characters that XML forbids. */
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+/* Each character of `special` gives way to its entry in `spellings`. */
+static void put(FILE *out, const char *text, const char *special, const char *const *spellings,
+                bool json)
+{
+    while (*text) {
+        const char *start = text;
+        uint32_t code = next_character(&text);
+        const char *found = code < 0x80 ? strchr(special, (int)code) : NULL;
+        if (found)
+            fputs(spellings[found - special], out);
+        else if (json && is_control(code))
+            fprintf(out, "\\u%04x", code);
+        else if (code == NOT_UTF8 || is_control(code))
+            putc_unlocked('?', out);
+        else
+            while (start < text)
+                putc_unlocked(*start++, out);
+    }
+}
+
+void rb_put_json(FILE *out, const char *text)
+{
+    fputc('"', out);
+    put(out, text, "\"\\\n<", (const char *const[]){"\\\"", "\\\\", "\\n", "\\u003c"}, true);
+    fputc('"', out);
+}
+
+void rb_put_plain(FILE *out, const char *text)
+{
+    put(out, text, "", (const char *const[]){""}, false);
+}
+
+void rb_put_markup(FILE *out, const char *text)
+{
+    put(out, text, "&<>\"'", (const char *const[]){"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"},
+        false);
+}
+
+void rb_put_csv(FILE *out, const char *text)
+{
+    const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
+    char first = text[strspn(text, " ")];
+    fputs(quote, out);
+    if (first && strchr("=+-@", first))
+        fputc('\'', out);
+    put(out, text, "\"", (const char *const[]){"\"\""}, false);
+    fputs(quote, out);
+}
+
+void rb_put_label(FILE *out, const char *text)
+{
+    put(out, text, "\"\\", (const char *const[]){"\\\"", "\\\\"}, false);
+}
+
+void rb_say(FILE *out, const char *format, ...)
+{
+    char *line;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&line, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        abort(); /* the heap is exhausted, as in rb_alloc */
+    while (length && line[length - 1] == ' ')
+        line[--length] = '\0';
+    rb_put_plain(out, line);
+    fputc('\n', out);
+    free(line);
+}
+
+size_t rb_text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; width++)
+        next_character(&text);
+    return width;
+}

@@ -1,0 +1,315 @@
+/* The output of ibnetdiscover: a record a node, or with -p a line a port. */
+#include "formats.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define MAX_PORT 255
+
+typedef enum {
+    NO_NODE,
+    SWITCH,
+    ADAPTER,
+    ROUTER
+} node_kind;
+
+typedef struct {
+    node_kind kind;
+    uint64_t guid; /* a switch's own, else the port's */
+    uint32_t port;
+    const char *description;
+} cable_end;
+
+typedef struct {
+    rb_lines *lines;
+    rb_topology *topology;
+    rb_lookup switches; /* by GUID */
+    rb_lookup taken;    /* from a switch's port to what `far_ends` has there */
+    cable_end *far_ends;
+    uint32_t far_end_count;
+    cable_end node; /* whose record this is */
+    bool any_cable;
+} reader;
+
+/* Each take_ function skips blanks, and moves past what it was asked for if that comes next. */
+static bool take(char **at, const char *word)
+{
+    *at += strspn(*at, RB_BLANKS);
+    if (strncasecmp(*at, word, strlen(word)) != 0)
+        return false;
+    *at += strlen(word);
+    return true;
+}
+
+static bool take_number(char **at, int base, uint64_t *number)
+{
+    take(at, base == 16 ? "0x" : "");
+    size_t digits = strspn(*at, base == 16 ? RB_DIGITS "abcdefABCDEF" : RB_DIGITS);
+    if (!digits || digits > 16)
+        return false;
+    *number = strtoull(*at, NULL, base);
+    *at += digits;
+    return true;
+}
+
+static bool take_port(char **at, uint32_t *port)
+{
+    uint64_t number;
+    if (!take_number(at, 10, &number) || !number || number > MAX_PORT)
+        return false;
+    *port = (uint32_t)number;
+    return true;
+}
+
+static node_kind take_kind(char **at, const char *a_switch, const char *adapter, const char *router)
+{
+    return take(at, a_switch)  ? SWITCH
+           : take(at, adapter) ? ADAPTER
+           : take(at, router)  ? ROUTER
+                               : NO_NODE;
+}
+
+/* "S-0002c90200400000", with its quotes. */
+static bool take_node(char **at, cable_end *end)
+{
+    end->kind = take_kind(at, "\"S-", "\"H-", "\"R-");
+    return end->kind && take_number(at, 16, &end->guid) && take(at, "\"");
+}
+
+/* [7], then perhaps a chassis's [ext 3], and an adapter's (port GUID). */
+static bool take_socket(char **at, cable_end *end)
+{
+    uint64_t number;
+    if (!take(at, "[") || !take_port(at, &end->port) || !take(at, "]"))
+        return false;
+    if (take(at, "[ext") && !(take_number(at, 10, &number) && take(at, "]")))
+        return false;
+    if (end->kind == SWITCH)
+        return true;
+    return take(at, "(") && take_number(at, 16, &end->guid) && take(at, ")");
+}
+
+/* The description in the comment that ends a line, which may itself hold quotes and '#'. */
+static bool take_comment(char **at, cable_end *end)
+{
+    end->description = "";
+    if (!take(at, "#"))
+        return !**at;
+    char *open = strchr(*at, '"'), *close = strrchr(*at, '"');
+    if (open == close)
+        return !open;
+    *close = '\0';
+    end->description = rb_trim(open + 1);
+    return true;
+}
+
+/* A managed switch calls itself "MF0;NAME:MODEL/U1". A chassis adds the slot, which must stay. */
+static void name_switch(const cable_end *end, char *name, size_t size)
+{
+    const char *text = end->description, *model = strrchr(text, ':'), *unit = strchr(text, '/');
+    if (!strncasecmp(text, "MF0;", 4) && model && model > text + 4 && unit &&
+        !strcasecmp(unit, "/U1"))
+        rb_format(name, size, "%.*s", (int)(model - text - 4), text + 4);
+    else if (*text)
+        rb_format(name, size, "%s", text);
+    else
+        rb_format(name, size, "0x%016" PRIx64, end->guid);
+}
+
+static bool find_switch(reader *in, const cable_end *end, uint32_t *index)
+{
+    uint32_t *slot = rb_lookup_slot(&in->switches, "%" PRIx64, end->guid);
+    if (*slot == RB_NONE) {
+        char name[RB_MAX_NAME_BYTES + 1];
+        name_switch(end, name, sizeof name);
+        *slot = in->topology->switch_count;
+        if (!rb_topology_add_switch(in->topology, in->lines, name, end->guid))
+            return false;
+    }
+    *index = *slot;
+    return true;
+}
+
+/* Every cable is listed from both of its ends, and the two must agree. */
+static bool plug(reader *in, uint32_t index, uint32_t port, const cable_end *far, bool *known)
+{
+    uint32_t *slot = rb_lookup_slot(&in->taken, "%u %u", index, port);
+    *known = *slot != RB_NONE;
+    if (!*known) {
+        *slot = in->far_end_count;
+        *RB_APPEND(in->far_ends, in->far_end_count) = *far;
+    }
+    const cable_end *first = &in->far_ends[*slot];
+    return (first->kind == far->kind && first->guid == far->guid && first->port == far->port) ||
+           rb_lines_fail(in->lines, "an earlier line has another cable in port %u of switch %s",
+                         port, in->topology->switches[index].name);
+}
+
+/* A host describes its adapter as "HOST DEVICE"; until it does, the vendor's words stand there. */
+static bool attach(reader *in, uint32_t index, uint32_t port, const cable_end *adapter)
+{
+    if (strcasestr(adapter->description, "Aggregation Node"))
+        return true;
+    char words[RB_MAX_NAME_BYTES + 1], *rest = words;
+    RB_SET(words, "%s", adapter->description);
+    rb_attachment cable = {
+        .guid = adapter->guid, .switch_index = index, .switch_port = port, .port = adapter->port};
+    cable.host = rb_next_word(&rest, RB_BLANKS);
+    cable.device = rb_next_word(&rest, RB_BLANKS);
+    if (*rest || !isalnum((unsigned char)*cable.host) || rb_same_host(cable.host, "localhost"))
+        cable.host = cable.device = "";
+    return rb_topology_attach(in->topology, in->lines, cable);
+}
+
+static bool add_cable(reader *in, const cable_end *one, const cable_end *other)
+{
+    const cable_end *near = one->kind == SWITCH ? one : other, *far = near == one ? other : one;
+    in->any_cable = true;
+    if (near->kind != SWITCH)
+        return true;
+    rb_switch_link link = {.a_port = near->port, .b_port = far->port};
+    bool known;
+    if (!find_switch(in, near, &link.a) || !plug(in, link.a, near->port, far, &known))
+        return false;
+    if (known || far->kind == ROUTER)
+        return true;
+    if (far->kind == ADAPTER)
+        return attach(in, link.a, near->port, far);
+    if (!find_switch(in, far, &link.b) || !plug(in, link.b, far->port, near, &known))
+        return false;
+    /* A cable from a switch to itself carries no traffic. */
+    return link.a == link.b || rb_topology_add_link(in->topology, in->lines, link);
+}
+
+static bool read_cable(reader *in, char *at)
+{
+    cable_end near = in->node, far = {0};
+    if (!near.kind)
+        return rb_lines_fail(in->lines, "this port belongs to no Switch, Ca or Rt line");
+    if (!take_socket(&at, &near) || !take_node(&at, &far) || !take_socket(&at, &far) ||
+        !take_comment(&at, &far))
+        return rb_lines_fail(in->lines, "damaged port line: expected the like of "
+                                        "[1] \"H-GUID\"[1](GUID) # \"description\"");
+    return add_cable(in, &near, &far);
+}
+
+/* What follows "Switch", "Ca" or "Rt". */
+static bool read_node(reader *in, char *at, node_kind kind)
+{
+    uint32_t ports, index;
+    if (!take_port(&at, &ports) || !take_node(&at, &in->node) || in->node.kind != kind ||
+        !take_comment(&at, &in->node))
+        return rb_lines_fail(in->lines, "damaged node line: expected the like of "
+                                        "Switch 36 \"S-GUID\" # \"description\"");
+    return kind != SWITCH || find_switch(in, &in->node, &index);
+}
+
+/* The LID, port and GUID that follow "SW", "CA" or "RT". */
+static bool take_listed_end(char **at, cable_end *end)
+{
+    uint64_t lid;
+    return end->kind && take_number(at, 10, &lid) && take_port(at, &end->port) &&
+           take_number(at, 16, &end->guid);
+}
+
+/* ( 'near' - 'far' ) */
+static bool take_descriptions(char **at, cable_end *near, cable_end *far)
+{
+    if (!take(at, "(") || !take(at, "'"))
+        return false;
+    char *close = strrchr(*at, '\'');
+    for (char *quote = *at; (quote = strchr(quote, '\'')) != close; quote++) {
+        char *second = quote + 1;
+        if (!take(&second, "-") || !take(&second, "'") || second > close)
+            continue;
+        *quote = *close++ = '\0';
+        near->description = rb_trim(*at);
+        far->description = rb_trim(second);
+        return take(&close, ")");
+    }
+    return false;
+}
+
+static bool read_listed_port(reader *in, char *at, node_kind kind)
+{
+    cable_end near = {.kind = kind}, far = {0};
+    if (take_listed_end(&at, &near)) {
+        at += strcspn(at, "-'"); /* past the width and speed */
+        if (*at == '\'')
+            return true; /* no cable */
+        if (take(&at, "-"))
+            far.kind = take_kind(&at, "SW", "CA", "RT");
+        if (take_listed_end(&at, &far) && take_descriptions(&at, &near, &far))
+            return add_cable(in, &near, &far);
+    }
+    return rb_lines_fail(in->lines, "damaged port line: expected the like of "
+                                    "CA 4 1 GUID 4x EDR - SW 2 7 GUID ( 'host' - 'switch' )");
+}
+
+/* The lines between records. */
+static bool is_heading(char *line)
+{
+    static const char *const starts[] = {
+        "vendid", "devid",   "sysimgguid",  "switchguid", "caguid",
+        "rtguid", "Chassis", "Non-Chassis", "Hostname:",
+    };
+    for (size_t i = 0; i < RB_COUNT(starts); i++)
+        if (take(&line, starts[i]))
+            return true;
+    return false;
+}
+
+static bool read_line(reader *in, char *line)
+{
+    if (*line == '[')
+        return read_cable(in, line);
+    if (!strncmp(line, "ibwarn:", 7) || (strstr(line, "ibnetdisc") && strstr(line, ".c:")))
+        return true; /* the scan's standard error was saved with it */
+    in->node.kind = NO_NODE;
+    if (is_heading(line))
+        return true;
+    char *at = line;
+    node_kind kind = take_kind(&at, "Switch", "Ca", "Rt");
+    if (kind && (kind == SWITCH || at[strspn(at, RB_BLANKS RB_DIGITS)] == '"'))
+        return read_node(in, at, kind);
+    if (kind || take(&at, "SW"))
+        return read_listed_port(in, at, kind ? kind : SWITCH);
+    return rb_lines_fail(in->lines, "\"%.60s\" is not a line of ibnetdiscover's", line);
+}
+
+/* Unmanaged switches all carry their vendor's description, so their GUIDs must tell them apart. */
+static void make_names_unique(rb_topology *topology)
+{
+    rb_lookup names = {0};
+    for (uint32_t i = 0; i < topology->switch_count; i++)
+        rb_lookup_claim(rb_lookup_slot(&names, "%s", topology->switches[i].name), i);
+    for (uint32_t i = 0; i < topology->switch_count; i++) {
+        rb_switch *one = &topology->switches[i];
+        if (rb_lookup_get(&names, "%s", one->name) != RB_AMBIGUOUS)
+            continue;
+        rb_text name = {0};
+        rb_text_add(&name, "%s (0x%016" PRIx64 ")", one->name, one->guid);
+        free(one->name);
+        one->name = rb_text_take(&name);
+    }
+    rb_lookup_free(&names);
+}
+
+bool rb_read_ibnetdiscover(rb_lines *lines, rb_topology *topology)
+{
+    reader in = {.lines = lines, .topology = topology};
+    bool ok = true;
+    for (char *line; ok && (line = rb_lines_next(lines));)
+        ok = read_line(&in, line);
+    if (ok && !in.any_cable)
+        ok = rb_lines_fail(lines, "the file lists no cable");
+    if (ok)
+        make_names_unique(topology);
+    rb_lookup_free(&in.switches);
+    rb_lookup_free(&in.taken);
+    free(in.far_ends);
+    return ok;
+}

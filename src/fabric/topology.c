@@ -1,0 +1,182 @@
+/* A topology's life: which format it is read from, its limits, and finding ports in it. */
+#include "formats.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* What a host's cables have in common. */
+typedef struct {
+    rb_attachment shared; /* switch_index is RB_AMBIGUOUS if they lead to several */
+    bool any_unnamed;     /* the file does not give every cable's verbs device */
+} host_cables;
+
+struct rb_topology_index {
+    rb_lookup guids, ports; /* to attachments */
+    rb_lookup hosts;        /* to `cables` */
+    host_cables *cables;
+    uint32_t host_count;
+};
+
+bool rb_topology_add_switch(rb_topology *topology, const rb_lines *lines, const char *name,
+                            uint64_t guid)
+{
+    if (topology->switch_count == RB_TOPOLOGY_MAX_SWITCHES)
+        return rb_lines_fail(lines, "more than the limit of %d switches", RB_TOPOLOGY_MAX_SWITCHES);
+    if (strlen(name) > RB_MAX_NAME_BYTES)
+        return rb_lines_fail(lines, "a name is longer than %d bytes", RB_MAX_NAME_BYTES);
+    *RB_APPEND(topology->switches, topology->switch_count) = (rb_switch){rb_strdup(name), guid};
+    return true;
+}
+
+static bool room_for_cable(const rb_topology *topology, const rb_lines *lines)
+{
+    return topology->link_count + topology->attachment_count < RB_TOPOLOGY_MAX_CABLES ||
+           rb_lines_fail(lines, "more than the limit of %d cables", RB_TOPOLOGY_MAX_CABLES);
+}
+
+bool rb_topology_add_link(rb_topology *topology, const rb_lines *lines, rb_switch_link link)
+{
+    if (!room_for_cable(topology, lines))
+        return false;
+    *RB_APPEND(topology->links, topology->link_count) = link;
+    return true;
+}
+
+bool rb_topology_attach(rb_topology *topology, const rb_lines *lines, rb_attachment attachment)
+{
+    if (!room_for_cable(topology, lines))
+        return false;
+    attachment.host = rb_strdup(attachment.host);
+    attachment.device = rb_strdup(attachment.device);
+    *RB_APPEND(topology->attachments, topology->attachment_count) = attachment;
+    return true;
+}
+
+static void index_by_name(struct rb_topology_index *index, const rb_attachment *cable, uint32_t i)
+{
+    uint32_t host = rb_lookup_add_host(&index->hosts, cable->host, index->host_count);
+    if (host == index->host_count) {
+        RB_APPEND(index->cables, index->host_count)->shared = *cable;
+    } else {
+        rb_attachment *shared = &index->cables[host].shared;
+        *shared = (rb_attachment){
+            .host = cable->host, .device = "", .switch_index = shared->switch_index};
+        rb_lookup_claim(&shared->switch_index, cable->switch_index);
+    }
+    /* "HCA-2" counts adapters in an order that only the host's boot scripts knew. */
+    if (!*cable->device || !strncasecmp(cable->device, "HCA", 3))
+        index->cables[host].any_unnamed = true;
+    else
+        rb_lookup_claim(rb_lookup_slot(&index->ports, "%u %u %s", host, cable->port, cable->device),
+                        i);
+}
+
+static void build_index(rb_topology *topology)
+{
+    topology->index = rb_alloc(1, sizeof *topology->index);
+    for (uint32_t i = 0; i < topology->attachment_count; i++) {
+        const rb_attachment *cable = &topology->attachments[i];
+        if (cable->guid)
+            rb_lookup_claim(rb_lookup_slot(&topology->index->guids, "%" PRIx64, cable->guid), i);
+        if (*cable->host)
+            index_by_name(topology->index, cable, i);
+    }
+}
+
+const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endpoint *endpoint)
+{
+    const struct rb_topology_index *index = topology->index;
+    const rb_port_info *port = &endpoint->port;
+    if (!index)
+        return NULL;
+    uint32_t found = rb_lookup_get(&index->guids, "%" PRIx64, port->guid);
+    if (found < RB_AMBIGUOUS)
+        return &topology->attachments[found];
+    uint32_t host = rb_lookup_find_host(&index->hosts, endpoint->host);
+    if (host >= RB_AMBIGUOUS)
+        return NULL;
+    found = rb_lookup_get(&index->ports, "%u %u %s", host, port->number, port->device);
+    if (found < RB_AMBIGUOUS)
+        return &topology->attachments[found];
+    /* A file with GUIDs maps InfiniBand: the host's Ethernet adapters are cabled elsewhere. */
+    if (index->guids.count && port->fabric != RB_INFINIBAND && !port->software)
+        return NULL;
+    const host_cables *cables = &index->cables[host];
+    return cables->any_unnamed && cables->shared.switch_index != RB_AMBIGUOUS ? &cables->shared
+                                                                              : NULL;
+}
+
+/* By the first line that one of the formats could begin with; NULL if there is none. */
+static rb_topology_reader *choose_reader(const char *text)
+{
+    static const struct {
+        const char *start;
+        rb_topology_reader *read;
+    } formats[] = {
+        {"SwitchName", rb_read_topology_conf}, {"Switches", rb_read_topology_conf},
+        {"BlockName", rb_read_topology_conf},  {"BlockSizes", rb_read_topology_conf},
+        {"RingName", rb_read_topology_conf},   {"Nodes", rb_read_topology_conf},
+        {"Include", rb_read_topology_conf},    {"-", rb_read_topology_yaml},
+        {"%YAML", rb_read_topology_yaml},      {"[", rb_read_topology_yaml},
+        {"topology:", rb_read_topology_yaml},  {"vendid", rb_read_ibnetdiscover},
+        {"Switch", rb_read_ibnetdiscover},     {"Ca", rb_read_ibnetdiscover},
+        {"SW", rb_read_ibnetdiscover},         {"RT", rb_read_ibnetdiscover},
+    };
+    for (; *text; text += strcspn(text, "\n")) {
+        text += strspn(text, RB_BLANKS "\n");
+        for (size_t i = 0; i < RB_COUNT(formats); i++) {
+            size_t length = strlen(formats[i].start);
+            if (!strncasecmp(text, formats[i].start, length) &&
+                !isalpha((unsigned char)text[length]))
+                return formats[i].read;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_format(rb_lines *lines, rb_topology *topology)
+{
+    (void)topology;
+    return rb_lines_fail(lines, "%s: expected ibnetdiscover output, topology.conf or topology.yaml",
+                         rb_lines_next(lines) ? "unknown format" : "the file is empty");
+}
+
+bool rb_topology_parse(const char *text, const char *origin, rb_topology *topology, rb_error *error)
+{
+    *topology = (rb_topology){0};
+    rb_lines lines;
+    if (!rb_lines_open(&lines, text, RB_TOPOLOGY_MAX_BYTES, origin, error))
+        return false;
+    rb_topology_reader *read = choose_reader(lines.copy);
+    bool ok = (read ? read : refuse_format)(&lines, topology);
+    rb_lines_close(&lines);
+    if (ok)
+        build_index(topology);
+    else
+        rb_topology_free(topology);
+    return ok;
+}
+
+void rb_topology_free(rb_topology *topology)
+{
+    for (uint32_t i = 0; i < topology->switch_count; i++)
+        free(topology->switches[i].name);
+    for (uint32_t i = 0; i < topology->attachment_count; i++) {
+        free(topology->attachments[i].host);
+        free(topology->attachments[i].device);
+    }
+    if (topology->index) {
+        rb_lookup_free(&topology->index->guids);
+        rb_lookup_free(&topology->index->ports);
+        rb_lookup_free(&topology->index->hosts);
+        free(topology->index->cables);
+    }
+    free(topology->index);
+    free(topology->switches);
+    free(topology->links);
+    free(topology->attachments);
+    *topology = (rb_topology){0};
+}

@@ -1,0 +1,123 @@
+/* Runs a latency kernel in chunks, and keeps the statistics between them. */
+#include "rdmabench/pair.h"
+
+#include <math.h>
+#include <sched.h>
+
+enum {
+    SAMPLES_FOR_TAIL = 1000 /* the fewest that support p99.9 */
+};
+
+static double seconds_of(const rb_session *session, uint64_t ticks)
+{
+    return (double)ticks / session->rig->clock.ticks_per_s;
+}
+
+/* No loop reads the clock to stop, so a chunk is sized to take a share of the time left. */
+static uint64_t next_chunk(const rb_session *session, rb_quota left)
+{
+    uint64_t last = session->stamped;
+    double each_s =
+        last ? seconds_of(session, session->stamps[last] - session->stamps[0]) / (double)last : 1;
+    double fitting = fmin(fmin(left.seconds / 2, 0.1) / each_s, RB_CHUNK);
+    uint64_t count = RB_MIN((uint64_t)fitting, 4 * last);
+    return RB_MIN(RB_MAX(count, 1), left.count);
+}
+
+static void take_samples(rb_session *session, uint64_t tried)
+{
+    rb_stats *stats = session->stats;
+    rb_stats_add_gaps(stats, session->stamps, session->stamped);
+    session->tally.sent += session->lossy ? 1 : tried;
+    /* Working out the interval costs as much as a few hundred samples, so not after each. */
+    if (session->work.until_settled &&
+        stats->count >= RB_MAX(session->next_look, SAMPLES_FOR_TAIL)) {
+        session->settled = rb_stats_median_interval(stats) <= 0.01;
+        session->next_look = stats->count + stats->count / 4;
+    }
+}
+
+/*
+ * Samples that follow each other at once crowd into the moments when a load's queue is empty, and
+ * set the median. A random pause, on average as long as a sample, spreads them over the time.
+ */
+static void pause_under_load(rb_session *session, double end_s)
+{
+    const rb_pair_settings *work = &session->work;
+    rb_pace *pace = &session->pace;
+    if (!session->stamped)
+        return;
+    pace->ticks += session->stamps[1] - session->stamps[0];
+    uint64_t state = work->seed + ++pace->samples;
+    double share = ldexp((double)rb_random(&state), -64);
+    /* The first samples may all find the queue empty; the floor leaves time for a tail. */
+    double floor_s = fmin(work->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
+    double mean_s = seconds_of(session, pace->ticks) / (double)pace->samples;
+    double pause_s = 2 * share * fmax(mean_s, floor_s);
+    /* The follower and rank 0 must not take it for a fault. */
+    pause_s = fmin(pause_s, fmin(work->link.timeout_s / 4, work->segment_s));
+    double until_s = fmin(rb_now_s() + pause_s, end_s);
+    while (rb_now_s() < until_s && !rb_interrupted())
+        if (!session->spin_mask)
+            sched_yield();
+}
+
+static bool run_segment(rb_session *session, rb_quota left)
+{
+    double end_s = rb_now_s() + left.seconds;
+    bool loaded = session->work.load_s > 0;
+    do {
+        uint64_t count = loaded ? 1 : next_chunk(session, left);
+        if (!session->kernel->lead(session, count))
+            return false;
+        if (session->timed)
+            take_samples(session, count);
+        if (loaded)
+            pause_under_load(session, end_s);
+        left.count -= session->lossy ? 1 : count;
+        left.seconds = end_s - rb_now_s();
+    } while (left.count && left.seconds > 0 && !session->settled && !rb_interrupted());
+    return true;
+}
+
+static bool warm_up(rb_session *session)
+{
+    const rb_pair_settings *work = &session->work;
+    uint64_t count = work->iterations ? RB_MIN(work->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
+    return run_segment(session, (rb_quota){2, INFINITY}) &&
+           run_segment(session, (rb_quota){count, fmin(work->duration_s / 10, 0.1)});
+}
+
+static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bins)
+{
+    for (size_t bucket = 0; bucket < RB_STATS_BUCKETS; bucket++) {
+        double ns = fmax(1, rb_stats_bucket_value(stats, bucket) * us_a_tick * 1e3);
+        bins[(size_t)fmin(log2(ns) * RB_HISTOGRAM_BINS_AN_OCTAVE, RB_HISTOGRAM_BINS - 1)] +=
+            stats->buckets[bucket];
+    }
+}
+
+static void figures(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+{
+    (void)peer;
+    const rb_stats *stats = session->stats;
+    rb_cell *cell = &outcome->cells[0];
+    cell->samples = stats->count;
+    if (session->kernel->kind != RB_LATENCY || !stats->count)
+        return;
+    double us = seconds_of(session, 1) * (session->kernel->follow ? 0.5e6 : 1e6);
+    cell->min_us = rb_figure((double)stats->min * us);
+    cell->median_us = rb_figure(rb_stats_quantile(stats, 0.5) * us);
+    cell->mean_us = rb_figure(rb_stats_mean(stats) * us);
+    cell->p99_us = rb_figure(rb_stats_quantile(stats, 0.99) * us);
+    cell->p999_us = rb_figure(rb_stats_quantile(stats, 0.999) * us);
+    cell->max_us = rb_figure((double)stats->max * us);
+    cell->stdev_us = rb_figure(rb_stats_stdev(stats) * us);
+    cell->interval_pct = rb_figure(100 * rb_stats_median_interval(stats));
+    if (session->lossy)
+        cell->lost_pct = rb_lost_pct(&session->tally, &session->tally);
+    if (session->work.histogram)
+        fill_histogram(stats, us, outcome->histogram);
+}
+
+const rb_meter rb_latency_meter = {warm_up, run_segment, figures};

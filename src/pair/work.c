@@ -1,0 +1,319 @@
+/* From what the user asked and what two ports can do, to the settings of one measurement. */
+#include "rdmabench/pair.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    FILLING_QPS = 4,
+    DEFAULT_DEPTH = 128,
+    USUAL_QP_TIMEOUT = 14,   /* 67 ms */
+    PATIENT_QP_TIMEOUT = 18, /* 1 s */
+    FEWEST_RECEIVES = 16,
+    STREAM_RECEIVES = 512,
+    LATENCY_INLINE = 256,
+    STREAM_INLINE = 64, /* beyond it, copying costs a stream more than the adapter's fetch */
+};
+
+typedef struct {
+    const rb_test_options *request;
+    const rb_kernel *kernel;
+    const rb_caps *caps;
+    rb_pair_settings *work;
+    rb_error *why;
+} resolver;
+
+static uint32_t given_or(uint32_t value, uint32_t usual)
+{
+    return value ? value : usual;
+}
+
+static uint32_t set_or(uint32_t value, uint32_t usual)
+{
+    return value == RB_NONE ? usual : value;
+}
+
+static uint64_t round_up(uint64_t bytes, uint64_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
+{
+    rb_caps caps = *a;
+    caps.software |= b->software;
+    caps.atomics &= b->atomics;
+    caps.has_ip &= b->has_ip;
+    caps.mtu = RB_MIN(a->mtu, b->mtu);
+    caps.max_qp = RB_MIN(a->max_qp, b->max_qp);
+    caps.max_qp_wr = RB_MIN(a->max_qp_wr, b->max_qp_wr);
+    caps.max_cqe = RB_MIN(a->max_cqe, b->max_cqe);
+    caps.max_srq_wr = RB_MIN(a->max_srq_wr, b->max_srq_wr);
+    caps.max_reads = RB_MIN(a->max_reads, b->max_reads);
+    caps.max_message = RB_MIN(a->max_message, b->max_message);
+    for (size_t i = 0; i < RB_TRANSPORTS; i++) {
+        caps.transports[i].works &= b->transports[i].works;
+        caps.transports[i].new_api &= b->transports[i].new_api;
+        caps.transports[i].max_inline =
+            RB_MIN(a->transports[i].max_inline, b->transports[i].max_inline);
+    }
+    return caps;
+}
+
+uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
+                         const rb_caps *caps)
+{
+    if (kernel->op == RB_ATOMIC)
+        return 8;
+    if (kernel->kind == RB_LATENCY)
+        return 2;
+    uint64_t size = kernel->kind == RB_BANDWIDTH && fill && !caps->software ? 1 << 20 : 64 << 10;
+    return RB_MIN(size, transport == RB_UD ? caps->mtu : caps->max_message);
+}
+
+static bool can_run(const resolver *r)
+{
+    const rb_caps *caps = r->caps;
+    rb_transport transport = r->work->link.transport;
+    if (!caps->transports[transport].works)
+        return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
+                       caps->transports[RB_RC].works   ? "the tests can run with -c RC"
+                       : caps->transports[RB_UD].works ? "send_lat and send_bw can run with -c UD"
+                                                       : "no test can run on it");
+    if (r->kernel->op == RB_ATOMIC && !caps->atomics)
+        return rb_fail(r->why, "the device has no atomic operations");
+    if (r->kernel->op == RB_READ && !caps->max_reads)
+        return rb_fail(r->why, "the device has no RDMA read");
+    if (transport == RB_UD && r->work->size > caps->mtu)
+        return rb_fail(r->why, "a UD message must fit in the MTU of %u bytes", caps->mtu);
+    if (r->work->with_immediate && caps->fabric == RB_IWARP)
+        return rb_fail(r->why, "%s needs immediate data, which iWARP lacks",
+                       r->request->with_immediate ? "--write_with_imm" : "-e");
+    return true;
+}
+
+static bool within(const resolver *r, const char *option, uint64_t value, uint64_t limit)
+{
+    return value <= limit ||
+           rb_fail(r->why, "%s %" PRIu64 " is above the device's limit of %" PRIu64, option, value,
+                   limit);
+}
+
+/* rdma_cm takes the path from the system, so some options could only be ignored under it. */
+static bool resolve_cm(const resolver *r)
+{
+    const rb_test_options *request = r->request;
+    bool iwarp = r->caps->fabric == RB_IWARP;
+    const char *option = NULL;
+    if (request->service_level != RB_NONE && request->service_level)
+        option = "-S";
+    else if (request->mtu && request->mtu != r->caps->mtu)
+        option = "-m";
+    else if (request->pkey_chosen)
+        option = "--pkey or --pkey_index";
+    else if (request->qp_timeout != RB_NONE && (iwarp || !HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT))
+        option = "-u";
+    else if (r->work->link.traffic_class && iwarp && r->caps->software)
+        option = "-T or --tclass";
+    if (option)
+        return rb_fail(r->why, "%s cannot be applied under rdma_cm%s; leave it out", option,
+                       iwarp ? " on this iWARP device" : "");
+    return r->caps->has_ip ||
+           rb_fail(r->why, "rdma_cm needs an IP address on the port's network interface");
+}
+
+static bool resolve_path(const resolver *r)
+{
+    /* Software has no flow control: behind other flows' queues it would retransmit for ever. */
+    bool queues = r->caps->software && (r->work->together || r->work->bidirectional);
+    const rb_test_options *request = r->request;
+    rb_link_spec *link = &r->work->link;
+    link->use_cm = request->use_cm || r->caps->fabric == RB_IWARP;
+    link->events = request->events;
+    link->srq = request->srq;
+    link->mtu = given_or(request->mtu, 4096);
+    link->service_level = set_or(request->service_level, 0);
+    link->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
+    link->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
+    link->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
+    /* The traffic class is in the GRH. */
+    link->gid_chosen = request->gid_chosen || link->traffic_class;
+    if (link->transport == RB_UD && r->work->size > link->mtu)
+        return rb_fail(r->why, "a UD message must fit in -m %u", link->mtu);
+    return within(r, "-s", r->work->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
+           within(r, "-m", request->mtu, r->caps->mtu) &&
+           within(r, "-o", request->reads, r->caps->max_reads) && (!link->use_cm || resolve_cm(r));
+}
+
+/* EFA, the device that has no RC, also takes no request that is not signalled. */
+static bool signals_all(const resolver *r)
+{
+    return !r->caps->transports[RB_RC].works;
+}
+
+/* A batch is posted in lists and signalled at intervals, so one must divide the other. */
+static bool resolve_batch(const resolver *r, uint32_t most)
+{
+    rb_pair_settings *work = r->work;
+    uint64_t bytes = work->verify           ? (4 << 20) / work->link.qps
+                     : work->proven_by_read ? 1 << 20
+                                            : 256 << 10;
+    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / work->size, RB_MIN(most, 32)), 1);
+    uint32_t list = r->request->post_list,
+             every = given_or(r->request->signal_every, signals_all(r));
+    if (!list)
+        for (list = usual; every % list;)
+            list--;
+    every = given_or(every, RB_MAX(usual / list, 1) * list);
+    work->post_list = list;
+    work->batch = RB_MAX(list, every);
+    work->signal_every = work->proven_by_read ? work->batch : every;
+    return work->batch % RB_MIN(list, every) == 0 ||
+           rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
+}
+
+static bool resolve_stream(const resolver *r, bool fill)
+{
+    const rb_test_options *request = r->request;
+    const rb_caps *caps = r->caps;
+    rb_pair_settings *work = r->work;
+    rb_link_spec *link = &work->link;
+    link->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
+    work->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
+    uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / link->qps);
+    uint32_t receive_room = link->srq ? RB_MIN(room, caps->max_srq_wr / link->qps) : room;
+    if (!within(r, "-q", link->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
+        return false;
+    uint32_t each = work->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
+    work->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
+    bool consumes = r->kernel->op == RB_SEND || work->with_immediate;
+    link->receive_depth = given_or(
+        request->rx_depth, consumes ? RB_MIN(STREAM_RECEIVES, receive_room) : link->receive_depth);
+    uint32_t most = RB_MIN(work->depth / 4, consumes ? link->receive_depth / 2 : UINT32_MAX);
+    if (!resolve_batch(r, most))
+        return false;
+    if (!request->tx_depth)
+        work->depth = RB_MAX(work->depth, RB_MIN(2 * work->batch, deepest));
+    if (!request->rx_depth && consumes)
+        link->receive_depth = RB_MAX(link->receive_depth, RB_MIN(4 * work->batch, receive_room));
+    link->send_depth = each * work->depth + RB_SPARE_SENDS;
+    link->new_api &= work->post_list == 1 && !work->proven_by_read; /* a list is one call already */
+    work->ramp_depth = !request->tx_depth && !work->verify && link->transport == RB_RC;
+    work->ramp_size = work->ramp_depth && fill && !work->bidirectional && !caps->software;
+    if (work->batch > work->depth || (consumes && work->batch > link->receive_depth / 2))
+        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", work->depth,
+                       consumes ? " and half the receive depth (-r)" : "");
+    return within(r, "-t", work->depth, deepest) &&
+           within(r, "-r", link->receive_depth, receive_room);
+}
+
+static bool resolve_queues(const resolver *r, bool fill)
+{
+    const rb_test_options *request = r->request;
+    rb_pair_settings *work = r->work;
+    rb_link_spec *link = &work->link;
+    bool streams = r->kernel->kind == RB_BANDWIDTH;
+    bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
+    uint32_t granted = r->caps->transports[link->transport].max_inline;
+    uint32_t usual = RB_MIN(granted, streams ? STREAM_INLINE : LATENCY_INLINE);
+    link->inline_size =
+        carries ? set_or(request->inline_size, work->size <= usual ? (uint32_t)work->size : 0) : 0;
+    link->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
+                    r->caps->transports[link->transport].new_api;
+    link->qps = work->depth = work->post_list = work->batch = 1;
+    bool rarely = r->kernel->kind == RB_LATENCY && r->kernel->follow && !signals_all(r);
+    work->signal_every = rarely ? RB_TURNS : 1;
+    link->send_depth = 2 * RB_TURNS + RB_SPARE_SENDS;
+    link->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
+    if (link->srq && !r->caps->max_srq_wr)
+        return rb_fail(r->why, "--use_srq: the device has no shared receive queues");
+    return within(r, "-I", link->inline_size, granted) &&
+           (streams ? resolve_stream(r, fill)
+                    : within(r, "-r", link->receive_depth,
+                             RB_MIN(r->caps->max_qp_wr, r->caps->max_cqe)));
+}
+
+/* A software device is a hundred times slower, and a large fabric has thousands of rounds. */
+static double default_duration_s(const resolver *r, const rb_test *test)
+{
+    bool software = r->caps->software, streams = r->kernel->kind == RB_BANDWIDTH;
+    if (test->together)
+        return software ? 2 : 0.5;
+    if (software)
+        return streams ? 0.25 : 0.1;
+    double share_s = 10 / (double)RB_MAX(test->batches, 1);
+    return fmin(fmax(share_s, streams ? 0.015 : 0.01), 0.25);
+}
+
+static void resolve_time(const resolver *r, const rb_test *test)
+{
+    const rb_test_options *request = r->request;
+    rb_pair_settings *work = r->work;
+    work->iterations = request->iterations;
+    work->duration_s = request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
+
+    if (r->kernel->kind == RB_CHECK &&
+        (test->added_check || (!work->iterations && request->duration_s <= 0)))
+        work->iterations = r->caps->software ? 4 : 16;
+    work->until_settled = r->kernel->kind == RB_LATENCY && !work->iterations &&
+                          request->duration_s <= 0 && !test->together;
+    /* The load starts before the latency that it burdens, and ends after it. */
+    double load_s = 0.2 + 1.5 * work->duration_s, gate_skew_s = 0.05;
+    if (test->role == RB_LOADED) {
+        work->delay_s = gate_skew_s + work->duration_s / 10;
+        work->load_s = load_s - gate_skew_s;
+    }
+    if (test->role == RB_LOAD)
+        work->duration_s = load_s;
+}
+
+rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
+                              const rb_caps *caps, rb_pair_settings *work, rb_error *why)
+{
+    const rb_kernel *kernel = test->kernel;
+    resolver r = {request, kernel, caps, work, why};
+    *work = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
+                               .size = test->size,
+                               .together = test->together,
+                               .bidirectional = test->bidirectional,
+                               .compare_and_swap = request->compare_and_swap,
+                               .verify = request->verify && kernel->kind != RB_CHECK,
+                               .histogram = request->histogram,
+                               .link.transport = test->transport};
+    /* A write raises no event, and on UC only a completion shows that it arrived. */
+    work->with_immediate =
+        kernel->op == RB_WRITE && (request->with_immediate || test->transport != RB_RC ||
+                                   (request->events && kernel->kind == RB_LATENCY));
+    if (!can_run(&r))
+        return RB_SKIPPED;
+    if (!resolve_path(&r) || !resolve_queues(&r, test->fill))
+        return RB_REFUSED;
+    resolve_time(&r, test);
+    return RB_READY;
+}
+
+rb_layout rb_work_layout(const rb_pair_settings *work)
+{
+    const rb_kernel *kernel = &rb_kernels[work->kernel];
+    bool streams = kernel->kind == RB_BANDWIDTH;
+    /* A line or a page before each slot takes a datagram's header. */
+    uint64_t unit = work->size >= 4096 ? 4096 : 64;
+    rb_layout layout = {.stride = round_up(work->size, unit) + unit, .outs = streams ? 1 : 2};
+    layout.first = round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
+    layout.lane_ins = work->verify ? work->batch + 1 : 0;
+    /* An adapter serialises small writes to one address. */
+    layout.ins = work->verify ? layout.lane_ins * work->link.qps : streams && unit == 64 ? 16 : 1;
+    if (kernel->op == RB_ATOMIC)
+        layout.outs = RB_MAX(layout.ins, 2);
+    layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;
+    return layout;
+}
+
+void rb_pair_need(const rb_pair_settings *work, rb_memory_need *most)
+{
+    uint64_t bytes = rb_work_layout(work).bytes;
+    uint64_t *region =
+        rb_kernels[work->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
+    *region = RB_MAX(*region, bytes);
+    most->strict = RB_MAX(most->strict, sizeof(rb_control));
+}

@@ -1,0 +1,238 @@
+#include "rdmabench/result.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+_Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32 bits");
+
+#define AT(key, member, kind)                                                                 \
+    .name = (key), .offset = offsetof(RECORD, member), .size = sizeof(((RECORD *)0)->member), \
+    .type = RB_FIELD_##kind
+#define OWN(member, kind) AT(#member, member, kind)
+#define PORT(member, kind) AT(#member, port.member, kind)
+
+#define RECORD rb_result
+const rb_field rb_run_fields[] = {
+    {OWN(version, CHARS)},
+    {OWN(mpi_version, CHARS)},
+    {OWN(clock, CHARS)},
+    {OWN(command, STRING)},
+    {OWN(started_ms, COUNT)},
+    {OWN(acceptance, FLAG), .required = true},
+    {OWN(pattern, NAME), .required = true, .names = rb_pattern_names},
+    {OWN(rank_count, COUNT), .required = true},
+    {0},
+};
+const rb_field rb_end_fields[] = {
+    {OWN(ending, NAME), .required = true, .names = rb_ending_names},
+    {OWN(ended_ms, COUNT)},
+    {OWN(stop_reason, CHARS)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_setting
+const rb_field rb_setting_fields[] = {
+    {OWN(name, STRING), .required = true},
+    {OWN(value, STRING)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_input
+const rb_field rb_input_fields[] = {
+    {OWN(origin, STRING)},
+    {OWN(text, STRING), .required = true},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_endpoint
+const rb_field rb_endpoint_fields[] = {
+    {OWN(rank, INDEX)},
+    {OWN(host, CHARS), .required = true},
+    {PORT(device, CHARS), .required = true},
+    {AT("port", port.number, COUNT), .required = true},
+    {OWN(host_index, COUNT), .required = true},
+    {OWN(machine, COUNT)},
+    {OWN(machine_cores, COUNT)},
+    {OWN(speaker, COUNT), .required = true},
+    {OWN(rail, COUNT)},
+    {PORT(fabric, NAME), .names = rb_fabric_names},
+    {PORT(software, FLAG)},
+    {PORT(active, FLAG), .required = true},
+    {PORT(state, CHARS)},
+    {PORT(guid, GUID)},
+    {PORT(adapter, GUID)},
+    {PORT(lid, COUNT)},
+    {PORT(gid, CHARS)},
+    {PORT(gid_index, INDEX)},
+    {PORT(gid_kind, CHARS)},
+    {AT("mtu_bytes", port.mtu, COUNT)},
+    {PORT(lanes, COUNT)},
+    {PORT(speed, CHARS)},
+    {PORT(link_gbit_s, FLOAT)},
+    {PORT(firmware, CHARS)},
+    {PORT(board, CHARS)},
+    {PORT(vendor_id, COUNT)},
+    {PORT(part_id, COUNT)},
+    {PORT(pci, CHARS)},
+    {PORT(pcie_gt_s, FLOAT)},
+    {PORT(pcie_max_gt_s, FLOAT)},
+    {PORT(pcie_lanes, COUNT)},
+    {PORT(pcie_max_lanes, COUNT)},
+    {PORT(numa_node, INDEX)},
+    {AT("cpus", placement.cpus, CHARS)},
+    {AT("own_core", placement.own_core, FLAG)},
+    {AT("memory_node", placement.memory_node, INDEX)},
+    {AT("locality", placement.locality, NAME), .names = rb_locality_names},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_step
+const rb_field rb_step_fields[] = {
+    {OWN(test, CHARS), .required = true},
+    {OWN(kind, NAME), .required = true, .names = rb_kind_names},
+    {OWN(role, NAME), .names = rb_role_names},
+    {OWN(transport, NAME), .names = rb_transport_names},
+    {AT("size_bytes", size, COUNT), .required = true},
+    {OWN(bidirectional, FLAG)},
+    {OWN(from_dst, FLAG)},
+    {OWN(half_round_trip, FLAG)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_round
+const rb_field rb_round_fields[] = {
+    {OWN(step, COUNT), .required = true},
+    {OWN(phase, NAME), .required = true, .names = rb_phase_names},
+    {OWN(pass, COUNT)},
+    {OWN(plan_round, COUNT)},
+    {OWN(concurrent_pairs, COUNT)},
+    {OWN(time_ms, COUNT)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_setup
+const rb_field rb_setup_fields[] = {
+    {AT("size_bytes", size, COUNT), .required = true},
+    {AT("mtu_bytes", mtu, COUNT)},
+    {OWN(qps, COUNT)},
+    {OWN(tx_depth, COUNT)},
+    {OWN(rx_depth, COUNT)},
+    {OWN(post_list, COUNT)},
+    {OWN(signal_every, COUNT)},
+    {AT("inline_bytes", inline_size, COUNT)},
+    {OWN(outstanding_reads, COUNT)},
+    {OWN(service_level, COUNT)},
+    {OWN(traffic_class, COUNT)},
+    {OWN(pkey, COUNT)},
+    {OWN(method, CHARS)},
+    {OWN(addressing, CHARS)},
+    {OWN(wait, CHARS)},
+    {OWN(new_post_api, FLAG)},
+    {OWN(extended_cq, FLAG)},
+    {OWN(srq, FLAG)},
+    {OWN(relaxed_ordering, FLAG)},
+    {OWN(huge_pages, FLAG)},
+    {OWN(verified, FLAG)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_note
+const rb_field rb_note_fields[] = {
+    {OWN(kind, NAME), .required = true, .names = rb_note_names},
+    {OWN(endpoint, INDEX)},
+    {OWN(time_ms, COUNT)},
+    {OWN(name, CHARS)},
+    {OWN(value, COUNT)},
+    {OWN(text, STRING)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_cell
+const rb_field rb_figure_fields[] = {
+    {OWN(min_us, FLOAT)},
+    {OWN(median_us, FLOAT)},
+    {OWN(mean_us, FLOAT)},
+    {OWN(p99_us, FLOAT)},
+    {OWN(p999_us, FLOAT)},
+    {OWN(max_us, FLOAT)},
+    {OWN(stdev_us, FLOAT)},
+    {OWN(gbit_s, FLOAT)},
+    {OWN(worst_gbit_s, FLOAT)},
+    {OWN(interval_pct, FLOAT)},
+    {OWN(lost_pct, FLOAT)},
+    {OWN(off_cpu_pct, FLOAT)},
+    {0},
+};
+#undef RECORD
+
+float rb_cell_figure(const rb_cell *cell, const rb_field *field)
+{
+    float figure;
+    memcpy(&figure, (const char *)cell + field->offset, sizeof figure);
+    return figure;
+}
+
+uint64_t rb_field_integer(const rb_field *field, const void *record)
+{
+    const void *member = (const char *)record + field->offset;
+    return field->size == sizeof(uint64_t) ? *(const uint64_t *)member : *(const uint32_t *)member;
+}
+
+static void emit_field(rb_emitter *json, const rb_field *field, const void *record)
+{
+    const void *member = (const char *)record + field->offset;
+    rb_word guid;
+    switch (field->type) {
+    case RB_FIELD_CHARS:
+        rb_emit_text(json, field->name, member);
+        break;
+    case RB_FIELD_STRING:
+        rb_emit_text(json, field->name, *(char *const *)member);
+        break;
+    case RB_FIELD_FLAG:
+        rb_emit_flag(json, field->name, *(const bool *)member);
+        break;
+    case RB_FIELD_COUNT:
+        rb_emit_count(json, field->name, rb_field_integer(field, record));
+        break;
+    case RB_FIELD_INDEX:
+        rb_emit_index(json, field->name, (uint32_t)rb_field_integer(field, record));
+        break;
+    case RB_FIELD_GUID:
+        RB_SET(guid.text, "0x%016" PRIx64, rb_field_integer(field, record));
+        rb_emit_text(json, field->name, guid.text);
+        break;
+    case RB_FIELD_FLOAT:
+        rb_emit_float(json, field->name, *(const float *)member);
+        break;
+    case RB_FIELD_NAME:
+        rb_emit_text(json, field->name, field->names[rb_field_integer(field, record)]);
+        break;
+    }
+}
+
+void rb_emit_fields(rb_emitter *json, const rb_field *fields, const void *record)
+{
+    for (; fields->name; fields++)
+        emit_field(json, fields, record);
+}
+
+void rb_emit_records(rb_emitter *json, const char *key, const rb_field *fields, const void *records,
+                     size_t count, size_t size)
+{
+    rb_emit_open(json, key, '[');
+    for (size_t i = 0; i < count; i++) {
+        rb_emit_open(json, NULL, '{');
+        rb_emit_fields(json, fields, (const char *)records + i * size);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+}

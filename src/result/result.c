@@ -1,0 +1,142 @@
+#include "rdmabench/result.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const rb_pattern_names[] = {"all-pairs", "quick",  "one-to-all",     "ring", "pairs",
+                                        "bisection", "incast", "loaded-latency", NULL};
+const char *const rb_phase_names[] = {"sweep", "retest", NULL};
+const char *const rb_note_names[] = {"flap",          "event",       "counter",   "counter_full",
+                                     "no_counters",   "rails_apart", "narrowed",  "missing_adapter",
+                                     "host_untested", "unpaired",    "rank_lost", NULL};
+const char *const rb_input_names[] = {"limits", "topology", "baseline", NULL};
+const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
+
+void rb_result_free(rb_result *result)
+{
+    for (size_t i = 0; i < result->setting_count; i++) {
+        free(result->settings[i].name);
+        free(result->settings[i].value);
+    }
+    for (size_t i = 0; i < RB_INPUTS; i++) {
+        free(result->inputs[i].origin);
+        free(result->inputs[i].text);
+    }
+    for (size_t i = 0; i < result->step_count; i++)
+        free(result->steps[i].cells);
+    for (size_t i = 0; i < result->detail_count; i++)
+        free(result->details[i]);
+    for (size_t i = 0; i < result->note_count; i++)
+        free(result->notes[i].text);
+    free(result->command);
+    free(result->settings);
+    free(result->endpoints);
+    free(result->steps);
+    free(result->rounds);
+    free(result->setups);
+    free(result->details);
+    free(result->notes);
+    *result = (rb_result){0};
+}
+
+void rb_result_add_round(rb_result *result, rb_round round)
+{
+    round.first_cell = result->steps[round.step].cell_count;
+    round.cell_count = 0;
+    *RB_APPEND(result->rounds, result->round_count) = round;
+}
+
+static bool same_setup(const rb_setup *a, const rb_setup *b)
+{
+    /* No padding lies before the last member. */
+    return !memcmp((const char *)a, (const char *)b, offsetof(rb_setup, verified)) &&
+           a->verified == b->verified;
+}
+
+static uint16_t intern_setup(rb_result *result, const rb_setup *setup)
+{
+    for (uint32_t i = result->setup_count; i-- > 0;)
+        if (same_setup(&result->setups[i], setup))
+            return (uint16_t)i;
+    if (result->setup_count == RB_NO_SETUP)
+        return RB_NO_SETUP;
+    *RB_APPEND(result->setups, result->setup_count) = *setup;
+    return (uint16_t)(result->setup_count - 1);
+}
+
+static uint32_t intern_detail(rb_result *result, const char *detail)
+{
+    uint32_t count = result->detail_count;
+    if (!count || strcmp(result->details[count - 1], detail) != 0)
+        *RB_APPEND(result->details, result->detail_count) = rb_strdup(detail);
+    return result->detail_count - 1;
+}
+
+void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, const char *detail)
+{
+    cell.round = result->round_count - 1;
+    cell.setup = setup && setup->size ? intern_setup(result, setup) : RB_NO_SETUP;
+    cell.detail = detail && *detail ? intern_detail(result, detail) : RB_NONE;
+    rb_round *round = &result->rounds[cell.round];
+    rb_step *step = &result->steps[round->step];
+    *RB_APPEND(step->cells, step->cell_count) = cell;
+    round->cell_count++;
+}
+
+rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
+                            uint64_t time_ms, const char *text)
+{
+    rb_note *note = RB_APPEND(result->notes, result->note_count);
+    *note =
+        (rb_note){.kind = kind, .endpoint = endpoint, .time_ms = time_ms, .text = rb_strdup(text)};
+    return note;
+}
+
+void rb_result_note_once(rb_result *result, const rb_note *note)
+{
+    RB_EACH (const rb_note, old, result->notes, result->note_count)
+        if (old->kind == note->kind && old->endpoint == note->endpoint &&
+            !strcmp(old->text, note->text))
+            return;
+    rb_result_add_note(result, note->kind, note->endpoint, note->time_ms, note->text)->value =
+        note->value;
+}
+
+void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *origin,
+                         const char *text)
+{
+    rb_input old = result->inputs[kind];
+    result->inputs[kind] = (rb_input){rb_strdup(origin), rb_strdup(text)};
+    free(old.origin);
+    free(old.text);
+}
+
+bool rb_step_runs_together(const rb_result *result, const rb_step *step)
+{
+    /* The data check that a soak adds takes two ranks' whole attention, whatever the pattern. */
+    bool contends = result->pattern == RB_BISECTION || result->pattern == RB_INCAST;
+    return step->role != RB_PLAIN || (contends && step->kind != RB_CHECK);
+}
+
+uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell)
+{
+    return cell->setup == RB_NO_SETUP ? step->size : result->setups[cell->setup].size;
+}
+
+rb_label rb_launch_advice(const rb_result *result)
+{
+    uint32_t *ports = rb_alloc(result->endpoint_count, sizeof *ports), most = 1;
+    for (uint32_t i = 0; i < result->endpoint_count; i++) {
+        const rb_endpoint *endpoint = &result->endpoints[i];
+        ports[endpoint->host_index] += endpoint->speaker == i;
+        most = RB_MAX(most, ports[endpoint->host_index]);
+    }
+    free(ports);
+    rb_label label;
+    RB_SET(label.text,
+           "launch with 'mpirun --map-by ppr:%u:node --bind-to none' or "
+           "'srun --ntasks-per-node=%u --cpu-bind=none'",
+           most, most);
+    return label;
+}

@@ -1,0 +1,287 @@
+/* Writes the result file. docs/outputs.md describes the format. */
+#include "rdmabench/result.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct rb_saver {
+    int fd;
+    char *name;
+    const rb_result *result;
+    int failure;    /* an errno. It lasts: a line after a cut one would damage the file. */
+    bool open_line; /* the file may lack its last line end */
+
+    /* What is in the file: */
+    bool header;
+    uint32_t rounds;
+    size_t notes;
+    rb_ending ending;
+    uint64_t ended_ms;
+    uint64_t (*histograms)[RB_HISTOGRAM_BINS];
+
+    rb_emitter json; /* the record being made */
+    char *line;
+    size_t length;
+};
+
+static bool ends_with_line_end(int fd)
+{
+    char last;
+    off_t size = lseek(fd, 0, SEEK_END);
+    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last == '\n';
+}
+
+rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool resumed)
+{
+    rb_saver *saver = rb_alloc(1, sizeof *saver);
+    *saver = (rb_saver){.fd = fd, .name = rb_strdup(name), .result = result, .header = resumed};
+    saver->json.out = open_memstream(&saver->line, &saver->length);
+    saver->failure = saver->json.out ? 0 : ENOMEM;
+    if (!resumed)
+        return saver;
+    saver->open_line = !ends_with_line_end(fd);
+    saver->rounds = result->round_count;
+    saver->notes = result->note_count;
+    saver->ending = result->ending;
+    saver->ended_ms = result->ended_ms;
+    saver->histograms = rb_alloc(result->step_count, sizeof *saver->histograms);
+    for (uint32_t i = 0; i < result->step_count; i++)
+        memcpy(saver->histograms[i], result->steps[i].histogram, sizeof *saver->histograms);
+    return saver;
+}
+
+void rb_saver_forget(rb_saver *saver)
+{
+    saver->rounds = saver->result->round_count;
+}
+
+void rb_saver_free(rb_saver *saver)
+{
+    if (!saver)
+        return;
+    if (saver->json.out)
+        fclose(saver->json.out);
+    free(saver->line);
+    free(saver->histograms);
+    free(saver->name);
+    free(saver);
+}
+
+static rb_emitter *begin_record(rb_saver *saver, const char *type)
+{
+    rewind(saver->json.out);
+    if (saver->open_line)
+        fputc('\n', saver->json.out);
+    saver->open_line = saver->json.after_value = false;
+    rb_emit_open(&saver->json, NULL, '{');
+    rb_emit_text(&saver->json, "record", type);
+    return &saver->json;
+}
+
+static void end_record(rb_saver *saver)
+{
+    fputs("}\n", saver->json.out);
+    if (fflush(saver->json.out) != 0 || ferror(saver->json.out))
+        saver->failure = ENOMEM;
+    for (size_t done = 0; done < saver->length && !saver->failure;) {
+        ssize_t written = write(saver->fd, saver->line + done, saver->length - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            saver->failure = written ? errno : ENOSPC;
+    }
+}
+
+static void save_plain(rb_saver *saver, const char *type, const rb_field *fields,
+                       const void *record)
+{
+    rb_emit_fields(begin_record(saver, type), fields, record);
+    end_record(saver);
+}
+
+static void save_header(rb_saver *saver)
+{
+    const rb_result *result = saver->result;
+    rb_emitter *json = begin_record(saver, "rdmabench");
+    rb_emit_count(json, "format", RB_RESULT_FORMAT);
+    rb_emit_fields(json, rb_run_fields, result);
+    rb_emit_records(json, "settings", rb_setting_fields, result->settings, result->setting_count,
+                    sizeof(rb_setting));
+    rb_emit_records(json, "steps", rb_step_fields, result->steps, result->step_count,
+                    sizeof(rb_step));
+    rb_emit_records(json, "endpoints", rb_endpoint_fields, result->endpoints,
+                    result->endpoint_count, sizeof(rb_endpoint));
+    rb_emit_open(json, "inputs", '{');
+    for (size_t i = 0; i < RB_INPUTS; i++) {
+        if (!result->inputs[i].text)
+            continue;
+        rb_emit_open(json, rb_input_names[i], '{');
+        rb_emit_fields(json, rb_input_fields, &result->inputs[i]);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, '}');
+    end_record(saver);
+    saver->header = true;
+    saver->histograms = rb_alloc(result->step_count, sizeof *saver->histograms);
+}
+
+/* One member of every cell of a round. NAN stands for null. */
+typedef struct {
+    double *values;
+    size_t count;
+} column;
+
+typedef void value_writer(rb_emitter *json, const char *key, double value);
+
+static void put_count(rb_emitter *json, const char *key, double value)
+{
+    if (isnan(value))
+        rb_emit_text(json, key, NULL);
+    else
+        rb_emit_count(json, key, (uint64_t)fmin(value, (double)RB_EXACT_COUNT));
+}
+
+static void put_status(rb_emitter *json, const char *key, double value)
+{
+    rb_emit_text(json, key, rb_status_names[(int)value]);
+}
+
+static void put_array(rb_emitter *json, const char *key, column cells, value_writer *put)
+{
+    rb_emit_open(json, key, '[');
+    for (size_t i = 0; i < cells.count; i++)
+        put(json, NULL, cells.values[i]);
+    rb_emit_close(json, ']');
+}
+
+/* A column of nulls is left out, and one of equal values is written as that value. */
+static void put_column(rb_emitter *json, const char *key, column cells, value_writer *put)
+{
+    size_t nulls = 0, equal = 0;
+    for (size_t i = 0; i < cells.count; i++) {
+        nulls += isnan(cells.values[i]) != 0;
+        equal += cells.values[i] == cells.values[0];
+    }
+    if (nulls == cells.count)
+        return;
+    if (equal == cells.count)
+        put(json, key, cells.values[0]);
+    else
+        put_array(json, key, cells, put);
+}
+
+/* The setups or the details that a round uses, as indices into the result's. */
+typedef struct {
+    uint32_t *indices;
+    size_t count;
+} used_list;
+
+static double place_in(used_list *used, uint32_t index, uint32_t none)
+{
+    if (index == none)
+        return NAN;
+    for (size_t i = used->count; i-- > 0;)
+        if (used->indices[i] == index)
+            return (double)i;
+    *RB_APPEND(used->indices, used->count) = index;
+    return (double)(used->count - 1);
+}
+
+/* Fills the column with `value`, an expression of `cell`. */
+#define GATHER(value)                           \
+    for (size_t i = 0; i < values.count; i++) { \
+        const rb_cell *cell = &cells[i];        \
+        values.values[i] = (double)(value);     \
+    }
+
+static void put_cells(rb_emitter *json, const rb_cell *cells, size_t count, used_list *setups,
+                      used_list *details)
+{
+    column values = {rb_alloc(count, sizeof(double)), count};
+    rb_emit_open(json, "cells", '{');
+    GATHER(cell->src)
+    put_array(json, "src", values, put_count);
+    GATHER(cell->dst)
+    put_array(json, "dst", values, put_count);
+    GATHER(cell->status)
+    put_column(json, "status", values, put_status);
+    GATHER(cell->samples)
+    put_column(json, "samples", values, put_count);
+    GATHER(place_in(setups, cell->setup, RB_NO_SETUP))
+    put_column(json, "setup", values, put_count);
+    GATHER(place_in(details, cell->detail, RB_NONE))
+    put_column(json, "detail", values, put_count);
+    for (const rb_field *field = rb_figure_fields; field->name; field++) {
+        /* A share that rounding took below zero must not cost the file. */
+        GATHER(rb_cell_figure(cell, field) < 0 ? 0 : rb_cell_figure(cell, field))
+        put_column(json, field->name, values, rb_emit_figure);
+    }
+    rb_emit_close(json, '}');
+    free(values.values);
+}
+
+static void put_used(rb_emitter *json, const rb_result *result, used_list setups, used_list details)
+{
+    rb_emit_open(json, "setups", '[');
+    for (size_t i = 0; i < setups.count; i++) {
+        rb_emit_open(json, NULL, '{');
+        rb_emit_fields(json, rb_setup_fields, &result->setups[setups.indices[i]]);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+    rb_emit_open(json, "details", '[');
+    for (size_t i = 0; i < details.count; i++)
+        rb_emit_text(json, NULL, result->details[details.indices[i]]);
+    rb_emit_close(json, ']');
+}
+
+static void save_round(rb_saver *saver, const rb_round *round)
+{
+    const rb_step *step = &saver->result->steps[round->step];
+    rb_emitter *json = begin_record(saver, "round");
+    rb_emit_fields(json, rb_round_fields, round);
+
+    used_list setups = {0}, details = {0};
+    put_cells(json, round->cell_count ? &step->cells[round->first_cell] : NULL, round->cell_count,
+              &setups, &details);
+    put_used(json, saver->result, setups, details);
+    free(setups.indices);
+    free(details.indices);
+
+    uint64_t gained[RB_HISTOGRAM_BINS], *saved = saver->histograms[round->step];
+    for (size_t i = 0; i < RB_HISTOGRAM_BINS; i++) {
+        gained[i] = RB_MIN(step->histogram[i] - saved[i], RB_EXACT_COUNT);
+        saved[i] = step->histogram[i];
+    }
+    rb_emit_histogram(json, gained, RB_HISTOGRAM_BINS);
+    end_record(saver);
+}
+
+static void save_news(rb_saver *saver)
+{
+    const rb_result *result = saver->result;
+    if (!saver->header)
+        save_header(saver);
+    if (saver->rounds < result->round_count || saver->notes < result->note_count)
+        saver->ending = RB_CUT_SHORT;
+    while (saver->rounds < result->round_count)
+        save_round(saver, &result->rounds[saver->rounds++]);
+    while (saver->notes < result->note_count)
+        save_plain(saver, "note", rb_note_fields, &result->notes[saver->notes++]);
+    if (result->ending != RB_CUT_SHORT &&
+        (result->ending != saver->ending || result->ended_ms != saver->ended_ms))
+        save_plain(saver, "end", rb_end_fields, result);
+    saver->ending = result->ending;
+    saver->ended_ms = result->ended_ms;
+}
+
+bool rb_saver_update(rb_saver *saver, rb_error *error)
+{
+    if (!saver->failure)
+        save_news(saver);
+    return !saver->failure ||
+           rb_fail(error, "cannot write %s: %s", saver->name, strerror(saver->failure));
+}
