@@ -47,4 +47,5 @@ include tests/perf/Makefile.inc
 include tests/synthetic/Makefile.inc
 include tests/report/Makefile.inc
 include tests/inputs/Makefile.inc
+include tests/released/Makefile.inc
 include tests/fuzz/Makefile.inc
