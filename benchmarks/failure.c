@@ -51,7 +51,7 @@ static bool drain(rb_session *session, struct ibv_cq *cq)
 void rb_find_cause(rb_session *session)
 {
     const rb_link *link = session->link;
-    double until = rb_now_s() + 0.03;
+    double until = rb_now_s() + session->work.deadlines.find_cause_s;
     while (link->connected && session->tally.weight < RB_CAUSE && rb_now_s() < until)
         if (!drain(session, link->send_cq) && !drain(session, link->receive_cq))
             rb_sleep_on(-1, 0.005);

@@ -170,7 +170,9 @@ static bool send_marks(rb_session *session)
 bool rb_exchange_marks(rb_session *session)
 {
     /* The first marks must arrive, to show that there is a path. Later ones may be lost. */
-    session->give_up_s = session->lossy && session->lead && session->marks ? 0.25 : 0;
+    session->give_up_s = session->lossy && session->lead && session->marks
+                             ? session->work.deadlines.lost_marks_s
+                             : 0;
     bool good = session->lead ? send_marks(session) && rb_serve(session) && rb_await_chores(session)
                               : rb_serve(session) && send_marks(session);
     session->marks++;

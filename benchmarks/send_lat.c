@@ -24,9 +24,10 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api
 /* Long enough that a slow reply is not taken for lost, short enough that loss costs little. */
 static double patience_s(const rb_session *session)
 {
-    double most = RB_MIN(0.25, session->work.link.timeout_s / 4);
+    const rb_pair_deadlines *deadlines = &session->work.deadlines;
+    double least = deadlines->lost_reply_least_s, most = deadlines->lost_reply_most_s;
     double usual = 20 * (double)session->slowest / session->rig->clock.ticks_per_s;
-    return session->slowest ? RB_MIN(RB_MAX(usual, 0.02), most) : most;
+    return session->slowest ? RB_MIN(RB_MAX(usual, least), most) : most;
 }
 
 /* One round trip on UC or UD. It takes no sample if either message is lost. */
@@ -54,9 +55,9 @@ static bool lead_lossy(rb_session *session)
     uint64_t took = session->stamps[1] - session->stamps[0];
     session->slowest = found ? RB_MAX(session->slowest, took) : session->slowest;
     session->unanswered = found ? 0 : session->unanswered + took;
-    return session->unanswered < rb_ticks_in(session, session->work.link.timeout_s) ||
+    return session->unanswered < rb_ticks_in(session, session->work.deadlines.idle_s) ||
            rb_session_fail(session, RB_SYMPTOM, RB_UNREACHABLE, "every message was lost for %s",
-                           rb_time_text(session->work.link.timeout_s).text);
+                           rb_time_text(session->work.deadlines.idle_s).text);
 }
 
 RB_INLINE bool follow(rb_session *session, bool new_api)

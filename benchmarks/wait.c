@@ -3,28 +3,26 @@
 
 #include <sched.h>
 
-/* The peer is asked over MPI only when the fabric has been silent for so long. */
-static const double QUIET_S = 0.1;
-
 static bool keep_deadline(rb_session *session, bool first)
 {
+    const rb_pair_deadlines *deadlines = &session->work.deadlines;
     double now = rb_now_s();
     if (first)
         session->idle_since = now;
     double idle_s = now - session->idle_since, unasked_s = now - session->asked_at;
-    /* Draining a deep queue over a slow link may outlast a segment, and must not look frozen. */
-    if ((idle_s > QUIET_S && unasked_s > QUIET_S) || unasked_s > 1.5 * session->work.segment_s) {
+    if ((idle_s > deadlines->quiet_s && unasked_s > deadlines->quiet_s) ||
+        unasked_s > deadlines->unasked_s) {
         if (!rb_look_up(session))
             return false;
         /* The lead has gone on to its next note, so its marks were lost. */
-        session->gave_up |= session->lossy && session->has_note && idle_s > QUIET_S;
+        session->gave_up |= session->lossy && session->has_note && idle_s > deadlines->quiet_s;
     }
     session->gave_up |= session->give_up_s > 0 && idle_s > session->give_up_s;
-    if (idle_s < session->work.link.timeout_s)
+    if (idle_s < deadlines->idle_s)
         return true;
     return rb_session_fail(session, RB_SYMPTOM, RB_TIMEOUT,
                            "nothing arrived for %s; check the cables and the switch ports",
-                           rb_time_text(session->work.link.timeout_s).text);
+                           rb_time_text(deadlines->idle_s).text);
 }
 
 /* Arms, lets the caller look once more, and only then sleeps: no completion slips between. */

@@ -27,6 +27,13 @@ typedef struct {
 extern const rb_kernel rb_kernels[]; /* the last has no name */
 const rb_kernel *rb_kernel_find(const char *name);
 
+/* How long a pair waits for each thing. rb_set_pair_deadlines() gives the values and reasons. */
+typedef struct {
+    double connect_s, idle_s, find_cause_s;
+    double segment_s, pause_s, quiet_s, unasked_s;
+    double lost_marks_s, lost_reply_least_s, lost_reply_most_s;
+} rb_pair_deadlines;
+
 /* One measurement with every default resolved; the same at both ends. */
 typedef struct {
     uint32_t kernel;
@@ -35,7 +42,6 @@ typedef struct {
     double duration_s;   /* by time */
     double delay_s;      /* before it starts, so that a load is under way */
     double load_s;       /* how long that load is sure to last, the delay included */
-    double segment_s;    /* between pauses in which a rank may talk over MPI */
     bool until_settled;  /* latency may stop early, once its median is known */
     bool ramp_size, ramp_depth, together, probe;
     bool bidirectional, with_immediate, compare_and_swap, verify, histogram;
@@ -43,6 +49,7 @@ typedef struct {
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of those two */
     rb_link_spec link;
+    rb_pair_deadlines deadlines;
 } rb_pair_settings;
 
 /* What a rank keeps for the whole run. */

@@ -128,7 +128,6 @@ typedef struct {
     bool gid_chosen; /* by -x, so InfiniBand sends a GRH too */
     uint64_t flow;   /* equal flows take equal paths */
     uint64_t token;  /* the run's secret */
-    double timeout_s;
 } rb_link_spec;
 
 /* Where the other end may write and read. */
@@ -175,6 +174,7 @@ typedef struct {
     rb_queue *queues;
     struct rdma_event_channel *cm_channel;
     struct rdma_cm_id *listener;
+    double timeout_s, deadline_s; /* of connecting by rdma_cm */
 
     rb_card own, peer;
     uint32_t mtu;
@@ -186,8 +186,8 @@ rb_link *rb_link_new(rb_open_port *port, const rb_link_spec *spec, bool lead, rb
                      rb_prime_fn *prime, void *context);
 /* Makes the queues or the listener, and fills in `own` but for its label. */
 rb_status rb_link_open(rb_link *link, rb_error *error);
-/* Once `peer` is filled in. Returns within the spec's timeout. */
-rb_status rb_link_connect(rb_link *link, rb_error *error);
+/* Once `peer` is filled in. Returns within `timeout_s`. */
+rb_status rb_link_connect(rb_link *link, double timeout_s, rb_error *error);
 void rb_link_close(rb_link *link);
 
 /* Whether a message's last byte arrives last, here. */

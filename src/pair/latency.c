@@ -54,9 +54,7 @@ static void pause_under_load(rb_session *session, double end_s)
     double floor_s = fmin(work->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
     double mean_s = seconds_of(session, pace->ticks) / (double)pace->samples;
     double pause_s = 2 * share * fmax(mean_s, floor_s);
-    /* The follower and rank 0 must not take it for a fault. */
-    pause_s = fmin(pause_s, fmin(work->link.timeout_s / 4, work->segment_s));
-    double until_s = fmin(rb_now_s() + pause_s, end_s);
+    double until_s = fmin(rb_now_s() + fmin(pause_s, work->deadlines.pause_s), end_s);
     while (rb_now_s() < until_s && !rb_interrupted())
         if (!session->spin_mask)
             sched_yield();

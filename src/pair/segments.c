@@ -31,11 +31,11 @@ static rb_quota quota_left(const rb_session *session)
     const rb_pair_settings *work = &session->work;
     uint64_t sent = session->tally.sent, fewest = work->until_settled ? FEWEST_SAMPLES : 1;
     double left_s = work->duration_s - (rb_now_s() - session->started_s);
-    rb_quota quota = {0, work->segment_s};
+    rb_quota quota = {0, work->deadlines.segment_s};
     if (work->iterations)
         quota.count = work->iterations - sent;
     else if (left_s > 0 && !session->settled)
-        quota = (rb_quota){UINT64_MAX, fmin(left_s, work->segment_s)};
+        quota = (rb_quota){UINT64_MAX, fmin(left_s, work->deadlines.segment_s)};
     else if (sent < fewest)
         quota.count = fewest - sent;
     if (work->verify)

@@ -102,7 +102,7 @@ static bool connect_link(rb_session *session)
     if (!rb_hear(session, RB_CARD_NOTE))
         return false;
     link->peer = session->note.card;
-    if (!check(session, rb_link_connect(link, &why), &why))
+    if (!check(session, rb_link_connect(link, session->work.deadlines.connect_s, &why), &why))
         return false;
 
     note.type = RB_READY_NOTE;

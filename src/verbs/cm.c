@@ -130,17 +130,17 @@ rb_status rb_cm_open(rb_link *link, rb_error *error)
 }
 
 /* False, with errno set, at the deadline. */
-static bool next_event(const rb_link *link, double deadline, message *next)
+static bool next_event(const rb_link *link, message *next)
 {
     struct rdma_cm_event *event;
     while (rdma_get_cm_event(link->cm_channel, &event)) {
         if (errno != EAGAIN && errno != EINTR)
             return false;
-        if (rb_now_s() >= deadline || rb_interrupted()) {
+        if (rb_now_s() >= link->deadline_s || rb_interrupted()) {
             errno = EINTR;
             return false;
         }
-        rb_sleep_on(link->cm_channel->fd, deadline - rb_now_s());
+        rb_sleep_on(link->cm_channel->fd, link->deadline_s - rb_now_s());
     }
     *next = (message){.event = *event};
     /* Both kinds of parameters begin with the private data. */
@@ -160,9 +160,9 @@ static bool is_expected(const message *next, enum rdma_cm_event_type type)
     return next->event.event == type;
 }
 
-static bool await(const rb_link *link, enum rdma_cm_event_type type, double deadline, message *next)
+static bool await(const rb_link *link, enum rdma_cm_event_type type, message *next)
 {
-    return next_event(link, deadline, next) && is_expected(next, type);
+    return next_event(link, next) && is_expected(next, type);
 }
 
 static struct rdma_conn_param parameters(const rb_link *link, uint32_t index, greeting *own)
@@ -194,25 +194,24 @@ static bool learn_peer(rb_link *link, rb_queue *queue, const greeting *peer,
     return link->spec.transport != RB_UD || queue->ah;
 }
 
-static rb_status dial(rb_link *link, uint32_t index, double deadline, rb_error *error)
+static rb_status dial(rb_link *link, uint32_t index, rb_error *error)
 {
     rb_queue *queue = &link->queues[index];
-    int timeout_ms = (int)(link->spec.timeout_s * 1e3);
+    int timeout_ms = (int)(link->timeout_s * 1e3);
     message next;
     /* Without a source address, rdma_cm may choose another of the host's ports. */
     if (!make_id(link, &queue->id) ||
         rdma_resolve_addr(queue->id, (struct sockaddr *)&link->port->ip,
                           (struct sockaddr *)&link->peer.ip, timeout_ms) ||
-        !await(link, RDMA_CM_EVENT_ADDR_RESOLVED, deadline, &next) ||
+        !await(link, RDMA_CM_EVENT_ADDR_RESOLVED, &next) ||
         rdma_resolve_route(queue->id, timeout_ms) ||
-        !await(link, RDMA_CM_EVENT_ROUTE_RESOLVED, deadline, &next))
+        !await(link, RDMA_CM_EVENT_ROUTE_RESOLVED, &next))
         return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
     if (!make_qp(link, index))
         return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
     greeting own;
     struct rdma_conn_param request = parameters(link, index, &own);
-    if (rdma_connect(queue->id, &request) ||
-        !await(link, RDMA_CM_EVENT_ESTABLISHED, deadline, &next) ||
+    if (rdma_connect(queue->id, &request) || !await(link, RDMA_CM_EVENT_ESTABLISHED, &next) ||
         !learn_peer(link, queue, &next.greeting, &next.event.param.ud.ah_attr))
         return rb_verbs_failure(RB_CONNECT_FAILED, "connect by rdma_cm", error);
     if (next.greeting.token == link->spec.token)
@@ -221,10 +220,10 @@ static rb_status dial(rb_link *link, uint32_t index, double deadline, rb_error *
     return RB_CONNECT_FAILED;
 }
 
-static rb_status dial_all(rb_link *link, double deadline, rb_error *error)
+static rb_status dial_all(rb_link *link, rb_error *error)
 {
     for (uint32_t index = 0, attempt = 1; index < link->spec.qps;) {
-        rb_status status = dial(link, index, deadline, error);
+        rb_status status = dial(link, index, error);
         if (status == RB_OK)
             index++;
         else if (errno == EADDRINUSE && attempt++ < PORT_ATTEMPTS)
@@ -251,12 +250,12 @@ static rb_status answer(rb_link *link, uint32_t index, const message *request, r
     return RB_OK;
 }
 
-static rb_status answer_all(rb_link *link, double deadline, rb_error *error)
+static rb_status answer_all(rb_link *link, rb_error *error)
 {
     uint32_t accepted = 0, established = 0;
     while ((link->spec.transport == RB_UD ? accepted : established) < link->spec.qps) {
         message next;
-        if (!next_event(link, deadline, &next))
+        if (!next_event(link, &next))
             return rb_verbs_failure(RB_CONNECT_FAILED, "accept a connection", error);
         if (next.event.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
             if (!is_expected(&next, RDMA_CM_EVENT_ESTABLISHED))
@@ -276,8 +275,9 @@ static rb_status answer_all(rb_link *link, double deadline, rb_error *error)
     return RB_OK;
 }
 
-rb_status rb_cm_connect(rb_link *link, rb_error *error)
+rb_status rb_cm_connect(rb_link *link, double timeout_s, rb_error *error)
 {
-    double deadline = rb_now_s() + link->spec.timeout_s;
-    return link->lead ? dial_all(link, deadline, error) : answer_all(link, deadline, error);
+    link->timeout_s = timeout_s;
+    link->deadline_s = rb_now_s() + timeout_s;
+    return link->lead ? dial_all(link, error) : answer_all(link, error);
 }

@@ -26,7 +26,7 @@ rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error)
 /* cm.c */
 bool rb_cm_find_address(rb_open_port *port, const char *device);
 rb_status rb_cm_open(rb_link *link, rb_error *error);
-rb_status rb_cm_connect(rb_link *link, rb_error *error);
+rb_status rb_cm_connect(rb_link *link, double timeout_s, rb_error *error);
 
 /* Seven would mean "for ever": always for receiver-not-ready, and on rxe for both. */
 enum {

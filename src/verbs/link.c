@@ -190,13 +190,13 @@ static rb_status learn_mtu(rb_link *link, rb_error *error)
     return RB_CONNECT_FAILED;
 }
 
-rb_status rb_link_connect(rb_link *link, rb_error *error)
+rb_status rb_link_connect(rb_link *link, double timeout_s, rb_error *error)
 {
     link->mtu = RB_MIN(link->spec.mtu, RB_MIN(link->own.address.mtu, link->peer.address.mtu));
     rb_status status = RB_OK;
     if (link->spec.use_cm) {
-        rb_break_calls_after(link->spec.timeout_s);
-        status = rb_cm_connect(link, error);
+        rb_break_calls_after(timeout_s);
+        status = rb_cm_connect(link, timeout_s, error);
         rb_break_calls_after(0);
         status = status == RB_OK ? learn_mtu(link, error) : status;
         link->addressing = "rdma_cm";
