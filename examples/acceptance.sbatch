@@ -1,7 +1,8 @@
 #!/bin/bash
 # The acceptance run as a Slurm job, with one rank for each port:
 #   sbatch --nodelist='node[01-64]' --ntasks-per-node=PORTS acceptance.sbatch [OPTION...]
-# The options go to rdmabench. The job's exit status is the verdict.
+# PORTS is the number of ports on a host. The options go to rdmabench, and the job ends with its
+# exit code.
 #SBATCH --job-name=rdmabench
 #SBATCH --ntasks-per-node=8
 #SBATCH --exclusive
