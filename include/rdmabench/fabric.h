@@ -4,6 +4,12 @@
 
 #include "rdmabench/host.h"
 
+/* The payload rate of an adapter's PCIe link, or NAN. */
+double rb_pcie_gbit_s(const rb_adapter_info *adapter);
+/* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
+double rb_expected_gbit_s(const rb_port_info *port, const rb_adapter_info *adapter, uint32_t mtu,
+                          bool both_ways);
+
 /* Endpoint i is rank i; after the ranks come the ports of the fabric under test that have none. */
 typedef struct {
     int32_t rank; /* -1: none */
@@ -14,6 +20,7 @@ typedef struct {
     uint32_t speaker; /* the lowest endpoint on the same port, which measures its bandwidth */
     uint32_t rail;
     rb_port_info port;
+    rb_adapter_info adapter;
     rb_placement placement;
 } rb_endpoint;
 

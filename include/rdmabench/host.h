@@ -62,8 +62,7 @@ typedef struct {
     bool software; /* rxe or siw: it has no real rate */
     bool active;
     char state[16];
-    uint64_t guid;    /* the port's */
-    uint64_t adapter; /* equal for ports of one host that share a PCIe link */
+    uint64_t guid; /* the port's */
     uint32_t lid;
     char gid[48]; /* its preferred GID */
     int32_t gid_index;
@@ -72,14 +71,25 @@ typedef struct {
     uint32_t lanes;
     char speed[8];     /* "EDR" */
     float link_gbit_s; /* all lanes, after line coding and before packet headers */
+    char pci[16];      /* of its PCI function */
+    int32_t numa_node; /* -1: unknown */
+} rb_port_info;
+
+/* The adapter that a port is on. Zero or "" stands for unknown. */
+typedef struct {
+    uint64_t id; /* equal for ports of one host that share a PCIe link */
     char firmware[64];
     char board[32];
     uint32_t vendor_id, part_id;
-    char pci[16];
     float pcie_gt_s, pcie_max_gt_s;
     uint32_t pcie_lanes, pcie_max_lanes;
-    int32_t numa_node; /* -1: unknown */
-} rb_port_info;
+} rb_adapter_info;
+
+/* What a host tells of one of its ports. */
+typedef struct {
+    rb_port_info port;
+    rb_adapter_info adapter;
+} rb_found_port;
 
 typedef enum {
     RB_LOCALITY_UNKNOWN,
@@ -142,7 +152,10 @@ rb_placement rb_machine_placement(const rb_machine *machine, rb_port_info port,
 /* The first line of a file, whose path is formatted. */
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...) RB_PRINTF(3, 4);
 /* Adds the board, the PCI address and link, the NUMA node, and an Ethernet port's rate. */
-void rb_sysfs_describe(const char *device_path, rb_port_info *port);
+void rb_sysfs_describe(const char *device_path, rb_found_port *found);
+
+/* PCI order, for qsort() on anything that begins with an rb_port_info. */
+int rb_port_order(const void *left, const void *right);
 
 /* A counter of errors or retransmissions. */
 typedef struct {

@@ -109,9 +109,6 @@ void rb_judgement_free(rb_judgement *judgement);
 /* What a later run needs of this one to be judged against it, as text for the caller to free. */
 char *rb_baseline_text(const rb_result *result);
 
-/* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
-double rb_expected_gbit_s(const rb_port_info *port, uint32_t mtu);
-
 /*
  * Measures pairs of one step at once and appends their cells to the result, in retest rounds. No
  * port is in two of the pairs. False means stop: time is up, or the run was interrupted.

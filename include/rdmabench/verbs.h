@@ -15,9 +15,7 @@ enum {
 };
 
 /* Every port of this host in PCI order, whatever its state. The caller frees the array. */
-bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error);
-/* That order, for qsort(). */
-int rb_port_order(const void *left, const void *right);
+bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error);
 
 /* Best first. */
 typedef enum {
@@ -92,8 +90,8 @@ typedef struct {
     _Atomic uint32_t closing; /* links that are being torn down in the background */
 } rb_open_port;
 
-/* Brings `info` up to date. On failure too, the port must be closed. */
-bool rb_port_open(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
+/* Brings `found` up to date. On failure too, the port must be closed. */
+bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice *choice,
                   rb_error *error);
 void rb_port_close(rb_open_port *port);
 

@@ -82,10 +82,11 @@ static bool check_settings(const rb_result *listing, const rb_result *old, const
     return true;
 }
 
-static bool runs_alike(const rb_port_info *a, const rb_port_info *b)
+static bool runs_alike(const rb_endpoint *a, const rb_endpoint *b)
 {
-    return a->link_gbit_s == b->link_gbit_s && a->mtu == b->mtu && a->pcie_gt_s == b->pcie_gt_s &&
-           a->pcie_lanes == b->pcie_lanes;
+    return a->port.link_gbit_s == b->port.link_gbit_s && a->port.mtu == b->port.mtu &&
+           a->adapter.pcie_gt_s == b->adapter.pcie_gt_s &&
+           a->adapter.pcie_lanes == b->adapter.pcie_lanes;
 }
 
 bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *error)
@@ -104,7 +105,7 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
         if (then->port.guid != now->port.guid || (now->port.active && !then->port.active))
             return rb_fail(error, "%s has been replaced or has come up since; start a new run",
                            here.text);
-        if (now->port.active && !runs_alike(&then->port, &now->port))
+        if (now->port.active && !runs_alike(then, now))
             return rb_fail(error,
                            "the link, MTU or PCIe link of %s has changed since; start a new run",
                            here.text);

@@ -54,9 +54,11 @@ static void describe_ethernet(const char *device_path, rb_port_info *port)
     }
 }
 
-void rb_sysfs_describe(const char *device_path, rb_port_info *port)
+void rb_sysfs_describe(const char *device_path, rb_found_port *found)
 {
-    rb_sysfs_line(port->board, sizeof port->board, "%s/board_id", device_path);
+    rb_port_info *port = &found->port;
+    rb_adapter_info *adapter = &found->adapter;
+    rb_sysfs_line(adapter->board, sizeof adapter->board, "%s/board_id", device_path);
     port->numa_node = -1;
     char link[PATH_MAX], target[PATH_MAX];
     RB_SET(link, "%s/device", device_path);
@@ -69,15 +71,24 @@ void rb_sysfs_describe(const char *device_path, rb_port_info *port)
     if (port->fabric != RB_INFINIBAND)
         describe_ethernet(device_path, port);
     /* The functions of one PCI device share its link. */
-    for (port->adapter = 1; name < function; name++)
-        port->adapter = port->adapter * 67 + (unsigned char)*name;
+    for (adapter->id = 1; name < function; name++)
+        adapter->id = adapter->id * 67 + (unsigned char)*name;
     port->numa_node = (int32_t)pci_number(device_path, "numa_node", -1);
-    port->pcie_gt_s = rb_figure(pci_number(device_path, "current_link_speed", 0));
-    port->pcie_max_gt_s = rb_figure(pci_number(device_path, "max_link_speed", 0));
-    port->pcie_lanes = (uint32_t)pci_number(device_path, "current_link_width", 0);
-    port->pcie_max_lanes = (uint32_t)pci_number(device_path, "max_link_width", 0);
-    if (port->pcie_lanes > 32) /* what a virtual function reports */
-        port->pcie_lanes = 0;
+    adapter->pcie_gt_s = rb_figure(pci_number(device_path, "current_link_speed", 0));
+    adapter->pcie_max_gt_s = rb_figure(pci_number(device_path, "max_link_speed", 0));
+    adapter->pcie_lanes = (uint32_t)pci_number(device_path, "current_link_width", 0);
+    adapter->pcie_max_lanes = (uint32_t)pci_number(device_path, "max_link_width", 0);
+    if (adapter->pcie_lanes > 32) /* what a virtual function reports */
+        adapter->pcie_lanes = 0;
+}
+
+int rb_port_order(const void *left, const void *right)
+{
+    const rb_port_info *a = left, *b = right;
+    int order = !*a->pci - !*b->pci;
+    order = order ? order : strcmp(a->pci, b->pci);
+    order = order ? order : strverscmp(a->device, b->device);
+    return order ? order : (int)a->number - (int)b->number;
 }
 
 /*

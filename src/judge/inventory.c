@@ -21,18 +21,19 @@ typedef struct {
     const char *kind, *name, *advice;
     void (*read)(const rb_endpoint *endpoint, property *out);
     /* Whether a port that has less than the usual one fails. May be NULL. */
-    bool (*fails)(const rb_port_info *odd, const rb_port_info *usual);
+    bool (*fails)(const rb_endpoint *odd, const rb_endpoint *usual);
 } aspect;
 
-static void among_models(const rb_port_info *port, property *out)
+static void among_models(const rb_endpoint *endpoint, property *out)
 {
-    RB_SET(out->among, "%d %x %x %s", port->fabric, port->vendor_id, port->part_id, port->board);
+    RB_SET(out->among, "%d %x %x %s", endpoint->port.fabric, endpoint->adapter.vendor_id,
+           endpoint->adapter.part_id, endpoint->adapter.board);
 }
 
 static void read_link(const rb_endpoint *endpoint, property *out)
 {
     const rb_port_info *port = &endpoint->port;
-    among_models(port, out);
+    among_models(endpoint, out);
     out->amount = port->link_gbit_s;
     if (port->active && !port->software && port->link_gbit_s > 0)
         RB_SET(out->text, "%ux %s (%.4g Gb/s)", port->lanes, port->speed, port->link_gbit_s);
@@ -40,11 +41,10 @@ static void read_link(const rb_endpoint *endpoint, property *out)
 
 static void read_pcie(const rb_endpoint *endpoint, property *out)
 {
-    const rb_port_info *port = &endpoint->port;
-    among_models(port, out);
-    out->amount = rb_pcie_gbit_s(port);
+    among_models(endpoint, out);
+    out->amount = rb_pcie_gbit_s(&endpoint->adapter);
     if (!isnan(out->amount))
-        RB_SET(out->text, "%g GT/s x%u", port->pcie_gt_s, port->pcie_lanes);
+        RB_SET(out->text, "%g GT/s x%u", endpoint->adapter.pcie_gt_s, endpoint->adapter.pcie_lanes);
 }
 
 static void read_mtu(const rb_endpoint *endpoint, property *out)
@@ -57,13 +57,14 @@ static void read_mtu(const rb_endpoint *endpoint, property *out)
 
 static void read_firmware(const rb_endpoint *endpoint, property *out)
 {
-    among_models(&endpoint->port, out);
-    RB_SET(out->text, "%s", endpoint->port.firmware);
+    among_models(endpoint, out);
+    RB_SET(out->text, "%s", endpoint->adapter.firmware);
 }
 
-static bool lowers_rate(const rb_port_info *odd, const rb_port_info *usual)
+static bool lowers_rate(const rb_endpoint *odd, const rb_endpoint *usual)
 {
-    return rb_expected_gbit_s(odd, usual->mtu) < 0.95 * rb_expected_gbit_s(usual, usual->mtu);
+    return rb_expected_gbit_s(&odd->port, &odd->adapter, usual->port.mtu, false) <
+           0.95 * rb_expected_gbit_s(&usual->port, &usual->adapter, usual->port.mtu, false);
 }
 
 static const char pcie_advice[] = "Reseat the adapter; check the slot, the riser and the BIOS.";
@@ -167,7 +168,7 @@ static void compare_like_ports(const rb_survey *survey, rb_judgement *judgement,
         rb_finding finding = {.scope = RB_SCOPE_PORT, .kind = what->kind, .advice = what->advice};
         finding.fails =
             what->fails && items[i].amount < usual->amount &&
-            what->fails(&ends[ports[0]].port, &ends[usual->endpoint].port) &&
+            what->fails(&ends[ports[0]], &ends[usual->endpoint]) &&
             ((length == 1 && most > 1) || share_a_rail(ends, items + i, length, usual, most));
         rb_text text = {0};
         rb_text_add(&text, "%s is %s, against %s on %zu of %zu like ports", what->name,
@@ -208,9 +209,9 @@ static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32
 
 static bool is_undertrained(const rb_endpoint *endpoint)
 {
-    const rb_port_info *port = &endpoint->port;
-    return !isnan(rb_pcie_gbit_s(port)) &&
-           (port->pcie_gt_s < port->pcie_max_gt_s || port->pcie_lanes < port->pcie_max_lanes);
+    return !isnan(rb_pcie_gbit_s(&endpoint->adapter)) &&
+           (endpoint->adapter.pcie_gt_s < endpoint->adapter.pcie_max_gt_s ||
+            endpoint->adapter.pcie_lanes < endpoint->adapter.pcie_max_lanes);
 }
 
 static bool is_remote(const rb_endpoint *endpoint)

@@ -184,7 +184,8 @@ static void report_unrated_ports(const judge *work, bool asked)
     uint32_t *ports = NULL, count = 0;
     for (uint32_t i = 0; i < result->rank_count; i++) {
         const rb_port_info *port = &result->endpoints[i].port;
-        if (port->active && isnan(rb_expected_gbit_s(port, port->mtu)))
+        if (port->active &&
+            isnan(rb_expected_gbit_s(port, &result->endpoints[i].adapter, port->mtu, false)))
             *RB_APPEND(ports, count) = i;
     }
     if (!count)

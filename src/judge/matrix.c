@@ -71,8 +71,7 @@ rb_span rb_edge_span(const rb_survey *survey, const rb_edge *edge)
     if (a->host_index == b->host_index) {
         if (a->speaker == b->speaker)
             return RB_SAME_PORT;
-        return a->port.adapter && a->port.adapter == b->port.adapter ? RB_SAME_ADAPTER
-                                                                     : RB_SAME_HOST;
+        return a->adapter.id && a->adapter.id == b->adapter.id ? RB_SAME_ADAPTER : RB_SAME_HOST;
     }
     uint32_t from = survey->group[edge->from], to = survey->group[edge->to];
     if (from == survey->group_count || to == survey->group_count)

@@ -4,38 +4,10 @@
 #include <math.h>
 
 enum {
-    /* Bytes on the wire around each packet's payload. */
-    INFINIBAND_OVERHEAD = 30, /* local route and transport headers, two CRCs, delimiters */
-    ETHERNET_OVERHEAD = 82,   /* preamble, gap, MAC, IPv4, UDP and transport headers, two CRCs */
     SMALLEST_STREAM_SIZE = 64 << 10,
     BYTES_TO_FILL_A_PORT = 1 << 20,
     FASTEST_SINGLE_QP_GBIT_S = 250,
 };
-
-/* What packet headers and flow control leave of a PCIe link, one way and with both ways busy. */
-#define PCIE_PAYLOAD_SHARE 0.83
-#define PCIE_DUPLEX_SHARE 0.8
-
-double rb_pcie_gbit_s(const rb_port_info *port)
-{
-    if (!(port->pcie_gt_s > 0) || !port->pcie_lanes)
-        return NAN;
-    double coding = port->pcie_gt_s < 8 ? 8.0 / 10 : 128.0 / 130;
-    return port->pcie_gt_s * coding * port->pcie_lanes * PCIE_PAYLOAD_SHARE;
-}
-
-static double port_rate(const rb_port_info *port, uint32_t mtu, double pcie_share)
-{
-    if (port->software || !(port->link_gbit_s > 0) || !mtu)
-        return NAN;
-    double overhead = port->fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
-    return fmin(port->link_gbit_s * (mtu / (mtu + overhead)), rb_pcie_gbit_s(port) * pcie_share);
-}
-
-double rb_expected_gbit_s(const rb_port_info *port, uint32_t mtu)
-{
-    return port_rate(port, mtu, 1);
-}
 
 /* A slow link cuts the ramp short, so the step is known by its fullest setup. */
 bool rb_step_streams(const rb_result *result, const rb_step *step)
@@ -62,8 +34,9 @@ double rb_cell_expected_gbit_s(const rb_result *result, const rb_step *step, con
         return NAN;
     const rb_setup *setup = &result->setups[cell->setup];
     uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->port.mtu, dst->port.mtu);
-    double share = step->bidirectional ? PCIE_DUPLEX_SHARE : 1;
-    double a = port_rate(&src->port, mtu, share), b = port_rate(&dst->port, mtu, share);
+
+    double a = rb_expected_gbit_s(&src->port, &src->adapter, mtu, step->bidirectional);
+    double b = rb_expected_gbit_s(&dst->port, &dst->adapter, mtu, step->bidirectional);
     if (isnan(a) || isnan(b))
         return NAN;
     return fmin(RB_MIN(a, b), (double)setup->qps * FASTEST_SINGLE_QP_GBIT_S);

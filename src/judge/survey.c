@@ -20,9 +20,10 @@ static bool read_inputs(rb_survey *survey, rb_error *error)
 }
 
 /* Orders ports by rate, and those without one by MTU. */
-static double pace(const rb_port_info *port)
+static double pace(const rb_endpoint *end)
 {
-    double rate = rb_expected_gbit_s(port, port->mtu);
+    const rb_port_info *port = &end->port;
+    double rate = rb_expected_gbit_s(port, &end->adapter, port->mtu, false);
     return isnan(rate) ? port->mtu * 1e-6 : rate;
 }
 
@@ -33,7 +34,7 @@ static void find_tiers(rb_survey *survey)
     for (unsigned tier = 0; tier < MAX_TIERS; tier++) {
         double slowest = INFINITY;
         for (uint32_t i = 0; i < result->endpoint_count; i++) {
-            double own = pace(&result->endpoints[i].port);
+            double own = pace(&result->endpoints[i]);
             if (own > floor) {
                 slowest = fmin(slowest, own);
                 survey->tier[i] = (uint8_t)tier;

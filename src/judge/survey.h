@@ -65,7 +65,5 @@ bool rb_step_collides(const rb_step *step);
 bool rb_step_streams(const rb_result *result, const rb_step *step);
 /* What a cell of such a step should read, or NAN. */
 double rb_cell_expected_gbit_s(const rb_result *result, const rb_step *step, const rb_cell *cell);
-/* The payload rate of the port's PCIe link, or NAN. */
-double rb_pcie_gbit_s(const rb_port_info *port);
 
 #endif

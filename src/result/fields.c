@@ -10,6 +10,7 @@ _Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32
     .type = RB_FIELD_##kind
 #define OWN(member, kind) AT(#member, member, kind)
 #define PORT(member, kind) AT(#member, port.member, kind)
+#define ADAPTER(member, kind) AT(#member, adapter.member, kind)
 
 #define RECORD rb_result
 const rb_field rb_run_fields[] = {
@@ -63,7 +64,7 @@ const rb_field rb_endpoint_fields[] = {
     {PORT(active, FLAG), .required = true},
     {PORT(state, CHARS)},
     {PORT(guid, GUID)},
-    {PORT(adapter, GUID)},
+    {AT("adapter", adapter.id, GUID)},
     {PORT(lid, COUNT)},
     {PORT(gid, CHARS)},
     {PORT(gid_index, INDEX)},
@@ -72,15 +73,15 @@ const rb_field rb_endpoint_fields[] = {
     {PORT(lanes, COUNT)},
     {PORT(speed, CHARS)},
     {PORT(link_gbit_s, FLOAT)},
-    {PORT(firmware, CHARS)},
-    {PORT(board, CHARS)},
-    {PORT(vendor_id, COUNT)},
-    {PORT(part_id, COUNT)},
+    {ADAPTER(firmware, CHARS)},
+    {ADAPTER(board, CHARS)},
+    {ADAPTER(vendor_id, COUNT)},
+    {ADAPTER(part_id, COUNT)},
     {PORT(pci, CHARS)},
-    {PORT(pcie_gt_s, FLOAT)},
-    {PORT(pcie_max_gt_s, FLOAT)},
-    {PORT(pcie_lanes, COUNT)},
-    {PORT(pcie_max_lanes, COUNT)},
+    {ADAPTER(pcie_gt_s, FLOAT)},
+    {ADAPTER(pcie_max_gt_s, FLOAT)},
+    {ADAPTER(pcie_lanes, COUNT)},
+    {ADAPTER(pcie_max_lanes, COUNT)},
     {PORT(numa_node, INDEX)},
     {AT("cpus", placement.cpus, CHARS)},
     {AT("own_core", placement.own_core, FLAG)},

@@ -87,6 +87,7 @@ static void take_seated(void *context, uint32_t rank, const rb_message *body)
     rb_team *team = context;
     const rb_seated *seated = body->data;
     team->result->endpoints[rank].port = seated->info;
+    team->result->endpoints[rank].adapter = seated->adapter;
     team->members[rank].caps = seated->caps;
 }
 

@@ -4,8 +4,8 @@
 
 static bool same_adapter(const rb_endpoint *a, const rb_endpoint *b)
 {
-    return a->speaker == b->speaker || (a->host_index == b->host_index && a->port.adapter &&
-                                        a->port.adapter == b->port.adapter);
+    return a->speaker == b->speaker ||
+           (a->host_index == b->host_index && a->adapter.id && a->adapter.id == b->adapter.id);
 }
 
 void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan)

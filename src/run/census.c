@@ -35,7 +35,8 @@ static void add_offer(rb_host *host, const rb_offer *offer, bool named)
     while (i < host->port_count && !rb_same_port(&host->ports[i].info, &offer->info))
         i++;
     if (i == host->port_count)
-        *RB_APPEND(host->ports, host->port_count) = (rb_host_port){.info = offer->info};
+        *RB_APPEND(host->ports, host->port_count) =
+            (rb_host_port){offer->info, .adapter = offer->adapter};
     rb_host_port *port = &host->ports[i];
     port->chosen |= offer->chosen;
     port->named |= offer->chosen && named;
@@ -66,8 +67,8 @@ static bool fits_in(const rb_host *host, const rb_host *model)
 
 static bool same_make(const rb_host *a, const rb_host *b)
 {
-    return a->ports[0].info.vendor_id == b->ports[0].info.vendor_id &&
-           a->ports[0].info.part_id == b->ports[0].info.part_id;
+    return a->ports[0].adapter.vendor_id == b->ports[0].adapter.vendor_id &&
+           a->ports[0].adapter.part_id == b->ports[0].adapter.part_id;
 }
 
 static bool alike(const rb_host *a, const rb_host *b)

@@ -6,6 +6,7 @@
 
 typedef struct {
     rb_port_info info;
+    rb_adapter_info adapter;
     uint32_t rail;
     bool chosen, named; /* by the options of some rank; by -d in particular */
     bool wanted;        /* part of the fabric under test */

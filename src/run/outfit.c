@@ -26,7 +26,7 @@ static void report_problem(rb_worker *worker, const char *text)
     rb_worker_report(worker, RB_PROBLEM, text, strlen(text) + 1);
 }
 
-static bool make_offers(rb_worker *worker, const rb_port_info *ports, rb_error *error)
+static bool make_offers(rb_worker *worker, const rb_found_port *ports, rb_error *error)
 {
     const rb_wishes *wishes = worker->wishes;
     rb_hello *hello = worker->hello;
@@ -38,15 +38,16 @@ static bool make_offers(rb_worker *worker, const rb_port_info *ports, rb_error *
     rb_error present = {0};
     for (uint32_t i = 0; i < hello->offer_count; i++) {
         rb_offer *offer = &hello->offers[i];
-        offer->info = ports[i];
+        offer->info = ports[i].port;
+        offer->adapter = ports[i].adapter;
         offer->near = rb_machine_near(worker->machine, &offer->info);
         if (overridden)
             offer->near = asked;
-        offer->chosen = (!wishes->devices || rb_devices_match(wishes->devices, &ports[i])) &&
-                        (!wishes->port || wishes->port == ports[i].number);
+        offer->chosen = (!wishes->devices || rb_devices_match(wishes->devices, &ports[i].port)) &&
+                        (!wishes->port || wishes->port == ports[i].port.number);
         any |= offer->chosen;
-        rb_fail(&present, "%s%s%s:%u", present.text, i ? ", " : "", ports[i].device,
-                ports[i].number);
+        rb_fail(&present, "%s%s%s:%u", present.text, i ? ", " : "", ports[i].port.device,
+                ports[i].port.number);
     }
     return any || rb_fail(error, "no port fits -d and -i; the host has %s", present.text);
 }
@@ -55,10 +56,10 @@ static bool make_offers(rb_worker *worker, const rb_port_info *ports, rb_error *
 void rb_worker_greet(rb_worker *worker, const char *shared_options, const char *problem)
 {
     rb_error error = {0};
-    rb_port_info *ports = NULL;
+    rb_found_port *ports = NULL;
     uint32_t count = 0;
     bool good = problem ? rb_fail(&error, "%s", problem) : rb_ports_list(&ports, &count, &error);
-    bool with_pci = good && *ports[0].pci;
+    bool with_pci = good && *ports[0].port.pci;
     size_t bytes = sizeof(rb_hello) + count * sizeof(rb_offer);
     rb_hello *hello = worker->hello = rb_alloc(1, bytes);
     RB_SET(hello->version, "%s", PACKAGE_VERSION);
@@ -85,27 +86,27 @@ void rb_worker_take_seat(rb_worker *worker, const rb_seat *seat)
     rig->own_core = seat->own_core && bound;
     worker->speaks = seat->speaks;
     worker->home = seat->cpus;
-    worker->info = worker->hello->offers[seat->offer].info;
+    worker->found.port = worker->hello->offers[seat->offer].info;
 
-    rb_endpoint own = {.port = worker->info};
+    rb_endpoint own = {.port = worker->found.port};
     RB_SET(own.host, "%s", worker->hello->site.host);
     rig->label = rb_endpoint_label(&own);
     rb_port_choice choice = worker->wishes->choice;
     choice.inline_size = choice.inline_size == RB_NONE ? USUAL_INLINE : choice.inline_size;
     rb_error error;
-    if (!rb_port_open(&rig->port, &worker->info, &choice, &error)) {
+    if (!rb_port_open(&rig->port, &worker->found, &choice, &error)) {
         report_problem(worker, error.text);
         return;
     }
     rig->clock = rb_clock_open();
-    rb_seated seated = {worker->info, rig->port.caps};
+    rb_seated seated = {worker->found.port, worker->found.adapter, rig->port.caps};
     rb_worker_report(worker, RB_ANSWER, &seated, sizeof seated);
 }
 
 static size_t read_counters(const rb_worker *worker, rb_counter **counters)
 {
-    return rb_sysfs_counters(worker->rig.port.context->device->ibdev_path, worker->info.number,
-                             counters);
+    return rb_sysfs_counters(worker->rig.port.context->device->ibdev_path,
+                             worker->found.port.number, counters);
 }
 
 void rb_worker_equip(rb_worker *worker, const rb_equipment *equipment)
@@ -116,13 +117,13 @@ void rb_worker_equip(rb_worker *worker, const rb_equipment *equipment)
     const rb_wishes *wishes = worker->wishes;
     rb_memory_options memory = wishes->memory;
     memory.numa_node =
-        wishes->numa_node == RB_NONE ? worker->info.numa_node : (int32_t)wishes->numa_node;
+        wishes->numa_node == RB_NONE ? worker->found.port.numa_node : (int32_t)wishes->numa_node;
     if (!rb_resources_register(&worker->rig, worker->machine, &memory, &equipment->need, &error)) {
         report_problem(worker, error.text);
         return;
     }
     int32_t node = rb_resources_memory_node(&worker->rig, worker->machine);
-    rb_equipped equipped = {rb_machine_placement(worker->machine, worker->info, node),
+    rb_equipped equipped = {rb_machine_placement(worker->machine, worker->found.port, node),
                             worker->rig.clock.cycles};
     equipped.placement.own_core = worker->rig.own_core;
     if (worker->speaks)

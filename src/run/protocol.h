@@ -29,6 +29,7 @@ typedef enum {
 
 typedef struct {
     rb_port_info info;
+    rb_adapter_info adapter;
     rb_cpus near; /* or those of --numa-node */
     bool chosen;  /* by -d and -i */
 } rb_offer;
@@ -55,6 +56,7 @@ typedef struct {
 
 typedef struct {
     rb_port_info info;
+    rb_adapter_info adapter;
     rb_caps caps;
 } rb_seated;
 

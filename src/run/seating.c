@@ -49,6 +49,7 @@ static void seat_rank(const rb_census *census, rb_host *host, uint32_t rank, uin
             seat->offer = offer;
             endpoint->rail = port->rail;
             endpoint->port = hello->offers[offer].info;
+            endpoint->adapter = hello->offers[offer].adapter;
             return;
         }
     }
@@ -166,6 +167,7 @@ static void add_rankless_ports(const rb_census *census, const rb_host *host, rb_
         endpoint->speaker = result->endpoint_count - 1;
         endpoint->rail = port->rail;
         endpoint->port = port->info;
+        endpoint->adapter = port->adapter;
     }
 }
 

@@ -112,9 +112,10 @@ rb_resolution rb_team_resolve(const rb_team *team, const rb_result *result, rb_j
 
 /* docs/performance.md says where the costs of a round come from. */
 static double estimate_batch_s(const rb_step *step, const rb_pair_settings *work,
-                               const rb_port_info *port, double pairs)
+                               const rb_endpoint *end, double pairs)
 {
-    double rate = port->software ? 0.3 : rb_expected_gbit_s(port, port->mtu);
+    const rb_port_info *port = &end->port;
+    double rate = port->software ? 0.3 : rb_expected_gbit_s(port, &end->adapter, port->mtu, false);
     double message_s = (double)step->size * 8e-9 / (rate > 0 ? rate : 100);
     double round_trip_s = (port->software ? 4e-4 : 4e-6) + 2 * message_s;
     double each_s = step->kind == RB_BANDWIDTH ? fmax(message_s, port->software ? 1e-4 : 1e-7)
@@ -154,7 +155,7 @@ static uint32_t check_step(rb_team *team, const rb_result *result, uint32_t inde
         if (resolution == RB_READY && !able++ && plan->workload.batches)
             plan->seconds =
                 (double)plan->workload.batches *
-                estimate_batch_s(step, &work, &endpoint->port,
+                estimate_batch_s(step, &work, endpoint,
                                  (double)plan->workload.jobs / (double)plan->workload.batches);
     }
     return able;

@@ -9,7 +9,7 @@ typedef struct rb_worker {
     const rb_wishes *wishes;
     rb_machine *machine;
     rb_hello *hello;
-    rb_port_info info;
+    rb_found_port found;
     rb_resources rig;
     rb_cpus home; /* where it runs between jobs */
     bool speaks;  /* for its port */

@@ -11,7 +11,7 @@ void rb_gid_text(const rb_gid *gid, char *text, size_t size);
 
 /* inventory.c */
 bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_index,
-                      rb_port_info *info, rb_address *address);
+                      rb_found_port *found, rb_address *address);
 
 /* queues.c. These leave errno set when they fail. */
 bool rb_port_probe(rb_open_port *port, uint32_t inline_size);

@@ -55,14 +55,15 @@ static void describe_address(const rb_address *address, rb_port_info *info)
 }
 
 bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_index,
-                      rb_port_info *info, rb_address *address)
+                      rb_found_port *found, rb_address *address)
 {
     static const char *const states[] = {"unknown", "down", "initializing", "armed", "active"};
     struct ibv_device_attr device;
     struct ibv_port_attr attr = {0};
     if (ibv_query_device(context, &device) || ibv_query_port(context, number, &attr))
         return false;
-    memset(info, 0, sizeof *info);
+    memset(found, 0, sizeof *found);
+    rb_port_info *info = &found->port;
     RB_SET(info->device, "%s", ibv_get_device_name(context->device));
     info->number = number;
     if (context->device->transport_type == IBV_TRANSPORT_IWARP)
@@ -72,28 +73,19 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
     info->software = device.vendor_id == RXE_VENDOR || device.vendor_id == SIW_VENDOR ||
                      !strncmp(context->device->name, "rxe", 3);
     RB_SET(info->state, "%s", states[attr.state < RB_COUNT(states) ? attr.state : 0]);
-    info->guid = info->adapter = be64toh(device.node_guid);
-    RB_SET(info->firmware, "%.63s", device.fw_ver);
-    info->vendor_id = device.vendor_id;
-    info->part_id = device.vendor_part_id;
+    info->guid = found->adapter.id = be64toh(device.node_guid);
+    RB_SET(found->adapter.firmware, "%.63s", device.fw_ver);
+    found->adapter.vendor_id = device.vendor_id;
+    found->adapter.part_id = device.vendor_part_id;
     if (!info->software)
         describe_rate(&attr, info);
     rb_address_read(context, number, &attr, gid_index, address);
     describe_address(address, info);
-    rb_sysfs_describe(context->device->ibdev_path, info);
+    rb_sysfs_describe(context->device->ibdev_path, found);
     return true;
 }
 
-int rb_port_order(const void *left, const void *right)
-{
-    const rb_port_info *a = left, *b = right;
-    int order = !*a->pci - !*b->pci;
-    order = order ? order : strcmp(a->pci, b->pci);
-    order = order ? order : strverscmp(a->device, b->device);
-    return order ? order : (int)a->number - (int)b->number;
-}
-
-static bool list_device(struct ibv_device *device, rb_port_info **ports, uint32_t *count)
+static bool list_device(struct ibv_device *device, rb_found_port **ports, uint32_t *count)
 {
     struct ibv_context *context = ibv_open_device(device);
     if (!context)
@@ -113,7 +105,7 @@ static bool list_device(struct ibv_device *device, rb_port_info **ports, uint32_
     return listed;
 }
 
-bool rb_ports_list(rb_port_info **ports, uint32_t *count, rb_error *error)
+bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error)
 {
     *ports = NULL;
     *count = 0;

@@ -64,13 +64,14 @@ static void open_thread_domain(rb_open_port *port)
 #endif
 }
 
-static bool open_context(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
+static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port_choice *choice,
                          rb_error *error)
 {
+    rb_port_info *info = &found->port;
     int32_t node = info->numa_node;
     port->context = open_by_name(info->device);
     if (!port->context ||
-        !rb_port_describe(port->context, port->number, port->gid_index, info, &port->address))
+        !rb_port_describe(port->context, port->number, port->gid_index, found, &port->address))
         return rb_fail(error, "cannot open it: %s", strerror(errno));
     info->numa_node = node;
     if (info->active && choice->gid_index != RB_NONE && !port->address.gid_count)
@@ -102,13 +103,14 @@ static rb_error memlock_advice(size_t needed)
     return advice;
 }
 
-bool rb_port_open(rb_open_port *port, rb_port_info *info, const rb_port_choice *choice,
+bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice *choice,
                   rb_error *error)
 {
+    rb_port_info *info = &found->port;
     raise_memlock_limit();
     port->number = (uint8_t)info->number;
     port->gid_index = choice->gid_index;
-    if (!open_context(port, info, choice, error))
+    if (!open_context(port, found, choice, error))
         return false;
     struct ibv_device_attr device;
     struct ibv_port_attr attr = {0};

@@ -16,18 +16,19 @@ static rb_endpoint endpoint_of(uint32_t rank, uint32_t rails)
                                      .active = true,
                                      .state = "ACTIVE",
                                      .guid = 0xfedcba9876543200 + rank,
-                                     .adapter = rank + 1,
+
                                      .lid = rank + 1,
                                      .gid_index = -1,
                                      .mtu = 4096,
                                      .lanes = 4,
                                      .speed = "EDR",
-                                     .link_gbit_s = 100,
-                                     .firmware = "16.35.2000",
-                                     .pcie_gt_s = 16,
-                                     .pcie_max_gt_s = 16,
-                                     .pcie_lanes = 16,
-                                     .pcie_max_lanes = 16},
+                                     .link_gbit_s = 100},
+                            .adapter = {.id = rank + 1,
+                                        .firmware = "16.35.2000",
+                                        .pcie_gt_s = 16,
+                                        .pcie_max_gt_s = 16,
+                                        .pcie_lanes = 16,
+                                        .pcie_max_lanes = 16},
                             .placement = {.own_core = true, .locality = RB_LOCAL}};
     RB_SET(endpoint.host, "node%u", rank / rails);
     RB_SET(endpoint.port.device, "mlx5_%u", rank % rails);

@@ -187,7 +187,7 @@ static void devices_lists_every_port(void **state)
 {
     (void)state;
     rb_result run = fixture_hosts(2, 1);
-    run.endpoints[1].port.pcie_lanes = 8;
+    run.endpoints[1].adapter.pcie_lanes = 8;
     const char *text = fixture_output(rb_write_devices, &run, fixture_judgement("too narrow", 1));
     assert_contains(text, "4x EDR, 100 Gb/s");
     assert_contains(text, "16 GT/s x8 (of 16 x16)");

@@ -54,13 +54,14 @@ bool fabric_has_new_adapter(const fabric *model, uint32_t port)
     return !model->mixed_adapters || fabric_hash(model, 'a', port / fabric_rails(model), 0) < 0.6;
 }
 
-static void describe_port(const fabric *model, uint32_t index, rb_port_info *port)
+static void describe_port(const fabric *model, uint32_t index, rb_port_info *port,
+                          rb_adapter_info *adapter)
 {
     bool new = fabric_has_new_adapter(model, index);
     *port = (rb_port_info){.number = 1, .active = true, .state = "active", .mtu = 4096};
     RB_SET(port->device, "%s%u", model->emulated ? "rxe" : "mlx5_", index % fabric_rails(model));
-    RB_SET(port->firmware, "synthetic");
-    port->guid = port->adapter = PORT_GUIDS + index;
+    RB_SET(adapter->firmware, "synthetic");
+    port->guid = adapter->id = PORT_GUIDS + index;
     port->fabric = model->emulated ? RB_ROCE : RB_INFINIBAND;
     port->software = model->emulated;
     if (model->emulated)
@@ -69,9 +70,9 @@ static void describe_port(const fabric *model, uint32_t index, rb_port_info *por
     port->lanes = 4;
     RB_SET(port->speed, "%s", new ? "HDR" : "EDR");
     port->link_gbit_s = new ? 200 : 100;
-    port->part_id = new ? 4123 : 4119;
-    port->pcie_gt_s = port->pcie_max_gt_s = new ? 16 : 8;
-    port->pcie_lanes = port->pcie_max_lanes = 16;
+    adapter->part_id = new ? 4123 : 4119;
+    adapter->pcie_gt_s = adapter->pcie_max_gt_s = new ? 16 : 8;
+    adapter->pcie_lanes = adapter->pcie_max_lanes = 16;
 }
 
 static void add_endpoint(const fabric *model, rb_result *result, uint32_t index)
@@ -85,7 +86,7 @@ static void add_endpoint(const fabric *model, rb_result *result, uint32_t index)
     endpoint->machine_cores = model->emulated ? 2 : 64;
     endpoint->placement = (rb_placement){.own_core = !model->emulated, .memory_node = -1};
     RB_SET(endpoint->host, "node%u", endpoint->host_index);
-    describe_port(model, index, &endpoint->port);
+    describe_port(model, index, &endpoint->port, &endpoint->adapter);
     RB_EACH (const fault, what, model->faults, model->fault_count) {
         if (what->effect == DOWN && fault_touches(model, what, index, index)) {
             endpoint->port.active = false;

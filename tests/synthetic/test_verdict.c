@@ -13,14 +13,15 @@ static void the_expected_rate_is_the_lesser_of_link_and_pcie(void **state)
 {
     (void)state;
     rb_port_info port = {.fabric = RB_INFINIBAND, .link_gbit_s = 100};
-    assert_near(rb_expected_gbit_s(&port, 4096), 99.27, 1e-3);
+    rb_adapter_info adapter = {0};
+    assert_near(rb_expected_gbit_s(&port, &adapter, 4096, false), 99.27, 1e-3);
     port.fabric = RB_ROCE;
-    assert_near(rb_expected_gbit_s(&port, 1024), 92.59, 1e-3);
-    port.pcie_gt_s = 8;
-    port.pcie_lanes = 8;
-    assert_near(rb_expected_gbit_s(&port, 1024), 52.3, 1e-3);
+    assert_near(rb_expected_gbit_s(&port, &adapter, 1024, false), 92.59, 1e-3);
+    adapter.pcie_gt_s = 8;
+    adapter.pcie_lanes = 8;
+    assert_near(rb_expected_gbit_s(&port, &adapter, 1024, false), 52.3, 1e-3);
     port.software = true;
-    assert_true(isnan(rb_expected_gbit_s(&port, 1024)));
+    assert_true(isnan(rb_expected_gbit_s(&port, &adapter, 1024, false)));
 }
 
 static void a_uniformly_slow_fabric_fails_unless_the_limit_allows_it(void **state)
@@ -175,8 +176,8 @@ static void odd_ports_are_named_before_any_traffic(void **state)
     result.endpoints[0].port.mtu = 1024;
     result.endpoints[2].port.lanes = 2;
     result.endpoints[2].port.link_gbit_s = 100;
-    result.endpoints[4].port.pcie_lanes = 8;
-    RB_SET(result.endpoints[6].port.firmware, "older");
+    result.endpoints[4].adapter.pcie_lanes = 8;
+    RB_SET(result.endpoints[6].adapter.firmware, "older");
     result.endpoints[8].placement.locality = RB_REMOTE;
     result.endpoints[10].port.active = false;
     const rb_judgement *judgement = judged(&result);
@@ -283,6 +284,7 @@ static rb_result run_with_shared_ports(fault what)
     rb_result result = fabric_prepare(&model);
     for (uint32_t i = 1; i < model.ports; i += 2) {
         result.endpoints[i].port = result.endpoints[i - 1].port;
+        result.endpoints[i].adapter = result.endpoints[i - 1].adapter;
         result.endpoints[i].speaker = i - 1;
         result.endpoints[i].rail = 0;
     }

@@ -30,7 +30,7 @@ static void check_batch(const ledger *book, const rb_batch *batch)
             continue;
         assert_in_range(++of_machine[end->machine], 1, end->machine_cores);
         /* Two ports of one adapter may only stream at once with each other. */
-        uint32_t *user = &of_adapter[end->port.adapter];
+        uint32_t *user = &of_adapter[end->adapter.id];
         assert_true(job->step != BANDWIDTH || !*user || *user == 1 + i / 2);
         *user = 1 + i / 2;
     }
@@ -79,7 +79,7 @@ static ledger *open_ledger(rb_pattern pattern, uint32_t hosts, uint32_t rails)
         rb_endpoint *end = &book->result.endpoints[rank];
         end->machine = end->host_index;
         end->machine_cores = MOST_RANKS;
-        end->port.adapter = 1 + rank;
+        end->adapter.id = 1 + rank;
     }
     return book;
 }
@@ -128,7 +128,7 @@ static void batches_respect_cores_and_adapters(void **state)
         ledger *book = open_ledger(RB_ALL_PAIRS, 5, 4);
         for (uint32_t rank = 0; rank < 20; rank++) {
             book->result.endpoints[rank].machine_cores = cores;
-            book->result.endpoints[rank].port.adapter = 1 + rank / 2;
+            book->result.endpoints[rank].adapter.id = 1 + rank / 2;
         }
         assert_true(play(book));
         assert_true(book->widest[LATENCY] >= 2 * cores);

@@ -173,9 +173,9 @@ static void sysfs_gives_the_ethernet_rate_and_only_real_errors(void **state)
         "ports/1/hw_counters && echo 7 | tee resp_cqe_flush_error resp_cqe_error >packet_seq_err",
         root);
     assert_int_equal(system(command.text), 0);
-    rb_port_info port = {.fabric = RB_ROCE, .number = 1, .link_gbit_s = 100};
-    rb_sysfs_describe(root, &port);
-    assert_near(port.link_gbit_s, 200, 1e-6);
+    rb_found_port found = {.port = {.fabric = RB_ROCE, .number = 1, .link_gbit_s = 100}};
+    rb_sysfs_describe(root, &found);
+    assert_near(found.port.link_gbit_s, 200, 1e-6);
     rb_counter *counters;
     assert_int_equal(rb_sysfs_counters(root, 1, &counters), 1);
     assert_string_equal(counters->name, "packet_seq_err");

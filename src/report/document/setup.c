@@ -150,19 +150,20 @@ void rb_describe_ports(const rb_document *document)
                          *port->gid_kind ? ", " : "", port->gid_kind);
         else
             rb_table_text(&table, port->gid);
-        rb_table_text(&table, port->firmware);
+        rb_table_text(&table, endpoint->adapter.firmware);
         add_switch(&table, document->judgement, i);
     }
     rb_document_table(document, &table);
 }
 
-static void add_pcie(rb_table *table, const rb_port_info *port)
+static void add_pcie(rb_table *table, const rb_adapter_info *adapter)
 {
     rb_word best = {""};
-    if (port->pcie_lanes < port->pcie_max_lanes || port->pcie_gt_s < port->pcie_max_gt_s)
-        RB_SET(best.text, " (of %g x%u)", port->pcie_max_gt_s, port->pcie_max_lanes);
-    if (port->pcie_lanes)
-        rb_table_add(table, "%g GT/s x%u%s", port->pcie_gt_s, port->pcie_lanes, best.text);
+    if (adapter->pcie_lanes < adapter->pcie_max_lanes ||
+        adapter->pcie_gt_s < adapter->pcie_max_gt_s)
+        RB_SET(best.text, " (of %g x%u)", adapter->pcie_max_gt_s, adapter->pcie_max_lanes);
+    if (adapter->pcie_lanes)
+        rb_table_add(table, "%g GT/s x%u%s", adapter->pcie_gt_s, adapter->pcie_lanes, best.text);
     else
         rb_table_text(table, "");
 }
@@ -177,7 +178,7 @@ void rb_describe_placement(const rb_document *document)
         bool placed = endpoint->rank >= 0;
         add_identity(&table, endpoint);
         rb_table_text(&table, endpoint->port.pci);
-        add_pcie(&table, &endpoint->port);
+        add_pcie(&table, &endpoint->adapter);
         add_index(&table, endpoint->port.numa_node, "unknown");
         rb_table_text(&table, placement->cpus);
         rb_table_text(&table, !placed ? "" : placement->own_core ? "own" : "shared");
