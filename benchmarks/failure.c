@@ -6,18 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool rb_session_fail(rb_session *session, rb_weight weight, rb_status status, const char *format,
+bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, const char *format,
                      ...)
 {
-    rb_tally *tally = &session->tally;
+    rb_end_results *results = &session->results;
     /* Losing a rank ends the whole run, whatever else went wrong. */
-    if (weight <= tally->weight && status != RB_RANK_LOST && status != RB_INTERRUPTED)
+    if (failure <= results->failure && status != RB_RANK_LOST && status != RB_INTERRUPTED)
         return false;
-    tally->weight = weight;
-    tally->status = status;
+    results->failure = failure;
+    results->status = status;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(tally->why.text, sizeof tally->why.text, format, arguments);
+    vsnprintf(results->why.text, sizeof results->why.text, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -50,35 +50,35 @@ static bool drain(rb_session *session, struct ibv_cq *cq)
 /* Flushes on one queue may overtake the error on the other that caused them. */
 void rb_find_cause(rb_session *session)
 {
-    const rb_link *link = session->link;
-    double until = rb_now_s() + session->work.deadlines.find_cause_s;
-    while (link->connected && session->tally.weight < RB_CAUSE && rb_now_s() < until)
-        if (!drain(session, link->send_cq) && !drain(session, link->receive_cq))
+    const rb_connection *conn = session->conn;
+    double until = rb_now_s() + session->settings.deadlines.find_cause_s;
+    while (conn->connected && session->results.failure < RB_CAUSE && rb_now_s() < until)
+        if (!drain(session, conn->send_cq) && !drain(session, conn->receive_cq))
             rb_sleep_on(-1, 0.005);
     rb_error events = {0};
-    rb_port_take_events(&session->rig->port, &events);
+    rb_port_take_events(&session->resources->port, &events);
     if (!*events.text)
         return;
-    rb_fail(&session->tally.why, "%s%s", session->tally.why.text, events.text);
-    session->tally.weight = RB_MAX(session->tally.weight, RB_SYMPTOM);
-    session->tally.has_events = true;
+    rb_fail(&session->results.why, "%s%s", session->results.why.text, events.text);
+    session->results.failure = RB_MAX(session->results.failure, RB_SYMPTOM);
+    session->results.has_events = true;
 }
 
-void rb_explain(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+void rb_explain(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
 {
-    const rb_link *link = session->link;
-    const rb_tally *ends[] = {&session->tally, peer};
-    const char *names[] = {link->own.label.text,
-                           *link->peer.label.text ? link->peer.label.text : "its peer"};
+    const rb_connection *conn = session->conn;
+    const rb_end_results *ends[] = {&session->results, peer};
+    const char *names[] = {conn->own.label.text,
+                           *conn->peer.label.text ? conn->peer.label.text : "its peer"};
     bool ends_run = ends[0]->status == RB_RANK_LOST || ends[0]->status == RB_INTERRUPTED;
-    size_t first = !ends_run && peer->weight > ends[0]->weight;
-    const rb_tally *main = ends[first], *other = ends[1 - first];
+    size_t first = !ends_run && peer->failure > ends[0]->failure;
+    const rb_end_results *main = ends[first], *other = ends[1 - first];
     outcome->cells[0].status = outcome->cells[1].status = (uint16_t)main->status;
 
     rb_error *detail = &outcome->detail;
     rb_fail(detail, "at %s: %s", names[first], main->why.text);
-    if (link->mtu)
-        rb_fail(detail, "%s. Path: %s", detail->text, rb_link_path(link).text);
-    if (other->has_events || (other->weight >= RB_CAUSE && other->status != main->status))
+    if (conn->mtu)
+        rb_fail(detail, "%s. Path: %s", detail->text, rb_conn_path(conn).text);
+    if (other->has_events || (other->failure >= RB_CAUSE && other->status != main->status))
         rb_fail(detail, "%s. At %s: %s", detail->text, names[1 - first], other->why.text);
 }

@@ -5,10 +5,10 @@
 #include "rdmabench/benchmarks.h"
 
 /* Calls `body(..., fast, new_api)` with both as constants, wherever speed can show. */
-#define RB_SPECIALISED(session, body, ...)                                                   \
-    (!(session)->fast               ? body(__VA_ARGS__, false, (session)->work.link.new_api) \
-     : (session)->work.link.new_api ? body(__VA_ARGS__, true, true)                          \
-                                    : body(__VA_ARGS__, true, false))
+#define RB_SPECIALISED(session, body, ...)                                                           \
+    (!(session)->fast                   ? body(__VA_ARGS__, false, (session)->settings.link.new_api) \
+     : (session)->settings.link.new_api ? body(__VA_ARGS__, true, true)                              \
+                                        : body(__VA_ARGS__, true, false))
 
 /* What a waiting loop looks at itself; rb_wait_slowly() sees to the rest. */
 enum {
@@ -18,7 +18,7 @@ enum {
 };
 
 /* wait.c: looks for errors, keeps the deadline, and yields or sleeps. False on failure. */
-bool rb_wait_slowly(rb_session *session, unsigned watched, bool first);
+bool rb_wait_slow_path(rb_session *session, unsigned watched, bool first);
 
 /*
  * Call after each look that found nothing, with `spins` counting them from 1. It must skip no
@@ -27,33 +27,33 @@ bool rb_wait_slowly(rb_session *session, unsigned watched, bool first);
 RB_INLINE bool rb_keep_waiting(rb_session *session, uint64_t spins, unsigned watched)
 {
     return spins & session->spin_mask ||
-           rb_wait_slowly(session, watched, spins == session->spin_mask + 1);
+           rb_wait_slow_path(session, watched, spins == session->spin_mask + 1);
 }
 
 /* A request's id: its lane, and the messages that its completion vouches for, 0 for a chore. */
-RB_INLINE uint64_t rb_request_id(uint64_t lane, uint32_t messages)
+RB_INLINE uint64_t rb_request_id(uint64_t qp, uint32_t messages)
 {
-    return lane << 32 | messages;
+    return qp << 32 | messages;
 }
 
 /* Returns how many completed, or -1. */
 RB_INLINE int rb_reap_sends(rb_session *session)
 {
     struct ibv_wc completions[RB_POLL];
-    int count = ibv_poll_cq(session->link->send_cq, RB_POLL, completions);
+    int count = ibv_poll_cq(session->conn->send_cq, RB_POLL, completions);
     bool good = count >= 0 || rb_bad_call(session, "poll for completions", count);
     for (const struct ibv_wc *done = completions; done - completions < count; done++) {
         if (RB_UNLIKELY(done->status != IBV_WC_SUCCESS)) {
             good = rb_bad_completion(session, done->status, done->vendor_err);
             continue;
         }
-        rb_lane *lane = &session->lanes[done->wr_id >> 32];
+        rb_qp_state *qp = &session->qps[done->wr_id >> 32];
         uint32_t messages = (uint32_t)done->wr_id;
-        lane->completed += messages;
+        qp->completed += messages;
         session->completed += messages;
         if (RB_UNLIKELY(!messages)) {
-            lane->chores--;
-            good = good && rb_grant_credit(session, lane);
+            qp->controls--;
+            good = good && rb_grant_credit(session, qp);
         }
     }
     return good ? count : -1;
@@ -68,15 +68,16 @@ RB_INLINE bool rb_post_list(rb_session *session, struct ibv_qp *qp, struct ibv_s
 
 #if HAVE_DECL_IBV_WR_START
 /* The id and flags hold for every request built from here on. */
-RB_INLINE void rb_label_requests(struct ibv_qp_ex *qp, const struct ibv_send_wr *request)
+RB_INLINE void rb_set_id_and_flags(struct ibv_qp_ex *qp, const struct ibv_send_wr *request)
 {
     qp->wr_id = request->wr_id;
     qp->wr_flags = request->send_flags; /* rxe needs the inline flag here too */
 }
 
 /* Posts through ibv_wr_*. A caller that knows the last two arguments saves their branches. */
-RB_INLINE bool rb_post_built(rb_session *session, struct ibv_qp_ex *qp,
-                             const struct ibv_send_wr *wr, enum ibv_wr_opcode opcode, bool inlined)
+RB_INLINE bool rb_post_extended(rb_session *session, struct ibv_qp_ex *qp,
+                                const struct ibv_send_wr *wr, enum ibv_wr_opcode opcode,
+                                bool inlined)
 {
     ibv_wr_start(qp);
     if (opcode == IBV_WR_RDMA_WRITE) {
@@ -99,36 +100,36 @@ RB_INLINE bool rb_post_built(rb_session *session, struct ibv_qp_ex *qp,
         if (session->header)
             ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
     }
-    const struct ibv_sge *piece = wr->sg_list;
+    const struct ibv_sge *sge = wr->sg_list;
     if (inlined)
-        ibv_wr_set_inline_data(qp, (void *)(uintptr_t)piece->addr, piece->length);
+        ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sge->addr, sge->length);
     else
-        ibv_wr_set_sge(qp, piece->lkey, piece->addr, piece->length);
+        ibv_wr_set_sge(qp, sge->lkey, sge->addr, sge->length);
     int failure = ibv_wr_complete(qp);
     return !RB_UNLIKELY(failure) || rb_bad_call(session, "post a request", failure);
 }
 #else /* The probe then never finds the new API. */
-#define rb_label_requests(qp, request) ((void)(qp), (void)(request))
-#define rb_post_built(session, qp, wr, opcode, inlined) ((void)(opcode), (void)(inlined), false)
+#define rb_set_id_and_flags(qp, request) ((void)(qp), (void)(request))
+#define rb_post_extended(session, qp, wr, opcode, inlined) ((void)(opcode), (void)(inlined), false)
 #endif
 
 /* Posts a ping-pong's next message. The requests take turns, so none is built here. */
-RB_INLINE bool rb_post_turn(rb_session *session, rb_lane *lane, bool new_api)
+RB_INLINE bool rb_post_next(rb_session *session, rb_qp_state *qp, bool new_api)
 {
-    struct ibv_send_wr *request = &lane->requests[lane->posted++ % RB_TURNS];
+    struct ibv_send_wr *request = &qp->requests[qp->posted++ % RB_RING];
     if (!new_api)
-        return rb_post_list(session, lane->qp, request);
-    rb_label_requests(lane->extended, request);
-    return rb_post_built(session, lane->extended, request, request->opcode,
-                         request->send_flags & IBV_SEND_INLINE);
+        return rb_post_list(session, qp->verbs, request);
+    rb_set_id_and_flags(qp->extended, request);
+    return rb_post_extended(session, qp->extended, request, request->opcode,
+                            request->send_flags & IBV_SEND_INLINE);
 }
 
-bool rb_make_room(rb_session *session, rb_lane *lane);
+bool rb_make_room(rb_session *session, rb_qp_state *qp);
 
 /* While the message is on its way, and long after the last signalled one, reaps that. */
-RB_INLINE bool rb_keep_room(rb_session *session, rb_lane *lane)
+RB_INLINE bool rb_keep_room(rb_session *session, rb_qp_state *qp)
 {
-    return lane->posted % RB_TURNS != RB_TURNS / 2 || rb_make_room(session, lane);
+    return qp->posted % RB_RING != RB_RING / 2 || rb_make_room(session, qp);
 }
 
 /* Whether a receive is the test's, not a mark. */
@@ -138,7 +139,7 @@ RB_INLINE bool rb_is_message(const rb_session *session, const struct ibv_wc *com
            (completion->byte_len != session->header || completion->opcode != IBV_WC_RECV);
 }
 
-RB_INLINE bool rb_is_marked(const rb_session *session)
+RB_INLINE bool rb_phase_is_over(const rb_session *session)
 {
     return session->peer_marks > session->marks || session->gave_up;
 }
@@ -149,7 +150,7 @@ RB_INLINE bool rb_is_marked(const rb_session *session)
  */
 RB_INLINE int rb_await_message(rb_session *session, struct ibv_wc *completion)
 {
-    struct ibv_cq *cq = session->link->receive_cq;
+    struct ibv_cq *cq = session->conn->receive_cq;
     for (uint64_t spins = 1;; spins++) {
         int count = ibv_poll_cq(cq, 1, completion);
         if (count > 0 && rb_is_message(session, completion))
@@ -157,7 +158,7 @@ RB_INLINE int rb_await_message(rb_session *session, struct ibv_wc *completion)
         if (count ? !rb_take_receives(session, completion, count)
                   : !rb_keep_waiting(session, spins, RB_WATCH_RECEIVES))
             return -1;
-        if (rb_is_marked(session))
+        if (rb_phase_is_over(session))
             return 0;
         spins = count ? 0 : spins;
     }

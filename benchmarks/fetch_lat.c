@@ -40,19 +40,19 @@ RB_INLINE bool await_classic(rb_session *session, struct ibv_cq *cq, struct ibv_
 RB_INLINE bool lead(rb_session *session, uint64_t count, enum ibv_wr_opcode opcode, bool fast,
                     bool new_api)
 {
-    const rb_lane lane = session->lanes[0];
-    struct ibv_cq *cq = session->link->send_cq;
-    struct ibv_cq_ex *extended_cq = session->link->extended_send_cq;
+    const rb_qp_state qp = session->qps[0];
+    struct ibv_cq *cq = session->conn->send_cq;
+    struct ibv_cq_ex *extended_cq = session->conn->extended_send_cq;
     struct ibv_poll_cq_attr attr = {0};
     struct ibv_wc done;
     if (new_api)
-        rb_label_requests(lane.extended, lane.requests);
+        rb_set_id_and_flags(qp.extended, qp.requests);
     uint64_t *stamp = session->stamps, *end = stamp + count;
     *stamp = rb_now(session, fast);
     do {
-        if (new_api ? !rb_post_built(session, lane.extended, lane.requests, opcode, false) ||
+        if (new_api ? !rb_post_extended(session, qp.extended, qp.requests, opcode, false) ||
                           !await_extended(session, extended_cq, &attr)
-                    : !rb_post_list(session, lane.qp, lane.requests) ||
+                    : !rb_post_list(session, qp.verbs, qp.requests) ||
                           !await_classic(session, cq, &done))
             return false;
         *++stamp = rb_now(session, fast);

@@ -6,7 +6,7 @@
 
 static uint64_t first_state(const rb_session *session, uint64_t epoch)
 {
-    uint64_t state = session->work.seed + epoch * 0x632be59bd9b4e019;
+    uint64_t state = session->settings.seed + epoch * 0x632be59bd9b4e019;
     return rb_random(&state);
 }
 
@@ -20,14 +20,14 @@ static uint64_t word_at(uint64_t state, uint64_t index, uint64_t epoch)
 }
 
 /* Slots are whole words long, so the last word may pass the message's end. */
-void rb_pattern_fill(const rb_session *session, char *to, uint64_t epoch)
+void rb_payload_fill(const rb_session *session, char *to, uint64_t epoch)
 {
     uint64_t state = first_state(session, epoch);
     for (uint64_t i = 0; i < (session->size + 7) / 8; i++)
         ((uint64_t *)to)[i] = word_at(state, i, epoch);
 }
 
-bool rb_pattern_check(rb_session *session, const char *found, uint64_t epoch, const char *what)
+bool rb_payload_check(rb_session *session, const char *found, uint64_t epoch, const char *what)
 {
     uint64_t state = first_state(session, epoch);
     for (uint64_t i = 0; i < (session->size + 7) / 8; i++) {

@@ -11,35 +11,35 @@ enum {
 /* Names a buffer; as a reply, says that the follower is done with it. */
 typedef struct {
     uint64_t address, key, iteration;
-} advert;
+} buffer_info;
 
 static char *buffer(const rb_session *session, uint32_t slot)
 {
     return rb_at(session, rb_out_offset(session, slot));
 }
 
-static bool send_advert(rb_session *session, uint32_t slot)
+static bool send_info(rb_session *session, uint32_t slot)
 {
-    advert own = {(uintptr_t)buffer(session, slot), session->region->mr->rkey, session->epoch};
-    own = session->lead ? own : (advert){.iteration = session->epoch};
+    buffer_info own = {(uintptr_t)buffer(session, slot), session->region->mr->rkey, session->epoch};
+    own = session->lead ? own : (buffer_info){.iteration = session->epoch};
     memcpy(session->control->message, &own, sizeof own);
-    struct ibv_sge piece;
+    struct ibv_sge sge;
     struct ibv_send_wr request =
-        rb_control_request(session, session->lanes, &piece, session->control->message, sizeof own);
-    return rb_post_chore(session, session->lanes, &request);
+        rb_control_request(session, session->qps, &sge, session->control->message, sizeof own);
+    return rb_post_control(session, session->qps, &request);
 }
 
 /* As rb_await_message(). The send before it has completed too, so its buffer is free. */
-static int receive_advert(rb_session *session, advert *peer)
+static int receive_info(rb_session *session, buffer_info *peer)
 {
     struct ibv_wc completion;
     int found = rb_await_message(session, &completion);
     if (found <= 0)
         return found;
     memcpy(peer, rb_at(session, rb_in_offset(session, 0)), sizeof *peer);
-    if (!rb_take_receives(session, &completion, 1) || !rb_await_chores(session))
+    if (!rb_take_receives(session, &completion, 1) || !rb_await_controls(session))
         return -1;
-    const rb_keys *keys = &session->link->peer.keys;
+    const rb_keys *keys = &session->conn->peer.keys;
     bool placed = peer->address == keys->data + rb_out_offset(session, SOURCE) ||
                   peer->address == keys->data + rb_out_offset(session, SINK);
     if (peer->iteration == session->epoch &&
@@ -55,11 +55,11 @@ bool rb_ping_lead(rb_session *session, uint64_t count)
 {
     session->stamps[0] = rb_now(session, false);
     for (session->stamped = 0; session->stamped < count; session->epoch++) {
-        advert reply;
-        rb_pattern_fill(session, buffer(session, SOURCE), session->epoch);
-        if (!send_advert(session, SOURCE) || receive_advert(session, &reply) <= 0 ||
-            !send_advert(session, SINK) || receive_advert(session, &reply) <= 0 ||
-            !rb_pattern_check(session, buffer(session, SINK), session->epoch, "data written to it"))
+        buffer_info reply;
+        rb_payload_fill(session, buffer(session, SOURCE), session->epoch);
+        if (!send_info(session, SOURCE) || receive_info(session, &reply) <= 0 ||
+            !send_info(session, SINK) || receive_info(session, &reply) <= 0 ||
+            !rb_payload_check(session, buffer(session, SINK), session->epoch, "data written to it"))
             return false;
         session->stamps[++session->stamped] = rb_now(session, false);
     }
@@ -67,10 +67,10 @@ bool rb_ping_lead(rb_session *session, uint64_t count)
 }
 
 static struct ibv_send_wr transfer(const rb_session *session, enum ibv_wr_opcode opcode,
-                                   const advert *peer, struct ibv_sge *piece)
+                                   const buffer_info *peer, struct ibv_sge *sge)
 {
     struct ibv_send_wr request = rb_control_request(
-        session, session->lanes, piece, buffer(session, SOURCE), (uint32_t)session->size);
+        session, session->qps, sge, buffer(session, SOURCE), (uint32_t)session->size);
     request.opcode = opcode;
     request.wr.rdma.remote_addr = peer->address;
     request.wr.rdma.rkey = (uint32_t)peer->key;
@@ -79,19 +79,19 @@ static struct ibv_send_wr transfer(const rb_session *session, enum ibv_wr_opcode
 
 bool rb_ping_follow(rb_session *session)
 {
-    advert peer;
-    struct ibv_sge piece;
+    buffer_info peer;
+    struct ibv_sge sge;
     int found;
-    for (; (found = receive_advert(session, &peer)) > 0; session->epoch++) {
-        struct ibv_send_wr request = transfer(session, IBV_WR_RDMA_READ, &peer, &piece);
-        if (!rb_post_chore(session, session->lanes, &request) || !rb_await_chores(session) ||
-            !rb_pattern_check(session, buffer(session, SOURCE), session->epoch,
+    for (; (found = receive_info(session, &peer)) > 0; session->epoch++) {
+        struct ibv_send_wr request = transfer(session, IBV_WR_RDMA_READ, &peer, &sge);
+        if (!rb_post_control(session, session->qps, &request) || !rb_await_controls(session) ||
+            !rb_payload_check(session, buffer(session, SOURCE), session->epoch,
                               "data that it read") ||
-            !send_advert(session, SOURCE) || receive_advert(session, &peer) <= 0)
+            !send_info(session, SOURCE) || receive_info(session, &peer) <= 0)
             return false;
         /* The send is ordered behind the write, so nothing waits between them. */
-        request = transfer(session, IBV_WR_RDMA_WRITE, &peer, &piece);
-        if (!rb_post_list(session, session->lanes->qp, &request) || !send_advert(session, SOURCE))
+        request = transfer(session, IBV_WR_RDMA_WRITE, &peer, &sge);
+        if (!rb_post_list(session, session->qps->verbs, &request) || !send_info(session, SOURCE))
             return false;
     }
     return !found;

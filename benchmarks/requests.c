@@ -7,127 +7,127 @@ static enum ibv_wr_opcode opcode_of(const rb_session *session)
 {
     switch (session->kernel->op) {
     case RB_WRITE:
-        return session->consumes ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+        return session->uses_receives ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
     case RB_READ:
         return IBV_WR_RDMA_READ;
     case RB_ATOMIC:
-        return session->work.compare_and_swap ? IBV_WR_ATOMIC_CMP_AND_SWP
-                                              : IBV_WR_ATOMIC_FETCH_AND_ADD;
+        return session->settings.compare_and_swap ? IBV_WR_ATOMIC_CMP_AND_SWP
+                                                  : IBV_WR_ATOMIC_FETCH_AND_ADD;
     default: /* a reply that may be late or lost must say which message it answers */
-        return session->lossy && session->kernel->kind == RB_LATENCY ? IBV_WR_SEND_WITH_IMM
-                                                                     : IBV_WR_SEND;
+        return session->unreliable && session->kernel->kind == RB_LATENCY ? IBV_WR_SEND_WITH_IMM
+                                                                          : IBV_WR_SEND;
     }
 }
 
-static void address_datagram(const rb_session *session, const rb_lane *lane,
+static void address_datagram(const rb_session *session, const rb_qp_state *qp,
                              struct ibv_send_wr *request)
 {
-    const rb_queue *queue = &session->link->queues[lane - session->lanes];
+    const rb_queue_pair *queue = &session->conn->queues[qp - session->qps];
     request->wr.ud.ah = queue->ah;
     request->wr.ud.remote_qpn = queue->remote_qp;
     request->wr.ud.remote_qkey = queue->qkey;
 }
 
 /* One message between an `out` slot at one end and an `in` slot at the other. */
-static void build(const rb_session *session, const rb_lane *lane, struct ibv_send_wr *request,
+static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_send_wr *request,
                   uint32_t out, uint32_t in)
 {
     rb_op op = session->kernel->op;
     bool fetches = op == RB_READ || op == RB_ATOMIC;
     uint64_t source = rb_out_offset(session, out), sink = rb_in_offset(session, in);
-    const rb_keys *keys = &session->link->peer.keys;
-    struct ibv_sge *piece = &session->pieces[request - session->requests];
-    *piece = (struct ibv_sge){(uintptr_t)rb_at(session, fetches ? sink : source),
-                              (uint32_t)session->size, session->region->mr->lkey};
-    *request = (struct ibv_send_wr){.sg_list = piece, .num_sge = 1, .opcode = opcode_of(session)};
+    const rb_keys *keys = &session->conn->peer.keys;
+    struct ibv_sge *sge = &session->sges[request - session->requests];
+    *sge = (struct ibv_sge){(uintptr_t)rb_at(session, fetches ? sink : source),
+                            (uint32_t)session->size, session->region->mr->lkey};
+    *request = (struct ibv_send_wr){.sg_list = sge, .num_sge = 1, .opcode = opcode_of(session)};
     request->imm_data = htobe32(in);
-    if (!fetches && session->size <= session->work.link.inline_size)
+    if (!fetches && session->size <= session->settings.link.inline_size)
         request->send_flags = IBV_SEND_INLINE;
     if (op == RB_ATOMIC) {
         request->wr.atomic.remote_addr = keys->data + source;
         request->wr.atomic.rkey = keys->data_key;
-        request->wr.atomic.compare_add = !session->work.compare_and_swap;
+        request->wr.atomic.compare_add = !session->settings.compare_and_swap;
     } else if (op == RB_SEND) {
-        address_datagram(session, lane, request);
+        address_datagram(session, qp, request);
     } else {
         request->wr.rdma.remote_addr = keys->data + (fetches ? source : sink);
         request->wr.rdma.rkey = keys->data_key;
     }
 }
 
-static void signal_for(const rb_session *session, const rb_lane *lane, struct ibv_send_wr *request,
-                       uint32_t messages)
+static void signal_for(const rb_session *session, const rb_qp_state *qp,
+                       struct ibv_send_wr *request, uint32_t messages)
 {
     request->send_flags |= IBV_SEND_SIGNALED;
-    request->wr_id = rb_request_id((uint64_t)(lane - session->lanes), messages);
+    request->wr_id = rb_request_id((uint64_t)(qp - session->qps), messages);
 }
 
 /* Two sources alternate, so that no message equals the one before it. */
-static void build_turns(const rb_session *session, const rb_lane *lane)
+static void build_ring(const rb_session *session, const rb_qp_state *qp)
 {
-    for (uint32_t i = 0; i < RB_TURNS; i++) {
-        build(session, lane, &lane->requests[i], i % 2, 0);
-        if ((i + 1) % session->work.signal_every == 0)
-            signal_for(session, lane, &lane->requests[i], session->work.signal_every);
+    for (uint32_t i = 0; i < RB_RING; i++) {
+        build(session, qp, &qp->requests[i], i % 2, 0);
+        if ((i + 1) % session->settings.signal_every == 0)
+            signal_for(session, qp, &qp->requests[i], session->settings.signal_every);
     }
 }
 
 /* On iWARP a write or send completes once TCP has it. A read behind it proves that it arrived. */
-static void build_proof(const rb_session *session, const rb_lane *lane)
+static void build_proof(const rb_session *session, const rb_qp_state *qp)
 {
-    struct ibv_send_wr *proof = &lane->requests[session->work.batch];
-    *proof = rb_control_request(session, lane, &session->pieces[proof - session->requests],
+    struct ibv_send_wr *proof = &qp->requests[session->settings.batch];
+    *proof = rb_control_request(session, qp, &session->sges[proof - session->requests],
                                 &session->control->scratch, 1);
     proof->opcode = IBV_WR_RDMA_READ;
-    proof->wr.rdma.remote_addr = session->link->peer.keys.control;
-    proof->wr.rdma.rkey = session->link->peer.keys.control_key;
-    signal_for(session, lane, proof, session->work.batch);
+    proof->wr.rdma.remote_addr = session->conn->peer.keys.control;
+    proof->wr.rdma.rkey = session->conn->peer.keys.control_key;
+    signal_for(session, qp, proof, session->settings.batch);
     proof[-1].next = proof;
 }
 
-static void build_batch(const rb_session *session, const rb_lane *lane)
+static void build_batch(const rb_session *session, const rb_qp_state *qp)
 {
-    const rb_pair_settings *work = &session->work;
-    for (uint32_t i = 0; i < work->batch; i++) {
-        struct ibv_send_wr *request = &lane->requests[i];
-        uint32_t in = ((uint32_t)(lane - session->lanes) * session->layout.lane_ins + i) %
-                      session->layout.ins;
-        build(session, lane, request, in % session->layout.outs, in);
-        request->next = (i + 1) % work->post_list ? request + 1 : NULL;
-        if (!work->proven_by_read && (i + 1) % work->signal_every == 0)
-            signal_for(session, lane, request, work->signal_every);
+    const rb_pair_settings *settings = &session->settings;
+    for (uint32_t i = 0; i < settings->batch; i++) {
+        struct ibv_send_wr *request = &qp->requests[i];
+        uint32_t in =
+            ((uint32_t)(qp - session->qps) * session->layout.ins_per_qp + i) % session->layout.ins;
+        build(session, qp, request, in % session->layout.outs, in);
+        request->next = (i + 1) % settings->post_list ? request + 1 : NULL;
+        if (!settings->proven_by_read && (i + 1) % settings->signal_every == 0)
+            signal_for(session, qp, request, settings->signal_every);
     }
-    if (work->proven_by_read)
-        build_proof(session, lane);
+    if (settings->proven_by_read)
+        build_proof(session, qp);
 }
 
 void rb_requests_build(rb_session *session, uint64_t size)
 {
     bool streams = session->kernel->kind == RB_BANDWIDTH;
-    size_t each = streams ? session->work.batch + 1 : RB_TURNS, lanes = session->work.link.qps;
+    size_t each = streams ? session->settings.batch + 1 : RB_RING, qps = session->settings.link.qps;
     if (!session->requests) {
-        session->requests = rb_alloc(lanes * each, sizeof *session->requests);
-        session->pieces = rb_alloc(lanes * each, sizeof *session->pieces);
+        session->requests = rb_alloc(qps * each, sizeof *session->requests);
+        session->sges = rb_alloc(qps * each, sizeof *session->sges);
     }
     session->size = size;
-    for (size_t i = 0; i < lanes; i++) {
-        session->lanes[i].requests = session->requests + i * each;
-        (streams ? build_batch : build_turns)(session, &session->lanes[i]);
+    for (size_t i = 0; i < qps; i++) {
+        session->qps[i].requests = session->requests + i * each;
+        (streams ? build_batch : build_ring)(session, &session->qps[i]);
     }
 }
 
-struct ibv_send_wr rb_control_request(const rb_session *session, const rb_lane *lane,
-                                      struct ibv_sge *piece, void *from, uint32_t bytes)
+struct ibv_send_wr rb_control_request(const rb_session *session, const rb_qp_state *qp,
+                                      struct ibv_sge *sge, void *from, uint32_t bytes)
 {
-    *piece = (struct ibv_sge){(uintptr_t)from, bytes, session->rig->strict.mr->lkey};
-    struct ibv_send_wr request = {.sg_list = piece, .num_sge = bytes > 0, .opcode = IBV_WR_SEND};
-    address_datagram(session, lane, &request);
+    *sge = (struct ibv_sge){(uintptr_t)from, bytes, session->resources->strict.mr->lkey};
+    struct ibv_send_wr request = {.sg_list = sge, .num_sge = bytes > 0, .opcode = IBV_WR_SEND};
+    address_datagram(session, qp, &request);
     return request;
 }
 
-bool rb_post_chore(rb_session *session, rb_lane *lane, struct ibv_send_wr *request)
+bool rb_post_control(rb_session *session, rb_qp_state *qp, struct ibv_send_wr *request)
 {
-    signal_for(session, lane, request, 0);
-    lane->chores++;
-    return rb_post_list(session, lane->qp, request);
+    signal_for(session, qp, request, 0);
+    qp->controls++;
+    return rb_post_list(session, qp->verbs, request);
 }

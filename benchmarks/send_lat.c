@@ -5,15 +5,15 @@
 
 RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)
 {
-    rb_lane *lane = session->lanes;
+    rb_qp_state *qp = session->qps;
     uint64_t *stamp = session->stamps, *end = stamp + count;
     struct ibv_wc reply;
     *stamp = rb_now(session, fast);
     while (stamp < end) {
         /* The last reply's receive is reposted while this message is on its way. */
-        if (!rb_post_turn(session, lane, new_api) ||
+        if (!rb_post_next(session, qp, new_api) ||
             (stamp > session->stamps && !rb_take_receives(session, &reply, 1)) ||
-            !rb_keep_room(session, lane) || rb_await_message(session, &reply) <= 0)
+            !rb_keep_room(session, qp) || rb_await_message(session, &reply) <= 0)
             return false;
         *++stamp = rb_now(session, fast);
     }
@@ -22,23 +22,23 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api
 }
 
 /* Long enough that a slow reply is not taken for lost, short enough that loss costs little. */
-static double patience_s(const rb_session *session)
+static double reply_timeout_s(const rb_session *session)
 {
-    const rb_pair_deadlines *deadlines = &session->work.deadlines;
+    const rb_pair_deadlines *deadlines = &session->settings.deadlines;
     double least = deadlines->lost_reply_least_s, most = deadlines->lost_reply_most_s;
-    double usual = 20 * (double)session->slowest / session->rig->clock.ticks_per_s;
+    double usual = 20 * (double)session->slowest / session->resources->clock.ticks_per_s;
     return session->slowest ? RB_MIN(RB_MAX(usual, least), most) : most;
 }
 
 /* One round trip on UC or UD. It takes no sample if either message is lost. */
-static bool lead_lossy(rb_session *session)
+static bool lead_unreliable(rb_session *session)
 {
-    rb_lane *lane = session->lanes;
-    __be32 number = htobe32((uint32_t)lane->posted);
-    lane->requests[lane->posted % RB_TURNS].imm_data = number;
-    session->give_up_s = patience_s(session);
+    rb_qp_state *qp = session->qps;
+    __be32 number = htobe32((uint32_t)qp->posted);
+    qp->requests[qp->posted % RB_RING].imm_data = number;
+    session->give_up_s = reply_timeout_s(session);
     session->stamps[0] = rb_now(session, false);
-    if (!rb_post_turn(session, lane, session->work.link.new_api) || !rb_keep_room(session, lane))
+    if (!rb_post_next(session, qp, session->settings.link.new_api) || !rb_keep_room(session, qp))
         return false;
     struct ibv_wc reply;
     int found;
@@ -55,26 +55,26 @@ static bool lead_lossy(rb_session *session)
     uint64_t took = session->stamps[1] - session->stamps[0];
     session->slowest = found ? RB_MAX(session->slowest, took) : session->slowest;
     session->unanswered = found ? 0 : session->unanswered + took;
-    return session->unanswered < rb_ticks_in(session, session->work.deadlines.idle_s) ||
+    return session->unanswered < rb_ticks_in(session, session->settings.deadlines.idle_s) ||
            rb_session_fail(session, RB_SYMPTOM, RB_UNREACHABLE, "every message was lost for %s",
-                           rb_time_text(session->work.deadlines.idle_s).text);
+                           rb_time_text(session->settings.deadlines.idle_s).text);
 }
 
 RB_INLINE bool follow(rb_session *session, bool new_api)
 {
-    rb_lane *lane = session->lanes;
+    rb_qp_state *qp = session->qps;
     struct ibv_wc message;
     int found;
     while ((found = rb_await_message(session, &message)) > 0) {
-        if (session->lossy) {
-            struct ibv_send_wr *reply = &lane->requests[lane->posted % RB_TURNS];
+        if (session->unreliable) {
+            struct ibv_send_wr *reply = &qp->requests[qp->posted % RB_RING];
             reply->imm_data = message.imm_data;
             /* After a loss the two ends' turns differ, and --verify expects the lead's source. */
             reply->sg_list->addr =
                 (uintptr_t)rb_at(session, rb_out_offset(session, be32toh(message.imm_data) % 2));
         }
-        if (!rb_post_turn(session, lane, new_api) || !rb_take_receives(session, &message, 1) ||
-            !rb_keep_room(session, lane))
+        if (!rb_post_next(session, qp, new_api) || !rb_take_receives(session, &message, 1) ||
+            !rb_keep_room(session, qp))
             return false;
     }
     return !found;
@@ -82,10 +82,11 @@ RB_INLINE bool follow(rb_session *session, bool new_api)
 
 bool rb_send_lat_lead(rb_session *session, uint64_t count)
 {
-    return session->lossy ? lead_lossy(session) : RB_SPECIALISED(session, lead, session, count);
+    return session->unreliable ? lead_unreliable(session)
+                               : RB_SPECIALISED(session, lead, session, count);
 }
 
 bool rb_send_lat_follow(rb_session *session)
 {
-    return session->work.link.new_api ? follow(session, true) : follow(session, false);
+    return session->settings.link.new_api ? follow(session, true) : follow(session, false);
 }

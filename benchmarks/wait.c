@@ -5,17 +5,18 @@
 
 static bool keep_deadline(rb_session *session, bool first)
 {
-    const rb_pair_deadlines *deadlines = &session->work.deadlines;
+    const rb_pair_deadlines *deadlines = &session->settings.deadlines;
     double now = rb_now_s();
     if (first)
         session->idle_since = now;
     double idle_s = now - session->idle_since, unasked_s = now - session->asked_at;
     if ((idle_s > deadlines->quiet_s && unasked_s > deadlines->quiet_s) ||
         unasked_s > deadlines->unasked_s) {
-        if (!rb_look_up(session))
+        if (!rb_oob_poll(session))
             return false;
         /* The lead has gone on to its next note, so its marks were lost. */
-        session->gave_up |= session->lossy && session->has_note && idle_s > deadlines->quiet_s;
+        session->gave_up |=
+            session->unreliable && session->has_message && idle_s > deadlines->quiet_s;
     }
     session->gave_up |= session->give_up_s > 0 && idle_s > session->give_up_s;
     if (idle_s < deadlines->idle_s)
@@ -28,24 +29,24 @@ static bool keep_deadline(rb_session *session, bool first)
 /* Arms, lets the caller look once more, and only then sleeps: no completion slips between. */
 static bool await_event(rb_session *session, unsigned watched)
 {
-    const rb_link *link = session->link;
+    const rb_connection *conn = session->conn;
     if (!session->armed) {
         session->armed = true;
-        int failure = ibv_req_notify_cq(link->send_cq, 0);
-        failure = failure ? failure : ibv_req_notify_cq(link->receive_cq, 0);
+        int failure = ibv_req_notify_cq(conn->send_cq, 0);
+        failure = failure ? failure : ibv_req_notify_cq(conn->receive_cq, 0);
         return !failure || rb_bad_call(session, "ask for a completion event", failure);
     }
     struct ibv_cq *cq;
     void *context;
-    if (rb_sleep_on(link->channel->fd, watched & RB_WATCH_MEMORY ? 50e-6 : 0.01) &&
-        !ibv_get_cq_event(link->channel, &cq, &context)) {
+    if (rb_sleep_on(conn->channel->fd, watched & RB_WATCH_MEMORY ? 50e-6 : 0.01) &&
+        !ibv_get_cq_event(conn->channel, &cq, &context)) {
         ibv_ack_cq_events(cq, 1);
         session->armed = false;
     }
     return true;
 }
 
-bool rb_wait_slowly(rb_session *session, unsigned watched, bool first)
+bool rb_wait_slow_path(rb_session *session, unsigned watched, bool first)
 {
     int sends = watched & RB_WATCH_SENDS ? 0 : rb_reap_sends(session);
     int receives = watched & RB_WATCH_RECEIVES ? 0 : rb_reap_receives(session);
@@ -53,16 +54,16 @@ bool rb_wait_slowly(rb_session *session, unsigned watched, bool first)
         return false;
     if (sends || receives)
         return true;
-    if (session->work.link.events)
+    if (session->settings.link.events)
         return await_event(session, watched);
     if (!session->spin_mask)
         sched_yield();
     return true;
 }
 
-bool rb_make_room(rb_session *session, rb_lane *lane)
+bool rb_make_room(rb_session *session, rb_qp_state *qp)
 {
-    for (uint64_t spins = 1; lane->posted - lane->completed >= RB_TURNS; spins++) {
+    for (uint64_t spins = 1; qp->posted - qp->completed >= RB_RING; spins++) {
         int count = rb_reap_sends(session);
         /* The reply is the caller's to find. */
         if (count < 0 ||
@@ -73,12 +74,12 @@ bool rb_make_room(rb_session *session, rb_lane *lane)
     return true;
 }
 
-bool rb_await_chores(rb_session *session)
+bool rb_await_controls(rb_session *session)
 {
-    RB_EACH (const rb_lane, lane, session->lanes, session->work.link.qps)
-        for (uint64_t spins = 1; lane->chores; spins++)
+    RB_EACH (const rb_qp_state, qp, session->qps, session->settings.link.qps)
+        for (uint64_t spins = 1; qp->controls; spins++)
             if (rb_reap_sends(session) < 0 ||
-                (lane->chores && !rb_keep_waiting(session, spins, RB_WATCH_SENDS)))
+                (qp->controls && !rb_keep_waiting(session, spins, RB_WATCH_SENDS)))
                 return false;
     return true;
 }

@@ -37,13 +37,13 @@ RB_INLINE bool has_landed(const watch *plan, size_t word, uint64_t turn, uint64_
 /* 1 once the message of that turn is here, 0 at the peer's mark, -1 on failure. */
 RB_INLINE int await_turn(rb_session *session, const watch *plan, uint64_t turn, bool fast)
 {
-    bool exact = fast || !session->work.verify;
+    bool exact = fast || !session->settings.verify;
     for (size_t word = plan->first; word <= plan->last; word++) {
         uint64_t mask = word == plan->last ? plan->last_mask : UINT64_MAX;
         for (uint64_t spins = 1; !has_landed(plan, word, turn, mask, exact); spins++) {
             if (!rb_keep_waiting(session, spins, RB_WATCH_MEMORY))
                 return -1;
-            if (rb_is_marked(session))
+            if (rb_phase_is_over(session))
                 return 0;
         }
     }
@@ -54,12 +54,12 @@ RB_INLINE int await_turn(rb_session *session, const watch *plan, uint64_t turn, 
 RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)
 {
     const watch plan = plan_watch(session);
-    rb_lane *lane = session->lanes;
+    rb_qp_state *qp = session->qps;
     uint64_t *stamp = session->stamps, *end = stamp + count;
     *stamp = rb_now(session, fast);
     while (stamp < end) {
-        uint64_t turn = lane->posted;
-        if (!rb_post_turn(session, lane, new_api) || !rb_keep_room(session, lane) ||
+        uint64_t turn = qp->posted;
+        if (!rb_post_next(session, qp, new_api) || !rb_keep_room(session, qp) ||
             await_turn(session, &plan, turn, fast) < 0)
             return false;
         *++stamp = rb_now(session, fast);
@@ -71,10 +71,10 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api
 RB_INLINE bool follow(rb_session *session, bool fast, bool new_api)
 {
     const watch plan = plan_watch(session);
-    rb_lane *lane = session->lanes;
+    rb_qp_state *qp = session->qps;
     int landed;
-    while ((landed = await_turn(session, &plan, lane->posted, fast)) > 0)
-        if (!rb_post_turn(session, lane, new_api) || !rb_keep_room(session, lane))
+    while ((landed = await_turn(session, &plan, qp->posted, fast)) > 0)
+        if (!rb_post_next(session, qp, new_api) || !rb_keep_room(session, qp))
             return false;
     return !landed;
 }
@@ -82,12 +82,12 @@ RB_INLINE bool follow(rb_session *session, bool fast, bool new_api)
 /* A write with immediate data is found as a send is. */
 bool rb_write_lat_lead(rb_session *session, uint64_t count)
 {
-    return session->consumes ? rb_send_lat_lead(session, count)
-                             : RB_SPECIALISED(session, lead, session, count);
+    return session->uses_receives ? rb_send_lat_lead(session, count)
+                                  : RB_SPECIALISED(session, lead, session, count);
 }
 
 bool rb_write_lat_follow(rb_session *session)
 {
-    return session->consumes ? rb_send_lat_follow(session)
-                             : RB_SPECIALISED(session, follow, session);
+    return session->uses_receives ? rb_send_lat_follow(session)
+                                  : RB_SPECIALISED(session, follow, session);
 }

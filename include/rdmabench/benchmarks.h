@@ -48,7 +48,7 @@ typedef struct {
     bool proven_by_read;
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of those two */
-    rb_link_spec link;
+    rb_conn_settings link;
     rb_pair_deadlines deadlines;
 } rb_pair_settings;
 
@@ -64,14 +64,14 @@ typedef struct {
 /* The way to the other end outside the fabric. It is never used while a sample is timed. */
 typedef struct {
     void *self;
-    void (*tell)(void *self, const void *note, size_t bytes);
+    void (*send)(void *self, const void *message, size_t bytes);
     /* False if no note has come; with `wait`, that the peer is lost or the run interrupted. */
-    bool (*hear)(void *self, void *note, size_t room, bool wait);
+    bool (*receive)(void *self, void *message, size_t room, bool wait);
 } rb_peer;
 
 enum {
     RB_CHUNK = 1024,       /* latency samples between two updates of the statistics */
-    RB_TURNS = 16,         /* a ping-pong signals one request in so many */
+    RB_RING = 16,          /* a ping-pong signals one request in so many */
     RB_SPARE_SENDS = 16,   /* room in a send queue for marks and credits */
     RB_SPARE_RECEIVES = 4, /* that credits leave for marks */
     RB_POLL = 32,          /* completions a poll */
@@ -89,21 +89,21 @@ typedef struct {
 typedef struct {
     uint64_t first, stride, bytes; /* offsets within the region */
     uint32_t outs, ins;
-    uint32_t lane_ins; /* the slots of each queue where they have their own, else 0 */
+    uint32_t ins_per_qp; /* the slots of each queue where they have their own, else 0 */
 } rb_layout;
 
 /* One queue pair's traffic. */
 typedef struct {
-    struct ibv_qp *qp;
+    struct ibv_qp *verbs;
     struct ibv_qp_ex *extended;
     struct ibv_send_wr *requests;
     uint64_t posted, completed; /* messages of the test */
     uint64_t reposted;          /* receives */
-    uint32_t chores;            /* marks and credits that have not completed */
+    uint32_t controls;          /* marks and credits that have not completed */
     uint32_t peer_marks;
     uint32_t next_slot;
-    bool primed;
-} rb_lane;
+    bool has_receives;
+} rb_qp_state;
 
 /* A failure replaces one that is lower in this list, since it explains more. */
 typedef enum {
@@ -112,11 +112,11 @@ typedef enum {
     RB_SYMPTOM, /* a flush, a refused request or a deadline */
     RB_CAUSE,
     RB_FINAL_CAUSE,
-} rb_weight;
+} rb_failure;
 
 /* One end's account of a session, which both exchange last. */
 typedef struct {
-    rb_weight weight;
+    rb_failure failure;
     rb_status status;
     bool has_events;        /* asynchronous ones, told in `why` */
     uint64_t sent, arrived; /* timed messages or iterations */
@@ -126,24 +126,24 @@ typedef struct {
     double interval;        /* as a share; 0: unknown */
     double polled_s, on_cpu_s;
     rb_error why;
-} rb_tally;
+} rb_end_results;
 
 typedef enum {
-    RB_CARD_NOTE,
-    RB_READY_NOTE,
-    RB_SEGMENT_NOTE,
-    RB_LAST_NOTE
-} rb_note_type;
+    RB_OOB_CONN_INFO,
+    RB_OOB_READY,
+    RB_OOB_SEGMENT,
+    RB_OOB_RESULTS
+} rb_oob_type;
 
 typedef struct {
-    rb_note_type type;
+    rb_oob_type type;
     union {
-        rb_card card;
+        rb_conn_info info;
         bool in_order;
         uint64_t count; /* of the next segment; 0: there is none */
-        rb_tally tally;
+        rb_end_results results;
     };
-} rb_session_note;
+} rb_oob_message;
 
 /* The rates of a stream's short windows. Times are in ticks. */
 typedef struct {
@@ -158,29 +158,29 @@ typedef struct {
 } rb_pace;
 
 struct rb_session {
-    rb_resources *rig;
-    rb_pair_settings work;
+    rb_resources *resources;
+    rb_pair_settings settings;
     const rb_kernel *kernel;
     rb_peer peer;
-    rb_link *link;
+    rb_connection *conn;
     bool lead;
-    bool lossy;    /* UC or UD */
-    bool consumes; /* each message takes a receive */
-    bool credited; /* and the sender must wait for them to be reposted */
-    bool attended; /* the follower polls while the lead runs */
-    bool fast;     /* nothing keeps it from the specialised loops */
+    bool unreliable;     /* UC or UD */
+    bool uses_receives;  /* each message takes a receive */
+    bool uses_credits;   /* and the sender must wait for them to be reposted */
+    bool follower_polls; /* the follower polls while the lead runs */
+    bool fast;           /* nothing keeps it from the specialised loops */
     bool in_order;
 
     const rb_region *region;
     rb_layout layout;
     rb_control *control;
     uint64_t size; /* of a message; below the work's after a ramp */
-    rb_lane *lanes;
-    uint32_t last_lane; /* that received something */
+    rb_qp_state *qps;
+    uint32_t last_qp; /* that received something */
     struct ibv_send_wr *requests;
-    struct ibv_sge *pieces;
+    struct ibv_sge *sges;
     struct ibv_recv_wr receives[RB_POLL];
-    struct ibv_sge receive_piece;
+    struct ibv_sge receive_sge;
     uint32_t header; /* bytes before a received message */
 
     uint32_t marks, peer_marks; /* exchanged, and received on every lane */
@@ -190,15 +190,15 @@ struct rb_session {
     /* Waiting. */
     uint64_t spin_mask;
     double idle_since, asked_at, give_up_s;
-    bool armed, gave_up, has_note;
-    rb_session_note note;
+    bool armed, gave_up, has_message;
+    rb_oob_message message;
 
     /* Measuring. */
     bool timed;
     double started_s;
     uint64_t epoch;      /* under --verify, of the pattern; in ping, the iteration */
     uint64_t unverified; /* messages of the last burst */
-    uint32_t *landed, landed_count;
+    uint32_t *arrived_slots, arrived_count;
     rb_stats *stats;
     uint64_t *stamps;
     uint64_t stamped; /* samples between the stamps; of a stream, messages between the first two */
@@ -209,7 +209,7 @@ struct rb_session {
     uint64_t stop_after, timed_ticks;
     rb_windows windows;
     rb_pace pace;
-    rb_tally tally;
+    rb_end_results results;
 };
 
 RB_INLINE uint64_t rb_out_offset(const rb_session *session, uint64_t slot)
@@ -229,54 +229,54 @@ RB_INLINE char *rb_at(const rb_session *session, uint64_t offset)
 
 RB_INLINE uint64_t rb_now(const rb_session *session, bool fast)
 {
-    return rb_ticks(fast || session->rig->clock.cycles);
+    return rb_ticks(fast || session->resources->clock.cycles);
 }
 
 RB_INLINE uint64_t rb_ticks_in(const rb_session *session, double seconds)
 {
-    return (uint64_t)(RB_MIN(seconds, 1e6) * session->rig->clock.ticks_per_s);
+    return (uint64_t)(RB_MIN(seconds, 1e6) * session->resources->clock.ticks_per_s);
 }
 
 /* work.c */
-rb_layout rb_work_layout(const rb_pair_settings *work);
+rb_layout rb_buffer_layout(const rb_pair_settings *settings);
 
 /* requests.c */
 void rb_requests_build(rb_session *session, uint64_t size);
 /* A send of `bytes` from the control block, not signalled. */
-struct ibv_send_wr rb_control_request(const rb_session *session, const rb_lane *lane,
-                                      struct ibv_sge *piece, void *from, uint32_t bytes);
-bool rb_post_chore(rb_session *session, rb_lane *lane, struct ibv_send_wr *request);
+struct ibv_send_wr rb_control_request(const rb_session *session, const rb_qp_state *qp,
+                                      struct ibv_sge *sge, void *from, uint32_t bytes);
+bool rb_post_control(rb_session *session, rb_qp_state *qp, struct ibv_send_wr *request);
 
 /* receives.c */
-rb_prime_fn rb_prime_receives;
+rb_post_receives_fn rb_post_first_receives;
 bool rb_take_receives(rb_session *session, const struct ibv_wc *completions, int count);
 int rb_reap_receives(rb_session *session);
-bool rb_grant_credit(rb_session *session, rb_lane *lane);
+bool rb_grant_credit(rb_session *session, rb_qp_state *qp);
 /* Both ends send an empty message on every lane, the lead first, and see the other's. */
 bool rb_exchange_marks(rb_session *session);
 bool rb_serve(rb_session *session);
-bool rb_await_chores(rb_session *session);
+bool rb_await_controls(rb_session *session);
 
 /* failure.c. Those that return anything return false. */
-bool rb_session_fail(rb_session *session, rb_weight weight, rb_status status, const char *format,
+bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, const char *format,
                      ...) RB_PRINTF(4, 5);
 bool rb_bad_completion(rb_session *session, enum ibv_wc_status status, uint32_t vendor_error);
 bool rb_bad_call(rb_session *session, const char *doing, int failure);
 void rb_find_cause(rb_session *session);
-void rb_explain(const rb_session *session, const rb_tally *peer, rb_outcome *outcome);
+void rb_explain(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome);
 
 /* notes.c */
-void rb_tell(rb_session *session, const rb_session_note *note);
+void rb_oob_send(rb_session *session, const rb_oob_message *message);
 /* Waits for the peer's next note, which must be of this type, and leaves it in `note`. */
-bool rb_hear(rb_session *session, rb_note_type type);
+bool rb_oob_receive(rb_session *session, rb_oob_type type);
 /* Looks for a note without waiting. False if the peer has left or the run is interrupted. */
-bool rb_look_up(rb_session *session);
+bool rb_oob_poll(rb_session *session);
 /* The last notes. The peer's tally is blank if it is lost. */
-rb_tally rb_part(rb_session *session);
+rb_end_results rb_oob_exchange_results(rb_session *session);
 
 /* pattern.c. No byte is the same in two successive epochs. */
-void rb_pattern_fill(const rb_session *session, char *to, uint64_t epoch);
-bool rb_pattern_check(rb_session *session, const char *found, uint64_t epoch, const char *what);
+void rb_payload_fill(const rb_session *session, char *to, uint64_t epoch);
+bool rb_payload_check(rb_session *session, const char *found, uint64_t epoch, const char *what);
 
 /* verify.c */
 void rb_verify_prepare(rb_session *session);
@@ -286,25 +286,26 @@ bool rb_verify_check(rb_session *session, uint64_t count);
 typedef struct {
     uint64_t count;
     double seconds;
-} rb_quota;
+} rb_run_length;
 
 /* latency.c and bandwidth.c: what turns a kernel's runs into figures. */
 typedef struct {
     bool (*warm_up)(rb_session *session);
-    bool (*segment)(rb_session *session, rb_quota quota);
-    void (*figures)(const rb_session *session, const rb_tally *peer, rb_outcome *outcome);
-} rb_meter;
-extern const rb_meter rb_latency_meter, rb_bandwidth_meter;
+    bool (*segment)(rb_session *session, rb_run_length length);
+    void (*figures)(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome);
+} rb_measurement_ops;
+extern const rb_measurement_ops rb_latency_measurement, rb_bandwidth_measurement;
 
-RB_INLINE const rb_meter *rb_meter_of(const rb_session *session)
+RB_INLINE const rb_measurement_ops *rb_measurement_of(const rb_session *session)
 {
-    return session->kernel->kind == RB_BANDWIDTH ? &rb_bandwidth_meter : &rb_latency_meter;
+    return session->kernel->kind == RB_BANDWIDTH ? &rb_bandwidth_measurement
+                                                 : &rb_latency_measurement;
 }
 
 /* A stream's report, now and then, of its messages so far. Returns the ticks until the next. */
 uint64_t rb_close_window(rb_session *session, uint64_t ticks, uint64_t messages);
 
-float rb_lost_pct(const rb_tally *sender, const rb_tally *receiver);
+float rb_lost_pct(const rb_end_results *sender, const rb_end_results *receiver);
 
 /* The kernels. */
 bool rb_write_lat_lead(rb_session *session, uint64_t count);

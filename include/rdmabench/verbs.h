@@ -126,7 +126,7 @@ typedef struct {
     bool gid_chosen; /* by -x, so InfiniBand sends a GRH too */
     uint64_t flow;   /* equal flows take equal paths */
     uint64_t token;  /* the run's secret */
-} rb_link_spec;
+} rb_conn_settings;
 
 /* Where the other end may write and read. */
 typedef struct {
@@ -143,8 +143,8 @@ typedef struct {
     struct sockaddr_storage ip; /* under rdma_cm; with the port number where it listens */
     rb_keys keys;               /* under rdma_cm these travel as private data instead */
     uint32_t qp_numbers[RB_MAX_QPS];
-} rb_card;
-size_t rb_card_bytes(const rb_link_spec *spec);
+} rb_conn_info;
+size_t rb_conn_info_bytes(const rb_conn_settings *settings);
 
 typedef struct {
     struct ibv_qp *qp;
@@ -152,16 +152,16 @@ typedef struct {
     struct ibv_ah *ah;
     uint32_t remote_qp, qkey;
     struct rdma_cm_id *id;
-} rb_queue;
+} rb_queue_pair;
 
 /* Posts a new queue's receives, before it is connected. */
-typedef bool rb_prime_fn(void *context, uint32_t queue);
+typedef bool rb_post_receives_fn(void *context, uint32_t queue);
 
 typedef struct {
     rb_open_port *port;
-    rb_link_spec spec;
+    rb_conn_settings settings;
     bool lead; /* it connects; the other end accepts */
-    rb_prime_fn *prime;
+    rb_post_receives_fn *post_receives;
     void *context;
     rb_keys own_keys;
 
@@ -169,29 +169,29 @@ typedef struct {
     struct ibv_cq *send_cq, *receive_cq;
     struct ibv_cq_ex *extended_send_cq;
     struct ibv_srq *srq;
-    rb_queue *queues;
+    rb_queue_pair *queues;
     struct rdma_event_channel *cm_channel;
     struct rdma_cm_id *listener;
     double timeout_s, deadline_s; /* of connecting by rdma_cm */
 
-    rb_card own, peer;
+    rb_conn_info own, peer;
     uint32_t mtu;
     const char *addressing;
     bool connected;
-} rb_link;
+} rb_connection;
 
-rb_link *rb_link_new(rb_open_port *port, const rb_link_spec *spec, bool lead, rb_keys keys,
-                     rb_prime_fn *prime, void *context);
+rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings, bool lead,
+                           rb_keys keys, rb_post_receives_fn *post_receives, void *context);
 /* Makes the queues or the listener, and fills in `own` but for its label. */
-rb_status rb_link_open(rb_link *link, rb_error *error);
+rb_status rb_conn_open(rb_connection *conn, rb_error *error);
 /* Once `peer` is filled in. Returns within `timeout_s`. */
-rb_status rb_link_connect(rb_link *link, double timeout_s, rb_error *error);
-void rb_link_close(rb_link *link);
+rb_status rb_conn_connect(rb_connection *conn, double timeout_s, rb_error *error);
+void rb_conn_close(rb_connection *conn);
 
 /* Whether a message's last byte arrives last, here. */
-bool rb_link_in_order(const rb_link *link, enum ibv_wr_opcode opcode);
+bool rb_conn_in_order(const rb_connection *conn, enum ibv_wr_opcode opcode);
 /* Both hosts, ports and addresses, and the MTU. */
-rb_error rb_link_path(const rb_link *link);
+rb_error rb_conn_path(const rb_connection *conn);
 
 /* A failed completion in words, with what to check. */
 rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error, rb_error *error);

@@ -14,13 +14,14 @@ static const double DRAIN_S = 0.05;
 
 static double last_run_s(const rb_session *session)
 {
-    return (double)(session->stamps[1] - session->stamps[0]) / session->rig->clock.ticks_per_s;
+    return (double)(session->stamps[1] - session->stamps[0]) /
+           session->resources->clock.ticks_per_s;
 }
 
-static bool run(rb_session *session, rb_quota quota)
+static bool run(rb_session *session, rb_run_length length)
 {
-    session->stop_after = rb_ticks_in(session, quota.seconds);
-    return session->kernel->lead(session, quota.count);
+    session->stop_after = rb_ticks_in(session, length.seconds);
+    return session->kernel->lead(session, length.count);
 }
 
 /* The better of two, since the first meets cold caches; but a slow link is not tried twice. */
@@ -28,7 +29,7 @@ static bool time_messages(rb_session *session, uint64_t count, double *seconds)
 {
     *seconds = INFINITY;
     for (int attempt = 0; attempt < 2; attempt++) {
-        if (!run(session, (rb_quota){count, INFINITY}))
+        if (!run(session, (rb_run_length){count, INFINITY}))
             return false;
         *seconds = fmin(*seconds, last_run_s(session));
         if (*seconds > 2 * DRAIN_S || *seconds < DRAIN_S / 10)
@@ -41,7 +42,7 @@ static bool time_messages(rb_session *session, uint64_t count, double *seconds)
 static bool ramp_size(rb_session *session)
 {
     double first_s = 0, seconds;
-    for (uint64_t size = FIRST_SIZE; size < session->work.size; size *= 4) {
+    for (uint64_t size = FIRST_SIZE; size < session->settings.size; size *= 4) {
         rb_requests_build(session, size);
         if (!time_messages(session, 1, &seconds))
             return false;
@@ -49,37 +50,40 @@ static bool ramp_size(rb_session *session)
         if (4 * (seconds - first_s) > DRAIN_S || seconds > 10 * DRAIN_S)
             return true;
     }
-    rb_requests_build(session, session->work.size);
+    rb_requests_build(session, session->settings.size);
     return true;
 }
 
 /* Each further message of a burst costs its time on the wire, without the round trip. */
 static bool ramp_depth(rb_session *session)
 {
-    const rb_pair_settings *work = &session->work;
+    const rb_pair_settings *settings = &session->settings;
     double one_s, four_s;
     session->burst = 1;
     if (!time_messages(session, 1, &one_s) || !time_messages(session, 4, &four_s))
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
     double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->size);
-    session->window = (uint32_t)fmin(fmax(fitting / work->link.qps, 2), work->depth);
-    session->burst =
-        session->window == work->depth ? work->batch : RB_MIN(work->batch, session->window / 2);
+    session->window = (uint32_t)fmin(fmax(fitting / settings->link.qps, 2), settings->depth);
+    session->burst = session->window == settings->depth
+                         ? settings->batch
+                         : RB_MIN(settings->batch, session->window / 2);
     return true;
 }
 
 static bool warm_up(rb_session *session)
 {
-    const rb_pair_settings *work = &session->work;
-    if ((work->ramp_size && !ramp_size(session)) || (work->ramp_depth && !ramp_depth(session)))
+    const rb_pair_settings *settings = &session->settings;
+    if ((settings->ramp_size && !ramp_size(session)) ||
+        (settings->ramp_depth && !ramp_depth(session)))
         return false;
-    uint64_t count = work->iterations ? work->iterations / 10 + work->link.qps : UINT64_MAX;
-    if (!run(session, (rb_quota){count, fmin(work->duration_s / 10, 0.1)}))
+    uint64_t count =
+        settings->iterations ? settings->iterations / 10 + settings->link.qps : UINT64_MAX;
+    if (!run(session, (rb_run_length){count, fmin(settings->duration_s / 10, 0.1)}))
         return false;
-    double expected_s =
-        work->iterations ? last_run_s(session) / (double)session->stamped * (double)work->iterations
-                         : work->duration_s;
+    double expected_s = settings->iterations ? last_run_s(session) / (double)session->stamped *
+                                                   (double)settings->iterations
+                                             : settings->duration_s;
     session->windows.length = rb_ticks_in(session, expected_s / WINDOWS);
     return true;
 }
@@ -88,7 +92,7 @@ static void add_window(rb_session *session, uint64_t at, uint64_t messages)
 {
     rb_windows *windows = &session->windows;
     double rate = (double)(messages - windows->opened_with) / (double)(at - windows->opened_at) *
-                  session->rig->clock.ticks_per_s;
+                  session->resources->clock.ticks_per_s;
     windows->worst = windows->count++ ? fmin(windows->worst, rate) : rate;
     windows->sum += rate;
     windows->squares += rate * rate;
@@ -99,10 +103,10 @@ static void add_window(rb_session *session, uint64_t at, uint64_t messages)
 uint64_t rb_close_window(rb_session *session, uint64_t ticks, uint64_t messages)
 {
     const rb_windows *windows = &session->windows;
-    uint64_t at = session->timed_ticks + ticks, all = session->tally.sent + messages;
+    uint64_t at = session->timed_ticks + ticks, all = session->results.sent + messages;
     /* Completions come in clumps, so a window holds at least all that can be in flight. */
     if (session->timed && at - windows->opened_at >= RB_MAX(windows->length, 1) &&
-        all - windows->opened_with >= (uint64_t)session->window * session->work.link.qps)
+        all - windows->opened_with >= (uint64_t)session->window * session->settings.link.qps)
         add_window(session, at, all);
     uint64_t next = rb_ticks_in(session, 0.1); /* to notice a signal */
     if (session->timed)
@@ -110,54 +114,54 @@ uint64_t rb_close_window(rb_session *session, uint64_t ticks, uint64_t messages)
     return RB_MIN(next, session->stop_after - RB_MIN(session->stop_after, ticks));
 }
 
-static bool run_segment(rb_session *session, rb_quota quota)
+static bool run_segment(rb_session *session, rb_run_length length)
 {
-    if (!run(session, quota))
+    if (!run(session, length))
         return false;
     if (!session->timed)
         return true;
-    rb_tally *tally = &session->tally;
+    rb_end_results *results = &session->results;
     const rb_windows *windows = &session->windows;
     session->timed_ticks += session->stamps[1] - session->stamps[0];
-    tally->sent += session->stamped;
-    tally->seconds += last_run_s(session);
+    results->sent += session->stamped;
+    results->seconds += last_run_s(session);
     double count = (double)windows->count, mean = windows->sum / count;
-    if (windows->count >= 4 && !session->lossy) {
+    if (windows->count >= 4 && !session->unreliable) {
         /* What is left after the last window counts too, if a stall has made it long. */
-        double rest_s =
-            (double)(session->timed_ticks - windows->opened_at) / session->rig->clock.ticks_per_s;
-        double rest = (double)(tally->sent - windows->opened_with);
-        tally->worst_rate = fmin(windows->worst, (double)tally->sent / tally->seconds);
-        if (rest > 0 && rest_s >= tally->seconds / count)
-            tally->worst_rate = fmin(tally->worst_rate, rest / rest_s);
+        double rest_s = (double)(session->timed_ticks - windows->opened_at) /
+                        session->resources->clock.ticks_per_s;
+        double rest = (double)(results->sent - windows->opened_with);
+        results->worst_rate = fmin(windows->worst, (double)results->sent / results->seconds);
+        if (rest > 0 && rest_s >= results->seconds / count)
+            results->worst_rate = fmin(results->worst_rate, rest / rest_s);
         double variance = fmax(0, windows->squares / count - mean * mean) * count / (count - 1);
         /* Student's t, nearly. */
-        tally->interval = (1.96 + 5 / count) * sqrt(variance / count) / mean;
+        results->interval = (1.96 + 5 / count) * sqrt(variance / count) / mean;
     }
     return true;
 }
 
-static void fill_cell(const rb_session *session, const rb_tally *sender, const rb_tally *receiver,
-                      rb_cell *cell)
+static void fill_cell(const rb_session *session, const rb_end_results *sender,
+                      const rb_end_results *receiver, rb_cell *cell)
 {
     double size = (double)session->size;
     /* On UC and UD only the receiver knows what arrived, and a queue may spread that out. */
-    cell->samples = session->lossy ? receiver->arrived : sender->sent;
-    double seconds = fmax(sender->seconds, session->lossy ? receiver->arrival_s : 0);
+    cell->samples = session->unreliable ? receiver->arrived : sender->sent;
+    double seconds = fmax(sender->seconds, session->unreliable ? receiver->arrival_s : 0);
     cell->gbit_s = rb_figure(rb_gbit_s((double)cell->samples * size, seconds));
     if (sender->worst_rate > 0) {
         cell->worst_gbit_s = rb_figure(rb_gbit_s(sender->worst_rate * size, 1));
         cell->interval_pct = rb_figure(100 * sender->interval);
     }
-    if (session->lossy)
+    if (session->unreliable)
         cell->lost_pct = rb_lost_pct(sender, receiver);
 }
 
-static void figures(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+static void figures(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
 {
-    fill_cell(session, &session->tally, peer, &outcome->cells[0]);
-    if (session->work.bidirectional)
-        fill_cell(session, peer, &session->tally, &outcome->cells[1]);
+    fill_cell(session, &session->results, peer, &outcome->cells[0]);
+    if (session->settings.bidirectional)
+        fill_cell(session, peer, &session->results, &outcome->cells[1]);
 }
 
-const rb_meter rb_bandwidth_meter = {warm_up, run_segment, figures};
+const rb_measurement_ops rb_bandwidth_measurement = {warm_up, run_segment, figures};

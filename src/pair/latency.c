@@ -10,11 +10,11 @@ enum {
 
 static double seconds_of(const rb_session *session, uint64_t ticks)
 {
-    return (double)ticks / session->rig->clock.ticks_per_s;
+    return (double)ticks / session->resources->clock.ticks_per_s;
 }
 
 /* No loop reads the clock to stop, so a chunk is sized to take a share of the time left. */
-static uint64_t next_chunk(const rb_session *session, rb_quota left)
+static uint64_t next_chunk(const rb_session *session, rb_run_length left)
 {
     uint64_t last = session->stamped;
     double each_s =
@@ -28,9 +28,9 @@ static void take_samples(rb_session *session, uint64_t tried)
 {
     rb_stats *stats = session->stats;
     rb_stats_add_gaps(stats, session->stamps, session->stamped);
-    session->tally.sent += session->lossy ? 1 : tried;
+    session->results.sent += session->unreliable ? 1 : tried;
     /* Working out the interval costs as much as a few hundred samples, so not after each. */
-    if (session->work.until_settled &&
+    if (session->settings.until_settled &&
         stats->count >= RB_MAX(session->next_look, SAMPLES_FOR_TAIL)) {
         session->settled = rb_stats_median_interval(stats) <= 0.01;
         session->next_look = stats->count + stats->count / 4;
@@ -43,27 +43,27 @@ static void take_samples(rb_session *session, uint64_t tried)
  */
 static void pause_under_load(rb_session *session, double end_s)
 {
-    const rb_pair_settings *work = &session->work;
+    const rb_pair_settings *settings = &session->settings;
     rb_pace *pace = &session->pace;
     if (!session->stamped)
         return;
     pace->ticks += session->stamps[1] - session->stamps[0];
-    uint64_t state = work->seed + ++pace->samples;
+    uint64_t state = settings->seed + ++pace->samples;
     double share = ldexp((double)rb_random(&state), -64);
     /* The first samples may all find the queue empty; the floor leaves time for a tail. */
-    double floor_s = fmin(work->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
+    double floor_s = fmin(settings->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
     double mean_s = seconds_of(session, pace->ticks) / (double)pace->samples;
     double pause_s = 2 * share * fmax(mean_s, floor_s);
-    double until_s = fmin(rb_now_s() + fmin(pause_s, work->deadlines.pause_s), end_s);
+    double until_s = fmin(rb_now_s() + fmin(pause_s, settings->deadlines.pause_s), end_s);
     while (rb_now_s() < until_s && !rb_interrupted())
         if (!session->spin_mask)
             sched_yield();
 }
 
-static bool run_segment(rb_session *session, rb_quota left)
+static bool run_segment(rb_session *session, rb_run_length left)
 {
     double end_s = rb_now_s() + left.seconds;
-    bool loaded = session->work.load_s > 0;
+    bool loaded = session->settings.load_s > 0;
     do {
         uint64_t count = loaded ? 1 : next_chunk(session, left);
         if (!session->kernel->lead(session, count))
@@ -72,7 +72,7 @@ static bool run_segment(rb_session *session, rb_quota left)
             take_samples(session, count);
         if (loaded)
             pause_under_load(session, end_s);
-        left.count -= session->lossy ? 1 : count;
+        left.count -= session->unreliable ? 1 : count;
         left.seconds = end_s - rb_now_s();
     } while (left.count && left.seconds > 0 && !session->settled && !rb_interrupted());
     return true;
@@ -80,10 +80,11 @@ static bool run_segment(rb_session *session, rb_quota left)
 
 static bool warm_up(rb_session *session)
 {
-    const rb_pair_settings *work = &session->work;
-    uint64_t count = work->iterations ? RB_MIN(work->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
-    return run_segment(session, (rb_quota){2, INFINITY}) &&
-           run_segment(session, (rb_quota){count, fmin(work->duration_s / 10, 0.1)});
+    const rb_pair_settings *settings = &session->settings;
+    uint64_t count =
+        settings->iterations ? RB_MIN(settings->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
+    return run_segment(session, (rb_run_length){2, INFINITY}) &&
+           run_segment(session, (rb_run_length){count, fmin(settings->duration_s / 10, 0.1)});
 }
 
 static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bins)
@@ -95,7 +96,7 @@ static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bi
     }
 }
 
-static void figures(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+static void figures(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
 {
     (void)peer;
     const rb_stats *stats = session->stats;
@@ -112,10 +113,10 @@ static void figures(const rb_session *session, const rb_tally *peer, rb_outcome 
     cell->max_us = rb_figure((double)stats->max * us);
     cell->stdev_us = rb_figure(rb_stats_stdev(stats) * us);
     cell->interval_pct = rb_figure(100 * rb_stats_median_interval(stats));
-    if (session->lossy)
-        cell->lost_pct = rb_lost_pct(&session->tally, &session->tally);
-    if (session->work.histogram)
+    if (session->unreliable)
+        cell->lost_pct = rb_lost_pct(&session->results, &session->results);
+    if (session->settings.histogram)
         fill_histogram(stats, us, outcome->histogram);
 }
 
-const rb_meter rb_latency_meter = {warm_up, run_segment, figures};
+const rb_measurement_ops rb_latency_measurement = {warm_up, run_segment, figures};

@@ -11,68 +11,70 @@ static const uint64_t SPIN_MASK = 0x3fff;
 static bool polls_memory(const rb_session *session)
 {
     return session->kernel->kind == RB_LATENCY && session->kernel->op == RB_WRITE &&
-           !session->consumes;
+           !session->uses_receives;
 }
 
 static void prepare_receives(rb_session *session)
 {
-    session->header = session->work.link.transport == RB_UD ? RB_GRH_BYTES : 0;
+    session->header = session->settings.link.transport == RB_UD ? RB_GRH_BYTES : 0;
     uint64_t room =
         session->kernel->op == RB_SEND ? session->size : sizeof session->control->message;
-    session->receive_piece =
+    session->receive_sge =
         (struct ibv_sge){(uintptr_t)rb_at(session, rb_in_offset(session, 0)) - session->header,
                          (uint32_t)room + session->header, session->region->mr->lkey};
     for (size_t i = 0; i < RB_POLL; i++)
         session->receives[i] =
             (struct ibv_recv_wr){.next = i + 1 < RB_POLL ? &session->receives[i + 1] : NULL,
-                                 .sg_list = &session->receive_piece,
+                                 .sg_list = &session->receive_sge,
                                  .num_sge = 1};
 }
 
 /* Whatever an earlier test left in the buffers must not look like an arrival. */
 static void prepare_buffers(rb_session *session)
 {
-    memset(session->control->credit, 0, session->work.link.qps * sizeof(uint64_t));
-    memset(session->control->granted, 0, session->work.link.qps * sizeof(uint64_t));
+    memset(session->control->credit, 0, session->settings.link.qps * sizeof(uint64_t));
+    memset(session->control->granted, 0, session->settings.link.qps * sizeof(uint64_t));
     if (session->kernel->op == RB_ATOMIC)
         memset(rb_at(session, rb_out_offset(session, 0)), 0,
                session->layout.outs * session->layout.stride);
     if (!polls_memory(session))
         return;
-    rb_pattern_fill(session, rb_at(session, rb_out_offset(session, 0)), 0);
-    rb_pattern_fill(session, rb_at(session, rb_out_offset(session, 1)), 1);
-    rb_pattern_fill(session, rb_at(session, rb_in_offset(session, 0)), 1);
+    rb_payload_fill(session, rb_at(session, rb_out_offset(session, 0)), 0);
+    rb_payload_fill(session, rb_at(session, rb_out_offset(session, 1)), 1);
+    rb_payload_fill(session, rb_at(session, rb_in_offset(session, 0)), 1);
 }
 
-static rb_session *session_new(rb_resources *rig, const rb_pair_settings *work, bool lead,
+static rb_session *session_new(rb_resources *resources, const rb_pair_settings *settings, bool lead,
                                rb_peer peer)
 {
     rb_session *session = rb_alloc(1, sizeof *session);
-    session->rig = rig;
-    session->work = *work;
-    session->kernel = &rb_kernels[work->kernel];
+    session->resources = resources;
+    session->settings = *settings;
+    session->kernel = &rb_kernels[settings->kernel];
     session->peer = peer;
     session->lead = lead;
-    session->lossy = work->link.transport != RB_RC;
-    session->consumes = session->kernel->op == RB_SEND || work->with_immediate;
-    session->fast = rig->clock.cycles && !work->verify;
+    session->unreliable = settings->link.transport != RB_RC;
+    session->uses_receives = session->kernel->op == RB_SEND || settings->with_immediate;
+    session->fast = resources->clock.cycles && !settings->verify;
     session->asked_at = rb_now_s();
 
     bool streams = session->kernel->kind == RB_BANDWIDTH;
-    session->credited = streams && session->consumes && !session->lossy;
-    session->attended = streams ? session->consumes : session->kernel->follow != NULL;
+    session->uses_credits = streams && session->uses_receives && !session->unreliable;
+    session->follower_polls = streams ? session->uses_receives : session->kernel->follow != NULL;
     /* A software device works on these same cores, and two ends that spin would delay it. */
-    bool in_its_way = rig->port.caps.software && (session->attended || work->bidirectional);
-    session->spin_mask = rig->own_core && !work->link.events && !in_its_way ? SPIN_MASK : 0;
-    session->region = streams ? &rig->stream : &rig->strict;
-    session->layout = rb_work_layout(work);
-    session->control = (rb_control *)rig->strict.buffer.start;
-    session->size = work->size;
-    session->window = work->depth;
-    session->burst = work->batch;
-    session->lanes = rb_alloc(work->link.qps, sizeof *session->lanes);
-    if (work->verify)
-        session->landed = rb_alloc(session->layout.ins, sizeof *session->landed);
+    bool in_its_way =
+        resources->port.caps.software && (session->follower_polls || settings->bidirectional);
+    session->spin_mask =
+        resources->own_core && !settings->link.events && !in_its_way ? SPIN_MASK : 0;
+    session->region = streams ? &resources->stream : &resources->strict;
+    session->layout = rb_buffer_layout(settings);
+    session->control = (rb_control *)resources->strict.buffer.start;
+    session->size = settings->size;
+    session->window = settings->depth;
+    session->burst = settings->batch;
+    session->qps = rb_alloc(settings->link.qps, sizeof *session->qps);
+    if (settings->verify)
+        session->arrived_slots = rb_alloc(session->layout.ins, sizeof *session->arrived_slots);
     /* Both are written here, so that no page of them faults while a sample is timed. */
     session->stamps = rb_alloc(RB_CHUNK + 1, sizeof *session->stamps);
     memset(session->stamps, 0xff, (RB_CHUNK + 1) * sizeof *session->stamps);
@@ -87,48 +89,49 @@ static rb_session *session_new(rb_resources *rig, const rb_pair_settings *work, 
 
 static bool check(rb_session *session, rb_status status, const rb_error *why)
 {
-    rb_weight weight = status == RB_CONNECT_FAILED ? RB_CAUSE : RB_FINAL_CAUSE;
-    return status == RB_OK || rb_session_fail(session, weight, status, "%s", why->text);
+    rb_failure failure = status == RB_CONNECT_FAILED ? RB_CAUSE : RB_FINAL_CAUSE;
+    return status == RB_OK || rb_session_fail(session, failure, status, "%s", why->text);
 }
 
-static bool connect_link(rb_session *session)
+static bool connect_qps(rb_session *session)
 {
-    rb_link *link = session->link;
+    rb_connection *conn = session->conn;
     rb_error why;
-    if (!check(session, rb_link_open(link, &why), &why))
+    if (!check(session, rb_conn_open(conn, &why), &why))
         return false;
-    rb_session_note note = {.type = RB_CARD_NOTE, .card = link->own};
-    rb_tell(session, &note);
-    if (!rb_hear(session, RB_CARD_NOTE))
+    rb_oob_message message = {.type = RB_OOB_CONN_INFO, .info = conn->own};
+    rb_oob_send(session, &message);
+    if (!rb_oob_receive(session, RB_OOB_CONN_INFO))
         return false;
-    link->peer = session->note.card;
-    if (!check(session, rb_link_connect(link, session->work.deadlines.connect_s, &why), &why))
+    conn->peer = session->message.info;
+    if (!check(session, rb_conn_connect(conn, session->settings.deadlines.connect_s, &why), &why))
         return false;
 
-    note.type = RB_READY_NOTE;
-    note.in_order = rb_link_in_order(link, IBV_WR_RDMA_WRITE);
-    rb_tell(session, &note);
-    if (!rb_hear(session, RB_READY_NOTE))
+    message.type = RB_OOB_READY;
+    message.in_order = rb_conn_in_order(conn, IBV_WR_RDMA_WRITE);
+    rb_oob_send(session, &message);
+    if (!rb_oob_receive(session, RB_OOB_READY))
         return false;
-    session->in_order = note.in_order && session->note.in_order;
+    session->in_order = message.in_order && session->message.in_order;
     return true;
 }
 
-rb_session *rb_session_connect(rb_resources *rig, const rb_pair_settings *work, bool lead,
+rb_session *rb_session_connect(rb_resources *resources, const rb_pair_settings *settings, bool lead,
                                rb_peer peer)
 {
-    rb_session *session = session_new(rig, work, lead, peer);
+    rb_session *session = session_new(resources, settings, lead, peer);
     rb_keys keys = {(uintptr_t)session->region->buffer.start, (uintptr_t)session->control,
-                    session->region->mr->rkey, rig->strict.mr->rkey};
-    session->link = rb_link_new(&rig->port, &work->link, lead, keys, rb_prime_receives, session);
-    session->link->own.label = rig->label;
-    if (!connect_link(session))
+                    session->region->mr->rkey, resources->strict.mr->rkey};
+    session->conn =
+        rb_conn_new(&resources->port, &settings->link, lead, keys, rb_post_first_receives, session);
+    session->conn->own.label = resources->label;
+    if (!connect_qps(session))
         return session;
     /* Scanning a long message costs more than a completion, which iWARP lacks. */
-    if (polls_memory(session) && work->size > 8 && !session->in_order &&
-        rig->port.caps.fabric != RB_IWARP)
-        session->consumes = true;
-    rb_requests_build(session, work->size);
+    if (polls_memory(session) && settings->size > 8 && !session->in_order &&
+        resources->port.caps.fabric != RB_IWARP)
+        session->uses_receives = true;
+    rb_requests_build(session, settings->size);
     /* The lead's goes first, as iWARP requires of the side that connects. */
     rb_exchange_marks(session);
     return session;
@@ -137,9 +140,9 @@ rb_session *rb_session_connect(rb_resources *rig, const rb_pair_settings *work, 
 static const char *method_of(const rb_session *session)
 {
     if (session->kernel->kind == RB_BANDWIDTH)
-        return session->work.proven_by_read ? "read behind"
-               : session->lossy             ? "receiver count"
-                                            : "completion";
+        return session->settings.proven_by_read ? "read behind"
+               : session->unreliable            ? "receiver count"
+                                                : "completion";
     if (!polls_memory(session))
         return session->kernel->op == RB_WRITE ? "immediate" : "completion";
     return session->size <= 8 ? "direct" : session->in_order ? "last byte" : "whole message";
@@ -147,83 +150,84 @@ static const char *method_of(const rb_session *session)
 
 static void describe_setup(const rb_session *session, rb_setup *setup)
 {
-    const rb_pair_settings *work = &session->work;
-    const rb_link_spec *link = &work->link;
+    const rb_pair_settings *settings = &session->settings;
+    const rb_conn_settings *conn = &settings->link;
     setup->size = session->size;
-    setup->mtu = session->link->mtu;
-    setup->qps = link->qps;
+    setup->mtu = session->conn->mtu;
+    setup->qps = conn->qps;
     setup->tx_depth = session->window;
-    setup->rx_depth = link->receive_depth;
-    setup->post_list = RB_MIN(work->post_list, session->burst);
+    setup->rx_depth = conn->receive_depth;
+    setup->post_list = RB_MIN(settings->post_list, session->burst);
     setup->signal_every = session->kernel->kind == RB_BANDWIDTH
-                              ? RB_MIN(work->signal_every, session->burst)
-                              : work->signal_every;
-    setup->inline_size = link->inline_size;
-    setup->outstanding_reads = link->reads;
-    setup->service_level = link->service_level;
-    setup->traffic_class = link->traffic_class;
-    setup->pkey = link->use_cm ? 0 : session->rig->port.pkey;
+                              ? RB_MIN(settings->signal_every, session->burst)
+                              : settings->signal_every;
+    setup->inline_size = conn->inline_size;
+    setup->outstanding_reads = conn->reads;
+    setup->service_level = conn->service_level;
+    setup->traffic_class = conn->traffic_class;
+    setup->pkey = conn->use_cm ? 0 : session->resources->port.pkey;
     RB_SET(setup->method, "%s", method_of(session));
-    RB_SET(setup->addressing, "%s", session->link->addressing);
-    RB_SET(setup->wait, "%s", link->events ? "events" : session->spin_mask ? "spin" : "yield");
-    setup->new_post_api = setup->extended_cq = link->new_api;
-    setup->srq = link->srq;
+    RB_SET(setup->addressing, "%s", session->conn->addressing);
+    RB_SET(setup->wait, "%s", conn->events ? "events" : session->spin_mask ? "spin" : "yield");
+    setup->new_post_api = setup->extended_cq = conn->new_api;
+    setup->srq = conn->srq;
     setup->relaxed_ordering = session->region->relaxed;
     setup->huge_pages = session->region->buffer.huge;
-    setup->verified = work->verify || session->kernel->kind == RB_CHECK;
+    setup->verified = settings->verify || session->kernel->kind == RB_CHECK;
 }
 
-float rb_lost_pct(const rb_tally *sender, const rb_tally *receiver)
+float rb_lost_pct(const rb_end_results *sender, const rb_end_results *receiver)
 {
     return rb_figure(100 * fmax(0, 1 - (double)receiver->arrived / (double)sender->sent));
 }
 
-static double off_cpu_share(const rb_tally *tally)
+static double off_cpu_share(const rb_end_results *results)
 {
-    return tally->polled_s > 0 ? fmax(0, 1 - tally->on_cpu_s / tally->polled_s) : NAN;
+    return results->polled_s > 0 ? fmax(0, 1 - results->on_cpu_s / results->polled_s) : NAN;
 }
 
-static void report_figures(const rb_session *session, const rb_tally *peer, rb_outcome *outcome)
+static void report_figures(const rb_session *session, const rb_end_results *peer,
+                           rb_outcome *outcome)
 {
     outcome->cells[0].status = outcome->cells[1].status = RB_OK;
-    if (!session->lead || session->work.probe)
+    if (!session->lead || session->settings.probe)
         return;
-    rb_meter_of(session)->figures(session, peer, outcome);
-    for (int i = 0; i <= session->work.bidirectional; i++) {
+    rb_measurement_of(session)->figures(session, peer, outcome);
+    for (int i = 0; i <= session->settings.bidirectional; i++) {
         rb_cell *cell = &outcome->cells[i];
         if (session->kernel->kind != RB_CHECK)
             cell->off_cpu_pct = rb_figure(
-                round(1000 * fmax(off_cpu_share(&session->tally), off_cpu_share(peer))) / 10);
+                round(1000 * fmax(off_cpu_share(&session->results), off_cpu_share(peer))) / 10);
         if (cell->samples)
             continue;
         *cell = rb_cell_blank((rb_pair){cell->src, cell->dst}, RB_UNREACHABLE);
         rb_fail(&outcome->detail, "every message was lost. Path: %s",
-                rb_link_path(session->link).text);
+                rb_conn_path(session->conn).text);
     }
 }
 
 void rb_session_finish(rb_session *session, rb_outcome *outcome)
 {
-    session->credited = false; /* nothing may follow the last marks */
+    session->uses_credits = false; /* nothing may follow the last marks */
     /* On iWARP, leaving while the peer's last writes are in flight is an error at the peer. */
-    if (!session->tally.weight && rb_exchange_marks(session))
-        rb_await_chores(session);
-    if (session->tally.weight)
+    if (!session->results.failure && rb_exchange_marks(session))
+        rb_await_controls(session);
+    if (session->results.failure)
         rb_find_cause(session);
-    rb_tally peer = rb_part(session);
-    if (session->link->connected)
+    rb_end_results peer = rb_oob_exchange_results(session);
+    if (session->conn->connected)
         describe_setup(session, &outcome->setup);
-    if (session->tally.weight || peer.weight)
+    if (session->results.failure || peer.failure)
         rb_explain(session, &peer, outcome);
     else
         report_figures(session, &peer, outcome);
 
-    rb_link_close(session->link);
+    rb_conn_close(session->conn);
     free(session->stats);
     free(session->stamps);
-    free(session->landed);
-    free(session->pieces);
+    free(session->arrived_slots);
+    free(session->sges);
     free(session->requests);
-    free(session->lanes);
+    free(session->qps);
     free(session);
 }

@@ -5,7 +5,7 @@
 
 static bool sends_data(const rb_session *session)
 {
-    return session->lead || session->work.bidirectional;
+    return session->lead || session->settings.bidirectional;
 }
 
 static uint64_t *word_in(const rb_session *session, uint64_t offset)
@@ -21,25 +21,25 @@ static void prepare_atomics(rb_session *session)
         if (!session->epoch)
             *word_in(session, rb_out_offset(session, slot)) = 0;
     }
-    for (uint32_t lane = 0; session->work.compare_and_swap && lane < session->work.link.qps;
-         lane++) {
-        for (uint32_t i = 0; i < session->work.batch; i++) {
-            session->lanes[lane].requests[i].wr.atomic.compare_add = session->epoch;
-            session->lanes[lane].requests[i].wr.atomic.swap = session->epoch + 1;
+    for (uint32_t qp = 0; session->settings.compare_and_swap && qp < session->settings.link.qps;
+         qp++) {
+        for (uint32_t i = 0; i < session->settings.batch; i++) {
+            session->qps[qp].requests[i].wr.atomic.compare_add = session->epoch;
+            session->qps[qp].requests[i].wr.atomic.swap = session->epoch + 1;
         }
     }
 }
 
 void rb_verify_prepare(rb_session *session)
 {
-    session->landed_count = 0;
+    session->arrived_count = 0;
     if (session->kernel->op == RB_ATOMIC) {
         prepare_atomics(session);
         return;
     }
     bool alternates = session->kernel->kind == RB_LATENCY && session->kernel->follow;
     uint64_t slot = alternates ? session->epoch % 2 : 0;
-    rb_pattern_fill(session, rb_at(session, rb_out_offset(session, slot)), session->epoch);
+    rb_payload_fill(session, rb_at(session, rb_out_offset(session, slot)), session->epoch);
 }
 
 static bool check_word(rb_session *session, uint64_t offset, uint64_t expected, const char *what)
@@ -53,13 +53,13 @@ static bool check_word(rb_session *session, uint64_t offset, uint64_t expected, 
 
 static bool check_data(rb_session *session, uint32_t slot)
 {
-    return rb_pattern_check(session, rb_at(session, rb_in_offset(session, slot)), session->epoch,
+    return rb_payload_check(session, rb_at(session, rb_in_offset(session, slot)), session->epoch,
                             "data that arrived");
 }
 
 static bool check_slot(rb_session *session, uint32_t slot)
 {
-    bool serves = !session->lead || session->work.bidirectional;
+    bool serves = !session->lead || session->settings.bidirectional;
     switch (session->kernel->op) {
     case RB_ATOMIC:
         return (!sends_data(session) || check_word(session, rb_in_offset(session, slot),
@@ -76,14 +76,14 @@ static bool check_slot(rb_session *session, uint32_t slot)
 bool rb_verify_check(rb_session *session, uint64_t count)
 {
     bool good = true;
-    for (uint32_t i = 0; good && i < session->landed_count; i++)
-        good = check_data(session, session->landed[i]);
+    for (uint32_t i = 0; good && i < session->arrived_count; i++)
+        good = check_data(session, session->arrived_slots[i]);
     /* Without completions to tell, a burst filled the lanes in order, the last by its tail. */
-    uint32_t batch = session->work.batch;
-    for (uint32_t lane = 0; !session->consumes && count; lane++) {
+    uint32_t batch = session->settings.batch;
+    for (uint32_t qp = 0; !session->uses_receives && count; qp++) {
         uint32_t used = (uint32_t)RB_MIN(count, batch);
         for (uint32_t i = batch - used; good && i < batch; i++)
-            good = check_slot(session, lane * session->layout.lane_ins + i);
+            good = check_slot(session, qp * session->layout.ins_per_qp + i);
         count -= used;
     }
     session->epoch++;

@@ -18,15 +18,15 @@ typedef struct {
     uint64_t token;
     rb_keys keys;
     uint32_t qp_number;
-} greeting;
+} private_data;
 
 /* What is needed of an event once it has been acknowledged. */
 typedef struct {
     struct rdma_cm_event event;
-    greeting greeting;
-} message;
+    private_data private_data;
+} cm_event;
 
-static int address_rank(const struct ifaddrs *entry)
+static int address_preference(const struct ifaddrs *entry)
 {
     const struct sockaddr *address = entry->ifa_addr;
     if (!address || entry->ifa_flags & IFF_LOOPBACK)
@@ -77,80 +77,81 @@ bool rb_cm_find_address(rb_open_port *port, const char *device)
     port->cm_channel = rdma_create_event_channel();
     if (!port->cm_channel || getifaddrs(&all))
         return false;
-    for (int rank = 0; rank <= 2; rank++)
+    for (int preference = 0; preference <= 2; preference++)
         for (struct ifaddrs *entry = all; entry && !port->cm_id; entry = entry->ifa_next)
-            if (address_rank(entry) == rank)
+            if (address_preference(entry) == preference)
                 try_address(port, device, entry->ifa_addr);
     freeifaddrs(all);
     return port->cm_id;
 }
 
-static bool make_id(const rb_link *link, struct rdma_cm_id **id)
+static bool make_id(const rb_connection *conn, struct rdma_cm_id **id)
 {
-    if (rdma_create_id(link->cm_channel, id, NULL,
-                       link->spec.transport == RB_UD ? RDMA_PS_UDP : RDMA_PS_TCP))
+    if (rdma_create_id(conn->cm_channel, id, NULL,
+                       conn->settings.transport == RB_UD ? RDMA_PS_UDP : RDMA_PS_TCP))
         return false;
-    uint8_t service = (uint8_t)link->spec.traffic_class;
+    uint8_t service = (uint8_t)conn->settings.traffic_class;
     return !service || !rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service, 1);
 }
 
-static bool make_qp(rb_link *link, uint32_t index)
+static bool make_qp(rb_connection *conn, uint32_t index)
 {
 #if HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT
-    uint8_t timeout = (uint8_t)link->spec.qp_timeout;
-    if (link->spec.transport == RB_RC && link->port->caps.fabric != RB_IWARP &&
-        rdma_set_option(link->queues[index].id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
+    uint8_t timeout = (uint8_t)conn->settings.qp_timeout;
+    if (conn->settings.transport == RB_RC && conn->port->caps.fabric != RB_IWARP &&
+        rdma_set_option(conn->queues[index].id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
                         &timeout, 1) &&
         errno != ENOSYS)
         return false;
 #endif
-    return rb_link_make_qp(link, index) && link->prime(link->context, index);
+    return rb_conn_make_qp(conn, index) && conn->post_receives(conn->context, index);
 }
 
-rb_status rb_cm_open(rb_link *link, rb_error *error)
+rb_status rb_cm_open(rb_connection *conn, rb_error *error)
 {
-    link->own.ip = link->port->ip;
-    link->cm_channel = rdma_create_event_channel();
-    if (!link->cm_channel)
+    conn->own.ip = conn->port->ip;
+    conn->cm_channel = rdma_create_event_channel();
+    if (!conn->cm_channel)
         return rb_verbs_failure(RB_HOST_ERROR, "open rdma_cm", error);
-    fcntl(link->cm_channel->fd, F_SETFL, O_NONBLOCK);
-    for (int attempt = 1; !link->lead; attempt++) {
-        if (make_id(link, &link->listener) &&
-            !rdma_bind_addr(link->listener, (struct sockaddr *)&link->port->ip) &&
-            !rdma_listen(link->listener, 64)) {
-            link->own.ip = link->listener->route.addr.src_storage;
+    fcntl(conn->cm_channel->fd, F_SETFL, O_NONBLOCK);
+    for (int attempt = 1; !conn->lead; attempt++) {
+        if (make_id(conn, &conn->listener) &&
+            !rdma_bind_addr(conn->listener, (struct sockaddr *)&conn->port->ip) &&
+            !rdma_listen(conn->listener, 64)) {
+            conn->own.ip = conn->listener->route.addr.src_storage;
             break;
         }
         if (errno != EADDRINUSE || attempt == PORT_ATTEMPTS)
             return rb_verbs_failure(RB_CONNECT_FAILED, "listen with rdma_cm", error);
-        rdma_destroy_id(link->listener);
-        link->listener = NULL;
+        rdma_destroy_id(conn->listener);
+        conn->listener = NULL;
     }
     return RB_OK;
 }
 
 /* False, with errno set, at the deadline. */
-static bool next_event(const rb_link *link, message *next)
+static bool next_event(const rb_connection *conn, cm_event *next)
 {
     struct rdma_cm_event *event;
-    while (rdma_get_cm_event(link->cm_channel, &event)) {
+    while (rdma_get_cm_event(conn->cm_channel, &event)) {
         if (errno != EAGAIN && errno != EINTR)
             return false;
-        if (rb_now_s() >= link->deadline_s || rb_interrupted()) {
+        if (rb_now_s() >= conn->deadline_s || rb_interrupted()) {
             errno = EINTR;
             return false;
         }
-        rb_sleep_on(link->cm_channel->fd, link->deadline_s - rb_now_s());
+        rb_sleep_on(conn->cm_channel->fd, conn->deadline_s - rb_now_s());
     }
-    *next = (message){.event = *event};
+    *next = (cm_event){.event = *event};
     /* Both kinds of parameters begin with the private data. */
-    if (event->param.conn.private_data && event->param.conn.private_data_len >= sizeof(greeting))
-        memcpy(&next->greeting, event->param.conn.private_data, sizeof(greeting));
+    if (event->param.conn.private_data &&
+        event->param.conn.private_data_len >= sizeof(private_data))
+        memcpy(&next->private_data, event->param.conn.private_data, sizeof(private_data));
     rdma_ack_cm_event(event);
     return true;
 }
 
-static bool is_expected(const message *next, enum rdma_cm_event_type type)
+static bool is_expected(const cm_event *next, enum rdma_cm_event_type type)
 {
     int status = next->event.status;
     if (status < 0)
@@ -160,124 +161,127 @@ static bool is_expected(const message *next, enum rdma_cm_event_type type)
     return next->event.event == type;
 }
 
-static bool await(const rb_link *link, enum rdma_cm_event_type type, message *next)
+static bool await(const rb_connection *conn, enum rdma_cm_event_type type, cm_event *next)
 {
-    return next_event(link, next) && is_expected(next, type);
+    return next_event(conn, next) && is_expected(next, type);
 }
 
-static struct rdma_conn_param parameters(const rb_link *link, uint32_t index, greeting *own)
+static struct rdma_conn_param parameters(const rb_connection *conn, uint32_t index,
+                                         private_data *own)
 {
-    uint32_t qp_number = link->queues[index].qp->qp_num;
+    uint32_t qp_number = conn->queues[index].qp->qp_num;
     memset(own, 0, sizeof *own);
-    own->token = link->spec.token;
-    own->keys = link->own_keys;
+    own->token = conn->settings.token;
+    own->keys = conn->own_keys;
     own->qp_number = qp_number;
     return (struct rdma_conn_param){.private_data = own,
                                     .private_data_len = sizeof *own,
-                                    .responder_resources = (uint8_t)link->spec.reads,
-                                    .initiator_depth = (uint8_t)link->spec.reads,
+                                    .responder_resources = (uint8_t)conn->settings.reads,
+                                    .initiator_depth = (uint8_t)conn->settings.reads,
                                     .flow_control = 1,
                                     .retry_count = RB_RETRIES,
                                     .rnr_retry_count = RB_RETRIES,
-                                    .srq = link->spec.srq,
+                                    .srq = conn->settings.srq,
                                     .qp_num = qp_number};
 }
 
-static bool learn_peer(rb_link *link, rb_queue *queue, const greeting *peer,
+static bool learn_peer(rb_connection *conn, rb_queue_pair *queue, const private_data *peer,
                        struct ibv_ah_attr *route)
 {
-    link->peer.keys = peer->keys;
+    conn->peer.keys = peer->keys;
     queue->remote_qp = peer->qp_number;
     queue->qkey = RDMA_UDP_QKEY;
-    if (link->spec.transport == RB_UD)
-        queue->ah = ibv_create_ah(link->port->pd, route);
-    return link->spec.transport != RB_UD || queue->ah;
+    if (conn->settings.transport == RB_UD)
+        queue->ah = ibv_create_ah(conn->port->pd, route);
+    return conn->settings.transport != RB_UD || queue->ah;
 }
 
-static rb_status dial(rb_link *link, uint32_t index, rb_error *error)
+static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error)
 {
-    rb_queue *queue = &link->queues[index];
-    int timeout_ms = (int)(link->timeout_s * 1e3);
-    message next;
+    rb_queue_pair *queue = &conn->queues[index];
+    int timeout_ms = (int)(conn->timeout_s * 1e3);
+    cm_event next;
     /* Without a source address, rdma_cm may choose another of the host's ports. */
-    if (!make_id(link, &queue->id) ||
-        rdma_resolve_addr(queue->id, (struct sockaddr *)&link->port->ip,
-                          (struct sockaddr *)&link->peer.ip, timeout_ms) ||
-        !await(link, RDMA_CM_EVENT_ADDR_RESOLVED, &next) ||
+    if (!make_id(conn, &queue->id) ||
+        rdma_resolve_addr(queue->id, (struct sockaddr *)&conn->port->ip,
+                          (struct sockaddr *)&conn->peer.ip, timeout_ms) ||
+        !await(conn, RDMA_CM_EVENT_ADDR_RESOLVED, &next) ||
         rdma_resolve_route(queue->id, timeout_ms) ||
-        !await(link, RDMA_CM_EVENT_ROUTE_RESOLVED, &next))
+        !await(conn, RDMA_CM_EVENT_ROUTE_RESOLVED, &next))
         return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
-    if (!make_qp(link, index))
+    if (!make_qp(conn, index))
         return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
-    greeting own;
-    struct rdma_conn_param request = parameters(link, index, &own);
-    if (rdma_connect(queue->id, &request) || !await(link, RDMA_CM_EVENT_ESTABLISHED, &next) ||
-        !learn_peer(link, queue, &next.greeting, &next.event.param.ud.ah_attr))
+    private_data own;
+    struct rdma_conn_param request = parameters(conn, index, &own);
+    if (rdma_connect(queue->id, &request) || !await(conn, RDMA_CM_EVENT_ESTABLISHED, &next) ||
+        !learn_peer(conn, queue, &next.private_data, &next.event.param.ud.ah_attr))
         return rb_verbs_failure(RB_CONNECT_FAILED, "connect by rdma_cm", error);
-    if (next.greeting.token == link->spec.token)
+    if (next.private_data.token == conn->settings.token)
         return RB_OK;
     rb_fail(error, "something other than the peer answered at its address");
     return RB_CONNECT_FAILED;
 }
 
-static rb_status dial_all(rb_link *link, rb_error *error)
+static rb_status connect_all(rb_connection *conn, rb_error *error)
 {
-    for (uint32_t index = 0, attempt = 1; index < link->spec.qps;) {
-        rb_status status = dial(link, index, error);
+    for (uint32_t index = 0, attempt = 1; index < conn->settings.qps;) {
+        rb_status status = connect_qp(conn, index, error);
         if (status == RB_OK)
             index++;
         else if (errno == EADDRINUSE && attempt++ < PORT_ATTEMPTS)
-            rb_link_drop_qp(&link->queues[index]);
+            rb_conn_drop_qp(&conn->queues[index]);
         else
             return status;
     }
     return RB_OK;
 }
 
-static rb_status answer(rb_link *link, uint32_t index, const message *request, rb_error *error)
+static rb_status accept_qp(rb_connection *conn, uint32_t index, const cm_event *request,
+                           rb_error *error)
 {
-    rb_queue *queue = &link->queues[index];
+    rb_queue_pair *queue = &conn->queues[index];
     queue->id = request->event.id;
-    if (!make_qp(link, index))
+    if (!make_qp(conn, index))
         return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
     struct ibv_ah_attr route = {0}; /* a datagram request brings no way back */
-    if (link->spec.transport == RB_UD && rb_link_route(link, index, &route, error) != RB_OK)
+    if (conn->settings.transport == RB_UD && rb_conn_route(conn, index, &route, error) != RB_OK)
         return RB_CONNECT_FAILED;
-    greeting own;
-    struct rdma_conn_param reply = parameters(link, index, &own);
-    if (!learn_peer(link, queue, &request->greeting, &route) || rdma_accept(queue->id, &reply))
+    private_data own;
+    struct rdma_conn_param reply = parameters(conn, index, &own);
+    if (!learn_peer(conn, queue, &request->private_data, &route) || rdma_accept(queue->id, &reply))
         return rb_verbs_failure(RB_CONNECT_FAILED, "accept the connection", error);
     return RB_OK;
 }
 
-static rb_status answer_all(rb_link *link, rb_error *error)
+static rb_status accept_all(rb_connection *conn, rb_error *error)
 {
     uint32_t accepted = 0, established = 0;
-    while ((link->spec.transport == RB_UD ? accepted : established) < link->spec.qps) {
-        message next;
-        if (!next_event(link, &next))
+    while ((conn->settings.transport == RB_UD ? accepted : established) < conn->settings.qps) {
+        cm_event next;
+        if (!next_event(conn, &next))
             return rb_verbs_failure(RB_CONNECT_FAILED, "accept a connection", error);
         if (next.event.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
             if (!is_expected(&next, RDMA_CM_EVENT_ESTABLISHED))
                 return rb_verbs_failure(RB_CONNECT_FAILED, "complete the connection", error);
             established++;
-        } else if (next.greeting.token != link->spec.token || accepted == link->spec.qps) {
+        } else if (next.private_data.token != conn->settings.token ||
+                   accepted == conn->settings.qps) {
             rdma_reject(next.event.id, NULL, 0);
             rdma_destroy_id(next.event.id);
         } else {
-            rb_status status = answer(link, accepted++, &next, error);
+            rb_status status = accept_qp(conn, accepted++, &next, error);
             if (status != RB_OK)
                 return status;
         }
     }
-    rdma_destroy_id(link->listener);
-    link->listener = NULL;
+    rdma_destroy_id(conn->listener);
+    conn->listener = NULL;
     return RB_OK;
 }
 
-rb_status rb_cm_connect(rb_link *link, double timeout_s, rb_error *error)
+rb_status rb_cm_connect(rb_connection *conn, double timeout_s, rb_error *error)
 {
-    link->timeout_s = timeout_s;
-    link->deadline_s = rb_now_s() + timeout_s;
-    return link->lead ? dial_all(link, error) : answer_all(link, error);
+    conn->timeout_s = timeout_s;
+    conn->deadline_s = rb_now_s() + timeout_s;
+    return conn->lead ? connect_all(conn, error) : accept_all(conn, error);
 }

@@ -15,18 +15,19 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
 
 /* queues.c. These leave errno set when they fail. */
 bool rb_port_probe(rb_open_port *port, uint32_t inline_size);
-bool rb_link_make_cqs(rb_link *link);
-bool rb_link_make_qp(rb_link *link, uint32_t index);
-void rb_link_drop_qp(rb_queue *queue);
+bool rb_conn_make_cqs(rb_connection *conn);
+bool rb_conn_make_qp(rb_connection *conn, uint32_t index);
+void rb_conn_drop_qp(rb_queue_pair *queue);
 
 /* link.c */
-rb_status rb_link_route(rb_link *link, uint32_t index, struct ibv_ah_attr *route, rb_error *error);
+rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
+                        rb_error *error);
 rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error);
 
 /* cm.c */
 bool rb_cm_find_address(rb_open_port *port, const char *device);
-rb_status rb_cm_open(rb_link *link, rb_error *error);
-rb_status rb_cm_connect(rb_link *link, double timeout_s, rb_error *error);
+rb_status rb_cm_open(rb_connection *conn, rb_error *error);
+rb_status rb_cm_connect(rb_connection *conn, double timeout_s, rb_error *error);
 
 /* Seven would mean "for ever": always for receiver-not-ready, and on rxe for both. */
 enum {

@@ -17,87 +17,88 @@ static struct ibv_cq_ex *make_extended_cq(const rb_open_port *port, uint32_t dep
     return cq ? cq : ibv_create_cq_ex(port->context, &attr);
 }
 
-bool rb_link_make_cqs(rb_link *link)
+bool rb_conn_make_cqs(rb_connection *conn)
 {
-    const rb_link_spec *spec = &link->spec;
-    struct ibv_context *context = link->port->context;
-    if (spec->events) {
-        link->channel = ibv_create_comp_channel(context);
-        if (!link->channel)
+    const rb_conn_settings *settings = &conn->settings;
+    struct ibv_context *context = conn->port->context;
+    if (settings->events) {
+        conn->channel = ibv_create_comp_channel(context);
+        if (!conn->channel)
             return false;
-        fcntl(link->channel->fd, F_SETFL, O_NONBLOCK);
+        fcntl(conn->channel->fd, F_SETFL, O_NONBLOCK);
     }
     /* As deep as the queues: after an error every request completes, signalled or not. */
-    uint32_t sends = spec->qps * spec->send_depth, receives = spec->qps * spec->receive_depth;
-    if (spec->new_api) {
-        link->extended_send_cq = make_extended_cq(link->port, sends, link->channel);
-        link->send_cq = link->extended_send_cq ? ibv_cq_ex_to_cq(link->extended_send_cq) : NULL;
+    uint32_t sends = settings->qps * settings->send_depth,
+             receives = settings->qps * settings->receive_depth;
+    if (settings->new_api) {
+        conn->extended_send_cq = make_extended_cq(conn->port, sends, conn->channel);
+        conn->send_cq = conn->extended_send_cq ? ibv_cq_ex_to_cq(conn->extended_send_cq) : NULL;
     } else {
-        link->send_cq = ibv_create_cq(context, (int)sends, NULL, link->channel, 0);
+        conn->send_cq = ibv_create_cq(context, (int)sends, NULL, conn->channel, 0);
     }
-    if (link->send_cq)
-        link->receive_cq = ibv_create_cq(context, (int)receives, NULL, link->channel, 0);
-    if (link->receive_cq && spec->srq) {
+    if (conn->send_cq)
+        conn->receive_cq = ibv_create_cq(context, (int)receives, NULL, conn->channel, 0);
+    if (conn->receive_cq && settings->srq) {
         struct ibv_srq_init_attr attr = {.attr = {.max_wr = receives, .max_sge = 1}};
-        link->srq = ibv_create_srq(link->port->pd, &attr);
+        conn->srq = ibv_create_srq(conn->port->pd, &attr);
     }
-    return link->receive_cq && (!spec->srq || link->srq);
+    return conn->receive_cq && (!settings->srq || conn->srq);
 }
 
 #if HAVE_DECL_IBV_WR_START
-static void ask_for_new_api(const rb_link *link, struct ibv_qp_init_attr_ex *attr)
+static void ask_for_new_api(const rb_connection *conn, struct ibv_qp_init_attr_ex *attr)
 {
     attr->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     attr->send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
-    if (link->spec.transport != RB_UD)
+    if (conn->settings.transport != RB_UD)
         attr->send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    if (link->spec.transport == RB_RC)
+    if (conn->settings.transport == RB_RC)
         attr->send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ;
-    if (link->spec.transport == RB_RC && link->port->caps.atomics)
+    if (conn->settings.transport == RB_RC && conn->port->caps.atomics)
         attr->send_ops_flags |=
             IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
 }
 #endif
 
-bool rb_link_make_qp(rb_link *link, uint32_t index)
+bool rb_conn_make_qp(rb_connection *conn, uint32_t index)
 {
     static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
-    const rb_link_spec *spec = &link->spec;
-    rb_queue *queue = &link->queues[index];
+    const rb_conn_settings *settings = &conn->settings;
+    rb_queue_pair *queue = &conn->queues[index];
     struct ibv_qp_init_attr_ex attr = {
-        .send_cq = link->send_cq,
-        .recv_cq = link->receive_cq,
-        .srq = link->srq,
-        .cap = {.max_send_wr = spec->send_depth,
-                .max_recv_wr = link->srq ? 0 : spec->receive_depth,
+        .send_cq = conn->send_cq,
+        .recv_cq = conn->receive_cq,
+        .srq = conn->srq,
+        .cap = {.max_send_wr = settings->send_depth,
+                .max_recv_wr = conn->srq ? 0 : settings->receive_depth,
                 .max_send_sge = 1,
-                .max_recv_sge = link->srq ? 0 : 1,
-                .max_inline_data = spec->inline_size},
-        .qp_type = types[spec->transport],
+                .max_recv_sge = conn->srq ? 0 : 1,
+                .max_inline_data = settings->inline_size},
+        .qp_type = types[settings->transport],
         .comp_mask = IBV_QP_INIT_ATTR_PD,
-        .pd = link->port->qp_pd,
+        .pd = conn->port->qp_pd,
     };
 #if HAVE_DECL_IBV_WR_START
-    if (spec->new_api)
-        ask_for_new_api(link, &attr);
+    if (settings->new_api)
+        ask_for_new_api(conn, &attr);
 #endif
     if (queue->id)
         queue->qp = rdma_create_qp_ex(queue->id, &attr) ? NULL : queue->id->qp;
     else
-        queue->qp = ibv_create_qp_ex(link->port->context, &attr);
+        queue->qp = ibv_create_qp_ex(conn->port->context, &attr);
 #if HAVE_DECL_IBV_WR_START
-    if (queue->qp && spec->new_api)
+    if (queue->qp && settings->new_api)
         queue->extended = ibv_qp_to_qp_ex(queue->qp);
 #endif
-    if (queue->qp &&
-        (attr.cap.max_inline_data < spec->inline_size || (spec->new_api && !queue->extended))) {
+    if (queue->qp && (attr.cap.max_inline_data < settings->inline_size ||
+                      (settings->new_api && !queue->extended))) {
         errno = EOPNOTSUPP;
         return false;
     }
     return queue->qp;
 }
 
-void rb_link_drop_qp(rb_queue *queue)
+void rb_conn_drop_qp(rb_queue_pair *queue)
 {
     if (queue->qp && queue->id)
         rdma_destroy_qp(queue->id);
@@ -107,21 +108,21 @@ void rb_link_drop_qp(rb_queue *queue)
         ibv_destroy_ah(queue->ah);
     if (queue->id)
         rdma_destroy_id(queue->id);
-    *queue = (rb_queue){0};
+    *queue = (rb_queue_pair){0};
 }
 
 static bool can_make(rb_open_port *port, rb_transport transport, bool new_api, uint32_t inline_size)
 {
-    rb_link_spec spec = {.transport = transport,
-                         .new_api = new_api,
-                         .qps = 1,
-                         .send_depth = 16,
-                         .receive_depth = 16,
-                         .inline_size = inline_size};
-    rb_link *link = rb_link_new(port, &spec, true, (rb_keys){0}, NULL, NULL);
-    bool made = rb_link_make_cqs(link) && rb_link_make_qp(link, 0);
+    rb_conn_settings settings = {.transport = transport,
+                                 .new_api = new_api,
+                                 .qps = 1,
+                                 .send_depth = 16,
+                                 .receive_depth = 16,
+                                 .inline_size = inline_size};
+    rb_connection *conn = rb_conn_new(port, &settings, true, (rb_keys){0}, NULL, NULL);
+    bool made = rb_conn_make_cqs(conn) && rb_conn_make_qp(conn, 0);
     int cause = errno;
-    rb_link_close(link);
+    rb_conn_close(conn);
     errno = cause;
     return made;
 }

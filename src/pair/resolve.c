@@ -19,7 +19,7 @@ typedef struct {
     const rb_test_options *request;
     const rb_kernel *kernel;
     const rb_caps *caps;
-    rb_pair_settings *work;
+    rb_pair_settings *settings;
     rb_error *why;
 } resolver;
 
@@ -74,7 +74,7 @@ uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool f
 static bool can_run(const resolver *r)
 {
     const rb_caps *caps = r->caps;
-    rb_transport transport = r->work->link.transport;
+    rb_transport transport = r->settings->link.transport;
     if (!caps->transports[transport].works)
         return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
                        caps->transports[RB_RC].works   ? "the tests can run with -c RC"
@@ -84,9 +84,9 @@ static bool can_run(const resolver *r)
         return rb_fail(r->why, "the device has no atomic operations");
     if (r->kernel->op == RB_READ && !caps->max_reads)
         return rb_fail(r->why, "the device has no RDMA read");
-    if (transport == RB_UD && r->work->size > caps->mtu)
+    if (transport == RB_UD && r->settings->size > caps->mtu)
         return rb_fail(r->why, "a UD message must fit in the MTU of %u bytes", caps->mtu);
-    if (r->work->with_immediate && caps->fabric == RB_IWARP)
+    if (r->settings->with_immediate && caps->fabric == RB_IWARP)
         return rb_fail(r->why, "%s needs immediate data, which iWARP lacks",
                        r->request->with_immediate ? "--write_with_imm" : "-e");
     return true;
@@ -113,7 +113,7 @@ static bool resolve_cm(const resolver *r)
         option = "--pkey or --pkey_index";
     else if (request->qp_timeout != RB_NONE && (iwarp || !HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT))
         option = "-u";
-    else if (r->work->link.traffic_class && iwarp && r->caps->software)
+    else if (r->settings->link.traffic_class && iwarp && r->caps->software)
         option = "-T or --tclass";
     if (option)
         return rb_fail(r->why, "%s cannot be applied under rdma_cm%s; leave it out", option,
@@ -125,24 +125,24 @@ static bool resolve_cm(const resolver *r)
 static bool resolve_path(const resolver *r)
 {
     /* Software has no flow control: behind other flows' queues it would retransmit for ever. */
-    bool queues = r->caps->software && (r->work->together || r->work->bidirectional);
+    bool queues = r->caps->software && (r->settings->together || r->settings->bidirectional);
     const rb_test_options *request = r->request;
-    rb_link_spec *link = &r->work->link;
-    link->use_cm = request->use_cm || r->caps->fabric == RB_IWARP;
-    link->events = request->events;
-    link->srq = request->srq;
-    link->mtu = given_or(request->mtu, 4096);
-    link->service_level = set_or(request->service_level, 0);
-    link->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
-    link->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
-    link->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
+    rb_conn_settings *conn = &r->settings->link;
+    conn->use_cm = request->use_cm || r->caps->fabric == RB_IWARP;
+    conn->events = request->events;
+    conn->srq = request->srq;
+    conn->mtu = given_or(request->mtu, 4096);
+    conn->service_level = set_or(request->service_level, 0);
+    conn->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
+    conn->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
+    conn->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
     /* The traffic class is in the GRH. */
-    link->gid_chosen = request->gid_chosen || link->traffic_class;
-    if (link->transport == RB_UD && r->work->size > link->mtu)
-        return rb_fail(r->why, "a UD message must fit in -m %u", link->mtu);
-    return within(r, "-s", r->work->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
+    conn->gid_chosen = request->gid_chosen || conn->traffic_class;
+    if (conn->transport == RB_UD && r->settings->size > conn->mtu)
+        return rb_fail(r->why, "a UD message must fit in -m %u", conn->mtu);
+    return within(r, "-s", r->settings->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
            within(r, "-m", request->mtu, r->caps->mtu) &&
-           within(r, "-o", request->reads, r->caps->max_reads) && (!link->use_cm || resolve_cm(r));
+           within(r, "-o", request->reads, r->caps->max_reads) && (!conn->use_cm || resolve_cm(r));
 }
 
 /* EFA, the device that has no RC, also takes no request that is not signalled. */
@@ -154,21 +154,21 @@ static bool signals_all(const resolver *r)
 /* A batch is posted in lists and signalled at intervals, so one must divide the other. */
 static bool resolve_batch(const resolver *r, uint32_t most)
 {
-    rb_pair_settings *work = r->work;
-    uint64_t bytes = work->verify           ? (4 << 20) / work->link.qps
-                     : work->proven_by_read ? 1 << 20
-                                            : 256 << 10;
-    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / work->size, RB_MIN(most, 32)), 1);
+    rb_pair_settings *settings = r->settings;
+    uint64_t bytes = settings->verify           ? (4 << 20) / settings->link.qps
+                     : settings->proven_by_read ? 1 << 20
+                                                : 256 << 10;
+    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / settings->size, RB_MIN(most, 32)), 1);
     uint32_t list = r->request->post_list,
              every = given_or(r->request->signal_every, signals_all(r));
     if (!list)
         for (list = usual; every % list;)
             list--;
     every = given_or(every, RB_MAX(usual / list, 1) * list);
-    work->post_list = list;
-    work->batch = RB_MAX(list, every);
-    work->signal_every = work->proven_by_read ? work->batch : every;
-    return work->batch % RB_MIN(list, every) == 0 ||
+    settings->post_list = list;
+    settings->batch = RB_MAX(list, every);
+    settings->signal_every = settings->proven_by_read ? settings->batch : every;
+    return settings->batch % RB_MIN(list, every) == 0 ||
            rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
 }
 
@@ -176,60 +176,67 @@ static bool resolve_stream(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
     const rb_caps *caps = r->caps;
-    rb_pair_settings *work = r->work;
-    rb_link_spec *link = &work->link;
-    link->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
-    work->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
-    uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / link->qps);
-    uint32_t receive_room = link->srq ? RB_MIN(room, caps->max_srq_wr / link->qps) : room;
-    if (!within(r, "-q", link->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
+    rb_pair_settings *settings = r->settings;
+    rb_conn_settings *conn = &settings->link;
+    conn->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
+    settings->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
+    uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / conn->qps);
+    uint32_t receive_room = conn->srq ? RB_MIN(room, caps->max_srq_wr / conn->qps) : room;
+    if (!within(r, "-q", conn->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
         return false;
-    uint32_t each = work->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
-    work->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
-    bool consumes = r->kernel->op == RB_SEND || work->with_immediate;
-    link->receive_depth = given_or(
-        request->rx_depth, consumes ? RB_MIN(STREAM_RECEIVES, receive_room) : link->receive_depth);
-    uint32_t most = RB_MIN(work->depth / 4, consumes ? link->receive_depth / 2 : UINT32_MAX);
+    uint32_t each = settings->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
+    settings->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
+    bool uses_receives = r->kernel->op == RB_SEND || settings->with_immediate;
+    conn->receive_depth =
+        given_or(request->rx_depth,
+                 uses_receives ? RB_MIN(STREAM_RECEIVES, receive_room) : conn->receive_depth);
+    uint32_t most =
+        RB_MIN(settings->depth / 4, uses_receives ? conn->receive_depth / 2 : UINT32_MAX);
     if (!resolve_batch(r, most))
         return false;
     if (!request->tx_depth)
-        work->depth = RB_MAX(work->depth, RB_MIN(2 * work->batch, deepest));
-    if (!request->rx_depth && consumes)
-        link->receive_depth = RB_MAX(link->receive_depth, RB_MIN(4 * work->batch, receive_room));
-    link->send_depth = each * work->depth + RB_SPARE_SENDS;
-    link->new_api &= work->post_list == 1 && !work->proven_by_read; /* a list is one call already */
-    work->ramp_depth = !request->tx_depth && !work->verify && link->transport == RB_RC;
-    work->ramp_size = work->ramp_depth && fill && !work->bidirectional && !caps->software;
-    if (work->batch > work->depth || (consumes && work->batch > link->receive_depth / 2))
-        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", work->depth,
-                       consumes ? " and half the receive depth (-r)" : "");
-    return within(r, "-t", work->depth, deepest) &&
-           within(r, "-r", link->receive_depth, receive_room);
+        settings->depth = RB_MAX(settings->depth, RB_MIN(2 * settings->batch, deepest));
+    if (!request->rx_depth && uses_receives)
+        conn->receive_depth =
+            RB_MAX(conn->receive_depth, RB_MIN(4 * settings->batch, receive_room));
+    conn->send_depth = each * settings->depth + RB_SPARE_SENDS;
+    conn->new_api &=
+        settings->post_list == 1 && !settings->proven_by_read; /* a list is one call already */
+    settings->ramp_depth = !request->tx_depth && !settings->verify && conn->transport == RB_RC;
+    settings->ramp_size =
+        settings->ramp_depth && fill && !settings->bidirectional && !caps->software;
+    if (settings->batch > settings->depth ||
+        (uses_receives && settings->batch > conn->receive_depth / 2))
+        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s",
+                       settings->depth, uses_receives ? " and half the receive depth (-r)" : "");
+    return within(r, "-t", settings->depth, deepest) &&
+           within(r, "-r", conn->receive_depth, receive_room);
 }
 
 static bool resolve_queues(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
-    rb_pair_settings *work = r->work;
-    rb_link_spec *link = &work->link;
+    rb_pair_settings *settings = r->settings;
+    rb_conn_settings *conn = &settings->link;
     bool streams = r->kernel->kind == RB_BANDWIDTH;
     bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
-    uint32_t granted = r->caps->transports[link->transport].max_inline;
+    uint32_t granted = r->caps->transports[conn->transport].max_inline;
     uint32_t usual = RB_MIN(granted, streams ? STREAM_INLINE : LATENCY_INLINE);
-    link->inline_size =
-        carries ? set_or(request->inline_size, work->size <= usual ? (uint32_t)work->size : 0) : 0;
-    link->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
-                    r->caps->transports[link->transport].new_api;
-    link->qps = work->depth = work->post_list = work->batch = 1;
+    conn->inline_size = carries ? set_or(request->inline_size,
+                                         settings->size <= usual ? (uint32_t)settings->size : 0)
+                                : 0;
+    conn->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
+                    r->caps->transports[conn->transport].new_api;
+    conn->qps = settings->depth = settings->post_list = settings->batch = 1;
     bool rarely = r->kernel->kind == RB_LATENCY && r->kernel->follow && !signals_all(r);
-    work->signal_every = rarely ? RB_TURNS : 1;
-    link->send_depth = 2 * RB_TURNS + RB_SPARE_SENDS;
-    link->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
-    if (link->srq && !r->caps->max_srq_wr)
+    settings->signal_every = rarely ? RB_RING : 1;
+    conn->send_depth = 2 * RB_RING + RB_SPARE_SENDS;
+    conn->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
+    if (conn->srq && !r->caps->max_srq_wr)
         return rb_fail(r->why, "--use_srq: the device has no shared receive queues");
-    return within(r, "-I", link->inline_size, granted) &&
+    return within(r, "-I", conn->inline_size, granted) &&
            (streams ? resolve_stream(r, fill)
-                    : within(r, "-r", link->receive_depth,
+                    : within(r, "-r", conn->receive_depth,
                              RB_MIN(r->caps->max_qp_wr, r->caps->max_cqe)));
 }
 
@@ -248,40 +255,41 @@ static double default_duration_s(const resolver *r, const rb_test *test)
 static void resolve_time(const resolver *r, const rb_test *test)
 {
     const rb_test_options *request = r->request;
-    rb_pair_settings *work = r->work;
-    work->iterations = request->iterations;
-    work->duration_s = request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
+    rb_pair_settings *settings = r->settings;
+    settings->iterations = request->iterations;
+    settings->duration_s =
+        request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
 
     if (r->kernel->kind == RB_CHECK &&
-        (test->added_check || (!work->iterations && request->duration_s <= 0)))
-        work->iterations = r->caps->software ? 4 : 16;
-    work->until_settled = r->kernel->kind == RB_LATENCY && !work->iterations &&
-                          request->duration_s <= 0 && !test->together;
+        (test->added_check || (!settings->iterations && request->duration_s <= 0)))
+        settings->iterations = r->caps->software ? 4 : 16;
+    settings->until_settled = r->kernel->kind == RB_LATENCY && !settings->iterations &&
+                              request->duration_s <= 0 && !test->together;
     /* The load starts before the latency that it burdens, and ends after it. */
-    double load_s = 0.2 + 1.5 * work->duration_s, gate_skew_s = 0.05;
+    double load_s = 0.2 + 1.5 * settings->duration_s, gate_skew_s = 0.05;
     if (test->role == RB_LOADED) {
-        work->delay_s = gate_skew_s + work->duration_s / 10;
-        work->load_s = load_s - gate_skew_s;
+        settings->delay_s = gate_skew_s + settings->duration_s / 10;
+        settings->load_s = load_s - gate_skew_s;
     }
     if (test->role == RB_LOAD)
-        work->duration_s = load_s;
+        settings->duration_s = load_s;
 }
 
 rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
-                              const rb_caps *caps, rb_pair_settings *work, rb_error *why)
+                              const rb_caps *caps, rb_pair_settings *settings, rb_error *why)
 {
     const rb_kernel *kernel = test->kernel;
-    resolver r = {request, kernel, caps, work, why};
-    *work = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
-                               .size = test->size,
-                               .together = test->together,
-                               .bidirectional = test->bidirectional,
-                               .compare_and_swap = request->compare_and_swap,
-                               .verify = request->verify && kernel->kind != RB_CHECK,
-                               .histogram = request->histogram,
-                               .link.transport = test->transport};
+    resolver r = {request, kernel, caps, settings, why};
+    *settings = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
+                                   .size = test->size,
+                                   .together = test->together,
+                                   .bidirectional = test->bidirectional,
+                                   .compare_and_swap = request->compare_and_swap,
+                                   .verify = request->verify && kernel->kind != RB_CHECK,
+                                   .histogram = request->histogram,
+                                   .link.transport = test->transport};
     /* A write raises no event, and on UC only a completion shows that it arrived. */
-    work->with_immediate =
+    settings->with_immediate =
         kernel->op == RB_WRITE && (request->with_immediate || test->transport != RB_RC ||
                                    (request->events && kernel->kind == RB_LATENCY));
     if (!can_run(&r))
@@ -292,28 +300,30 @@ rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *tes
     return RB_READY;
 }
 
-rb_layout rb_work_layout(const rb_pair_settings *work)
+rb_layout rb_buffer_layout(const rb_pair_settings *settings)
 {
-    const rb_kernel *kernel = &rb_kernels[work->kernel];
+    const rb_kernel *kernel = &rb_kernels[settings->kernel];
     bool streams = kernel->kind == RB_BANDWIDTH;
     /* A line or a page before each slot takes a datagram's header. */
-    uint64_t unit = work->size >= 4096 ? 4096 : 64;
-    rb_layout layout = {.stride = round_up(work->size, unit) + unit, .outs = streams ? 1 : 2};
+    uint64_t unit = settings->size >= 4096 ? 4096 : 64;
+    rb_layout layout = {.stride = round_up(settings->size, unit) + unit, .outs = streams ? 1 : 2};
     layout.first = round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
-    layout.lane_ins = work->verify ? work->batch + 1 : 0;
+    layout.ins_per_qp = settings->verify ? settings->batch + 1 : 0;
     /* An adapter serialises small writes to one address. */
-    layout.ins = work->verify ? layout.lane_ins * work->link.qps : streams && unit == 64 ? 16 : 1;
+    layout.ins = settings->verify        ? layout.ins_per_qp * settings->link.qps
+                 : streams && unit == 64 ? 16
+                                         : 1;
     if (kernel->op == RB_ATOMIC)
         layout.outs = RB_MAX(layout.ins, 2);
     layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;
     return layout;
 }
 
-void rb_pair_need(const rb_pair_settings *work, rb_memory_need *most)
+void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most)
 {
-    uint64_t bytes = rb_work_layout(work).bytes;
+    uint64_t bytes = rb_buffer_layout(settings).bytes;
     uint64_t *region =
-        rb_kernels[work->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
+        rb_kernels[settings->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
     *region = RB_MAX(*region, bytes);
     most->strict = RB_MAX(most->strict, sizeof(rb_control));
 }

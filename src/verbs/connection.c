@@ -1,0 +1,299 @@
+/* A link's life, and connecting it by addresses that MPI carried. */
+#include "internal.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <pthread.h>
+#include <rdma/rdma_cma.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    QKEY = 0x52424e43,
+    HOP_LIMIT = 64,
+    RNR_TIMER_640_US = 12
+};
+
+size_t rb_conn_info_bytes(const rb_conn_settings *settings)
+{
+    return offsetof(rb_conn_info, qp_numbers) + settings->qps * sizeof(uint32_t);
+}
+
+rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings, bool lead,
+                           rb_keys keys, rb_post_receives_fn *post_receives, void *context)
+{
+    rb_connection *conn = rb_alloc(1, sizeof *conn);
+    conn->port = port;
+    conn->settings = *settings;
+    conn->lead = lead;
+    conn->own_keys = keys;
+    conn->post_receives = post_receives;
+    conn->context = context;
+    conn->queues = rb_alloc(settings->qps, sizeof *conn->queues);
+    conn->addressing = "";
+    uint64_t now = rb_monotonic_ns();
+    conn->own.nonce = (uint32_t)rb_random(&now);
+    return conn;
+}
+
+rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error)
+{
+    rb_fail(error, "cannot %s: %s", doing,
+            errno == EINTR ? "no answer before the deadline" : strerror(errno));
+    return status;
+}
+
+static bool modify(const rb_queue_pair *queue, struct ibv_qp_attr *attr, int mask)
+{
+    int failure = ibv_modify_qp(queue->qp, attr, mask | IBV_QP_STATE);
+    errno = failure > 0 ? failure : errno;
+    return !failure;
+}
+
+static bool to_init(const rb_connection *conn, const rb_queue_pair *queue)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
+                               .pkey_index = conn->port->pkey_index,
+                               .port_num = conn->port->number,
+                               .qkey = QKEY,
+                               .qp_access_flags = IBV_ACCESS_REMOTE_WRITE};
+    if (conn->settings.transport == RB_RC)
+        attr.qp_access_flags |=
+            IBV_ACCESS_REMOTE_READ | (conn->port->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    return modify(queue, &attr,
+                  IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+                      (conn->settings.transport == RB_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
+}
+
+rb_status rb_conn_open(rb_connection *conn, rb_error *error)
+{
+    rb_port_refresh(conn->port);
+    conn->own.address = conn->port->address;
+    conn->own.pkey = conn->settings.use_cm ? 0 : conn->port->pkey;
+    if (!conn->own.address.active) {
+        rb_fail(error, "the port is down");
+        return RB_PORT_DOWN;
+    }
+    if (!rb_conn_make_cqs(conn))
+        return rb_verbs_failure(RB_HOST_ERROR, "make completion queues", error);
+    if (conn->settings.use_cm)
+        return rb_cm_open(conn, error);
+    conn->own.keys = conn->own_keys;
+    for (uint32_t i = 0; i < conn->settings.qps; i++) {
+        if (!rb_conn_make_qp(conn, i) || !to_init(conn, &conn->queues[i]) ||
+            !conn->post_receives(conn->context, i))
+            return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+        conn->own.qp_numbers[i] = conn->queues[i].qp->qp_num;
+    }
+    return RB_OK;
+}
+
+/* The lead's table comes first at both ends, so that they break ties alike. */
+static bool match_gids(const rb_connection *conn, const rb_gid **own, const rb_gid **peer)
+{
+    return conn->lead ? rb_gids_match(&conn->own.address, &conn->peer.address, own, peer)
+                      : rb_gids_match(&conn->peer.address, &conn->own.address, peer, own);
+}
+
+static bool uses_gids(const rb_connection *conn)
+{
+    return conn->port->caps.fabric != RB_INFINIBAND || conn->settings.gid_chosen ||
+           conn->own.address.needs_grh || conn->peer.address.needs_grh ||
+           (conn->own.address.active && !conn->own.address.lid); /* EFA */
+}
+
+rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
+                        rb_error *error)
+{
+    *route = (struct ibv_ah_attr){.dlid = conn->peer.address.lid,
+                                  .sl = (uint8_t)conn->settings.service_level,
+                                  .is_global = uses_gids(conn),
+                                  .port_num = conn->port->number};
+    conn->addressing = "LID";
+    if (!route->is_global)
+        return RB_OK;
+    const rb_gid *own, *peer;
+    if (!match_gids(conn, &own, &peer)) {
+        rb_fail(error, "the two ports have no kind of GID in common; check their IP addresses");
+        return RB_CONNECT_FAILED;
+    }
+    /* Switches hash the flow label. It is fixed for a pair, so that a retest keeps its path. */
+    uint64_t flow = conn->settings.flow + index;
+    route->grh = (struct ibv_global_route){.dgid = peer->value,
+                                           .flow_label = 1 + rb_random_below(&flow, 0xfffff),
+                                           .sgid_index = (uint8_t)own->index,
+                                           .hop_limit = HOP_LIMIT,
+                                           .traffic_class = (uint8_t)conn->settings.traffic_class};
+    conn->addressing =
+        own->kind == RB_GID_INFINIBAND ? "LID and GRH" : rb_gid_kind_names[own->kind];
+    return RB_OK;
+}
+
+static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error)
+{
+    static const struct {
+        int to_receive, to_send;
+    } masks[] = {
+        [RB_RC] = {IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+                   IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+                       IBV_QP_MAX_QP_RD_ATOMIC},
+        [RB_UC] = {IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN, IBV_QP_SQ_PSN},
+        [RB_UD] = {0, IBV_QP_SQ_PSN},
+    };
+    const rb_conn_settings *settings = &conn->settings;
+    rb_queue_pair *queue = &conn->queues[index];
+    queue->remote_qp = conn->peer.qp_numbers[index];
+    queue->qkey = QKEY;
+    /* QP numbers are reused, so each link counts packets from a new start: stray ones miss. */
+    uint32_t first_packet = (conn->own.nonce ^ conn->peer.nonce) & 0xffffff;
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
+                               .path_mtu = (enum ibv_mtu)(__builtin_ctz(conn->mtu) - 7),
+                               .dest_qp_num = queue->remote_qp,
+                               .rq_psn = first_packet,
+                               .sq_psn = first_packet,
+                               .max_dest_rd_atomic = (uint8_t)settings->reads,
+                               .max_rd_atomic = (uint8_t)settings->reads,
+                               .min_rnr_timer = RNR_TIMER_640_US,
+                               .timeout = (uint8_t)settings->qp_timeout,
+                               .retry_cnt = RB_RETRIES,
+                               .rnr_retry = RB_RETRIES};
+    rb_status status = rb_conn_route(conn, index, &attr.ah_attr, error);
+    if (status != RB_OK)
+        return status;
+    if (settings->transport == RB_UD)
+        queue->ah = ibv_create_ah(conn->port->pd, &attr.ah_attr);
+    if ((settings->transport == RB_UD && !queue->ah) ||
+        !modify(queue, &attr, masks[settings->transport].to_receive))
+        return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
+    attr.qp_state = IBV_QPS_RTS;
+    if (!modify(queue, &attr, masks[settings->transport].to_send))
+        return rb_verbs_failure(RB_CONNECT_FAILED, "make the queue pair ready to send", error);
+    return RB_OK;
+}
+
+/* rdma_cm takes the MTU from the connecting side or the subnet manager, and offers no choice. */
+static rb_status learn_mtu(rb_connection *conn, rb_error *error)
+{
+    struct ibv_qp_attr attr;
+    struct ibv_qp_init_attr initial;
+    if (conn->settings.transport != RB_RC || conn->port->caps.fabric == RB_IWARP ||
+        ibv_query_qp(conn->queues[0].qp, &attr, IBV_QP_PATH_MTU, &initial))
+        return RB_OK;
+    uint32_t smaller = conn->mtu;
+    conn->mtu = 128U << attr.path_mtu;
+    if (conn->mtu <= smaller)
+        return RB_OK;
+    rb_fail(error,
+            "rdma_cm chose a larger MTU than the %u that both ports take; give them one MTU, or "
+            "leave out -R",
+            smaller);
+    return RB_CONNECT_FAILED;
+}
+
+rb_status rb_conn_connect(rb_connection *conn, double timeout_s, rb_error *error)
+{
+    conn->mtu = RB_MIN(conn->settings.mtu, RB_MIN(conn->own.address.mtu, conn->peer.address.mtu));
+    rb_status status = RB_OK;
+    if (conn->settings.use_cm) {
+        rb_break_calls_after(timeout_s);
+        status = rb_cm_connect(conn, timeout_s, error);
+        rb_break_calls_after(0);
+        status = status == RB_OK ? learn_mtu(conn, error) : status;
+        conn->addressing = "rdma_cm";
+    }
+    for (uint32_t i = 0; !conn->settings.use_cm && status == RB_OK && i < conn->settings.qps; i++)
+        status = connect_qp(conn, i, error);
+    conn->connected = status == RB_OK;
+    return status;
+}
+
+static void tear_down(rb_connection *conn)
+{
+    for (uint32_t i = 0; i < conn->settings.qps; i++)
+        rb_conn_drop_qp(&conn->queues[i]);
+    if (conn->listener)
+        rdma_destroy_id(conn->listener);
+    if (conn->cm_channel)
+        rdma_destroy_event_channel(conn->cm_channel);
+    if (conn->srq)
+        ibv_destroy_srq(conn->srq);
+    if (conn->receive_cq)
+        ibv_destroy_cq(conn->receive_cq);
+    if (conn->send_cq)
+        ibv_destroy_cq(conn->send_cq);
+    if (conn->channel)
+        ibv_destroy_comp_channel(conn->channel);
+    free(conn->queues);
+    free(conn);
+}
+
+static void *tear_down_slowly(void *argument)
+{
+    rb_open_port *port = ((rb_connection *)argument)->port;
+    tear_down(argument);
+    port->closing--;
+    return NULL;
+}
+
+void rb_conn_close(rb_connection *conn)
+{
+    for (rb_queue_pair *queue = conn->queues;
+         conn->connected && queue < conn->queues + conn->settings.qps; queue++) {
+        if (queue->id && conn->settings.transport == RB_RC)
+            rdma_disconnect(queue->id);
+        /* Stuck work would otherwise hold up the destruction. */
+        modify(queue, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, 0);
+    }
+    /* Destroying a half-made iWARP connection takes 10 s, and no signal shortens that. */
+    pthread_t thread;
+    if (conn->settings.use_cm && !conn->connected && conn->queues[0].id) {
+        rb_open_port *port = conn->port;
+        port->closing++;
+        if (!pthread_create(&thread, NULL, tear_down_slowly, conn)) {
+            pthread_detach(thread);
+            return;
+        }
+        port->closing--;
+    }
+    tear_down(conn);
+}
+
+bool rb_conn_in_order(const rb_connection *conn, enum ibv_wr_opcode opcode)
+{
+#if HAVE_DECL_IBV_QUERY_QP_DATA_IN_ORDER
+    return ibv_query_qp_data_in_order(conn->queues[0].qp, opcode, 0) == 1;
+#else
+    (void)conn, (void)opcode;
+    return false;
+#endif
+}
+
+static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, const rb_gid *gid)
+{
+    char address[64] = "no address";
+    if (info->ip.ss_family)
+        getnameinfo((const struct sockaddr *)&info->ip, sizeof info->ip, address, sizeof address,
+                    NULL, 0, NI_NUMERICHOST);
+    else if (!uses_gids(conn))
+        RB_SET(address, "LID %u", info->address.lid);
+    else if (info->address.gid_count)
+        rb_gid_text(gid, address, sizeof address);
+    rb_label text;
+    RB_SET(text.text, "%s (%s%s)", info->label.text,
+           !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);
+    return text;
+}
+
+rb_error rb_conn_path(const rb_connection *conn)
+{
+    const rb_gid *own = conn->own.address.gids, *peer = conn->peer.address.gids;
+    match_gids(conn, &own, &peer);
+    rb_error path;
+    rb_fail(&path, "%s to %s, MTU %u", end_text(conn, &conn->own, own).text,
+            end_text(conn, &conn->peer, peer).text, conn->mtu);
+    if (conn->peer.pkey && (conn->own.pkey ^ conn->peer.pkey) & 0x7fff)
+        rb_fail(&path, "%s, in different partitions (0x%04x and 0x%04x): choose one with --pkey",
+                path.text, conn->own.pkey, conn->peer.pkey);
+    return path;
+}
