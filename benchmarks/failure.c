@@ -50,13 +50,13 @@ static bool drain(rb_session *session, struct ibv_cq *cq)
 /* Flushes on one queue may overtake the error on the other that caused them. */
 void rb_find_cause(rb_session *session)
 {
-    const rb_connection *conn = session->conn;
+    const rb_connection *conn = session->resources.conn;
     double until = rb_now_s() + session->settings.deadlines.find_cause_s;
     while (conn->connected && session->results.failure < RB_CAUSE && rb_now_s() < until)
         if (!drain(session, conn->send_cq) && !drain(session, conn->receive_cq))
             rb_sleep_on(-1, 0.005);
     rb_error events = {0};
-    rb_port_take_events(&session->resources->port, &events);
+    rb_port_take_events(&session->worker->port, &events);
     if (!*events.text)
         return;
     rb_fail(&session->results.why, "%s%s", session->results.why.text, events.text);
@@ -66,7 +66,7 @@ void rb_find_cause(rb_session *session)
 
 void rb_explain(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
 {
-    const rb_connection *conn = session->conn;
+    const rb_connection *conn = session->resources.conn;
     const rb_end_results *ends[] = {&session->results, peer};
     const char *names[] = {conn->own.label.text,
                            *conn->peer.label.text ? conn->peer.label.text : "its peer"};

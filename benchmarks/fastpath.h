@@ -1,56 +1,92 @@
-/* Posting and waiting, inlined into the timed loops. */
+/* What the kernels share. Posting and waiting are inlined into the timed loops. */
 #ifndef BENCHMARKS_FASTPATH_H
 #define BENCHMARKS_FASTPATH_H
 
-#include "rdmabench/benchmarks.h"
+#include "rdmabench/session.h"
+
+#define RB_LEAD_ONLY_KERNEL(name, summary, kind, op, loosest, lead) \
+    bool lead(rb_session *, uint64_t);
+#define RB_KERNEL(name, summary, kind, op, loosest, lead, follow) \
+    bool lead(rb_session *, uint64_t), follow(rb_session *);
+#include "kernel_table.h"
+#undef RB_KERNEL
+#undef RB_LEAD_ONLY_KERNEL
+
+enum {
+    RB_MOST_CONTROLS = RB_SPARE_SENDS / 2, /* in flight on a queue pair */
+    RB_SPARE_RECEIVES = 4,                 /* that credits leave for marks */
+};
+
+/* Both record the failure and return false. */
+bool rb_bad_completion(rb_session *session, enum ibv_wc_status status, uint32_t vendor_error);
+bool rb_bad_call(rb_session *session, const char *doing, int failure);
+
+/* A control request is one that is not measured. A read or write goes to the peer's rb_control. */
+struct ibv_send_wr rb_control_request(const rb_session *session, const rb_qp_state *qp,
+                                      enum ibv_wr_opcode opcode, struct ibv_sge *sge, void *from,
+                                      uint32_t bytes);
+bool rb_post_control(rb_session *session, rb_qp_state *qp, struct ibv_send_wr *request);
+
+/* Counts the messages and marks that a poll returned, and reposts their receives. */
+bool rb_take_receives(rb_session *session, const struct ibv_wc *completions, int count);
+int rb_reap_receives(rb_session *session); /* how many completed, or -1 */
+bool rb_grant_credit(rb_session *session, rb_qp_state *qp);
+
+/* The address, for the adapter, of an offset in the buffer. */
+RB_INLINE char *rb_at(const rb_session *session, uint64_t offset)
+{
+    return session->resources.region->buffer.start + offset;
+}
+
+RB_INLINE uint64_t rb_now(const rb_session *session, bool fast)
+{
+    return rb_ticks(fast || session->worker->clock.cycles);
+}
 
 /* Calls `body(..., fast, new_api)` with both as constants, wherever speed can show. */
 #define RB_SPECIALISED(session, body, ...)                                                           \
-    (!(session)->fast                   ? body(__VA_ARGS__, false, (session)->settings.link.new_api) \
+    (!(session)->mode.fast              ? body(__VA_ARGS__, false, (session)->settings.link.new_api) \
      : (session)->settings.link.new_api ? body(__VA_ARGS__, true, true)                              \
                                         : body(__VA_ARGS__, true, false))
 
-/* What a waiting loop looks at itself; rb_wait_slowly() sees to the rest. */
+/* What a waiting loop looks at itself; rb_wait_slow_path() sees to the rest. */
 enum {
     RB_WATCH_SENDS = 1,
     RB_WATCH_RECEIVES = 2,
     RB_WATCH_MEMORY = 4
 };
 
-/* wait.c: looks for errors, keeps the deadline, and yields or sleeps. False on failure. */
+/* Looks for errors, keeps the deadline, and yields or sleeps. False on failure. */
 bool rb_wait_slow_path(rb_session *session, unsigned watched, bool first);
 
 /*
- * Call after each look that found nothing, with `spins` counting them from 1. It must skip no
- * number, or the deadline may run from an earlier wait.
+ * Call after each poll with how many things it `found`, or -1 if it failed. `spins` starts at 0
+ * and counts the empty polls in a row. False on failure.
  */
-RB_INLINE bool rb_keep_waiting(rb_session *session, uint64_t spins, unsigned watched)
+RB_INLINE bool rb_keep_waiting(rb_session *session, uint64_t *spins, int found, unsigned watched)
 {
-    return spins & session->spin_mask ||
-           rb_wait_slow_path(session, watched, spins == session->spin_mask + 1);
-}
-
-/* A request's id: its lane, and the messages that its completion vouches for, 0 for a chore. */
-RB_INLINE uint64_t rb_request_id(uint64_t qp, uint32_t messages)
-{
-    return qp << 32 | messages;
+    *spins = found ? 0 : *spins + 1;
+    return found ? found > 0
+                 : *spins & session->wait.spin_mask ||
+                       rb_wait_slow_path(session, watched, *spins == session->wait.spin_mask + 1);
 }
 
 /* Returns how many completed, or -1. */
 RB_INLINE int rb_reap_sends(rb_session *session)
 {
     struct ibv_wc completions[RB_POLL];
-    int count = ibv_poll_cq(session->conn->send_cq, RB_POLL, completions);
+    int count = ibv_poll_cq(session->resources.conn->send_cq, RB_POLL, completions);
     bool good = count >= 0 || rb_bad_call(session, "poll for completions", count);
     for (const struct ibv_wc *done = completions; done - completions < count; done++) {
         if (RB_UNLIKELY(done->status != IBV_WC_SUCCESS)) {
             good = rb_bad_completion(session, done->status, done->vendor_err);
             continue;
         }
-        rb_qp_state *qp = &session->qps[done->wr_id >> 32];
+        /* The id holds the queue pair and the messages completed, 0 for a control request. */
+        rb_qp_state *qp = &session->resources.qps[done->wr_id >> 32];
         uint32_t messages = (uint32_t)done->wr_id;
         qp->completed += messages;
-        session->completed += messages;
+        session->traffic.completed += messages;
         if (RB_UNLIKELY(!messages)) {
             qp->controls--;
             good = good && rb_grant_credit(session, qp);
@@ -97,7 +133,7 @@ RB_INLINE bool rb_post_extended(rb_session *session, struct ibv_qp_ex *qp,
             ibv_wr_send(qp);
         else
             ibv_wr_send_imm(qp, wr->imm_data);
-        if (session->header)
+        if (session->mode.header)
             ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
     }
     const struct ibv_sge *sge = wr->sg_list;
@@ -136,12 +172,12 @@ RB_INLINE bool rb_keep_room(rb_session *session, rb_qp_state *qp)
 RB_INLINE bool rb_is_message(const rb_session *session, const struct ibv_wc *completion)
 {
     return completion->status == IBV_WC_SUCCESS &&
-           (completion->byte_len != session->header || completion->opcode != IBV_WC_RECV);
+           (completion->byte_len != session->mode.header || completion->opcode != IBV_WC_RECV);
 }
 
 RB_INLINE bool rb_phase_is_over(const rb_session *session)
 {
-    return session->peer_marks > session->marks || session->gave_up;
+    return session->traffic.peer_marks > session->traffic.marks || session->wait.gave_up;
 }
 
 /*
@@ -150,17 +186,16 @@ RB_INLINE bool rb_phase_is_over(const rb_session *session)
  */
 RB_INLINE int rb_await_message(rb_session *session, struct ibv_wc *completion)
 {
-    struct ibv_cq *cq = session->conn->receive_cq;
-    for (uint64_t spins = 1;; spins++) {
+    struct ibv_cq *cq = session->resources.conn->receive_cq;
+    for (uint64_t spins = 0;;) {
         int count = ibv_poll_cq(cq, 1, completion);
         if (count > 0 && rb_is_message(session, completion))
             return 1;
-        if (count ? !rb_take_receives(session, completion, count)
-                  : !rb_keep_waiting(session, spins, RB_WATCH_RECEIVES))
+        if ((count && !rb_take_receives(session, completion, count)) ||
+            !rb_keep_waiting(session, &spins, count, RB_WATCH_RECEIVES))
             return -1;
         if (rb_phase_is_over(session))
             return 0;
-        spins = count ? 0 : spins;
     }
 }
 

@@ -7,29 +7,26 @@ RB_INLINE bool await_extended(rb_session *session, struct ibv_cq_ex *cq,
                               struct ibv_poll_cq_attr *attr)
 {
     int failure = ibv_start_poll(cq, attr);
-    for (uint64_t spins = 1; RB_UNLIKELY(failure); spins++) {
+    for (uint64_t spins = 0; RB_UNLIKELY(failure);) {
         if (failure != ENOENT)
             return rb_bad_call(session, "poll for completions", failure);
-        if (!rb_keep_waiting(session, spins, RB_WATCH_SENDS))
+        if (!rb_keep_waiting(session, &spins, 0, RB_WATCH_SENDS))
             return false;
         failure = ibv_start_poll(cq, attr);
     }
-    if (RB_UNLIKELY(cq->status != IBV_WC_SUCCESS)) {
-        rb_bad_completion(session, cq->status, ibv_wc_read_vendor_err(cq));
-        ibv_end_poll(cq);
-        return false;
-    }
+    bool good = !RB_UNLIKELY(cq->status != IBV_WC_SUCCESS) ||
+                rb_bad_completion(session, cq->status, ibv_wc_read_vendor_err(cq));
     ibv_end_poll(cq);
-    return true;
+    return good;
 }
 
 RB_INLINE bool await_classic(rb_session *session, struct ibv_cq *cq, struct ibv_wc *done)
 {
     int count = ibv_poll_cq(cq, 1, done);
-    for (uint64_t spins = 1; RB_UNLIKELY(count <= 0); spins++) {
+    for (uint64_t spins = 0; RB_UNLIKELY(count <= 0);) {
         if (count < 0)
             return rb_bad_call(session, "poll for completions", count);
-        if (!rb_keep_waiting(session, spins, RB_WATCH_SENDS))
+        if (!rb_keep_waiting(session, &spins, 0, RB_WATCH_SENDS))
             return false;
         count = ibv_poll_cq(cq, 1, done);
     }
@@ -40,9 +37,9 @@ RB_INLINE bool await_classic(rb_session *session, struct ibv_cq *cq, struct ibv_
 RB_INLINE bool lead(rb_session *session, uint64_t count, enum ibv_wr_opcode opcode, bool fast,
                     bool new_api)
 {
-    const rb_qp_state qp = session->qps[0];
-    struct ibv_cq *cq = session->conn->send_cq;
-    struct ibv_cq_ex *extended_cq = session->conn->extended_send_cq;
+    const rb_qp_state qp = session->resources.qps[0];
+    struct ibv_cq *cq = session->resources.conn->send_cq;
+    struct ibv_cq_ex *extended_cq = session->resources.conn->extended_send_cq;
     struct ibv_poll_cq_attr attr = {0};
     struct ibv_wc done;
     if (new_api)
@@ -63,7 +60,7 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, enum ibv_wr_opcode opco
 
 bool rb_fetch_lat_lead(rb_session *session, uint64_t count)
 {
-    enum ibv_wr_opcode opcode = session->requests->opcode;
+    enum ibv_wr_opcode opcode = session->resources.requests->opcode;
     return opcode == IBV_WR_RDMA_READ
                ? RB_SPECIALISED(session, lead, session, count, IBV_WR_RDMA_READ)
                : RB_SPECIALISED(session, lead, session, count, opcode);

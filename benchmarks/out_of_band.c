@@ -1,5 +1,5 @@
 /* What the two ends of a session say to each other outside the fabric. */
-#include "rdmabench/benchmarks.h"
+#include "rdmabench/session.h"
 
 #include <string.h>
 
@@ -10,24 +10,25 @@ void rb_oob_send(rb_session *session, const rb_oob_message *message)
         body = rb_conn_info_bytes(&session->settings.link);
     else if (message->type == RB_OOB_RESULTS)
         body = offsetof(rb_end_results, why) + strlen(message->results.why.text) + 1;
-    session->peer.send(session->peer.self, message, offsetof(rb_oob_message, info) + body);
+    session->resources.peer.send(session->resources.peer.self, message,
+                                 offsetof(rb_oob_message, info) + body);
 }
 
 static void fetch(rb_session *session, bool wait)
 {
-    if (!session->has_message || !wait) {
+    if (!session->wait.has_message || !wait) {
         /* With a note in hand there is no room, but asking still shows that this rank lives. */
-        session->has_message |=
-            session->peer.receive(session->peer.self, &session->message,
-                                  session->has_message ? 0 : sizeof session->message, wait);
+        session->wait.has_message |= session->resources.peer.receive(
+            session->resources.peer.self, &session->wait.message,
+            session->wait.has_message ? 0 : sizeof session->wait.message, wait);
     }
-    session->asked_at = rb_now_s();
+    session->wait.asked_at = rb_now_s();
     if (rb_interrupted())
         rb_session_fail(session, RB_FINAL_CAUSE, RB_INTERRUPTED, "the run was interrupted");
-    else if (wait && !session->has_message)
+    else if (wait && !session->wait.has_message)
         rb_session_fail(session, RB_FINAL_CAUSE, RB_RANK_LOST, "its peer did not answer over MPI");
-    else if (session->has_message && session->message.type == RB_OOB_RESULTS &&
-             session->message.results.failure)
+    else if (session->wait.has_message && session->wait.message.type == RB_OOB_RESULTS &&
+             session->wait.message.results.failure)
         rb_session_fail(session, RB_PEER_LEFT, RB_TIMEOUT, "its peer gave up");
 }
 
@@ -42,10 +43,10 @@ bool rb_oob_receive(rb_session *session, rb_oob_type type)
     fetch(session, true);
     if (session->results.failure)
         return false;
-    if (session->message.type != type)
+    if (session->wait.message.type != type)
         return rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR,
                                "its peer is at another stage of the test");
-    session->has_message = false;
+    session->wait.has_message = false;
     return true;
 }
 
@@ -55,9 +56,9 @@ rb_end_results rb_oob_exchange_results(rb_session *session)
     rb_oob_send(session, &last);
     while (session->results.status != RB_RANK_LOST && !rb_interrupted()) {
         fetch(session, true);
-        if (session->has_message && session->message.type == RB_OOB_RESULTS)
-            return session->message.results;
-        session->has_message = false;
+        if (session->wait.has_message && session->wait.message.type == RB_OOB_RESULTS)
+            return session->wait.message.results;
+        session->wait.has_message = false;
     }
     fetch(session, false);
     return (rb_end_results){0};

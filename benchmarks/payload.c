@@ -1,5 +1,5 @@
 /* Payloads that differ by pair, epoch and offset, so that stale or misplaced data shows. */
-#include "rdmabench/benchmarks.h"
+#include "rdmabench/session.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,23 +20,26 @@ static uint64_t word_at(uint64_t state, uint64_t index, uint64_t epoch)
 }
 
 /* Slots are whole words long, so the last word may pass the message's end. */
-void rb_payload_fill(const rb_session *session, char *to, uint64_t epoch)
+void rb_payload_fill(const rb_session *session, uint64_t offset, uint64_t epoch)
 {
+    char *to = session->resources.region->buffer.start + offset;
     uint64_t state = first_state(session, epoch);
-    for (uint64_t i = 0; i < (session->size + 7) / 8; i++)
+    for (uint64_t i = 0; i < (session->mode.size + 7) / 8; i++)
         ((uint64_t *)to)[i] = word_at(state, i, epoch);
 }
 
-bool rb_payload_check(rb_session *session, const char *found, uint64_t epoch, const char *what)
+bool rb_payload_check(rb_session *session, uint64_t at, const char *what)
 {
+    const char *found = session->resources.region->buffer.start + at;
+    uint64_t epoch = session->verify.epoch;
     uint64_t state = first_state(session, epoch);
-    for (uint64_t i = 0; i < (session->size + 7) / 8; i++) {
+    for (uint64_t i = 0; i < (session->mode.size + 7) / 8; i++) {
         uint64_t word = word_at(state, i, epoch);
         if (((const uint64_t *)found)[i] == word)
             continue;
         unsigned char expected[8];
         memcpy(expected, &word, sizeof word);
-        for (uint64_t offset = 8 * i; offset < RB_MIN(8 * i + 8, session->size); offset++)
+        for (uint64_t offset = 8 * i; offset < RB_MIN(8 * i + 8, session->mode.size); offset++)
             if ((unsigned char)found[offset] != expected[offset % 8])
                 return rb_session_fail(
                     session, RB_FINAL_CAUSE, RB_CORRUPT,

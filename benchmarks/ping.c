@@ -13,20 +13,17 @@ typedef struct {
     uint64_t address, key, iteration;
 } buffer_info;
 
-static char *buffer(const rb_session *session, uint32_t slot)
-{
-    return rb_at(session, rb_out_offset(session, slot));
-}
-
 static bool send_info(rb_session *session, uint32_t slot)
 {
-    buffer_info own = {(uintptr_t)buffer(session, slot), session->region->mr->rkey, session->epoch};
-    own = session->lead ? own : (buffer_info){.iteration = session->epoch};
-    memcpy(session->control->message, &own, sizeof own);
+    buffer_info own = {(uintptr_t)rb_at(session, rb_out_offset(session, slot)),
+                       session->resources.region->mr->rkey, session->verify.epoch};
+    own = session->mode.lead ? own : (buffer_info){.iteration = session->verify.epoch};
+    memcpy(session->resources.control->message, &own, sizeof own);
     struct ibv_sge sge;
     struct ibv_send_wr request =
-        rb_control_request(session, session->qps, &sge, session->control->message, sizeof own);
-    return rb_post_control(session, session->qps, &request);
+        rb_control_request(session, session->resources.qps, IBV_WR_SEND, &sge,
+                           session->resources.control->message, sizeof own);
+    return rb_post_control(session, session->resources.qps, &request);
 }
 
 /* As rb_await_message(). The send before it has completed too, so its buffer is free. */
@@ -39,27 +36,27 @@ static int receive_info(rb_session *session, buffer_info *peer)
     memcpy(peer, rb_at(session, rb_in_offset(session, 0)), sizeof *peer);
     if (!rb_take_receives(session, &completion, 1) || !rb_await_controls(session))
         return -1;
-    const rb_keys *keys = &session->conn->peer.keys;
+    const rb_keys *keys = &session->resources.conn->peer.keys;
     bool placed = peer->address == keys->data + rb_out_offset(session, SOURCE) ||
                   peer->address == keys->data + rb_out_offset(session, SINK);
-    if (peer->iteration == session->epoch &&
-        (session->lead ? !peer->address && !peer->key : placed && peer->key == keys->data_key))
+    if (peer->iteration == session->verify.epoch &&
+        (session->mode.lead ? !peer->address && !peer->key : placed && peer->key == keys->data_key))
         return 1;
     rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,
                     "a send arrived with other bytes than were sent, in iteration %llu",
-                    (unsigned long long)session->epoch);
+                    (unsigned long long)session->verify.epoch);
     return -1;
 }
 
 bool rb_ping_lead(rb_session *session, uint64_t count)
 {
     session->stamps[0] = rb_now(session, false);
-    for (session->stamped = 0; session->stamped < count; session->epoch++) {
+    for (session->stamped = 0; session->stamped < count; session->verify.epoch++) {
         buffer_info reply;
-        rb_payload_fill(session, buffer(session, SOURCE), session->epoch);
+        rb_payload_fill(session, rb_out_offset(session, SOURCE), session->verify.epoch);
         if (!send_info(session, SOURCE) || receive_info(session, &reply) <= 0 ||
             !send_info(session, SINK) || receive_info(session, &reply) <= 0 ||
-            !rb_payload_check(session, buffer(session, SINK), session->epoch, "data written to it"))
+            !rb_payload_check(session, rb_out_offset(session, SINK), "data written to it"))
             return false;
         session->stamps[++session->stamped] = rb_now(session, false);
     }
@@ -69,9 +66,9 @@ bool rb_ping_lead(rb_session *session, uint64_t count)
 static struct ibv_send_wr transfer(const rb_session *session, enum ibv_wr_opcode opcode,
                                    const buffer_info *peer, struct ibv_sge *sge)
 {
-    struct ibv_send_wr request = rb_control_request(
-        session, session->qps, sge, buffer(session, SOURCE), (uint32_t)session->size);
-    request.opcode = opcode;
+    char *source = rb_at(session, rb_out_offset(session, SOURCE));
+    struct ibv_send_wr request = rb_control_request(session, session->resources.qps, opcode, sge,
+                                                    source, (uint32_t)session->mode.size);
     request.wr.rdma.remote_addr = peer->address;
     request.wr.rdma.rkey = (uint32_t)peer->key;
     return request;
@@ -82,16 +79,17 @@ bool rb_ping_follow(rb_session *session)
     buffer_info peer;
     struct ibv_sge sge;
     int found;
-    for (; (found = receive_info(session, &peer)) > 0; session->epoch++) {
+    for (; (found = receive_info(session, &peer)) > 0; session->verify.epoch++) {
         struct ibv_send_wr request = transfer(session, IBV_WR_RDMA_READ, &peer, &sge);
-        if (!rb_post_control(session, session->qps, &request) || !rb_await_controls(session) ||
-            !rb_payload_check(session, buffer(session, SOURCE), session->epoch,
-                              "data that it read") ||
+        if (!rb_post_control(session, session->resources.qps, &request) ||
+            !rb_await_controls(session) ||
+            !rb_payload_check(session, rb_out_offset(session, SOURCE), "data that it read") ||
             !send_info(session, SOURCE) || receive_info(session, &peer) <= 0)
             return false;
         /* The send is ordered behind the write, so nothing waits between them. */
         request = transfer(session, IBV_WR_RDMA_WRITE, &peer, &sge);
-        if (!rb_post_list(session, session->qps->verbs, &request) || !send_info(session, SOURCE))
+        if (!rb_post_list(session, session->resources.qps->verbs, &request) ||
+            !send_info(session, SOURCE))
             return false;
     }
     return !found;

@@ -7,22 +7,23 @@ static enum ibv_wr_opcode opcode_of(const rb_session *session)
 {
     switch (session->kernel->op) {
     case RB_WRITE:
-        return session->uses_receives ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+        return session->mode.uses_receives ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
     case RB_READ:
         return IBV_WR_RDMA_READ;
     case RB_ATOMIC:
         return session->settings.compare_and_swap ? IBV_WR_ATOMIC_CMP_AND_SWP
                                                   : IBV_WR_ATOMIC_FETCH_AND_ADD;
     default: /* a reply that may be late or lost must say which message it answers */
-        return session->unreliable && session->kernel->kind == RB_LATENCY ? IBV_WR_SEND_WITH_IMM
-                                                                          : IBV_WR_SEND;
+        return session->mode.unreliable && session->kernel->kind == RB_LATENCY
+                   ? IBV_WR_SEND_WITH_IMM
+                   : IBV_WR_SEND;
     }
 }
 
 static void address_datagram(const rb_session *session, const rb_qp_state *qp,
                              struct ibv_send_wr *request)
 {
-    const rb_queue_pair *queue = &session->conn->queues[qp - session->qps];
+    const rb_queue_pair *queue = &session->resources.conn->queues[qp->index];
     request->wr.ud.ah = queue->ah;
     request->wr.ud.remote_qpn = queue->remote_qp;
     request->wr.ud.remote_qkey = queue->qkey;
@@ -35,13 +36,13 @@ static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_s
     rb_op op = session->kernel->op;
     bool fetches = op == RB_READ || op == RB_ATOMIC;
     uint64_t source = rb_out_offset(session, out), sink = rb_in_offset(session, in);
-    const rb_keys *keys = &session->conn->peer.keys;
-    struct ibv_sge *sge = &session->sges[request - session->requests];
+    const rb_keys *keys = &session->resources.conn->peer.keys;
+    struct ibv_sge *sge = &session->resources.sges[request - session->resources.requests];
     *sge = (struct ibv_sge){(uintptr_t)rb_at(session, fetches ? sink : source),
-                            (uint32_t)session->size, session->region->mr->lkey};
+                            (uint32_t)session->mode.size, session->resources.region->mr->lkey};
     *request = (struct ibv_send_wr){.sg_list = sge, .num_sge = 1, .opcode = opcode_of(session)};
     request->imm_data = htobe32(in);
-    if (!fetches && session->size <= session->settings.link.inline_size)
+    if (!fetches && session->mode.size <= session->settings.link.inline_size)
         request->send_flags = IBV_SEND_INLINE;
     if (op == RB_ATOMIC) {
         request->wr.atomic.remote_addr = keys->data + source;
@@ -55,11 +56,10 @@ static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_s
     }
 }
 
-static void signal_for(const rb_session *session, const rb_qp_state *qp,
-                       struct ibv_send_wr *request, uint32_t messages)
+static void signal_for(const rb_qp_state *qp, struct ibv_send_wr *request, uint32_t messages)
 {
     request->send_flags |= IBV_SEND_SIGNALED;
-    request->wr_id = rb_request_id((uint64_t)(qp - session->qps), messages);
+    request->wr_id = (uint64_t)qp->index << 32 | messages;
 }
 
 /* Two sources alternate, so that no message equals the one before it. */
@@ -68,7 +68,7 @@ static void build_ring(const rb_session *session, const rb_qp_state *qp)
     for (uint32_t i = 0; i < RB_RING; i++) {
         build(session, qp, &qp->requests[i], i % 2, 0);
         if ((i + 1) % session->settings.signal_every == 0)
-            signal_for(session, qp, &qp->requests[i], session->settings.signal_every);
+            signal_for(qp, &qp->requests[i], session->settings.signal_every);
     }
 }
 
@@ -76,12 +76,10 @@ static void build_ring(const rb_session *session, const rb_qp_state *qp)
 static void build_proof(const rb_session *session, const rb_qp_state *qp)
 {
     struct ibv_send_wr *proof = &qp->requests[session->settings.batch];
-    *proof = rb_control_request(session, qp, &session->sges[proof - session->requests],
-                                &session->control->scratch, 1);
-    proof->opcode = IBV_WR_RDMA_READ;
-    proof->wr.rdma.remote_addr = session->conn->peer.keys.control;
-    proof->wr.rdma.rkey = session->conn->peer.keys.control_key;
-    signal_for(session, qp, proof, session->settings.batch);
+    struct ibv_sge *sge = &session->resources.sges[proof - session->resources.requests];
+    *proof = rb_control_request(session, qp, IBV_WR_RDMA_READ, sge,
+                                &session->resources.control->scratch, 1);
+    signal_for(qp, proof, session->settings.batch);
     proof[-1].next = proof;
 }
 
@@ -90,12 +88,11 @@ static void build_batch(const rb_session *session, const rb_qp_state *qp)
     const rb_pair_settings *settings = &session->settings;
     for (uint32_t i = 0; i < settings->batch; i++) {
         struct ibv_send_wr *request = &qp->requests[i];
-        uint32_t in =
-            ((uint32_t)(qp - session->qps) * session->layout.ins_per_qp + i) % session->layout.ins;
-        build(session, qp, request, in % session->layout.outs, in);
+        uint32_t in = (qp->index * session->mode.layout.ins_per_qp + i) % session->mode.layout.ins;
+        build(session, qp, request, in % session->mode.layout.outs, in);
         request->next = (i + 1) % settings->post_list ? request + 1 : NULL;
         if (!settings->proven_by_read && (i + 1) % settings->signal_every == 0)
-            signal_for(session, qp, request, settings->signal_every);
+            signal_for(qp, request, settings->signal_every);
     }
     if (settings->proven_by_read)
         build_proof(session, qp);
@@ -103,31 +100,37 @@ static void build_batch(const rb_session *session, const rb_qp_state *qp)
 
 void rb_requests_build(rb_session *session, uint64_t size)
 {
-    bool streams = session->kernel->kind == RB_BANDWIDTH;
-    size_t each = streams ? session->settings.batch + 1 : RB_RING, qps = session->settings.link.qps;
-    if (!session->requests) {
-        session->requests = rb_alloc(qps * each, sizeof *session->requests);
-        session->sges = rb_alloc(qps * each, sizeof *session->sges);
+    size_t each = session->mode.streams ? session->settings.batch + 1 : RB_RING,
+           qps = session->settings.link.qps;
+    if (!session->resources.requests) {
+        session->resources.requests = rb_alloc(qps * each, sizeof *session->resources.requests);
+        session->resources.sges = rb_alloc(qps * each, sizeof *session->resources.sges);
     }
-    session->size = size;
+    session->mode.size = size;
     for (size_t i = 0; i < qps; i++) {
-        session->qps[i].requests = session->requests + i * each;
-        (streams ? build_batch : build_ring)(session, &session->qps[i]);
+        session->resources.qps[i].requests = session->resources.requests + i * each;
+        (session->mode.streams ? build_batch : build_ring)(session, &session->resources.qps[i]);
     }
 }
 
 struct ibv_send_wr rb_control_request(const rb_session *session, const rb_qp_state *qp,
-                                      struct ibv_sge *sge, void *from, uint32_t bytes)
+                                      enum ibv_wr_opcode opcode, struct ibv_sge *sge, void *from,
+                                      uint32_t bytes)
 {
-    *sge = (struct ibv_sge){(uintptr_t)from, bytes, session->resources->strict.mr->lkey};
-    struct ibv_send_wr request = {.sg_list = sge, .num_sge = bytes > 0, .opcode = IBV_WR_SEND};
-    address_datagram(session, qp, &request);
+    *sge = (struct ibv_sge){(uintptr_t)from, bytes, session->worker->strict.mr->lkey};
+    struct ibv_send_wr request = {.sg_list = sge, .num_sge = bytes > 0, .opcode = opcode};
+    if (opcode == IBV_WR_RDMA_READ || opcode == IBV_WR_RDMA_WRITE) {
+        request.wr.rdma.remote_addr = session->resources.conn->peer.keys.control;
+        request.wr.rdma.rkey = session->resources.conn->peer.keys.control_key;
+    } else {
+        address_datagram(session, qp, &request);
+    }
     return request;
 }
 
 bool rb_post_control(rb_session *session, rb_qp_state *qp, struct ibv_send_wr *request)
 {
-    signal_for(session, qp, request, 0);
+    signal_for(qp, request, 0);
     qp->controls++;
     return rb_post_list(session, qp->verbs, request);
 }

@@ -5,7 +5,7 @@
 
 RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)
 {
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     uint64_t *stamp = session->stamps, *end = stamp + count;
     struct ibv_wc reply;
     *stamp = rb_now(session, fast);
@@ -26,17 +26,17 @@ static double reply_timeout_s(const rb_session *session)
 {
     const rb_pair_deadlines *deadlines = &session->settings.deadlines;
     double least = deadlines->lost_reply_least_s, most = deadlines->lost_reply_most_s;
-    double usual = 20 * (double)session->slowest / session->resources->clock.ticks_per_s;
-    return session->slowest ? RB_MIN(RB_MAX(usual, least), most) : most;
+    double usual = 20 * rb_seconds_in(session, session->measure.slowest);
+    return session->measure.slowest ? RB_MIN(RB_MAX(usual, least), most) : most;
 }
 
 /* One round trip on UC or UD. It takes no sample if either message is lost. */
 static bool lead_unreliable(rb_session *session)
 {
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     __be32 number = htobe32((uint32_t)qp->posted);
     qp->requests[qp->posted % RB_RING].imm_data = number;
-    session->give_up_s = reply_timeout_s(session);
+    session->wait.give_up_s = reply_timeout_s(session);
     session->stamps[0] = rb_now(session, false);
     if (!rb_post_next(session, qp, session->settings.link.new_api) || !rb_keep_room(session, qp))
         return false;
@@ -49,24 +49,25 @@ static bool lead_unreliable(rb_session *session)
             return false;
     } while (found && reply.imm_data != number);
     session->stamped = (size_t)found;
-    session->give_up_s = 0;
-    session->gave_up = false;
+    session->wait.give_up_s = 0;
+    session->wait.gave_up = false;
 
     uint64_t took = session->stamps[1] - session->stamps[0];
-    session->slowest = found ? RB_MAX(session->slowest, took) : session->slowest;
-    session->unanswered = found ? 0 : session->unanswered + took;
-    return session->unanswered < rb_ticks_in(session, session->settings.deadlines.idle_s) ||
+    session->measure.slowest =
+        found ? RB_MAX(session->measure.slowest, took) : session->measure.slowest;
+    session->measure.unanswered = found ? 0 : session->measure.unanswered + took;
+    return session->measure.unanswered < rb_ticks_in(session, session->settings.deadlines.idle_s) ||
            rb_session_fail(session, RB_SYMPTOM, RB_UNREACHABLE, "every message was lost for %s",
                            rb_time_text(session->settings.deadlines.idle_s).text);
 }
 
 RB_INLINE bool follow(rb_session *session, bool new_api)
 {
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     struct ibv_wc message;
     int found;
     while ((found = rb_await_message(session, &message)) > 0) {
-        if (session->unreliable) {
+        if (session->mode.unreliable) {
             struct ibv_send_wr *reply = &qp->requests[qp->posted % RB_RING];
             reply->imm_data = message.imm_data;
             /* After a loss the two ends' turns differ, and --verify expects the lead's source. */
@@ -82,8 +83,8 @@ RB_INLINE bool follow(rb_session *session, bool new_api)
 
 bool rb_send_lat_lead(rb_session *session, uint64_t count)
 {
-    return session->unreliable ? lead_unreliable(session)
-                               : RB_SPECIALISED(session, lead, session, count);
+    return session->mode.unreliable ? lead_unreliable(session)
+                                    : RB_SPECIALISED(session, lead, session, count);
 }
 
 bool rb_send_lat_follow(rb_session *session)

@@ -51,21 +51,21 @@ static bool post_tail(rb_session *session, const rb_qp_state *qp, uint32_t count
 
 RB_INLINE bool has_credit(const rb_session *session, const rb_qp_state *qp, uint32_t count)
 {
-    uint64_t credit = ((const volatile uint64_t *)session->control->credit)[qp - session->qps];
-    return qp->posted + session->marks + count + RB_SPARE_RECEIVES <=
+    uint64_t credit = ((const volatile uint64_t *)session->resources.control->credit)[qp->index];
+    return qp->posted + session->traffic.marks + count + RB_SPARE_RECEIVES <=
            credit + session->settings.link.receive_depth;
 }
 
 /* A burst to each lane in turn, until the next has no room. Returns what to watch, 0 on failure. */
 RB_INLINE unsigned fill_qps(rb_session *session, rb_qp_state **next, uint64_t *left, posting how)
 {
-    rb_qp_state *qp = *next, *end = session->qps + session->settings.link.qps;
+    rb_qp_state *qp = *next, *end = session->resources.qps + session->settings.link.qps;
     unsigned watched = RB_WATCH_SENDS;
     for (uint32_t full = 0; *left && full < session->settings.link.qps;) {
-        uint32_t count = (uint32_t)RB_MIN(*left, session->burst);
-        if (qp->posted - qp->completed + count > session->window) {
+        uint32_t count = (uint32_t)RB_MIN(*left, session->mode.burst);
+        if (qp->posted - qp->completed + count > session->mode.window) {
             full++;
-        } else if (session->uses_credits && !has_credit(session, qp, count)) {
+        } else if (session->mode.uses_credits && !has_credit(session, qp, count)) {
             full++;
             watched |= RB_WATCH_MEMORY;
         } else {
@@ -77,40 +77,60 @@ RB_INLINE unsigned fill_qps(rb_session *session, rb_qp_state **next, uint64_t *l
             *left -= count;
             full = 0;
         }
-        qp = qp + 1 == end ? session->qps : qp + 1;
+        qp = qp + 1 == end ? session->resources.qps : qp + 1;
     }
     *next = qp;
     return watched;
 }
 
+/* Ends the present interval if it is due. Returns the ticks until the stream should call again. */
+__attribute__((noinline)) static uint64_t report_progress(rb_session *session, uint64_t ticks,
+                                                          uint64_t messages)
+{
+    rb_intervals *intervals = &session->measure.intervals;
+    uint64_t at = session->measure.timed_ticks + ticks, all = session->results.sent + messages;
+    uint64_t lasted = at - intervals->opened_at, carried = all - intervals->opened_with;
+    /* Completions come in clumps, so an interval holds at least all that can be in flight. */
+    if (session->measure.timed && lasted >= RB_MAX(intervals->length, 1) &&
+        carried >= (uint64_t)session->mode.window * session->settings.link.qps) {
+        double rate = (double)carried / rb_seconds_in(session, lasted);
+        intervals->worst = intervals->count++ ? RB_MIN(intervals->worst, rate) : rate;
+        intervals->sum += rate;
+        intervals->squares += rate * rate;
+        intervals->opened_at = at;
+        intervals->opened_with = all;
+        lasted = 0;
+    }
+    uint64_t next = rb_ticks_in(session, 0.1); /* to notice a signal */
+    if (session->measure.timed)
+        next = RB_MIN(next, intervals->length - RB_MIN(intervals->length, lasted));
+    return RB_MIN(next, session->measure.stop_after - RB_MIN(session->measure.stop_after, ticks));
+}
+
 RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
 {
-    const bool receives = session->settings.bidirectional && session->uses_receives;
-    const uint64_t before = session->completed, start = rb_now(session, false);
+    const bool receives = session->settings.bidirectional && session->mode.uses_receives;
+    const uint64_t before = session->traffic.completed, start = rb_now(session, false);
     uint64_t left = count, seen = before, now = start, report_at = start, spins = 0;
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     bool counting = true;
     while (seen - before < count) {
         unsigned watched = fill_qps(session, &qp, &left, how);
         int received = receives ? rb_reap_receives(session) : 0;
         if (!watched || received < 0 || rb_reap_sends(session) < 0)
             return false;
-        if (session->completed == seen) {
-            spins = received ? 0 : spins + 1;
-            if (spins &&
-                !rb_keep_waiting(session, spins, watched | (receives ? RB_WATCH_RECEIVES : 0)))
-                return false;
-            continue;
-        }
-        spins = 0;
-        seen = session->completed;
-        if (!counting)
+        bool completed = session->traffic.completed != seen;
+        watched |= receives ? RB_WATCH_RECEIVES : 0;
+        if (!rb_keep_waiting(session, &spins, completed || received, watched))
+            return false;
+        seen = session->traffic.completed;
+        if (!completed || !counting)
             continue;
         now = rb_now(session, false);
         session->stamped = seen - before;
         if (RB_UNLIKELY(now >= report_at)) {
-            report_at = now + rb_close_window(session, now - start, seen - before);
-            if (now - start >= session->stop_after || rb_interrupted()) {
+            report_at = now + report_progress(session, now - start, seen - before);
+            if (now - start >= session->measure.stop_after || rb_interrupted()) {
                 count -= left;
                 left = 0;
                 /* Among flows that contend, the last to drain would have the link to itself. */
@@ -125,7 +145,7 @@ RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
 
 bool rb_stream_lead(rb_session *session, uint64_t count)
 {
-    const struct ibv_send_wr *request = session->requests;
+    const struct ibv_send_wr *request = session->resources.requests;
     if (!session->settings.link.new_api)
         return stream(session, count, LISTS);
     if (request->opcode == IBV_WR_RDMA_WRITE && request->send_flags & IBV_SEND_INLINE)

@@ -1,24 +1,22 @@
 /* What a timed loop does when nothing has come for a while. */
 #include "fastpath.h"
 
-#include <sched.h>
-
 static bool keep_deadline(rb_session *session, bool first)
 {
     const rb_pair_deadlines *deadlines = &session->settings.deadlines;
     double now = rb_now_s();
     if (first)
-        session->idle_since = now;
-    double idle_s = now - session->idle_since, unasked_s = now - session->asked_at;
+        session->wait.idle_since = now;
+    double idle_s = now - session->wait.idle_since, unasked_s = now - session->wait.asked_at;
     if ((idle_s > deadlines->quiet_s && unasked_s > deadlines->quiet_s) ||
         unasked_s > deadlines->unasked_s) {
         if (!rb_oob_poll(session))
             return false;
-        /* The lead has gone on to its next note, so its marks were lost. */
-        session->gave_up |=
-            session->unreliable && session->has_message && idle_s > deadlines->quiet_s;
+        /* The lead has gone on to its next out-of-band message, so its marks were lost. */
+        session->wait.gave_up |=
+            session->mode.unreliable && session->wait.has_message && idle_s > deadlines->quiet_s;
     }
-    session->gave_up |= session->give_up_s > 0 && idle_s > session->give_up_s;
+    session->wait.gave_up |= session->wait.give_up_s > 0 && idle_s > session->wait.give_up_s;
     if (idle_s < deadlines->idle_s)
         return true;
     return rb_session_fail(session, RB_SYMPTOM, RB_TIMEOUT,
@@ -29,9 +27,9 @@ static bool keep_deadline(rb_session *session, bool first)
 /* Arms, lets the caller look once more, and only then sleeps: no completion slips between. */
 static bool await_event(rb_session *session, unsigned watched)
 {
-    const rb_connection *conn = session->conn;
-    if (!session->armed) {
-        session->armed = true;
+    const rb_connection *conn = session->resources.conn;
+    if (!session->wait.armed) {
+        session->wait.armed = true;
         int failure = ibv_req_notify_cq(conn->send_cq, 0);
         failure = failure ? failure : ibv_req_notify_cq(conn->receive_cq, 0);
         return !failure || rb_bad_call(session, "ask for a completion event", failure);
@@ -41,7 +39,7 @@ static bool await_event(rb_session *session, unsigned watched)
     if (rb_sleep_on(conn->channel->fd, watched & RB_WATCH_MEMORY ? 50e-6 : 0.01) &&
         !ibv_get_cq_event(conn->channel, &cq, &context)) {
         ibv_ack_cq_events(cq, 1);
-        session->armed = false;
+        session->wait.armed = false;
     }
     return true;
 }
@@ -56,30 +54,26 @@ bool rb_wait_slow_path(rb_session *session, unsigned watched, bool first)
         return true;
     if (session->settings.link.events)
         return await_event(session, watched);
-    if (!session->spin_mask)
-        sched_yield();
+    rb_yield_shared_core(session);
     return true;
 }
 
 bool rb_make_room(rb_session *session, rb_qp_state *qp)
 {
-    for (uint64_t spins = 1; qp->posted - qp->completed >= RB_RING; spins++) {
-        int count = rb_reap_sends(session);
-        /* The reply is the caller's to find. */
-        if (count < 0 ||
-            (!count && !rb_keep_waiting(session, spins, RB_WATCH_SENDS | RB_WATCH_RECEIVES)))
+    /* Receives count as watched, since the reply is the caller's to find. */
+    for (uint64_t spins = 0; qp->posted - qp->completed >= RB_RING;)
+        if (!rb_keep_waiting(session, &spins, rb_reap_sends(session),
+                             RB_WATCH_SENDS | RB_WATCH_RECEIVES))
             return false;
-        spins = count ? 0 : spins;
-    }
     return true;
 }
 
 bool rb_await_controls(rb_session *session)
 {
-    RB_EACH (const rb_qp_state, qp, session->qps, session->settings.link.qps)
-        for (uint64_t spins = 1; qp->controls; spins++)
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps)
+        for (uint64_t spins = 0; qp->controls;)
             if (rb_reap_sends(session) < 0 ||
-                (qp->controls && !rb_keep_waiting(session, spins, RB_WATCH_SENDS)))
+                (qp->controls && !rb_keep_waiting(session, &spins, 0, RB_WATCH_SENDS)))
                 return false;
     return true;
 }

@@ -14,11 +14,11 @@ typedef struct {
 
 static watch plan_watch(const rb_session *session)
 {
-    size_t size = session->size, last = (size - 1) / 8, used = size - 8 * last;
+    size_t size = session->mode.size, last = (size - 1) / 8, used = size - 8 * last;
     watch plan = {.in = (const uint64_t *)rb_at(session, rb_in_offset(session, 0)),
                   .out = {(const uint64_t *)rb_at(session, rb_out_offset(session, 0)),
                           (const uint64_t *)rb_at(session, rb_out_offset(session, 1))},
-                  .first = session->in_order ? last : 0,
+                  .first = session->mode.in_order ? last : 0,
                   .last = last};
     memset(&plan.last_mask, 0xff, used);
     return plan;
@@ -40,8 +40,8 @@ RB_INLINE int await_turn(rb_session *session, const watch *plan, uint64_t turn, 
     bool exact = fast || !session->settings.verify;
     for (size_t word = plan->first; word <= plan->last; word++) {
         uint64_t mask = word == plan->last ? plan->last_mask : UINT64_MAX;
-        for (uint64_t spins = 1; !has_landed(plan, word, turn, mask, exact); spins++) {
-            if (!rb_keep_waiting(session, spins, RB_WATCH_MEMORY))
+        for (uint64_t spins = 0; !has_landed(plan, word, turn, mask, exact);) {
+            if (!rb_keep_waiting(session, &spins, 0, RB_WATCH_MEMORY))
                 return -1;
             if (rb_phase_is_over(session))
                 return 0;
@@ -54,7 +54,7 @@ RB_INLINE int await_turn(rb_session *session, const watch *plan, uint64_t turn, 
 RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api)
 {
     const watch plan = plan_watch(session);
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     uint64_t *stamp = session->stamps, *end = stamp + count;
     *stamp = rb_now(session, fast);
     while (stamp < end) {
@@ -71,7 +71,7 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api
 RB_INLINE bool follow(rb_session *session, bool fast, bool new_api)
 {
     const watch plan = plan_watch(session);
-    rb_qp_state *qp = session->qps;
+    rb_qp_state *qp = session->resources.qps;
     int landed;
     while ((landed = await_turn(session, &plan, qp->posted, fast)) > 0)
         if (!rb_post_next(session, qp, new_api) || !rb_keep_room(session, qp))
@@ -82,12 +82,12 @@ RB_INLINE bool follow(rb_session *session, bool fast, bool new_api)
 /* A write with immediate data is found as a send is. */
 bool rb_write_lat_lead(rb_session *session, uint64_t count)
 {
-    return session->uses_receives ? rb_send_lat_lead(session, count)
-                                  : RB_SPECIALISED(session, lead, session, count);
+    return session->mode.uses_receives ? rb_send_lat_lead(session, count)
+                                       : RB_SPECIALISED(session, lead, session, count);
 }
 
 bool rb_write_lat_follow(rb_session *session)
 {
-    return session->uses_receives ? rb_send_lat_follow(session)
-                                  : RB_SPECIALISED(session, follow, session);
+    return session->mode.uses_receives ? rb_send_lat_follow(session)
+                                       : RB_SPECIALISED(session, follow, session);
 }

@@ -21,8 +21,10 @@ BEGIN {
     only_user["jansson.h"] = "src/result/parse.c"
 }
 
-# A public header has its module's name.
+# A public header has its module's name, except the insides that benchmarks shows to pair alone.
 function module_of(path,    part) {
+    if (path == "include/rdmabench/session.h")
+        return "benchmarks"
     split(path, part, "[/.]")
     return part[1] == "include" ? part[3] : part[1] == "src" ? part[2] : part[1]
 }
@@ -53,6 +55,9 @@ FNR == 1 {
     if (library in only_user) {
         if (FILENAME != only_user[library])
             breach("only " only_user[library] " may include " name)
+    } else if (name == "rdmabench/session.h") {
+        if (FILENAME !~ /^(benchmarks|src\/pair)\//)
+            breach("only benchmarks/ and src/pair may include " name)
     } else if (name ~ /^rdmabench\//) {
         used = module_of("include/" name)
         if (!index(" " module " " may_use[module] " ", " " used " "))

@@ -4,6 +4,11 @@
 
 #include "rdmabench/host.h"
 
+RB_INLINE uint64_t rb_round_up(uint64_t bytes, uint64_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
 typedef enum {
     RB_SMALL_PAGES,
     RB_HUGE_IF_FREE, /* transparent */

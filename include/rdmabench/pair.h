@@ -37,8 +37,6 @@ typedef enum {
     RB_REFUSED, /* it cannot honour something that the user gave */
 } rb_resolution;
 
-/* What two ports can both do. */
-rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b);
 uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
                          const rb_caps *caps);
 rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
@@ -65,7 +63,7 @@ int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine
 void rb_resources_close(rb_resources *resources);
 
 /* Call all of these in order. After a failure the rest do nothing, and the last reports it. */
-rb_session *rb_session_connect(rb_resources *resources, const rb_pair_settings *settings, bool lead,
+rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *settings, bool lead,
                                rb_peer peer);
 void rb_session_warm_up(rb_session *session);
 /* Only under load: keeps the measurement within the seconds that the load has left. */

@@ -58,6 +58,8 @@ typedef struct {
         uint32_t max_inline; /* not probed beyond what was wanted */
     } transports[RB_TRANSPORTS];
 } rb_caps;
+/* What two ports can both do. */
+rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b);
 
 /* RB_NONE leaves a choice to the port. */
 typedef struct {

@@ -21,18 +21,13 @@ static size_t kib_field(const char *path, const char *name)
     return kib << 10;
 }
 
-static size_t round_up(size_t bytes, size_t unit)
-{
-    return (bytes + unit - 1) / unit * unit;
-}
-
 static char *map_aligned(size_t bytes, size_t alignment)
 {
     char *raw =
         mmap(NULL, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (raw == MAP_FAILED)
         return raw;
-    size_t head = round_up((size_t)raw, alignment) - (size_t)raw;
+    size_t head = rb_round_up((size_t)raw, alignment) - (size_t)raw;
     if (head)
         munmap(raw, head);
     munmap(raw + head + bytes, alignment - head);
@@ -52,7 +47,7 @@ bool rb_buffer_open(rb_buffer *buffer, const rb_machine *machine, size_t bytes, 
     size_t available = kib_field("/proc/meminfo", "MemAvailable:");
     size_t page = pages == RB_HUGE_PAGES ? huge : pages == RB_HUGE_IF_FREE ? (size_t)2 << 20 : 0;
     page = RB_MAX(page, small);
-    bytes = round_up(bytes, page);
+    bytes = rb_round_up(bytes, page);
     if (pages != RB_HUGE_PAGES && available && bytes > available)
         return rb_fail(error, "the buffers need %zu MiB and only %zu MiB of memory is free",
                        bytes >> 20, available >> 20);

@@ -1,10 +1,8 @@
 /* Runs a stream: ramps it up to what the link carries, and turns its counts into rates. */
-#include "rdmabench/pair.h"
-
-#include <math.h>
+#include "measuring.h"
 
 enum {
-    WINDOWS = 100,
+    INTERVALS = 100,
     FIRST_SIZE = 16 << 10,
     MOST_IN_FLIGHT = 16 << 20, /* bytes; many times any fabric's bandwidth-delay product */
 };
@@ -14,13 +12,12 @@ static const double DRAIN_S = 0.05;
 
 static double last_run_s(const rb_session *session)
 {
-    return (double)(session->stamps[1] - session->stamps[0]) /
-           session->resources->clock.ticks_per_s;
+    return rb_seconds_in(session, session->stamps[1] - session->stamps[0]);
 }
 
 static bool run(rb_session *session, rb_run_length length)
 {
-    session->stop_after = rb_ticks_in(session, length.seconds);
+    session->measure.stop_after = rb_ticks_in(session, length.seconds);
     return session->kernel->lead(session, length.count);
 }
 
@@ -59,15 +56,15 @@ static bool ramp_depth(rb_session *session)
 {
     const rb_pair_settings *settings = &session->settings;
     double one_s, four_s;
-    session->burst = 1;
+    session->mode.burst = 1;
     if (!time_messages(session, 1, &one_s) || !time_messages(session, 4, &four_s))
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
-    double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->size);
-    session->window = (uint32_t)fmin(fmax(fitting / settings->link.qps, 2), settings->depth);
-    session->burst = session->window == settings->depth
-                         ? settings->batch
-                         : RB_MIN(settings->batch, session->window / 2);
+    double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->mode.size);
+    session->mode.window = (uint32_t)fmin(fmax(fitting / settings->link.qps, 2), settings->depth);
+    session->mode.burst = session->mode.window == settings->depth
+                              ? settings->batch
+                              : RB_MIN(settings->batch, session->mode.window / 2);
     return true;
 }
 
@@ -84,57 +81,30 @@ static bool warm_up(rb_session *session)
     double expected_s = settings->iterations ? last_run_s(session) / (double)session->stamped *
                                                    (double)settings->iterations
                                              : settings->duration_s;
-    session->windows.length = rb_ticks_in(session, expected_s / WINDOWS);
+    session->measure.intervals.length = rb_ticks_in(session, expected_s / INTERVALS);
     return true;
-}
-
-static void add_window(rb_session *session, uint64_t at, uint64_t messages)
-{
-    rb_windows *windows = &session->windows;
-    double rate = (double)(messages - windows->opened_with) / (double)(at - windows->opened_at) *
-                  session->resources->clock.ticks_per_s;
-    windows->worst = windows->count++ ? fmin(windows->worst, rate) : rate;
-    windows->sum += rate;
-    windows->squares += rate * rate;
-    windows->opened_at = at;
-    windows->opened_with = messages;
-}
-
-uint64_t rb_close_window(rb_session *session, uint64_t ticks, uint64_t messages)
-{
-    const rb_windows *windows = &session->windows;
-    uint64_t at = session->timed_ticks + ticks, all = session->results.sent + messages;
-    /* Completions come in clumps, so a window holds at least all that can be in flight. */
-    if (session->timed && at - windows->opened_at >= RB_MAX(windows->length, 1) &&
-        all - windows->opened_with >= (uint64_t)session->window * session->settings.link.qps)
-        add_window(session, at, all);
-    uint64_t next = rb_ticks_in(session, 0.1); /* to notice a signal */
-    if (session->timed)
-        next = RB_MIN(next, windows->length - RB_MIN(windows->length, at - windows->opened_at));
-    return RB_MIN(next, session->stop_after - RB_MIN(session->stop_after, ticks));
 }
 
 static bool run_segment(rb_session *session, rb_run_length length)
 {
     if (!run(session, length))
         return false;
-    if (!session->timed)
+    if (!session->measure.timed)
         return true;
     rb_end_results *results = &session->results;
-    const rb_windows *windows = &session->windows;
-    session->timed_ticks += session->stamps[1] - session->stamps[0];
+    const rb_intervals *intervals = &session->measure.intervals;
+    session->measure.timed_ticks += session->stamps[1] - session->stamps[0];
     results->sent += session->stamped;
     results->seconds += last_run_s(session);
-    double count = (double)windows->count, mean = windows->sum / count;
-    if (windows->count >= 4 && !session->unreliable) {
-        /* What is left after the last window counts too, if a stall has made it long. */
-        double rest_s = (double)(session->timed_ticks - windows->opened_at) /
-                        session->resources->clock.ticks_per_s;
-        double rest = (double)(results->sent - windows->opened_with);
-        results->worst_rate = fmin(windows->worst, (double)results->sent / results->seconds);
+    double count = (double)intervals->count, mean = intervals->sum / count;
+    if (intervals->count >= 4 && !session->mode.unreliable) {
+        /* What is left after the last interval counts too, if a stall has made it long. */
+        double rest_s = rb_seconds_in(session, session->measure.timed_ticks - intervals->opened_at);
+        double rest = (double)(results->sent - intervals->opened_with);
+        results->worst_rate = fmin(intervals->worst, (double)results->sent / results->seconds);
         if (rest > 0 && rest_s >= results->seconds / count)
             results->worst_rate = fmin(results->worst_rate, rest / rest_s);
-        double variance = fmax(0, windows->squares / count - mean * mean) * count / (count - 1);
+        double variance = fmax(0, intervals->squares / count - mean * mean) * count / (count - 1);
         /* Student's t, nearly. */
         results->interval = (1.96 + 5 / count) * sqrt(variance / count) / mean;
     }
@@ -144,16 +114,16 @@ static bool run_segment(rb_session *session, rb_run_length length)
 static void fill_cell(const rb_session *session, const rb_end_results *sender,
                       const rb_end_results *receiver, rb_cell *cell)
 {
-    double size = (double)session->size;
+    double size = (double)session->mode.size;
     /* On UC and UD only the receiver knows what arrived, and a queue may spread that out. */
-    cell->samples = session->unreliable ? receiver->arrived : sender->sent;
-    double seconds = fmax(sender->seconds, session->unreliable ? receiver->arrival_s : 0);
+    cell->samples = session->mode.unreliable ? receiver->arrived : sender->sent;
+    double seconds = fmax(sender->seconds, session->mode.unreliable ? receiver->arrival_s : 0);
     cell->gbit_s = rb_figure(rb_gbit_s((double)cell->samples * size, seconds));
     if (sender->worst_rate > 0) {
         cell->worst_gbit_s = rb_figure(rb_gbit_s(sender->worst_rate * size, 1));
         cell->interval_pct = rb_figure(100 * sender->interval);
     }
-    if (session->unreliable)
+    if (session->mode.unreliable)
         cell->lost_pct = rb_lost_pct(sender, receiver);
 }
 

@@ -1,24 +1,17 @@
 /* Runs a latency kernel in chunks, and keeps the statistics between them. */
-#include "rdmabench/pair.h"
-
-#include <math.h>
-#include <sched.h>
+#include "measuring.h"
 
 enum {
     SAMPLES_FOR_TAIL = 1000 /* the fewest that support p99.9 */
 };
-
-static double seconds_of(const rb_session *session, uint64_t ticks)
-{
-    return (double)ticks / session->resources->clock.ticks_per_s;
-}
 
 /* No loop reads the clock to stop, so a chunk is sized to take a share of the time left. */
 static uint64_t next_chunk(const rb_session *session, rb_run_length left)
 {
     uint64_t last = session->stamped;
     double each_s =
-        last ? seconds_of(session, session->stamps[last] - session->stamps[0]) / (double)last : 1;
+        last ? rb_seconds_in(session, session->stamps[last] - session->stamps[0]) / (double)last
+             : 1;
     double fitting = fmin(fmin(left.seconds / 2, 0.1) / each_s, RB_CHUNK);
     uint64_t count = RB_MIN((uint64_t)fitting, 4 * last);
     return RB_MIN(RB_MAX(count, 1), left.count);
@@ -26,14 +19,14 @@ static uint64_t next_chunk(const rb_session *session, rb_run_length left)
 
 static void take_samples(rb_session *session, uint64_t tried)
 {
-    rb_stats *stats = session->stats;
+    rb_stats *stats = session->measure.stats;
     rb_stats_add_gaps(stats, session->stamps, session->stamped);
-    session->results.sent += session->unreliable ? 1 : tried;
+    session->results.sent += session->mode.unreliable ? 1 : tried;
     /* Working out the interval costs as much as a few hundred samples, so not after each. */
     if (session->settings.until_settled &&
-        stats->count >= RB_MAX(session->next_look, SAMPLES_FOR_TAIL)) {
-        session->settled = rb_stats_median_interval(stats) <= 0.01;
-        session->next_look = stats->count + stats->count / 4;
+        stats->count >= RB_MAX(session->measure.next_look, SAMPLES_FOR_TAIL)) {
+        session->measure.settled = rb_stats_median_interval(stats) <= 0.01;
+        session->measure.next_look = stats->count + stats->count / 4;
     }
 }
 
@@ -44,20 +37,19 @@ static void take_samples(rb_session *session, uint64_t tried)
 static void pause_under_load(rb_session *session, double end_s)
 {
     const rb_pair_settings *settings = &session->settings;
-    rb_pace *pace = &session->pace;
     if (!session->stamped)
         return;
-    pace->ticks += session->stamps[1] - session->stamps[0];
-    uint64_t state = settings->seed + ++pace->samples;
+    session->measure.loaded_ticks += session->stamps[1] - session->stamps[0];
+    uint64_t state = settings->seed + ++session->measure.loaded_samples;
     double share = ldexp((double)rb_random(&state), -64);
     /* The first samples may all find the queue empty; the floor leaves time for a tail. */
     double floor_s = fmin(settings->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
-    double mean_s = seconds_of(session, pace->ticks) / (double)pace->samples;
+    double mean_s = rb_seconds_in(session, session->measure.loaded_ticks) /
+                    (double)session->measure.loaded_samples;
     double pause_s = 2 * share * fmax(mean_s, floor_s);
     double until_s = fmin(rb_now_s() + fmin(pause_s, settings->deadlines.pause_s), end_s);
     while (rb_now_s() < until_s && !rb_interrupted())
-        if (!session->spin_mask)
-            sched_yield();
+        rb_yield_shared_core(session);
 }
 
 static bool run_segment(rb_session *session, rb_run_length left)
@@ -68,13 +60,13 @@ static bool run_segment(rb_session *session, rb_run_length left)
         uint64_t count = loaded ? 1 : next_chunk(session, left);
         if (!session->kernel->lead(session, count))
             return false;
-        if (session->timed)
+        if (session->measure.timed)
             take_samples(session, count);
         if (loaded)
             pause_under_load(session, end_s);
-        left.count -= session->unreliable ? 1 : count;
+        left.count -= session->mode.unreliable ? 1 : count;
         left.seconds = end_s - rb_now_s();
-    } while (left.count && left.seconds > 0 && !session->settled && !rb_interrupted());
+    } while (left.count && left.seconds > 0 && !session->measure.settled && !rb_interrupted());
     return true;
 }
 
@@ -99,12 +91,12 @@ static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bi
 static void figures(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
 {
     (void)peer;
-    const rb_stats *stats = session->stats;
+    const rb_stats *stats = session->measure.stats;
     rb_cell *cell = &outcome->cells[0];
     cell->samples = stats->count;
     if (session->kernel->kind != RB_LATENCY || !stats->count)
         return;
-    double us = seconds_of(session, 1) * (session->kernel->follow ? 0.5e6 : 1e6);
+    double us = rb_seconds_in(session, 1) * (session->kernel->follow ? 0.5e6 : 1e6);
     cell->min_us = rb_figure((double)stats->min * us);
     cell->median_us = rb_figure(rb_stats_quantile(stats, 0.5) * us);
     cell->mean_us = rb_figure(rb_stats_mean(stats) * us);
@@ -113,7 +105,7 @@ static void figures(const rb_session *session, const rb_end_results *peer, rb_ou
     cell->max_us = rb_figure((double)stats->max * us);
     cell->stdev_us = rb_figure(rb_stats_stdev(stats) * us);
     cell->interval_pct = rb_figure(100 * rb_stats_median_interval(stats));
-    if (session->unreliable)
+    if (session->mode.unreliable)
         cell->lost_pct = rb_lost_pct(&session->results, &session->results);
     if (session->settings.histogram)
         fill_histogram(stats, us, outcome->histogram);

@@ -1,8 +1,7 @@
 /* From what the user asked and what two ports can do, to the settings of one measurement. */
-#include "rdmabench/pair.h"
+#include "measuring.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     FILLING_QPS = 4,
@@ -31,33 +30,6 @@ static uint32_t given_or(uint32_t value, uint32_t usual)
 static uint32_t set_or(uint32_t value, uint32_t usual)
 {
     return value == RB_NONE ? usual : value;
-}
-
-static uint64_t round_up(uint64_t bytes, uint64_t unit)
-{
-    return (bytes + unit - 1) / unit * unit;
-}
-
-rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
-{
-    rb_caps caps = *a;
-    caps.software |= b->software;
-    caps.atomics &= b->atomics;
-    caps.has_ip &= b->has_ip;
-    caps.mtu = RB_MIN(a->mtu, b->mtu);
-    caps.max_qp = RB_MIN(a->max_qp, b->max_qp);
-    caps.max_qp_wr = RB_MIN(a->max_qp_wr, b->max_qp_wr);
-    caps.max_cqe = RB_MIN(a->max_cqe, b->max_cqe);
-    caps.max_srq_wr = RB_MIN(a->max_srq_wr, b->max_srq_wr);
-    caps.max_reads = RB_MIN(a->max_reads, b->max_reads);
-    caps.max_message = RB_MIN(a->max_message, b->max_message);
-    for (size_t i = 0; i < RB_TRANSPORTS; i++) {
-        caps.transports[i].works &= b->transports[i].works;
-        caps.transports[i].new_api &= b->transports[i].new_api;
-        caps.transports[i].max_inline =
-            RB_MIN(a->transports[i].max_inline, b->transports[i].max_inline);
-    }
-    return caps;
 }
 
 uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
@@ -298,32 +270,4 @@ rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *tes
         return RB_REFUSED;
     resolve_time(&r, test);
     return RB_READY;
-}
-
-rb_layout rb_buffer_layout(const rb_pair_settings *settings)
-{
-    const rb_kernel *kernel = &rb_kernels[settings->kernel];
-    bool streams = kernel->kind == RB_BANDWIDTH;
-    /* A line or a page before each slot takes a datagram's header. */
-    uint64_t unit = settings->size >= 4096 ? 4096 : 64;
-    rb_layout layout = {.stride = round_up(settings->size, unit) + unit, .outs = streams ? 1 : 2};
-    layout.first = round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
-    layout.ins_per_qp = settings->verify ? settings->batch + 1 : 0;
-    /* An adapter serialises small writes to one address. */
-    layout.ins = settings->verify        ? layout.ins_per_qp * settings->link.qps
-                 : streams && unit == 64 ? 16
-                                         : 1;
-    if (kernel->op == RB_ATOMIC)
-        layout.outs = RB_MAX(layout.ins, 2);
-    layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;
-    return layout;
-}
-
-void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most)
-{
-    uint64_t bytes = rb_buffer_layout(settings).bytes;
-    uint64_t *region =
-        rb_kernels[settings->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
-    *region = RB_MAX(*region, bytes);
-    most->strict = RB_MAX(most->strict, sizeof(rb_control));
 }

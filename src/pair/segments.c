@@ -2,23 +2,17 @@
  * A measurement is cut into segments. Between them the two ends agree over MPI on what comes
  * next, verify data, and show rank 0 that they live; none of that is timed.
  */
-#include "rdmabench/pair.h"
-
-#include <math.h>
+#include "measuring.h"
 
 enum {
     FEWEST_SAMPLES = 20 /* of a latency that no option limits */
 };
 
-static bool is_sender(const rb_session *session)
-{
-    return session->lead || session->settings.bidirectional;
-}
-
 /* A follower that neither polls nor verifies only needs to hear of the end. */
 static bool is_in_step(const rb_session *session)
 {
-    return session->follower_polls || session->settings.verify || session->settings.bidirectional;
+    return session->mode.follower_polls || session->settings.verify ||
+           session->settings.bidirectional;
 }
 
 static uint64_t verified_burst(const rb_session *session)
@@ -30,11 +24,11 @@ static rb_run_length length_left(const rb_session *session)
 {
     const rb_pair_settings *settings = &session->settings;
     uint64_t sent = session->results.sent, fewest = settings->until_settled ? FEWEST_SAMPLES : 1;
-    double left_s = settings->duration_s - (rb_now_s() - session->started_s);
+    double left_s = settings->duration_s - (rb_now_s() - session->measure.started_s);
     rb_run_length length = {0, settings->deadlines.segment_s};
     if (settings->iterations)
         length.count = settings->iterations - sent;
-    else if (left_s > 0 && !session->settled)
+    else if (left_s > 0 && !session->measure.settled)
         length = (rb_run_length){UINT64_MAX, fmin(left_s, settings->deadlines.segment_s)};
     else if (sent < fewest)
         length.count = fewest - sent;
@@ -54,9 +48,9 @@ static void send_count(rb_session *session, uint64_t count)
 static bool do_own_part(rb_session *session, rb_run_length length)
 {
     const rb_measurement_ops *measurement = rb_measurement_of(session);
-    if (!is_sender(session))
-        return !session->follower_polls || session->kernel->follow(session);
-    if (!session->timed && !session->settings.verify)
+    if (!session->mode.sends)
+        return !session->mode.follower_polls || session->kernel->follow(session);
+    if (!session->measure.timed && !session->settings.verify)
         return measurement->warm_up(session);
     return !length.count || measurement->segment(session, length);
 }
@@ -64,27 +58,27 @@ static bool do_own_part(rb_session *session, rb_run_length length)
 /* N arrivals span N - 1 gaps. */
 static void add_arrival_time(rb_session *session, uint64_t arrived)
 {
-    if (session->timed && arrived > 1)
-        session->results.arrival_s += (double)(session->last_arrival - session->first_arrival) /
-                                      session->resources->clock.ticks_per_s * (double)arrived /
-                                      (double)(arrived - 1);
+    if (session->measure.timed && arrived > 1)
+        session->results.arrival_s +=
+            rb_seconds_in(session, session->traffic.last_arrival - session->traffic.first_arrival) *
+            (double)arrived / (double)(arrived - 1);
 }
 
 static bool run_segment(rb_session *session, rb_run_length length)
 {
     uint64_t arrived = session->results.arrived;
-    session->first_arrival = session->last_arrival = 0;
-    if (session->follower_polls && !rb_exchange_marks(session))
+    session->traffic.first_arrival = session->traffic.last_arrival = 0;
+    if (session->mode.follower_polls && !rb_exchange_marks(session))
         return false;
     double wall_s = rb_now_s(), cpu_s = rb_thread_cpu_s();
     if (!do_own_part(session, length))
         return false;
-    if (session->timed && !session->settings.link.events &&
-        (is_sender(session) || session->follower_polls)) {
+    if (session->measure.timed && !session->settings.link.events &&
+        (session->mode.sends || session->mode.follower_polls)) {
         session->results.on_cpu_s += rb_thread_cpu_s() - cpu_s;
         session->results.polled_s += rb_now_s() - wall_s;
     }
-    if (session->follower_polls && !rb_exchange_marks(session))
+    if (session->mode.follower_polls && !rb_exchange_marks(session))
         return false;
     add_arrival_time(session, session->results.arrived - arrived);
     return true;
@@ -97,30 +91,30 @@ static bool agree(rb_session *session, uint64_t *count, uint64_t verified)
         send_count(session, *count);
         if (!rb_oob_receive(session, RB_OOB_SEGMENT))
             return false;
-        if (session->lead && !session->settings.verify)
-            *count = RB_MAX(*count, session->message.count);
+        if (session->mode.lead && !session->settings.verify)
+            *count = RB_MAX(*count, session->wait.message.count);
     }
-    if (!session->lead) {
+    if (!session->mode.lead) {
         if (!rb_oob_receive(session, RB_OOB_SEGMENT))
             return false;
-        *count = session->message.count;
+        *count = session->wait.message.count;
     }
     if (session->settings.verify && verified && !rb_verify_check(session, verified))
         return false;
     if (session->settings.verify && *count)
         rb_verify_prepare(session);
     send_count(session, *count);
-    return !session->lead || rb_oob_receive(session, RB_OOB_SEGMENT);
+    return !session->mode.lead || rb_oob_receive(session, RB_OOB_SEGMENT);
 }
 
 /* Returns whether there was a segment to run, and it went well. */
 static bool next_segment(rb_session *session, rb_run_length length)
 {
     uint64_t count = length.count;
-    bool talks = is_in_step(session) || !session->lead || !count;
-    if (!(talks ? agree(session, &count, session->unverified) : rb_oob_poll(session)))
+    bool talks = is_in_step(session) || !session->mode.lead || !count;
+    if (!(talks ? agree(session, &count, session->verify.unchecked) : rb_oob_poll(session)))
         return false;
-    session->unverified = count;
+    session->verify.unchecked = count;
     length.count = session->settings.verify ? count : length.count;
     return count && run_segment(session, length);
 }
@@ -129,14 +123,14 @@ void rb_session_warm_up(rb_session *session)
 {
     if (session->results.failure || session->settings.probe || session->kernel->kind == RB_CHECK)
         return;
-    if (session->lead || is_in_step(session))
+    if (session->mode.lead || is_in_step(session))
         next_segment(session, (rb_run_length){verified_burst(session), INFINITY});
 }
 
 /* Samples after the load are so much shorter that a moment of them would set the median. */
 void rb_session_end_within(rb_session *session, double left_s)
 {
-    if (!session->lead || session->results.failure)
+    if (!session->mode.lead || session->results.failure)
         return;
     session->settings.duration_s = fmin(session->settings.duration_s, left_s);
     if (left_s <= 0)
@@ -149,8 +143,8 @@ void rb_session_measure(rb_session *session)
     if (session->results.failure || session->settings.probe)
         return;
     session->results.arrived = 0;
-    session->timed = true;
-    session->started_s = rb_now_s();
+    session->measure.timed = true;
+    session->measure.started_s = rb_now_s();
     while (next_segment(session, length_left(session)))
         continue;
 }

@@ -2,15 +2,12 @@
 #include "internal.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     QKEY = 0x52424e43,
-    HOP_LIMIT = 64,
     RNR_TIMER_640_US = 12
 };
 
@@ -34,13 +31,6 @@ rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings,
     uint64_t now = rb_monotonic_ns();
     conn->own.nonce = (uint32_t)rb_random(&now);
     return conn;
-}
-
-rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error)
-{
-    rb_fail(error, "cannot %s: %s", doing,
-            errno == EINTR ? "no answer before the deadline" : strerror(errno));
-    return status;
 }
 
 static bool modify(const rb_queue_pair *queue, struct ibv_qp_attr *attr, int mask)
@@ -85,47 +75,6 @@ rb_status rb_conn_open(rb_connection *conn, rb_error *error)
             return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
         conn->own.qp_numbers[i] = conn->queues[i].qp->qp_num;
     }
-    return RB_OK;
-}
-
-/* The lead's table comes first at both ends, so that they break ties alike. */
-static bool match_gids(const rb_connection *conn, const rb_gid **own, const rb_gid **peer)
-{
-    return conn->lead ? rb_gids_match(&conn->own.address, &conn->peer.address, own, peer)
-                      : rb_gids_match(&conn->peer.address, &conn->own.address, peer, own);
-}
-
-static bool uses_gids(const rb_connection *conn)
-{
-    return conn->port->caps.fabric != RB_INFINIBAND || conn->settings.gid_chosen ||
-           conn->own.address.needs_grh || conn->peer.address.needs_grh ||
-           (conn->own.address.active && !conn->own.address.lid); /* EFA */
-}
-
-rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
-                        rb_error *error)
-{
-    *route = (struct ibv_ah_attr){.dlid = conn->peer.address.lid,
-                                  .sl = (uint8_t)conn->settings.service_level,
-                                  .is_global = uses_gids(conn),
-                                  .port_num = conn->port->number};
-    conn->addressing = "LID";
-    if (!route->is_global)
-        return RB_OK;
-    const rb_gid *own, *peer;
-    if (!match_gids(conn, &own, &peer)) {
-        rb_fail(error, "the two ports have no kind of GID in common; check their IP addresses");
-        return RB_CONNECT_FAILED;
-    }
-    /* Switches hash the flow label. It is fixed for a pair, so that a retest keeps its path. */
-    uint64_t flow = conn->settings.flow + index;
-    route->grh = (struct ibv_global_route){.dgid = peer->value,
-                                           .flow_label = 1 + rb_random_below(&flow, 0xfffff),
-                                           .sgid_index = (uint8_t)own->index,
-                                           .hop_limit = HOP_LIMIT,
-                                           .traffic_class = (uint8_t)conn->settings.traffic_class};
-    conn->addressing =
-        own->kind == RB_GID_INFINIBAND ? "LID and GRH" : rb_gid_kind_names[own->kind];
     return RB_OK;
 }
 
@@ -267,33 +216,4 @@ bool rb_conn_in_order(const rb_connection *conn, enum ibv_wr_opcode opcode)
     (void)conn, (void)opcode;
     return false;
 #endif
-}
-
-static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, const rb_gid *gid)
-{
-    char address[64] = "no address";
-    if (info->ip.ss_family)
-        getnameinfo((const struct sockaddr *)&info->ip, sizeof info->ip, address, sizeof address,
-                    NULL, 0, NI_NUMERICHOST);
-    else if (!uses_gids(conn))
-        RB_SET(address, "LID %u", info->address.lid);
-    else if (info->address.gid_count)
-        rb_gid_text(gid, address, sizeof address);
-    rb_label text;
-    RB_SET(text.text, "%s (%s%s)", info->label.text,
-           !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);
-    return text;
-}
-
-rb_error rb_conn_path(const rb_connection *conn)
-{
-    const rb_gid *own = conn->own.address.gids, *peer = conn->peer.address.gids;
-    match_gids(conn, &own, &peer);
-    rb_error path;
-    rb_fail(&path, "%s to %s, MTU %u", end_text(conn, &conn->own, own).text,
-            end_text(conn, &conn->peer, peer).text, conn->mtu);
-    if (conn->peer.pkey && (conn->own.pkey ^ conn->peer.pkey) & 0x7fff)
-        rb_fail(&path, "%s, in different partitions (0x%04x and 0x%04x): choose one with --pkey",
-                path.text, conn->own.pkey, conn->peer.pkey);
-    return path;
 }

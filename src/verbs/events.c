@@ -1,6 +1,7 @@
 /* What happens to a port while it is in use, and failures in words. */
 #include "internal.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* A flap displaces a lesser event, so that it is never lost. */
@@ -107,4 +108,11 @@ rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error
     rb_fail(error, "%s (completion status %d, vendor code 0x%x): %s", ibv_wc_status_str(status),
             (int)status, vendor_error, meaning);
     return status == IBV_WC_RETRY_EXC_ERR ? RB_UNREACHABLE : RB_COMPLETION_ERROR;
+}
+
+rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error)
+{
+    rb_fail(error, "cannot %s: %s", doing,
+            errno == EINTR ? "no answer before the deadline" : strerror(errno));
+    return status;
 }

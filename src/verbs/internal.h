@@ -4,24 +4,23 @@
 
 #include "rdmabench/verbs.h"
 
-/* gid.c. `gid_index` is RB_NONE for the best of the table. */
+/* address.c. `gid_index` is RB_NONE for the best of the table. */
 void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
                      uint32_t gid_index, rb_address *address);
 void rb_gid_text(const rb_gid *gid, char *text, size_t size);
+rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
+                        rb_error *error);
 
-/* inventory.c */
+/* devices.c */
 bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_index,
                       rb_found_port *found, rb_address *address);
 
 /* queues.c. These leave errno set when they fail. */
-bool rb_port_probe(rb_open_port *port, uint32_t inline_size);
 bool rb_conn_make_cqs(rb_connection *conn);
 bool rb_conn_make_qp(rb_connection *conn, uint32_t index);
 void rb_conn_drop_qp(rb_queue_pair *queue);
 
-/* link.c */
-rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
-                        rb_error *error);
+/* events.c. Says what could not be done, and why by errno. Returns `status`. */
 rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error);
 
 /* cm.c */

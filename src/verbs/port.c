@@ -1,3 +1,4 @@
+/* Opening a port, and finding what it can do. */
 #include "internal.h"
 
 #include <endian.h>
@@ -103,6 +104,45 @@ static rb_error memlock_advice(size_t needed)
     return advice;
 }
 
+static bool can_make(rb_open_port *port, rb_transport transport, bool new_api, uint32_t inline_size)
+{
+    rb_conn_settings settings = {.transport = transport,
+                                 .new_api = new_api,
+                                 .qps = 1,
+                                 .send_depth = 16,
+                                 .receive_depth = 16,
+                                 .inline_size = inline_size};
+    rb_connection *conn = rb_conn_new(port, &settings, true, (rb_keys){0}, NULL, NULL);
+    bool made = rb_conn_make_cqs(conn) && rb_conn_make_qp(conn, 0);
+    int cause = errno;
+    rb_conn_close(conn);
+    errno = cause;
+    return made;
+}
+
+/* Finds what the device grants by making queue pairs. Leaves errno set if it fails. */
+static bool probe(rb_open_port *port, uint32_t inline_size)
+{
+    bool any = false;
+    rb_transport last = port->caps.fabric == RB_IWARP ? RB_RC : RB_UD;
+    for (rb_transport transport = RB_RC; transport <= last; transport++) {
+        bool new_api = HAVE_DECL_IBV_WR_START && can_make(port, transport, true, 0);
+        if (!new_api && !can_make(port, transport, false, 0)) {
+            if (errno == ENOMEM)
+                return false; /* not a missing feature */
+            continue;
+        }
+        /* No query gives the largest inline size. */
+        uint32_t granted = 0, refused = inline_size + 1;
+        for (uint32_t size = inline_size; size > granted; size = (granted + refused) / 2)
+            *(can_make(port, transport, new_api, size) ? &granted : &refused) = size;
+        port->caps.transports[transport].works = any = true;
+        port->caps.transports[transport].new_api = new_api;
+        port->caps.transports[transport].max_inline = granted;
+    }
+    return any;
+}
+
 bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice *choice,
                   rb_error *error)
 {
@@ -131,7 +171,7 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     caps->max_srq_wr = device.max_srq ? (uint32_t)device.max_srq_wr : 0;
     caps->max_reads = (uint32_t)RB_MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
     caps->max_message = attr.max_msg_sz;
-    if (!rb_port_probe(port, choice->inline_size))
+    if (!probe(port, choice->inline_size))
         return rb_fail(error, "cannot make a queue pair: %s%s", strerror(errno),
                        memlock_advice((size_t)8 << 20).text);
     return choose_pkey(port, choice, attr.pkey_tbl_len, error);
@@ -182,4 +222,26 @@ void rb_region_close(rb_region *region)
     if (region->mr)
         ibv_dereg_mr(region->mr);
     rb_buffer_close(&region->buffer);
+}
+
+rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
+{
+    rb_caps caps = *a;
+    caps.software |= b->software;
+    caps.atomics &= b->atomics;
+    caps.has_ip &= b->has_ip;
+    caps.mtu = RB_MIN(a->mtu, b->mtu);
+    caps.max_qp = RB_MIN(a->max_qp, b->max_qp);
+    caps.max_qp_wr = RB_MIN(a->max_qp_wr, b->max_qp_wr);
+    caps.max_cqe = RB_MIN(a->max_cqe, b->max_cqe);
+    caps.max_srq_wr = RB_MIN(a->max_srq_wr, b->max_srq_wr);
+    caps.max_reads = RB_MIN(a->max_reads, b->max_reads);
+    caps.max_message = RB_MIN(a->max_message, b->max_message);
+    for (size_t i = 0; i < RB_TRANSPORTS; i++) {
+        caps.transports[i].works &= b->transports[i].works;
+        caps.transports[i].new_api &= b->transports[i].new_api;
+        caps.transports[i].max_inline =
+            RB_MIN(a->transports[i].max_inline, b->transports[i].max_inline);
+    }
+    return caps;
 }

@@ -1,4 +1,4 @@
-/* Making completion queues and queue pairs, and probing for what a device grants. */
+/* Making completion queues and queue pairs. */
 #include "internal.h"
 
 #include <errno.h>
@@ -109,42 +109,4 @@ void rb_conn_drop_qp(rb_queue_pair *queue)
     if (queue->id)
         rdma_destroy_id(queue->id);
     *queue = (rb_queue_pair){0};
-}
-
-static bool can_make(rb_open_port *port, rb_transport transport, bool new_api, uint32_t inline_size)
-{
-    rb_conn_settings settings = {.transport = transport,
-                                 .new_api = new_api,
-                                 .qps = 1,
-                                 .send_depth = 16,
-                                 .receive_depth = 16,
-                                 .inline_size = inline_size};
-    rb_connection *conn = rb_conn_new(port, &settings, true, (rb_keys){0}, NULL, NULL);
-    bool made = rb_conn_make_cqs(conn) && rb_conn_make_qp(conn, 0);
-    int cause = errno;
-    rb_conn_close(conn);
-    errno = cause;
-    return made;
-}
-
-bool rb_port_probe(rb_open_port *port, uint32_t inline_size)
-{
-    bool any = false;
-    rb_transport last = port->caps.fabric == RB_IWARP ? RB_RC : RB_UD;
-    for (rb_transport transport = RB_RC; transport <= last; transport++) {
-        bool new_api = HAVE_DECL_IBV_WR_START && can_make(port, transport, true, 0);
-        if (!new_api && !can_make(port, transport, false, 0)) {
-            if (errno == ENOMEM)
-                return false; /* not a missing feature */
-            continue;
-        }
-        /* No query gives the largest inline size. */
-        uint32_t granted = 0, refused = inline_size + 1;
-        for (uint32_t size = inline_size; size > granted; size = (granted + refused) / 2)
-            *(can_make(port, transport, new_api, size) ? &granted : &refused) = size;
-        port->caps.transports[transport].works = any = true;
-        port->caps.transports[transport].new_api = new_api;
-        port->caps.transports[transport].max_inline = granted;
-    }
-    return any;
 }

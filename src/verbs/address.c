@@ -1,7 +1,8 @@
-/* Reading a port's GID table, and choosing from two of them. */
+/* A port's LID and GIDs, and which of them two ports use to reach each other. */
 #include "internal.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,4 +128,74 @@ bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a
 void rb_gid_text(const rb_gid *gid, char *text, size_t size)
 {
     inet_ntop(AF_INET6, gid->value.raw, text, (socklen_t)size);
+}
+
+/* The lead's table comes first at both ends, so that they break ties alike. */
+static bool match_gids(const rb_connection *conn, const rb_gid **own, const rb_gid **peer)
+{
+    return conn->lead ? rb_gids_match(&conn->own.address, &conn->peer.address, own, peer)
+                      : rb_gids_match(&conn->peer.address, &conn->own.address, peer, own);
+}
+
+static bool uses_gids(const rb_connection *conn)
+{
+    return conn->port->caps.fabric != RB_INFINIBAND || conn->settings.gid_chosen ||
+           conn->own.address.needs_grh || conn->peer.address.needs_grh ||
+           (conn->own.address.active && !conn->own.address.lid); /* EFA */
+}
+
+rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
+                        rb_error *error)
+{
+    *route = (struct ibv_ah_attr){.dlid = conn->peer.address.lid,
+                                  .sl = (uint8_t)conn->settings.service_level,
+                                  .is_global = uses_gids(conn),
+                                  .port_num = conn->port->number};
+    conn->addressing = "LID";
+    if (!route->is_global)
+        return RB_OK;
+    const rb_gid *own, *peer;
+    if (!match_gids(conn, &own, &peer)) {
+        rb_fail(error, "the two ports have no kind of GID in common; check their IP addresses");
+        return RB_CONNECT_FAILED;
+    }
+    /* Switches hash the flow label. It is fixed for a pair, so that a retest keeps its path. */
+    uint64_t flow = conn->settings.flow + index;
+    route->grh = (struct ibv_global_route){.dgid = peer->value,
+                                           .flow_label = 1 + rb_random_below(&flow, 0xfffff),
+                                           .sgid_index = (uint8_t)own->index,
+                                           .hop_limit = 64,
+                                           .traffic_class = (uint8_t)conn->settings.traffic_class};
+    conn->addressing =
+        own->kind == RB_GID_INFINIBAND ? "LID and GRH" : rb_gid_kind_names[own->kind];
+    return RB_OK;
+}
+
+static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, const rb_gid *gid)
+{
+    char address[64] = "no address";
+    if (info->ip.ss_family)
+        getnameinfo((const struct sockaddr *)&info->ip, sizeof info->ip, address, sizeof address,
+                    NULL, 0, NI_NUMERICHOST);
+    else if (!uses_gids(conn))
+        RB_SET(address, "LID %u", info->address.lid);
+    else if (info->address.gid_count)
+        rb_gid_text(gid, address, sizeof address);
+    rb_label text;
+    RB_SET(text.text, "%s (%s%s)", info->label.text,
+           !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);
+    return text;
+}
+
+rb_error rb_conn_path(const rb_connection *conn)
+{
+    const rb_gid *own = conn->own.address.gids, *peer = conn->peer.address.gids;
+    match_gids(conn, &own, &peer);
+    rb_error path;
+    rb_fail(&path, "%s to %s, MTU %u", end_text(conn, &conn->own, own).text,
+            end_text(conn, &conn->peer, peer).text, conn->mtu);
+    if (conn->peer.pkey && (conn->own.pkey ^ conn->peer.pkey) & 0x7fff)
+        rb_fail(&path, "%s, in different partitions (0x%04x and 0x%04x): choose one with --pkey",
+                path.text, conn->own.pkey, conn->peer.pkey);
+    return path;
 }

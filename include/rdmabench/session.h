@@ -1,0 +1,203 @@
+/* A session's insides, and the calls that src/pair makes into benchmarks/. Only they include it. */
+#ifndef RDMABENCH_SESSION_H
+#define RDMABENCH_SESSION_H
+
+#include "rdmabench/benchmarks.h"
+
+#include <sched.h>
+
+enum {
+    RB_CHUNK = 1024,     /* latency samples between two updates of the statistics */
+    RB_RING = 16,        /* requests that a ping-pong posts in turn; the last is signalled */
+    RB_SPARE_SENDS = 16, /* room in a send queue for control requests */
+    RB_POLL = 32,        /* completions a poll */
+};
+
+/* Registered memory for what the two ends exchange besides the test's data. */
+typedef struct {
+    uint64_t credit[RB_MAX_QPS];  /* written by the peer: the receives that it has reposted */
+    uint64_t granted[RB_MAX_QPS]; /* the source of this end's writes to the peer's `credit` */
+    uint64_t scratch, message[3]; /* where a proving read lands, and what ping sends */
+} rb_control;
+
+/* A buffer is cut into slots. Data leaves from `out` slots and lands in `in` slots. */
+typedef struct {
+    uint64_t first, stride, bytes; /* offsets within the buffer */
+    uint32_t outs, ins;
+    uint32_t ins_per_qp; /* 0 where the queue pairs share their slots */
+} rb_layout;
+
+/* One queue pair's requests, and how far its traffic has come. */
+typedef struct {
+    struct ibv_qp *verbs;
+    struct ibv_qp_ex *extended;
+    struct ibv_send_wr *requests;
+    uint64_t posted, completed, reposted; /* messages of the test; receives */
+    uint32_t controls;                    /* control requests that have not completed */
+    uint32_t index, peer_marks, next_slot;
+    bool has_receives;
+} rb_qp_state;
+
+/* How much a failure explains. It replaces a failure that comes earlier in this list. */
+typedef enum {
+    RB_NO_FAILURE,
+    RB_PEER_LEFT,
+    RB_SYMPTOM, /* a flush, a refused request or a deadline */
+    RB_CAUSE,
+    RB_FINAL_CAUSE,
+} rb_failure;
+
+/* What one end found. The two ends exchange these last. */
+typedef struct {
+    rb_failure failure;
+    rb_status status;
+    bool has_events;           /* asynchronous ones, which `why` names */
+    uint64_t sent, arrived;    /* timed messages or iterations */
+    double seconds, arrival_s; /* that sending them took; on UC and UD, receiving them */
+    double worst_rate;         /* messages a second; 0: unknown */
+    double interval;           /* half the rate's 95% interval, as a share; 0: unknown */
+    double polled_s, on_cpu_s;
+    rb_error why;
+} rb_end_results;
+
+typedef enum {
+    RB_OOB_CONN_INFO,
+    RB_OOB_READY,
+    RB_OOB_SEGMENT,
+    RB_OOB_RESULTS
+} rb_oob_type;
+
+/* An out-of-band message. The union has a member for each type, in their order. */
+typedef struct {
+    rb_oob_type type;
+    union {
+        rb_conn_info info;
+        bool in_order;
+        uint64_t count; /* of the next segment; 0: there is none */
+        rb_end_results results;
+    };
+} rb_oob_message;
+
+/* A stream's rates over short intervals of time. Times are in ticks. */
+typedef struct {
+    uint64_t length, opened_at, opened_with, count;
+    double worst, sum, squares;
+} rb_intervals;
+
+struct rb_session {
+    /* Settings: the pair's, and what this end derives from them before anything is timed. */
+    rb_pair_settings settings;
+    const rb_kernel *kernel;
+    struct {
+        bool lead, sends, streams; /* a follower sends too if the stream is bidirectional */
+        bool unreliable;           /* UC or UD */
+        bool uses_receives;        /* each message takes a receive */
+        bool uses_credits;         /* and the sender must wait for them to be reposted */
+        bool follower_polls;       /* while the lead runs */
+        bool fast;                 /* the loops may assume a cycle counter and no --verify */
+        bool in_order;             /* a write's last byte lands last, at both ends */
+        uint64_t size;             /* of a message; a ramp may leave it below the pair's */
+        uint32_t header;           /* bytes before a received message */
+        uint32_t window, burst;    /* messages in flight on a queue pair, and posted in one go */
+        rb_layout layout;
+    } mode;
+
+    /* Resources: what the worker lends, and what the session makes and frees. */
+    rb_resources *worker;
+    struct {
+        rb_peer peer;
+        const rb_region *region;
+        rb_control *control;
+        rb_connection *conn;
+        rb_qp_state *qps;
+        struct ibv_send_wr *requests;
+        struct ibv_sge *sges, receive_sge;
+        struct ibv_recv_wr receives[RB_POLL];
+    } resources;
+
+    /* State: of the traffic over all queue pairs, of the present wait, and of the measurement. */
+    struct {
+        uint32_t marks, peer_marks; /* exchanged, and received on every queue pair */
+        uint32_t last_qp;           /* that received something */
+        uint64_t completed, first_arrival, last_arrival;
+    } traffic;
+    struct {
+        uint64_t spin_mask; /* 0: the core is shared, so every empty poll yields it */
+        double idle_since, asked_at, give_up_s;
+        bool armed, gave_up, has_message;
+        rb_oob_message message;
+    } wait;
+    struct {
+        uint64_t epoch, unchecked;   /* bursts or pings so far; the last burst's messages */
+        uint32_t *slots, slot_count; /* where those arrived, if completions tell */
+    } verify;
+    struct {
+        bool timed, settled; /* the warm-up is over; the median is known well enough */
+        double started_s;
+        uint64_t next_look;           /* the sample at which to see whether it has settled */
+        uint64_t slowest, unanswered; /* ticks, on UC and UD: a round trip, and a run of losses */
+        uint64_t loaded_samples, loaded_ticks; /* under load, those of the warm-up too */
+        uint64_t stop_after, timed_ticks;      /* of a stream: this run's limit; earlier runs */
+        rb_intervals intervals;
+        rb_stats *stats;
+    } measure;
+
+    /* Results: a kernel's last run, and the whole session's. */
+    uint64_t stamped; /* samples between the stamps; of a stream, messages between the first two */
+    uint64_t stamps[RB_CHUNK + 1];
+    rb_end_results results;
+};
+
+RB_INLINE uint64_t rb_out_offset(const rb_session *session, uint64_t slot)
+{
+    return session->mode.layout.first + slot * session->mode.layout.stride;
+}
+
+RB_INLINE uint64_t rb_in_offset(const rb_session *session, uint64_t slot)
+{
+    return rb_out_offset(session, session->mode.layout.outs + slot);
+}
+
+RB_INLINE uint64_t rb_ticks_in(const rb_session *session, double seconds)
+{
+    return (uint64_t)(RB_MIN(seconds, 1e6) * session->worker->clock.ticks_per_s);
+}
+
+RB_INLINE double rb_seconds_in(const rb_session *session, uint64_t ticks)
+{
+    return (double)ticks / session->worker->clock.ticks_per_s;
+}
+
+RB_INLINE void rb_yield_shared_core(const rb_session *session)
+{
+    if (!session->wait.spin_mask)
+        sched_yield();
+}
+
+void rb_requests_build(rb_session *session, uint64_t size);
+void rb_receives_build(rb_session *session);
+rb_post_receives_fn rb_post_first_receives;
+
+/* Both ends send a mark on every queue pair, the lead first, and wait for the other's. */
+bool rb_exchange_marks(rb_session *session);
+bool rb_await_controls(rb_session *session);
+
+/* Keeps the failure unless an earlier one explains as much. Always false. */
+bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, const char *format,
+                     ...) RB_PRINTF(4, 5);
+void rb_find_cause(rb_session *session);
+void rb_explain(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome);
+
+void rb_oob_send(rb_session *session, const rb_oob_message *message);
+/* Waits for the peer's next message, which must be of this type, and leaves it in `wait`. */
+bool rb_oob_receive(rb_session *session, rb_oob_type type);
+/* Looks for a message without waiting. False if the peer has left or the run is interrupted. */
+bool rb_oob_poll(rb_session *session);
+/* Returns the peer's results, which are blank if it is lost. */
+rb_end_results rb_oob_exchange_results(rb_session *session);
+
+/* A message's bytes, at an offset in the buffer. No byte is the same in two successive epochs. */
+void rb_payload_fill(const rb_session *session, uint64_t offset, uint64_t epoch);
+bool rb_payload_check(rb_session *session, uint64_t offset, const char *what);
+
+#endif
