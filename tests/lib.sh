@@ -6,56 +6,109 @@ top_srcdir=${top_srcdir:-$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)}
 top_builddir=$(cd "${top_builddir:-$top_srcdir/build}" && pwd)
 RDMABENCH=${RDMABENCH:-$top_builddir/rdmabench}
 export top_srcdir top_builddir RDMABENCH
-export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 # Open MPI leaks
-cases_run=0 attempts=1
-# A shared host can stall ranks for longer than any margin. A case that needed this says so.
-[[ ${FULL:-}${ONLY:-}$* ]] || attempts=2
-# shellcheck disable=SC2034 # for cases that look at the cells, where noise may sway the verdict
-any_verdict='0|1|3'
+# A sanitizer's own status is 1, which is also that of a failed fabric. Open MPI leaks.
+export ASAN_OPTIONS=exitcode=98:detect_leaks=0:verify_asan_link_order=0
+export UBSAN_OPTIONS=exitcode=98:print_stacktrace=1
+cases_run=0
 
-# run_case FOLDER CASE [ARG...]
+say_where() {
+    local i=1
+    while [[ ${BASH_SOURCE[i]} == */lib.sh && ${BASH_SOURCE[i + 1]:-} ]]; do i=$((i + 1)); done
+    echo "failed at ${BASH_SOURCE[i]##*/}:${BASH_LINENO[i - 1]}, in ${FUNCNAME[i]}" >&2
+}
+
+# run_case CASE [ARG...]. Any file in .fatal fails the case. Ranks report there by themselves,
+# since mpirun returns the status of one rank only.
 run_case() (
     set -eEo pipefail
-    trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
-    cd "$1"
-    "${@:2}"
-) >"$1/.log" 2>&1 </dev/null
+    trap say_where ERR
+    cd "$case_folder"
+    mkdir .fatal
+    ASAN_OPTIONS+=:log_path=$case_folder/.fatal/sanitizer
+    UBSAN_OPTIONS+=:log_path=$case_folder/.fatal/sanitizer
+    export OMPI_MCA_opal_stacktrace_output=file:$case_folder/.fatal/crash
+    "$@"
+) >"$case_folder/.log" 2>&1 </dev/null
+
+# fatal WORDS...: fails the case, whatever status it expected.
+fatal() {
+    echo "$*" >&2
+    [[ ! ${case_folder:-} ]] || echo "$*" >>"$case_folder/.fatal/seen"
+}
+
+# What a rank can only tell on stderr: gcc's UBSan ignores log_path, and the watchdog has no file.
+fatal_words='Sanitizer|runtime error: |is stuck in a call'
+
+# attempt CASE [ARG...]: sets "outcome" to passed, failed, skipped or mistimed, and "reason".
+attempt() {
+    local case_folder status
+    case_folder=$(mktemp -d)
+    run_case "$@"
+    status=$?
+    if compgen -G "$case_folder/.fatal/*" >/dev/null ||
+        grep -Eqs "$fatal_words" "$case_folder"/{.log,err}; then
+        outcome=failed
+    elif ((status == 77)); then
+        outcome=skipped reason=$(tail -n 1 "$case_folder/.log")
+    elif ((status != 0)); then
+        outcome=failed
+    elif [[ -e $case_folder/.mistimed ]]; then
+        outcome=mistimed reason=$(head -n 1 "$case_folder/.mistimed")
+    else
+        outcome=passed
+    fi
+    if [[ $outcome == failed || $outcome == mistimed || ${VERBOSE:-} ]]; then
+        [[ ! -e /run/job/command ]] || dmesg | tail -n 5 >>"$case_folder/.log"
+        (
+            cd "$case_folder" || exit
+            tail -v -n 150 .log out err
+            head -v -n 40 .fatal/*
+        ) 2>/dev/null | sed 's/^/# /'
+    fi
+    rm -rf "$case_folder"
+}
+
+# tap RESULT NAME [DIRECTIVE]
+tap() {
+    echo "$1 $((++cases_run)) - ${2//_/ }${3:+ # $3}"
+}
+
+is_chosen() {
+    [[ $* =~ ${ONLY:-.} ]]
+}
 
 # check CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
+# A case is tried again only if nothing but its "timed" assertions failed.
 check() {
-    local name=${*//_/ } folder outcome attempt
-    [[ $* =~ ${ONLY:-.} ]] || return 0
-    for ((attempt = 1; ; attempt++)); do
-        folder=$(mktemp -d)
-        run_case "$folder" "$@"
-        outcome=$?
-        if ((outcome != 0 && outcome != 77)) || [[ ${VERBOSE:-} ]]; then
-            [[ ! -e /run/job/command ]] || dmesg | tail -n 5 >>"$folder/.log"
-            (cd "$folder" && tail -n 150 .log out err 2>/dev/null) | sed 's/^/# /'
-        fi
-        ((outcome != 0 && outcome != 77 && attempt < attempts)) || break
-        rm -rf "$folder"
-        name+=" (second attempt)"
+    local outcome reason attempts_left=${ATTEMPTS:-3}
+    is_chosen "$@" || return 0
+    attempt "$@"
+    while [[ $outcome == mistimed ]] && ((--attempts_left > 0)); do
+        echo "# timing retry: ${*//_/ }: $reason" # quickstart.sh counts these lines
+        attempt "$@"
     done
-    cases_run=$((cases_run + 1))
     case $outcome in
-    0) echo "ok $cases_run - $name" ;;
-    77) echo "ok $cases_run - $name # SKIP $(tail -n 1 "$folder/.log")" ;;
-    *) echo "not ok $cases_run - $name" ;;
+    passed) tap ok "$*" ;;
+    skipped) tap ok "$*" "SKIP $reason" ;;
+    *) tap 'not ok' "$*" ;;
     esac
-    rm -rf "$folder"
+}
+
+# long_check CASE [ARG...]: not with QUICK=1, unless ONLY asks for it.
+long_check() {
+    if [[ ${ONLY:-} || ! ${QUICK:-} ]]; then check "$@"; else tap ok "$*" 'SKIP too long for QUICK=1'; fi
 }
 
 # slow_check CASE [ARG...]: only with FULL=1, or where ONLY asks for it.
 slow_check() {
-    [[ ! ${FULL:-}${ONLY:-} ]] || check "$@"
+    if [[ ${ONLY:-}${FULL:-} ]]; then check "$@"; else tap ok "$*" 'SKIP slow; FULL=1 runs it'; fi
 }
 
 done_testing() {
     if ((cases_run)); then
         echo "1..$cases_run"
     else
-        echo "1..0 # SKIP no case was chosen; FULL=1 adds the slower ones"
+        echo "1..0 # SKIP no case matches ONLY"
     fi
 }
 
@@ -69,12 +122,72 @@ fail() {
     return 1
 }
 
-# exits STATUS COMMAND...: leaves its stdout in "out" and its stderr in "err".
+# within SECONDS PROGRAM [ARG...]: returns its status. Some ends are never an answer to expect.
+within() {
+    local began=$SECONDS status=0
+    timeout -k 10 "$@" || status=$?
+    case $status in
+    124 | 137) ((SECONDS - began < $1)) || fatal "it hung for $1 s: ${*:2}" ;;
+    97) fatal "it broke a rule of the device: ${*:2}" ;;
+    98) fatal "a sanitizer stopped it: ${*:2}" ;;
+    13[2-69]) fatal "it crashed with signal $((status - 128)): ${*:2}" ;;
+    esac
+    return "$status"
+}
+
+# exits STATUS COMMAND...: leaves its stdout in "out", its stderr in "err" and its status in "status".
 exits() {
-    local expected=$1 found=0
+    local expected=$1
     shift
-    "$@" >out 2>err || found=$?
-    [[ $found =~ ^($expected)$ ]] || fail "exit status $found, not $expected: $*"
+    declare -F "$1" >/dev/null || set -- within "${LIMIT_S:-300}" "$@"
+    status=0
+    "$@" >out 2>err || status=$?
+    [[ ! $(<err) =~ $fatal_words ]] || fatal "stderr has '${BASH_REMATCH[0]}': $(<err)"
+    [[ $status =~ ^($expected)$ ]] || fail "exit status $status, not $expected: $*"
+}
+
+# reports STATUS RESULT [OPTION...]: the verdict of a saved result. It leaves the text in "text".
+reports() {
+    local found=0
+    within 300 "$RDMABENCH" report "${@:2}" >text || found=$?
+    ((found == $1)) || fail "the status of 'report ${*:2}' is $found, not $1: $(tail -n 12 text)"
+}
+
+# without_noise RESULT: the same result, had every pair been equally quick and lost nothing.
+without_noise() {
+    local value='(\[[^]]*\]|[^,}]*)'
+    sed -E -e '/^\{"record":"round"/!b' \
+        -e "s/\"((min|median|mean|p99|p999|max)_us)\":$value/\"\\1\":1/g" \
+        -e "s/\"((worst_)?gbit_s)\":$value/\"\\1\":1000/g" \
+        -e "s/\"(stdev_us|lost_pct|off_cpu_pct)\":$value/\"\\1\":0/g" "$1"
+}
+
+# reports_but_for_noise STATUS RESULT
+reports_but_for_noise() {
+    without_noise "$2" >.steady
+    reports "$1" .steady
+}
+
+# exits_but_for_noise STATUS COMMAND...: for a run whose figures a busy machine may spoil, and with
+# them its verdict. The run must end as its saved result says, and that result must give STATUS once
+# the noise is taken out. The result is "saved".
+exits_but_for_noise() {
+    local save=(--save saved --force)
+    [[ " $* " != *' --resume saved '* ]] || save=()
+    exits '[013]' "${@:2}" "${save[@]}"
+    reports "$status" saved
+    reports_but_for_noise "$1" saved
+}
+
+# timed near|holds ARG...: an assertion on a figure that a busy machine can move. The case goes on
+# after a miss, so that a retry hides no other failure. A missing figure is no miss.
+timed() {
+    local words found=0
+    [[ $1 == near || $1 == holds ]] || fail "only a figure can be timed, not '$1'" || return
+    words=$("$@" 2>&1) || found=$?
+    ((found != 0)) || return 0
+    echo "$words" >&2
+    ((found == 1)) && echo "$words" >>"$case_folder/.mistimed"
 }
 
 # refused PATTERN COMMAND...: exits 2 and says so once.
@@ -92,14 +205,20 @@ equal() {
 
 # near VALUE EXPECTED PERCENT
 near() {
-    awk -v found="$1" -v expected="$2" -v percent="$3" \
-        'BEGIN { exit !(found != "" && (found - expected) ^ 2 <= (expected * percent / 100) ^ 2) }' ||
-        fail "$1 is not within $3% of $2"
+    holds "(($1) - ($2)) ^ 2 <= (($2) * $3 / 100) ^ 2" 2>/dev/null && return
+    local found=$?
+    echo "'$1' is not within $3% of '$2'" >&2
+    return "$found"
 }
 
-# holds EXPRESSION, in awk's arithmetic
+# holds EXPRESSION, in awk's arithmetic. Returns 1 if it is false, and 2 if it lacks a number.
 holds() {
-    awk "BEGIN { exit !($1) }" || fail "this does not hold: $1"
+    local found=0
+    # To awk, a word such as jq's "null" is 0.
+    if [[ $1 =~ [a-df-zA-Z] ]]; then found=2; else awk "BEGIN { exit ($1) ? 0 : 3 }" || found=$?; fi
+    ((found != 0)) || return 0
+    echo "this does not hold: $1" >&2
+    return $((found == 3 ? 1 : 2))
 }
 
 # column FILE NAME [COLUMN=PATTERN...]: that column of a CSV's matching rows. Only the last column,

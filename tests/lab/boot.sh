@@ -3,6 +3,7 @@
 # shellcheck source=tests/lab/lab.sh
 . "${BASH_SOURCE[0]%/*}/lab.sh"
 need_lab
+LIMIT_S=3000 # a guest may have to wait for another
 
 boots_again_only_before_the_command() {
     # The first boot finds no program to start, and panics.

@@ -59,19 +59,18 @@ survives_seed() {
     wait $run || status=$?
     heal
     [[ $way != *-R ]] || renew_rxe "$port"
-    [[ $status != 124 ]] || fail "it hung"
-    ! grep -Ei 'segmentation|signal (4|6|7|8|11)\b|sanitizer|stuck in a call' err || fail "it crashed"
+    ! grep -E "$fatal_words" err || fatal "a rank stopped itself"
 
     case $fault in
-    STOP | KILL | TERM) exits '1|3' "$RDMABENCH" report run.jsonl ;;
+    STOP | KILL | TERM) reports_but_for_noise 3 run.jsonl ;;
     *)
         equal $status 1
         holds "$(rows out.csv status=ok) > 0"
         equal "$(rows out.csv "src_host=node[^$port]" "dst_host=node[^$port]" 'status=[^o].*')" 0
-        exits 1 "$RDMABENCH" report run.jsonl
+        reports 1 run.jsonl
         ;;
     esac
-    tail -n 1 out
+    tail -n 1 text
 }
 
 for ((seed = ${1:-1}; seed < ${1:-1} + ${2:-2}; seed++)); do check survives_seed $seed; done

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Faults on real drivers: the figures that they give, and who is blamed. With FULL=1 these are
 # plain runs on 8 hosts; otherwise a few shorter ones on 6, with every rank on one.
+# The slow cases keep the default margins, so they need an idle machine.
 # shellcheck source=tests/lab/lab.sh
 . "${BASH_SOURCE[0]%/*}/lab.sh"
 hosts=6
@@ -9,20 +10,21 @@ in_lab --rxe $hosts
 
 accept() {
     if [[ $FULL ]]; then
-        on_hosts 0 $hosts --save run.jsonl "$@"
+        on_hosts 0 $hosts "$@"
     else
-        on_ports rxe0,rxe1,rxe2,rxe3,rxe4,rxe5 -D 60ms --timeout 2s --save run.jsonl "$@"
+        on_ports rxe0,rxe1,rxe2,rxe3,rxe4,rxe5 -D 60ms --timeout 2s "$@"
     fi
 }
 
 # blames FAILURES OPTION...: FAILURES are those that `failures` prints, joined by commas.
 blames() {
-    local status=0
-    accept "${@:2}" >out 2>err || status=$?
+    local expected=$((${#1} > 0)) outcome=0
+    exits $expected accept "${@:2}" --save run.jsonl || outcome=$?
     [[ ! ${KEEP:-} ]] || cp run.jsonl "$KEEP/${FUNCNAME[1]}-$(date +%s).jsonl"
     jq -r '.findings[] | "\(.severity): \(.message)"' out.json
     equal "$(failures out.json | paste -sd,)" "$1"
-    equal $status $((${#1} > 0))
+    grep -q '"ending":"finished"' out.json
+    return $outcome
 }
 
 failure_has() {
@@ -48,21 +50,22 @@ delay_on_a_port() {
 # has waited, under perftest too, so a short delay has little room.
 a_delay_reads_as_half_of_itself() {
     towards 2 delay "$1ms"
-    exits "$any_verdict" on_ports rxe0,rxe1,rxe2 write_lat -n $((2000 / $1)) --no-retest
+    exits_but_for_noise 0 on_ports rxe0,rxe1,rxe2 write_lat -n $((2000 / $1)) --no-retest
     local healthy delayed
     healthy=$(column out.csv min_us dst_rank=1)
     delayed=$(column out.csv min_us dst_rank=2 | least)
     echo "the minimum rose from $healthy to $delayed us"
-    near "$(awk "BEGIN { print $delayed - $healthy }")" $((500 * $1)) 20
+    timed near "$(awk "BEGIN { print $delayed - $healthy }")" $((500 * $1)) 20
 }
 
 a_limit_inbound() {
-    towards 3 rate 20mbit
-    blames 'port node3'
+    towards 3 rate 10mbit
+    allow_for_a_busy_host
+    blames 'port node3' --limits limits
     failure_has direction inbound
     column out.csv gbit_s test=write_bw dst_rank=3 | xargs echo into the port:
-    near "$(column out.csv gbit_s test=write_bw dst_rank=3 | best)" 0.0197 7
-    holds "$(column out.csv gbit_s test=write_bw src_rank=3 | best) > 0.06"
+    timed near "$(column out.csv gbit_s test=write_bw dst_rank=3 | best)" 0.00985 7
+    timed holds "$(column out.csv gbit_s test=write_bw src_rank=3 | best) > 0.06"
 }
 
 a_limit_outbound() {
@@ -79,7 +82,8 @@ loss_on_a_port() {
 # Field cases 16 and 17.
 a_black_hole() {
     towards 2 loss 100%
-    blames 'port node2'
+    allow_for_a_busy_host
+    blames 'port node2' --limits limits
     others_are_ok 2
     grep -q 'retry counter exceeded.*check the cables.*node0 rxe0.*192.0.2.1.*node2 rxe2.*MTU 4096' out.csv
 }
@@ -118,7 +122,7 @@ END
 an_odd_mtu_is_named() {
     trap heal EXIT
     ip link set h3 mtu 1500
-    exits "$any_verdict" accept
+    exits_but_for_noise 0 accept
     jq -r '.findings[].message' out.json | grep 'node3 rxe3.*MTU'
     equal "$(rows out.csv status=ok)" "$(rows out.csv)"
     equal "$(column out.csv mtu_bytes src_rank=3 | sort -u)" 1024

@@ -21,13 +21,13 @@ in_lab() {
     cd "$top_builddir" || exit
     exec "$softlab" --timeout 3000 "$@" -- env top_srcdir="$top_srcdir" RDMABENCH="$RDMABENCH" \
         top_builddir="$top_builddir" ONLY="${ONLY:-}" VERBOSE="${VERBOSE:-}" FULL="${FULL:-}" \
-        KEEP="${KEEP:-}" \
+        KEEP="${KEEP:-}" ATTEMPTS="${ATTEMPTS:-}" \
         "$script" "${script_arguments[@]}"
 }
 script_arguments=("$@")
 
 launch() {
-    timeout -k 10 "${LIMIT_S:-300}" mpirun "$@"
+    within "${LIMIT_S:-300}" mpirun "$@"
 }
 
 # on_hosts FIRST COUNT ARG...: a rank on each port of those hosts, with out.csv and out.json.
@@ -47,6 +47,12 @@ on_ports() {
     launch "${contexts[@]:1}"
 }
 RANK_ENV=()
+
+# Writes "limits". On a busy host a healthy pair has read a fifth of the others' rate, retests
+# included. The default margins are held to saved results in tests/released, and by FULL=1.
+allow_for_a_busy_host() {
+    printf '%s\n' 'bw_margin = 85%' 'lat_margin = 2000%' >limits
+}
 
 # towards PORT NETEM... and from_port PORT NETEM...: a fault that lasts until the case ends.
 towards() {

@@ -11,7 +11,8 @@ packets_sent() {
 five_hosts_pass() {
     local port before=()
     for port in 0 1 2 3 4; do before+=("$(packets_sent $port)"); done
-    exits 0 launch --hostfile /run/hosts "$RDMABENCH"
+    allow_for_a_busy_host
+    exits 0 launch --hostfile /run/hosts "$RDMABENCH" --limits limits
     tail -n 1 out | grep '^PASS.*software device'
     for port in 0 1 2 3 4; do holds "$(packets_sent $port) > ${before[port]}"; done
 
@@ -28,14 +29,14 @@ a_routable_gid_is_chosen_unaided() {
 }
 
 buffers_lie_on_node() {
-    exits 0 launch -np 2 --bind-to core "$RDMABENCH" write_lat write_bw -n 20 -d rxe0,rxe1 \
+    exits_but_for_noise 0 launch -np 2 --bind-to core "$RDMABENCH" write_lat write_bw -n 20 -d rxe0,rxe1 \
         --numa-node "$1" --no-retest --json out.json
     equal "$(jq -c '[.endpoints[].memory_node]' out.json)" "[$1,$1]"
     equal "$(jq -c '[.endpoints[].locality] | unique' out.json)" '["unknown"]'
 }
 
 several_ranks_share_a_port() {
-    exits "$any_verdict" launch -np 5 "$RDMABENCH" -d rxe0,rxe1 -n 20 --no-retest --csv out.csv
+    exits_but_for_noise 0 launch -np 5 "$RDMABENCH" -d rxe0,rxe1 -n 20 --no-retest --csv out.csv
     equal "$(rows out.csv test=write_lat status=ok)" 10
     equal "$(rows out.csv test=write_bw status=ok)" 2
     tail -n 1 out | grep 'fabric was not tested.*ppr:2:node'
@@ -43,7 +44,7 @@ several_ranks_share_a_port() {
 
 a_host_without_a_rank_leaves_the_run_incomplete() {
     head -n 3 /run/hosts >hosts
-    exits 3 launch --hostfile hosts -np 2 "$RDMABENCH" -n 20
+    exits_but_for_noise 3 launch --hostfile hosts -np 2 "$RDMABENCH" -n 20
     grep 'had no rank: node2' out
 }
 
@@ -58,7 +59,7 @@ a_low_memory_limit_is_named() {
 huge_pages_are_used_or_refused() {
     refused 'raise vm.nr_hugepages' on_ports rxe0,rxe1 write_bw --use_hugepages
     echo 16 >/proc/sys/vm/nr_hugepages
-    exits 0 on_ports rxe0,rxe1 write_bw -n 20 --use_hugepages
+    exits_but_for_noise 0 on_ports rxe0,rxe1 write_bw -n 20 --use_hugepages
     equal "$(rows out.csv status=ok huge_pages=1 phase=sweep)" 2
 }
 

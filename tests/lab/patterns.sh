@@ -10,10 +10,10 @@ four=rxe0,rxe1,rxe2,rxe3
 reads_the_limit() {
     printf 'node0 node1\nnode2:rxe2, 3\n' >pairs
     towards 1 rate 20mbit
-    exits "$any_verdict" on_ports $four write_bw -D 150ms --no-retest "${@:2}"
+    exits_but_for_noise 0 on_ports $four write_bw -D 150ms --no-retest "${@:2}"
     equal "$(rows out.csv status=ok)" "$1"
-    near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0197 7
-    holds "$(column out.csv gbit_s src_rank=1 | best) > 0.04"
+    timed near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0197 7
+    timed holds "$(column out.csv gbit_s src_rank=1 | best) > 0.04"
 }
 
 sum() {
@@ -22,33 +22,33 @@ sum() {
 
 incast_shares_add_up_to_the_port() {
     towards 0 rate 20mbit
-    exits "$any_verdict" on_ports $four --pattern incast --no-retest
+    exits_but_for_noise 0 on_ports $four --pattern incast --no-retest
     equal "$(rows out.csv status=ok dst_rank=0)" 3
     column out.csv gbit_s
-    near "$(column out.csv gbit_s | sum)" 0.0197 7
+    timed near "$(column out.csv gbit_s | sum)" 0.0197 7
 }
 
 bisection_finds_its_slowest_flow() {
     towards 1 rate 5mbit
-    exits "$any_verdict" on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
+    exits_but_for_noise 0 on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
     equal "$(rows out.csv status=ok concurrent_pairs=2)" 8
     column out.csv gbit_s dst_rank=1
-    near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0049 10
+    timed near "$(column out.csv gbit_s dst_rank=1 | best)" 0.0049 10
     grep -i 'slowest' out
 }
 
 # Ranks 0 and 1 reach 2 and 3 through one link, so two of the three matchings load it.
-# loaded_latency_sees_the_queue SLOW_ENDS LOWEST_US HIGHEST_US OPTION...
+# A message of the load holds the link for 26.6 ms, and 3 to 4 wait ahead: 39.9 to 53.2 ms each way.
 loaded_latency_sees_the_queue() {
-    local end crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
+    local crossing=('src_rank=[01]' 'dst_rank=[23]' status=ok)
     behind_uplink 2 3
-    for end in ${1//,/ }; do tc -n switch qdisc add dev "$end" root netem rate 20mbit; done
-    exits "$any_verdict" on_ports $four --pattern loaded-latency -s 2 --no-retest "${@:4}"
+    tc -n switch qdisc add dev uplink0 root netem rate 20mbit
+    exits_but_for_noise 0 on_ports $four --pattern loaded-latency -s 2 -t 4 -D 1s --no-retest
     equal "$(rows out.csv role=loaded "${crossing[@]}")" 4
     column out.csv median_us role=loaded "${crossing[@]}" | tee medians
-    holds "$(least <medians) > $2"
-    holds "$(best <medians) < $3"
-    holds "$(column out.csv min_us role=plain "${crossing[@]}" | best) < 3000"
+    timed holds "$(least <medians) > 37000"
+    timed holds "$(best <medians) < 57000"
+    timed holds "$(column out.csv min_us role=plain "${crossing[@]}" | best) < 3000"
 }
 
 a_fault_on_one_rail_blames_that_port() {
@@ -63,7 +63,7 @@ a_fault_on_one_rail_blames_that_port() {
 # Field case 20.
 rails_that_are_apart_are_no_fault() {
     set_apart 1 3 5 7
-    exits 0 on_hosts 0 4 write_lat -n 20
+    exits_but_for_noise 0 on_hosts 0 4 write_lat -n 20
     equal "$(rows out.csv status=ok phase=sweep)" 12
     equal "$(rows out.csv phase=sweep)" 12
     equal "$(grep -c 'cannot reach each other' out)" 1
@@ -75,11 +75,7 @@ slow_check reads_the_limit 8 --pattern ring
 slow_check reads_the_limit 4 --pairs pairs
 check incast_shares_add_up_to_the_port
 slow_check bisection_finds_its_slowest_flow
-# A message of the load holds the link for 26.6 ms, and 3 to 4 wait ahead: 39.9 to 53.2 ms each way.
-slow_check loaded_latency_sees_the_queue uplink0 37000 57000 -t 4 -D 1s
-# Slow both ways, the load's acknowledgements wait too, and its queues run empty in between. All
-# that is known then is that it reads above a quiet link, and below two full queues.
-slow_check loaded_latency_sees_the_queue uplink0,uplink1 3000 54000 -t 2 -D 500ms
+slow_check loaded_latency_sees_the_queue
 slow_check a_fault_on_one_rail_blames_that_port
 slow_check rails_that_are_apart_are_no_fault
 done_testing

@@ -5,9 +5,8 @@
 in_lab --rxe 2 --siw 2
 
 runs_cleanly() {
-    exits "$any_verdict" on_ports rxe0,rxe1,siw2,siw3 ping write_lat send_lat read_lat write_bw send_bw \
-        -n 20 -q 2 --no-retest --save run.jsonl --html out.html
-    ! grep -E 'Sanitizer|runtime error' err || fail "a sanitizer objected"
+    exits_but_for_noise 0 on_ports rxe0,rxe1,siw2,siw3 ping write_lat send_lat read_lat write_bw send_bw \
+        -n 20 -q 2 --no-retest --html out.html
     equal "$(rows out.csv status=ok)" 16
 }
 

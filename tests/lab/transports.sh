@@ -20,9 +20,9 @@ all_ok() {
     equal "$(rows out.csv samples=0)" 0
 }
 
-# runs DEVICES TESTS OPTION... The verdict on two noisy directions is not what is tested here.
+# runs DEVICES TESTS OPTION...
 runs() {
-    exits "$any_verdict" on_ports "$1" "$2" -n 40 --no-retest "${@:3}"
+    exits_but_for_noise 0 on_ports "$1" "$2" -n 40 --no-retest "${@:3}"
     all_ok "$2"
 }
 
@@ -46,7 +46,7 @@ is_refused_anywhere() {
 }
 
 what_a_device_lacks_is_skipped_by_name() {
-    exits 3 on_ports $siw send_lat,$atomics,write_lat -e -n 10
+    exits_but_for_noise 3 on_ports $siw send_lat,$atomics,write_lat -e -n 10
     equal "$(column out.csv test status=unsupported | uniq | xargs)" "atomic_lat atomic_bw write_lat"
     equal "$(rows out.csv test=send_lat status=ok)" 1
     grep -q 'atomic_lat.*no atomic operations' out.json
@@ -65,7 +65,7 @@ no_wait_times_out_early() {
 
 loss_is_counted() {
     towards 1 loss 20%
-    exits "$any_verdict" on_ports $rxe "$2" -c "$1" -s 1k -n 100 -t 8 --no-retest
+    exits 1 on_ports $rxe "$2" -c "$1" -s 1k -n 100 -t 8 --no-retest
     all_ok "$2"
     local lost
     for lost in $(column out.csv lost_pct src_rank=0); do holds "$lost > 3 && $lost < 50"; done
@@ -80,22 +80,23 @@ a_black_hole_ends() {
 a_limited_link_reads_its_limit() {
     towards "${1: -1}" rate 20mbit
     from_port "${1: -1}" rate 20mbit
-    exits 0 on_ports "$1" write_bw send_bw read_bw -D 500ms
+    exits_but_for_noise 0 on_ports "$1" write_bw send_bw read_bw -D 500ms
     local test
     for test in write_bw send_bw read_bw; do
         column out.csv gbit_s "test=$test"
-        near "$(column out.csv gbit_s "test=$test" | best)" 0.0197 7
+        timed near "$(column out.csv gbit_s "test=$test" | best)" 0.0197 7
     done
 }
 
 the_acceptance_run_passes_on_four_iwarp_hosts() {
-    exits 0 on_hosts 2 4
+    allow_for_a_busy_host
+    exits 0 on_hosts 2 4 --limits limits
     equal "$(rows out.csv phase=sweep status=ok addressing=rdma_cm)" $((6 + 6 + 12))
 }
 
 # 34 sizes on 6 pairs.
 two_hundred_iwarp_connections_close_cleanly() {
-    exits "$any_verdict" on_ports siw2,siw3,siw4,siw5 write_bw -b -n 50 --no-retest -s "$(seq -s, 4000 100 7300)"
+    exits_but_for_noise 0 on_ports siw2,siw3,siw4,siw5 write_bw -b -n 50 --no-retest -s "$(seq -s, 4000 100 7300)"
     equal "$(rows out.csv)" $((2 * 204))
     all_ok write_bw
     equal "$(jq '[.notes[] | select(.kind == "event")] | length' out.json)" 0

@@ -19,7 +19,7 @@ for ((run = 0; run < ${1:-5}; run++)); do
         [[ $test == *_lat ]] || count=20000 field=5 figure=mmsg_s options=(-l 1)
         [[ $test != [wsr]*_bw ]] || count=1000
         perftest_pair "ib_$test" 0 1 -n $count | perftest_field $field >>"theirs.$test"
-        exits "$any_verdict" on_ports rxe0,rxe1 "$test" -n $count "${options[@]}" --no-retest
+        completes on_ports rxe0,rxe1 "$test" -n $count "${options[@]}" --no-retest
         column out.csv $figure src_rank=0 status=ok >>"ours.$test"
     done
 done

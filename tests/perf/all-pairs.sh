@@ -26,7 +26,7 @@ two_launches() {
     local test
     for test in 'write_lat -n 100' 'write_bw -n 50'; do
         # shellcheck disable=SC2086 # a list of words
-        exits "$any_verdict" launch -np 8 "$RDMABENCH" $test --no-retest --csv out.csv --json out.json
+        completes launch -np 8 "$RDMABENCH" $test --no-retest --csv out.csv --json out.json
         equal "$(rows out.csv status=ok)" "$([[ $test == *lat* ]] && echo 28 || echo 56)"
         jq '(.ended_ms - .started_ms) / 1000' out.json
     done | awk '{ total += $1 } END { print total }'

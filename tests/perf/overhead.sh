@@ -22,38 +22,15 @@ theirs() {
 }
 
 ours() {
-    exits "$any_verdict" "$sim/simrun" "$1" --stats stats -- "${wrapper[@]}" "$RDMABENCH" "${@:2}" \
+    completes "$sim/simrun" "$1" --stats stats -- "${wrapper[@]}" "$RDMABENCH" "${@:2}" \
         --no-retest --csv out.csv
 }
 
-# The instructions that callgrind saw in one program's own code, over all its processes; with a
-# pattern, only in the functions that it matches.
-own_instructions() {
-    awk -v program="$1" -v pattern="${2:-.}" '
-        /^ob=/ { own = substr($0, 4) == program }
-        /^fn=/ { wanted = $0 ~ pattern }
-        /^calls=/ { getline; next } # the line after it is the whole cost of the call
-        /^[0-9]/ && own && wanted { total += $2 }
-        END { printf "%.0f\n", total }' callgrind.*
-}
-
-messages() {
-    tr ' ' '\n' <stats | awk -F= '$1 == "messages" { total += $2 } END { print total }'
-}
-
-# instructions TOOL PATTERN TEST ARG...: for each message that a longer run adds to a shorter one,
-# which leaves out what starting and ending cost.
+# instructions TOOL PATTERN TEST ARG...
 instructions() {
-    local count program=$RDMABENCH totals=()
-    local wrapper=(valgrind -q --tool=callgrind --compress-strings=no --compress-pos=no
-        --callgrind-out-file=callgrind.%p)
+    local program=$RDMABENCH wrapper=("${callgrind[@]}")
     [[ $1 == ours ]] || program=$(command -v "ib_$3")
-    for count in 32000 160000; do
-        rm -f callgrind.*
-        "$1" free "${@:3}" -n $count >/dev/null
-        totals+=("$(own_instructions "$program" "$2")" "$(messages)")
-    done
-    calc "(${totals[2]} - ${totals[0]}) / (${totals[3]} - ${totals[1]})"
+    instructions_a_message "$program" "$2" "$1" free "${@:3}"
 }
 
 # compare WHAT PICK FIELD FIGURE FABRIC TEST ARG...: five runs each, interleaved.

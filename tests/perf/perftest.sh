@@ -1,5 +1,10 @@
 # shellcheck shell=bash
-# Sourced by the benchmarks: reading perftest's output, and printing ratios.
+# Sourced by the benchmarks: reading perftest's output, counting instructions, and printing ratios.
+
+# completes COMMAND...: a benchmark wants a run's figures, and leaves its verdict to the tests.
+completes() {
+    exits '[013]' "$@"
+}
 
 # perftest_field N: from the row of figures on stdin. Latency has the minimum in field 3, the
 # median in 5 and p99.9 in 9; bandwidth has millions of messages a second in 5.
@@ -20,16 +25,48 @@ perftest_pair() {
     wait $!
 }
 
+# shellcheck disable=SC2034 # the benchmarks put it before a program
+callgrind=(valgrind -q --tool=callgrind --compress-strings=no --compress-pos=no
+    --callgrind-out-file=callgrind.%p)
+
+# The instructions that callgrind saw in one program's own code, over all its processes; with a
+# pattern, only in the functions that it matches.
+own_instructions() {
+    awk -v program="$1" -v pattern="${2:-.}" '
+        /^ob=/ { own = substr($0, 4) == program }
+        /^fn=/ { wanted = $0 ~ pattern }
+        /^calls=/ { getline; next } # the line after it is the whole cost of the call
+        /^[0-9]/ && own && wanted { total += $2 }
+        END { printf "%.0f\n", total }' callgrind.*
+}
+
+messages() {
+    tr ' ' '\n' <stats | awk -F= '$1 == "messages" { total += $2 } END { print total }'
+}
+
+# instructions_a_message PROGRAM PATTERN COMMAND...: for each message that a longer run adds to a
+# shorter one, which leaves out what starting and ending cost. COMMAND runs PROGRAM under callgrind.
+instructions_a_message() {
+    local count totals=()
+    for count in 32000 160000; do
+        rm -f callgrind.*
+        "${@:3}" -n $count >/dev/null
+        totals+=("$(own_instructions "$1" "$2")" "$(messages)")
+    done
+    calc "(${totals[2]} - ${totals[0]}) / (${totals[3]} - ${totals[1]})"
+}
+
 calc() {
-    awk "BEGIN { printf \"%.4g\", $1 }"
+    awk "BEGIN { printf \"%.4g\\n\", $1 }"
 }
 
-# row WHAT PERFTEST RDMABENCH
+# row WHAT THEIRS OURS
 row() {
-    printf '| %-58s | %9s | %9s | %7s |\n' "$1" "$2" "$3" "${4:-$(calc "$2 ? $3 / $2 : 0")}"
+    printf '| %-58s | %10s | %10s | %7s |\n' "$1" "$2" "$3" "${4:-$(calc "$2 ? $3 / $2 : 0")}"
 }
 
+# heading WHAT [THEIRS OURS]
 heading() {
-    row "$1" perftest rdmabench ratio
+    row "$1" "${2:-perftest}" "${3:-rdmabench}" ratio
     echo '|---|---:|---:|---:|'
 }

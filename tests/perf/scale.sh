@@ -16,7 +16,7 @@ for count; do
     fabric "hosts $count"
     # Every rank exits with 0, since mpirun would otherwise kill those that are still reporting.
     wrapper=(sh -c '/usr/bin/time -q -a -o usage -f %M "$@" || :' sh)
-    LIMIT_S=3600 measure -n 8 -s 4k --save saved
+    LIMIT_S=3600 run 0 -n 8 -s 4k --no-retest --save saved
     all_ok $((2 * count * (count - 1)))
     echo "| $count | $(rows csv) | $(counted peak_qps) | $(counted peak_cqs)" \
         "| $(($(counted peak_pinned) / 1024))" \

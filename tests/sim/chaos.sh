@@ -79,7 +79,7 @@ a_signal() {
     signal "$1" "$target"
     finish
     holds "$status != 0"
-    reopen '1|3'
+    reopen_cut_run
     equal "$(faults)" ''
     [[ $(jq -r .ending json) != finished ]]
 }
@@ -92,10 +92,9 @@ seed() {
         'stall for=100ms' 'error status=12' 'error status=4 side=receive' 'event type=qp_fatal' \
         'event type=device_fatal' 'corrupt min_size=64' 'loss share=5%' INT TERM KILL STOP
     if [[ $picked == [A-Z]* ]]; then a_signal "$picked"; else a_fault_in_the_fabric "$picked"; fi
-    ! grep -E 'Segmentation|Sanitizer|runtime error|Aborted|Bus error' err || fail 'a rank crashed'
 }
 
 for ((next = ${1:-1}; next < ${1:-1} + ${2:-5}; next++)); do
-    check seed $next
+    if ((next <= 2)); then check seed $next; else long_check seed $next; fi
 done
 done_testing

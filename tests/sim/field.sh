@@ -20,7 +20,7 @@ case_2_sparse_gid_tables() {
 
 case_3_a_flap_moves_the_gid() {
     fabric 'hosts 3 layer=roce' 'fault down port=node1 after_messages=10 for=1ms gid_shift=8'
-    run 1 ping write_lat -n 10 --no-retest
+    run_but_for_noise 1 ping write_lat -n 10
     equal "$(faults)" 'port node1'
     all_ok 3 test=write_lat
     findings flap | says /dev/stdin '^node1 '
@@ -69,7 +69,7 @@ case_8_too_little_locked_memory() {
 case_11_no_figure_comes_from_the_cpu_frequency() {
     fabric 'fabric latency=5ms' 'hosts 2'
     measure read_lat -n 20
-    near "$(column csv min_us)" 10000 10
+    timed near "$(column csv min_us)" 10000 10
     equal "$(grep -Ec 'cpuinfo|cpufreq' "$RDMABENCH" || :)" 0
 }
 
@@ -109,7 +109,7 @@ case_17_status_12_in_words() {
 case_18_the_worst_window_shows_a_stall() {
     fabric 'hosts 2 rate=40mbit' 'fault stall port=node1 after_messages=600 for=30ms'
     measure write_bw -s 4k -t 8 -n 1800
-    holds "$(column csv worst_gbit_s dst_host=node1) < 0.6 * $(column csv gbit_s dst_host=node1)"
+    timed holds "$(column csv worst_gbit_s dst_host=node1) < 0.6 * $(column csv gbit_s dst_host=node1)"
 }
 
 case_19_a_size_reads_alike_alone_and_in_a_sweep() {
@@ -118,7 +118,7 @@ case_19_a_size_reads_alike_alone_and_in_a_sweep() {
     local swept
     swept=$(column csv gbit_s size_bytes=8192 | best)
     measure write_bw -s 8k -n 100
-    near "$(column csv gbit_s | best)" "$swept" 10
+    timed near "$(column csv gbit_s | best)" "$swept" 10
 }
 
 case_21_partitions_by_value() {
@@ -181,26 +181,26 @@ hosts_that_refuse_their_own_packets_only_warn() {
 }
 
 check case_1_gid_tables_in_other_orders
-check case_2_sparse_gid_tables
+long_check case_2_sparse_gid_tables
 check case_3_a_flap_moves_the_gid
-check case_4_a_port_needs_a_grh RC
+long_check case_4_a_port_needs_a_grh RC
 check case_4_a_port_needs_a_grh UD
 check case_5_mtus_differ
 check case_6_infiniband_and_ethernet_ports
 check case_7_a_narrow_port_is_named_before_traffic
 check case_8_too_little_locked_memory
-check case_11_no_figure_comes_from_the_cpu_frequency
-check case_14_sizes_past_the_limit
-check case_15_a_reused_buffer_shows_no_false_arrival
-check case_16_one_pair_times_out
+long_check case_11_no_figure_comes_from_the_cpu_frequency
+long_check case_14_sizes_past_the_limit
+long_check case_15_a_reused_buffer_shows_no_false_arrival
+long_check case_16_one_pair_times_out
 check case_17_status_12_in_words
-check case_18_the_worst_window_shows_a_stall
-check case_19_a_size_reads_alike_alone_and_in_a_sweep
-check case_21_partitions_by_value
+long_check case_18_the_worst_window_shows_a_stall
+long_check case_19_a_size_reads_alike_alone_and_in_a_sweep
+long_check case_21_partitions_by_value
 check case_22_service_level_and_traffic_class
-check case_23_relaxed_ordering_is_an_option
+long_check case_23_relaxed_ordering_is_an_option
 check case_24_a_device_without_rc
-check case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named
+long_check case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named
 check case_21_different_partitions_are_named
 check hosts_that_refuse_their_own_packets_only_warn
 done_testing

@@ -120,14 +120,14 @@ check verify_catches_corruption write_lat,read_lat,send_lat,write_bw,read_bw,sen
 check verify_catches_corruption write_lat,write_bw 1024 1023 --write_with_imm
 check verify_catches_corruption send_lat,send_bw 1024 0 -c UD
 check verify_catches_corruption atomic_lat,atomic_bw 8 0
-check verify_catches_corruption atomic_lat,atomic_bw 8 0 -A CMP_AND_SWAP
-check reordering_never_ends_an_iteration_early
+long_check verify_catches_corruption atomic_lat,atomic_bw 8 0 -A CMP_AND_SWAP
+long_check reordering_never_ends_an_iteration_early
 check reordering_never_ends_an_iteration_early --verify
-check an_error_is_told_ahead_of_its_flushes send_lat
+long_check an_error_is_told_ahead_of_its_flushes send_lat
 check an_error_is_told_ahead_of_its_flushes send_bw
 check an_error_is_told_ahead_of_its_flushes write_lat
 check an_asynchronous_event_is_told
-check loss_is_counted UC
+long_check loss_is_counted UC
 check loss_is_counted UD
-check sixty_four_ranks_pass_with_the_resources_of_eight
+long_check sixty_four_ranks_pass_with_the_resources_of_eight
 done_testing

@@ -16,16 +16,16 @@ reads_the_limit() {
     printf 'node0 node1\n3 1\n1 0\n' >listed
     measure "${stream[@]}" "${@:2}"
     [[ $(flows) =~ ^$1$ ]] || fail "the flows are $(flows)"
-    near "$(column csv gbit_s dst_host=node1 | best)" 0.02 15
-    holds "$(column csv gbit_s src_host=node1 | best) > 0.04"
+    timed near "$(column csv gbit_s dst_host=node1 | best)" 0.02 15
+    timed holds "$(column csv gbit_s src_host=node1 | best) > 0.04"
 }
 
 incast_shares_add_up() {
     fabric 'hosts 5 rate=100mbit' 'port node2 in_rate=20mbit'
     measure --pattern incast --root 2 -s 4k -t 128 -D 1.5
     equal "$(flows)" '0>2 1>2 3>2 4>2'
-    near "$(jq '.steps[0].incast[0].total_gbit_s' json)" 0.02 15
-    holds "$(jq '.steps[0].incast[0].fairness' json) > 0.8"
+    timed near "$(jq '.steps[0].incast[0].total_gbit_s' json)" 0.02 15
+    timed holds "$(jq '.steps[0].incast[0].fairness' json) > 0.8"
 }
 
 bisection_cuts_between_switches() {
@@ -36,7 +36,7 @@ bisection_cuts_between_switches() {
     measure --pattern bisection --topology topology.conf --rounds 2 -s 4k -t 128 -D 1
     all_ok 8
     equal "$(rows csv 'src_rank=0|2' 'dst_rank=1|3')" 4
-    near "$(jq '.steps[0].bisection[].total_gbit_s' json | best)" 0.02 15
+    timed near "$(jq '.steps[0].bisection[].total_gbit_s' json | best)" 0.02 15
 }
 
 # Behind a stream, a message waits for 25 kB at 20 Mbit/s: 10 ms, where it took 2 ms.
@@ -45,22 +45,22 @@ loaded_latency_is_a_ratio() {
     measure --pattern loaded-latency --rounds 1 -q 1 -t 4 -D 0.5
     all_ok 2 role=loaded
     holds "$(column csv median_us role=plain | least) >= 2000"
-    holds "$(column csv median_us role=loaded | least) >= 10000"
-    holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
+    timed holds "$(column csv median_us role=loaded | least) >= 10000"
+    timed holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
 # Nothing moves for 23 ms in every 25, so at most moments a message would wait for milliseconds.
 a_moment_without_a_queue_does_not_set_the_loaded_median() {
     fabric 'hosts 4' 'fault stall port=* for=23ms period=25ms'
-    run "$any_verdict" --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 2s --no-retest
+    measure --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 2s
     equal "$(rows csv role=loaded status=ok)" 2
     column csv median_us role=loaded
-    holds "$(column csv median_us role=loaded | least) > 1500"
+    timed holds "$(column csv median_us role=loaded | least) > 1500"
 }
 
 no_latency_counts_as_loaded_after_the_load() {
     fabric 'fabric latency=100ms' 'hosts 4'
-    run 3 --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 20ms --no-retest
+    run_but_for_noise 3 --pattern loaded-latency --rounds 1 -q 1 -t 2 -s 2 -D 20ms
     equal "$(column csv status role=loaded | tally)" '2 unsupported'
     jq -r '.gaps[]' json | says /dev/stdin 'the load ended.*longer -D'
 }
@@ -89,7 +89,7 @@ field_case_20_rails_apart_are_found_by_a_probe() {
 
 a_missing_adapter_shifts_no_rail() {
     fabric 'hosts 3 ports=3' 'port node1:sim0 missing=yes'
-    run 1 write_lat -n 10 --rails within --no-retest
+    run_but_for_noise 1 write_lat -n 10 --rails within
     all_ok 7
     equal "$(jq -r '.endpoints[] | select(.host == "node1") | .rail' json | distinct)" '1 2'
     equal "$(faults)" 'host node1 node1'
@@ -131,7 +131,7 @@ a_soak_checks_data() {
 
 every_pattern_can_soak() {
     fabric 'hosts 4'
-    measure "$@" -s 4k -D 5ms --soak 1ms --save saved
+    measure "$@" -s 4k -D 5ms --soak 1ms
     equal "$(column csv status | distinct)" ok
     holds "$(rows csv test=ping) >= 2"
 }
@@ -154,7 +154,7 @@ a_slow_leaf_of_a_real_fabric_is_one_finding() {
 
 a_dead_port_does_not_hold_up_every_cut() {
     fabric 'hosts 6' 'fault blackhole port=node2'
-    run '1|3' --pattern bisection --rounds 8 -s 4k -D 5ms -u 8 --no-retest
+    run_but_for_noise 1 --pattern bisection --rounds 8 -s 4k -D 5ms -u 8
     holds "$(rows csv status=port_dead) > 0"
 }
 
@@ -164,29 +164,29 @@ a_limit_that_cannot_be_checked_is_refused() {
     refused '--max-lat cannot be checked' launch write_bw --max-lat 2
 }
 
-check reads_the_limit '0>1 0>2 0>3 1>0 1>2 1>3 2>0 2>1 2>3 3>0 3>1 3>2' --pattern all-pairs
+long_check reads_the_limit '0>1 0>2 0>3 1>0 1>2 1>3 2>0 2>1 2>3 3>0 3>1 3>2' --pattern all-pairs
 check reads_the_limit '(.>. ?){8}' --pattern quick --rounds 2 --seed 7
-check reads_the_limit '0>1 1>0 1>2 1>3 2>1 3>1' --pattern one-to-all --root 1
-check reads_the_limit '0>1 0>3 1>0 1>2 2>1 2>3 3>0 3>2' --pattern ring
+long_check reads_the_limit '0>1 1>0 1>2 1>3 2>1 3>1' --pattern one-to-all --root 1
+long_check reads_the_limit '0>1 0>3 1>0 1>2 2>1 2>3 3>0 3>2' --pattern ring
 check reads_the_limit '0>1 1>0 1>3 3>1' --pairs listed
-check incast_shares_add_up
-check bisection_cuts_between_switches
-check loaded_latency_is_a_ratio
-check a_moment_without_a_queue_does_not_set_the_loaded_median
-check no_latency_counts_as_loaded_after_the_load
+long_check incast_shares_add_up
+long_check bisection_cuts_between_switches
+long_check loaded_latency_is_a_ratio
+long_check a_moment_without_a_queue_does_not_set_the_loaded_median
+long_check no_latency_counts_as_loaded_after_the_load
 check a_port_that_no_round_includes_is_no_pass
 check rails_that_meet_are_all_paired
 check field_case_20_rails_apart_are_found_by_a_probe
 check a_missing_adapter_shifts_no_rail
 check a_fault_on_one_rail_blames_that_port 'fault blackhole port=node2:sim1'
 check a_fault_on_one_rail_blames_that_port 'port node2:sim1 state=down'
-check a_dead_port_costs_few_timeouts
+long_check a_dead_port_costs_few_timeouts
 check a_soak_dates_a_flap
 check a_soak_checks_data
 check every_pattern_can_soak --pattern incast --root 1
 check every_pattern_can_soak --pattern bisection --rounds 1
 check every_pattern_can_soak --pattern loaded-latency --rounds 1
-check a_slow_leaf_of_a_real_fabric_is_one_finding
-check a_dead_port_does_not_hold_up_every_cut
+long_check a_slow_leaf_of_a_real_fabric_is_one_finding
+long_check a_dead_port_does_not_hold_up_every_cut
 check a_limit_that_cannot_be_checked_is_refused
 done_testing

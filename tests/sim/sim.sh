@@ -13,9 +13,8 @@ fabric() {
     printf '%s\n' "$@" >fabric
 }
 
-# A run that hangs ends with status 124.
 launch() {
-    timeout -k 10 "${LIMIT_S:-150}" "$SIMRUN" fabric --stats stats "${ranks[@]}" -- \
+    within "${LIMIT_S:-150}" "$SIMRUN" fabric --stats stats "${ranks[@]}" -- \
         "${wrapper[@]}" "$RDMABENCH" "$@"
 }
 
@@ -23,12 +22,24 @@ launch() {
 run() {
     rm -f csv json
     exits "$1" launch "${@:2}" --csv csv --json json
+    is_finished
 }
 
-# The same, where a busy machine must not matter: figures may be poor, and nothing is retested.
+# A rank that hangs ends the run early, and a fault found by then still gives status 1.
+is_finished() {
+    grep -q '"ending":"finished"' json || fail "the run ended early: $(jq -r .stop_reason json)"
+}
+
+# run_but_for_noise STATUS ARG...: where a busy machine must not matter. Nothing is retested.
+run_but_for_noise() {
+    rm -f csv json
+    exits_but_for_noise "$1" launch "${@:2}" --no-retest --csv csv --json json
+    is_finished
+}
+
+# measure ARG...: a run in which nothing but the figures may be wrong.
 measure() {
-    run '0|1|3' "$@" --no-retest
-    equal "$(jq -r '.gaps[] | select(test("poor reading") | not)' json)" ''
+    run_but_for_noise 0 "$@"
 }
 
 # all_ok COUNT [COLUMN=PATTERN...]: the sweep has that many such rows, and all are ok.
@@ -92,7 +103,7 @@ finish() {
     local file state
     status=0
     wait "$job" || status=$?
-    ((status != 124 && status != 97)) || fail "the run hung or broke a rule: status $status"
+    ! grep -E "$fatal_words" err || fatal "a rank stopped itself"
     for file in pid.[0-9]*; do
         for _ in {1..100}; do
             state=$(ps -o stat= -p "$(<"$file")") || continue 2
@@ -106,7 +117,11 @@ finish() {
 
 # reopen STATUS: "report" on the saved run, which leaves "csv", "json" and "text".
 reopen() {
-    local found=0
-    "$RDMABENCH" report saved --csv csv --json json >text || found=$?
-    [[ $found =~ ^($1)$ ]] || fail "report's status is $found, not $1: $(tail -n 12 text)"
+    reports "$1" saved --csv csv --json json
+}
+
+# The same for a run that was cut short, and that is incomplete unless its noise fails it.
+reopen_cut_run() {
+    reports_but_for_noise 3 saved
+    exits '[13]' "$RDMABENCH" report saved --csv csv --json json
 }

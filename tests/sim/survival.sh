@@ -60,7 +60,7 @@ a_resumed_run_has_every_pair_once() {
     await_rounds 2
     signal KILL 0
     finish
-    reopen '1|3'
+    reopen_cut_run
     holds "$(rows csv) < $1"
     cp csv before
     printf '{"record":"round","st' >>saved
@@ -69,7 +69,7 @@ a_resumed_run_has_every_pair_once() {
     equal "$(cut -d, -f1,3,6,35 csv | sort | uniq -d)" ''
     head -n "$(wc -l <before)" csv | cmp - before
     mv csv after
-    reopen "$any_verdict"
+    reopen "$status"
     equal "$(jq -r .ending json)" finished
     cmp csv after
 }
@@ -88,8 +88,9 @@ resume_refuses_another_run() {
     fabric 'hosts 3' 'port node1 speed=SDR'
     refused 'link.* of node1 .* has changed' launch ping -n 2 --resume saved
     cmp saved before
+    fabric 'hosts 3'
     echo 'node0 node1' >listed
-    run '0|1' ping --pairs listed --save saved --force
+    run 0 ping --pairs listed --save saved --force
     echo 'node0 node2' >listed
     refused 'checksum of the pairs' launch ping --pairs listed --resume saved
 }
@@ -143,20 +144,20 @@ a_resume_keeps_what_the_inventory_found() {
 }
 
 check a_frozen_rank_is_named 2
-check a_frozen_rank_is_named 0
-check a_signal_leaves_a_result INT launcher
-check a_signal_leaves_a_result TERM launcher
-check a_signal_leaves_a_result KILL 0
-check a_signal_leaves_a_result KILL 3
-check a_signalled_rank_ends_the_run_in_good_order TERM 0
+long_check a_frozen_rank_is_named 0
+long_check a_signal_leaves_a_result INT launcher
+long_check a_signal_leaves_a_result TERM launcher
+long_check a_signal_leaves_a_result KILL 0
+long_check a_signal_leaves_a_result KILL 3
+long_check a_signalled_rank_ends_the_run_in_good_order TERM 0
 check a_signalled_rank_ends_the_run_in_good_order INT 2
 check a_full_disk_stops_the_run
 check a_resumed_run_has_every_pair_once 30 write_lat write_bw -D 60ms
-check a_resumed_run_has_every_pair_once 24 --pattern bisection -s 4k -D 0.3
-check resume_refuses_another_run
+long_check a_resumed_run_has_every_pair_once 24 --pattern bisection -s 4k -D 0.3
+long_check resume_refuses_another_run
 check resuming_a_finished_run_measures_nothing
 check other_options_are_refused
 check another_version_is_refused
-check rails_that_part_before_a_resume_fail
+long_check rails_that_part_before_a_resume_fail
 check a_resume_keeps_what_the_inventory_found
 done_testing

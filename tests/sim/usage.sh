@@ -66,7 +66,7 @@ report_gives_what_the_run_gave() {
 
 report_applies_new_limits() {
     fabric 'fabric latency=100us' 'hosts 2'
-    run 0 write_lat -n 50 --save saved
+    measure write_lat -n 50
     exits 1 "$RDMABENCH" report saved --max-lat 10
     refused 'would be overwritten' "$RDMABENCH" report saved --csv saved
     refused 'not a result file' "$RDMABENCH" report csv
@@ -139,7 +139,7 @@ one_host_is_no_test_of_the_fabric() {
 a_port_without_a_rank_is_a_gap() {
     fabric 'hosts 2 ports=2'
     ranks=(--per-host 1)
-    run '1|3' -n 10 --no-retest
+    run_but_for_noise 3 -n 10
     jq -r '.gaps[]' json | says /dev/stdin '2 active ports have no rank.*ppr:2:node'
     measure -n 10 -d sim1 # which allows no such gap
 }
@@ -147,13 +147,13 @@ a_port_without_a_rank_is_a_gap() {
 a_host_without_a_rank_is_a_gap() {
     fabric 'hosts 2'
     wrapper=(env 'SLURM_JOB_NODELIST=node[0-2]')
-    run '1|3' -n 10 --no-retest
+    run_but_for_noise 3 -n 10
     jq -r '.gaps[]' json | says /dev/stdin 'had no rank: node2.*ppr:1:node'
 }
 
 a_skipped_test_is_no_pass() {
     fabric 'hosts 3' 'port node2 atomics=no'
-    run 3 atomic_lat -n 10 --no-retest
+    run_but_for_noise 3 atomic_lat -n 10
     equal "$(column csv status | tally)" '1 ok 2 unsupported'
     says out 'no atomic operations'
 }
