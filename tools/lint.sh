@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the linters, and fails if any of them does.
+# Runs the linters. Exits 1 if any of them objects, and otherwise 3 if any could not check.
 # usage: tools/lint.sh [BUILD-FOLDER [LINTER...]]     the folder is configured; build/ by default
 # shellcheck disable=SC2317 # the linters are called by name
 set -uo pipefail
@@ -15,7 +15,17 @@ sources() {
         -type f "$@" -print | sort
 }
 
+# A linter returns this if it could not check.
+unchecked=77
+
+needs() {
+    command -v "$1" >/dev/null && return
+    echo "$1 is not installed"
+    return "$unchecked"
+}
+
 lint_format() {
+    needs clang-format || return
     sources -name '*.[ch]' ! -name assets.c | xargs clang-format --dry-run --Werror
 }
 
@@ -24,6 +34,7 @@ lint_layers() {
 }
 
 lint_shell() {
+    needs shellcheck || return
     sources ! -name '*.[cho]' |
         xargs awk 'FNR == 1 && (FILENAME ~ /\.(sh|bash)$/ || /^#!.*[\/ ](ba)?sh( |$)/) {
             print FILENAME } { nextfile }' |
@@ -31,6 +42,7 @@ lint_shell() {
 }
 
 lint_web() {
+    needs node || return
     tests/report/lint-web.sh
 }
 
@@ -44,6 +56,7 @@ without_counts() {
 # full depth, set TIDY_NODES=225000.
 lint_tidy() {
     local flags
+    needs clang-tidy || return
     flags=$(make -s --no-print-directory -C "$build" print-lint-flags | tail -n 1) || return
     flags+=" -Wno-everything -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-20000}"
     # shellcheck disable=SC2086 # the flags are words
@@ -56,9 +69,10 @@ lint_tidy() {
 # The lab's kernel module, against the headers that the lab has kept.
 lint_module() {
     local headers
+    needs clang-tidy || return
     if ! headers=$(tests/lab/softlab headers); then
-        echo "lint module: nothing to check it against until 'tests/lab/softlab setup' has run"
-        return
+        echo "There are no kernel headers until 'tests/lab/softlab setup' has run"
+        return "$unchecked"
     fi
     clang-tidy --quiet tests/lab/retranslate.c -- -nostdinc -Wno-everything -O2 \
         -isystem"$headers"{,/generated,/uapi,/generated/uapi} -includelinux/{kconfig,compiler_types}.h \
@@ -67,8 +81,13 @@ lint_module() {
 
 status=0
 for linter in "${linters[@]}"; do
-    began=$SECONDS outcome=clean
-    "lint_$linter" || outcome=FAILED status=1
+    began=$SECONDS
+    "lint_$linter"
+    case $? in
+    0) outcome=clean ;;
+    "$unchecked") outcome='NOT CHECKED' status=$((status ? status : 3)) ;;
+    *) outcome=FAILED status=1 ;;
+    esac
     echo "lint $linter: $outcome, $((SECONDS - began)) s"
 done
 exit "$status"
