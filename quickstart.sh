@@ -7,7 +7,8 @@ usage() {
 usage: ./quickstart.sh run [ARG...]   measure this machine's RDMA ports, or emulated ones if it has
                                       none; the arguments go to rdmabench
        ./quickstart.sh test           run the linters and all tests
-Both install the Debian packages that are missing, as root or with sudo, and build in build/.
+       ./quickstart.sh quick          run the tests that are short and need no virtual machine
+All install the Debian packages that are missing, as root or with sudo, and build in build/.
 END
 }
 
@@ -15,10 +16,11 @@ END
 build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automake
     pkg-config:pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libhwloc-dev
     libjansson-dev libyaml-dev)
-test_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo
-    rdmacm-utils:rping procps:ps man-db:man clang-format:clang-format clang-tidy:clang-tidy
-    shellcheck:shellcheck chromium:chromium nodejs:node npm:npm)
-passed=0 failed=0 skipped=0 failures=()
+quick_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo procps:ps
+    man-db:man)
+test_packages=("${quick_packages[@]}" rdmacm-utils:rping clang-format:clang-format
+    clang-tidy:clang-tidy shellcheck:shellcheck chromium:chromium nodejs:node npm:npm)
+passed=0 failed=0 skipped=0 failures=() retries=()
 
 say() {
     echo "== $*" >&2
@@ -155,6 +157,9 @@ suite() {
         *) record_failure "$name.log" ;;
         esac
     done < <(grep -r --include='*.trs' '^:test-result:' "$1")
+    while read -r file; do
+        mapfile -t -O ${#retries[@]} retries < <(sed -n "s|^# timing retry: |${file%.trs}: |p" "${file%.trs}.log")
+    done < <(find "$1" -name '*.trs')
     if ((failed > failed_before)); then
         printf '%s\n' "${failures[@]:failed_before}" | sort -u | xargs tail -v -n 200 || :
     elif ((status != 0 || passed == passed_before)); then
@@ -176,8 +181,25 @@ build_sanitized() {
         quietly make -C build-san -j"$(nproc)" unit-tests
 }
 
+sum_up() {
+    ((failed == 0)) || printf 'FAILED: %s\n' "${failures[@]}" | uniq
+    ((${#retries[@]} == 0)) || printf 'RETRIED: %s\n' "${retries[@]}"
+    echo "Retries for timing: ${#retries[@]}"
+    echo "$passed passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"
+    ((failed == 0))
+}
+
+run_quick_tests() {
+    unset MAKEFLAGS ONLY
+    if step "Setting up" set_up "${build_packages[@]}" "${quick_packages[@]}" &&
+        step "Building in build/" build_plain; then
+        suite build -j"$(nproc)" check-quick
+    fi
+    sum_up
+}
+
 run_tests() {
-    unset MAKEFLAGS ONLY SKIP_LAB
+    unset MAKEFLAGS ONLY QUICK SKIP_LAB
     if step "Setting up" set_up "${build_packages[@]}" "${test_packages[@]}"; then
         step "Setting up the lab" set_up_lab || :
         if step "Building in build/" build_plain; then
@@ -185,20 +207,18 @@ run_tests() {
             suite build check
         fi
         if step "Building with sanitizers in build-san/" build_sanitized; then
-            suite build-san -j"$(nproc)" check-unit
+            suite build-san -j"$(nproc)" check-sanitized
             suite build-san check TESTS=tests/lab/sanitized.sh check_PROGRAMS=
         fi
     fi
-    ((failed == 0)) || printf 'FAILED: %s\n' "${failures[@]}" | uniq
-    ((skipped == 0)) || echo "$skipped skipped"
-    echo "$passed passed, $failed failed"
-    ((failed == 0))
+    sum_up
 }
 
 cd "$(dirname "$0")"
 case ${1:-}:$# in
 run:*) run_main_job "${@:2}" ;;
 test:1) run_tests </dev/null 2>&1 ;;
+quick:1) run_quick_tests </dev/null 2>&1 ;;
 -h:1 | --help:1) usage ;;
 *)
     usage >&2

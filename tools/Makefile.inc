@@ -8,7 +8,7 @@ print-lint-flags: config.h
 
 # What `make reference` writes is kept with the source, since a cross build cannot run the tool.
 check_PROGRAMS += tools/reference/fill
-SCRIPT_TESTS += tools/reference/test.sh
+QUICK_TESTS += tools/reference/test.sh
 EXTRA_DIST += tools/reference/bash.in tools/reference/man.in tools/reference/markdown.in
 
 .PHONY: reference

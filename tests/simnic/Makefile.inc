@@ -31,4 +31,4 @@ tests_simnic_probe_LDADD = -libverbs -lpthread
 EXTRA_DIST += $(simnic_library_sources) $(simnic_library_headers) tests/simnic/README.md \
 	tests/simnic/simrun tests/simnic/simpair tests/simnic/from-ibnetdiscover tests/simnic/.clang-format
 
-SCRIPT_TESTS += tests/simnic/selftest.sh
+QUICK_TESTS += tests/simnic/selftest.sh

@@ -4,6 +4,7 @@ SYNTHETIC_MODEL = tests/synthetic/model.h tests/synthetic/model.c tests/syntheti
 check_PROGRAMS += tests/synthetic/accuracy tests/synthetic/synthesize
 tests_synthetic_accuracy_SOURCES = tests/synthetic/accuracy.c $(SYNTHETIC_MODEL)
 tests_synthetic_synthesize_SOURCES = tests/synthetic/synthesize.c $(SYNTHETIC_MODEL)
+QUICK_TESTS += tests/synthetic/gate.sh
 
 SYNTHETIC_TEST = tests/synthetic/expect.h tests/synthetic/expect.c $(SYNTHETIC_MODEL)
 

@@ -140,23 +140,31 @@ static void print_row(const char *prefix, const char *name, score row)
 
 int main(int argc, char **argv)
 {
-    uint64_t fabrics, seed;
+    uint64_t seeds, seed, most_ports = UINT64_MAX;
     double budget_s = 0;
-    if (argc < 3 || argc > 4 || !rb_parse_count(argv[1], &fabrics) ||
+    if (argc > 2 && !strcmp(argv[1], "--most-ports") && rb_parse_count(argv[2], &most_ports)) {
+        argc -= 2;
+        argv += 2;
+    }
+    if (argc < 3 || argc > 4 || !rb_parse_count(argv[1], &seeds) ||
         !rb_parse_count(argv[2], &seed) || (argc == 4 && !rb_parse_time(argv[3], 1, &budget_s))) {
-        fputs("usage: accuracy FABRICS FIRST_SEED [RETEST_BUDGET]\n", stderr);
+        fputs("usage: accuracy [--most-ports N] SEEDS FIRST_SEED [RETEST_BUDGET]\n", stderr);
         return 2;
     }
     scores sum = {0};
-    for (uint64_t i = 0; i < fabrics; i++) {
+    uint64_t studied = 0;
+    for (uint64_t i = 0; i < seeds; i++) {
         fabric model = fabric_draw(seed + i);
+        if (model.ports > most_ports)
+            continue;
+        studied++;
         model.plan.retest_budget_s = budget_s;
         if (!study(&model, &sum))
             return 1;
     }
     printf("%" PRIu64 " synthetic fabrics from seed %" PRIu64 "; %" PRIu64
            " have 1,024 ports; %" PRIu64 " ran out of retest time.\n\n",
-           fabrics, seed, sum.largest, sum.unconfirmed);
+           studied, seed, sum.largest, sum.unconfirmed);
     printf("| | Of | rdmabench | The usual rule |\n|---|---|---|---|\n");
     print_row("", "Healthy fabrics that fail", sum.healthy_failed);
     print_row("", "Healthy fabrics left incomplete", sum.healthy_incomplete);

@@ -18,4 +18,4 @@ tests_trace_stranger_LDADD = $(VERBS_LIBS)
 EXTRA_DIST += $(trace_library_sources) tests/trace/trace.h tests/trace/rules.awk \
 	tests/trace/README.md
 
-SCRIPT_TESTS += tests/trace/selftest.sh
+QUICK_TESTS += tests/trace/selftest.sh
