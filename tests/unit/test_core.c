@@ -130,6 +130,29 @@ static void figures_hold_past_four_billion_samples(void **state)
     assert_near(rb_stats_quantile(stats, 0.999), 300, 0);
 }
 
+static void selection_finds_each_rank_and_splits_the_values_there(void **state)
+{
+    (void)state;
+    static uint32_t order[20000];
+    static float values[RB_COUNT(order)];
+    uint64_t seed = 1;
+    for (uint32_t trial = 0; trial < 300; trial++) {
+        uint32_t count = 1 + rb_random_below(&seed, trial % 2 ? 10 : RB_COUNT(order));
+        uint32_t rank = rb_random_below(&seed, count), ties = 1 + trial % 3 * trial;
+        for (uint32_t i = 0; i < count; i++)
+            order[i] = i / ties;
+        uint32_t expected = order[rank], highest = order[count - 1];
+        if (trial % 5)
+            rb_shuffle(order, count, &seed);
+        for (uint32_t i = 0; i < count; i++)
+            values[i] = order[i] == highest ? INFINITY : (float)order[i];
+        float found = rb_select(values, count, rank);
+        assert_true(found == (expected == highest ? INFINITY : (float)expected));
+        for (uint32_t i = 0; i < count; i++)
+            assert_true(i < rank ? values[i] <= found : values[i] >= found);
+    }
+}
+
 static void sizes_and_times_parse(void **state)
 {
     (void)state;
@@ -169,6 +192,7 @@ int main(void)
         cmocka_unit_test_prestate(percentiles_need_enough_samples, &stats),
         cmocka_unit_test_prestate(the_interval_covers_the_true_median, &stats),
         cmocka_unit_test_prestate(figures_hold_past_four_billion_samples, &stats),
+        cmocka_unit_test(selection_finds_each_rank_and_splits_the_values_there),
         cmocka_unit_test(sizes_and_times_parse),
         cmocka_unit_test(a_gigabyte_a_second_is_eight_gigabits),
     };
