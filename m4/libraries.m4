@@ -10,8 +10,8 @@ AC_DEFUN([RB_LIBRARIES], [
   AC_SEARCH_LIBS([pthread_create], [pthread])
   PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
     [RB_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
-  PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
-    [RB_MISSING([Jansson], [libjansson-dev], [jansson-devel])])
+  PKG_CHECK_MODULES([YAJL], [yajl >= 2.1], [],
+    [RB_MISSING([YAJL 2], [libyajl-dev], [yajl-devel])])
 
   AC_ARG_WITH([yaml],
     [AS_HELP_STRING([--without-yaml], [do not read Slurm's topology.yaml, which needs libyaml])])

@@ -13,7 +13,7 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(hwloc) >= 2.0
-BuildRequires:  pkgconfig(jansson) >= 2.10
+BuildRequires:  pkgconfig(yajl) >= 2.1
 BuildRequires:  pkgconfig(yaml-0.1)
 BuildRequires:  rdma-core-devel
 %if 0%{?distribution_mpi}

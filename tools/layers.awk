@@ -18,7 +18,7 @@ BEGIN {
 
     only_user["mpi.h"] = "src/comm/mpi.c"
     only_user["hwloc.h"] = "src/host/machine.c"
-    only_user["jansson.h"] = "src/result/parse.c"
+    only_user["yajl.h"] = "src/result/parse.c"
 }
 
 # A public header has its module's name, except the insides that benchmarks shows to pair alone.

@@ -32,12 +32,20 @@ bool rb_fail(rb_error *error, const char *format, ...) RB_PRINTF(2, 3);
 #define rb_fail(...) ((rb_fail)(__VA_ARGS__), false)
 #endif
 
-/* Zeroed memory. These abort when the heap is exhausted: callers bound what input can ask for. */
-void *rb_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+/* These abort when the heap is exhausted, so callers must limit what an input can ask for. */
+void *rb_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
+void *rb_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 char *rb_strdup(const char *text) __attribute__((returns_nonnull));
 
 /* Makes room for item `count` of an array that only ever grew this way, and zeroes the item. */
-void *rb_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+static inline void *rb_grow(void *array, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so it need not be stored. */
+    if ((count & (count - 1)) == 0)
+        array = rb_resize(array, count ? 2 * count : 1, size);
+    __builtin_memset((char *)array + count * size, 0, size);
+    return array;
+}
 
 /* Appends a zeroed item and yields its address. */
 #define RB_APPEND(array, count) \
@@ -138,6 +146,7 @@ char *rb_read_text_file(const char *path, size_t limit, rb_error *error);
 /* The same for bytes in memory. Binary data is refused. */
 char *rb_decode_text(const void *bytes, size_t size, const char *origin, rb_error *error);
 
+#define RB_UTF8_MARK "\xef\xbb\xbf" /* the byte order mark */
 #define RB_MAX_NAMES ((size_t)1 << 18)
 #define RB_MAX_NAME_BYTES 255
 

@@ -43,13 +43,9 @@ char *rb_strdup(const char *text)
     return checked(strdup(text));
 }
 
-void *rb_grow(void *array, size_t count, size_t size)
+void *rb_resize(void *array, size_t count, size_t size)
 {
-    /* The capacity is the next power of two, so it need not be stored. */
-    if ((count & (count - 1)) == 0)
-        array = checked(reallocarray(array, count ? 2 * count : 1, size));
-    memset((char *)array + count * size, 0, size);
-    return array;
+    return checked(reallocarray(array, count, size));
 }
 
 void rb_text_add(rb_text *text, const char *format, ...)

@@ -1,5 +1,4 @@
-/* Reads a result file, line by line. */
-
+/* Reads a result file, which holds one JSON record on each line. */
 #include "records.h"
 
 #include <errno.h>
@@ -8,57 +7,46 @@
 #include <string.h>
 
 #define HEADER_START "{\"record\":\"rdmabench\""
+#define NOT_A_RESULT "this is not a result file, which --save writes"
 
 typedef struct {
     FILE *file;
-    char *buffer; /* holds the bytes from `start` to `end`, and has room for a 0 after them */
-    size_t start, end, room;
-    uint64_t offset, line_number; /* of the end of the last line handed out */
+    char *buffer; /* the bytes from `start` to `end` are unread, and there is room for a 0 after */
+    size_t start, end;
+    char *line; /* the current line, within `buffer` */
+    size_t length;
+    bool has_line_end;
+    uint64_t line_number, offset; /* `offset` is where the line ends in the file */
     rb_parser parser;
     bool has_header;
     size_t cell_total;
 } reader;
 
-typedef struct {
-    char *text; /* NULL at the end of the file */
-    size_t length;
-    bool ended; /* by a line end */
-} line;
-
-/* Unlike getline, this gives up on a line that never ends. */
-static bool fill(reader *in, rb_error *error)
-{
-    size_t held = in->end - in->start;
-    if (held > RB_LONGEST_LINE)
-        return rb_fail(error, "it is longer than the limit of %d MiB", RB_LONGEST_LINE >> 20);
-    size_t room = RB_MIN(RB_MAX(in->room, 2 * held), RB_LONGEST_LINE + 1);
-    char *buffer = room > in->room ? rb_alloc(room + 1, 1) : in->buffer;
-    memmove(buffer, in->buffer + in->start, held);
-    if (buffer != in->buffer)
-        free(in->buffer);
-    in->buffer = buffer;
-    in->room = room;
-    in->start = 0;
-    in->end = held + fread(buffer + held, 1, room - held, in->file);
-    return !ferror(in->file) || rb_fail(error, "%s", strerror(errno));
-}
-
-static bool next_line(reader *in, line *next, rb_error *error)
+/* Unlike getline, this gives up on a line that never ends. After the last line, it reads "". */
+static bool next_line(reader *in, rb_error *error)
 {
     char *end;
     in->line_number++;
-    while (!(end = memchr(in->buffer + in->start, '\n', in->end - in->start)) && !feof(in->file))
-        if (!fill(in, error))
-            return false;
-    char *text = in->buffer + in->start;
-    size_t length = end ? (size_t)(end - text) : in->end - in->start;
-    *next = (line){end || length ? text : NULL, length, end != NULL};
-    text[length] = '\0';
-    in->start += length + next->ended;
-    in->offset += length + next->ended;
-    if (in->line_number == 1 && !strncmp(text, "\xef\xbb\xbf", 3)) {
-        next->text += 3;
-        next->length -= 3;
+    while (!(end = memchr(in->buffer + in->start, '\n', in->end - in->start)) && !feof(in->file)) {
+        size_t held = in->end - in->start;
+        size_t room = RB_MIN(RB_MAX(1 << 18, 2 * held), RB_LONGEST_LINE + 1);
+        if (held > RB_LONGEST_LINE)
+            return rb_fail(error, "it is longer than the limit of %d MiB", RB_LONGEST_LINE >> 20);
+        in->buffer = rb_resize(memmove(in->buffer, in->buffer + in->start, held), room + 1, 1);
+        in->start = 0;
+        in->end = held + fread(in->buffer + held, 1, room - held, in->file);
+        if (ferror(in->file))
+            return rb_fail(error, "%s", strerror(errno));
+    }
+    in->line = in->buffer + in->start;
+    in->length = end ? (size_t)(end - in->line) : in->end - in->start;
+    in->line[in->length] = '\0';
+    in->has_line_end = end != NULL;
+    in->start += in->length + in->has_line_end;
+    in->offset += in->length + in->has_line_end;
+    if (in->line_number == 1 && !strncmp(in->line, RB_UTF8_MARK, 3)) {
+        in->line += 3;
+        in->length -= 3;
     }
     return true;
 }
@@ -79,8 +67,7 @@ static bool read_record(reader *in, rb_result *result, rb_error *error)
     bool header = type && !strcmp(type, "rdmabench");
     if (!in->has_header) {
         in->has_header = true;
-        return header ? rb_read_header(record, result, error)
-                      : rb_fail(error, "this is not a result file, which --save writes");
+        return header ? rb_read_header(record, result, error) : rb_fail(error, NOT_A_RESULT);
     }
     if (!type || header)
         return rb_fail(error, type ? "a second run starts here" : "'record' is missing");
@@ -88,31 +75,34 @@ static bool read_record(reader *in, rb_result *result, rb_error *error)
         return rb_parse_fields(record, rb_end_fields, result, error);
     bool round = !strcmp(type, "round");
     if (!round && strcmp(type, "note") != 0)
-        return true;
+        return true; /* a newer version may write other kinds of record */
+    /* A resumed run appends to a file that may have ended already. */
     result->ending = RB_CUT_SHORT;
     result->ended_ms = 0;
     result->stop_reason[0] = '\0';
-    return round ? rb_read_round(&in->parser, result, &in->cell_total, error)
+    return round ? rb_read_round(record, result, &in->cell_total, error)
                  : read_note(record, result, error);
 }
 
-static bool refuse_header(line first, rb_error *error)
+/* For a first line that does not parse. The parser's message stays if it is a damaged header. */
+static bool refuse_header(const reader *in, rb_error *error)
 {
-    if (strncmp(first.text, HEADER_START, RB_MIN(first.length, strlen(HEADER_START))) != 0 ||
-        (first.ended && first.length < strlen(HEADER_START)))
-        return rb_fail(error, "this is not a result file, which --save writes");
-    return first.ended ? false : rb_fail(error, "the header is cut short, so no round was saved");
+    size_t compared = in->has_line_end ? SIZE_MAX : in->length;
+    if (strncmp(in->line, HEADER_START, RB_MIN(compared, strlen(HEADER_START))) != 0)
+        return rb_fail(error, NOT_A_RESULT);
+    return !in->has_line_end && rb_fail(error, "the header is cut short, so no round was saved");
 }
 
 static bool read_lines(reader *in, rb_result *result, uint64_t *whole_bytes, rb_error *error)
 {
-    for (line next; next_line(in, &next, error);) {
-        if (!next.text)
+    while (next_line(in, error)) {
+        if (!in->length && !in->has_line_end)
             return in->has_header || rb_fail(error, "the file is empty: it has no header");
-        if (strspn(next.text, " \t\r") == next.length)
+        if (strspn(in->line, " \t\r") == in->length)
             continue;
-        if (!rb_parse_line(&in->parser, next.text, next.length, error))
-            return in->has_header ? !next.ended : refuse_header(next, error);
+        /* A run that was killed may leave half a record at the end, which is ignored. */
+        if (!rb_parse_line(&in->parser, in->line, in->length, error))
+            return in->has_header ? !in->has_line_end : refuse_header(in, error);
         if (!read_record(in, result, error))
             return false;
         if (whole_bytes)
@@ -124,8 +114,7 @@ static bool read_lines(reader *in, rb_result *result, uint64_t *whole_bytes, rb_
 bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
                     rb_error *error)
 {
-    reader in = {.file = file, .room = 1 << 18};
-    in.buffer = rb_alloc(in.room + 1, 1);
+    reader in = {.file = file, .buffer = rb_alloc(1, 1)};
     *result = (rb_result){0};
     bool read = read_lines(&in, result, whole_bytes, error);
     free(in.buffer);

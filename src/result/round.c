@@ -1,194 +1,164 @@
-/* Reads a round's record. */
+/* Reads the record of one round, which holds its cells as a column for each field. */
 #include "records.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define LARGEST_FIGURE 1e15
 
 typedef struct {
-    const rb_parser *parser;
-    const rb_node *columns;
-    rb_cell *cells;
-    size_t count;
+    const rb_node *record, *columns;
+    size_t count; /* of cells */
     rb_error *error;
 } round_reader;
 
-static double value_at(const rb_column *column, size_t index)
+typedef enum {
+    INDEX, /* a whole number below the bound */
+    INDEX_OR_NULL,
+    FIGURE_OR_NULL /* any number from 0 up to the bound */
+} value_kind;
+
+static double value_at(const rb_column *column, size_t cell)
 {
-    return column->values ? column->values[index] : column->single;
+    return column->values[column->is_array ? cell : 0];
 }
 
-static bool is_index(double value, uint64_t bound)
+static bool is_index(double value, double bound)
 {
-    return value >= 0 && value < (double)bound && (double)(uint64_t)value == value;
+    return value >= 0 && value < bound && (double)(int64_t)value == value;
 }
 
-static bool read_column(const round_reader *reader, const char *key, rb_column *column)
+static bool read_column(const round_reader *reader, const char *key, value_kind kind, double bound,
+                        rb_column *column)
 {
-    if (!rb_parse_column(reader->parser, reader->columns, key, column, reader->error))
+    if (!rb_parse_column(reader->columns, key, column, reader->error))
         return false;
-    return !column->values || column->count == reader->count ||
-           rb_fail(reader->error, "'%s' has %zu values for %zu cells", key, column->count,
-                   reader->count);
-}
-
-static bool out_of_range(const round_reader *reader, const char *key, size_t cell)
-{
-    return rb_fail(reader->error, "'%s' of cell %zu is missing or out of range", key, cell);
-}
-
-/* Whole numbers below `bound`, or null where they are `optional`. */
-static bool read_indices(const round_reader *reader, const char *key, uint64_t bound, bool optional,
-                         rb_column *column)
-{
-    if (!read_column(reader, key, column))
-        return false;
-    for (size_t i = 0; i < reader->count; i++)
-        if (isnan(value_at(column, i)) ? !optional : !is_index(value_at(column, i), bound))
-            return out_of_range(reader, key, i);
-    return true;
-}
-
-static bool read_statuses(const round_reader *reader)
-{
-    const rb_node *node = rb_node_member(reader->columns, "status");
-    const char *single = rb_node_text(node);
-    if (!single && rb_node_length(node) != reader->count)
-        return rb_fail(reader->error, "'status' must be a name, or a name for each cell");
-    for (size_t i = 0; i < reader->count; i++) {
-        const char *name = single ? single : rb_node_text(rb_node_item(node, i));
-        uint32_t status = name ? rb_name_index(rb_status_names, name) : RB_NONE;
-        if (status == RB_NONE)
-            return rb_fail(reader->error, "'status' of cell %zu is none that is known", i);
-        reader->cells[i].status = (uint16_t)status;
+    if (column->is_array && column->count != reader->count)
+        return rb_fail(reader->error, "'%s' has %zu values for %zu cells", key, column->count,
+                       reader->count);
+    for (size_t i = 0; i < RB_MIN(column->count, reader->count); i++) {
+        double value = column->values[i];
+        bool fits = kind == FIGURE_OR_NULL ? value >= 0 && value <= bound : is_index(value, bound);
+        if (!fits && (kind == INDEX || !isnan(value)))
+            return rb_fail(reader->error, "'%s' of cell %zu is missing or out of range", key, i);
     }
     return true;
 }
 
-static bool read_figures(const round_reader *reader)
+/* Adds the cells to the result, without their figures. */
+static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t setup_count,
+                      uint32_t first_detail, rb_result *result, rb_step *step)
+{
+    double ports = result->rank_count;
+    rb_column src, dst, samples, setup, detail;
+    if (!read_column(reader, "src", INDEX, ports, &src) ||
+        !read_column(reader, "dst", INDEX, ports, &dst) ||
+        !read_column(reader, "samples", INDEX_OR_NULL, RB_EXACT_COUNT + 2, &samples) ||
+        !read_column(reader, "setup", INDEX_OR_NULL, (double)setup_count, &setup) ||
+        !read_column(reader, "detail", INDEX_OR_NULL, result->detail_count - first_detail, &detail))
+        return false;
+    const rb_node *statuses = rb_node_member(reader->columns, "status");
+    const char *shared = rb_node_text(statuses);
+    if (!shared && rb_node_length(statuses) != reader->count)
+        return rb_fail(reader->error, "'status' must be a name, or a name for each cell");
+    uint32_t status = RB_NONE;
+    for (size_t i = 0; i < reader->count; i++) {
+        if (!shared || i == 0) {
+            const char *name = shared ? shared : rb_node_text(rb_node_item(statuses, i));
+            status = name ? rb_name_index(rb_status_names, name) : RB_NONE;
+        }
+        if (status == RB_NONE)
+            return rb_fail(reader->error, "'status' of cell %zu is none that is known", i);
+        rb_pair pair = {(uint32_t)value_at(&src, i), (uint32_t)value_at(&dst, i)};
+        if (pair.src == pair.dst)
+            return rb_fail(reader->error, "cell %zu pairs rank %u with itself", i, pair.src);
+        rb_result_add_cell(result, rb_cell_blank(pair, (rb_status)status),
+                           isnan(value_at(&setup, i)) ? NULL : &setups[(size_t)value_at(&setup, i)],
+                           NULL);
+        rb_cell *cell = &step->cells[step->cell_count - 1];
+        if (!isnan(value_at(&samples, i)))
+            cell->samples = (uint64_t)value_at(&samples, i);
+        if (!isnan(value_at(&detail, i)))
+            cell->detail = first_detail + (uint32_t)value_at(&detail, i);
+    }
+    return true;
+}
+
+/* Fills in the cells that were added last. */
+static bool read_figures(const round_reader *reader, rb_step *step)
 {
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
         rb_column column;
-        if (!read_column(reader, field->name, &column))
+        if (!rb_node_member(reader->columns, field->name))
+            continue;
+        if (!read_column(reader, field->name, FIGURE_OR_NULL, LARGEST_FIGURE, &column))
             return false;
         for (size_t i = 0; i < reader->count; i++) {
-            double value = value_at(&column, i);
-            if (value < 0 || value > LARGEST_FIGURE)
-                return out_of_range(reader, field->name, i);
-            float figure = (float)value;
-            memcpy((char *)&reader->cells[i] + field->offset, &figure, sizeof figure);
+            rb_cell *cell = &step->cells[step->cell_count - reader->count + i];
+            *(float *)((char *)cell + field->offset) = (float)value_at(&column, i);
         }
     }
     return true;
 }
 
-/* Leaves `setup` and `detail` as indices into the round's own lists. */
-static bool read_cells(const round_reader *reader, uint32_t ranks, size_t setups, size_t details)
+/* The columns 'setup' and 'detail' are indices into two lists that each round has for itself. */
+static bool read_cells(const round_reader *reader, rb_result *result, rb_step *step)
 {
-    rb_column src, dst, samples, setup, detail;
-    if (!read_indices(reader, "src", ranks, false, &src) ||
-        !read_indices(reader, "dst", ranks, false, &dst) ||
-        !read_indices(reader, "samples", RB_EXACT_COUNT + 2, true, &samples) ||
-        !read_indices(reader, "setup", setups, true, &setup) ||
-        !read_indices(reader, "detail", details, true, &detail))
-        return false;
-    for (size_t i = 0; i < reader->count; i++) {
-        rb_cell *cell = &reader->cells[i];
-        *cell = rb_cell_blank((rb_pair){(uint32_t)value_at(&src, i), (uint32_t)value_at(&dst, i)},
-                              RB_OK);
-        if (cell->src == cell->dst)
-            return rb_fail(reader->error, "cell %zu pairs rank %u with itself", i, cell->src);
-        if (!isnan(value_at(&samples, i)))
-            cell->samples = (uint64_t)value_at(&samples, i);
-        if (!isnan(value_at(&setup, i)))
-            cell->setup = (uint16_t)value_at(&setup, i);
-        if (!isnan(value_at(&detail, i)))
-            cell->detail = (uint32_t)value_at(&detail, i);
-    }
-    return read_statuses(reader) && read_figures(reader);
-}
-
-static bool read_setups(const rb_node *list, rb_setup *setups, rb_error *error)
-{
-    for (size_t i = 0; i < rb_node_length(list); i++)
-        if (!rb_parse_fields(rb_node_item(list, i), rb_setup_fields, &setups[i], error))
-            return rb_fail(error, "setups[%zu]: %s", i, error->text);
-    return true;
-}
-
-static bool read_details(const rb_node *list, rb_result *result, rb_error *error)
-{
-    for (size_t i = 0; i < rb_node_length(list); i++) {
-        const char *text = rb_node_text(rb_node_item(list, i));
+    const rb_node *details = rb_node_member(reader->record, "details");
+    uint32_t first_detail = result->detail_count;
+    for (size_t i = 0; i < rb_node_length(details); i++) {
+        const char *text = rb_node_text(rb_node_item(details, i));
         if (!text)
-            return rb_fail(error, "details[%zu] is not text", i);
+            return rb_fail(reader->error, "details[%zu] is not text", i);
         *RB_APPEND(result->details, result->detail_count) = rb_strdup(text);
     }
-    return true;
-}
-
-static bool add_cells(round_reader *reader, rb_result *result, rb_step *step)
-{
-    const rb_node *setup_list = rb_node_member(reader->parser->root, "setups");
-    const rb_node *detail_list = rb_node_member(reader->parser->root, "details");
-    size_t setup_count = rb_node_length(setup_list);
-    if (setup_count > RB_MOST_SETUPS)
+    const rb_node *list = rb_node_member(reader->record, "setups");
+    size_t count = rb_node_length(list);
+    if (count > RB_MOST_SETUPS)
         return rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS);
-    uint32_t first_detail = result->detail_count;
-    rb_setup *setups = rb_alloc(setup_count, sizeof *setups);
-    reader->cells = rb_alloc(reader->count, sizeof *reader->cells);
-    bool read = read_setups(setup_list, setups, reader->error) &&
-                read_details(detail_list, result, reader->error) &&
-                read_cells(reader, result->rank_count, setup_count, rb_node_length(detail_list));
-    for (size_t i = 0; read && i < reader->count; i++) {
-        const rb_cell *cell = &reader->cells[i];
-        rb_result_add_cell(result, *cell, cell->setup == RB_NO_SETUP ? NULL : &setups[cell->setup],
-                           NULL);
-        if (cell->detail != RB_NONE)
-            step->cells[step->cell_count - 1].detail = first_detail + cell->detail;
-    }
+    rb_setup *setups = rb_alloc(count, sizeof *setups);
+    bool read = true;
+    for (size_t i = 0; read && i < count; i++)
+        read = rb_parse_fields(rb_node_item(list, i), rb_setup_fields, &setups[i], reader->error) ||
+               rb_fail(reader->error, "setups[%zu]: %s", i, reader->error->text);
+    read = read && add_cells(reader, setups, count, first_detail, result, step);
     free(setups);
-    free(reader->cells);
-    return read && (result->setup_count <= RB_MOST_SETUPS ||
-                    rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS));
+    if (read && result->setup_count > RB_MOST_SETUPS)
+        return rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS);
+    return read && read_figures(reader, step);
 }
 
-static bool add_histogram(const rb_parser *parser, rb_step *step, rb_error *error)
+static bool add_histogram(const rb_node *histogram, rb_step *step, rb_error *error)
 {
-    const rb_node *node = rb_node_member(parser->root, "histogram");
     rb_column first, counts;
-    if (!node)
-        return true;
-    if (!rb_parse_column(parser, node, "first_bin", &first, error) ||
-        !rb_parse_column(parser, node, "counts", &counts, error))
+    if (!rb_parse_column(histogram, "first_bin", &first, error) ||
+        !rb_parse_column(histogram, "counts", &counts, error))
         return false;
-    if (counts.count > RB_HISTOGRAM_BINS ||
-        !is_index(first.single, RB_HISTOGRAM_BINS + 1 - counts.count))
+    size_t bins = counts.is_array ? counts.count : 0;
+    if (first.is_array || !is_index(first.values[0], RB_HISTOGRAM_BINS + 1 - (double)bins))
         return rb_fail(error, "the histogram does not fit its %d bins", RB_HISTOGRAM_BINS);
-    for (size_t i = 0; i < counts.count; i++) {
+    for (size_t i = 0; i < bins; i++) {
         if (!is_index(counts.values[i], RB_EXACT_COUNT + 2))
             return rb_fail(error, "the histogram holds what is not a count");
-        step->histogram[(size_t)first.single + i] += (uint64_t)counts.values[i];
+        step->histogram[(size_t)first.values[0] + i] += (uint64_t)counts.values[i];
     }
     return true;
 }
 
-bool rb_read_round(const rb_parser *parser, rb_result *result, size_t *cell_total, rb_error *error)
+bool rb_read_round(const rb_node *record, rb_result *result, size_t *cell_total, rb_error *error)
 {
-    round_reader reader = {parser, rb_node_member(parser->root, "cells"), .error = error};
+    round_reader reader = {record, rb_node_member(record, "cells"), .error = error};
     rb_round round = {0};
     rb_column src;
-    if (!rb_parse_fields(parser->root, rb_round_fields, &round, error) ||
-        !rb_parse_column(parser, reader.columns, "src", &src, error))
+    if (!rb_parse_fields(record, rb_round_fields, &round, error) ||
+        !rb_parse_column(reader.columns, "src", &src, error))
         return false;
     if (round.step >= result->step_count)
         return rb_fail(error, "'step' is %u, and the header has %u", round.step,
                        result->step_count);
-    if (!src.values)
+    if (!src.is_array)
         return rb_fail(error, "'cells' needs an array 'src'");
-    /* Where the run did, so that both judge the same cells. */
+    /* Fold a soak at the same round as the run did, so that both judge the same cells. */
     if (rb_result_fold(result, round.pass))
         *cell_total = result->cells_after_fold;
     reader.count = src.count;
@@ -197,5 +167,7 @@ bool rb_read_round(const rb_parser *parser, rb_result *result, size_t *cell_tota
         return rb_fail(error, "there are more than %d cells", RB_MOST_CELLS);
     rb_result_add_round(result, round);
     rb_step *step = &result->steps[round.step];
-    return add_cells(&reader, result, step) && add_histogram(parser, step, error);
+    const rb_node *histogram = rb_node_member(record, "histogram");
+    return read_cells(&reader, result, step) &&
+           (!histogram || add_histogram(histogram, step, error));
 }

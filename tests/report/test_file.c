@@ -141,6 +141,13 @@ static void damage_is_refused_with_its_line_and_cause(void **saved)
         {"\"latency\"", "\"jitter\"", "steps[0]: 'kind'"},
         {"\"step\":1", "\"step\":2", "line 5: 'step' is 2"},
         {"\"step\":1", "\"step\":1,,", "line 5: not a JSON object"},
+        {"\"step\":1", "\"step\":1,\"step\":1", "line 5: not a JSON object: duplicate object key"},
+        {"\"EDR\"", "\"E\\u0000R\"", "line 1: not a JSON object: a string holds a NUL"},
+        {"\"EDR\"", "\"E\xffR\"", "line 1: not a JSON object"},
+        {"\"step\":1", "\"step\":\x1b[2J", "line 5: not a JSON object"},
+        {"\"step\":1", "\"step\":1}{\"step\":1", "line 5: not a JSON object"},
+        {"\"step\":1", "\"step\":1e999", "line 5: 'step' has a value"},
+        {"[\"ok\",\"timeout\"]", "[null,\"timeout\"]", "'status' of cell 0"},
         {"\"src\":[0,2]", "\"src\":[0,4]", "'src' of cell 1"},
         {"\"src\":[0,2]", "\"src\":[0,1.5]", "'src' of cell 1"},
         {"\"src\":[0,2]", "\"src\":[0,3]", "with itself"},
@@ -162,8 +169,20 @@ static void damage_is_refused_with_its_line_and_cause(void **saved)
         if (read_bytes(text, strlen(text), &result, NULL))
             fail_msg("%s was accepted", cases[i][1]);
         assert_contains(error.text, cases[i][2]);
+        assert_null(strpbrk(error.text, "\x1b\xff\n"));
         free(text);
     }
+}
+
+static void endless_nesting_is_refused(void **saved)
+{
+    static char brackets[1 << 20] = "\"step\":";
+    memset(brackets + strlen(brackets), '[', sizeof brackets - strlen(brackets) - 1);
+    char *text = replaced(*saved, "\"step\":1", brackets);
+    rb_result result;
+    assert_false(read_bytes(text, strlen(text), &result, NULL));
+    assert_contains(error.text, "line 5: not a JSON object: it is nested too deeply");
+    free(text);
 }
 
 static void harmless_changes_read_like_the_clean_file(void **saved)
@@ -295,6 +314,7 @@ int main(void)
         cmocka_unit_test(figures_of_every_magnitude_read_back),
         cmocka_unit_test(a_file_cut_at_any_byte_keeps_its_whole_records),
         cmocka_unit_test(damage_is_refused_with_its_line_and_cause),
+        cmocka_unit_test(endless_nesting_is_refused),
         cmocka_unit_test(harmless_changes_read_like_the_clean_file),
         cmocka_unit_test(names_that_are_not_utf8_are_saved),
         cmocka_unit_test(a_resumed_run_appends_and_cancels_the_ending),
