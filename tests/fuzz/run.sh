@@ -17,18 +17,16 @@ shift
 cd "$(dirname "$0")/../.."
 work=${FUZZ_DIR:-build-fuzz}
 samples=tests/inputs/samples
+top=$PWD
+clang=${CLANG:-clang}
+flags='-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 
-# Usage: build TARGET [SOURCE...]
-build() {
-    name=$1
-    shift
-    # shellcheck disable=SC2046 # pkg-config prints several words
-    "${CLANG:-clang}" -std=c11 -g -O1 -D_GNU_SOURCE -DHAVE_LIBYAML -Iinclude \
-        -DPACKAGE_VERSION=\"fuzz\" \
-        -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        "tests/fuzz/fuzz_$name.c" src/core/*.c src/fabric/*.c src/host/sysfs.c "$@" \
-        $(pkg-config --cflags --libs jansson yaml-0.1) -lm -o "$work/fuzz_$name"
-}
+# The product's own Makefile builds the instrumented library, so no source is listed here.
+mkdir -p "$work"
+[ -x configure ] || ./autogen.sh
+[ -f "$work/Makefile" ] || (cd "$work" &&
+    "$top/configure" --quiet --with-yaml CC="$clang" CFLAGS="$flags -fsanitize=fuzzer-no-link")
+make -s -C "$work" -j"$(nproc)" librdmabench.a
 
 for target; do
     corpus=$work/corpus-$target
@@ -36,19 +34,12 @@ for target; do
     mkdir -p "$corpus"
     case $target in
     topology)
-        build topology
         cp "$samples"/*.ibnetdiscover "$samples"/topology.* "$corpus"
         ;;
     limits)
-        build limits src/judge/limits.c src/plan/pairs_file.c
         cp "$samples"/*.limits "$samples"/*.pairs "$corpus"
         ;;
     result)
-        sh src/report/html/embed.sh src/report/html/*.html src/report/html/*.css \
-            src/report/html/*.js >"$work/assets.c"
-        # shellcheck disable=SC2046 # a word a file
-        build result "$work/assets.c" \
-            $(find src/result src/judge src/report -name "*.c")
         cp tests/report/samples/*.jsonl "$corpus"
         # Mutation would hardly invent a contract and a second switch.
         sed 's/"inputs":{/&"limits":{"origin":"f","text":"min_bw 90%\\nmax_lat 2\\nmax_p99 3"},/
@@ -61,6 +52,10 @@ for target; do
         exit 2
         ;;
     esac
+    # shellcheck disable=SC2046,SC2086 # the flags are several words
+    "$clang" -std=c11 $flags -fsanitize=fuzzer -include "$work/config.h" -Iinclude \
+        "tests/fuzz/fuzz_$target.c" "$work/librdmabench.a" \
+        $(pkg-config --libs hwloc yajl yaml-0.1) -lm -o "$work/fuzz_$target"
     "$work/fuzz_$target" -max_total_time="$seconds" -timeout=30 -print_final_stats=1 \
         -max_len="$longest" -artifact_prefix="$work/$target-" "$corpus"
 done
