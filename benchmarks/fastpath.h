@@ -35,7 +35,7 @@ bool rb_grant_credit(rb_session *session, rb_qp_state *qp);
 /* The address, for the adapter, of an offset in the buffer. */
 RB_INLINE char *rb_at(const rb_session *session, uint64_t offset)
 {
-    return session->resources.region->buffer.start + offset;
+    return session->resources.buffer->start + offset;
 }
 
 RB_INLINE uint64_t rb_now(const rb_session *session, bool fast)

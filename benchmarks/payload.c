@@ -1,50 +1,62 @@
-/* Payloads that differ by pair, epoch and offset, so that stale or misplaced data shows. */
-#include "rdmabench/session.h"
+/* Fills and checks payloads, which differ by pair, epoch and offset so that stale data shows. */
+#include "fastpath.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-static uint64_t first_state(const rb_session *session, uint64_t epoch)
+enum {
+    PIECE_BYTES = 16 << 10 /* made and compared at a time, so that they stay in the cache */
+};
+
+bool rb_buffer_fill(rb_session *session, uint64_t offset, const void *from, size_t bytes)
 {
-    uint64_t state = session->settings.seed + epoch * 0x632be59bd9b4e019;
-    return rb_random(&state);
+    return session->resources.buffer->kind->fill(rb_at(session, offset), from, bytes) ||
+           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "cannot fill the buffer: %s",
+                           strerror(errno));
 }
 
-/* The top bit of every byte is the epoch's parity. */
-static uint64_t word_at(uint64_t state, uint64_t index, uint64_t epoch)
+bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, size_t bytes)
 {
-    const uint64_t top_bits = 0x8080808080808080;
-    uint64_t bits = state + index * 0x9e3779b97f4a7c15;
-    bits ^= bits >> 29;
-    return epoch % 2 ? bits | top_bits : bits & ~top_bits;
+    return session->resources.buffer->kind->read_back(to, rb_at(session, offset), bytes) ||
+           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "cannot read the buffer: %s",
+                           strerror(errno));
 }
 
-/* Slots are whole words long, so the last word may pass the message's end. */
-void rb_payload_fill(const rb_session *session, uint64_t offset, uint64_t epoch)
+/* Makes the payload's piece that starts at byte `at`. Returns its length, 0 past the end. */
+static size_t make_piece(const rb_session *session, uint64_t epoch, uint64_t at, uint64_t *words)
 {
-    char *to = session->resources.region->buffer.start + offset;
-    uint64_t state = first_state(session, epoch);
-    for (uint64_t i = 0; i < (session->mode.size + 7) / 8; i++)
-        ((uint64_t *)to)[i] = word_at(state, i, epoch);
+    const uint64_t top_bits = 0x8080808080808080; /* they hold the epoch's parity */
+    uint64_t seed = session->settings.seed + epoch * 0x632be59bd9b4e019, state = rb_random(&seed);
+    size_t bytes = RB_MIN(session->mode.size - at, PIECE_BYTES);
+    for (size_t i = 0; i < (bytes + 7) / 8; i++) {
+        uint64_t bits = state + (at / 8 + i) * 0x9e3779b97f4a7c15;
+        bits ^= bits >> 29;
+        words[i] = epoch % 2 ? bits | top_bits : bits & ~top_bits;
+    }
+    return bytes;
 }
 
-bool rb_payload_check(rb_session *session, uint64_t at, const char *what)
+void rb_payload_fill(rb_session *session, uint64_t offset, uint64_t epoch)
 {
-    const char *found = session->resources.region->buffer.start + at;
-    uint64_t epoch = session->verify.epoch;
-    uint64_t state = first_state(session, epoch);
-    for (uint64_t i = 0; i < (session->mode.size + 7) / 8; i++) {
-        uint64_t word = word_at(state, i, epoch);
-        if (((const uint64_t *)found)[i] == word)
-            continue;
-        unsigned char expected[8];
-        memcpy(expected, &word, sizeof word);
-        for (uint64_t offset = 8 * i; offset < RB_MIN(8 * i + 8, session->mode.size); offset++)
-            if ((unsigned char)found[offset] != expected[offset % 8])
-                return rb_session_fail(
-                    session, RB_FINAL_CAUSE, RB_CORRUPT,
-                    "%s is wrong at offset %" PRIu64 ": expected 0x%02x, found 0x%02x", what,
-                    offset, expected[offset % 8], (unsigned char)found[offset]);
+    uint64_t words[PIECE_BYTES / 8];
+    for (uint64_t at = 0, bytes; (bytes = make_piece(session, epoch, at, words)); at += bytes)
+        rb_buffer_fill(session, offset + at, words, bytes);
+}
+
+bool rb_payload_check(rb_session *session, uint64_t offset, const char *what)
+{
+    uint64_t words[PIECE_BYTES / 8], epoch = session->verify.epoch;
+    unsigned char found[PIECE_BYTES], *expected = (unsigned char *)words;
+    for (uint64_t at = 0, bytes; (bytes = make_piece(session, epoch, at, words)); at += bytes) {
+        if (!rb_buffer_read(session, offset + at, found, bytes))
+            return false;
+        for (size_t i = memcmp(found, expected, bytes) ? 0 : bytes; i < bytes; i++)
+            if (found[i] != expected[i])
+                return rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,
+                                       "%s is wrong at offset %" PRIu64
+                                       ": expected 0x%02x, found 0x%02x",
+                                       what, at + i, expected[i], found[i]);
     }
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
 static bool send_info(rb_session *session, uint32_t slot)
 {
     buffer_info own = {(uintptr_t)rb_at(session, rb_out_offset(session, slot)),
-                       session->resources.region->mr->rkey, session->verify.epoch};
+                       session->resources.buffer->mr->rkey, session->verify.epoch};
     own = session->mode.lead ? own : (buffer_info){.iteration = session->verify.epoch};
     memcpy(session->resources.control->message, &own, sizeof own);
     struct ibv_sge sge;
@@ -33,8 +33,8 @@ static int receive_info(rb_session *session, buffer_info *peer)
     int found = rb_await_message(session, &completion);
     if (found <= 0)
         return found;
-    memcpy(peer, rb_at(session, rb_in_offset(session, 0)), sizeof *peer);
-    if (!rb_take_receives(session, &completion, 1) || !rb_await_controls(session))
+    if (!rb_buffer_read(session, rb_in_offset(session, 0), peer, sizeof *peer) ||
+        !rb_take_receives(session, &completion, 1) || !rb_await_controls(session))
         return -1;
     const rb_keys *keys = &session->resources.conn->peer.keys;
     bool placed = peer->address == keys->data + rb_out_offset(session, SOURCE) ||
@@ -69,6 +69,7 @@ static struct ibv_send_wr transfer(const rb_session *session, enum ibv_wr_opcode
     char *source = rb_at(session, rb_out_offset(session, SOURCE));
     struct ibv_send_wr request = rb_control_request(session, session->resources.qps, opcode, sge,
                                                     source, (uint32_t)session->mode.size);
+    sge->lkey = session->resources.buffer->mr->lkey;
     request.wr.rdma.remote_addr = peer->address;
     request.wr.rdma.rkey = (uint32_t)peer->key;
     return request;

@@ -10,7 +10,7 @@ void rb_receives_build(rb_session *session)
                                                    : sizeof session->resources.control->message;
     session->resources.receive_sge = (struct ibv_sge){
         (uintptr_t)rb_at(session, rb_in_offset(session, 0)) - session->mode.header,
-        (uint32_t)room + session->mode.header, session->resources.region->mr->lkey};
+        (uint32_t)room + session->mode.header, session->resources.buffer->mr->lkey};
     for (size_t i = 0; i < RB_POLL; i++)
         session->resources.receives[i] = (struct ibv_recv_wr){
             .next = i + 1 < RB_POLL ? &session->resources.receives[i + 1] : NULL,

@@ -39,7 +39,7 @@ static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_s
     const rb_keys *keys = &session->resources.conn->peer.keys;
     struct ibv_sge *sge = &session->resources.sges[request - session->resources.requests];
     *sge = (struct ibv_sge){(uintptr_t)rb_at(session, fetches ? sink : source),
-                            (uint32_t)session->mode.size, session->resources.region->mr->lkey};
+                            (uint32_t)session->mode.size, session->resources.buffer->mr->lkey};
     *request = (struct ibv_send_wr){.sg_list = sge, .num_sge = 1, .opcode = opcode_of(session)};
     request->imm_data = htobe32(in);
     if (!fetches && session->mode.size <= session->settings.link.inline_size)
@@ -117,7 +117,7 @@ struct ibv_send_wr rb_control_request(const rb_session *session, const rb_qp_sta
                                       enum ibv_wr_opcode opcode, struct ibv_sge *sge, void *from,
                                       uint32_t bytes)
 {
-    *sge = (struct ibv_sge){(uintptr_t)from, bytes, session->worker->strict.mr->lkey};
+    *sge = (struct ibv_sge){(uintptr_t)from, bytes, session->resources.control_mr->lkey};
     struct ibv_send_wr request = {.sg_list = sge, .num_sge = bytes > 0, .opcode = opcode};
     if (opcode == IBV_WR_RDMA_READ || opcode == IBV_WR_RDMA_WRITE) {
         request.wr.rdma.remote_addr = session->resources.conn->peer.keys.control;

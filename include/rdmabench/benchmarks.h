@@ -53,10 +53,17 @@ typedef struct {
     rb_pair_deadlines deadlines;
 } rb_pair_settings;
 
+enum {
+    RB_STRICT_BUFFER,  /* for latency and ping: in strict PCIe order, since it may be polled */
+    RB_STREAM_BUFFER,  /* for bandwidth */
+    RB_CONTROL_BUFFER, /* for credits; empty where the CPU can poll them in the strict buffer */
+    RB_BUFFERS
+};
+
 /* What a worker keeps for the whole run. No two threads share one. */
 typedef struct {
     rb_open_port port;
-    rb_region strict, stream;
+    rb_buffer buffers[RB_BUFFERS];
     rb_clock clock;
     rb_label label; /* the host and port, for errors */
     bool own_core;

@@ -48,11 +48,6 @@ typedef struct {
 } rb_memory_need;
 void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most);
 
-typedef struct {
-    int32_t numa_node; /* -1: wherever the kernel puts it */
-    bool huge_pages, strict_ordering;
-} rb_memory_options;
-
 /* Allocates and registers the buffers, once the port is open. */
 bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
                            const rb_memory_options *options, const rb_memory_need *need,

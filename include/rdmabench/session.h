@@ -106,8 +106,9 @@ struct rb_session {
     rb_resources *worker;
     struct {
         rb_peer peer;
-        const rb_region *region;
+        const rb_buffer *buffer;
         rb_control *control;
+        const struct ibv_mr *control_mr;
         rb_connection *conn;
         rb_qp_state *qps;
         struct ibv_send_wr *requests;
@@ -196,8 +197,11 @@ bool rb_oob_poll(rb_session *session);
 /* Returns the peer's results, which are blank if it is lost. */
 rb_end_results rb_oob_exchange_results(rb_session *session);
 
+/* Copy to and from an offset in the buffer, whatever kind of memory it is. */
+bool rb_buffer_fill(rb_session *session, uint64_t offset, const void *from, size_t bytes);
+bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, size_t bytes);
 /* A message's bytes, at an offset in the buffer. No byte is the same in two successive epochs. */
-void rb_payload_fill(const rb_session *session, uint64_t offset, uint64_t epoch);
+void rb_payload_fill(rb_session *session, uint64_t offset, uint64_t epoch);
 bool rb_payload_check(rb_session *session, uint64_t offset, const char *what);
 
 #endif

@@ -102,16 +102,9 @@ void rb_port_refresh(rb_open_port *port);
 /* Takes in asynchronous events, and appends their names to `words` unless that is NULL. */
 void rb_port_take_events(rb_open_port *port, rb_error *words);
 
-typedef struct {
-    rb_buffer buffer;
-    struct ibv_mr *mr;
-    bool relaxed;
-} rb_region;
-
-/* Registers the region's buffer. `all_bytes` is the rank's whole need, for the error. */
-bool rb_region_register(rb_region *region, const rb_open_port *port, bool relaxed, size_t all_bytes,
-                        rb_error *error);
-void rb_region_close(rb_region *region);
+/* `all_bytes` is the worker's whole need, for the error. */
+bool rb_port_register(const rb_open_port *port, rb_buffer *buffer, bool relaxed, size_t all_bytes,
+                      rb_error *error);
 
 enum {
     RB_MAX_QPS = 1024,

@@ -1,7 +1,9 @@
+/* The host's own memory, in ordinary pages or in huge pages from the reserved pool. */
 #include "rdmabench/memory.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <infiniband/verbs.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,12 +23,18 @@ static size_t kib_field(const char *path, const char *name)
     return kib << 10;
 }
 
+static char *map(size_t bytes, int flags)
+{
+    char *start =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
 static char *map_aligned(size_t bytes, size_t alignment)
 {
-    char *raw =
-        mmap(NULL, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (raw == MAP_FAILED)
-        return raw;
+    char *raw = map(bytes + alignment, 0);
+    if (!raw)
+        return NULL;
     size_t head = rb_round_up((size_t)raw, alignment) - (size_t)raw;
     if (head)
         munmap(raw, head);
@@ -34,47 +42,71 @@ static char *map_aligned(size_t bytes, size_t alignment)
     return raw + head;
 }
 
-static size_t transparent_huge_bytes(void)
+/* Places the pages by touching them, on the node that was asked for if the cgroup allows. */
+static void place(rb_buffer *buffer, const rb_machine *machine, int32_t node, bool transparent)
 {
-    return kib_field("/proc/self/smaps_rollup", "AnonHugePages:");
+    /* The kernel counts huge pages for the whole process, so the workers take turns. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    const char *path = "/proc/self/smaps_rollup", *field = "AnonHugePages:";
+    pthread_mutex_lock(&lock);
+    size_t before = transparent ? kib_field(path, field) : 0;
+    rb_machine_bind_memory(machine, buffer->start, buffer->bytes, node);
+    for (size_t offset = 0; offset < buffer->bytes; offset += 4096)
+        ((volatile char *)buffer->start)[offset] = 0;
+    buffer->huge |= transparent && kib_field(path, field) >= before + buffer->bytes;
+    pthread_mutex_unlock(&lock);
 }
 
-bool rb_buffer_open(rb_buffer *buffer, const rb_machine *machine, size_t bytes, rb_pages pages,
-                    int32_t node, rb_error *error)
+static bool allocate_pages(rb_buffer *buffer, const rb_machine *machine,
+                           const rb_memory_options *options, rb_error *error)
 {
-    size_t small = (size_t)sysconf(_SC_PAGESIZE),
-           huge = kib_field("/proc/meminfo", "Hugepagesize:");
+    /* Small streams fit a few pages, and should not need megabytes of locked memory. */
+    bool large = buffer->streamed && buffer->bytes >= 1 << 20;
+    size_t page = RB_MAX(large ? (size_t)2 << 20 : 0, (size_t)sysconf(_SC_PAGESIZE));
+    size_t bytes = buffer->bytes = rb_round_up(buffer->bytes, page);
     size_t available = kib_field("/proc/meminfo", "MemAvailable:");
-    size_t page = pages == RB_HUGE_PAGES ? huge : pages == RB_HUGE_IF_FREE ? (size_t)2 << 20 : 0;
-    page = RB_MAX(page, small);
-    bytes = rb_round_up(bytes, page);
-    if (pages != RB_HUGE_PAGES && available && bytes > available)
+    if (available && bytes > available)
         return rb_fail(error, "the buffers need %zu MiB and only %zu MiB of memory is free",
                        bytes >> 20, available >> 20);
-
-    char *start = pages == RB_HUGE_PAGES ? mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0)
-                                         : map_aligned(bytes, page);
-    if (start == MAP_FAILED && pages == RB_HUGE_PAGES)
-        return rb_fail(error,
-                       "--use_hugepages needs %zu free huge pages of %s: raise vm.nr_hugepages",
-                       bytes / page, rb_size_text(page).text);
-    if (start == MAP_FAILED)
+    buffer->start = map_aligned(bytes, page);
+    if (!buffer->start)
         return rb_fail(error, "cannot map %zu bytes of buffers: %s", bytes, strerror(errno));
-
-    bool transparent = pages == RB_HUGE_IF_FREE && !madvise(start, bytes, MADV_HUGEPAGE);
-    size_t before = transparent ? transparent_huge_bytes() : 0;
-    rb_machine_bind_memory(machine, start, bytes, node);
-    for (size_t offset = 0; offset < bytes; offset += small)
-        ((volatile char *)start)[offset] = 0;
-    *buffer = (rb_buffer){start, bytes, pages == RB_HUGE_PAGES};
-    buffer->huge |= transparent && transparent_huge_bytes() >= before + bytes;
+    place(buffer, machine, options->numa_node,
+          large && !madvise(buffer->start, bytes, MADV_HUGEPAGE));
     return true;
 }
 
-void rb_buffer_close(rb_buffer *buffer)
+static bool allocate_huge(rb_buffer *buffer, const rb_machine *machine,
+                          const rb_memory_options *options, rb_error *error)
 {
-    if (buffer->start)
-        munmap(buffer->start, buffer->bytes);
-    *buffer = (rb_buffer){0};
+    size_t huge = kib_field("/proc/meminfo", "Hugepagesize:"),
+           page = huge ? huge : (size_t)sysconf(_SC_PAGESIZE);
+    buffer->bytes = rb_round_up(buffer->bytes, page);
+    buffer->start = map(buffer->bytes, MAP_HUGETLB);
+    if (!buffer->start)
+        return rb_fail(error,
+                       "--use_hugepages needs %zu free huge pages of %s: raise vm.nr_hugepages",
+                       buffer->bytes / page, rb_size_text(page).text);
+    buffer->huge = true;
+    place(buffer, machine, options->numa_node, false);
+    return true;
 }
+
+static void unmap(const rb_buffer *buffer)
+{
+    munmap(buffer->start, buffer->bytes);
+}
+
+/* Only the macro passes on optional flags, which lie above the low 20 bits; it needs a newer ABI.
+ */
+static struct ibv_mr *reg_mr(const rb_buffer *buffer, struct ibv_pd *pd, unsigned access)
+{
+    return access >> 20 ? ibv_reg_mr(pd, buffer->start, buffer->bytes, access)
+                        : (ibv_reg_mr)(pd, buffer->start, buffer->bytes, (int)access);
+}
+
+#define HOST_MEMORY                                                                            \
+    .cpu_can_poll = true, .can_inline = true, .free = unmap, .reg_mr = reg_mr, .fill = memcpy, \
+    .read_back = memcpy, .numa_node = rb_machine_memory_node
+const rb_memory_kind rb_host_pages = {HOST_MEMORY, .allocate = allocate_pages};
+const rb_memory_kind rb_huge_pages = {HOST_MEMORY, .allocate = allocate_huge};

@@ -24,9 +24,9 @@ rb_layout rb_buffer_layout(const rb_pair_settings *settings)
 void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most)
 {
     uint64_t bytes = rb_buffer_layout(settings).bytes;
-    uint64_t *region =
+    uint64_t *largest =
         rb_kernels[settings->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
-    *region = RB_MAX(*region, bytes);
+    *largest = RB_MAX(*largest, bytes);
     most->strict = RB_MAX(most->strict, sizeof(rb_control));
 }
 
@@ -34,33 +34,43 @@ bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
                            const rb_memory_options *options, const rb_memory_need *need,
                            rb_error *error)
 {
-    int32_t node = options->numa_node;
-    bool huge = options->huge_pages;
-    /* Small streams fit a few pages, and should not need megabytes of locked memory. */
-    rb_pages stream_pages = need->stream >= 1 << 20 ? RB_HUGE_IF_FREE : RB_SMALL_PAGES;
-    if (!rb_buffer_open(&resources->strict.buffer, machine, RB_MAX(need->strict, 1),
-                        huge ? RB_HUGE_PAGES : RB_SMALL_PAGES, node, error) ||
-        (need->stream && !rb_buffer_open(&resources->stream.buffer, machine, need->stream,
-                                         huge ? RB_HUGE_PAGES : stream_pages, node, error)))
-        return false;
-    size_t all = resources->strict.buffer.bytes + resources->stream.buffer.bytes;
-    return rb_region_register(&resources->strict, &resources->port, false, all, error) &&
-           (!need->stream || rb_region_register(&resources->stream, &resources->port,
-                                                !options->strict_ordering, all, error));
+    const rb_memory_kind *kind = rb_memory_kind_for(options);
+    rb_buffer *buffers = resources->buffers;
+    buffers[RB_STRICT_BUFFER] = (rb_buffer){kind, .bytes = RB_MAX(need->strict, 1)};
+    buffers[RB_STREAM_BUFFER] = (rb_buffer){kind, .bytes = need->stream, .streamed = true};
+    buffers[RB_CONTROL_BUFFER] =
+        (rb_buffer){&rb_host_pages, .bytes = kind->cpu_can_poll ? 0 : sizeof(rb_control)};
+    size_t all = 0;
+    RB_EACH (rb_buffer, buffer, buffers, RB_BUFFERS) {
+        if (buffer->bytes && !buffer->kind->allocate(buffer, machine, options, error))
+            return false;
+        all += buffer->bytes;
+    }
+    RB_EACH (rb_buffer, buffer, buffers, RB_BUFFERS) {
+        bool relaxed = buffer->streamed && !options->strict_ordering;
+        if (buffer->bytes && !rb_port_register(&resources->port, buffer, relaxed, all, error))
+            return false;
+    }
+    return true;
 }
 
 int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine *machine)
 {
-    const rb_buffer *strict = &resources->strict.buffer, *stream = &resources->stream.buffer;
-    int32_t node = rb_machine_memory_node(machine, strict->start, strict->bytes);
+    const rb_buffer *strict = &resources->buffers[RB_STRICT_BUFFER];
+    const rb_buffer *stream = &resources->buffers[RB_STREAM_BUFFER];
+    int32_t node = strict->kind->numa_node(machine, strict->start, strict->bytes);
     bool apart =
-        stream->bytes && node != rb_machine_memory_node(machine, stream->start, stream->bytes);
+        stream->bytes && node != stream->kind->numa_node(machine, stream->start, stream->bytes);
     return apart ? -1 : node;
 }
 
 void rb_resources_close(rb_resources *resources)
 {
-    rb_region_close(&resources->stream);
-    rb_region_close(&resources->strict);
+    RB_EACH (const rb_buffer, buffer, resources->buffers, RB_BUFFERS) {
+        if (buffer->mr)
+            ibv_dereg_mr(buffer->mr);
+        if (buffer->start)
+            buffer->kind->free(buffer);
+    }
     rb_port_close(&resources->port);
 }

@@ -18,9 +18,9 @@ static void prepare_buffers(rb_session *session)
 {
     memset(session->resources.control->credit, 0, session->settings.link.qps * sizeof(uint64_t));
     memset(session->resources.control->granted, 0, session->settings.link.qps * sizeof(uint64_t));
-    if (session->kernel->op == RB_ATOMIC)
-        memset(session->resources.region->buffer.start + rb_out_offset(session, 0), 0,
-               session->mode.layout.outs * session->mode.layout.stride);
+    for (uint32_t slot = 0; session->kernel->op == RB_ATOMIC && slot < session->mode.layout.outs;
+         slot++)
+        rb_buffer_fill(session, rb_out_offset(session, slot), &(uint64_t){0}, sizeof(uint64_t));
     if (!polls_memory(session))
         return;
     rb_payload_fill(session, rb_out_offset(session, 0), 0);
@@ -53,9 +53,16 @@ static rb_session *session_new(rb_resources *worker, const rb_pair_settings *set
         worker->port.caps.software && (session->mode.follower_polls || settings->bidirectional);
     session->wait.spin_mask =
         worker->own_core && !settings->link.events && !in_its_way ? SPIN_MASK : 0;
-    session->resources.region = streams ? &worker->stream : &worker->strict;
+    session->resources.buffer = &worker->buffers[streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
     session->mode.layout = rb_buffer_layout(settings);
-    session->resources.control = (rb_control *)worker->strict.buffer.start;
+    const rb_memory_kind *memory = session->resources.buffer->kind;
+    const rb_buffer *control =
+        &worker->buffers[memory->cpu_can_poll ? RB_STRICT_BUFFER : RB_CONTROL_BUFFER];
+    session->resources.control = (rb_control *)control->start;
+    session->resources.control_mr = control->mr;
+    session->mode.uses_receives |= polls_memory(session) && !memory->cpu_can_poll;
+    if (!memory->can_inline)
+        session->settings.link.inline_size = 0;
     session->mode.size = settings->size;
     session->mode.window = settings->depth;
     session->mode.burst = settings->batch;
@@ -108,11 +115,11 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *set
                                rb_peer peer)
 {
     rb_session *session = session_new(worker, settings, lead, peer);
-    rb_keys keys = {(uintptr_t)session->resources.region->buffer.start,
-                    (uintptr_t)session->resources.control, session->resources.region->mr->rkey,
-                    worker->strict.mr->rkey};
-    session->resources.conn =
-        rb_conn_new(&worker->port, &settings->link, lead, keys, rb_post_first_receives, session);
+    rb_keys keys = {(uintptr_t)session->resources.buffer->start,
+                    (uintptr_t)session->resources.control, session->resources.buffer->mr->rkey,
+                    session->resources.control_mr->rkey};
+    session->resources.conn = rb_conn_new(&worker->port, &session->settings.link, lead, keys,
+                                          rb_post_first_receives, session);
     session->resources.conn->own.label = worker->label;
     if (!connect_qps(session))
         return session;
@@ -162,8 +169,8 @@ static void describe_setup(const rb_session *session, rb_setup *setup)
     RB_SET(setup->wait, "%s", conn->events ? "events" : session->wait.spin_mask ? "spin" : "yield");
     setup->new_post_api = setup->extended_cq = conn->new_api;
     setup->srq = conn->srq;
-    setup->relaxed_ordering = session->resources.region->relaxed;
-    setup->huge_pages = session->resources.region->buffer.huge;
+    setup->relaxed_ordering = session->resources.buffer->relaxed;
+    setup->huge_pages = session->resources.buffer->huge;
     setup->verified = settings->verify || session->kernel->kind == RB_CHECK;
 }
 

@@ -3,24 +3,18 @@
 
 #include <inttypes.h>
 
-static uint64_t *word_in(const rb_session *session, uint64_t offset)
-{
-    return (uint64_t *)(session->resources.region->buffer.start + offset);
-}
-
 /* Each slot's counter gains one a burst, so it holds the epoch before the burst. */
 static void prepare_atomics(rb_session *session)
 {
-    for (uint32_t slot = 0; slot < session->mode.layout.ins; slot++) {
-        *word_in(session, rb_in_offset(session, slot)) = UINT64_MAX;
-        if (!session->verify.epoch)
-            *word_in(session, rb_out_offset(session, slot)) = 0;
-    }
-    for (uint32_t qp = 0; session->settings.compare_and_swap && qp < session->settings.link.qps;
-         qp++) {
-        for (uint32_t i = 0; i < session->settings.batch; i++) {
-            session->resources.qps[qp].requests[i].wr.atomic.compare_add = session->verify.epoch;
-            session->resources.qps[qp].requests[i].wr.atomic.swap = session->verify.epoch + 1;
+    uint64_t epoch = session->verify.epoch, unfetched = UINT64_MAX;
+    for (uint32_t slot = 0; slot < session->mode.layout.ins; slot++)
+        rb_buffer_fill(session, rb_in_offset(session, slot), &unfetched, sizeof unfetched);
+    if (!session->settings.compare_and_swap)
+        return;
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+        RB_EACH (struct ibv_send_wr, request, qp->requests, session->settings.batch) {
+            request->wr.atomic.compare_add = epoch;
+            request->wr.atomic.swap = epoch + 1;
         }
     }
 }
@@ -39,7 +33,9 @@ void rb_verify_prepare(rb_session *session)
 
 static bool check_word(rb_session *session, uint64_t offset, uint64_t expected, const char *what)
 {
-    uint64_t found = *word_in(session, offset);
+    uint64_t found;
+    if (!rb_buffer_read(session, offset, &found, sizeof found))
+        return false;
     return found == expected ||
            rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,
                            "%s is wrong at offset 0: expected 0x%" PRIx64 ", found 0x%" PRIx64,

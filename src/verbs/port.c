@@ -197,31 +197,22 @@ void rb_port_close(rb_open_port *port)
         rdma_destroy_event_channel(port->cm_channel);
 }
 
-bool rb_region_register(rb_region *region, const rb_open_port *port, bool relaxed, size_t all_bytes,
-                        rb_error *error)
+bool rb_port_register(const rb_open_port *port, rb_buffer *buffer, bool relaxed, size_t all_bytes,
+                      rb_error *error)
 {
-    int access = IBV_ACCESS_LOCAL_WRITE;
+    unsigned access = IBV_ACCESS_LOCAL_WRITE;
     if (port->caps.transports[RB_RC].works || port->caps.transports[RB_UC].works)
         access |= IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                   (port->caps.atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
-    char *start = region->buffer.start;
 #if HAVE_DECL_IBV_ACCESS_RELAXED_ORDERING
     if (relaxed)
-        region->mr = ibv_reg_mr(port->pd, start, region->buffer.bytes,
-                                (unsigned)access | IBV_ACCESS_RELAXED_ORDERING);
+        buffer->mr = buffer->kind->reg_mr(buffer, port->pd, access | IBV_ACCESS_RELAXED_ORDERING);
 #endif
-    region->relaxed = relaxed && region->mr;
-    if (!region->mr)
-        region->mr = (ibv_reg_mr)(port->pd, start, region->buffer.bytes, access);
-    return region->mr || rb_fail(error, "cannot register %zu bytes: %s%s", region->buffer.bytes,
+    buffer->relaxed = relaxed && buffer->mr;
+    if (!buffer->mr)
+        buffer->mr = buffer->kind->reg_mr(buffer, port->pd, access);
+    return buffer->mr || rb_fail(error, "cannot register %zu bytes: %s%s", buffer->bytes,
                                  strerror(errno), memlock_advice(all_bytes).text);
-}
-
-void rb_region_close(rb_region *region)
-{
-    if (region->mr)
-        ibv_dereg_mr(region->mr);
-    rb_buffer_close(&region->buffer);
 }
 
 rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
