@@ -2,7 +2,6 @@
 #include "fastpath.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,12 +21,30 @@ bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, 
     return false;
 }
 
+static const char *advice_for(enum ibv_wc_status status)
+{
+    if (status == IBV_WC_RETRY_EXC_ERR)
+        return "the peer never acknowledged; check the cables, the switch ports, and that the "
+               "subnet, GID kind, MTU and partition agree";
+    if (status == IBV_WC_RNR_RETRY_EXC_ERR)
+        return "the peer had no receive posted; check whether its host is overloaded";
+    if (status == IBV_WC_LOC_PROT_ERR || status == IBV_WC_REM_ACCESS_ERR ||
+        status == IBV_WC_REM_OP_ERR)
+        return "an adapter could not reach registered memory; check the IOMMU, PCIe ACS and dmesg";
+    if (status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_REM_INV_REQ_ERR)
+        return "a request was not understood; check that the MTUs and firmware agree";
+    if (status == IBV_WC_WR_FLUSH_ERR)
+        return "the connection broke and no request shows why; check the link and dmesg";
+    return "check dmesg on both hosts";
+}
+
 bool rb_bad_completion(rb_session *session, enum ibv_wc_status status, uint32_t vendor_error)
 {
-    rb_error why;
-    rb_status failure = rb_completion_failure(status, vendor_error, &why);
-    return rb_session_fail(session, status == IBV_WC_WR_FLUSH_ERR ? RB_SYMPTOM : RB_CAUSE, failure,
-                           "%s", why.text);
+    return rb_session_fail(session, status == IBV_WC_WR_FLUSH_ERR ? RB_SYMPTOM : RB_CAUSE,
+                           status == IBV_WC_RETRY_EXC_ERR ? RB_UNREACHABLE : RB_COMPLETION_ERROR,
+                           "%s (completion status %d, vendor code 0x%x): %s",
+                           ibv_wc_status_str(status), (int)status, vendor_error,
+                           advice_for(status));
 }
 
 /* Drivers refuse requests once a connection has broken. Some return the error negated. */

@@ -33,10 +33,8 @@ static bool send_marks(rb_session *session)
 bool rb_exchange_marks(rb_session *session)
 {
     /* The first marks must arrive, to show that there is a path. Later ones may be lost. */
-    session->wait.give_up_s =
-        session->mode.unreliable && session->mode.lead && session->traffic.marks
-            ? session->settings.deadlines.lost_marks_s
-            : 0;
+    if (session->mode.unreliable && session->mode.lead && session->traffic.marks)
+        session->wait.give_up_s = session->settings.deadlines.lost_marks_s;
     bool good = session->mode.lead
                     ? send_marks(session) && rb_serve(session) && rb_await_controls(session)
                     : rb_serve(session) && send_marks(session);

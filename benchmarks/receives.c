@@ -3,51 +3,45 @@
 
 #include <endian.h>
 
-void rb_receives_build(rb_session *session)
+static void aim_receives(rb_session *session, uint32_t slot)
 {
-    session->mode.header = session->settings.link.transport == RB_UD ? RB_GRH_BYTES : 0;
-    uint64_t room = session->kernel->op == RB_SEND ? session->mode.size
-                                                   : sizeof session->resources.control->message;
-    session->resources.receive_sge = (struct ibv_sge){
-        (uintptr_t)rb_at(session, rb_in_offset(session, 0)) - session->mode.header,
-        (uint32_t)room + session->mode.header, session->resources.buffer->mr->lkey};
-    for (size_t i = 0; i < RB_POLL; i++)
-        session->resources.receives[i] = (struct ibv_recv_wr){
-            .next = i + 1 < RB_POLL ? &session->resources.receives[i + 1] : NULL,
-            .sg_list = &session->resources.receive_sge,
-            .num_sge = 1};
-}
-
-static bool post_receives(rb_session *session, const rb_qp_state *qp, uint32_t count)
-{
-    struct ibv_recv_wr *first = &session->resources.receives[RB_POLL - count], *bad;
-    int failure = session->resources.conn->srq
-                      ? ibv_post_srq_recv(session->resources.conn->srq, first, &bad)
-                      : ibv_post_recv(qp->verbs, first, &bad);
-    return !failure || rb_bad_call(session, "post a receive", failure);
-}
-
-/* To be verified, each message of a burst must land in a slot of its own. */
-static void aim_receive(rb_session *session, rb_qp_state *qp)
-{
-    const rb_layout *layout = &session->mode.layout;
-    uint32_t slot = session->resources.conn->srq
-                        ? session->resources.qps[0].next_slot++ % layout->ins
-                        : qp->index * layout->ins_per_qp + qp->next_slot++ % layout->ins_per_qp;
     session->resources.receives[RB_POLL - 1].wr_id = slot;
     session->resources.receive_sge.addr =
         (uintptr_t)rb_at(session, rb_in_offset(session, slot)) - session->mode.header;
 }
 
+/* Builds one list, whose tail of any length can be posted. */
+void rb_receives_build(rb_session *session)
+{
+    struct ibv_recv_wr *list = session->resources.receives;
+    struct ibv_sge *sge = &session->resources.receive_sge;
+    uint64_t room = session->kernel->op == RB_SEND ? session->mode.size
+                                                   : sizeof session->resources.control->message;
+    sge->length = (uint32_t)room + session->mode.header;
+    sge->lkey = session->resources.buffer->mr->lkey;
+    for (size_t i = 0; i < RB_POLL; i++)
+        list[i] = (struct ibv_recv_wr){0, i + 1 < RB_POLL ? &list[i + 1] : NULL, sge, 1};
+    aim_receives(session, 0);
+}
+
 static bool repost(rb_session *session, rb_qp_state *qp, uint32_t count)
 {
+    const rb_layout *layout = &session->mode.layout;
+    struct ibv_srq *srq = session->resources.conn->srq;
+    /* To be verified, each message of a burst must land in a slot of its own. */
     bool apart = session->settings.verify && session->kernel->op == RB_SEND;
     for (uint32_t some; count; count -= some) {
         some = apart ? 1 : RB_MIN(count, RB_POLL);
-        if (apart)
-            aim_receive(session, qp);
-        if (!post_receives(session, qp, some))
-            return false;
+        if (apart && srq)
+            aim_receives(session, session->resources.qps[0].next_slot++ % layout->ins);
+        else if (apart)
+            aim_receives(session,
+                         qp->index * layout->ins_per_qp + qp->next_slot++ % layout->ins_per_qp);
+        struct ibv_recv_wr *first = &session->resources.receives[RB_POLL - some], *bad;
+        int failure =
+            srq ? ibv_post_srq_recv(srq, first, &bad) : ibv_post_recv(qp->verbs, first, &bad);
+        if (failure)
+            return rb_bad_call(session, "post a receive", failure);
     }
     return true;
 }
@@ -82,24 +76,20 @@ bool rb_grant_credit(rb_session *session, rb_qp_state *qp)
 
 static rb_qp_state *find_qp(rb_session *session, uint32_t qp_number)
 {
-    uint32_t qps = session->settings.link.qps;
-    for (uint32_t i = 1;
-         i < qps && session->resources.qps[session->traffic.last_qp].verbs->qp_num != qp_number;
-         i++)
-        session->traffic.last_qp = (session->traffic.last_qp + 1) % qps;
-    return &session->resources.qps[session->traffic.last_qp];
+    uint32_t count = session->settings.link.qps, *last = &session->traffic.last_qp;
+    for (uint32_t i = 1; i < count && session->resources.qps[*last].verbs->qp_num != qp_number; i++)
+        *last = (*last + 1) % count;
+    return &session->resources.qps[*last];
 }
 
 /* Where marks can be lost they carry their number. */
 static void take_mark(rb_session *session, rb_qp_state *qp, const struct ibv_wc *completion)
 {
-    qp->peer_marks = session->mode.unreliable
-                         ? RB_MAX(qp->peer_marks, be32toh(completion->imm_data))
-                         : qp->peer_marks + 1;
+    uint32_t number = session->mode.unreliable ? be32toh(completion->imm_data) : qp->peer_marks + 1;
+    qp->peer_marks = RB_MAX(qp->peer_marks, number);
     session->traffic.peer_marks = qp->peer_marks;
-    for (uint32_t i = 0; i < session->settings.link.qps; i++)
-        session->traffic.peer_marks =
-            RB_MIN(session->traffic.peer_marks, session->resources.qps[i].peer_marks);
+    RB_EACH (const rb_qp_state, each, session->resources.qps, session->settings.link.qps)
+        session->traffic.peer_marks = RB_MIN(session->traffic.peer_marks, each->peer_marks);
 }
 
 static void record_slot(rb_session *session, const struct ibv_wc *completion)
@@ -136,9 +126,8 @@ bool rb_take_receives(rb_session *session, const struct ibv_wc *completions, int
     }
     if (session->mode.unreliable && session->results.arrived > before) {
         session->traffic.last_arrival = rb_now(session, false);
-        session->traffic.first_arrival = session->traffic.first_arrival
-                                             ? session->traffic.first_arrival
-                                             : session->traffic.last_arrival;
+        if (!session->traffic.first_arrival)
+            session->traffic.first_arrival = session->traffic.last_arrival;
     }
     return good;
 }

@@ -139,7 +139,6 @@ typedef struct {
     rb_keys keys;               /* under rdma_cm these travel as private data instead */
     uint32_t qp_numbers[RB_MAX_QPS];
 } rb_conn_info;
-size_t rb_conn_info_bytes(const rb_conn_settings *settings);
 
 typedef struct {
     struct ibv_qp *qp;
@@ -173,22 +172,21 @@ typedef struct {
     uint32_t mtu;
     const char *addressing;
     bool connected;
+    rb_status status; /* after a call has returned false */
+    rb_error why;
 } rb_connection;
 
 rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings, bool lead,
                            rb_keys keys, rb_post_receives_fn *post_receives, void *context);
 /* Makes the queues or the listener, and fills in `own` but for its label. */
-rb_status rb_conn_open(rb_connection *conn, rb_error *error);
+bool rb_conn_open(rb_connection *conn);
 /* Once `peer` is filled in. Returns within `timeout_s`. */
-rb_status rb_conn_connect(rb_connection *conn, double timeout_s, rb_error *error);
+bool rb_conn_connect(rb_connection *conn, double timeout_s);
 void rb_conn_close(rb_connection *conn);
 
 /* Whether a message's last byte arrives last, here. */
-bool rb_conn_in_order(const rb_connection *conn, enum ibv_wr_opcode opcode);
+bool rb_conn_in_order(const rb_connection *conn);
 /* Both hosts, ports and addresses, and the MTU. */
 rb_error rb_conn_path(const rb_connection *conn);
-
-/* A failed completion in words, with what to check. */
-rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error, rb_error *error);
 
 #endif

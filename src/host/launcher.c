@@ -51,18 +51,6 @@ static char *open_mpi_list(const char *nodes)
     return rb_text_take(&list);
 }
 
-/* A name a line, or separated by blanks. */
-static char *comma_list(char *names)
-{
-    rb_text list = {0};
-    char *state;
-    for (char *name = names ? strtok_r(names, " \t\n", &state) : NULL; name;
-         name = strtok_r(NULL, " \t\n", &state))
-        rb_text_add(&list, "%s%s", list.length ? "," : "", name);
-    free(names);
-    return rb_text_take(&list);
-}
-
 rb_names rb_allocation_hosts(void)
 {
     rb_error ignored; /* a list that cannot be read says nothing about the fabric */
@@ -71,7 +59,7 @@ rb_names rb_allocation_hosts(void)
     if ((value = getenv("SLURM_JOB_NODELIST")))
         list = rb_strdup(value);
     else if ((value = getenv("PBS_NODEFILE")))
-        list = comma_list(rb_read_text_file(value, (size_t)64 << 20, &ignored));
+        list = rb_read_text_file(value, (size_t)64 << 20, &ignored);
     else if ((value = getenv("OMPI_MCA_orte_node_regex")))
         list = open_mpi_list(value);
     rb_names names = {0};

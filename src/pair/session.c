@@ -64,6 +64,7 @@ static rb_session *session_new(rb_resources *worker, const rb_pair_settings *set
     if (!memory->can_inline)
         session->settings.link.inline_size = 0;
     session->mode.size = settings->size;
+    session->mode.header = settings->link.transport == RB_UD ? RB_GRH_BYTES : 0;
     session->mode.window = settings->depth;
     session->mode.burst = settings->batch;
     session->resources.qps = rb_alloc(settings->link.qps, sizeof *session->resources.qps);
@@ -82,28 +83,28 @@ static rb_session *session_new(rb_resources *worker, const rb_pair_settings *set
     return session;
 }
 
-static bool check(rb_session *session, rb_status status, const rb_error *why)
+static bool fail_to_connect(rb_session *session)
 {
-    rb_failure failure = status == RB_CONNECT_FAILED ? RB_CAUSE : RB_FINAL_CAUSE;
-    return status == RB_OK || rb_session_fail(session, failure, status, "%s", why->text);
+    const rb_connection *conn = session->resources.conn;
+    rb_failure failure = conn->status == RB_CONNECT_FAILED ? RB_CAUSE : RB_FINAL_CAUSE;
+    return rb_session_fail(session, failure, conn->status, "%s", conn->why.text);
 }
 
 static bool connect_qps(rb_session *session)
 {
     rb_connection *conn = session->resources.conn;
-    rb_error why;
-    if (!check(session, rb_conn_open(conn, &why), &why))
-        return false;
+    if (!rb_conn_open(conn))
+        return fail_to_connect(session);
     rb_oob_message message = {.type = RB_OOB_CONN_INFO, .info = conn->own};
     rb_oob_send(session, &message);
     if (!rb_oob_receive(session, RB_OOB_CONN_INFO))
         return false;
     conn->peer = session->wait.message.info;
-    if (!check(session, rb_conn_connect(conn, session->settings.deadlines.connect_s, &why), &why))
-        return false;
+    if (!rb_conn_connect(conn, session->settings.deadlines.connect_s))
+        return fail_to_connect(session);
 
     message.type = RB_OOB_READY;
-    message.in_order = rb_conn_in_order(conn, IBV_WR_RDMA_WRITE);
+    message.in_order = rb_conn_in_order(conn);
     rb_oob_send(session, &message);
     if (!rb_oob_receive(session, RB_OOB_READY))
         return false;

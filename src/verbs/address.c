@@ -1,10 +1,7 @@
 /* A port's LID and GIDs, and which of them two ports use to reach each other. */
 #include "internal.h"
 
-#include <arpa/inet.h>
 #include <netdb.h>
-#include <stdlib.h>
-#include <string.h>
 
 const char *const rb_gid_kind_names[] = {"RoCE v2 IPv4",       "RoCE v2 IPv6", "RoCE v2 IPv4 local",
                                          "RoCE v2 link-local", "RoCE v1",      "InfiniBand"};
@@ -125,11 +122,6 @@ bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a
     return best >= 0;
 }
 
-void rb_gid_text(const rb_gid *gid, char *text, size_t size)
-{
-    inet_ntop(AF_INET6, gid->value.raw, text, (socklen_t)size);
-}
-
 /* The lead's table comes first at both ends, so that they break ties alike. */
 static bool match_gids(const rb_connection *conn, const rb_gid **own, const rb_gid **peer)
 {
@@ -144,8 +136,7 @@ static bool uses_gids(const rb_connection *conn)
            (conn->own.address.active && !conn->own.address.lid); /* EFA */
 }
 
-rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
-                        rb_error *error)
+bool rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route)
 {
     *route = (struct ibv_ah_attr){.dlid = conn->peer.address.lid,
                                   .sl = (uint8_t)conn->settings.service_level,
@@ -153,12 +144,12 @@ rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr 
                                   .port_num = conn->port->number};
     conn->addressing = "LID";
     if (!route->is_global)
-        return RB_OK;
+        return true;
     const rb_gid *own, *peer;
-    if (!match_gids(conn, &own, &peer)) {
-        rb_fail(error, "the two ports have no kind of GID in common; check their IP addresses");
-        return RB_CONNECT_FAILED;
-    }
+    if (!match_gids(conn, &own, &peer))
+        return rb_conn_fail(
+            conn, RB_CONNECT_FAILED,
+            "the two ports have no kind of GID in common; check their IP addresses");
     /* Switches hash the flow label. It is fixed for a pair, so that a retest keeps its path. */
     uint64_t flow = conn->settings.flow + index;
     route->grh = (struct ibv_global_route){.dgid = peer->value,
@@ -168,7 +159,7 @@ rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr 
                                            .traffic_class = (uint8_t)conn->settings.traffic_class};
     conn->addressing =
         own->kind == RB_GID_INFINIBAND ? "LID and GRH" : rb_gid_kind_names[own->kind];
-    return RB_OK;
+    return true;
 }
 
 static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, const rb_gid *gid)
@@ -180,7 +171,7 @@ static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, co
     else if (!uses_gids(conn))
         RB_SET(address, "LID %u", info->address.lid);
     else if (info->address.gid_count)
-        rb_gid_text(gid, address, sizeof address);
+        inet_ntop(AF_INET6, gid->value.raw, address, sizeof address);
     rb_label text;
     RB_SET(text.text, "%s (%s%s)", info->label.text,
            !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);

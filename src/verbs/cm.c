@@ -1,12 +1,9 @@
 /* Connecting by rdma_cm, which iWARP requires. */
 #include "internal.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <rdma/rdma_cma.h>
-#include <string.h>
 
 /* rdma_cm picks port numbers without asking TCP, so on iWARP one may turn out to be taken. */
 enum {
@@ -107,12 +104,12 @@ static bool make_qp(rb_connection *conn, uint32_t index)
     return rb_conn_make_qp(conn, index) && conn->post_receives(conn->context, index);
 }
 
-rb_status rb_cm_open(rb_connection *conn, rb_error *error)
+bool rb_cm_open(rb_connection *conn)
 {
     conn->own.ip = conn->port->ip;
     conn->cm_channel = rdma_create_event_channel();
     if (!conn->cm_channel)
-        return rb_verbs_failure(RB_HOST_ERROR, "open rdma_cm", error);
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "open rdma_cm");
     fcntl(conn->cm_channel->fd, F_SETFL, O_NONBLOCK);
     for (int attempt = 1; !conn->lead; attempt++) {
         if (make_id(conn, &conn->listener) &&
@@ -122,11 +119,11 @@ rb_status rb_cm_open(rb_connection *conn, rb_error *error)
             break;
         }
         if (errno != EADDRINUSE || attempt == PORT_ATTEMPTS)
-            return rb_verbs_failure(RB_CONNECT_FAILED, "listen with rdma_cm", error);
+            return rb_conn_cannot(conn, RB_CONNECT_FAILED, "listen with rdma_cm");
         rdma_destroy_id(conn->listener);
         conn->listener = NULL;
     }
-    return RB_OK;
+    return true;
 }
 
 /* False, with errno set, at the deadline. */
@@ -189,14 +186,10 @@ static bool learn_peer(rb_connection *conn, rb_queue_pair *queue, const private_
                        struct ibv_ah_attr *route)
 {
     conn->peer.keys = peer->keys;
-    queue->remote_qp = peer->qp_number;
-    queue->qkey = RDMA_UDP_QKEY;
-    if (conn->settings.transport == RB_UD)
-        queue->ah = ibv_create_ah(conn->port->pd, route);
-    return conn->settings.transport != RB_UD || queue->ah;
+    return rb_conn_set_remote(conn, queue, peer->qp_number, RDMA_UDP_QKEY, route);
 }
 
-static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error)
+static bool connect_qp(rb_connection *conn, uint32_t index)
 {
     rb_queue_pair *queue = &conn->queues[index];
     int timeout_ms = (int)(conn->timeout_s * 1e3);
@@ -208,80 +201,98 @@ static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error
         !await(conn, RDMA_CM_EVENT_ADDR_RESOLVED, &next) ||
         rdma_resolve_route(queue->id, timeout_ms) ||
         !await(conn, RDMA_CM_EVENT_ROUTE_RESOLVED, &next))
-        return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
+        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "find a route to the peer");
     if (!make_qp(conn, index))
-        return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "make a queue pair");
     private_data own;
     struct rdma_conn_param request = parameters(conn, index, &own);
     if (rdma_connect(queue->id, &request) || !await(conn, RDMA_CM_EVENT_ESTABLISHED, &next) ||
         !learn_peer(conn, queue, &next.private_data, &next.event.param.ud.ah_attr))
-        return rb_verbs_failure(RB_CONNECT_FAILED, "connect by rdma_cm", error);
-    if (next.private_data.token == conn->settings.token)
-        return RB_OK;
-    rb_fail(error, "something other than the peer answered at its address");
-    return RB_CONNECT_FAILED;
+        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "connect by rdma_cm");
+    return next.private_data.token == conn->settings.token ||
+           rb_conn_fail(conn, RB_CONNECT_FAILED,
+                        "something other than the peer answered at its address");
 }
 
-static rb_status connect_all(rb_connection *conn, rb_error *error)
+static bool connect_all(rb_connection *conn)
 {
     for (uint32_t index = 0, attempt = 1; index < conn->settings.qps;) {
-        rb_status status = connect_qp(conn, index, error);
-        if (status == RB_OK)
+        if (connect_qp(conn, index))
             index++;
         else if (errno == EADDRINUSE && attempt++ < PORT_ATTEMPTS)
             rb_conn_drop_qp(&conn->queues[index]);
         else
-            return status;
+            return false;
     }
-    return RB_OK;
+    return true;
 }
 
-static rb_status accept_qp(rb_connection *conn, uint32_t index, const cm_event *request,
-                           rb_error *error)
+static bool accept_qp(rb_connection *conn, uint32_t index, const cm_event *request)
 {
     rb_queue_pair *queue = &conn->queues[index];
     queue->id = request->event.id;
     if (!make_qp(conn, index))
-        return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "make a queue pair");
     struct ibv_ah_attr route = {0}; /* a datagram request brings no way back */
-    if (conn->settings.transport == RB_UD && rb_conn_route(conn, index, &route, error) != RB_OK)
-        return RB_CONNECT_FAILED;
+    if (conn->settings.transport == RB_UD && !rb_conn_route(conn, index, &route))
+        return false;
     private_data own;
     struct rdma_conn_param reply = parameters(conn, index, &own);
     if (!learn_peer(conn, queue, &request->private_data, &route) || rdma_accept(queue->id, &reply))
-        return rb_verbs_failure(RB_CONNECT_FAILED, "accept the connection", error);
-    return RB_OK;
+        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "accept the connection");
+    return true;
 }
 
-static rb_status accept_all(rb_connection *conn, rb_error *error)
+static bool accept_all(rb_connection *conn)
 {
     uint32_t accepted = 0, established = 0;
     while ((conn->settings.transport == RB_UD ? accepted : established) < conn->settings.qps) {
         cm_event next;
         if (!next_event(conn, &next))
-            return rb_verbs_failure(RB_CONNECT_FAILED, "accept a connection", error);
+            return rb_conn_cannot(conn, RB_CONNECT_FAILED, "accept a connection");
         if (next.event.event != RDMA_CM_EVENT_CONNECT_REQUEST) {
             if (!is_expected(&next, RDMA_CM_EVENT_ESTABLISHED))
-                return rb_verbs_failure(RB_CONNECT_FAILED, "complete the connection", error);
+                return rb_conn_cannot(conn, RB_CONNECT_FAILED, "complete the connection");
             established++;
         } else if (next.private_data.token != conn->settings.token ||
                    accepted == conn->settings.qps) {
             rdma_reject(next.event.id, NULL, 0);
             rdma_destroy_id(next.event.id);
-        } else {
-            rb_status status = accept_qp(conn, accepted++, &next, error);
-            if (status != RB_OK)
-                return status;
+        } else if (!accept_qp(conn, accepted++, &next)) {
+            return false;
         }
     }
     rdma_destroy_id(conn->listener);
     conn->listener = NULL;
-    return RB_OK;
+    return true;
 }
 
-rb_status rb_cm_connect(rb_connection *conn, double timeout_s, rb_error *error)
+/* rdma_cm takes the MTU from the connecting side or the subnet manager, and offers no choice. */
+static bool learn_mtu(rb_connection *conn)
+{
+    struct ibv_qp_attr attr;
+    struct ibv_qp_init_attr initial;
+    if (conn->settings.transport != RB_RC || conn->port->caps.fabric == RB_IWARP ||
+        ibv_query_qp(conn->queues[0].qp, &attr, IBV_QP_PATH_MTU, &initial))
+        return true;
+    uint32_t smaller = conn->mtu;
+    conn->mtu = 128U << attr.path_mtu;
+    return conn->mtu <= smaller ||
+           rb_conn_fail(
+               conn, RB_CONNECT_FAILED,
+               "rdma_cm chose a larger MTU than the %u that both ports take; give them one MTU, or "
+               "leave out -R",
+               smaller);
+}
+
+bool rb_cm_connect(rb_connection *conn, double timeout_s)
 {
     conn->timeout_s = timeout_s;
     conn->deadline_s = rb_now_s() + timeout_s;
-    return conn->lead ? connect_all(conn, error) : accept_all(conn, error);
+    rb_break_calls_after(timeout_s);
+    bool connected = conn->lead ? connect_all(conn) : accept_all(conn);
+    rb_break_calls_after(0);
+    connected = connected && learn_mtu(conn);
+    conn->addressing = "rdma_cm";
+    return connected;
 }

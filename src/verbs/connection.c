@@ -1,20 +1,12 @@
 /* A link's life, and connecting it by addresses that MPI carried. */
 #include "internal.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <rdma/rdma_cma.h>
-#include <stdlib.h>
 
 enum {
     QKEY = 0x52424e43,
     RNR_TIMER_640_US = 12
 };
-
-size_t rb_conn_info_bytes(const rb_conn_settings *settings)
-{
-    return offsetof(rb_conn_info, qp_numbers) + settings->qps * sizeof(uint32_t);
-}
 
 rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings, bool lead,
                            rb_keys keys, rb_post_receives_fn *post_receives, void *context)
@@ -55,30 +47,28 @@ static bool to_init(const rb_connection *conn, const rb_queue_pair *queue)
                       (conn->settings.transport == RB_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
 }
 
-rb_status rb_conn_open(rb_connection *conn, rb_error *error)
+bool rb_conn_open(rb_connection *conn)
 {
     rb_port_refresh(conn->port);
     conn->own.address = conn->port->address;
     conn->own.pkey = conn->settings.use_cm ? 0 : conn->port->pkey;
-    if (!conn->own.address.active) {
-        rb_fail(error, "the port is down");
-        return RB_PORT_DOWN;
-    }
+    if (!conn->own.address.active)
+        return rb_conn_fail(conn, RB_PORT_DOWN, "the port is down");
     if (!rb_conn_make_cqs(conn))
-        return rb_verbs_failure(RB_HOST_ERROR, "make completion queues", error);
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "make completion queues");
     if (conn->settings.use_cm)
-        return rb_cm_open(conn, error);
+        return rb_cm_open(conn);
     conn->own.keys = conn->own_keys;
     for (uint32_t i = 0; i < conn->settings.qps; i++) {
         if (!rb_conn_make_qp(conn, i) || !to_init(conn, &conn->queues[i]) ||
             !conn->post_receives(conn->context, i))
-            return rb_verbs_failure(RB_HOST_ERROR, "make a queue pair", error);
+            return rb_conn_cannot(conn, RB_HOST_ERROR, "make a queue pair");
         conn->own.qp_numbers[i] = conn->queues[i].qp->qp_num;
     }
-    return RB_OK;
+    return true;
 }
 
-static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error)
+static bool connect_qp(rb_connection *conn, uint32_t index)
 {
     static const struct {
         int to_receive, to_send;
@@ -92,13 +82,11 @@ static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error
     };
     const rb_conn_settings *settings = &conn->settings;
     rb_queue_pair *queue = &conn->queues[index];
-    queue->remote_qp = conn->peer.qp_numbers[index];
-    queue->qkey = QKEY;
     /* QP numbers are reused, so each link counts packets from a new start: stray ones miss. */
     uint32_t first_packet = (conn->own.nonce ^ conn->peer.nonce) & 0xffffff;
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
                                .path_mtu = (enum ibv_mtu)(__builtin_ctz(conn->mtu) - 7),
-                               .dest_qp_num = queue->remote_qp,
+                               .dest_qp_num = conn->peer.qp_numbers[index],
                                .rq_psn = first_packet,
                                .sq_psn = first_packet,
                                .max_dest_rd_atomic = (uint8_t)settings->reads,
@@ -107,54 +95,26 @@ static rb_status connect_qp(rb_connection *conn, uint32_t index, rb_error *error
                                .timeout = (uint8_t)settings->qp_timeout,
                                .retry_cnt = RB_RETRIES,
                                .rnr_retry = RB_RETRIES};
-    rb_status status = rb_conn_route(conn, index, &attr.ah_attr, error);
-    if (status != RB_OK)
-        return status;
-    if (settings->transport == RB_UD)
-        queue->ah = ibv_create_ah(conn->port->pd, &attr.ah_attr);
-    if ((settings->transport == RB_UD && !queue->ah) ||
+    if (!rb_conn_route(conn, index, &attr.ah_attr))
+        return false;
+    if (!rb_conn_set_remote(conn, queue, attr.dest_qp_num, QKEY, &attr.ah_attr) ||
         !modify(queue, &attr, masks[settings->transport].to_receive))
-        return rb_verbs_failure(RB_CONNECT_FAILED, "find a route to the peer", error);
+        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "find a route to the peer");
     attr.qp_state = IBV_QPS_RTS;
     if (!modify(queue, &attr, masks[settings->transport].to_send))
-        return rb_verbs_failure(RB_CONNECT_FAILED, "make the queue pair ready to send", error);
-    return RB_OK;
+        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "make the queue pair ready to send");
+    return true;
 }
 
-/* rdma_cm takes the MTU from the connecting side or the subnet manager, and offers no choice. */
-static rb_status learn_mtu(rb_connection *conn, rb_error *error)
-{
-    struct ibv_qp_attr attr;
-    struct ibv_qp_init_attr initial;
-    if (conn->settings.transport != RB_RC || conn->port->caps.fabric == RB_IWARP ||
-        ibv_query_qp(conn->queues[0].qp, &attr, IBV_QP_PATH_MTU, &initial))
-        return RB_OK;
-    uint32_t smaller = conn->mtu;
-    conn->mtu = 128U << attr.path_mtu;
-    if (conn->mtu <= smaller)
-        return RB_OK;
-    rb_fail(error,
-            "rdma_cm chose a larger MTU than the %u that both ports take; give them one MTU, or "
-            "leave out -R",
-            smaller);
-    return RB_CONNECT_FAILED;
-}
-
-rb_status rb_conn_connect(rb_connection *conn, double timeout_s, rb_error *error)
+bool rb_conn_connect(rb_connection *conn, double timeout_s)
 {
     conn->mtu = RB_MIN(conn->settings.mtu, RB_MIN(conn->own.address.mtu, conn->peer.address.mtu));
-    rb_status status = RB_OK;
-    if (conn->settings.use_cm) {
-        rb_break_calls_after(timeout_s);
-        status = rb_cm_connect(conn, timeout_s, error);
-        rb_break_calls_after(0);
-        status = status == RB_OK ? learn_mtu(conn, error) : status;
-        conn->addressing = "rdma_cm";
-    }
-    for (uint32_t i = 0; !conn->settings.use_cm && status == RB_OK && i < conn->settings.qps; i++)
-        status = connect_qp(conn, i, error);
-    conn->connected = status == RB_OK;
-    return status;
+    if (conn->settings.use_cm)
+        return conn->connected = rb_cm_connect(conn, timeout_s);
+    for (uint32_t i = 0; i < conn->settings.qps; i++)
+        if (!connect_qp(conn, i))
+            return false;
+    return conn->connected = true;
 }
 
 static void tear_down(rb_connection *conn)
@@ -187,8 +147,7 @@ static void *tear_down_slowly(void *argument)
 
 void rb_conn_close(rb_connection *conn)
 {
-    for (rb_queue_pair *queue = conn->queues;
-         conn->connected && queue < conn->queues + conn->settings.qps; queue++) {
+    RB_EACH (rb_queue_pair, queue, conn->queues, conn->connected ? conn->settings.qps : 0) {
         if (queue->id && conn->settings.transport == RB_RC)
             rdma_disconnect(queue->id);
         /* Stuck work would otherwise hold up the destruction. */
@@ -208,12 +167,12 @@ void rb_conn_close(rb_connection *conn)
     tear_down(conn);
 }
 
-bool rb_conn_in_order(const rb_connection *conn, enum ibv_wr_opcode opcode)
+bool rb_conn_in_order(const rb_connection *conn)
 {
 #if HAVE_DECL_IBV_QUERY_QP_DATA_IN_ORDER
-    return ibv_query_qp_data_in_order(conn->queues[0].qp, opcode, 0) == 1;
+    return ibv_query_qp_data_in_order(conn->queues[0].qp, IBV_WR_RDMA_WRITE, 0) == 1;
 #else
-    (void)conn, (void)opcode;
+    (void)conn;
     return false;
 #endif
 }

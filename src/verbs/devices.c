@@ -2,9 +2,6 @@
 #include "internal.h"
 
 #include <endian.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     RXE_VENDOR = 0xffffff,
@@ -47,7 +44,7 @@ static void describe_address(const rb_address *address, rb_port_info *info)
     if (!address->gid_count)
         return;
     const rb_gid *gid = &address->gids[0];
-    rb_gid_text(gid, info->gid, sizeof info->gid);
+    inet_ntop(AF_INET6, gid->value.raw, info->gid, sizeof info->gid);
     info->gid_index = (int32_t)gid->index;
     RB_SET(info->gid_kind, "%s", rb_gid_kind_names[gid->kind]);
     if (gid->kind == RB_GID_INFINIBAND)

@@ -1,8 +1,5 @@
-/* What happens to a port while it is in use, and failures in words. */
+/* What happens to a port while it is in use: asynchronous events, and changes of address. */
 #include "internal.h"
-
-#include <errno.h>
-#include <string.h>
 
 /* A flap displaces a lesser event, so that it is never lost. */
 static void add_event(rb_open_port *port, bool flap, const char *text)
@@ -76,43 +73,4 @@ void rb_port_refresh(rb_open_port *port)
     else
         return;
     add_event(port, true, text);
-}
-
-rb_status rb_completion_failure(enum ibv_wc_status status, uint32_t vendor_error, rb_error *error)
-{
-    const char *meaning = "check dmesg on both hosts";
-    switch (status) {
-    case IBV_WC_RETRY_EXC_ERR:
-        meaning = "the peer never acknowledged; check the cables, the switch ports, and that the "
-                  "subnet, GID kind, MTU and partition agree";
-        break;
-    case IBV_WC_RNR_RETRY_EXC_ERR:
-        meaning = "the peer had no receive posted; check whether its host is overloaded";
-        break;
-    case IBV_WC_LOC_PROT_ERR:
-    case IBV_WC_REM_ACCESS_ERR:
-    case IBV_WC_REM_OP_ERR:
-        meaning =
-            "an adapter could not reach registered memory; check the IOMMU, PCIe ACS and dmesg";
-        break;
-    case IBV_WC_LOC_LEN_ERR:
-    case IBV_WC_REM_INV_REQ_ERR:
-        meaning = "a request was not understood; check that the MTUs and firmware agree";
-        break;
-    case IBV_WC_WR_FLUSH_ERR:
-        meaning = "the connection broke and no request shows why; check the link and dmesg";
-        break;
-    default:
-        break;
-    }
-    rb_fail(error, "%s (completion status %d, vendor code 0x%x): %s", ibv_wc_status_str(status),
-            (int)status, vendor_error, meaning);
-    return status == IBV_WC_RETRY_EXC_ERR ? RB_UNREACHABLE : RB_COMPLETION_ERROR;
-}
-
-rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error)
-{
-    rb_fail(error, "cannot %s: %s", doing,
-            errno == EINTR ? "no answer before the deadline" : strerror(errno));
-    return status;
 }

@@ -1,15 +1,19 @@
-/* Shared among the files of this module. */
+/* What the files of src/verbs share. */
 #ifndef VERBS_INTERNAL_H
 #define VERBS_INTERNAL_H
 
 #include "rdmabench/verbs.h"
 
+#include <arpa/inet.h>
+#include <errno.h>
+#include <rdma/rdma_cma.h>
+#include <stdlib.h>
+#include <string.h>
+
 /* address.c. `gid_index` is RB_NONE for the best of the table. */
 void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
                      uint32_t gid_index, rb_address *address);
-void rb_gid_text(const rb_gid *gid, char *text, size_t size);
-rb_status rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route,
-                        rb_error *error);
+bool rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *route);
 
 /* devices.c */
 bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_index,
@@ -18,15 +22,20 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
 /* queues.c. These leave errno set when they fail. */
 bool rb_conn_make_cqs(rb_connection *conn);
 bool rb_conn_make_qp(rb_connection *conn, uint32_t index);
+bool rb_conn_set_remote(const rb_connection *conn, rb_queue_pair *queue, uint32_t qp_number,
+                        uint32_t qkey, struct ibv_ah_attr *route);
 void rb_conn_drop_qp(rb_queue_pair *queue);
 
-/* events.c. Says what could not be done, and why by errno. Returns `status`. */
-rb_status rb_verbs_failure(rb_status status, const char *doing, rb_error *error);
+/* Both record why the connection failed, the second by errno, and yield false. */
+#define rb_conn_fail(conn, code, ...) ((conn)->status = (code), rb_fail(&(conn)->why, __VA_ARGS__))
+#define rb_conn_cannot(conn, code, doing)            \
+    rb_conn_fail(conn, code, "cannot %s: %s", doing, \
+                 errno == EINTR ? "no answer before the deadline" : strerror(errno))
 
 /* cm.c */
 bool rb_cm_find_address(rb_open_port *port, const char *device);
-rb_status rb_cm_open(rb_connection *conn, rb_error *error);
-rb_status rb_cm_connect(rb_connection *conn, double timeout_s, rb_error *error);
+bool rb_cm_open(rb_connection *conn);
+bool rb_cm_connect(rb_connection *conn, double timeout_s);
 
 /* Seven would mean "for ever": always for receiver-not-ready, and on rxe for both. */
 enum {

@@ -2,10 +2,7 @@
 #include "internal.h"
 
 #include <endian.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <rdma/rdma_cma.h>
-#include <string.h>
 #include <sys/resource.h>
 
 static struct ibv_context *open_by_name(const char *name)

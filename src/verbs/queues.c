@@ -1,9 +1,7 @@
 /* Making completion queues and queue pairs. */
 #include "internal.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <rdma/rdma_cma.h>
 
 static struct ibv_cq_ex *make_extended_cq(const rb_open_port *port, uint32_t depth,
                                           struct ibv_comp_channel *channel)
@@ -45,21 +43,6 @@ bool rb_conn_make_cqs(rb_connection *conn)
     return conn->receive_cq && (!settings->srq || conn->srq);
 }
 
-#if HAVE_DECL_IBV_WR_START
-static void ask_for_new_api(const rb_connection *conn, struct ibv_qp_init_attr_ex *attr)
-{
-    attr->comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    attr->send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
-    if (conn->settings.transport != RB_UD)
-        attr->send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    if (conn->settings.transport == RB_RC)
-        attr->send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ;
-    if (conn->settings.transport == RB_RC && conn->port->caps.atomics)
-        attr->send_ops_flags |=
-            IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
-}
-#endif
-
 bool rb_conn_make_qp(rb_connection *conn, uint32_t index)
 {
     static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
@@ -79,8 +62,17 @@ bool rb_conn_make_qp(rb_connection *conn, uint32_t index)
         .pd = conn->port->qp_pd,
     };
 #if HAVE_DECL_IBV_WR_START
-    if (settings->new_api)
-        ask_for_new_api(conn, &attr);
+    if (settings->new_api) {
+        attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+        attr.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+        if (settings->transport != RB_UD)
+            attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+        if (settings->transport == RB_RC)
+            attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ;
+        if (settings->transport == RB_RC && conn->port->caps.atomics)
+            attr.send_ops_flags |=
+                IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP;
+    }
 #endif
     if (queue->id)
         queue->qp = rdma_create_qp_ex(queue->id, &attr) ? NULL : queue->id->qp;
@@ -96,6 +88,14 @@ bool rb_conn_make_qp(rb_connection *conn, uint32_t index)
         return false;
     }
     return queue->qp;
+}
+
+bool rb_conn_set_remote(const rb_connection *conn, rb_queue_pair *queue, uint32_t qp_number,
+                        uint32_t qkey, struct ibv_ah_attr *route)
+{
+    queue->remote_qp = qp_number;
+    queue->qkey = qkey;
+    return conn->settings.transport != RB_UD || (queue->ah = ibv_create_ah(conn->port->pd, route));
 }
 
 void rb_conn_drop_qp(rb_queue_pair *queue)
