@@ -42,8 +42,8 @@ bool rb_interrupted(void);
 void rb_break_calls_after(double seconds);
 
 /*
- * The last resort against a call that never returns: unless this is called again within
- * `seconds`, the process prints `words`, if any, and exits with `status`. Zero turns it off.
+ * The last resort against a call that never returns: unless some thread calls this again within
+ * `seconds`, the process prints `words` (a literal, or NULL) and exits with `status`. 0 ends it.
  */
 void rb_watchdog(double seconds, const char *words, int status);
 
@@ -130,7 +130,7 @@ typedef struct {
     rb_cpus cores;   /* the first allowed CPU of each core */
 } rb_site;
 
-typedef struct rb_machine rb_machine;
+typedef struct rb_machine rb_machine; /* threads may share it; binding is each one's own */
 
 /* Finding PCI devices is slow, so it is optional. NULL on failure. */
 rb_machine *rb_machine_open(bool with_pci, rb_error *error);

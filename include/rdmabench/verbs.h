@@ -76,6 +76,7 @@ typedef struct {
 
 typedef struct {
     struct ibv_context *context;
+    struct ibv_context *own_context; /* for port events, where `context` is librdmacm's */
     struct ibv_pd *pd;
     struct ibv_pd *qp_pd; /* with a thread domain, where the device has them */
     struct ibv_td *td;

@@ -11,14 +11,21 @@ const char *const rb_locality_names[] = {"unknown", "local", "remote", NULL};
 
 struct rb_machine {
     hwloc_topology_t topology;
-    hwloc_bitmap_t scratch;
 };
+
+static void free_bitmap(hwloc_bitmap_t *bitmap)
+{
+    hwloc_bitmap_free(*bitmap);
+}
+
+/* Declares an empty bitmap that lasts until the end of the block. */
+#define BITMAP(name) \
+    __attribute__((cleanup(free_bitmap))) hwloc_bitmap_t name = hwloc_bitmap_alloc()
 
 rb_machine *rb_machine_open(bool with_pci, rb_error *error)
 {
     rb_machine *machine = rb_alloc(1, sizeof *machine);
-    machine->scratch = hwloc_bitmap_alloc();
-    if (machine->scratch && !hwloc_topology_init(&machine->topology)) {
+    if (!hwloc_topology_init(&machine->topology)) {
         /* A port may lie near CPUs that the cgroup withholds, and that must be seen to be told. */
         hwloc_topology_set_flags(machine->topology, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
         hwloc_topology_set_cache_types_filter(machine->topology, HWLOC_TYPE_FILTER_KEEP_NONE);
@@ -35,11 +42,8 @@ rb_machine *rb_machine_open(bool with_pci, rb_error *error)
 
 void rb_machine_close(rb_machine *machine)
 {
-    if (!machine)
-        return;
-    if (machine->topology)
+    if (machine && machine->topology)
         hwloc_topology_destroy(machine->topology);
-    hwloc_bitmap_free(machine->scratch);
     free(machine);
 }
 
@@ -52,12 +56,12 @@ static rb_cpus from_bitmap(hwloc_const_bitmap_t bitmap)
     return cpus;
 }
 
-/* Left in `scratch` as well. */
-static rb_cpus binding(const rb_machine *machine)
+/* This thread's CPUs, which are left in `bitmap` as well. */
+static rb_cpus binding(const rb_machine *machine, hwloc_bitmap_t bitmap)
 {
-    if (hwloc_get_cpubind(machine->topology, machine->scratch, HWLOC_CPUBIND_THREAD))
-        hwloc_bitmap_copy(machine->scratch, hwloc_topology_get_allowed_cpuset(machine->topology));
-    return from_bitmap(machine->scratch);
+    if (hwloc_get_cpubind(machine->topology, bitmap, HWLOC_CPUBIND_THREAD))
+        hwloc_bitmap_copy(bitmap, hwloc_topology_get_allowed_cpuset(machine->topology));
+    return from_bitmap(bitmap);
 }
 
 void rb_machine_site(const rb_machine *machine, rb_site *site)
@@ -71,14 +75,15 @@ void rb_machine_site(const rb_machine *machine, rb_site *site)
     if (!rb_sysfs_line(site->boot_id, sizeof site->boot_id, "/proc/sys/kernel/random/boot_id"))
         RB_SET(site->boot_id, "%s", site->host);
 
+    BITMAP(bitmap);
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(machine->topology);
     site->allowed = from_bitmap(allowed);
-    site->bound = binding(machine);
+    site->bound = binding(machine, bitmap);
     int depth = hwloc_get_type_or_below_depth(machine->topology, HWLOC_OBJ_CORE);
     for (hwloc_obj_t core = hwloc_get_obj_by_depth(machine->topology, depth, 0); core;
          core = core->next_cousin) {
-        hwloc_bitmap_and(machine->scratch, core->cpuset, allowed);
-        rb_cpus_add(&site->cores, (uint32_t)hwloc_bitmap_first(machine->scratch));
+        hwloc_bitmap_and(bitmap, core->cpuset, allowed);
+        rb_cpus_add(&site->cores, (uint32_t)hwloc_bitmap_first(bitmap));
     }
 }
 
@@ -113,11 +118,11 @@ rb_cpus rb_machine_near(const rb_machine *machine, rb_port_info *port)
 
 bool rb_machine_bind(const rb_machine *machine, const rb_cpus *cpus)
 {
-    hwloc_bitmap_zero(machine->scratch);
+    BITMAP(bitmap);
     for (unsigned cpu = 0; cpu < RB_MAX_CPUS; cpu++)
         if (cpus->bits[cpu / 64] >> cpu % 64 & 1)
-            hwloc_bitmap_set(machine->scratch, cpu);
-    return !hwloc_set_cpubind(machine->topology, machine->scratch, HWLOC_CPUBIND_THREAD);
+            hwloc_bitmap_set(bitmap, cpu);
+    return !hwloc_set_cpubind(machine->topology, bitmap, HWLOC_CPUBIND_THREAD);
 }
 
 bool rb_machine_bind_memory(const rb_machine *machine, void *memory, size_t bytes, int32_t node)
@@ -129,18 +134,18 @@ bool rb_machine_bind_memory(const rb_machine *machine, void *memory, size_t byte
 
 int32_t rb_machine_memory_node(const rb_machine *machine, void *memory, size_t bytes)
 {
-    bool known = !hwloc_get_area_memlocation(machine->topology, memory, bytes, machine->scratch,
+    BITMAP(bitmap);
+    bool known = !hwloc_get_area_memlocation(machine->topology, memory, bytes, bitmap,
                                              HWLOC_MEMBIND_BYNODESET);
-    return known && hwloc_bitmap_weight(machine->scratch) == 1
-               ? hwloc_bitmap_first(machine->scratch)
-               : -1;
+    return known && hwloc_bitmap_weight(bitmap) == 1 ? hwloc_bitmap_first(bitmap) : -1;
 }
 
 rb_placement rb_machine_placement(const rb_machine *machine, rb_port_info port, int32_t memory_node)
 {
+    BITMAP(bitmap);
     rb_placement placement = {.memory_node = memory_node};
-    rb_cpus near = rb_machine_near(machine, &port), bound = binding(machine);
-    hwloc_bitmap_list_snprintf(placement.cpus, sizeof placement.cpus, machine->scratch);
+    rb_cpus near = rb_machine_near(machine, &port), bound = binding(machine, bitmap);
+    hwloc_bitmap_list_snprintf(placement.cpus, sizeof placement.cpus, bitmap);
     rb_cpus far = rb_cpus_without(&bound, &near);
     if (!rb_cpus_count(&near))
         placement.locality = RB_LOCALITY_UNKNOWN;

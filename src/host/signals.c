@@ -1,9 +1,12 @@
+/* Signals, and the timers that end a call or a process that is stuck. */
 #include "rdmabench/host.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,14 +14,9 @@
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
-typedef struct {
-    timer_t id;
-    bool made;
-} timer;
-
-static volatile sig_atomic_t interrupted;
-static char last_words[400];
-static int last_status;
+static _Atomic bool interrupted;
+static const char *_Atomic last_words;
+static _Atomic int last_status;
 
 /* No SA_RESTART: a signal is meant to end the call that it meets. */
 static void handle(int signal, void (*handler)(int))
@@ -29,7 +27,7 @@ static void handle(int signal, void (*handler)(int))
 static void on_interrupt(int signal)
 {
     (void)signal;
-    interrupted = 1;
+    interrupted = true;
 }
 
 void rb_catch_signals(void)
@@ -48,16 +46,11 @@ bool rb_interrupted(void)
 }
 
 /* It repeats, in case the first signal comes between two calls. */
-static void set_timer(timer *clock, struct sigevent event, void (*handler)(int), double seconds)
+static void set_timer(timer_t timer, double seconds)
 {
-    if (!clock->made) {
-        handle(event.sigev_signo, handler);
-        clock->made = !timer_create(CLOCK_MONOTONIC, &event, &clock->id);
-    }
     struct itimerspec when = {.it_value = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)},
                               .it_interval = {0, 50000000}};
-    if (clock->made)
-        timer_settime(clock->id, 0, &when, NULL);
+    timer_settime(timer, 0, &when, NULL);
 }
 
 static void on_break(int signal)
@@ -67,26 +60,40 @@ static void on_break(int signal)
 
 void rb_break_calls_after(double seconds)
 {
-    static timer clock;
+    static _Thread_local timer_t timer;
+    static _Thread_local bool made;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN + 1};
     event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
-    set_timer(&clock, event, on_break, seconds);
+    handle(event.sigev_signo, on_break);
+    if (made)
+        timer_delete(timer);
+    made = seconds > 0 && !timer_create(CLOCK_MONOTONIC, &event, &timer);
+    if (made)
+        set_timer(timer, seconds);
 }
 
 static void on_watchdog(int signal)
 {
     (void)signal;
-    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+    char *words = (char *)last_words;
+    if (words)
+        (void)!writev(STDERR_FILENO,
+                      (struct iovec[]){{"rdmabench: ", 11}, {words, strlen(words)}, {"\n", 1}}, 3);
     _exit(last_status);
 }
 
 void rb_watchdog(double seconds, const char *words, int status)
 {
-    static timer clock;
-    set_timer(&clock, (struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN + 2},
-              on_watchdog, seconds);
-    last_words[0] = '\0';
-    if (words)
-        RB_SET(last_words, "rdmabench: %s\n", words);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static timer_t timer;
+    static bool made;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN + 2};
+    handle(event.sigev_signo, on_watchdog);
+    pthread_mutex_lock(&lock);
+    made = made || !timer_create(CLOCK_MONOTONIC, &event, &timer);
+    if (made)
+        set_timer(timer, seconds);
+    last_words = words;
     last_status = status;
+    pthread_mutex_unlock(&lock);
 }

@@ -47,24 +47,24 @@ static bool is_chosen(const rb_open_port *port, const struct sockaddr *address)
                : !memcmp(gid, &((const struct sockaddr_in6 *)address)->sin6_addr, 16);
 }
 
-static bool try_address(rb_open_port *port, const char *device, struct sockaddr *address)
+static void try_address(rb_open_port *port, const char *device, struct sockaddr *address)
 {
     struct rdma_cm_id *id;
     if (!is_chosen(port, address) || rdma_create_id(port->cm_channel, &id, NULL, RDMA_PS_TCP))
-        return false;
+        return;
     if (rdma_bind_addr(id, address) || !id->verbs || id->port_num != port->number ||
         strcmp(ibv_get_device_name(id->verbs->device), device) != 0) {
         rdma_destroy_id(id);
-        return false;
+        return;
     }
     memcpy(&port->ip, address,
            address->sa_family == AF_INET ? sizeof(struct sockaddr_in)
                                          : sizeof(struct sockaddr_in6));
     /* Its queue pairs must be made in librdmacm's own context. */
-    ibv_close_device(port->context);
+    port->own_context = port->context;
     port->context = id->verbs;
+    fcntl(port->own_context->async_fd, F_SETFL, O_NONBLOCK);
     port->cm_id = id;
-    return true;
 }
 
 /* Binding is the one test that works for RoCE, iWARP and IPoIB alike. */
@@ -137,7 +137,8 @@ static bool next_event(const rb_connection *conn, cm_event *next)
             errno = EINTR;
             return false;
         }
-        rb_sleep_on(conn->cm_channel->fd, conn->deadline_s - rb_now_s());
+        /* A signal wakes only one thread, so the others must look for it. */
+        rb_sleep_on(conn->cm_channel->fd, RB_MIN(conn->deadline_s - rb_now_s(), 0.1));
     }
     *next = (cm_event){.event = *event};
     /* Both kinds of parameters begin with the private data. */

@@ -17,33 +17,30 @@ static void add_event(rb_open_port *port, bool flap, const char *text)
 
 static const char went_down[] = "the link went down";
 
+static bool is_fatal(enum ibv_event_type type)
+{
+    return type == IBV_EVENT_CQ_ERR || type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
+           type == IBV_EVENT_QP_ACCESS_ERR || type == IBV_EVENT_PATH_MIG_ERR ||
+           type == IBV_EVENT_SRQ_ERR || type == IBV_EVENT_DEVICE_FATAL;
+}
+
+/* A device's workers share librdmacm's context, where any of them may take another's event. */
 void rb_port_take_events(rb_open_port *port, rb_error *words)
 {
     struct ibv_async_event event;
-    for (int i = 0; i < 1000 && !ibv_get_async_event(port->context, &event); i++) {
-        enum ibv_event_type type = event.event_type;
-        bool here = event.element.port_num == port->number;
+    for (int i = 0; i < 1000; i++) {
+        bool own = !ibv_get_async_event(port->cm_id ? port->own_context : port->context, &event);
+        if (!own && (!port->cm_id || ibv_get_async_event(port->context, &event)))
+            return;
+        const char *name = ibv_event_type_str(event.event_type);
+        bool down =
+            own && event.event_type == IBV_EVENT_PORT_ERR && event.element.port_num == port->number;
         ibv_ack_async_event(&event);
-        switch (type) {
-        case IBV_EVENT_PORT_ERR:
-            if (!here)
-                continue;
-            add_event(port, true, went_down);
-            break;
-        case IBV_EVENT_CQ_ERR:
-        case IBV_EVENT_QP_FATAL:
-        case IBV_EVENT_QP_REQ_ERR:
-        case IBV_EVENT_QP_ACCESS_ERR:
-        case IBV_EVENT_PATH_MIG_ERR:
-        case IBV_EVENT_SRQ_ERR:
-        case IBV_EVENT_DEVICE_FATAL:
-            add_event(port, false, ibv_event_type_str(type));
-            break;
-        default:
+        if (!down && !is_fatal(event.event_type))
             continue; /* routine, or seen when the address is looked up again */
-        }
-        if (words && !strstr(words->text, ibv_event_type_str(type)))
-            rb_fail(words, "%s; asynchronous event: %s", words->text, ibv_event_type_str(type));
+        add_event(port, down, down ? went_down : name);
+        if (words && !strstr(words->text, name))
+            rb_fail(words, "%s; asynchronous event: %s", words->text, name);
     }
 }
 

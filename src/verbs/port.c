@@ -188,8 +188,8 @@ void rb_port_close(rb_open_port *port)
         ibv_dealloc_pd(port->pd);
     if (port->cm_id)
         rdma_destroy_id(port->cm_id);
-    else if (port->context)
-        ibv_close_device(port->context);
+    if (port->context)
+        ibv_close_device(port->cm_id ? port->own_context : port->context);
     if (port->cm_channel)
         rdma_destroy_event_channel(port->cm_channel);
 }
