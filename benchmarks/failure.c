@@ -1,4 +1,4 @@
-/* Keeps the failure that explains most, and tells it in words. */
+/* Records a session's failures, keeps the one that explains most, and puts it into words. */
 #include "fastpath.h"
 
 #include <stdarg.h>
@@ -9,7 +9,7 @@ bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, 
                      ...)
 {
     rb_end_results *results = &session->results;
-    /* Losing a rank ends the whole run, whatever else went wrong. */
+    /* Losing a worker ends the whole run, whatever else went wrong. */
     if (failure <= results->failure && status != RB_RANK_LOST && status != RB_INTERRUPTED)
         return false;
     results->failure = failure;
@@ -64,7 +64,7 @@ static bool drain(rb_session *session, struct ibv_cq *cq)
     return count > 0;
 }
 
-/* Flushes on one queue may overtake the error on the other that caused them. */
+/* A flush may be polled before the error that caused it, so this looks in both queues for that. */
 void rb_find_cause(rb_session *session)
 {
     const rb_connection *conn = session->resources.conn;

@@ -49,7 +49,7 @@ RB_INLINE uint64_t rb_now(const rb_session *session, bool fast)
      : (session)->settings.link.new_api ? body(__VA_ARGS__, true, true)                              \
                                         : body(__VA_ARGS__, true, false))
 
-/* What a waiting loop looks at itself; rb_wait_slow_path() sees to the rest. */
+/* What a waiting loop polls itself. rb_wait_slow_path() polls the other completion queues. */
 enum {
     RB_WATCH_SENDS = 1,
     RB_WATCH_RECEIVES = 2,
@@ -144,7 +144,7 @@ RB_INLINE bool rb_post_extended(rb_session *session, struct ibv_qp_ex *qp,
     int failure = ibv_wr_complete(qp);
     return !RB_UNLIKELY(failure) || rb_bad_call(session, "post a request", failure);
 }
-#else /* The probe then never finds the new API. */
+#else /* Without ibv_wr_*, no port offers the new API and these are never reached. */
 #define rb_set_id_and_flags(qp, request) ((void)(qp), (void)(request))
 #define rb_post_extended(session, qp, wr, opcode, inlined) ((void)(opcode), (void)(inlined), false)
 #endif
@@ -162,7 +162,7 @@ RB_INLINE bool rb_post_next(rb_session *session, rb_qp_state *qp, bool new_api)
 
 bool rb_make_room(rb_session *session, rb_qp_state *qp);
 
-/* While the message is on its way, and long after the last signalled one, reaps that. */
+/* Reaps a ping-pong's signalled request half a ring later, when that needs no waiting. */
 RB_INLINE bool rb_keep_room(rb_session *session, rb_qp_state *qp)
 {
     return qp->posted % RB_RING != RB_RING / 2 || rb_make_room(session, qp);

@@ -60,7 +60,7 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, enum ibv_wr_opcode opco
 
 bool rb_fetch_lat_lead(rb_session *session, uint64_t count)
 {
-    enum ibv_wr_opcode opcode = session->resources.requests->opcode;
+    enum ibv_wr_opcode opcode = session->resources.qps->requests->opcode;
     return opcode == IBV_WR_RDMA_READ
                ? RB_SPECIALISED(session, lead, session, count, IBV_WR_RDMA_READ)
                : RB_SPECIALISED(session, lead, session, count, opcode);

@@ -1,4 +1,4 @@
-/* What the two ends of a session say to each other outside the fabric. */
+/* The messages that the two ends of a session exchange outside the fabric under test. */
 #include "rdmabench/session.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ void rb_oob_send(rb_session *session, const rb_oob_message *message)
 static void fetch(rb_session *session, bool wait)
 {
     if (!session->wait.has_message || !wait) {
-        /* With a note in hand there is no room, but asking still shows that this rank lives. */
+        /* A message that is held leaves no room, but asking shows that the worker is alive. */
         session->wait.has_message |= session->resources.peer.receive(
             session->resources.peer.self, &session->wait.message,
             session->wait.has_message ? 0 : sizeof session->wait.message, wait);

@@ -8,7 +8,7 @@ enum {
     SINK
 };
 
-/* Names a buffer; as a reply, says that the follower is done with it. */
+/* The lead names a buffer with this. The follower's reply names none, and says that it is done. */
 typedef struct {
     uint64_t address, key, iteration;
 } buffer_info;
@@ -63,35 +63,30 @@ bool rb_ping_lead(rb_session *session, uint64_t count)
     return true;
 }
 
-static struct ibv_send_wr transfer(const rb_session *session, enum ibv_wr_opcode opcode,
-                                   const buffer_info *peer, struct ibv_sge *sge)
+/* Reads or writes the lead's buffer. The send that follows a write is ordered behind it. */
+static bool transfer(rb_session *session, enum ibv_wr_opcode opcode, const buffer_info *peer)
 {
-    char *source = rb_at(session, rb_out_offset(session, SOURCE));
-    struct ibv_send_wr request = rb_control_request(session, session->resources.qps, opcode, sge,
-                                                    source, (uint32_t)session->mode.size);
-    sge->lkey = session->resources.buffer->mr->lkey;
-    request.wr.rdma.remote_addr = peer->address;
-    request.wr.rdma.rkey = (uint32_t)peer->key;
-    return request;
+    rb_qp_state *qp = session->resources.qps;
+    struct ibv_sge sge = {(uintptr_t)rb_at(session, rb_out_offset(session, SOURCE)),
+                          (uint32_t)session->mode.size, session->resources.buffer->mr->lkey};
+    struct ibv_send_wr request = {.sg_list = &sge,
+                                  .num_sge = 1,
+                                  .opcode = opcode,
+                                  .wr.rdma = {peer->address, (uint32_t)peer->key}};
+    if (opcode == IBV_WR_RDMA_WRITE)
+        return rb_post_list(session, qp->verbs, &request);
+    return rb_post_control(session, qp, &request) && rb_await_controls(session);
 }
 
 bool rb_ping_follow(rb_session *session)
 {
     buffer_info peer;
-    struct ibv_sge sge;
     int found;
-    for (; (found = receive_info(session, &peer)) > 0; session->verify.epoch++) {
-        struct ibv_send_wr request = transfer(session, IBV_WR_RDMA_READ, &peer, &sge);
-        if (!rb_post_control(session, session->resources.qps, &request) ||
-            !rb_await_controls(session) ||
+    for (; (found = receive_info(session, &peer)) > 0; session->verify.epoch++)
+        if (!transfer(session, IBV_WR_RDMA_READ, &peer) ||
             !rb_payload_check(session, rb_out_offset(session, SOURCE), "data that it read") ||
-            !send_info(session, SOURCE) || receive_info(session, &peer) <= 0)
+            !send_info(session, SOURCE) || receive_info(session, &peer) <= 0 ||
+            !transfer(session, IBV_WR_RDMA_WRITE, &peer) || !send_info(session, SOURCE))
             return false;
-        /* The send is ordered behind the write, so nothing waits between them. */
-        request = transfer(session, IBV_WR_RDMA_WRITE, &peer, &sge);
-        if (!rb_post_list(session, session->resources.qps->verbs, &request) ||
-            !send_info(session, SOURCE))
-            return false;
-    }
     return !found;
 }

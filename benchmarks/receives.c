@@ -50,6 +50,7 @@ bool rb_post_first_receives(void *context, uint32_t queue)
 {
     rb_session *session = context;
     rb_qp_state *qp = &session->resources.qps[queue];
+    qp->index = queue;
     qp->verbs = session->resources.conn->queues[queue].qp;
     qp->extended = session->resources.conn->queues[queue].extended;
     if (qp->has_receives && session->resources.conn->srq)

@@ -14,9 +14,8 @@ static enum ibv_wr_opcode opcode_of(const rb_session *session)
         return session->settings.compare_and_swap ? IBV_WR_ATOMIC_CMP_AND_SWP
                                                   : IBV_WR_ATOMIC_FETCH_AND_ADD;
     default: /* a reply that may be late or lost must say which message it answers */
-        return session->mode.unreliable && session->kernel->kind == RB_LATENCY
-                   ? IBV_WR_SEND_WITH_IMM
-                   : IBV_WR_SEND;
+        return session->mode.unreliable && !session->mode.streams ? IBV_WR_SEND_WITH_IMM
+                                                                  : IBV_WR_SEND;
     }
 }
 
@@ -37,7 +36,7 @@ static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_s
     bool fetches = op == RB_READ || op == RB_ATOMIC;
     uint64_t source = rb_out_offset(session, out), sink = rb_in_offset(session, in);
     const rb_keys *keys = &session->resources.conn->peer.keys;
-    struct ibv_sge *sge = &session->resources.sges[request - session->resources.requests];
+    struct ibv_sge *sge = &qp->sges[request - qp->requests];
     *sge = (struct ibv_sge){(uintptr_t)rb_at(session, fetches ? sink : source),
                             (uint32_t)session->mode.size, session->resources.buffer->mr->lkey};
     *request = (struct ibv_send_wr){.sg_list = sge, .num_sge = 1, .opcode = opcode_of(session)};
@@ -76,8 +75,7 @@ static void build_ring(const rb_session *session, const rb_qp_state *qp)
 static void build_proof(const rb_session *session, const rb_qp_state *qp)
 {
     struct ibv_send_wr *proof = &qp->requests[session->settings.batch];
-    struct ibv_sge *sge = &session->resources.sges[proof - session->resources.requests];
-    *proof = rb_control_request(session, qp, IBV_WR_RDMA_READ, sge,
+    *proof = rb_control_request(session, qp, IBV_WR_RDMA_READ, &qp->sges[session->settings.batch],
                                 &session->resources.control->scratch, 1);
     signal_for(qp, proof, session->settings.batch);
     proof[-1].next = proof;
@@ -85,31 +83,29 @@ static void build_proof(const rb_session *session, const rb_qp_state *qp)
 
 static void build_batch(const rb_session *session, const rb_qp_state *qp)
 {
-    const rb_pair_settings *settings = &session->settings;
-    for (uint32_t i = 0; i < settings->batch; i++) {
+    const rb_pair_settings *pair = &session->settings;
+    for (uint32_t i = 0; i < pair->batch; i++) {
         struct ibv_send_wr *request = &qp->requests[i];
         uint32_t in = (qp->index * session->mode.layout.ins_per_qp + i) % session->mode.layout.ins;
         build(session, qp, request, in % session->mode.layout.outs, in);
-        request->next = (i + 1) % settings->post_list ? request + 1 : NULL;
-        if (!settings->proven_by_read && (i + 1) % settings->signal_every == 0)
-            signal_for(qp, request, settings->signal_every);
+        request->next = (i + 1) % pair->post_list ? request + 1 : NULL;
+        if (!pair->proven_by_read && (i + 1) % pair->signal_every == 0)
+            signal_for(qp, request, pair->signal_every);
     }
-    if (settings->proven_by_read)
+    if (pair->proven_by_read)
         build_proof(session, qp);
 }
 
 void rb_requests_build(rb_session *session, uint64_t size)
 {
-    size_t each = session->mode.streams ? session->settings.batch + 1 : RB_RING,
-           qps = session->settings.link.qps;
-    if (!session->resources.requests) {
-        session->resources.requests = rb_alloc(qps * each, sizeof *session->resources.requests);
-        session->resources.sges = rb_alloc(qps * each, sizeof *session->resources.sges);
-    }
+    size_t count = session->mode.streams ? session->settings.batch + 1 : RB_RING;
     session->mode.size = size;
-    for (size_t i = 0; i < qps; i++) {
-        session->resources.qps[i].requests = session->resources.requests + i * each;
-        (session->mode.streams ? build_batch : build_ring)(session, &session->resources.qps[i]);
+    RB_EACH (rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+        if (!qp->requests) {
+            qp->requests = rb_alloc(count, sizeof *qp->requests);
+            qp->sges = rb_alloc(count, sizeof *qp->sges);
+        }
+        (session->mode.streams ? build_batch : build_ring)(session, qp);
     }
 }
 

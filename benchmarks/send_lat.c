@@ -21,7 +21,7 @@ RB_INLINE bool lead(rb_session *session, uint64_t count, bool fast, bool new_api
     return !count || rb_take_receives(session, &reply, 1);
 }
 
-/* Long enough that a slow reply is not taken for lost, short enough that loss costs little. */
+/* A reply counts as lost once it has taken far longer than the slowest so far. */
 static double reply_timeout_s(const rb_session *session)
 {
     const rb_pair_deadlines *deadlines = &session->settings.deadlines;
@@ -53,8 +53,7 @@ static bool lead_unreliable(rb_session *session)
     session->wait.gave_up = false;
 
     uint64_t took = session->stamps[1] - session->stamps[0];
-    session->measure.slowest =
-        found ? RB_MAX(session->measure.slowest, took) : session->measure.slowest;
+    session->measure.slowest = RB_MAX(session->measure.slowest, found ? took : 0);
     session->measure.unanswered = found ? 0 : session->measure.unanswered + took;
     return session->measure.unanswered < rb_ticks_in(session, session->settings.deadlines.idle_s) ||
            rb_session_fail(session, RB_SYMPTOM, RB_UNREACHABLE, "every message was lost for %s",
@@ -70,7 +69,7 @@ RB_INLINE bool follow(rb_session *session, bool new_api)
         if (session->mode.unreliable) {
             struct ibv_send_wr *reply = &qp->requests[qp->posted % RB_RING];
             reply->imm_data = message.imm_data;
-            /* After a loss the two ends' turns differ, and --verify expects the lead's source. */
+            /* --verify expects the slot that the lead used, and a loss shifts ours from it. */
             reply->sg_list->addr =
                 (uintptr_t)rb_at(session, rb_out_offset(session, be32toh(message.imm_data) % 2));
         }

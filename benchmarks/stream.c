@@ -1,4 +1,4 @@
-/* write_bw, read_bw, send_bw and atomic_bw: keeps a window of messages in flight on every lane. */
+/* The bandwidth kernels: each keeps a window of messages in flight on every queue pair. */
 #include "fastpath.h"
 
 typedef enum {
@@ -7,7 +7,7 @@ typedef enum {
     EXTENDED_INLINE_WRITES,
 } posting;
 
-/* Posts from `request` to the end of the lane's batch. */
+/* Posts from `request` to the end of the queue pair's batch. */
 RB_INLINE bool post_from(rb_session *session, const rb_qp_state *qp, struct ibv_send_wr *request,
                          uint32_t first_list, posting how)
 {
@@ -32,19 +32,19 @@ RB_INLINE bool post_from(rb_session *session, const rb_qp_state *qp, struct ibv_
     return rb_post_extended(session, verbs, last, opcode, inlined);
 }
 
-/* Less than a batch is the batch's tail, whose first completion then vouches for fewer. */
+/* Posts a batch's last `count` requests. The first completion then stands for fewer messages. */
 static bool post_tail(rb_session *session, const rb_qp_state *qp, uint32_t count)
 {
-    const rb_pair_settings *settings = &session->settings;
-    uint32_t first = settings->batch - count;
+    const rb_pair_settings *pair = &session->settings;
+    uint32_t first = pair->batch - count;
     struct ibv_send_wr *signalled = &qp->requests[first];
     while (!(signalled->send_flags & IBV_SEND_SIGNALED))
         signalled++;
     uint64_t whole = signalled->wr_id;
     signalled->wr_id -= first % (uint32_t)whole;
-    bool posted = post_from(session, qp, &qp->requests[first],
-                            settings->post_list - first % settings->post_list,
-                            settings->link.new_api ? EXTENDED : LISTS);
+    bool posted =
+        post_from(session, qp, &qp->requests[first], pair->post_list - first % pair->post_list,
+                  pair->link.new_api ? EXTENDED : LISTS);
     signalled->wr_id = whole;
     return posted;
 }
@@ -56,7 +56,7 @@ RB_INLINE bool has_credit(const rb_session *session, const rb_qp_state *qp, uint
            credit + session->settings.link.receive_depth;
 }
 
-/* A burst to each lane in turn, until the next has no room. Returns what to watch, 0 on failure. */
+/* Posts bursts to the queue pairs in turn until all are full. Returns RB_WATCH_*, 0 on failure. */
 RB_INLINE unsigned fill_qps(rb_session *session, rb_qp_state **next, uint64_t *left, posting how)
 {
     rb_qp_state *qp = *next, *end = session->resources.qps + session->settings.link.qps;
@@ -145,7 +145,7 @@ RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
 
 bool rb_stream_lead(rb_session *session, uint64_t count)
 {
-    const struct ibv_send_wr *request = session->resources.requests;
+    const struct ibv_send_wr *request = session->resources.qps->requests;
     if (!session->settings.link.new_api)
         return stream(session, count, LISTS);
     if (request->opcode == IBV_WR_RDMA_WRITE && request->send_flags & IBV_SEND_INLINE)

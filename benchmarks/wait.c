@@ -24,7 +24,7 @@ static bool keep_deadline(rb_session *session, bool first)
                            rb_time_text(deadlines->idle_s).text);
 }
 
-/* Arms, lets the caller look once more, and only then sleeps: no completion slips between. */
+/* One call asks for events and the next sleeps, so that a poll between them misses nothing. */
 static bool await_event(rb_session *session, unsigned watched)
 {
     const rb_connection *conn = session->resources.conn;

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* The words that show arrival: the last byte's where bytes land in order, else all. */
+/* The words to poll for a message: its last where bytes land in order, and otherwise all. */
 typedef struct {
     const volatile uint64_t *in;
     const uint64_t *out[2];
@@ -24,7 +24,7 @@ static watch plan_watch(const rb_session *session)
     return plan;
 }
 
-/* Under --verify a wrong byte must be told, not waited on, so any change counts as arrival. */
+/* Under --verify a wrong byte must be reported, so a word has landed once every byte changed. */
 RB_INLINE bool has_landed(const watch *plan, size_t word, uint64_t turn, uint64_t mask, bool exact)
 {
     const uint64_t ones = 0x0101010101010101;
@@ -34,7 +34,7 @@ RB_INLINE bool has_landed(const watch *plan, size_t word, uint64_t turn, uint64_
     return !((change - ones) & ~change & ones << 7);
 }
 
-/* 1 once the message of that turn is here, 0 at the peer's mark, -1 on failure. */
+/* Returns 1 once message number `turn` is here, 0 at the peer's mark, -1 on failure. */
 RB_INLINE int await_turn(rb_session *session, const watch *plan, uint64_t turn, bool fast)
 {
     bool exact = fast || !session->settings.verify;
@@ -79,7 +79,7 @@ RB_INLINE bool follow(rb_session *session, bool fast, bool new_api)
     return !landed;
 }
 
-/* A write with immediate data is found as a send is. */
+/* A write with immediate data completes a receive, so send_lat's loops serve for it. */
 bool rb_write_lat_lead(rb_session *session, uint64_t count)
 {
     return session->mode.uses_receives ? rb_send_lat_lead(session, count)

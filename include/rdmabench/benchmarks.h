@@ -45,7 +45,8 @@ typedef struct {
     bool until_settled;         /* a latency may stop early, once its median is known */
     bool ramp_size, ramp_depth; /* the warm-up lowers these to what the link carries */
     bool together, probe;       /* other pairs run at the same time; the pair only connects */
-    bool bidirectional, with_immediate, compare_and_swap, verify, histogram;
+    bool bidirectional, compare_and_swap, verify, histogram;
+    bool uses_receives;  /* a send, or a write with immediate data */
     bool proven_by_read; /* a read follows each batch, to show that the batch arrived */
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of post_list and signal_every */

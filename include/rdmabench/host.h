@@ -106,7 +106,7 @@ typedef struct {
     rb_locality locality; /* of the CPUs and the pages, to the port */
 } rb_placement;
 
-/* A set of CPUs by the kernel's numbers, of a fixed size so that it can be sent to rank 0. */
+/* A set of CPUs by the kernel's numbers, of a fixed size so that it can be sent in a message. */
 enum {
     RB_MAX_CPUS = 2048
 };
@@ -121,7 +121,7 @@ rb_cpus rb_cpus_without(const rb_cpus *a, const rb_cpus *b);
 uint32_t rb_cpus_count(const rb_cpus *cpus);
 uint32_t rb_cpus_last(const rb_cpus *cpus); /* RB_NONE if empty */
 
-/* Where a rank stands. */
+/* A rank's host, and the CPUs that it may use. */
 typedef struct {
     char host[128];
     char boot_id[40];

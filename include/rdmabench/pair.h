@@ -4,7 +4,7 @@
 
 #include "rdmabench/benchmarks.h"
 
-/* What the user asked for. Zero leaves a choice to the defaults, except where RB_NONE does. */
+/* What the user asked for. An option not given is zero, or RB_NONE where that is marked. */
 typedef struct {
     uint64_t iterations;
     double duration_s;
@@ -40,13 +40,13 @@ typedef enum {
 uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool fill,
                          const rb_caps *caps);
 rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
-                              const rb_caps *caps, rb_pair_settings *settings, rb_error *why);
+                              const rb_caps *caps, rb_pair_settings *pair, rb_error *why);
 
-/* The registered memory that a rank needs. Memory that is polled is never in `stream`. */
+/* The registered memory that a worker needs. Memory that is polled is never in `stream`. */
 typedef struct {
     uint64_t strict, stream;
 } rb_memory_need;
-void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most);
+void rb_pair_need(const rb_pair_settings *pair, rb_memory_need *most);
 
 /* Allocates and registers the buffers, once the port is open. */
 bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
@@ -58,7 +58,7 @@ int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine
 void rb_resources_close(rb_resources *resources);
 
 /* Call all of these in order. After a failure the rest do nothing, and the last reports it. */
-rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *settings, bool lead,
+rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pair, bool lead,
                                rb_peer peer);
 void rb_session_warm_up(rb_session *session);
 /* Only under load: keeps the measurement within the seconds that the load has left. */

@@ -32,6 +32,7 @@ typedef struct {
     struct ibv_qp *verbs;
     struct ibv_qp_ex *extended;
     struct ibv_send_wr *requests;
+    struct ibv_sge *sges;
     uint64_t posted, completed, reposted; /* messages of the test; receives */
     uint32_t controls;                    /* control requests that have not completed */
     uint32_t index, peer_marks, next_slot;
@@ -84,23 +85,26 @@ typedef struct {
     double worst, sum, squares;
 } rb_intervals;
 
+/* How this end runs the test. It follows from the settings, the device and the warm-up. */
+typedef struct {
+    bool lead, sends, streams; /* a follower sends too if the stream is bidirectional */
+    bool unreliable;           /* UC or UD */
+    bool uses_receives;        /* each message takes a receive */
+    bool uses_credits;         /* and the sender must wait for them to be reposted */
+    bool follower_polls;       /* while the lead runs */
+    bool fast;                 /* the loops may assume a cycle counter and no --verify */
+    bool in_order;             /* a write's last byte lands last, at both ends */
+    uint64_t size;             /* of a message; a ramp may leave it below the pair's */
+    uint32_t header;           /* bytes before a received message */
+    uint32_t window, burst;    /* messages in flight on a queue pair, and posted in one go */
+    rb_layout layout;
+} rb_session_mode;
+
 struct rb_session {
-    /* Settings: the pair's, and what this end derives from them before anything is timed. */
+    /* Settings: fixed before anything is timed. */
     rb_pair_settings settings;
     const rb_kernel *kernel;
-    struct {
-        bool lead, sends, streams; /* a follower sends too if the stream is bidirectional */
-        bool unreliable;           /* UC or UD */
-        bool uses_receives;        /* each message takes a receive */
-        bool uses_credits;         /* and the sender must wait for them to be reposted */
-        bool follower_polls;       /* while the lead runs */
-        bool fast;                 /* the loops may assume a cycle counter and no --verify */
-        bool in_order;             /* a write's last byte lands last, at both ends */
-        uint64_t size;             /* of a message; a ramp may leave it below the pair's */
-        uint32_t header;           /* bytes before a received message */
-        uint32_t window, burst;    /* messages in flight on a queue pair, and posted in one go */
-        rb_layout layout;
-    } mode;
+    rb_session_mode mode;
 
     /* Resources: what the worker lends, and what the session makes and frees. */
     rb_resources *worker;
@@ -111,8 +115,7 @@ struct rb_session {
         const struct ibv_mr *control_mr;
         rb_connection *conn;
         rb_qp_state *qps;
-        struct ibv_send_wr *requests;
-        struct ibv_sge *sges, receive_sge;
+        struct ibv_sge receive_sge;
         struct ibv_recv_wr receives[RB_POLL];
     } resources;
 

@@ -17,7 +17,7 @@ enum {
 /* Every port of this host in PCI order, whatever its state. The caller frees the array. */
 bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error);
 
-/* Best first. */
+/* The kinds of GID, best first. */
 typedef enum {
     RB_GID_V2_IPV4,
     RB_GID_V2_IPV6,
@@ -90,7 +90,7 @@ typedef struct {
     rb_address address;
     rb_event events[RB_MAX_EVENTS]; /* not reported yet */
     uint32_t event_count;
-    _Atomic uint32_t closing; /* links that are being torn down in the background */
+    _Atomic uint32_t closing; /* connections that a background thread is tearing down */
 } rb_open_port;
 
 /* Brings `found` up to date. On failure too, the port must be closed. */
@@ -120,8 +120,8 @@ typedef struct {
     uint32_t mtu; /* at most */
     uint32_t service_level, traffic_class, qp_timeout;
     bool gid_chosen; /* by -x, so InfiniBand sends a GRH too */
-    uint64_t flow;   /* equal flows take equal paths */
-    uint64_t token;  /* the run's secret */
+    uint64_t flow;   /* seeds the flow labels, so that a pair keeps its path */
+    uint64_t token;  /* random; under rdma_cm it tells this run's connections from strangers' */
 } rb_conn_settings;
 
 /* Where the other end may write and read. */
@@ -130,7 +130,7 @@ typedef struct {
     uint32_t data_key, control_key;
 } rb_keys;
 
-/* What one end tells the other over MPI. */
+/* What one end sends the other out of band, so that they can connect. */
 typedef struct {
     rb_label label;
     rb_address address;
@@ -149,7 +149,7 @@ typedef struct {
     struct rdma_cm_id *id;
 } rb_queue_pair;
 
-/* Posts a new queue's receives, before it is connected. */
+/* Posts a new queue pair's receives, before it is connected. */
 typedef bool rb_post_receives_fn(void *context, uint32_t queue);
 
 typedef struct {
@@ -185,9 +185,9 @@ bool rb_conn_open(rb_connection *conn);
 bool rb_conn_connect(rb_connection *conn, double timeout_s);
 void rb_conn_close(rb_connection *conn);
 
-/* Whether a message's last byte arrives last, here. */
+/* Whether the last byte of a write to this end is the last to land. */
 bool rb_conn_in_order(const rb_connection *conn);
-/* Both hosts, ports and addresses, and the MTU. */
+/* Names both hosts, ports and addresses, and the MTU, for an error. */
 rb_error rb_conn_path(const rb_connection *conn);
 
 #endif

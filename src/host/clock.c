@@ -1,3 +1,4 @@
+/* Clocks, calibrating the cycle counter, and sleeping. */
 #include "rdmabench/host.h"
 
 #include <math.h>
@@ -66,7 +67,7 @@ typedef struct {
     uint64_t ticks, ns;
 } instant;
 
-/* The tightest of several tries, since the scheduler may come between the two readings. */
+/* Reads both clocks. Of several tries the quickest counts, as the thread may be preempted. */
 static instant read_both(void)
 {
     instant best = {0};

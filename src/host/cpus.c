@@ -1,3 +1,4 @@
+/* Sets of CPUs. */
 #include "rdmabench/host.h"
 
 void rb_cpus_add(rb_cpus *cpus, uint32_t cpu)

@@ -1,4 +1,4 @@
-/* Locality and binding, by hwloc. */
+/* Finds what is near a port, and binds threads and pages there, through hwloc. */
 #include "rdmabench/host.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@ rb_machine *rb_machine_open(bool with_pci, rb_error *error)
 {
     rb_machine *machine = rb_alloc(1, sizeof *machine);
     if (!hwloc_topology_init(&machine->topology)) {
-        /* A port may lie near CPUs that the cgroup withholds, and that must be seen to be told. */
+        /* A port may lie near CPUs that the cgroup withholds, and a report must say so. */
         hwloc_topology_set_flags(machine->topology, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
         hwloc_topology_set_cache_types_filter(machine->topology, HWLOC_TYPE_FILTER_KEEP_NONE);
         if (with_pci)

@@ -45,7 +45,7 @@ bool rb_interrupted(void)
     return interrupted;
 }
 
-/* It repeats, in case the first signal comes between two calls. */
+/* The timer repeats, in case the first signal comes between two calls. */
 static void set_timer(timer_t timer, double seconds)
 {
     struct itimerspec when = {.it_value = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)},

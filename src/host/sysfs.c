@@ -1,3 +1,4 @@
+/* What sysfs says of a port: its adapter, its rate and its error counters. */
 #include "rdmabench/host.h"
 
 #include <dirent.h>

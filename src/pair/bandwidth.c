@@ -21,7 +21,7 @@ static bool run(rb_session *session, rb_run_length length)
     return session->kernel->lead(session, length.count);
 }
 
-/* The better of two, since the first meets cold caches; but a slow link is not tried twice. */
+/* Takes the better of two runs, as the first meets cold caches. A slow link gets only one. */
 static bool time_messages(rb_session *session, uint64_t count, double *seconds)
 {
     *seconds = INFINITY;
@@ -54,33 +54,31 @@ static bool ramp_size(rb_session *session)
 /* Each further message of a burst costs its time on the wire, without the round trip. */
 static bool ramp_depth(rb_session *session)
 {
-    const rb_pair_settings *settings = &session->settings;
+    const rb_pair_settings *pair = &session->settings;
     double one_s, four_s;
     session->mode.burst = 1;
     if (!time_messages(session, 1, &one_s) || !time_messages(session, 4, &four_s))
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
     double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->mode.size);
-    session->mode.window = (uint32_t)fmin(fmax(fitting / settings->link.qps, 2), settings->depth);
-    session->mode.burst = session->mode.window == settings->depth
-                              ? settings->batch
-                              : RB_MIN(settings->batch, session->mode.window / 2);
+    session->mode.window = (uint32_t)fmin(fmax(fitting / pair->link.qps, 2), pair->depth);
+    session->mode.burst = session->mode.window == pair->depth
+                              ? pair->batch
+                              : RB_MIN(pair->batch, session->mode.window / 2);
     return true;
 }
 
 static bool warm_up(rb_session *session)
 {
-    const rb_pair_settings *settings = &session->settings;
-    if ((settings->ramp_size && !ramp_size(session)) ||
-        (settings->ramp_depth && !ramp_depth(session)))
+    const rb_pair_settings *pair = &session->settings;
+    if ((pair->ramp_size && !ramp_size(session)) || (pair->ramp_depth && !ramp_depth(session)))
         return false;
-    uint64_t count =
-        settings->iterations ? settings->iterations / 10 + settings->link.qps : UINT64_MAX;
-    if (!run(session, (rb_run_length){count, fmin(settings->duration_s / 10, 0.1)}))
+    uint64_t count = pair->iterations ? pair->iterations / 10 + pair->link.qps : UINT64_MAX;
+    if (!run(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)}))
         return false;
-    double expected_s = settings->iterations ? last_run_s(session) / (double)session->stamped *
-                                                   (double)settings->iterations
-                                             : settings->duration_s;
+    double expected_s =
+        pair->iterations ? last_run_s(session) / (double)session->stamped * (double)pair->iterations
+                         : pair->duration_s;
     session->measure.intervals.length = rb_ticks_in(session, expected_s / INTERVALS);
     return true;
 }
@@ -105,7 +103,7 @@ static bool run_segment(rb_session *session, rb_run_length length)
         if (rest > 0 && rest_s >= results->seconds / count)
             results->worst_rate = fmin(results->worst_rate, rest / rest_s);
         double variance = fmax(0, intervals->squares / count - mean * mean) * count / (count - 1);
-        /* Student's t, nearly. */
+        /* The first factor approximates Student's t for 95%. */
         results->interval = (1.96 + 5 / count) * sqrt(variance / count) / mean;
     }
     return true;

@@ -22,7 +22,7 @@ static void take_samples(rb_session *session, uint64_t tried)
     rb_stats *stats = session->measure.stats;
     rb_stats_add_gaps(stats, session->stamps, session->stamped);
     session->results.sent += session->mode.unreliable ? 1 : tried;
-    /* Working out the interval costs as much as a few hundred samples, so not after each. */
+    /* Working out the median's interval costs a few hundred samples, so it is done rarely. */
     if (session->settings.until_settled &&
         stats->count >= RB_MAX(session->measure.next_look, SAMPLES_FOR_TAIL)) {
         session->measure.settled = rb_stats_median_interval(stats) <= 0.01;
@@ -36,18 +36,18 @@ static void take_samples(rb_session *session, uint64_t tried)
  */
 static void pause_under_load(rb_session *session, double end_s)
 {
-    const rb_pair_settings *settings = &session->settings;
+    const rb_pair_settings *pair = &session->settings;
     if (!session->stamped)
         return;
     session->measure.loaded_ticks += session->stamps[1] - session->stamps[0];
-    uint64_t state = settings->seed + ++session->measure.loaded_samples;
+    uint64_t state = pair->seed + ++session->measure.loaded_samples;
     double share = ldexp((double)rb_random(&state), -64);
-    /* The first samples may all find the queue empty; the floor leaves time for a tail. */
-    double floor_s = fmin(settings->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
+    /* The first samples may all be short, so pauses have a floor, low enough to reach p99.9. */
+    double floor_s = fmin(pair->duration_s / (2 * SAMPLES_FOR_TAIL), 1e-3);
     double mean_s = rb_seconds_in(session, session->measure.loaded_ticks) /
                     (double)session->measure.loaded_samples;
     double pause_s = 2 * share * fmax(mean_s, floor_s);
-    double until_s = fmin(rb_now_s() + fmin(pause_s, settings->deadlines.pause_s), end_s);
+    double until_s = fmin(rb_now_s() + fmin(pause_s, pair->deadlines.pause_s), end_s);
     while (rb_now_s() < until_s && !rb_interrupted())
         rb_yield_shared_core(session);
 }
@@ -72,11 +72,10 @@ static bool run_segment(rb_session *session, rb_run_length left)
 
 static bool warm_up(rb_session *session)
 {
-    const rb_pair_settings *settings = &session->settings;
-    uint64_t count =
-        settings->iterations ? RB_MIN(settings->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
+    const rb_pair_settings *pair = &session->settings;
+    uint64_t count = pair->iterations ? RB_MIN(pair->iterations / 10 + 2, RB_CHUNK) : RB_CHUNK / 4;
     return run_segment(session, (rb_run_length){2, INFINITY}) &&
-           run_segment(session, (rb_run_length){count, fmin(settings->duration_s / 10, 0.1)});
+           run_segment(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)});
 }
 
 static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bins)

@@ -31,7 +31,7 @@ RB_INLINE float rb_lost_pct(const rb_end_results *sender, const rb_end_results *
     return rb_figure(100 * fmax(0, 1 - (double)receiver->arrived / (double)sender->sent));
 }
 
-rb_layout rb_buffer_layout(const rb_pair_settings *settings);
+rb_layout rb_buffer_layout(const rb_pair_settings *pair);
 void rb_verify_prepare(rb_session *session);
 bool rb_verify_check(rb_session *session, uint64_t count);
 

@@ -1,4 +1,4 @@
-/* From what the user asked and what two ports can do, to the settings of one measurement. */
+/* Works out a measurement's settings from the user's options and what its two ports can do. */
 #include "measuring.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@ enum {
     DEFAULT_DEPTH = 128,
     USUAL_QP_TIMEOUT = 14,   /* 67 ms */
     PATIENT_QP_TIMEOUT = 18, /* 1 s */
-    FEWEST_RECEIVES = 16,
+    LATENCY_RECEIVES = 64,
     STREAM_RECEIVES = 512,
     LATENCY_INLINE = 256,
     STREAM_INLINE = 64, /* beyond it, copying costs a stream more than the adapter's fetch */
@@ -18,7 +18,7 @@ typedef struct {
     const rb_test_options *request;
     const rb_kernel *kernel;
     const rb_caps *caps;
-    rb_pair_settings *settings;
+    rb_pair_settings *pair;
     rb_error *why;
 } resolver;
 
@@ -46,7 +46,7 @@ uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool f
 static bool can_run(const resolver *r)
 {
     const rb_caps *caps = r->caps;
-    rb_transport transport = r->settings->link.transport;
+    rb_transport transport = r->pair->link.transport;
     if (!caps->transports[transport].works)
         return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
                        caps->transports[RB_RC].works   ? "the tests can run with -c RC"
@@ -56,9 +56,9 @@ static bool can_run(const resolver *r)
         return rb_fail(r->why, "the device has no atomic operations");
     if (r->kernel->op == RB_READ && !caps->max_reads)
         return rb_fail(r->why, "the device has no RDMA read");
-    if (transport == RB_UD && r->settings->size > caps->mtu)
+    if (transport == RB_UD && r->pair->size > caps->mtu)
         return rb_fail(r->why, "a UD message must fit in the MTU of %u bytes", caps->mtu);
-    if (r->settings->with_immediate && caps->fabric == RB_IWARP)
+    if (r->kernel->op == RB_WRITE && r->pair->uses_receives && caps->fabric == RB_IWARP)
         return rb_fail(r->why, "%s needs immediate data, which iWARP lacks",
                        r->request->with_immediate ? "--write_with_imm" : "-e");
     return true;
@@ -85,7 +85,7 @@ static bool resolve_cm(const resolver *r)
         option = "--pkey or --pkey_index";
     else if (request->qp_timeout != RB_NONE && (iwarp || !HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT))
         option = "-u";
-    else if (r->settings->link.traffic_class && iwarp && r->caps->software)
+    else if (r->pair->link.traffic_class && iwarp && r->caps->software)
         option = "-T or --tclass";
     if (option)
         return rb_fail(r->why, "%s cannot be applied under rdma_cm%s; leave it out", option,
@@ -96,10 +96,10 @@ static bool resolve_cm(const resolver *r)
 
 static bool resolve_path(const resolver *r)
 {
-    /* Software has no flow control: behind other flows' queues it would retransmit for ever. */
-    bool queues = r->caps->software && (r->settings->together || r->settings->bidirectional);
+    /* Software devices lack flow control, and behind other flows would retransmit for ever. */
+    bool queues = r->caps->software && (r->pair->together || r->pair->bidirectional);
     const rb_test_options *request = r->request;
-    rb_conn_settings *conn = &r->settings->link;
+    rb_conn_settings *conn = &r->pair->link;
     conn->use_cm = request->use_cm || r->caps->fabric == RB_IWARP;
     conn->events = request->events;
     conn->srq = request->srq;
@@ -108,11 +108,11 @@ static bool resolve_path(const resolver *r)
     conn->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
     conn->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
     conn->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
-    /* The traffic class is in the GRH. */
+    /* The traffic class travels in the GRH, so InfiniBand must then send one. */
     conn->gid_chosen = request->gid_chosen || conn->traffic_class;
-    if (conn->transport == RB_UD && r->settings->size > conn->mtu)
+    if (conn->transport == RB_UD && r->pair->size > conn->mtu)
         return rb_fail(r->why, "a UD message must fit in -m %u", conn->mtu);
-    return within(r, "-s", r->settings->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
+    return within(r, "-s", r->pair->size, RB_MIN(r->caps->max_message, UINT32_MAX)) &&
            within(r, "-m", request->mtu, r->caps->mtu) &&
            within(r, "-o", request->reads, r->caps->max_reads) && (!conn->use_cm || resolve_cm(r));
 }
@@ -126,21 +126,21 @@ static bool signals_all(const resolver *r)
 /* A batch is posted in lists and signalled at intervals, so one must divide the other. */
 static bool resolve_batch(const resolver *r, uint32_t most)
 {
-    rb_pair_settings *settings = r->settings;
-    uint64_t bytes = settings->verify           ? (4 << 20) / settings->link.qps
-                     : settings->proven_by_read ? 1 << 20
-                                                : 256 << 10;
-    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / settings->size, RB_MIN(most, 32)), 1);
+    rb_pair_settings *pair = r->pair;
+    uint64_t bytes = pair->verify           ? (4 << 20) / pair->link.qps
+                     : pair->proven_by_read ? 1 << 20
+                                            : 256 << 10;
+    uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / pair->size, RB_MIN(most, 32)), 1);
     uint32_t list = r->request->post_list,
              every = given_or(r->request->signal_every, signals_all(r));
     if (!list)
         for (list = usual; every % list;)
             list--;
     every = given_or(every, RB_MAX(usual / list, 1) * list);
-    settings->post_list = list;
-    settings->batch = RB_MAX(list, every);
-    settings->signal_every = settings->proven_by_read ? settings->batch : every;
-    return settings->batch % RB_MIN(list, every) == 0 ||
+    pair->post_list = list;
+    pair->batch = RB_MAX(list, every);
+    pair->signal_every = pair->proven_by_read ? pair->batch : every;
+    return pair->batch % RB_MIN(list, every) == 0 ||
            rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
 }
 
@@ -148,62 +148,56 @@ static bool resolve_stream(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
     const rb_caps *caps = r->caps;
-    rb_pair_settings *settings = r->settings;
-    rb_conn_settings *conn = &settings->link;
+    rb_pair_settings *pair = r->pair;
+    rb_conn_settings *conn = &pair->link;
     conn->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
-    settings->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
+    pair->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
     uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / conn->qps);
     uint32_t receive_room = conn->srq ? RB_MIN(room, caps->max_srq_wr / conn->qps) : room;
     if (!within(r, "-q", conn->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
         return false;
-    uint32_t each = settings->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
-    settings->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
-    bool uses_receives = r->kernel->op == RB_SEND || settings->with_immediate;
-    conn->receive_depth =
-        given_or(request->rx_depth,
-                 uses_receives ? RB_MIN(STREAM_RECEIVES, receive_room) : conn->receive_depth);
-    uint32_t most =
-        RB_MIN(settings->depth / 4, uses_receives ? conn->receive_depth / 2 : UINT32_MAX);
+    uint32_t each = pair->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
+    pair->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
+    bool receives = pair->uses_receives;
+    conn->receive_depth = given_or(
+        request->rx_depth, receives ? RB_MIN(STREAM_RECEIVES, receive_room) : conn->receive_depth);
+    uint32_t most = RB_MIN(pair->depth / 4, receives ? conn->receive_depth / 2 : UINT32_MAX);
     if (!resolve_batch(r, most))
         return false;
     if (!request->tx_depth)
-        settings->depth = RB_MAX(settings->depth, RB_MIN(2 * settings->batch, deepest));
-    if (!request->rx_depth && uses_receives)
-        conn->receive_depth =
-            RB_MAX(conn->receive_depth, RB_MIN(4 * settings->batch, receive_room));
-    conn->send_depth = each * settings->depth + RB_SPARE_SENDS;
-    conn->new_api &=
-        settings->post_list == 1 && !settings->proven_by_read; /* a list is one call already */
-    settings->ramp_depth = !request->tx_depth && !settings->verify && conn->transport == RB_RC;
-    settings->ramp_size =
-        settings->ramp_depth && fill && !settings->bidirectional && !caps->software;
-    if (settings->batch > settings->depth ||
-        (uses_receives && settings->batch > conn->receive_depth / 2))
-        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s",
-                       settings->depth, uses_receives ? " and half the receive depth (-r)" : "");
-    return within(r, "-t", settings->depth, deepest) &&
+        pair->depth = RB_MAX(pair->depth, RB_MIN(2 * pair->batch, deepest));
+    if (!request->rx_depth && receives)
+        conn->receive_depth = RB_MAX(conn->receive_depth, RB_MIN(4 * pair->batch, receive_room));
+    conn->send_depth = each * pair->depth + RB_SPARE_SENDS;
+    conn->new_api &= pair->post_list == 1 && !pair->proven_by_read; /* a list is one call */
+    pair->ramp_depth = !request->tx_depth && !pair->verify && conn->transport == RB_RC;
+    pair->ramp_size = pair->ramp_depth && fill && !pair->bidirectional && !caps->software;
+    if (pair->batch > pair->depth || (receives && pair->batch > conn->receive_depth / 2))
+        return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", pair->depth,
+                       receives ? " and half the receive depth (-r)" : "");
+    return within(r, "-t", pair->depth, deepest) &&
            within(r, "-r", conn->receive_depth, receive_room);
 }
 
 static bool resolve_queues(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
-    rb_pair_settings *settings = r->settings;
-    rb_conn_settings *conn = &settings->link;
+    rb_pair_settings *pair = r->pair;
+    rb_conn_settings *conn = &pair->link;
     bool streams = r->kernel->kind == RB_BANDWIDTH;
     bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
     uint32_t granted = r->caps->transports[conn->transport].max_inline;
     uint32_t usual = RB_MIN(granted, streams ? STREAM_INLINE : LATENCY_INLINE);
-    conn->inline_size = carries ? set_or(request->inline_size,
-                                         settings->size <= usual ? (uint32_t)settings->size : 0)
-                                : 0;
+    if (carries)
+        conn->inline_size =
+            set_or(request->inline_size, pair->size <= usual ? (uint32_t)pair->size : 0);
     conn->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
                     r->caps->transports[conn->transport].new_api;
-    conn->qps = settings->depth = settings->post_list = settings->batch = 1;
+    conn->qps = pair->depth = pair->post_list = pair->batch = 1;
     bool rarely = r->kernel->kind == RB_LATENCY && r->kernel->follow && !signals_all(r);
-    settings->signal_every = rarely ? RB_RING : 1;
+    pair->signal_every = rarely ? RB_RING : 1;
     conn->send_depth = 2 * RB_RING + RB_SPARE_SENDS;
-    conn->receive_depth = given_or(request->rx_depth, 4 * FEWEST_RECEIVES);
+    conn->receive_depth = given_or(request->rx_depth, LATENCY_RECEIVES);
     if (conn->srq && !r->caps->max_srq_wr)
         return rb_fail(r->why, "--use_srq: the device has no shared receive queues");
     return within(r, "-I", conn->inline_size, granted) &&
@@ -227,43 +221,42 @@ static double default_duration_s(const resolver *r, const rb_test *test)
 static void resolve_time(const resolver *r, const rb_test *test)
 {
     const rb_test_options *request = r->request;
-    rb_pair_settings *settings = r->settings;
-    settings->iterations = request->iterations;
-    settings->duration_s =
-        request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
+    rb_pair_settings *pair = r->pair;
+    pair->iterations = request->iterations;
+    pair->duration_s = request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
 
     if (r->kernel->kind == RB_CHECK &&
-        (test->added_check || (!settings->iterations && request->duration_s <= 0)))
-        settings->iterations = r->caps->software ? 4 : 16;
-    settings->until_settled = r->kernel->kind == RB_LATENCY && !settings->iterations &&
-                              request->duration_s <= 0 && !test->together;
-    /* The load starts before the latency that it burdens, and ends after it. */
-    double load_s = 0.2 + 1.5 * settings->duration_s, gate_skew_s = 0.05;
+        (test->added_check || (!pair->iterations && request->duration_s <= 0)))
+        pair->iterations = r->caps->software ? 4 : 16;
+    pair->until_settled = r->kernel->kind == RB_LATENCY && !pair->iterations &&
+                          request->duration_s <= 0 && !test->together;
+    /* The load starts before the latency that is measured under it, and ends after it. */
+    double load_s = 0.2 + 1.5 * pair->duration_s, gate_skew_s = 0.05;
     if (test->role == RB_LOADED) {
-        settings->delay_s = gate_skew_s + settings->duration_s / 10;
-        settings->load_s = load_s - gate_skew_s;
+        pair->delay_s = gate_skew_s + pair->duration_s / 10;
+        pair->load_s = load_s - gate_skew_s;
     }
     if (test->role == RB_LOAD)
-        settings->duration_s = load_s;
+        pair->duration_s = load_s;
 }
 
 rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
-                              const rb_caps *caps, rb_pair_settings *settings, rb_error *why)
+                              const rb_caps *caps, rb_pair_settings *pair, rb_error *why)
 {
     const rb_kernel *kernel = test->kernel;
-    resolver r = {request, kernel, caps, settings, why};
-    *settings = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
-                                   .size = test->size,
-                                   .together = test->together,
-                                   .bidirectional = test->bidirectional,
-                                   .compare_and_swap = request->compare_and_swap,
-                                   .verify = request->verify && kernel->kind != RB_CHECK,
-                                   .histogram = request->histogram,
-                                   .link.transport = test->transport};
+    resolver r = {request, kernel, caps, pair, why};
+    *pair = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
+                               .size = test->size,
+                               .together = test->together,
+                               .bidirectional = test->bidirectional,
+                               .compare_and_swap = request->compare_and_swap,
+                               .verify = request->verify && kernel->kind != RB_CHECK,
+                               .histogram = request->histogram,
+                               .link.transport = test->transport};
     /* A write raises no event, and on UC only a completion shows that it arrived. */
-    settings->with_immediate =
-        kernel->op == RB_WRITE && (request->with_immediate || test->transport != RB_RC ||
-                                   (request->events && kernel->kind == RB_LATENCY));
+    bool immediate = request->with_immediate || test->transport != RB_RC ||
+                     (request->events && kernel->kind == RB_LATENCY);
+    pair->uses_receives = kernel->op == RB_SEND || (kernel->op == RB_WRITE && immediate);
     if (!can_run(&r))
         return RB_SKIPPED;
     if (!resolve_path(&r) || !resolve_queues(&r, test->fill))

@@ -1,31 +1,28 @@
 /* The port and the registered buffers that a worker keeps for the whole run. */
 #include "measuring.h"
 
-rb_layout rb_buffer_layout(const rb_pair_settings *settings)
+rb_layout rb_buffer_layout(const rb_pair_settings *pair)
 {
-    const rb_kernel *kernel = &rb_kernels[settings->kernel];
+    const rb_kernel *kernel = &rb_kernels[pair->kernel];
     bool streams = kernel->kind == RB_BANDWIDTH;
-    /* A line or a page before each slot takes a datagram's header. */
-    uint64_t unit = settings->size >= 4096 ? 4096 : 64;
-    rb_layout layout = {.stride = rb_round_up(settings->size, unit) + unit,
-                        .outs = streams ? 1 : 2};
+    /* The cache line or page before each slot has room for a datagram's header. */
+    uint64_t unit = pair->size >= 4096 ? 4096 : 64;
+    rb_layout layout = {.stride = rb_round_up(pair->size, unit) + unit, .outs = streams ? 1 : 2};
     layout.first = rb_round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
-    layout.ins_per_qp = settings->verify ? settings->batch + 1 : 0;
-    /* An adapter serialises small writes to one address. */
-    layout.ins = settings->verify        ? layout.ins_per_qp * settings->link.qps
-                 : streams && unit == 64 ? 16
-                                         : 1;
+    layout.ins_per_qp = pair->verify ? pair->batch + 1 : 0;
+    /* An adapter serialises writes to one address, so small ones are spread over 16 slots. */
+    layout.ins = pair->verify ? layout.ins_per_qp * pair->link.qps : streams && unit == 64 ? 16 : 1;
     if (kernel->op == RB_ATOMIC)
         layout.outs = RB_MAX(layout.ins, 2);
     layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;
     return layout;
 }
 
-void rb_pair_need(const rb_pair_settings *settings, rb_memory_need *most)
+void rb_pair_need(const rb_pair_settings *pair, rb_memory_need *most)
 {
-    uint64_t bytes = rb_buffer_layout(settings).bytes;
+    uint64_t bytes = rb_buffer_layout(pair).bytes;
     uint64_t *largest =
-        rb_kernels[settings->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
+        rb_kernels[pair->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
     *largest = RB_MAX(*largest, bytes);
     most->strict = RB_MAX(most->strict, sizeof(rb_control));
 }

@@ -1,14 +1,11 @@
-/*
- * A measurement is cut into segments. Between them the two ends agree over MPI on what comes
- * next, verify data, and show rank 0 that they live; none of that is timed.
- */
+/* Cuts a measurement into segments, between which the ends talk and verify data, untimed. */
 #include "measuring.h"
 
 enum {
     FEWEST_SAMPLES = 20 /* of a latency that no option limits */
 };
 
-/* A follower that neither polls nor verifies only needs to hear of the end. */
+/* A follower that neither polls nor verifies only needs to be told of the last segment. */
 static bool is_in_step(const rb_session *session)
 {
     return session->mode.follower_polls || session->settings.verify ||
@@ -22,27 +19,24 @@ static uint64_t verified_burst(const rb_session *session)
 
 static rb_run_length length_left(const rb_session *session)
 {
-    const rb_pair_settings *settings = &session->settings;
-    uint64_t sent = session->results.sent, fewest = settings->until_settled ? FEWEST_SAMPLES : 1;
-    double left_s = settings->duration_s - (rb_now_s() - session->measure.started_s);
-    rb_run_length length = {0, settings->deadlines.segment_s};
-    if (settings->iterations)
-        length.count = settings->iterations - sent;
+    const rb_pair_settings *pair = &session->settings;
+    uint64_t sent = session->results.sent, fewest = pair->until_settled ? FEWEST_SAMPLES : 1;
+    double left_s = pair->duration_s - (rb_now_s() - session->measure.started_s);
+    rb_run_length length = {0, pair->deadlines.segment_s};
+    if (pair->iterations)
+        length.count = pair->iterations - sent;
     else if (left_s > 0 && !session->measure.settled)
-        length = (rb_run_length){UINT64_MAX, fmin(left_s, settings->deadlines.segment_s)};
+        length = (rb_run_length){UINT64_MAX, fmin(left_s, pair->deadlines.segment_s)};
     else if (sent < fewest)
         length.count = fewest - sent;
-    if (settings->verify)
+    if (pair->verify)
         length = (rb_run_length){RB_MIN(length.count, verified_burst(session)), INFINITY};
     return length;
 }
 
 static void send_count(rb_session *session, uint64_t count)
 {
-    rb_oob_message message;
-    message.type = RB_OOB_SEGMENT;
-    message.count = count;
-    rb_oob_send(session, &message);
+    rb_oob_send(session, &(rb_oob_message){.type = RB_OOB_SEGMENT, .count = count});
 }
 
 static bool do_own_part(rb_session *session, rb_run_length length)
@@ -84,7 +78,7 @@ static bool run_segment(rb_session *session, rb_run_length length)
     return true;
 }
 
-/* Both ends learn the lead's count; where both send, first that the other has finished. */
+/* Both ends learn the lead's count. If both send, each first waits for the other to finish. */
 static bool agree(rb_session *session, uint64_t *count, uint64_t verified)
 {
     if (session->settings.bidirectional) {

@@ -1,10 +1,10 @@
-/* A session's beginning and end. */
+/* A session's beginning and end: making it, connecting it, and reporting what it found. */
 #include "measuring.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Looks between two visits to the slow path, less one: some microseconds' worth. */
+/* A wait takes the slow path once in so many empty polls, plus one: some microseconds. */
 static const uint64_t SPIN_MASK = 0x3fff;
 
 static bool polls_memory(const rb_session *session)
@@ -28,54 +28,63 @@ static void prepare_buffers(rb_session *session)
     rb_payload_fill(session, rb_in_offset(session, 0), 1);
 }
 
-static rb_session *session_new(rb_resources *worker, const rb_pair_settings *settings, bool lead,
+static void choose_mode(rb_session *session, bool lead)
+{
+    const rb_pair_settings *pair = &session->settings;
+    bool streams = session->kernel->kind == RB_BANDWIDTH,
+         unreliable = pair->link.transport != RB_RC;
+    session->mode = (rb_session_mode){.lead = lead,
+                                      .sends = lead || pair->bidirectional,
+                                      .streams = streams,
+                                      .unreliable = unreliable,
+                                      .uses_receives = pair->uses_receives,
+                                      .uses_credits = streams && pair->uses_receives && !unreliable,
+                                      .follower_polls = streams ? pair->uses_receives
+                                                                : session->kernel->follow != NULL,
+                                      .fast = session->worker->clock.cycles && !pair->verify,
+                                      .size = pair->size,
+                                      .header = pair->link.transport == RB_UD ? RB_GRH_BYTES : 0,
+                                      .window = pair->depth,
+                                      .burst = pair->batch,
+                                      .layout = rb_buffer_layout(pair)};
+    /* A software device works on these same cores, and two ends that spin would delay it. */
+    bool both_poll = session->mode.follower_polls || pair->bidirectional;
+    if (session->worker->own_core && !pair->link.events &&
+        !(both_poll && session->worker->port.caps.software))
+        session->wait.spin_mask = SPIN_MASK;
+}
+
+static void choose_buffers(rb_session *session, const rb_buffer *buffers)
+{
+    const rb_buffer *data = &buffers[session->mode.streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
+    const rb_buffer *control =
+        &buffers[data->kind->cpu_can_poll ? RB_STRICT_BUFFER : RB_CONTROL_BUFFER];
+    session->resources.buffer = data;
+    session->resources.control = (rb_control *)control->start;
+    session->resources.control_mr = control->mr;
+    session->mode.uses_receives |= polls_memory(session) && !data->kind->cpu_can_poll;
+    if (!data->kind->can_inline)
+        session->settings.link.inline_size = 0;
+}
+
+static rb_session *session_new(rb_resources *worker, const rb_pair_settings *pair, bool lead,
                                rb_peer peer)
 {
     rb_session *session = rb_alloc(1, sizeof *session);
     session->worker = worker;
-    session->settings = *settings;
-    session->kernel = &rb_kernels[settings->kernel];
+    session->settings = *pair;
+    session->kernel = &rb_kernels[pair->kernel];
     session->resources.peer = peer;
-    session->mode.lead = lead;
-    session->mode.sends = lead || settings->bidirectional;
-    session->mode.unreliable = settings->link.transport != RB_RC;
-    session->mode.uses_receives = session->kernel->op == RB_SEND || settings->with_immediate;
-    session->mode.fast = worker->clock.cycles && !settings->verify;
     session->wait.asked_at = rb_now_s();
-
-    bool streams = session->mode.streams = session->kernel->kind == RB_BANDWIDTH;
-    session->mode.uses_credits =
-        streams && session->mode.uses_receives && !session->mode.unreliable;
-    session->mode.follower_polls =
-        streams ? session->mode.uses_receives : session->kernel->follow != NULL;
-    /* A software device works on these same cores, and two ends that spin would delay it. */
-    bool in_its_way =
-        worker->port.caps.software && (session->mode.follower_polls || settings->bidirectional);
-    session->wait.spin_mask =
-        worker->own_core && !settings->link.events && !in_its_way ? SPIN_MASK : 0;
-    session->resources.buffer = &worker->buffers[streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
-    session->mode.layout = rb_buffer_layout(settings);
-    const rb_memory_kind *memory = session->resources.buffer->kind;
-    const rb_buffer *control =
-        &worker->buffers[memory->cpu_can_poll ? RB_STRICT_BUFFER : RB_CONTROL_BUFFER];
-    session->resources.control = (rb_control *)control->start;
-    session->resources.control_mr = control->mr;
-    session->mode.uses_receives |= polls_memory(session) && !memory->cpu_can_poll;
-    if (!memory->can_inline)
-        session->settings.link.inline_size = 0;
-    session->mode.size = settings->size;
-    session->mode.header = settings->link.transport == RB_UD ? RB_GRH_BYTES : 0;
-    session->mode.window = settings->depth;
-    session->mode.burst = settings->batch;
-    session->resources.qps = rb_alloc(settings->link.qps, sizeof *session->resources.qps);
-    for (uint32_t i = 0; i < settings->link.qps; i++)
-        session->resources.qps[i].index = i;
-    if (settings->verify)
-        session->verify.slots = rb_alloc(session->mode.layout.ins, sizeof *session->verify.slots);
-    /* Both are written here, so that no page of them faults while a sample is timed. */
+    choose_mode(session, lead);
+    choose_buffers(session, worker->buffers);
+    session->resources.qps = rb_alloc(pair->link.qps, sizeof(rb_qp_state));
+    if (pair->verify)
+        session->verify.slots = rb_alloc(session->mode.layout.ins, sizeof(uint32_t));
+    /* The stamps and statistics are written here, so that no page faults in a timed sample. */
     memset(session->stamps, 0xff, sizeof session->stamps);
-    if (lead && !streams) {
-        session->measure.stats = rb_alloc(1, sizeof *session->measure.stats);
+    if (lead && !session->mode.streams) {
+        session->measure.stats = rb_alloc(1, sizeof(rb_stats));
         rb_stats_reset(session->measure.stats);
     }
     rb_receives_build(session);
@@ -112,10 +121,10 @@ static bool connect_qps(rb_session *session)
     return true;
 }
 
-rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *settings, bool lead,
+rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pair, bool lead,
                                rb_peer peer)
 {
-    rb_session *session = session_new(worker, settings, lead, peer);
+    rb_session *session = session_new(worker, pair, lead, peer);
     rb_keys keys = {(uintptr_t)session->resources.buffer->start,
                     (uintptr_t)session->resources.control, session->resources.buffer->mr->rkey,
                     session->resources.control_mr->rkey};
@@ -124,12 +133,12 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *set
     session->resources.conn->own.label = worker->label;
     if (!connect_qps(session))
         return session;
-    /* Scanning a long message costs more than a completion, which iWARP lacks. */
-    if (polls_memory(session) && settings->size > 8 && !session->mode.in_order &&
+    /* Polling every word costs more than a write with immediate data, which iWARP lacks. */
+    if (polls_memory(session) && pair->size > 8 && !session->mode.in_order &&
         worker->port.caps.fabric != RB_IWARP)
         session->mode.uses_receives = true;
-    rb_requests_build(session, settings->size);
-    /* The lead's goes first, as iWARP requires of the side that connects. */
+    rb_requests_build(session, pair->size);
+    /* The lead's mark goes first, as iWARP requires of the side that connects. */
     rb_exchange_marks(session);
     return session;
 }
@@ -149,17 +158,16 @@ static const char *method_of(const rb_session *session)
 
 static void describe_setup(const rb_session *session, rb_setup *setup)
 {
-    const rb_pair_settings *settings = &session->settings;
-    const rb_conn_settings *conn = &settings->link;
+    const rb_pair_settings *pair = &session->settings;
+    const rb_conn_settings *conn = &pair->link;
     setup->size = session->mode.size;
     setup->mtu = session->resources.conn->mtu;
     setup->qps = conn->qps;
     setup->tx_depth = session->mode.window;
     setup->rx_depth = conn->receive_depth;
-    setup->post_list = RB_MIN(settings->post_list, session->mode.burst);
-    setup->signal_every = session->mode.streams
-                              ? RB_MIN(settings->signal_every, session->mode.burst)
-                              : settings->signal_every;
+    setup->post_list = RB_MIN(pair->post_list, session->mode.burst);
+    setup->signal_every = session->mode.streams ? RB_MIN(pair->signal_every, session->mode.burst)
+                                                : pair->signal_every;
     setup->inline_size = conn->inline_size;
     setup->outstanding_reads = conn->reads;
     setup->service_level = conn->service_level;
@@ -172,7 +180,7 @@ static void describe_setup(const rb_session *session, rb_setup *setup)
     setup->srq = conn->srq;
     setup->relaxed_ordering = session->resources.buffer->relaxed;
     setup->huge_pages = session->resources.buffer->huge;
-    setup->verified = settings->verify || session->kernel->kind == RB_CHECK;
+    setup->verified = pair->verify || session->kernel->kind == RB_CHECK;
 }
 
 static double off_cpu_share(const rb_end_results *results)
@@ -219,8 +227,10 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
     rb_conn_close(session->resources.conn);
     free(session->measure.stats);
     free(session->verify.slots);
-    free(session->resources.sges);
-    free(session->resources.requests);
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+        free(qp->sges);
+        free(qp->requests);
+    }
     free(session->resources.qps);
     free(session);
 }

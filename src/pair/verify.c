@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-/* Each slot's counter gains one a burst, so it holds the epoch before the burst. */
+/* Each slot's counter gains one in a burst, so an atomic must fetch the burst's number. */
 static void prepare_atomics(rb_session *session)
 {
     uint64_t epoch = session->verify.epoch, unfetched = UINT64_MAX;
@@ -68,7 +68,7 @@ bool rb_verify_check(rb_session *session, uint64_t count)
     bool good = true;
     for (uint32_t i = 0; good && i < session->verify.slot_count; i++)
         good = check_data(session, session->verify.slots[i]);
-    /* Without completions to tell, a burst filled the lanes in order, the last by its tail. */
+    /* No completion names the slots. A burst is a batch a queue pair, then a batch's tail. */
     uint32_t batch = session->settings.batch;
     for (uint32_t qp = 0; !session->mode.uses_receives && count; qp++) {
         uint32_t used = (uint32_t)RB_MIN(count, batch);

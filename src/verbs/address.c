@@ -38,7 +38,7 @@ static void offer(rb_address *address, rb_gid gid, uint32_t only_index)
     address->gids[at] = gid;
 }
 
-/* One call for the whole table, which may have a thousand slots. */
+/* Reads the whole table, which may have a thousand slots, in one call. False if it cannot. */
 static bool read_table(struct ibv_context *context, uint8_t number, uint32_t slots,
                        uint32_t only_index, rb_address *address)
 {
@@ -103,7 +103,7 @@ static int shared_bits(const union ibv_gid *a, const union ibv_gid *b)
     return bit;
 }
 
-/* The best kind that both have; within it the closest two, which are likeliest on one subnet. */
+/* Takes the best kind that both have, and in it the longest shared prefix: likely one subnet. */
 bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a,
                    const rb_gid **of_b)
 {

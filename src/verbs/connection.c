@@ -1,4 +1,4 @@
-/* A link's life, and connecting it by addresses that MPI carried. */
+/* A connection's life, and connecting its queue pairs by the addresses sent out of band. */
 #include "internal.h"
 
 #include <pthread.h>
@@ -82,7 +82,7 @@ static bool connect_qp(rb_connection *conn, uint32_t index)
     };
     const rb_conn_settings *settings = &conn->settings;
     rb_queue_pair *queue = &conn->queues[index];
-    /* QP numbers are reused, so each link counts packets from a new start: stray ones miss. */
+    /* QP numbers are reused, so a random first PSN keeps out an old connection's packets. */
     uint32_t first_packet = (conn->own.nonce ^ conn->peer.nonce) & 0xffffff;
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
                                .path_mtu = (enum ibv_mtu)(__builtin_ctz(conn->mtu) - 7),

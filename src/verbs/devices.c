@@ -10,7 +10,7 @@ enum {
 
 static void describe_rate(const struct ibv_port_attr *attr, rb_port_info *info)
 {
-    /* Both fields are one bit. A lane's rate is after its line coding. */
+    /* Width and speed each have one bit set. A lane's rate is after its line coding. */
     static const uint32_t lanes[] = {1, 4, 8, 12, 2};
     static const struct {
         const char *name;

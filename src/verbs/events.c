@@ -1,7 +1,7 @@
 /* What happens to a port while it is in use: asynchronous events, and changes of address. */
 #include "internal.h"
 
-/* A flap displaces a lesser event, so that it is never lost. */
+/* When the list is full, a flap replaces the last event, so that it is never lost. */
 static void add_event(rb_open_port *port, bool flap, const char *text)
 {
     for (uint32_t i = 0; i < port->event_count; i++)

@@ -37,7 +37,7 @@ bool rb_cm_find_address(rb_open_port *port, const char *device);
 bool rb_cm_open(rb_connection *conn);
 bool rb_cm_connect(rb_connection *conn, double timeout_s);
 
-/* Seven would mean "for ever": always for receiver-not-ready, and on rxe for both. */
+/* Seven retries would mean "for ever": after receiver-not-ready, and on rxe after timeouts too. */
 enum {
     RB_RETRIES = 6
 };

@@ -18,7 +18,7 @@ static struct ibv_context *open_by_name(const char *name)
     return context;
 }
 
-/* By value, since the index of a key differs among hosts. The top bit is full membership. */
+/* Chooses by value, since a key's index differs among hosts. Its top bit is full membership. */
 static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32_t slots,
                         rb_error *error)
 {
@@ -33,7 +33,7 @@ static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32
         uint32_t key = be16toh(raw), partition = key & 0x7fff, full = key >> 15;
         if (!partition || (choice->pkey != RB_NONE && partition != wanted))
             continue;
-        /* Two limited members cannot talk. Among equals the highest key, which hosts agree on. */
+        /* Two limited members cannot talk. Ties go to the highest key, so that hosts agree. */
         uint32_t score = full << 17 | (uint32_t)(partition == wanted) << 16 | key;
         if (score > best) {
             best = score;
@@ -88,7 +88,7 @@ static void raise_memlock_limit(void)
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* Empty unless the limit may be what a failure comes from. */
+/* Advice to append to an error; empty if locked memory has no limit. */
 static rb_error memlock_advice(size_t needed)
 {
     rb_error advice = {0};
