@@ -52,6 +52,7 @@ bool rb_payload_check(rb_session *session, uint64_t offset, const char *what)
         if (!rb_buffer_read(session, offset + at, found, bytes))
             return false;
         for (size_t i = memcmp(found, expected, bytes) ? 0 : bytes; i < bytes; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): make_piece wrote all these bytes */
             if (found[i] != expected[i])
                 return rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,
                                        "%s is wrong at offset %" PRIu64
