@@ -139,8 +139,9 @@ double rb_stats_bucket_value(const rb_stats *stats, size_t bucket);
 /* ---- textfile.c and hostlist.c: text that people wrote ---- */
 
 /*
- * Reads a file of at most `limit` bytes as valid UTF-8 with \n line ends and no byte order mark,
- * from UTF-8, UTF-16 or Latin-1 with any line ends. The caller frees it. NULL on failure.
+ * Reads a file of at most `limit` bytes, with \n for every line end and no byte order mark. UTF-16
+ * that has a mark becomes UTF-8; other bytes stay as they are. The caller frees it. NULL on
+ * failure.
  */
 char *rb_read_text_file(const char *path, size_t limit, rb_error *error);
 /* The same for bytes in memory. Binary data is refused. */
@@ -171,6 +172,7 @@ typedef struct {
     size_t number; /* of the line that errors name */
     rb_error *error;
     char *copy, *rest;
+    bool not_utf8; /* some bytes were not UTF-8, and the copy has '?' for each */
 } rb_lines;
 
 /* Refuses a text longer than `limit`, and then needs no closing. */
@@ -184,13 +186,10 @@ void rb_lines_close(rb_lines *lines);
  */
 char *rb_lines_next(rb_lines *lines);
 
-/* rb_fail, after "ORIGIN:LINE: ". */
-bool rb_lines_fail(const rb_lines *lines, const char *format, ...) RB_PRINTF(2, 3);
-#ifdef __clang_analyzer__
-#define rb_lines_fail(...) ((rb_lines_fail)(__VA_ARGS__), false)
-#endif
-/* Puts "ORIGIN:LINE: " before the error that is there. Always false. */
+/* Puts "ORIGIN:LINE: " before the error's text. Both always return false. */
 bool rb_lines_locate(const rb_lines *lines);
+#define rb_lines_fail(lines, ...) \
+    ((void)rb_fail((lines)->error, __VA_ARGS__), rb_lines_locate(lines))
 
 /* These cut the text in place. */
 char *rb_trim(char *text);
@@ -223,6 +222,10 @@ uint32_t rb_lookup_add_host(rb_lookup *hosts, const char *name, uint32_t index);
 uint32_t rb_lookup_find_host(const rb_lookup *hosts, const char *name);
 
 /* ---- escape.c: other people's text, kept as text. A byte that is not UTF-8 shows as '?' ---- */
+
+#define RB_NOT_UTF8 0x110000U
+/* Steps over one character and returns its code, or over one byte and returns RB_NOT_UTF8. */
+uint32_t rb_next_character(const char **text);
 
 /* With its quotes; also safe within an HTML script element. */
 void rb_put_json(FILE *out, const char *text);

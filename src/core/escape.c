@@ -4,28 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    NOT_UTF8 = 0x110000
-};
-
-/* Steps over one character, or over one byte that starts none. */
-static uint32_t next_character(const char **text)
+uint32_t rb_next_character(const char **text)
 {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)(*text)++;
     if (bytes[0] < 0x80)
         return bytes[0];
     if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return NOT_UTF8;
+        return RB_NOT_UTF8;
     unsigned more = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
     uint32_t code = bytes[0] & (0x3fU >> more);
     for (unsigned i = 1; i <= more; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
-            return NOT_UTF8;
+            return RB_NOT_UTF8;
         code = code << 6 | (bytes[i] & 0x3fU);
     }
-    if (code < least[more] || code >= NOT_UTF8 || (code >= 0xd800 && code < 0xe000))
-        return NOT_UTF8;
+    if (code < least[more] || code >= RB_NOT_UTF8 || (code >= 0xd800 && code < 0xe000))
+        return RB_NOT_UTF8;
     *text += more;
     return code;
 }
@@ -43,13 +38,13 @@ static void put(FILE *out, const char *text, const char *special, const char *co
 {
     while (*text) {
         const char *start = text;
-        uint32_t code = next_character(&text);
+        uint32_t code = rb_next_character(&text);
         const char *found = code < 0x80 ? strchr(special, (int)code) : NULL;
         if (found)
             fputs(spellings[found - special], out);
         else if (json && is_control(code))
             fprintf(out, "\\u%04x", code);
-        else if (code == NOT_UTF8 || is_control(code))
+        else if (code == RB_NOT_UTF8 || is_control(code))
             putc_unlocked('?', out);
         else
             while (start < text)
@@ -111,6 +106,6 @@ size_t rb_text_width(const char *text)
 {
     size_t width = 0;
     for (; *text; width++)
-        next_character(&text);
+        rb_next_character(&text);
     return width;
 }

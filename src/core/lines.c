@@ -1,24 +1,8 @@
+/* Hands out a text line by line, and puts the file's name and the line before each error. */
 #include "rdmabench/core.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Text pasted from a document or a web page has no-break spaces where it shows blanks. */
-static char *copy_with_plain_blanks(const char *text)
-{
-    char *copy = rb_strdup(text), *out = copy;
-    while (*text) {
-        size_t wide = text[0] == '\xc2' && text[1] == '\xa0'                        ? 2
-                      : text[0] == '\xe2' && text[1] == '\x80' && text[2] == '\xaf' ? 3
-                                                                                    : 0;
-        *out++ = (char)(wide ? ' ' : *text);
-        text += wide ? wide : 1;
-    }
-    *out = '\0';
-    return copy;
-}
 
 bool rb_lines_open(rb_lines *lines, const char *text, size_t limit, const char *origin,
                    rb_error *error)
@@ -27,7 +11,19 @@ bool rb_lines_open(rb_lines *lines, const char *text, size_t limit, const char *
     if (strnlen(text, limit + 1) > limit)
         return rb_lines_fail(lines, "the text is larger than the limit of %s",
                              rb_size_text(limit).text);
-    lines->rest = lines->copy = copy_with_plain_blanks(text);
+    char *out = lines->rest = lines->copy = rb_strdup(text);
+    while (*text) {
+        const char *start = text;
+        uint32_t code = rb_next_character(&text);
+        lines->not_utf8 |= code == RB_NOT_UTF8;
+        if (code == RB_NOT_UTF8) /* as a result file keeps it, so that both read alike */
+            *out++ = '?';
+        else if (code == 0xa0 || code == 0x202f) /* no-break spaces, as pasted from a document */
+            *out++ = ' ';
+        else
+            out = mempcpy(out, start, (size_t)(text - start));
+    }
+    *out = '\0';
     return true;
 }
 
@@ -47,19 +43,11 @@ char *rb_lines_next(rb_lines *lines)
     return NULL;
 }
 
-bool(rb_lines_fail)(const rb_lines *lines, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(lines->error->text, sizeof lines->error->text, format, arguments);
-    va_end(arguments);
-    return rb_lines_locate(lines);
-}
-
 bool rb_lines_locate(const rb_lines *lines)
 {
-    return rb_fail(lines->error, "%s:%zu: %s", lines->origin, RB_MAX(lines->number, 1),
-                   lines->error->text);
+    const char *advice = " (the file has bytes that are not UTF-8, read as '?': save it as UTF-8)";
+    return rb_fail(lines->error, "%s:%zu: %s%s", lines->origin, RB_MAX(lines->number, 1),
+                   lines->error->text, lines->not_utf8 ? advice : "");
 }
 
 char *rb_trim(char *text)

@@ -28,6 +28,9 @@ bool rb_slurm_add_hosts(rb_slurm_tree *tree, const char *list)
     rb_attachment cable = {.device = "", .switch_index = tree->topology->switch_count - 1};
     for (size_t i = first; i < tree->hosts.count; i++) {
         cable.host = tree->hosts.names[i];
+        /* A no-break space in Latin-1 would otherwise become part of a name, which no host has. */
+        if (tree->lines->not_utf8 && strchr(cable.host, '?'))
+            return rb_lines_fail(tree->lines, "\"%.60s\" is not a host name", cable.host);
         if (!rb_topology_attach(tree->topology, tree->lines, cable))
             return false;
     }

@@ -30,10 +30,14 @@ static bool start_parser(yaml_parser_t *parser, const rb_lines *lines)
 static bool syntax_error(const yaml_parser_t *parser, rb_lines *lines)
 {
     lines->number = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR) /* it has an offset in place of a mark */
-        for (size_t i = 0; i < parser->problem_offset && lines->copy[i]; i++)
-            lines->number += lines->copy[i] == '\n';
-    return rb_lines_fail(lines, "bad YAML: %s", parser->problem ? parser->problem : "unreadable");
+    if (parser->error != YAML_READER_ERROR)
+        return rb_lines_fail(lines, "bad YAML: %s",
+                             parser->problem ? parser->problem : "unreadable");
+    /* For a character that it refuses, libyaml gives an offset and no line. */
+    for (size_t i = 0; i < parser->problem_offset && lines->copy[i]; i++)
+        lines->number += lines->copy[i] == '\n';
+    return rb_lines_fail(lines, "bad YAML: %s: retype this line, and save the file as UTF-8",
+                         parser->problem);
 }
 
 /* libyaml's loader takes quadratic time in depth and in references, and reads one document. */

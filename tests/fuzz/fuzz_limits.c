@@ -6,6 +6,9 @@
 
 static void check_decoding_is_final(const char *text)
 {
+    /* Bytes that followed a UTF-8 mark would, without it, be taken for the mark of UTF-16. */
+    if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
+        return;
     rb_error error;
     char *again = rb_decode_text(text, strlen(text), ORIGIN, &error);
     REQUIRE(again && !strcmp(again, text));

@@ -1,6 +1,8 @@
 /* Encodings and host lists. */
 #include "inputs.h"
 
+#include "rdmabench/judge.h"
+
 #include <unistd.h>
 
 typedef struct {
@@ -9,17 +11,15 @@ typedef struct {
 } bytes;
 #define BYTES(literal) ((bytes){literal, sizeof(literal) - 1})
 
-static void every_encoding_reads_alike(void **state)
+static void utf8_and_marked_utf16_read_alike(void **state)
 {
     (void)state;
     const bytes forms[] = {
         BYTES("1\xc2\xb5\nx\n"),
         BYTES("\xef\xbb\xbf\x31\xc2\xb5\r\nx\r\n"),
-        BYTES("1\xb5\rx\r\x1a"),
+        BYTES("1\xc2\xb5\r\xef\xbb\xbfx\r\x1a"),
         BYTES("\xff\xfe\x31\0\xb5\0\r\0\n\0x\0\n\0"),
         BYTES("\xfe\xff\0\x31\0\xb5\0\n\0x\0\n"),
-        BYTES("1\0\xb5\0\n\0x\0\n\0"),
-        BYTES("\0\x31\0\xb5\0\n\0x\0\n"),
     };
     rb_error error;
     for (size_t i = 0; i < RB_COUNT(forms); i++) {
@@ -33,6 +33,64 @@ static void every_encoding_reads_alike(void **state)
     free(astral);
 }
 
+static char *decoded(const char *text)
+{
+    rb_error error;
+    char *same = rb_decode_text(text, strlen(text), "f", &error);
+    assert_non_null(same);
+    assert_string_equal(same, text);
+    return same;
+}
+
+static void latin1_does_no_harm_in_a_comment_or_a_switch_name(void **state)
+{
+    (void)state;
+    static const char *const files[] = {
+        "# Z\xfcrich\nSwitchName=B\xfcro Nodes=a\nSwitchName=top Switches=B\xfcro\n",
+        "# Z\xfcrich\nSwitch 8 \"S-1\" # \"B\xfcro\"\n[1] \"H-2\"[1](2) # \"a mlx5_0\"\n",
+#ifdef HAVE_LIBYAML
+        "# Z\xfcrich\n- topology: t\n  tree:\n    switches:\n    - switch: B\xfcro\n      nodes: a",
+#endif
+    };
+    for (size_t i = 0; i < RB_COUNT(files); i++) {
+        rb_error error;
+        rb_topology topology;
+        char *text = decoded(files[i]);
+        assert_true(rb_topology_parse(text, "f", &topology, &error));
+        assert_string_equal(topology.switches[0].name, "B?ro");
+        assert_string_equal(topology.attachments[0].host, "a");
+        rb_topology_free(&topology);
+        free(text);
+    }
+}
+
+static void latin1_that_matters_is_refused_with_the_fix(void **state)
+{
+    (void)state;
+    static const refusal topologies[] = {
+        {"SwitchName=s Nodes=a,\xa0n[1-2]", "f:1: \"?n1\" is not a host name"},
+        {"SwitchName=B\xfcro Nodes=a\nSwitchName=B\xe4ro Nodes=b", "f:2: B?ro is defined twice"},
+#ifdef HAVE_LIBYAML
+        {"- topology: t\n  flat: true\n# \xc2\x92", "f:3: bad YAML: control characters"},
+#endif
+    };
+    rb_error error;
+    for (size_t i = 0; i < RB_COUNT(topologies); i++) {
+        rb_topology topology;
+        assert_refused(rb_topology_parse(topologies[i].text, "f", &topology, &error), &error,
+                       topologies[i]);
+        assert_contains(error.text, " as UTF-8");
+    }
+    rb_limits limits;
+    const refusal micro = {"min_bw = 1\nmax_lat = 2\xb5s", "f:2: max_lat: cannot read \"2?s\""};
+    assert_refused(rb_limits_parse(micro.text, "f", &limits, &error), &error, micro);
+    assert_contains(error.text, "not UTF-8, read as '?': save it as UTF-8");
+}
+
+#define UNMARKED                                                                  \
+    "f:1: a NUL or another control character: this is not a text file, or it is " \
+    "UTF-16 without a byte order mark: save it as UTF-8"
+
 static void what_is_not_text_is_refused(void **state)
 {
     (void)state;
@@ -42,9 +100,11 @@ static void what_is_not_text_is_refused(void **state)
     } cases[] = {
         {BYTES("min_bw = 1\nmax_lat = 2\0 ns"), "f:2: a NUL"},
         {BYTES("\x1b[1mSwitch"), "f:1: a terminal's colour codes"},
-        {BYTES("\xff\xfex\0y"), "f:1: the text begins as"},
-        {BYTES("\xff\xfe\x3d\xd8x\0"), "f:1: the text begins as"},
-        {BYTES("\xef\xbb\xbf\n\xc0\x80"), "f:2: the text begins as"},
+        {BYTES("a\rb\r\n\x1a\n"), "f:3: a NUL or another control character"},
+        {BYTES("\xff\xfex\0y"), "f:1: a broken UTF-16 character"},
+        {BYTES("\xff\xfe\r\0\n\0\x3d\xd8x\0"), "f:2: a broken UTF-16 character"},
+        {BYTES("1\0\n\0"), UNMARKED},
+        {BYTES("\0\x31\0\n"), UNMARKED},
     };
     for (size_t i = 0; i < RB_COUNT(cases); i++) {
         rb_error error;
@@ -137,7 +197,9 @@ static void a_short_name_matches_its_long_one(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_encoding_reads_alike),
+        cmocka_unit_test(utf8_and_marked_utf16_read_alike),
+        cmocka_unit_test(latin1_does_no_harm_in_a_comment_or_a_switch_name),
+        cmocka_unit_test(latin1_that_matters_is_refused_with_the_fix),
         cmocka_unit_test(what_is_not_text_is_refused),
         cmocka_unit_test(files_are_read_up_to_their_limit),
         cmocka_unit_test(host_lists_expand),
