@@ -21,7 +21,7 @@
     for (type *item = (array); (size_t)(item - (array)) < (count); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* A failure in words, written where the cause is known and printed once by the caller. */
+/* An error message. It is written where the cause is known, and printed once by a caller. */
 typedef struct {
     char text[768];
 } rb_error;
@@ -36,6 +36,7 @@ bool rb_fail(rb_error *error, const char *format, ...) RB_PRINTF(2, 3);
 void *rb_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *rb_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 char *rb_strdup(const char *text) __attribute__((returns_nonnull));
+void *rb_allocated(void *memory) __attribute__((returns_nonnull)); /* checks another allocator */
 
 /* Makes room for item `count` of an array that only ever grew this way, and zeroes the item. */
 static inline void *rb_grow(void *array, size_t count, size_t size)
@@ -75,8 +76,10 @@ typedef struct {
     char text[224];
 } rb_label;
 
-/* ---- units.c: numbers as people type and read them. A parser takes all the text or none ---- */
+/* ---- units.c: numbers as people type and read them. rb_parse_* must match the whole text ---- */
 
+/* Reads the digits that begin a text. Returns what follows, or NULL for none or too many. */
+const char *rb_skip_count(const char *text, int base, uint64_t *count);
 /* Decimal, or hexadecimal after 0x. */
 bool rb_parse_count(const char *text, uint64_t *count);
 /* 4096, 64k, 64KiB, 1M: every suffix is 1024-based. */
@@ -102,7 +105,7 @@ float rb_figure(double value);
 
 /* ---- quantile.c: each reorders its values, none of which may be NAN ---- */
 
-/* The value that `rank` others precede. */
+/* The value that sorting would put at index `rank`. None before it is larger afterwards. */
 float rb_select(float *values, size_t count, size_t rank);
 /* Rounds towards the lower value; NAN if there are none. */
 float rb_lower_quantile(float *values, size_t count, double quantile);
@@ -118,8 +121,8 @@ enum {
 
 typedef struct {
     uint64_t count, min, max;
-    long double sum, squares; /* of each sample less `origin`, which keeps the variance exact */
-    uint64_t origin;
+    long double sum, squares; /* of each sample minus `origin`, to keep the variance exact */
+    uint64_t origin;          /* the first sample */
     uint64_t buckets[RB_STATS_BUCKETS];
 } rb_stats;
 
@@ -133,7 +136,7 @@ double rb_stats_stdev(const rb_stats *stats);
 double rb_stats_quantile(const rb_stats *stats, double quantile);
 /* Half the width of the median's 95% interval, as a share of the median; NAN below 6 samples. */
 double rb_stats_median_interval(const rb_stats *stats);
-/* The value that stands for a bucket's samples. */
+/* The middle of a bucket, kept between the smallest and the largest sample. */
 double rb_stats_bucket_value(const rb_stats *stats, size_t bucket);
 
 /* ---- textfile.c and hostlist.c: text that people wrote ---- */
@@ -175,7 +178,7 @@ typedef struct {
     bool not_utf8; /* some bytes were not UTF-8, and the copy has '?' for each */
 } rb_lines;
 
-/* Refuses a text longer than `limit`, and then needs no closing. */
+/* Copies the text. If it is longer than `limit`, this fails and there is nothing to close. */
 bool rb_lines_open(rb_lines *lines, const char *text, size_t limit, const char *origin,
                    rb_error *error);
 void rb_lines_close(rb_lines *lines);
@@ -197,31 +200,30 @@ char *rb_without_comment(char *line);
 /* Takes the next word off the text; "" at its end. */
 char *rb_next_word(char **text, const char *separators);
 
-/* ---- lookup.c: from names to indices in constant time, whatever the letter case ---- */
+/* ---- lookup.c: tables from names to indices, which ignore letter case ---- */
 
 #define RB_AMBIGUOUS (RB_NONE - 1) /* several indices fit */
 
-/* From keys to indices; start from {0}. */
+/* Start from {0}. */
 typedef struct {
-    struct rb_lookup_entry *entries;
-    size_t count, capacity;
+    void *root; /* NULL while the table is empty */
 } rb_lookup;
 
-/* Keys are formatted, and hold at most one name of RB_MAX_NAME_BYTES beside some numbers. */
+/* A key is made as by printf. It has room for one name of RB_MAX_NAME_BYTES and some numbers. */
 uint32_t rb_lookup_get(const rb_lookup *table, const char *format, ...) RB_PRINTF(2, 3);
-/* The key's index, RB_NONE if it is new, to be read or set before the table is used again. */
+/* Where the key's index is kept, for the caller to read or set. A new key's is RB_NONE. */
 uint32_t *rb_lookup_slot(rb_lookup *table, const char *format, ...) RB_PRINTF(2, 3);
 void rb_lookup_free(rb_lookup *table);
 
 /* Sets a slot, or makes it RB_AMBIGUOUS if it holds another index. */
 void rb_lookup_claim(uint32_t *slot, uint32_t index);
 
-/* For a table of hosts alone. Returns the index that the name has: `index`, if it is new. */
+/* These need a table that holds only hosts. A known name keeps its index, which is returned. */
 uint32_t rb_lookup_add_host(rb_lookup *hosts, const char *name, uint32_t index);
-/* The host of just that name, else the one that rb_same_host accepts, RB_AMBIGUOUS or RB_NONE. */
+/* Tries the exact name, then matches as rb_same_host does. May give RB_AMBIGUOUS or RB_NONE. */
 uint32_t rb_lookup_find_host(const rb_lookup *hosts, const char *name);
 
-/* ---- escape.c: other people's text, kept as text. A byte that is not UTF-8 shows as '?' ---- */
+/* ---- escape.c: writes untrusted text safely. A byte that is not UTF-8 shows as '?' ---- */
 
 #define RB_NOT_UTF8 0x110000U
 /* Steps over one character and returns its code, or over one byte and returns RB_NOT_UTF8. */
@@ -236,7 +238,7 @@ void rb_put_markup(FILE *out, const char *text); /* XML or HTML, content or attr
 void rb_put_csv(FILE *out, const char *text);    /* one cell, and never a formula */
 void rb_put_label(FILE *out, const char *text);  /* a Prometheus label's value */
 
-/* Prints a line for a terminal: rb_put_plain, less trailing blanks, and a line end. */
+/* Prints a line for a terminal: as rb_put_plain does, without trailing blanks. */
 void rb_say(FILE *out, const char *format, ...) RB_PRINTF(2, 3);
 
 /* The number of characters that rb_put_plain prints. */
@@ -311,7 +313,7 @@ typedef struct {
 
 /* The settings that a measurement really ran with. Zero it before filling it in. */
 typedef struct {
-    uint64_t size; /* below the step's where a slow link cut the ramp short */
+    uint64_t size; /* less than the step's if a slow link left no time to reach it */
     uint32_t mtu, qps, tx_depth, rx_depth, post_list, signal_every, inline_size, outstanding_reads;
     uint32_t service_level, traffic_class, pkey;
     char method[16];     /* how arrival was proven; only equal methods are comparable */
@@ -327,22 +329,22 @@ typedef struct {
 typedef struct {
     uint32_t src, dst;
     uint32_t round;  /* index into the result's rounds */
-    uint32_t detail; /* index into details, the failure in words; or RB_NONE */
+    uint32_t detail; /* index of the error message in the result's details, or RB_NONE */
     uint64_t samples;
     uint16_t status; /* an rb_status */
     uint16_t setup;  /* index into setups, or RB_NO_SETUP */
     float min_us, median_us, mean_us, p99_us, p999_us, max_us, stdev_us;
-    float gbit_s, worst_gbit_s; /* the whole, and its worst hundredth */
+    float gbit_s, worst_gbit_s; /* over the whole time, and in its slowest hundredth */
     float interval_pct;         /* half the 95% interval of median_us or gbit_s */
     float lost_pct;             /* UC and UD only */
-    float off_cpu_pct;          /* of the timed time, a polling rank was not running */
+    float off_cpu_pct;          /* the share of the time for which a polling rank was not running */
 } rb_cell;
 #define RB_NO_SETUP UINT16_MAX
 
 typedef enum {
     RB_PLAIN,
-    RB_LOADED, /* latency while others stream; the plain step of that test and size is its quiet */
-    RB_LOAD,   /* that streaming: recorded, and no measure of a port */
+    RB_LOADED, /* latency while others stream, to compare with the plain step of that size */
+    RB_LOAD,   /* the streams that make that load; recorded, but no port is judged by them */
 } rb_role;
 extern const char *const rb_role_names[];
 
@@ -355,7 +357,7 @@ enum {
 /* What measuring one pair yields. */
 typedef struct {
     rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
-    rb_setup setup;   /* size 0: it never got that far */
+    rb_setup setup;   /* its size is 0 if the pair failed before it was set up */
     rb_error detail;
     uint64_t histogram[RB_HISTOGRAM_BINS];
 } rb_outcome;

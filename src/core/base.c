@@ -1,3 +1,4 @@
+/* Error messages, allocation that cannot fail, growing strings and seeded random numbers. */
 #include "rdmabench/core.h"
 
 #include <stdarg.h>
@@ -24,7 +25,7 @@ void rb_format(char *buffer, size_t size, const char *format, ...)
     va_end(arguments);
 }
 
-static void *checked(void *memory)
+void *rb_allocated(void *memory)
 {
     if (!memory) {
         fputs("rdmabench: out of memory\n", stderr);
@@ -35,17 +36,17 @@ static void *checked(void *memory)
 
 void *rb_alloc(size_t count, size_t size)
 {
-    return checked(calloc(RB_MAX(count, 1), RB_MAX(size, 1)));
+    return rb_allocated(calloc(RB_MAX(count, 1), RB_MAX(size, 1)));
 }
 
 char *rb_strdup(const char *text)
 {
-    return checked(strdup(text));
+    return rb_allocated(strdup(text));
 }
 
 void *rb_resize(void *array, size_t count, size_t size)
 {
-    return checked(reallocarray(array, count, size));
+    return rb_allocated(reallocarray(array, count, size));
 }
 
 void rb_text_add(rb_text *text, const char *format, ...)
@@ -59,7 +60,7 @@ void rb_text_add(rb_text *text, const char *format, ...)
     size_t needed = text->length + (size_t)length + 1;
     if (needed > text->capacity) {
         text->capacity = 2 * needed;
-        text->data = checked(realloc(text->data, text->capacity));
+        text->data = rb_allocated(realloc(text->data, text->capacity));
     }
     va_start(arguments, format);
     vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);

@@ -1,3 +1,4 @@
+/* Writes JSON to a stream, one value at a time. */
 #include "rdmabench/core.h"
 
 #include <inttypes.h>

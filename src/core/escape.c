@@ -1,3 +1,4 @@
+/* Escapes text from hosts and files, so that it is safe in each output format. */
 #include "rdmabench/core.h"
 
 #include <stdarg.h>
@@ -25,14 +26,14 @@ uint32_t rb_next_character(const char **text)
     return code;
 }
 
-/* Also what turns a line's direction round, and the two characters that XML forbids. */
+/* This includes the marks that reverse the direction of text, and two that XML forbids. */
 static bool is_control(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
-/* Each character of `special` gives way to its entry in `spellings`. */
+/* Writes the text, with each character of `special` replaced by its entry in `spellings`. */
 static void put(FILE *out, const char *text, const char *special, const char *const *spellings,
                 bool json)
 {
@@ -93,8 +94,7 @@ void rb_say(FILE *out, const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&line, format, arguments);
     va_end(arguments);
-    if (length < 0)
-        abort(); /* the heap is exhausted, as in rb_alloc */
+    line = rb_allocated(length < 0 ? NULL : line);
     while (length && line[length - 1] == ' ')
         line[--length] = '\0';
     rb_put_plain(out, line);

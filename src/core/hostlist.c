@@ -1,4 +1,4 @@
-/* Host names, and Slurm's lists of them. */
+/* Expands Slurm's host lists, and compares host names. */
 #include "rdmabench/core.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #define MAX_DIGITS 18
 
 typedef struct {
-    char name[RB_MAX_NAME_BYTES + 1]; /* being put together */
+    char name[RB_MAX_NAME_BYTES + 1]; /* the name that is being built */
     const char *next;                 /* what follows the expression just expanded */
     rb_names *names;
     rb_error *error;
@@ -36,37 +36,25 @@ static bool append(expansion *state, size_t *length, const char *part, size_t si
     return true;
 }
 
-/* Returns the number of digits; 0 if this is no number. */
-static int read_number(const char **text, uint64_t *number)
-{
-    size_t digits = strspn(*text, "0123456789");
-    if (!digits || digits > MAX_DIGITS)
-        return 0;
-    *number = strtoull(*text, NULL, 10);
-    *text += digits;
-    return (int)digits;
-}
-
 /* Reads "7" or "01-04", and stops at the comma or bracket after it. */
 static bool read_range(const char **text, range *numbers, rb_error *error)
 {
-    *text += **text == ' ';
-    numbers->width = read_number(text, &numbers->low);
+    const char *start = *text + (**text == ' ');
+    size_t width = strspn(start, RB_DIGITS);
+    *text = rb_skip_count(start, 10, &numbers->low);
     numbers->high = numbers->low;
-    bool whole = numbers->width > 0;
-    if (whole && **text == '-') {
-        ++*text;
-        whole = read_number(text, &numbers->high) > 0;
-    }
-    if (!whole || (**text != ',' && **text != ']'))
+    if (*text && **text == '-')
+        *text = rb_skip_count(*text + 1, 10, &numbers->high);
+    if (!*text || width > MAX_DIGITS || (**text != ',' && **text != ']'))
         return rb_fail(error, "brackets hold numbers and ranges, as in [01-04,7]");
+    numbers->width = (int)width;
     if (numbers->high < numbers->low)
         return rb_fail(error, "the range %" PRIu64 "-%" PRIu64 " runs backwards", numbers->low,
                        numbers->high);
     return numbers->high - numbers->low < RB_MAX_NAMES || too_many(error);
 }
 
-/* Adds every ending that `text` gives the first `length` bytes of the name. */
+/* The name's first `length` bytes are settled. Adds a name for each way to expand the rest. */
 static bool expand(expansion *state, const char *text, size_t length)
 {
     size_t plain = strcspn(text, SEPARATORS "[]=;\"\\");
@@ -90,7 +78,7 @@ static bool expand(expansion *state, const char *text, size_t length)
         if (!read_range(&text, &numbers, state->error))
             return false;
         for (uint64_t number = numbers.low; number <= numbers.high; number++) {
-            char digits[MAX_DIGITS + 1];
+            char digits[MAX_DIGITS + 2]; /* a range may end a digit longer than it begins */
             size_t longer = length;
             RB_SET(digits, "%0*" PRIu64, numbers.width, number);
             if (!append(state, &longer, digits, strlen(digits)) ||

@@ -1,3 +1,4 @@
+/* The names of statuses, transports and kinds of test, and blank measurements. */
 #include "rdmabench/core.h"
 
 #include <math.h>

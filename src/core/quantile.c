@@ -22,7 +22,7 @@ RB_INLINE size_t partition(float *values, size_t count, float pivot, bool or_equ
 float rb_select(float *values, size_t count, size_t rank)
 {
     for (uint64_t state = count;;) {
-        /* The like rank of a random sample is a pivot close to the answer, which saves passes. */
+        /* The same quantile of a random sample is a pivot near the answer, which saves passes. */
         float sample[255];
         size_t size = RB_MIN(count / 64 + 1, RB_COUNT(sample));
         for (size_t i = 0; i < size; i++)

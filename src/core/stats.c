@@ -1,3 +1,4 @@
+/* Mean, deviation and percentiles of any number of samples, from a histogram of fixed size. */
 #include "rdmabench/core.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ void rb_stats_reset(rb_stats *stats)
     stats->min = UINT64_MAX;
 }
 
-/* Exact below 2 * STEPS; above, the top bits of the value and how far they were shifted. */
+/* Small values have a bucket each. Larger ones share by their top bits, like floating point. */
 static size_t bucket_of(uint64_t value)
 {
     if (value < (uint64_t)2 * STEPS)
@@ -66,7 +67,7 @@ double rb_stats_stdev(const rb_stats *stats)
     return sqrt(fmax(0, (double)(spread / (stats->count - 1))));
 }
 
-/* The sample that is `rank`th smallest, from 1. */
+/* The value of the `rank`th smallest sample, counted from 1. */
 static double at_rank(const rb_stats *stats, double rank)
 {
     uint64_t seen = 0;
@@ -88,7 +89,7 @@ double rb_stats_quantile(const rb_stats *stats, double quantile)
     return at_rank(stats, rank);
 }
 
-/* From order statistics, which assumes nothing about the distribution. */
+/* The interval lies between two ranks, so it assumes nothing about the distribution. */
 double rb_stats_median_interval(const rb_stats *stats)
 {
     if (stats->count < 6)

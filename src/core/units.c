@@ -1,3 +1,4 @@
+/* Reads and prints counts, sizes and times. */
 #include "rdmabench/core.h"
 
 #include <ctype.h>
@@ -11,10 +12,9 @@
 
 static const char *const size_units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
 
-/* Returns what follows the number, or NULL. */
-static const char *leading_count(const char *text, int base, uint64_t *count)
+const char *rb_skip_count(const char *text, int base, uint64_t *count)
 {
-    if (!isdigit((unsigned char)*text))
+    if (!(base == 16 ? isxdigit : isdigit)((unsigned char)*text))
         return NULL;
     char *rest;
     errno = 0;
@@ -24,13 +24,13 @@ static const char *leading_count(const char *text, int base, uint64_t *count)
 
 bool rb_parse_count(const char *text, uint64_t *count)
 {
-    const char *rest = leading_count(text, strncasecmp(text, "0x", 2) ? 10 : 16, count);
+    const char *rest = rb_skip_count(text, strncasecmp(text, "0x", 2) ? 10 : 16, count);
     return rest && !*rest;
 }
 
 bool rb_parse_size(const char *text, uint64_t *bytes)
 {
-    const char *rest = leading_count(text, 10, bytes);
+    const char *rest = rb_skip_count(text, 10, bytes);
     if (!rest)
         return false;
     rest += strspn(rest, " ");
@@ -54,7 +54,7 @@ bool rb_parse_time(const char *text, double bare_unit_s, double *seconds)
                  {"m", 60},    {"min", 60},  {"h", 3600},  {"d", 86400}};
     char *rest;
     double value = strtod(text, &rest);
-    if (rest == text || rest != text + strspn(text, "0123456789."))
+    if (rest == text || rest != text + strspn(text, RB_DIGITS "."))
         return false;
     rest += strspn(rest, " ");
     double unit = *rest ? NAN : bare_unit_s;

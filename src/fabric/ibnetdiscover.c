@@ -1,4 +1,4 @@
-/* The output of ibnetdiscover: a record a node, or with -p a line a port. */
+/* Reads the output of ibnetdiscover: a record for each node or, with -p, a line for each port. */
 #include "formats.h"
 
 #include <ctype.h>
@@ -27,10 +27,10 @@ typedef struct {
     rb_lines *lines;
     rb_topology *topology;
     rb_lookup switches; /* by GUID */
-    rb_lookup taken;    /* from a switch's port to what `far_ends` has there */
+    rb_lookup taken;    /* from a switch's port to the cable's other end, in `far_ends` */
     cable_end *far_ends;
     uint32_t far_end_count;
-    cable_end node; /* whose record this is */
+    cable_end node; /* the node whose record is being read */
     bool any_cable;
 } reader;
 
@@ -46,13 +46,9 @@ static bool take(char **at, const char *word)
 
 static bool take_number(char **at, int base, uint64_t *number)
 {
-    take(at, base == 16 ? "0x" : "");
-    size_t digits = strspn(*at, base == 16 ? RB_DIGITS "abcdefABCDEF" : RB_DIGITS);
-    if (!digits || digits > 16)
-        return false;
-    *number = strtoull(*at, NULL, base);
-    *at += digits;
-    return true;
+    const char *end = rb_skip_count(*at + strspn(*at, RB_BLANKS), base, number);
+    *at += end ? end - *at : 0;
+    return end != NULL;
 }
 
 static bool take_port(char **at, uint32_t *port)
@@ -72,15 +68,15 @@ static node_kind take_kind(char **at, const char *a_switch, const char *adapter,
                                : NO_NODE;
 }
 
-/* "S-0002c90200400000", with its quotes. */
+/* Reads a node's kind and GUID, such as "S-0002c90200400000", with the quotes. */
 static bool take_node(char **at, cable_end *end)
 {
     end->kind = take_kind(at, "\"S-", "\"H-", "\"R-");
     return end->kind && take_number(at, 16, &end->guid) && take(at, "\"");
 }
 
-/* [7], then perhaps a chassis's [ext 3], and an adapter's (port GUID). */
-static bool take_socket(char **at, cable_end *end)
+/* Reads "[7]". On a chassis "[ext 3]" may follow, and on an adapter "(PORT GUID)" must. */
+static bool take_port_id(char **at, cable_end *end)
 {
     uint64_t number;
     if (!take(at, "[") || !take_port(at, &end->port) || !take(at, "]"))
@@ -92,7 +88,7 @@ static bool take_socket(char **at, cable_end *end)
     return take(at, "(") && take_number(at, 16, &end->guid) && take(at, ")");
 }
 
-/* The description in the comment that ends a line, which may itself hold quotes and '#'. */
+/* Reads the description in the comment that ends a line, which may itself hold quotes and '#'. */
 static bool take_comment(char **at, cable_end *end)
 {
     end->description = "";
@@ -133,8 +129,9 @@ static bool find_switch(reader *in, const cable_end *end, uint32_t *index)
     return true;
 }
 
-/* Every cable is listed from both of its ends, and the two must agree. */
-static bool plug(reader *in, uint32_t index, uint32_t port, const cable_end *far, bool *known)
+/* Every cable is listed from both of its ends, which must agree. `known` is set the second time. */
+static bool record_port(reader *in, uint32_t index, uint32_t port, const cable_end *far,
+                        bool *known)
 {
     uint32_t *slot = rb_lookup_slot(&in->taken, "%u %u", index, port);
     *known = *slot != RB_NONE;
@@ -148,11 +145,11 @@ static bool plug(reader *in, uint32_t index, uint32_t port, const cable_end *far
                          port, in->topology->switches[index].name);
 }
 
-/* A host describes its adapter as "HOST DEVICE"; until it does, the vendor's words stand there. */
+/* A host sets its adapter's description to "HOST DEVICE". Until then it is the vendor's text. */
 static bool attach(reader *in, uint32_t index, uint32_t port, const cable_end *adapter)
 {
     if (strcasestr(adapter->description, "Aggregation Node"))
-        return true;
+        return true; /* part of a SHARP switch, and no host */
     char words[RB_MAX_NAME_BYTES + 1], *rest = words;
     RB_SET(words, "%s", adapter->description);
     rb_attachment cable = {
@@ -172,13 +169,13 @@ static bool add_cable(reader *in, const cable_end *one, const cable_end *other)
         return true;
     rb_switch_link link = {.a_port = near->port, .b_port = far->port};
     bool known;
-    if (!find_switch(in, near, &link.a) || !plug(in, link.a, near->port, far, &known))
+    if (!find_switch(in, near, &link.a) || !record_port(in, link.a, near->port, far, &known))
         return false;
     if (known || far->kind == ROUTER)
         return true;
     if (far->kind == ADAPTER)
         return attach(in, link.a, near->port, far);
-    if (!find_switch(in, far, &link.b) || !plug(in, link.b, far->port, near, &known))
+    if (!find_switch(in, far, &link.b) || !record_port(in, link.b, far->port, near, &known))
         return false;
     /* A cable from a switch to itself carries no traffic. */
     return link.a == link.b || rb_topology_add_link(in->topology, in->lines, link);
@@ -189,14 +186,14 @@ static bool read_cable(reader *in, char *at)
     cable_end near = in->node, far = {0};
     if (!near.kind)
         return rb_lines_fail(in->lines, "this port belongs to no Switch, Ca or Rt line");
-    if (!take_socket(&at, &near) || !take_node(&at, &far) || !take_socket(&at, &far) ||
+    if (!take_port_id(&at, &near) || !take_node(&at, &far) || !take_port_id(&at, &far) ||
         !take_comment(&at, &far))
         return rb_lines_fail(in->lines, "damaged port line: expected the like of "
                                         "[1] \"H-GUID\"[1](GUID) # \"description\"");
     return add_cable(in, &near, &far);
 }
 
-/* What follows "Switch", "Ca" or "Rt". */
+/* Reads what follows "Switch", "Ca" or "Rt". */
 static bool read_node(reader *in, char *at, node_kind kind)
 {
     uint32_t ports, index;
@@ -207,7 +204,7 @@ static bool read_node(reader *in, char *at, node_kind kind)
     return kind != SWITCH || find_switch(in, &in->node, &index);
 }
 
-/* The LID, port and GUID that follow "SW", "CA" or "RT". */
+/* Reads the LID, port and GUID that follow "SW", "CA" or "RT". */
 static bool take_listed_end(char **at, cable_end *end)
 {
     uint64_t lid;
@@ -215,7 +212,7 @@ static bool take_listed_end(char **at, cable_end *end)
            take_number(at, 16, &end->guid);
 }
 
-/* ( 'near' - 'far' ) */
+/* Reads ( 'near' - 'far' ), where either description may itself hold a quote. */
 static bool take_descriptions(char **at, cable_end *near, cable_end *far)
 {
     if (!take(at, "(") || !take(at, "'"))
@@ -249,7 +246,7 @@ static bool read_listed_port(reader *in, char *at, node_kind kind)
                                     "CA 4 1 GUID 4x EDR - SW 2 7 GUID ( 'host' - 'switch' )");
 }
 
-/* The lines between records. */
+/* Whether this is one of the lines between records, which name no cable. */
 static bool is_heading(char *line)
 {
     static const char *const starts[] = {
@@ -298,7 +295,7 @@ static void make_names_unique(rb_topology *topology)
     rb_lookup_free(&names);
 }
 
-bool rb_read_ibnetdiscover(rb_lines *lines, rb_topology *topology)
+static bool read_file(rb_lines *lines, rb_topology *topology)
 {
     reader in = {.lines = lines, .topology = topology};
     bool ok = true;
@@ -313,3 +310,7 @@ bool rb_read_ibnetdiscover(rb_lines *lines, rb_topology *topology)
     free(in.far_ends);
     return ok;
 }
+
+const rb_topology_format rb_ibnetdiscover_format = {
+    "ibnetdiscover output", (const char *const[]){"vendid", "Switch", "Ca", "SW", "RT", NULL},
+    read_file};

@@ -1,4 +1,4 @@
-/* Slurm's topology.conf. */
+/* Reads Slurm's topology.conf. */
 #include "formats.h"
 
 #include <stdlib.h>
@@ -29,14 +29,14 @@ static char *whole_line(rb_lines *lines, char *line)
         rb_text_add(&whole, "%.*s", (int)(length - continued), line);
         if (!continued)
             break;
-        /* Lines come trimmed, but an indent is all that parts "a\" from " Nodes=b". */
+        /* The next line will come trimmed, but its indent may be all that separates two words. */
         if (lines->rest && strspn(lines->rest, RB_BLANKS))
             rb_text_add(&whole, " ");
     }
     return rb_text_take(&whole);
 }
 
-/* A value ends at its closing quote, or at a blank that neither brackets nor a comma carry over. */
+/* A value ends at its closing quote, or at a blank that is not in brackets or after a comma. */
 static char *take_value(char **at)
 {
     char *value = *at + strspn(*at, RB_BLANKS), *end = value;
@@ -108,7 +108,7 @@ static bool read_line(rb_slurm_tree *tree, char *line)
            (!values[SWITCHES] || rb_slurm_add_children(tree, values[SWITCHES]));
 }
 
-bool rb_read_topology_conf(rb_lines *lines, rb_topology *topology)
+static bool read_file(rb_lines *lines, rb_topology *topology)
 {
     rb_slurm_tree tree = {.lines = lines, .topology = topology};
     bool ok = true;
@@ -116,12 +116,16 @@ bool rb_read_topology_conf(rb_lines *lines, rb_topology *topology)
         size_t first = lines->number;
         char *line = whole_line(lines, start);
         size_t last = lines->number;
-        lines->number = first;
+        lines->number = first; /* errors name the first of the joined lines */
         ok = read_line(&tree, line);
         lines->number = last;
         free(line);
     }
-    ok = ok && rb_slurm_link(&tree);
-    rb_slurm_free(&tree);
-    return ok;
+    return rb_slurm_finish(&tree, ok);
 }
+
+const rb_topology_format rb_slurm_conf_format = {
+    "topology.conf",
+    (const char *const[]){"SwitchName", "Switches", "BlockName", "BlockSizes", "RingName", "Nodes",
+                          "Include", NULL},
+    read_file};

@@ -1,4 +1,4 @@
-/* What topology.conf and topology.yaml both describe: switches, their hosts and their children. */
+/* Builds the tree of switches and hosts that both topology.conf and topology.yaml describe. */
 #include "formats.h"
 
 #include <stdlib.h>
@@ -63,22 +63,18 @@ static bool link_child(rb_slurm_tree *tree, rb_lookup *linked, uint32_t parent, 
                                 (rb_switch_link){.a = parent, .b = child});
 }
 
-bool rb_slurm_link(rb_slurm_tree *tree)
+bool rb_slurm_finish(rb_slurm_tree *tree, bool ok)
 {
     rb_lookup linked = {0};
-    bool ok = true;
     for (size_t i = 0; ok && i < tree->children.count; i++) {
         tree->lines->number = tree->mentions[i].line;
         ok = link_child(tree, &linked, tree->mentions[i].parent, tree->children.names[i]);
     }
+    ok = ok && (tree->hosts.count || rb_lines_fail(tree->lines, "the topology lists no node"));
     rb_lookup_free(&linked);
-    return ok && (tree->hosts.count || rb_lines_fail(tree->lines, "the topology lists no node"));
-}
-
-void rb_slurm_free(rb_slurm_tree *tree)
-{
     rb_lookup_free(&tree->switches);
     rb_names_free(&tree->hosts);
     rb_names_free(&tree->children);
     free(tree->mentions);
+    return ok;
 }

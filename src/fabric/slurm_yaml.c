@@ -1,4 +1,4 @@
-/* Slurm's topology.yaml: a list of topologies, of which the cluster's default is read. */
+/* Reads Slurm's topology.yaml, which lists topologies: the cluster's default is the one used. */
 #include "formats.h"
 
 #ifdef HAVE_LIBYAML
@@ -19,14 +19,6 @@ typedef struct {
     rb_slurm_tree tree;
 } reader;
 
-static bool start_parser(yaml_parser_t *parser, const rb_lines *lines)
-{
-    if (!yaml_parser_initialize(parser))
-        return rb_lines_fail(lines, "out of memory");
-    yaml_parser_set_input_string(parser, (const unsigned char *)lines->copy, strlen(lines->copy));
-    return true;
-}
-
 static bool syntax_error(const yaml_parser_t *parser, rb_lines *lines)
 {
     lines->number = parser->problem_mark.line + 1;
@@ -40,7 +32,7 @@ static bool syntax_error(const yaml_parser_t *parser, rb_lines *lines)
                          parser->problem);
 }
 
-/* libyaml's loader takes quadratic time in depth and in references, and reads one document. */
+/* Refuses what libyaml would load in quadratic time, and a second document, which it ignores. */
 static bool check_tokens(yaml_parser_t *parser, rb_lines *lines)
 {
     int depth = 0, references = 0;
@@ -75,16 +67,15 @@ static bool check_tokens(yaml_parser_t *parser, rb_lines *lines)
     return rb_lines_fail(lines, "more than the limit of %d YAML tokens", MAX_TOKENS);
 }
 
-static bool load(reader *in)
+/* One pass over the text: the check of its tokens, or else the loading of the document. */
+static bool run_parser(rb_lines *lines, yaml_document_t *document)
 {
     yaml_parser_t parser;
-    if (!start_parser(&parser, in->lines))
-        return false;
-    bool ok = check_tokens(&parser, in->lines);
-    yaml_parser_delete(&parser);
-    if (!ok || !start_parser(&parser, in->lines))
-        return false;
-    ok = yaml_parser_load(&parser, &in->document) || syntax_error(&parser, in->lines);
+    if (!yaml_parser_initialize(&parser))
+        return rb_lines_fail(lines, "out of memory");
+    yaml_parser_set_input_string(&parser, (const unsigned char *)lines->copy, strlen(lines->copy));
+    bool ok = document ? yaml_parser_load(&parser, document) || syntax_error(&parser, lines)
+                       : check_tokens(&parser, lines);
     yaml_parser_delete(&parser);
     return ok;
 }
@@ -149,7 +140,7 @@ static bool read_flag(reader *in, const yaml_node_t *node, bool *flag)
     return !node || rb_lines_fail(line_of(in, node), "expected true or false");
 }
 
-/* A host list, or a YAML list of them. */
+/* Reads a host list, or a YAML list of host lists. */
 static bool read_names(reader *in, const yaml_node_t *node, rb_slurm_adder *add)
 {
     if (!node)
@@ -175,17 +166,15 @@ static bool read_switches(reader *in, const yaml_node_t *body, bool blocks)
         return false;
     if (!item_count(parts[0]))
         return rb_lines_fail(line_of(in, parts[0]), "expected a list of %s", body_keys[blocks][0]);
-    for (size_t i = 0; i < item_count(parts[0]); i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < item_count(parts[0]); i++) {
         const yaml_node_t *values[3] = {0};
-        if (!read_fields(in, item(in, parts[0], i), keys[blocks], true, values))
-            return false;
-        line_of(in, values[0]);
-        if (!rb_slurm_add_switch(&in->tree, text_of(values[0])) ||
-            !read_names(in, values[1], rb_slurm_add_hosts) ||
-            !read_names(in, values[2], rb_slurm_add_children))
-            return false;
+        ok = read_fields(in, item(in, parts[0], i), keys[blocks], true, values) &&
+             line_of(in, values[0]) && rb_slurm_add_switch(&in->tree, text_of(values[0])) &&
+             read_names(in, values[1], rb_slurm_add_hosts) &&
+             read_names(in, values[2], rb_slurm_add_children);
     }
-    return rb_slurm_link(&in->tree);
+    return rb_slurm_finish(&in->tree, ok);
 }
 
 enum {
@@ -200,7 +189,7 @@ enum {
 static bool read_topology(reader *in, const yaml_node_t *entry,
                           const yaml_node_t *const fields[FIELDS])
 {
-    bool flat = fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE; /* of options */
+    bool flat = fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE; /* "flat:" with options */
     if (!flat && !read_flag(in, fields[FLAT], &flat))
         return false;
     if (flat + !!fields[TREE] + !!fields[BLOCK] != 1)
@@ -210,46 +199,43 @@ static bool read_topology(reader *in, const yaml_node_t *entry,
     return flat || read_switches(in, fields[fields[TREE] ? TREE : BLOCK], !fields[TREE]);
 }
 
-/* The first that is the cluster's default, or else the only one. */
+/* Reads the first topology that is marked as the cluster's default, or else the only one. */
 static bool read_default(reader *in)
 {
     static const char *const keys[FIELDS + 1] = {"topology", "cluster_default", "tree", "block",
                                                  "flat"};
-    const yaml_node_t *root = yaml_document_get_root_node(&in->document), *first[FIELDS] = {0};
+    const yaml_node_t *root = yaml_document_get_root_node(&in->document);
     size_t count = root ? item_count(root) : 0;
     if (!count)
         return rb_lines_fail(root ? line_of(in, root) : in->lines,
                              "expected a list whose items begin \"- topology: NAME\"");
     for (size_t i = 0; i < count; i++) {
-        const yaml_node_t *other[FIELDS] = {0}, **fields = i ? other : first;
+        const yaml_node_t *fields[FIELDS] = {0};
         bool is_default;
         /* Not strict: Slurm keeps adding scheduling options here. */
         if (!read_fields(in, item(in, root, i), keys, false, fields) ||
             !read_flag(in, fields[IS_DEFAULT], &is_default))
             return false;
-        if (is_default)
+        if (is_default || count == 1)
             return read_topology(in, item(in, root, i), fields);
     }
-    if (count > 1)
-        return rb_lines_fail(line_of(in, root),
-                             "none of the %zu topologies has \"cluster_default: true\"", count);
-    return read_topology(in, item(in, root, 0), first);
+    return rb_lines_fail(line_of(in, root),
+                         "none of the %zu topologies has \"cluster_default: true\"", count);
 }
 
-bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)
+static bool read_file(rb_lines *lines, rb_topology *topology)
 {
     reader in = {.lines = lines, .tree = {.lines = lines, .topology = topology}};
-    if (!load(&in))
+    if (!run_parser(lines, NULL) || !run_parser(lines, &in.document))
         return false;
     bool ok = read_default(&in);
-    rb_slurm_free(&in.tree);
     yaml_document_delete(&in.document);
     return ok;
 }
 
 #else
 
-bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)
+static bool read_file(rb_lines *lines, rb_topology *topology)
 {
     (void)topology;
     rb_lines_next(lines);
@@ -258,3 +244,6 @@ bool rb_read_topology_yaml(rb_lines *lines, rb_topology *topology)
 }
 
 #endif
+
+const rb_topology_format rb_slurm_yaml_format = {
+    "topology.yaml", (const char *const[]){"-", "%YAML", "[", "topology:", NULL}, read_file};

@@ -1,4 +1,4 @@
-/* A topology's life: which format it is read from, its limits, and finding ports in it. */
+/* Reads a topology in whichever format it has, and finds the switch that a port is cabled to. */
 #include "formats.h"
 
 #include <ctype.h>
@@ -19,41 +19,6 @@ struct rb_topology_index {
     host_cables *cables;
     uint32_t host_count;
 };
-
-bool rb_topology_add_switch(rb_topology *topology, const rb_lines *lines, const char *name,
-                            uint64_t guid)
-{
-    if (topology->switch_count == RB_TOPOLOGY_MAX_SWITCHES)
-        return rb_lines_fail(lines, "more than the limit of %d switches", RB_TOPOLOGY_MAX_SWITCHES);
-    if (strlen(name) > RB_MAX_NAME_BYTES)
-        return rb_lines_fail(lines, "a name is longer than %d bytes", RB_MAX_NAME_BYTES);
-    *RB_APPEND(topology->switches, topology->switch_count) = (rb_switch){rb_strdup(name), guid};
-    return true;
-}
-
-static bool room_for_cable(const rb_topology *topology, const rb_lines *lines)
-{
-    return topology->link_count + topology->attachment_count < RB_TOPOLOGY_MAX_CABLES ||
-           rb_lines_fail(lines, "more than the limit of %d cables", RB_TOPOLOGY_MAX_CABLES);
-}
-
-bool rb_topology_add_link(rb_topology *topology, const rb_lines *lines, rb_switch_link link)
-{
-    if (!room_for_cable(topology, lines))
-        return false;
-    *RB_APPEND(topology->links, topology->link_count) = link;
-    return true;
-}
-
-bool rb_topology_attach(rb_topology *topology, const rb_lines *lines, rb_attachment attachment)
-{
-    if (!room_for_cable(topology, lines))
-        return false;
-    attachment.host = rb_strdup(attachment.host);
-    attachment.device = rb_strdup(attachment.device);
-    *RB_APPEND(topology->attachments, topology->attachment_count) = attachment;
-    return true;
-}
 
 static void index_by_name(struct rb_topology_index *index, const rb_attachment *cable, uint32_t i)
 {
@@ -102,46 +67,33 @@ const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endp
     if (found < RB_AMBIGUOUS)
         return &topology->attachments[found];
     /* A file with GUIDs maps InfiniBand: the host's Ethernet adapters are cabled elsewhere. */
-    if (index->guids.count && port->fabric != RB_INFINIBAND && !port->software)
+    if (index->guids.root && port->fabric != RB_INFINIBAND && !port->software)
         return NULL;
     const host_cables *cables = &index->cables[host];
     return cables->any_unnamed && cables->shared.switch_index != RB_AMBIGUOUS ? &cables->shared
                                                                               : NULL;
 }
 
-/* By the first line that one of the formats could begin with; NULL if there is none. */
-static rb_topology_reader *choose_reader(const char *text)
-{
-    static const struct {
-        const char *start;
-        rb_topology_reader *read;
-    } formats[] = {
-        {"SwitchName", rb_read_topology_conf}, {"Switches", rb_read_topology_conf},
-        {"BlockName", rb_read_topology_conf},  {"BlockSizes", rb_read_topology_conf},
-        {"RingName", rb_read_topology_conf},   {"Nodes", rb_read_topology_conf},
-        {"Include", rb_read_topology_conf},    {"-", rb_read_topology_yaml},
-        {"%YAML", rb_read_topology_yaml},      {"[", rb_read_topology_yaml},
-        {"topology:", rb_read_topology_yaml},  {"vendid", rb_read_ibnetdiscover},
-        {"Switch", rb_read_ibnetdiscover},     {"Ca", rb_read_ibnetdiscover},
-        {"SW", rb_read_ibnetdiscover},         {"RT", rb_read_ibnetdiscover},
-    };
-    for (; *text; text += strcspn(text, "\n")) {
-        text += strspn(text, RB_BLANKS "\n");
-        for (size_t i = 0; i < RB_COUNT(formats); i++) {
-            size_t length = strlen(formats[i].start);
-            if (!strncasecmp(text, formats[i].start, length) &&
-                !isalpha((unsigned char)text[length]))
-                return formats[i].read;
-        }
-    }
-    return NULL;
-}
+#define ADDRESS_OF(format) &(format),
+static const rb_topology_format *const formats[] = {RB_TOPOLOGY_FORMATS(ADDRESS_OF)};
 
-static bool refuse_format(rb_lines *lines, rb_topology *topology)
+/* The first line that begins with one of a format's first words decides the format. */
+static bool read_any_format(rb_lines *lines, rb_topology *topology)
 {
-    (void)topology;
-    return rb_lines_fail(lines, "%s: expected ibnetdiscover output, topology.conf or topology.yaml",
-                         rb_lines_next(lines) ? "unknown format" : "the file is empty");
+    for (const char *text = lines->copy; *text; text += strcspn(text, "\n")) {
+        text += strspn(text, RB_BLANKS "\n");
+        for (size_t i = 0; i < RB_COUNT(formats); i++)
+            for (const char *const *word = formats[i]->first_words; *word; word++)
+                if (!strncasecmp(text, *word, strlen(*word)) &&
+                    !isalpha((unsigned char)text[strlen(*word)]))
+                    return formats[i]->read(lines, topology);
+    }
+    rb_fail(lines->error, "%s: expected %s",
+            rb_lines_next(lines) ? "unknown format" : "the file is empty", formats[0]->name);
+    for (size_t i = 1; i < RB_COUNT(formats); i++)
+        rb_fail(lines->error, "%s%s %s", lines->error->text,
+                i + 1 < RB_COUNT(formats) ? "," : " or", formats[i]->name);
+    return rb_lines_locate(lines);
 }
 
 bool rb_topology_parse(const char *text, const char *origin, rb_topology *topology, rb_error *error)
@@ -150,8 +102,7 @@ bool rb_topology_parse(const char *text, const char *origin, rb_topology *topolo
     rb_lines lines;
     if (!rb_lines_open(&lines, text, RB_TOPOLOGY_MAX_BYTES, origin, error))
         return false;
-    rb_topology_reader *read = choose_reader(lines.copy);
-    bool ok = (read ? read : refuse_format)(&lines, topology);
+    bool ok = read_any_format(&lines, topology);
     rb_lines_close(&lines);
     if (ok)
         build_index(topology);
