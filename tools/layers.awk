@@ -11,7 +11,7 @@ BEGIN {
     may_use["result"] = "fabric " may_use["fabric"]
     may_use["judge"] = "result " may_use["result"]
     may_use["report"] = "judge " may_use["judge"]
-    may_use["plan"] = "result " may_use["result"]
+    may_use["plan"] = "result fabric pair " may_use["pair"]
     may_use["comm"] = "host core"
     may_use["run"] = "comm plan judge result fabric pair " may_use["pair"]
     may_use["cli"] = "run report " may_use["run"]
@@ -21,8 +21,11 @@ BEGIN {
     only_user["yajl.h"] = "src/result/parse.c"
 }
 
-# A public header has its module's name, except the insides that benchmarks shows to pair alone.
+# A public header has its module's name, except the tables, and the insides that benchmarks shows
+# to pair alone.
 function module_of(path,    part) {
+    if (path ~ /\.def$/)
+        return path ~ /patterns/ ? "result" : "judge"
     if (path == "include/rdmabench/session.h")
         return "benchmarks"
     split(path, part, "[/.]")

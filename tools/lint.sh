@@ -6,7 +6,7 @@ set -uo pipefail
 
 build=$(cd "${1:-$(dirname "$0")/../build}" && pwd) || exit 2
 linters=("${@:2}")
-((${#linters[@]})) || linters=(format layers shell web tidy module)
+((${#linters[@]})) || linters=(format layers cycles shell web tidy module)
 cd "$(dirname "$0")/.." || exit 2
 
 # sources FIND-TEST...: found without git, which a tarball lacks.
@@ -31,6 +31,23 @@ lint_format() {
 
 lint_layers() {
     find include src benchmarks -name '*.[ch]' -exec awk -f tools/layers.awk {} +
+}
+
+# No file calls, or includes, one that calls or includes it in turn. tsort names any such circle.
+lint_cycles() {
+    local objects
+    mapfile -t objects < <(find src benchmarks -name '*.c' ! -name main.c | sed "s,^,$build/objects/,; s/c$/o/")
+    if ! ls "${objects[@]}" >/dev/null 2>&1; then
+        echo "The program is not built in $build"
+        return "$unchecked"
+    fi
+    nm -Ag "${objects[@]}" | awk '{ sub(/:.*/, "", $1) }
+        $2 == "U" { used[$1 " " $3] }
+        $2 != "U" { home[$3] = $1 }
+        END { for (use in used) if (split(use, word) && word[2] in home) print word[1], home[word[2]] }' |
+        tsort >/dev/null || return
+    grep -rHo --include='*.h' '^#include "[^"]*' include src benchmarks |
+        sed -E 's,^[^:]*/([^/:]*):.*[/"],\1 ,' | tsort >/dev/null
 }
 
 lint_shell() {

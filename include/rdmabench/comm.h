@@ -5,36 +5,55 @@
 #include "rdmabench/core.h"
 
 typedef enum {
-    RB_ORDERS,  /* from rank 0 */
-    RB_REPORTS, /* to rank 0 */
-    RB_NOTES,   /* between the two ends of a pair */
+    RB_ORDERS,  /* from the coordinator */
+    RB_REPORTS, /* to the coordinator */
+    RB_PEERS,   /* between the two ends of a pair */
+    RB_CHANNELS
 } rb_channel;
 
-/* Valid until the next one is received. */
+/* What carries bytes between ranks. Its functions are called by one thread at a time. */
+typedef struct {
+    void (*start)(uint32_t *rank, uint32_t *rank_count);
+    /* Takes over `bytes`, which come from malloc(). */
+    void (*send)(uint32_t rank, void *bytes, size_t size);
+    /* The next that has arrived, for the caller to free; or NULL. It never waits. */
+    void *(*poll)(void);
+    void (*stop)(void);
+    void (*abort)(int status); /* ends every rank; any thread may call it at any time */
+    void (*version)(char *text, size_t size);
+} rb_comm_backend;
+extern const rb_comm_backend rb_mpi_backend;
+
+/* One worker's end, for one thread. A rank's Tth worker has the address T * ranks + rank. */
+typedef struct rb_comm rb_comm;
+
+/* Returns the end of this rank's first worker. With no backend, this process is the only rank. */
+rb_comm *rb_comm_start(const rb_comm_backend *backend);
+/* Closes all of the rank's ends, once its other workers have finished. */
+void rb_comm_stop(rb_comm *comm);
+_Noreturn void rb_comm_abort(rb_comm *comm, int status);
+/* The end of another worker of the same rank. */
+rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread);
+
+uint32_t rb_comm_address(const rb_comm *comm);
+uint32_t rb_comm_rank_count(const rb_comm *comm);
+
+/*
+ * For a machine with more workers than cores, where polling would disturb those that measure:
+ * senders wake receivers through a local socket named after `name`. With `everyone` on this
+ * machine, workers then hardly poll at all.
+ */
+void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bool everyone);
+
+/* `data` is valid until this end receives the next. */
 typedef struct {
     uint32_t from;
     size_t bytes;
     const void *data;
 } rb_message;
 
-typedef struct rb_comm rb_comm;
-
-rb_comm *rb_comm_start(void);
-void rb_comm_stop(rb_comm *comm);
-_Noreturn void rb_comm_abort(int status);
-
-uint32_t rb_comm_rank(const rb_comm *comm);
-uint32_t rb_comm_size(const rb_comm *comm);
-void rb_comm_version(char *text, size_t size);
-
-/*
- * For a machine with more ranks than cores, where polling would disturb the ranks that measure:
- * senders wake receivers through a local socket named after `name`. With `everyone` on this
- * machine, ranks then hardly poll at all.
+/* The message is `head` then `body`, both copied. Between two workers, messages keep their order.
  */
-void rb_comm_share_cores(rb_comm *comm, uint64_t name, double ranks_a_core, bool everyone);
-
-/* The message is `head` then `body`, both copied. */
 void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
                   size_t head_bytes, const void *body, size_t body_bytes);
 /* `from` may be RB_NONE for anyone. False at the deadline. */

@@ -66,8 +66,29 @@ void rb_text_add(rb_text *text, const char *format, ...) RB_PRINTF(2, 3);
 /* Hands over the string, never NULL, for the caller to free. */
 char *rb_text_take(rb_text *text);
 
+/* "a, b and 5 more"; start from {0}. Ending it appends it to `text`. */
+typedef struct {
+    rb_text names;
+    size_t count;
+} rb_listing;
+void rb_listing_add(rb_listing *list, const char *name);
+void rb_listing_end(rb_listing *list, rb_text *text);
+
+static inline const char *rb_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* For qsort() on uint64_t. */
+static inline int rb_by_value(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
 /* Small seeded random numbers: the same seed gives the same plan on every machine. */
 uint64_t rb_random(uint64_t *state);
+uint64_t rb_hash(uint64_t seed, const char *text);
 uint32_t rb_random_below(uint64_t *state, uint32_t bound);
 void rb_shuffle(uint32_t *items, uint32_t count, uint64_t *state);
 

@@ -4,27 +4,106 @@
 
 #include "rdmabench/host.h"
 
+/* ---- cluster.c. These refer to each other by index. ---- */
+
+typedef struct {
+    char name[128];
+    uint32_t machine; /* dense; containers on one kernel share it, and its cores */
+    uint32_t machine_cores;
+    uint32_t port_count, first_adapter;
+} rb_host;
+
+typedef struct {
+    uint32_t host;
+    rb_adapter_info info;
+} rb_adapter;
+
+/* A port of the fabric under test, whether or not anything drives it. */
+typedef struct {
+    uint32_t host, adapter, rail;
+    uint32_t worker; /* its first, which measures its bandwidth; or RB_NONE */
+    rb_port_info info;
+} rb_port;
+
+/* An MPI process. */
+typedef struct {
+    uint32_t host, worker_count;
+} rb_rank;
+
+/* Drives one port from one core. */
+typedef struct {
+    uint32_t rank, host, port;
+    rb_placement placement;
+    char gid[48], gid_kind[24]; /* ranks that share a port may each choose their own */
+    int32_t gid_index;
+} rb_worker;
+
+/* Worker R is the first of rank R; ranks' further workers follow. Driven ports come first. */
+typedef struct {
+    rb_host *hosts;
+    rb_adapter *adapters;
+    rb_port *ports;
+    rb_rank *ranks;
+    rb_worker *workers;
+    uint32_t host_count, adapter_count, port_count, driven_count, rank_count, worker_count;
+} rb_cluster;
+
+/* Start from {0}. Each returns the new index. Add ports in the order of their first workers. */
+uint32_t rb_cluster_add_host(rb_cluster *cluster, const char *name, uint32_t machine);
+uint32_t rb_cluster_add_port(rb_cluster *cluster, uint32_t host, uint32_t rail,
+                             const rb_found_port *found);
+uint32_t rb_cluster_add_worker(rb_cluster *cluster, uint32_t rank, uint32_t host, uint32_t port);
+/* Takes in what a worker found when it opened its port. */
+void rb_cluster_update(rb_cluster *cluster, uint32_t worker, const rb_found_port *found);
+void rb_cluster_free(rb_cluster *cluster);
+
+static inline const rb_port *rb_port_of(const rb_cluster *cluster, uint32_t worker)
+{
+    return &cluster->ports[cluster->workers[worker].port];
+}
+
+static inline const rb_adapter_info *rb_adapter_of(const rb_cluster *cluster, const rb_port *port)
+{
+    return &cluster->adapters[port->adapter].info;
+}
+
+static inline bool rb_on_one_host(const rb_cluster *cluster, uint32_t worker, uint32_t other)
+{
+    return cluster->workers[worker].host == cluster->workers[other].host;
+}
+
+/* Whether two ports share a PCIe link, as a port does with itself. */
+bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
+
+/* "node17 mlx5_2 port 1" */
+rb_label rb_found_label(const char *host, const rb_port_info *port);
+rb_label rb_port_label(const rb_cluster *cluster, uint32_t port);
+rb_label rb_worker_label(const rb_cluster *cluster, uint32_t worker);
+/* Adds "a, b and 5 more", of ports or of their hosts. */
+void rb_list_ports(rb_text *text, const rb_cluster *cluster, const uint32_t *ports, size_t count,
+                   bool hosts);
+/* The launch that gives each port one rank, for mpirun and for srun. */
+rb_label rb_launch_advice(const rb_cluster *cluster);
+
+/* Finds ports by the names that another run knew them by. */
+typedef struct {
+    rb_lookup hosts, ports;
+} rb_port_names;
+rb_port_names rb_port_names_open(const rb_cluster *cluster);
+/* RB_NONE if absent. A host is found whatever its letter case, with or without its domain. */
+uint32_t rb_port_names_find(const rb_port_names *names, const char *host, const char *device,
+                            uint32_t number);
+void rb_port_names_close(rb_port_names *names);
+
+/* ---- rate.c ---- */
+
 /* The payload rate of an adapter's PCIe link, or NAN. */
 double rb_pcie_gbit_s(const rb_adapter_info *adapter);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
-double rb_expected_gbit_s(const rb_port_info *port, const rb_adapter_info *adapter, uint32_t mtu,
+double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways);
 
-/* Endpoint i is rank i; after the ranks come the ports of the fabric under test that have none. */
-typedef struct {
-    int32_t rank; /* -1: none */
-    char host[128];
-    uint32_t host_index; /* dense, from 0 */
-    uint32_t machine;    /* dense; hosts that are containers on one kernel share it, and cores */
-    uint32_t machine_cores;
-    uint32_t speaker; /* the lowest endpoint on the same port, which measures its bandwidth */
-    uint32_t rail;
-    rb_port_info port;
-    rb_adapter_info adapter;
-    rb_placement placement;
-} rb_endpoint;
-
-rb_label rb_endpoint_label(const rb_endpoint *endpoint);
+/* ---- topology.c: how the fabric is cabled, as a file from the site says ---- */
 
 #define RB_TOPOLOGY_MAX_BYTES ((size_t)64 << 20)
 #define RB_TOPOLOGY_MAX_SWITCHES 65536
@@ -69,10 +148,11 @@ bool rb_topology_parse(const char *text, const char *origin, rb_topology *topolo
 void rb_topology_free(rb_topology *topology);
 
 /*
- * Where an endpoint's cable ends: matched by GUID, then by name. NULL if the file does not say, or
+ * Where a port's cable ends: matched by GUID, then by name. NULL if the file does not say, or
  * leaves a choice of switches. The answer is valid as long as the topology, but need not be one
  * of its `attachments`.
  */
-const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endpoint *endpoint);
+const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
+                                      const rb_port_info *port);
 
 #endif

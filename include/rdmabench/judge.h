@@ -4,6 +4,21 @@
 
 #include "rdmabench/result.h"
 
+/* ---- The thresholds, each as a constant ---- */
+
+#define TOPIC(title)
+#define FIGURE(name, value, unit, reason) static const double RB_##name = (value);
+#define COUNT(name, value, unit, reason) \
+    enum {                               \
+        RB_##name = (value)              \
+    };
+#include "rdmabench/thresholds.def"
+#undef TOPIC
+#undef FIGURE
+#undef COUNT
+
+/* ---- limits.c: the limits that a contract or a command line sets ---- */
+
 #define RB_LIMITS_MAX_BYTES ((size_t)1 << 20)
 
 /* Zero: not set. */
@@ -46,6 +61,8 @@ char *rb_limits_text(const rb_limits *limits);
 /* For each key, the most specific rule wins. */
 rb_limit_set rb_limits_for(const rb_limits *limits, const char *test, uint64_t size);
 
+/* ---- judge.c ---- */
+
 /* The values are the exit statuses. */
 typedef enum {
     RB_PASS = 0,
@@ -70,36 +87,138 @@ typedef enum {
     RB_BOTH_WAYS
 } rb_direction;
 
+/* What a finding blames, from the narrowest to the widest, and what `a` and `b` are then. */
+typedef enum {
+    RB_AT_PAIR,   /* two ports */
+    RB_AT_PORT,   /* the port */
+    RB_AT_HOST,   /* the host, all of whose ports are bad */
+    RB_AT_BLOCK,  /* two groups, the paths between which are bad */
+    RB_AT_CUT,    /* the uplinks of some groups; in a finding the first of them, and their number */
+    RB_AT_SWITCH, /* its group */
+    RB_AT_CORE,   /* the paths between all groups */
+    RB_AT_FABRIC,
+    /* Fault location never suspects these: */
+    RB_AT_PORTS,    /* many with the same warning */
+    RB_AT_HARDWARE, /* the host, for what it is built of */
+    RB_AT_RUN,      /* nothing in particular */
+} rb_place;
+
 typedef struct {
-    bool fails; /* else a warning */
-    rb_scope scope;
-    const char *kind; /* a constant such as "low_bandwidth"; docs/faults.md lists them */
+    rb_place place;
+    uint32_t a, b;
     rb_direction direction;
-    uint32_t *endpoints; /* those blamed */
-    uint32_t endpoint_count;
+} rb_suspect;
+
+typedef enum {
+#define CHECK(id, ...) RB_CHECK_##id,
+#include "rdmabench/checks.def"
+#undef CHECK
+    RB_CHECKS
+} rb_check_id;
+
+/* The steps whose cells a check reads. */
+typedef enum {
+    RB_NO_CELLS,
+    RB_FAILED_CELL,
+    RB_LATENCY_TEST,
+    RB_BANDWIDTH_TEST,
+    RB_STEADY_STREAM, /* it fills the port, and no worker shares a core */
+    RB_UNRELIABLE_TEST,
+    RB_CONTENDING_FLOWS,
+} rb_need;
+
+/* Where the expected value comes from. */
+typedef enum {
+    RB_NO_SOURCE,
+    RB_LIKE_PAIRS,
+    RB_LIKE_PORTS,
+    RB_OTHER_FLOWS, /* that contend with it */
+    RB_LIMIT,
+    RB_PORT_RATE,
+    RB_OWN_MEAN,
+    RB_BASELINE,
+} rb_source;
+extern const char *const rb_source_names[];
+
+/* A row of checks.def. */
+typedef struct {
+    rb_check_id id;
+    const char *name, *kind;
+    const struct rb_check_code *code;
+    enum {
+        RB_FAILS,
+        RB_WARNS,
+        RB_FAILS_IN_SOAK
+    } severity;
+    unsigned rank;
+    rb_need needs;
+    rb_source source;
+    /* A known fault explains later bad readings of the same quantity. Only a rate is worse low. */
+    enum {
+        RB_OF_CONTACT,
+        RB_OF_DATA,
+        RB_OF_TIME,
+        RB_OF_RATE
+    } quantity;
+    bool before_cells; /* it runs first, and in retesting too */
+    bool directed;     /* it tells the two directions of a pair apart */
+    bool sticky;       /* the worst reading stands, so nothing is retested */
+    bool own_fault;    /* no fault of a port's switch explains it */
+    bool pause;        /* any busy host can cause it, so a doubt about it leaves no gap */
+    const char *unit;  /* of its figures */
+    const char *says;  /* its evidence in words; src/report/sentences.c has the notation */
+    const char *remedy;
+} rb_check;
+extern const rb_check rb_checks[RB_CHECKS];
+
+/* What one check saw. Absent parts are NAN, RB_NONE, NULL or 0; start from rb_evidence_of(). */
+typedef struct {
+    const rb_check *check;
+    rb_direction direction;
+    rb_source source;
+    const char *figure, *unit; /* `figure` says what was read, where the check has a choice */
+    double measured, expected, limit;
+    const char *found, *usual; /* where the values are text, such as a firmware version */
+    uint32_t step, cell;       /* the cell is the one quoted */
+    uint32_t port;             /* whose counter or event it is */
+    uint32_t count,
+        total;          /* pairs, ports or hosts: those that show it or the usual value, and all */
+    uint32_t confirmed; /* pairs that were bad again when measured alone */
+    uint64_t time_ms;
+} rb_evidence;
+
+typedef struct {
+    const rb_check *check; /* which gives its kind and its remedy */
+    bool fails;            /* else a warning */
+    rb_scope scope;
+    rb_suspect at;
+    uint32_t *ports, port_count; /* those to fix */
     char **switches;
     uint32_t switch_count;
-    char *message;      /* one line that names the culprit and gives the evidence */
-    const char *advice; /* a constant: what to check next */
+    rb_evidence *evidence; /* the main piece first */
+    uint32_t evidence_count;
 } rb_finding;
+
+typedef struct {
+    char **items;
+    size_t count;
+} rb_sentences;
 
 typedef struct {
     rb_verdict verdict;
     char *summary;        /* the verdict line, after its first word */
     rb_finding *findings; /* failures first */
     size_t finding_count;
-    char **gaps; /* why the run is incomplete, a sentence each */
-    size_t gap_count;
-    char **limits; /* the limits applied, a sentence each */
-    size_t limit_count;
-    char **remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
-    size_t remark_count;
+    rb_sentences gaps;    /* why the run is incomplete */
+    rb_sentences limits;  /* those that were applied */
+    rb_sentences remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
 
-    /* By endpoint: */
-    uint32_t *group;       /* its switch, from the topology or inferred; RB_NONE if unknown */
+    /* A group is the ports of one switch. By port: */
+    uint32_t *group;       /* RB_NONE if unknown */
     uint32_t *switch_port; /* 0: unknown */
     char **group_names;
     uint32_t group_count;
+    bool inferred; /* the groups come from latencies, and not from a topology */
 } rb_judgement;
 
 /* Fails only where one of the result's inputs is malformed. */
@@ -108,6 +227,52 @@ void rb_judgement_free(rb_judgement *judgement);
 
 /* What a later run needs of this one to be judged against it, as text for the caller to free. */
 char *rb_baseline_text(const rb_result *result);
+
+/* ---- compare.c ---- */
+
+typedef enum {
+    RB_STILL,  /* in both runs */
+    RB_NEW,    /* only in the new run, or worse there */
+    RB_GONE,   /* only in the old one */
+    RB_UNSEEN, /* likewise, but the new run did not look at everything */
+} rb_fate;
+
+/* One of two runs that are compared. */
+typedef struct {
+    const rb_result *result;
+    rb_judgement judgement;
+    rb_judgement behind; /* a finding for each step and place in which the other run did better */
+    rb_fate *fates;      /* by finding of `judgement` */
+    uint32_t *lone_ports, lone_count; /* driven in this run only */
+} rb_side;
+
+/* How much of one of the old run's steps the new run repeated. */
+typedef struct {
+    enum {
+        RB_NOT_COMPARED,
+        RB_LACKING,
+        RB_OTHER_PATTERN,
+        RB_OTHER_METHOD,
+        RB_COMPARED
+    } state;
+    uint32_t new_step;
+    size_t shared, missing; /* pairs of ports */
+} rb_step_match;
+
+typedef struct {
+    rb_side before, after;
+    rb_step_match *steps;
+    size_t regressions, improvements, shared;
+    bool doubtful; /* something was left out, so a regression cannot be ruled out */
+    rb_verdict verdict;
+} rb_comparison;
+
+/* Judges both runs, and each with the other as its baseline. Fails as rb_judge() does. */
+bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *comparison,
+                rb_error *error);
+void rb_comparison_free(rb_comparison *comparison);
+
+/* ---- retest.c ---- */
 
 /*
  * Measures pairs of one step at once and appends their cells to the result, in retest rounds. No

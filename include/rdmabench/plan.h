@@ -2,12 +2,164 @@
 #ifndef RDMABENCH_PLAN_H
 #define RDMABENCH_PLAN_H
 
+#include "rdmabench/pair.h"
 #include "rdmabench/result.h"
+
+/* ---- ports.c and workers.c: the ports under test, and the worker and core for each ---- */
+
+typedef struct {
+    rb_found_port found;
+    rb_cpus near; /* or those of --numa-node */
+    bool chosen;  /* by -d and -i */
+} rb_visible_port;
+
+/* What one rank finds on its host. */
+typedef struct {
+    rb_site site;
+    bool named_devices, keep_binding;
+    const rb_visible_port *ports;
+    uint32_t port_count;
+} rb_inventory;
+
+/* Where one worker is to run. */
+typedef struct {
+    uint32_t port; /* in its rank's inventory */
+    rb_cpus cpus;  /* empty: where the launcher put it */
+    bool own_core;
+    double workers_a_core; /* on its machine */
+} rb_binding;
+
+/*
+ * Fills in the result's cluster, and notes what is missing or left out. Each rank gets one worker,
+ * or with `every_port` as many as it takes to drive all ports. Returns a binding for each worker,
+ * for the caller to free.
+ */
+rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
+                            const rb_names *allocation, rb_result *result);
+
+/* ---- schedule.c: all pairs of N players in the fewest rounds ---- */
 
 /* N - 1, or N where N is odd and one player rests each round. */
 uint32_t rb_schedule_rounds(uint32_t players);
 /* Writes the round's `players / 2` pairs, each with src < dst, and returns their number. */
 uint32_t rb_schedule_round(uint32_t players, uint32_t round, rb_pair *pairs);
+
+/* ---- rounds.c: the rounds that a pattern makes of a step ---- */
+
+#define RB_MAX_FAN_IN 32
+
+/* The options of a pattern, which itself is in the result. Zero gives the default. */
+typedef struct {
+    uint64_t seed;
+    uint32_t rounds;      /* of a seeded pattern */
+    uint32_t root;        /* the rank in the middle of a rooted one */
+    uint32_t fan_in;      /* incast's senders at a time */
+    uint32_t concurrency; /* most pairs at once */
+    bool rails_within;
+    rb_pair *listed; /* --pairs */
+    uint32_t listed_count;
+} rb_plan;
+
+/* One pair of workers in one step. */
+typedef struct {
+    uint32_t step;
+    rb_pair pair;
+} rb_job;
+
+/* Workers that can all reach each other. */
+typedef struct {
+    uint32_t *workers, count;
+} rb_island;
+
+typedef struct {
+    const rb_result *result;
+    const rb_plan *plan;
+    uint32_t step, count;
+    bool together;      /* a round's flows must overlap */
+    bool by_port;       /* only each port's first worker takes part */
+    bool each_way;      /* each of the pattern's rounds runs twice, then reversed or swapped */
+    rb_island *islands; /* all run at once */
+    uint32_t island_count;
+    void *own; /* what the pattern keeps between rounds; it is freed with free() */
+} rb_rounds;
+
+/* By worker: the lowest worker of its kind of fabric, and of its rail if the plan says so. */
+uint32_t *rb_find_islands(const rb_cluster *cluster, const rb_plan *plan);
+void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *plan,
+                    const uint32_t *island, uint32_t step);
+/* Writes at most a job a worker, and returns their number. */
+uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs);
+void rb_rounds_close(rb_rounds *rounds);
+
+/* ---- batches.c: the jobs of a round that have the cores and adapters to run at once ---- */
+
+typedef struct {
+    const rb_result *result;
+    uint32_t limit;
+    uint32_t *adapter; /* by worker: the first worker behind the same PCIe link */
+    uint32_t *load;    /* by machine: its workers in the batch */
+    bool *busy;        /* by worker, or for bandwidth by adapter */
+} rb_batcher;
+
+void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan);
+/* Moves the next batch to the front of `jobs` and returns its size, which is at least 1. */
+uint32_t rb_batcher_next(rb_batcher *batcher, rb_job *jobs, size_t count);
+void rb_batcher_close(rb_batcher *batcher);
+
+typedef struct {
+    uint64_t jobs, batches;
+} rb_workload;
+
+/* What one pass over a step takes on a healthy fabric. Without a batcher, only its jobs. */
+rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const uint32_t *island,
+                          uint32_t step, rb_batcher *batcher);
+
+/* ---- steps.c: the tests and sizes of a run ---- */
+
+enum {
+    RB_MAX_TESTS = 32,
+    RB_MAX_SIZES = 100
+};
+
+typedef struct {
+    uint64_t bytes[RB_MAX_SIZES];
+    uint32_t count;
+} rb_sizes;
+
+typedef struct {
+    const rb_kernel *named[RB_MAX_TESTS];
+    uint32_t named_count; /* 0: the pattern's own, by default the acceptance run */
+    rb_sizes sizes;
+    bool all_sizes, soak;
+    uint32_t pattern; /* an rb_pattern */
+    rb_test_options options;
+} rb_test_choice;
+
+/* The tests that a run will make, named or not, and their number. */
+uint32_t rb_chosen_tests(const rb_test_choice *choice, const rb_kernel **tests);
+
+typedef struct {
+    rb_test test;
+    rb_workload workload;
+    double seconds; /* an estimate of one pass */
+    rb_error skipped;
+} rb_step_plan;
+
+typedef struct {
+    const rb_test_options *options;
+    const rb_caps *caps; /* by worker */
+    rb_step_plan *steps; /* for the caller to free */
+    rb_memory_need need; /* of each worker */
+    uint64_t cells;      /* the most that the result will hold */
+} rb_steps;
+
+/* Fills in the result's steps, and refuses what cannot run. */
+bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_caps *caps,
+                   rb_result *result, rb_steps *steps, rb_error *error);
+rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings *settings,
+                             rb_error *why);
+
+/* ---- pairs_file.c ---- */
 
 #define RB_PAIRS_MAX_BYTES ((size_t)16 << 20)
 
@@ -16,7 +168,7 @@ uint32_t rb_schedule_round(uint32_t players, uint32_t round, rb_pair *pairs);
  * first rank that fits it. Pairs keep the order and direction of their first mention, and the
  * caller frees them. Errors begin "ORIGIN:LINE: " and leave nothing to free.
  */
-bool rb_pairs_parse(const char *text, const char *origin, const rb_result *result, rb_pair **pairs,
-                    uint32_t *count, rb_error *error);
+bool rb_pairs_parse(const char *text, const char *origin, const rb_cluster *cluster,
+                    rb_pair **pairs, uint32_t *count, rb_error *error);
 
 #endif

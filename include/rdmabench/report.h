@@ -12,8 +12,13 @@ rb_writer rb_write_text, rb_write_csv, rb_write_json, rb_write_html, rb_write_ju
 /* Every endpoint's port and placement, and the findings that need no traffic. */
 rb_writer rb_write_devices;
 
-/* Prints what changed: RB_FAIL on a regression, RB_INCOMPLETE where that cannot be ruled out. */
-rb_verdict rb_compare(FILE *out, const rb_result *old_run, const rb_judgement *old_judgement,
-                      const rb_result *new_run, const rb_judgement *new_judgement);
+void rb_write_comparison(FILE *out, const rb_comparison *comparison);
+
+/* One line that names the culprit and gives the evidence, and its first part. The caller frees it.
+ */
+char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
+                      const rb_finding *finding);
+char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,
+                      const rb_finding *finding);
 
 #endif

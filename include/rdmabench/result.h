@@ -5,15 +5,23 @@
 #include "rdmabench/fabric.h"
 
 typedef enum {
-    RB_ALL_PAIRS,
-    RB_QUICK,
-    RB_ONE_TO_ALL,
-    RB_RING,
-    RB_LISTED_PAIRS,
-    RB_BISECTION, /* a round is a cut, with every pair streaming both ways at once */
-    RB_INCAST,    /* a round's flows share one dst */
-    RB_LOADED_LATENCY,
+#define PATTERN(id, ...) RB_##id,
+#include "rdmabench/patterns.def"
+#undef PATTERN
 } rb_pattern;
+
+/* All that the options, the judge and the outputs need to know of a pattern. */
+typedef struct {
+    bool complete;   /* every pair meets */
+    bool listed;     /* the user names the pairs */
+    bool seeded;     /* it takes --rounds and --seed */
+    bool rooted;     /* it takes --root */
+    bool contends;   /* it runs bandwidth tests only, whose flows overlap on purpose */
+    bool both_ways;  /* each pair streams both ways at once */
+    bool one_target; /* a round's flows share their destination */
+    bool under_load; /* it runs latency tests only, each also while other pairs stream */
+} rb_pattern_traits;
+extern const rb_pattern_traits rb_patterns[];
 extern const char *const rb_pattern_names[];
 
 typedef enum {
@@ -66,7 +74,7 @@ extern const char *const rb_note_names[];
 
 typedef struct {
     rb_note_kind kind;
-    uint32_t endpoint; /* or RB_NONE */
+    uint32_t endpoint; /* see rb_endpoint; or RB_NONE */
     uint64_t time_ms;
     uint64_t value;
     char name[48];
@@ -110,8 +118,7 @@ typedef struct {
     size_t setting_count;
     rb_input inputs[RB_INPUTS];
 
-    rb_endpoint *endpoints;
-    uint32_t endpoint_count, rank_count;
+    rb_cluster cluster;
     rb_step *steps;
     uint32_t step_count;
 
@@ -158,8 +165,39 @@ bool rb_step_runs_together(const rb_result *result, const rb_step *step);
 /* The bytes of each of the cell's messages. */
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell);
 
-/* The launch that gives each port one rank, for mpirun and for srun. */
-rb_label rb_launch_advice(const rb_result *result);
+/* From the worker that sends a cell's data to the one that gets it. It is its own inverse. */
+static inline rb_pair rb_flow(const rb_step *step, uint32_t src, uint32_t dst)
+{
+    return step->from_dst && step->kind == RB_BANDWIDTH ? (rb_pair){dst, src} : (rb_pair){src, dst};
+}
+
+/* Higher is worse: wrong data, then any other failure, then a cell that taught nothing. */
+double rb_failure_badness(rb_status status);
+/* Whether two steps differ in nothing but their size. */
+bool rb_same_series(const rb_step *a, const rb_step *b);
+rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
+
+/* ---- endpoints.c ---- */
+
+/* The cluster as files list it: a row for each worker, then one for each port that has none. */
+typedef struct {
+    int32_t rank; /* -1: none */
+    char host[128];
+    uint32_t host_index, machine, machine_cores, rail;
+    uint32_t first_on_port; /* the lowest endpoint of the same port */
+    rb_found_port found;
+    rb_placement placement;
+} rb_endpoint;
+
+uint32_t rb_endpoint_count(const rb_cluster *cluster);
+uint32_t rb_endpoint_port(const rb_cluster *cluster, uint32_t endpoint);
+uint32_t rb_first_endpoint(const rb_cluster *cluster, uint32_t port);
+rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint);
+/* Fills an empty cluster. It refuses rows that contradict each other. */
+bool rb_cluster_from_endpoints(rb_cluster *cluster, const rb_endpoint *endpoints, uint32_t count,
+                               uint32_t rank_count, rb_error *error);
+
+/* ---- save.c and read.c: the result file ---- */
 
 #define RB_RESULT_FORMAT 1
 
@@ -215,8 +253,9 @@ typedef struct {
     const char *const *names;
 } rb_field;
 
-extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_input_fields[],
-    rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[];
+extern const rb_field rb_run_fields[], rb_rank_fields[], rb_end_fields[], rb_setting_fields[],
+    rb_input_fields[], rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[],
+    rb_note_fields[];
 
 /* The members of rb_cell that are figures. */
 extern const rb_field rb_figure_fields[];

@@ -2,30 +2,29 @@
 #ifndef RDMABENCH_RUN_H
 #define RDMABENCH_RUN_H
 
-#include "rdmabench/pair.h"
+#include "rdmabench/comm.h"
 #include "rdmabench/plan.h"
 
-/* How to go over the fabric. Zero gives the default. The pattern itself is in the result. */
+enum {
+    RB_EXIT_USAGE = 2
+};
+
+/* ---- deadlines.c ---- */
+
 typedef struct {
-    uint64_t seed;
-    uint32_t rounds;      /* of quick, bisection and loaded-latency */
-    uint32_t root;        /* the rank in the middle of one-to-all and incast */
-    uint32_t fan_in;      /* incast's senders at a time */
-    uint32_t concurrency; /* most pairs at once */
-    bool rails_within;
+    double timeout_s, stall_s;
+} rb_timeouts;
+
+/* Gives a zero its default, and raises --stall-timeout to what --timeout needs. */
+void rb_complete_timeouts(rb_timeouts *timeouts);
+
+/* ---- passes.c: the sweep, the retests and a soak's repeats ---- */
+
+/* Zero gives the default. */
+typedef struct {
     bool no_retest;
-    double retest_budget_s;
-    double soak_s;
-    rb_pair *listed; /* --pairs */
-    uint32_t listed_count;
-} rb_plan;
-
-#define RB_MAX_FAN_IN 32
-
-typedef struct {
-    uint32_t step;
-    rb_pair pair;
-} rb_job;
+    double retest_budget_s, soak_s;
+} rb_pass_options;
 
 /* Jobs that run at once. */
 typedef struct {
@@ -41,7 +40,7 @@ typedef struct {
     rb_phase phase;
 } rb_progress;
 
-/* What a campaign runs on: the ranks of an MPI job, or a model in a test. */
+/* What runs the batches: the workers of a job, or a model in a test. */
 typedef struct {
     void *self;
     /* Fills in an outcome a job, each blank on entry. False ends the run; the batch is dropped. */
@@ -57,78 +56,55 @@ typedef struct {
 
 /*
  * Measures what the result's steps still lack, then retests suspects. The result comes with its
- * endpoints, steps, pattern and inputs. False if the executor ended the run early.
+ * cluster, steps, pattern and inputs. False if the executor ended the run early.
  */
-bool rb_campaign_run(rb_result *result, const rb_plan *plan, const rb_executor *executor);
+bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options *options,
+                   const rb_executor *executor);
 
+/* ---- coordinator.c, startup.c and executor.c: call these in order ---- */
+
+/* Which ports a rank offers, and how its workers open them. */
 typedef struct {
-    uint64_t jobs, batches;
-} rb_workload;
-
-/* What one pass over a step takes on a healthy fabric whose rails all reach each other. */
-rb_workload rb_campaign_workload(const rb_result *result, const rb_plan *plan, uint32_t step);
-
-enum {
-    RB_MAX_TESTS = 32,
-    RB_MAX_SIZES = 100,
-    RB_EXIT_USAGE = 2,
-};
-
-typedef struct {
-    uint64_t bytes[RB_MAX_SIZES];
-    uint32_t count;
-} rb_sizes;
-
-/* Everything that the command line says about a run. */
-typedef struct {
-    const rb_kernel *tests[RB_MAX_TESTS];
-    uint32_t test_count; /* 0: the pattern's own, by default the acceptance run */
-    rb_sizes sizes;
-    bool all_sizes;
-    uint32_t pattern; /* an rb_pattern */
-    rb_test_options request;
-    rb_plan plan;
-    rb_port_choice choice;
-    rb_memory_options memory;
-    double timeout_s, stall_s;
-
     const char *devices; /* "mlx5_0,mlx5_1:2"; NULL: any */
     uint32_t port;       /* 0: any */
     uint32_t numa_node;  /* RB_NONE: the port's */
     bool keep_binding;
-} rb_wishes;
+    bool every_port; /* a port that is left without a rank gets a thread in one */
+    rb_port_choice choice;
+    rb_memory_options memory;
+} rb_worker_options;
 
-/* The tests that a run will make, named or not, and their number. */
-uint32_t rb_wished_tests(const rb_wishes *wishes, const rb_kernel **tests);
-
-typedef struct rb_team rb_team;
+typedef struct rb_coordinator rb_coordinator;
 
 /*
- * Starts MPI and reports to rank 0. Ranks must agree on `shared_options`; `problem` is NULL, or why
- * this rank cannot go on. On rank 0 it returns the team. Elsewhere it serves rank 0 until the run
- * is over, and returns NULL.
+ * Starts the backend and reports to rank 0. Ranks must agree on `shared_options`; `problem` is
+ * NULL, or why this rank cannot go on. On rank 0 it returns the coordinator. Elsewhere it serves
+ * the coordinator until the run is over, and returns NULL.
  */
-rb_team *rb_team_join(const rb_wishes *wishes, const char *shared_options, const char *problem);
+rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_options *options,
+                            rb_timeouts timeouts, const char *shared_options, const char *problem);
 
-/* Gives every rank a port and a core, and fills in the result's endpoints. */
-bool rb_team_assemble(rb_team *team, rb_result *result, rb_error *error);
-/* Fills in the result's steps, and refuses what cannot run. */
-bool rb_team_plan(rb_team *team, rb_result *result, const rb_plan *plan, rb_error *error);
-/* Has the ranks register their buffers, and notes where those lie. */
-bool rb_team_equip(rb_team *team, rb_result *result, rb_error *error);
-void rb_team_print_plan(const rb_team *team, const rb_result *result, FILE *out);
+/*
+ * Gives every worker a port and a core, and fills in the result's cluster. Returns what each
+ * worker's port can do, or NULL on failure.
+ */
+const rb_caps *rb_open_ports(rb_coordinator *coordinator, rb_result *result, rb_error *error);
+/* Has the workers register their buffers, and notes where those lie. */
+bool rb_register_buffers(rb_coordinator *coordinator, const rb_steps *steps, rb_error *error);
 
-/* Keeps a growing result safe. */
+/* Writes a growing result to its file. */
 typedef struct {
     void *self;
     bool (*update)(void *self, rb_error *error);
     void (*folded)(void *self);
-} rb_keeper;
+} rb_save_hooks;
 
 /* Measures, with progress on stderr, and sets how the result ended. */
-void rb_team_run(rb_team *team, rb_result *result, const rb_plan *plan, rb_keeper keeper);
+void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
+                const rb_pass_options *options, rb_save_hooks save);
 
-/* Dismisses the ranks. Where one is lost it ends the whole job with `status`, and never returns. */
-void rb_team_leave(rb_team *team, int status);
+/* Dismisses the workers. Where one is lost it ends the whole job with `status`, and never returns.
+ */
+void rb_end_job(rb_coordinator *coordinator, int status);
 
 #endif

@@ -4,9 +4,6 @@
 
 #include "options.h"
 
-/* main.c. Prints the error, and returns the status of a run that could not start. */
-int rb_refuse(const rb_error *error);
-
 /* measure.c and review.c. Each returns the exit status. `problem` is bad usage, or NULL. */
 int rb_measure_command(const rb_options *options, char **argv, const char *problem);
 int rb_report_command(const rb_options *options);
@@ -19,7 +16,10 @@ bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *erro
 bool rb_check_limit_options(const rb_options *options, const rb_result *result, rb_error *error);
 bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error);
 
-/* outputs.c. The check changes no file. */
+/* outputs.c */
+/* Prints the error, and returns the status of a run that could not start. */
+int rb_refuse(const rb_error *error);
+/* Changes no file. */
 bool rb_check_outputs(const rb_options *options, rb_error *error);
 /* Writes the files, then the text. It prints each failure, and then returns false. */
 bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_result *result,
@@ -42,7 +42,7 @@ typedef struct {
 
 /* With --resume, `result` becomes the file's. */
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error);
-rb_keeper rb_store_keeper(rb_store *store);
+rb_save_hooks rb_store_hooks(rb_store *store);
 /* Writes the end. False on a failure that has not ended the run already. */
 bool rb_store_close(rb_store *store, rb_error *error);
 

@@ -1,3 +1,4 @@
+/* Prints --help from the tables of kernels and options. */
 #include "options.h"
 
 #include <stdlib.h>

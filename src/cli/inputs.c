@@ -1,3 +1,4 @@
+/* Reads the files that options name. */
 #include "cli.h"
 
 #include <errno.h>
@@ -84,8 +85,8 @@ bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *erro
 bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error)
 {
     char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
-    bool good =
-        text && rb_pairs_parse(text, path, result, &plan->listed, &plan->listed_count, error);
+    bool good = text && rb_pairs_parse(text, path, &result->cluster, &plan->listed,
+                                       &plan->listed_count, error);
     free(text);
     /* So that a run is resumed only with the same pairs. */
     uint64_t sum = 0;

@@ -1,15 +1,7 @@
+/* Chooses the command. */
 #include "cli.h"
 
 #include <stdlib.h>
-
-int rb_refuse(const rb_error *error)
-{
-    fputs("rdmabench: ", stderr);
-    for (const unsigned char *at = (const unsigned char *)error->text; *at; at++)
-        fputc(*at < ' ' || *at == 0x7f ? '?' : *at, stderr);
-    fputc('\n', stderr);
-    return RB_EXIT_USAGE;
-}
 
 int main(int argc, char **argv)
 {

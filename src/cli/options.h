@@ -31,7 +31,11 @@ typedef struct {
     rb_command command;
     const char *files[2]; /* of report and compare */
     uint32_t file_count;
-    rb_wishes wishes;
+    rb_test_choice tests;
+    rb_plan plan;
+    rb_pass_options passes;
+    rb_worker_options workers;
+    rb_timeouts timeouts;
     const char *pairs, *resume, *save, *outputs[RB_OUTPUTS];
     const char *inputs[RB_INPUTS], *min_bw, *max_lat, *max_p99;
     uint32_t rails;
@@ -75,14 +79,16 @@ typedef struct {
     const char *const *choices;
 } rb_option;
 extern const rb_option rb_option_table[]; /* the last has no name */
+/* Both take - and _ alike. */
+bool rb_same_option_name(const char *name, const char *text, size_t length);
+const rb_option *rb_option_find(const char *name, size_t length);
 
-/* parse.c. The options point into `argv`. */
+/* arguments.c. The options point into `argv`. */
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error);
 /* An option's value in a form that is the same however it was typed; the caller frees it. */
 char *rb_option_value(const rb_options *options, const rb_option *option);
-const rb_option *rb_option_find(const char *name, size_t length);
 
-/* check.c: refuses what no device could make sense of. */
+/* validate.c: refuses what no device could make sense of. */
 bool rb_options_check(rb_options *options, rb_error *error);
 
 /* help.c */

@@ -121,6 +121,15 @@ static bool write_file(const char *path, rb_writer *writer, const rb_result *res
     return false;
 }
 
+int rb_refuse(const rb_error *error)
+{
+    fputs("rdmabench: ", stderr);
+    for (const unsigned char *at = (const unsigned char *)error->text; *at; at++)
+        fputc(*at < ' ' || *at == 0x7f ? '?' : *at, stderr);
+    fputc('\n', stderr);
+    return RB_EXIT_USAGE;
+}
+
 static bool complain(const char *path)
 {
     rb_error error;

@@ -38,21 +38,22 @@ static void share_input(rb_result runs[2], rb_input_kind kind)
 int rb_compare_command(const rb_options *options)
 {
     rb_result runs[2] = {0};
-    rb_judgement judgements[2];
+    rb_comparison comparison;
     rb_error error;
-    size_t judged = 0;
-    if (rb_load_result(options->files[0], &runs[0], NULL, &error) &&
-        rb_load_result(options->files[1], &runs[1], NULL, &error)) {
+    bool loaded = rb_load_result(options->files[0], &runs[0], NULL, &error) &&
+                  rb_load_result(options->files[1], &runs[1], NULL, &error);
+    if (loaded) {
         share_input(runs, RB_LIMITS_INPUT);
         share_input(runs, RB_TOPOLOGY_INPUT);
-        while (judged < 2 && rb_judge(&runs[judged], &judgements[judged], &error))
-            judged++;
     }
-    int status = judged < 2
-                     ? rb_refuse(&error)
-                     : (int)rb_compare(stdout, &runs[0], &judgements[0], &runs[1], &judgements[1]);
-    while (judged)
-        rb_judgement_free(&judgements[--judged]);
+    int status;
+    if (loaded && rb_compare(&runs[0], &runs[1], &comparison, &error)) {
+        rb_write_comparison(stdout, &comparison);
+        status = (int)comparison.verdict;
+        rb_comparison_free(&comparison);
+    } else {
+        status = rb_refuse(&error);
+    }
     rb_result_free(&runs[0]);
     rb_result_free(&runs[1]);
     return fflush(stdout) ? RB_EXIT_USAGE : status;

@@ -7,8 +7,8 @@
 static char *test_names(const rb_options *options)
 {
     rb_text names = {0};
-    for (uint32_t i = 0; i < options->wishes.test_count; i++)
-        rb_text_add(&names, "%s%s", i ? "," : "", options->wishes.tests[i]->name);
+    for (uint32_t i = 0; i < options->tests.named_count; i++)
+        rb_text_add(&names, "%s%s", i ? "," : "", options->tests.named[i]->name);
     return rb_text_take(&names);
 }
 
@@ -31,7 +31,7 @@ static char *command_line(char **argv)
 void rb_record_settings(const rb_options *options, char **argv, rb_result *result)
 {
     result->command = command_line(argv);
-    if (options->wishes.test_count)
+    if (options->tests.named_count)
         *RB_APPEND(result->settings, result->setting_count) =
             (rb_setting){rb_strdup("tests"), test_names(options)};
     for (const rb_option *option = rb_option_table; option->name; option++)
@@ -82,7 +82,7 @@ static bool check_settings(const rb_result *listing, const rb_result *old, const
     return true;
 }
 
-static bool runs_alike(const rb_endpoint *a, const rb_endpoint *b)
+static bool runs_alike(const rb_found_port *a, const rb_found_port *b)
 {
     return a->port.link_gbit_s == b->port.link_gbit_s && a->port.mtu == b->port.mtu &&
            a->adapter.pcie_gt_s == b->adapter.pcie_gt_s &&
@@ -93,19 +93,24 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
 {
     if (!check_settings(old, old, fresh, error) || !check_settings(fresh, old, fresh, error))
         return false;
-    if (old->rank_count != fresh->rank_count)
-        return rb_fail(error, "it has %u ranks and this job has %u", old->rank_count,
-                       fresh->rank_count);
-    for (uint32_t rank = 0; rank < old->rank_count; rank++) {
-        const rb_endpoint *then = &old->endpoints[rank], *now = &fresh->endpoints[rank];
-        rb_label there = rb_endpoint_label(then), here = rb_endpoint_label(now);
+    const rb_cluster *was = &old->cluster, *is = &fresh->cluster;
+    if (was->rank_count != is->rank_count)
+        return rb_fail(error, "it has %u ranks and this job has %u", was->rank_count,
+                       is->rank_count);
+    if (was->worker_count != is->worker_count)
+        return rb_fail(error, "it drives %u ports and this job drives %u", was->driven_count,
+                       is->driven_count);
+    for (uint32_t worker = 0; worker < was->worker_count; worker++) {
+        rb_found_port then = rb_endpoint_at(was, worker).found,
+                      now = rb_endpoint_at(is, worker).found;
+        rb_label there = rb_worker_label(was, worker), here = rb_worker_label(is, worker);
         if (strcmp(there.text, here.text) != 0)
             return rb_fail(error, "it is from other hosts or ports (rank %u: %s there, %s here)",
-                           rank, there.text, here.text);
-        if (then->port.guid != now->port.guid || (now->port.active && !then->port.active))
+                           is->workers[worker].rank, there.text, here.text);
+        if (then.port.guid != now.port.guid || (now.port.active && !then.port.active))
             return rb_fail(error, "%s has been replaced or has come up since; start a new run",
                            here.text);
-        if (now->port.active && !runs_alike(then, now))
+        if (now.port.active && !runs_alike(&then, &now))
             return rb_fail(error,
                            "the link, MTU or PCIe link of %s has changed since; start a new run",
                            here.text);

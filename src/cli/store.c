@@ -1,3 +1,4 @@
+/* Opens the result file of a run, new or resumed, and keeps it up to date. */
 #include "cli.h"
 
 #include <errno.h>
@@ -86,7 +87,7 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     result->ending = RB_CUT_SHORT;
     store->saver = rb_saver_new(store->fd, store->path, result, true);
     RB_EACH (const rb_note, note, fresh.notes, fresh.note_count)
-        if (note->endpoint == RB_NONE || note->endpoint < result->rank_count)
+        if (note->endpoint == RB_NONE || note->endpoint < result->cluster.worker_count)
             rb_result_note_once(result, note);
     rb_result_free(&fresh);
     return true;
@@ -110,8 +111,8 @@ static void folded(void *self)
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error)
 {
     *store = (rb_store){.fd = -1};
-    if (!options->resume && !options->save && options->wishes.test_count &&
-        options->wishes.plan.soak_s <= 0)
+    if (!options->resume && !options->save && options->tests.named_count &&
+        options->passes.soak_s <= 0)
         return true;
     if (!(options->resume ? open_resumed(store, options->resume, result, error)
           : options->save ? open_named(store, options, error)
@@ -122,9 +123,9 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
     return update(store, error);
 }
 
-rb_keeper rb_store_keeper(rb_store *store)
+rb_save_hooks rb_store_hooks(rb_store *store)
 {
-    return (rb_keeper){store, update, folded};
+    return (rb_save_hooks){store, update, folded};
 }
 
 bool rb_store_close(rb_store *store, rb_error *error)

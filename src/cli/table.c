@@ -1,9 +1,10 @@
+/* The options, a row each. */
 #include "options.h"
 
+#include <string.h>
+
 #define AT(member) offsetof(rb_options, member)
-#define WISH(member) AT(wishes.member)
-#define ASK(member) AT(wishes.request.member)
-#define PLAN(member) AT(wishes.plan.member)
+#define ASK(member) AT(tests.options.member)
 
 const char *const rb_command_names[] = {"", "devices", "report", "compare", NULL};
 
@@ -24,14 +25,15 @@ static const char *const rails[] = {"all", "within", NULL};
 
 /* clang-format off */
 const rb_option rb_option_table[] = {
-    {RB_TEST_GROUP, 's', "size", "SIZES", RB_SIZE_LIST, WISH(sizes),
+    {RB_TEST_GROUP, 's', "size", "SIZES", RB_SIZE_LIST, AT(tests.sizes),
      .help = "message sizes: 64k, a list 8,4k,1M, or a range that doubles, 2:1M (default: 2 for "
-     "latency, 64k for bandwidth; the acceptance run fills the port)"},
-    {RB_TEST_GROUP, 'a', "all", NULL, RB_FLAG, WISH(all_sizes),
+     "latency, 64k for bandwidth and ping, 8 for atomics, at most the MTU on UD; the acceptance "
+     "run fills the port)"},
+    {RB_TEST_GROUP, 'a', "all", NULL, RB_FLAG, AT(tests.all_sizes),
      .help = "every power of two from 2 bytes to 8 MiB, or to the most that the transport carries"},
     {RB_TEST_GROUP, 'n', "iters", "N", RB_BIG_NUMBER, ASK(iterations),
-     .help = "samples or messages a pair (default: until the median is known to 1%, or a short "
-     "time has passed)", .least = 1, .most = (uint64_t)1 << 48},
+     .help = "samples or messages a pair (default: as many as fit a short time; latency stops "
+     "once its median is known to 1%)", .least = 1, .most = (uint64_t)1 << 48},
     {RB_TEST_GROUP, 'D', "duration", "TIME", RB_TIME, ASK(duration_s),
      .help = "time a pair, such as 50ms; a bare number is seconds"},
     {RB_TEST_GROUP, 'b', "bidirectional", NULL, RB_FLAG, ASK(bidirectional),
@@ -50,13 +52,15 @@ const rb_option rb_option_table[] = {
     {RB_QUEUE_GROUP, 'e', "events", NULL, RB_FLAG, ASK(events),
      .help = "sleep on completion events instead of polling"},
     {RB_QUEUE_GROUP, 'q', "qp", "N", RB_NUMBER, ASK(qps),
-     .help = "queue pairs a stream (default: 1; 4 in the acceptance run on hardware)",
+     .help = "queue pairs a stream (default: 1; on hardware, 4 in the acceptance run "
+     "without -s or -a)",
      .least = 1, .most = RB_MAX_QPS},
     {RB_QUEUE_GROUP, 't', "tx-depth", "N", RB_NUMBER, ASK(tx_depth),
-     .help = "messages in flight on each (default: 128, or fewer on a slow link)",
+     .help = "messages in flight on each (default: 128; on RC, fewer where that is over "
+     "16 MiB or 50 ms of the link)",
      .least = 1, .most = 1 << 24},
     {RB_QUEUE_GROUP, 'r', "rx-depth", "N", RB_NUMBER, ASK(rx_depth),
-     .help = "receives kept posted (default: 512 for a stream, else 64)",
+     .help = "receives kept posted (default: 512 for a stream that uses them, else 64)",
      .least = 16, .most = 1 << 24},
     {RB_QUEUE_GROUP, 'l', "post_list", "N", RB_NUMBER, ASK(post_list),
      .help = "requests posted in one call (default: up to 32, by size)", .least = 1, .most = 4096},
@@ -66,12 +70,14 @@ const rb_option rb_option_table[] = {
      .help = "largest message sent inline (default: 256 for latency and 64 for bandwidth, if the "
      "device grants it)", .most = 65536},
     {RB_QUEUE_GROUP, 'o', "outs", "N", RB_NUMBER, ASK(reads),
-     .help = "reads and atomics in flight (default: the device's most)", .least = 1, .most = 255},
+     .help = "reads and atomics in flight (default: the device's most, up to 128)",
+     .least = 1, .most = 255},
     {RB_QUEUE_GROUP, 0, "use_srq", NULL, RB_FLAG, ASK(srq),
      .help = "receive through a shared receive queue"},
-    {RB_QUEUE_GROUP, 0, "use_hugepages", NULL, RB_FLAG, WISH(memory.huge_pages),
-     .help = "take buffers from the reserved huge pages (default: transparent ones for streams)"},
-    {RB_QUEUE_GROUP, 0, "disable_pcie_relaxed", NULL, RB_FLAG, WISH(memory.strict_ordering),
+    {RB_QUEUE_GROUP, 0, "use_hugepages", NULL, RB_FLAG, AT(workers.memory.huge_pages),
+     .help = "take buffers from the reserved huge pages (default: transparent ones for "
+     "buffers of 1 MiB or more)"},
+    {RB_QUEUE_GROUP, 0, "disable_pcie_relaxed", NULL, RB_FLAG, AT(workers.memory.strict_ordering),
      .help = "do not register streams' buffers with relaxed ordering"},
     {RB_QUEUE_GROUP, 0, "use_old_post_send", NULL, RB_FLAG, ASK(old_post),
      .help = "use ibv_post_send and ibv_poll_cq only"},
@@ -81,71 +87,76 @@ const rb_option rb_option_table[] = {
     {RB_PATH_GROUP, 'm', "mtu", "BYTES", RB_NUMBER, ASK(mtu),
      .help = "path MTU (default: the smaller of the two ports')", .least = 256, .most = 4096},
     {RB_PATH_GROUP, 'u', "qp-timeout", "N", RB_NUMBER, ASK(qp_timeout),
-     .help = "retransmit after 4.096 us x 2^N (default: 14; 18 where flows of software devices contend)", .most = 31},
+     .help = "retransmit after 4.096 us x 2^N (default: 14; 18 where flows of software "
+     "devices contend)", .most = 31},
     {RB_PATH_GROUP, 'S', "sl", "N", RB_NUMBER, ASK(service_level),
      .help = "service level (default: 0)", .most = 15},
     {RB_PATH_GROUP, 0, "tclass", "N", RB_NUMBER, ASK(traffic_class),
      .help = "traffic class (default: 0)", .most = 255},
     {RB_PATH_GROUP, 'T', "tos", "N", RB_NUMBER, ASK(tos),
      .help = "type of service: rdma_cm's name for the traffic class", .most = 255},
-    {RB_PATH_GROUP, 0, "pkey", "KEY", RB_NUMBER, WISH(choice.pkey),
+    {RB_PATH_GROUP, 0, "pkey", "KEY", RB_NUMBER, AT(workers.choice.pkey),
      .help = "partition, by value, such as 0x8001 (default: one that the port is a full member of)",
      .least = 1, .most = 0xffff},
 
-    {RB_PORT_GROUP, 'd', "ib-dev", "DEVICES", RB_WORD, WISH(devices),
-     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: all of the kind with the most capacity)"},
-    {RB_PORT_GROUP, 'i', "ib-port", "N", RB_NUMBER, WISH(port),
+    {RB_PORT_GROUP, 'd', "ib-dev", "DEVICES", RB_WORD, AT(workers.devices),
+     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: all of the kind with "
+     "the most capacity)"},
+    {RB_PORT_GROUP, 'i', "ib-port", "N", RB_NUMBER, AT(workers.port),
      .help = "only this port of each device", .least = 1, .most = 255},
-    {RB_PORT_GROUP, 'x', "gid-index", "N", RB_NUMBER, WISH(choice.gid_index),
+    {RB_PORT_GROUP, 'x', "gid-index", "N", RB_NUMBER, AT(workers.choice.gid_index),
      .help = "slot of the GID table (default: the best kind that both ends have)", .most = 255},
-    {RB_PORT_GROUP, 0, "pkey_index", "N", RB_NUMBER, WISH(choice.pkey_index),
+    {RB_PORT_GROUP, 0, "pkey_index", "N", RB_NUMBER, AT(workers.choice.pkey_index),
      .help = "partition, by its slot", .most = 0xffff},
-    {RB_PORT_GROUP, 0, "numa-node", "N", RB_NUMBER, WISH(numa_node),
+    {RB_PORT_GROUP, 0, "numa-node", "N", RB_NUMBER, AT(workers.numa_node),
      .help = "put ranks and buffers on this node (default: the port's)", .most = 4095},
-    {RB_PORT_GROUP, 0, "keep-binding", NULL, RB_FLAG, WISH(keep_binding),
+    {RB_PORT_GROUP, 0, "keep-binding", NULL, RB_FLAG, AT(workers.keep_binding),
      .help = "stay on the CPUs that the launcher chose"},
 
-    {RB_PATTERN_GROUP, 0, "pattern", "NAME", RB_CHOICE, WISH(pattern),
+    {RB_PATTERN_GROUP, 0, "pattern", "NAME", RB_CHOICE, AT(tests.pattern),
      .help = "which pairs meet (default: all-pairs)", .choices = rb_pattern_names},
     {RB_PATTERN_GROUP, 0, "pairs", "FILE", RB_FILE, AT(pairs),
      .help = "measure the pairs listed there"},
     {RB_PATTERN_GROUP, 0, "rails", "WHICH", RB_CHOICE, AT(rails),
      .help = "pair ports of any rails that reach each other, or only within a rail (default: all)",
      .choices = rails},
-    {RB_PATTERN_GROUP, 0, "rounds", "N", RB_NUMBER, PLAN(rounds),
+    {RB_PATTERN_GROUP, 0, "rounds", "N", RB_NUMBER, AT(plan.rounds),
      .help = "of quick, bisection and loaded-latency (default: 6)", .least = 1, .most = 10000},
-    {RB_PATTERN_GROUP, 0, "seed", "N", RB_BIG_NUMBER, PLAN(seed),
+    {RB_PATTERN_GROUP, 0, "seed", "N", RB_BIG_NUMBER, AT(plan.seed),
      .help = "of their random choices (default: 0)", .most = UINT64_MAX},
-    {RB_PATTERN_GROUP, 0, "root", "RANK", RB_NUMBER, PLAN(root),
+    {RB_PATTERN_GROUP, 0, "root", "RANK", RB_NUMBER, AT(plan.root),
      .help = "the one in one-to-all, and incast's target (default: 0)", .most = RB_MOST_ENDPOINTS},
-    {RB_PATTERN_GROUP, 0, "fan-in", "N", RB_NUMBER, PLAN(fan_in),
+    {RB_PATTERN_GROUP, 0, "fan-in", "N", RB_NUMBER, AT(plan.fan_in),
      .help = "incast's senders at a time (default: 16)", .least = 1, .most = RB_MAX_FAN_IN},
-    {RB_PATTERN_GROUP, 0, "concurrency", "N", RB_NUMBER, PLAN(concurrency),
+    {RB_PATTERN_GROUP, 0, "concurrency", "N", RB_NUMBER, AT(plan.concurrency),
      .help = "most pairs at once (default: all that have cores)",
      .least = 1, .most = RB_MOST_ENDPOINTS},
-    {RB_PATTERN_GROUP, 0, "soak", "TIME", RB_TIME, PLAN(soak_s),
+    {RB_PATTERN_GROUP, 0, "soak", "TIME", RB_TIME, AT(passes.soak_s),
      .help = "repeat the plan, with a data check, for this long"},
 
-    {RB_RUN_GROUP, 0, "timeout", "TIME", RB_TIME, WISH(timeout_s),
+    {RB_RUN_GROUP, 0, "timeout", "TIME", RB_TIME, AT(timeouts.timeout_s),
      .help = "a pair fails when nothing arrives for this long (default: 5s)"},
-    {RB_RUN_GROUP, 0, "stall-timeout", "TIME", RB_TIME, WISH(stall_s),
+    {RB_RUN_GROUP, 0, "stall-timeout", "TIME", RB_TIME, AT(timeouts.stall_s),
      .help = "the run ends when a rank is silent over MPI for this long (default: 30s, and at "
      "least three times --timeout)"},
-    {RB_RUN_GROUP, 0, "no-retest", NULL, RB_FLAG, PLAN(no_retest),
+    {RB_RUN_GROUP, 0, "no-retest", NULL, RB_FLAG, AT(passes.no_retest),
      .help = "do not measure suspects again"},
-    {RB_RUN_GROUP, 0, "retest-budget", "TIME", RB_TIME, PLAN(retest_budget_s),
-     .help = "most time for retests (default: a quarter of the sweep's, and at least 60s)"},
+    {RB_RUN_GROUP, 0, "retest-budget", "TIME", RB_TIME, AT(passes.retest_budget_s),
+     .help = "most time for retests (default: a quarter of the sweep's, and at least 60s, or "
+     "180s on software devices)"},
     {RB_RUN_GROUP, 0, "dry-run", NULL, RB_FLAG, AT(dry_run),
      .help = "print the plan and its estimated time, and send nothing"},
     {RB_RUN_GROUP, 0, "resume", "RESULT", RB_FILE, AT(resume),
      .help = "measure what that file lacks and append it; give the same tests and options again"},
     {RB_RUN_GROUP, 0, "save", "FILE", RB_FILE, AT(save),
-     .help = "the result file (default, where no test is named: rdmabench-DATE-TIME.jsonl)"},
+     .help = "the result file (default, with --soak or where no test is named: "
+     "rdmabench-DATE-TIME.jsonl)"},
     {RB_RUN_GROUP, 0, "force", NULL, RB_FLAG, AT(force),
      .help = "let --save replace a file"},
 
     {RB_VERDICT_GROUP, 0, "min-bw", "RATE", RB_WORD, AT(min_bw),
-     .help = "fail below this many Gb/s, or this share of the expected rate, such as 90%"},
+     .help = "fail below this many Gb/s, or this share of the expected rate, such as 90% "
+     "(default: 85%, for streams that fill the port)"},
     {RB_VERDICT_GROUP, 0, "max-lat", "TIME", RB_WORD, AT(max_lat),
      .help = "fail above this median latency; a bare number is microseconds"},
     {RB_VERDICT_GROUP, 0, "max-p99", "TIME", RB_WORD, AT(max_p99),
@@ -184,3 +195,19 @@ const rb_option rb_option_table[] = {
 /* clang-format on */
 
 _Static_assert(RB_COUNT(rb_option_table) <= RB_MAX_OPTIONS, "raise RB_MAX_OPTIONS");
+
+bool rb_same_option_name(const char *name, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (!name[i] || (name[i] != text[i] && !(strchr("-_", name[i]) && strchr("-_", text[i]))))
+            return false;
+    return !name[length];
+}
+
+const rb_option *rb_option_find(const char *name, size_t length)
+{
+    for (const rb_option *option = rb_option_table; option->name; option++)
+        if (rb_same_option_name(option->name, name, length))
+            return option;
+    return NULL;
+}

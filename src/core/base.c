@@ -84,6 +84,13 @@ uint64_t rb_random(uint64_t *state)
     return bits ^ (bits >> 31);
 }
 
+uint64_t rb_hash(uint64_t seed, const char *text)
+{
+    while (*text)
+        seed = rb_random(&(uint64_t){seed}) + (unsigned char)*text++;
+    return rb_random(&seed);
+}
+
 uint32_t rb_random_below(uint64_t *state, uint32_t bound)
 {
     return (uint32_t)(((rb_random(state) >> 32) * bound) >> 32);

@@ -21,12 +21,12 @@ double rb_pcie_gbit_s(const rb_adapter_info *adapter)
     return adapter->pcie_gt_s * coding * adapter->pcie_lanes * PCIE_PAYLOAD_SHARE;
 }
 
-double rb_expected_gbit_s(const rb_port_info *port, const rb_adapter_info *adapter, uint32_t mtu,
+double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways)
 {
-    if (port->software || !(port->link_gbit_s > 0) || !mtu)
+    if (port->info.software || !(port->info.link_gbit_s > 0) || !mtu)
         return NAN;
-    double overhead = port->fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
-    return fmin(port->link_gbit_s * (mtu / (mtu + overhead)),
-                rb_pcie_gbit_s(adapter) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
+    double overhead = port->info.fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
+    return fmin(port->info.link_gbit_s * (mtu / (mtu + overhead)),
+                rb_pcie_gbit_s(rb_adapter_of(cluster, port)) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
 }

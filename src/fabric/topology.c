@@ -51,16 +51,17 @@ static void build_index(rb_topology *topology)
     }
 }
 
-const rb_attachment *rb_topology_find(const rb_topology *topology, const rb_endpoint *endpoint)
+const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
+                                      const rb_port_info *port)
 {
     const struct rb_topology_index *index = topology->index;
-    const rb_port_info *port = &endpoint->port;
+
     if (!index)
         return NULL;
     uint32_t found = rb_lookup_get(&index->guids, "%" PRIx64, port->guid);
     if (found < RB_AMBIGUOUS)
         return &topology->attachments[found];
-    uint32_t host = rb_lookup_find_host(&index->hosts, endpoint->host);
+    uint32_t host = rb_lookup_find_host(&index->hosts, host_name);
     if (host >= RB_AMBIGUOUS)
         return NULL;
     found = rb_lookup_get(&index->ports, "%u %u %s", host, port->number, port->device);

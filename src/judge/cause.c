@@ -1,3 +1,4 @@
+/* Keeps the list of causes, and reduces it to the fewest. */
 #include "cause.h"
 
 #include <stdlib.h>
@@ -7,24 +8,24 @@ static bool goes(const rb_suspect *at, bool leaves, bool enters)
     return (leaves && at->direction != RB_INBOUND) || (enters && at->direction != RB_OUTBOUND);
 }
 
-bool rb_suspect_covers(const rb_survey *survey, const rb_suspect *at, uint32_t from, uint32_t to)
+bool rb_suspect_covers(const rb_context *context, const rb_suspect *at, uint32_t from, uint32_t to)
 {
-    const rb_endpoint *ends = survey->result->endpoints;
-    uint32_t a = ends[from].speaker, b = ends[to].speaker;
-    uint32_t g = survey->group[from], h = survey->group[to];
+    const rb_worker *ends = context->cluster->workers;
+    uint32_t a = ends[from].port, b = ends[to].port;
+    uint32_t g = rb_group_of(context, from), h = rb_group_of(context, to);
     switch (at->place) {
     case RB_AT_PAIR:
         return goes(at, a == at->a && b == at->b, a == at->b && b == at->a);
     case RB_AT_PORT:
         return goes(at, a == at->a, b == at->a);
     case RB_AT_HOST:
-        return goes(at, ends[from].host_index == at->a, ends[to].host_index == at->a);
+        return goes(at, ends[from].host == at->a, ends[to].host == at->a);
     case RB_AT_BLOCK:
         return goes(at, g == at->a && h == at->b, g == at->b && h == at->a);
     case RB_AT_CUT: {
-        const bool *inside = survey->cuts[at->a].inside;
-        bool starts = g < survey->group_count && inside[g],
-             ends_in = h < survey->group_count && inside[h];
+        const bool *inside = context->cuts[at->a].inside;
+        bool starts = g < context->group_count && inside[g],
+             ends_in = h < context->group_count && inside[h];
         return goes(at, starts && !ends_in, ends_in && !starts);
     }
     case RB_AT_SWITCH:
@@ -41,17 +42,17 @@ static rb_direction either(rb_direction a, rb_direction b)
     return (rb_direction)(a | b);
 }
 
-static void add_symptom(rb_cause *cause, rb_check check, rb_symptom symptom)
+static void add_symptom(rb_cause *cause, rb_symptom symptom)
 {
-    rb_symptom *own = &cause->symptoms[check];
-    if (!own->seen) {
+    rb_symptom *own = &cause->symptoms[symptom.check->id];
+    if (!own->check) {
         *own = symptom;
     } else if (own->step == symptom.step && own->direction != symptom.direction) {
         own->bad += symptom.bad;
         own->total += symptom.total;
         own->repeated += symptom.repeated;
     }
-    own->seen = true;
+
     own->fails |= symptom.fails;
     own->direction = either(own->direction, symptom.direction);
 }
@@ -71,7 +72,7 @@ rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at)
     return NULL;
 }
 
-rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_symptom symptom,
+rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, const rb_check *check, rb_symptom symptom,
                         bool fails)
 {
     if ((at.place == RB_AT_PAIR || at.place == RB_AT_BLOCK) && at.a > at.b)
@@ -83,65 +84,48 @@ rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_sym
     }
     symptom.direction = at.direction;
     symptom.fails = fails;
-    add_symptom(cause, check, symptom);
+    symptom.check = check;
+    add_symptom(cause, symptom);
     cause->at.direction = either(cause->at.direction, at.direction);
     cause->fails |= fails;
     return cause;
 }
 
-rb_causes rb_causes_of_ports(const rb_survey *survey)
+const rb_symptom *rb_main_symptom(const rb_cause *cause)
 {
-    const rb_result *result = survey->result;
-    rb_causes causes = {0};
-    for (uint32_t i = 0; i < result->endpoint_count; i++)
-        if (result->endpoints[i].speaker == i && !result->endpoints[i].port.active)
-            rb_causes_add(&causes, (rb_suspect){RB_AT_PORT, .a = i}, RB_CHECK_DOWN,
-                          (rb_symptom){.example.from = i}, true)
-                ->settled = true;
-    for (size_t i = 0; i < result->note_count; i++) {
-        const rb_note *note = &result->notes[i];
-        if (note->kind != RB_NOTE_FLAP || note->endpoint >= result->endpoint_count)
-            continue;
-        rb_suspect at = {RB_AT_PORT, .a = result->endpoints[note->endpoint].speaker};
-        rb_cause *cause = rb_causes_add(&causes, at, RB_CHECK_FLAP, (rb_symptom){.note = i}, true);
-        cause->symptoms[RB_CHECK_FLAP].bad++;
-        cause->settled = true;
-    }
-    return causes;
+    const rb_symptom *main = NULL;
+    RB_EACH (const rb_symptom, symptom, cause->symptoms, RB_CHECKS)
+        if (symptom->check && symptom->fails == cause->fails &&
+            (!main || symptom->check->rank < main->check->rank))
+            main = symptom;
+    return main;
 }
 
-rb_check rb_cause_main_check(const rb_cause *cause)
+bool rb_cause_concerns(const rb_cause *cause, const rb_check *check)
 {
-    rb_check check = 0;
-    while (!cause->symptoms[check].seen || cause->symptoms[check].fails != cause->fails)
-        check++;
-    return check;
-}
-
-bool rb_cause_concerns(const rb_cause *cause, rb_quantity quantity)
-{
-    for (rb_check check = 0; check < RB_CHECKS; check++)
-        if (cause->symptoms[check].seen && rb_checks[check].quantity == quantity)
+    RB_EACH (const rb_symptom, symptom, cause->symptoms, RB_CHECKS)
+        if (symptom->check && symptom->check->quantity == check->quantity)
             return true;
     return false;
 }
 
-static bool explains(const rb_survey *survey, const rb_cause *wide, const rb_cause *narrow)
+static bool explains(const rb_context *context, const rb_cause *wide, const rb_cause *narrow)
 {
-    rb_check check = rb_cause_main_check(narrow);
-    const rb_edge *example = &narrow->symptoms[check].example;
-    bool alike = rb_cause_concerns(wide, rb_checks[check].quantity);
+    const rb_check *check = rb_main_symptom(narrow)->check;
+    const rb_edge *example = &rb_main_symptom(narrow)->example;
+    bool alike = rb_cause_concerns(wide, check);
     rb_suspect around = {wide->at.place, wide->at.a, wide->at.b, RB_NO_DIRECTION};
     if (wide->at.place <= narrow->at.place || (narrow->fails && !wide->fails))
         return false;
-    if (wide->at.place >= RB_AT_CORE) /* a pair that stands out even there is news */
+    if (wide->at.place >=
+        RB_AT_CORE) /* what stands out on a fabric that is bad throughout has a cause of its own */
         return false;
     if (narrow->at.place == RB_AT_PORT)
         return alike && wide->at.place == RB_AT_SWITCH &&
-               survey->group[narrow->at.a] == wide->at.a && check > RB_CHECK_FLAP;
-    return narrow->at.place <= RB_AT_CUT && (alike || check != RB_CHECK_CORRUPTION) &&
-           (narrow->at.place != RB_AT_CUT || survey->cuts[narrow->at.a].inside[wide->at.a]) &&
-           rb_suspect_covers(survey, &around, example->from, example->to);
+               context->group[narrow->at.a] == wide->at.a && !check->own_fault;
+    return narrow->at.place <= RB_AT_CUT && (alike || !check->own_fault) &&
+           (narrow->at.place != RB_AT_CUT || context->cuts[narrow->at.a].inside[wide->at.a]) &&
+           rb_suspect_covers(context, &around, example->from, example->to);
 }
 
 static void drop_marked(rb_causes *causes, bool *dropped)
@@ -154,52 +138,51 @@ static void drop_marked(rb_causes *causes, bool *dropped)
     free(dropped);
 }
 
-static bool same_host_and_kind(const rb_survey *survey, const rb_cause *a, const rb_cause *b)
+static bool same_host_and_kind(const rb_context *context, const rb_cause *a, const rb_cause *b)
 {
-    const rb_endpoint *ends = survey->result->endpoints;
+    const rb_port *ports = context->cluster->ports;
     return b->at.place == RB_AT_PORT && a->fails == b->fails &&
-           ends[a->at.a].host_index == ends[b->at.a].host_index &&
-           rb_checks[rb_cause_main_check(a)].quantity == rb_checks[rb_cause_main_check(b)].quantity;
+           ports[a->at.a].host == ports[b->at.a].host &&
+           rb_main_symptom(a)->check->quantity == rb_main_symptom(b)->check->quantity;
 }
 
-static void merge_hosts(rb_causes *causes, const rb_survey *survey)
+/* Where all of a host's ports have the same trouble, the host has it. */
+static void merge_hosts(rb_causes *causes, const rb_context *context)
 {
-    const rb_result *result = survey->result;
-    uint32_t *ports = rb_alloc(result->endpoint_count, sizeof *ports);
+    const rb_cluster *cluster = context->cluster;
     bool *dropped = rb_alloc(causes->count, sizeof *dropped);
-    for (uint32_t i = 0; i < result->endpoint_count; i++)
-        ports[result->endpoints[i].host_index] += result->endpoints[i].speaker == i;
+
     for (size_t i = 0; i < causes->count; i++) {
         rb_cause first = causes->items[i], *host = &causes->items[i];
         if (first.at.place != RB_AT_PORT || dropped[i])
             continue;
-        uint32_t index = result->endpoints[first.at.a].host_index, alike = 1;
+        uint32_t index = cluster->ports[first.at.a].host, alike = 1;
         for (size_t j = i + 1; j < causes->count; j++)
-            alike += same_host_and_kind(survey, &first, &causes->items[j]);
-        if (alike < 2 || alike < ports[index])
+            alike += same_host_and_kind(context, &first, &causes->items[j]);
+        if (alike < 2 || alike < cluster->hosts[index].port_count)
             continue;
         host->at = (rb_suspect){RB_AT_HOST, index, .direction = first.at.direction};
         for (size_t j = i + 1; j < causes->count; j++) {
             const rb_cause *other = &causes->items[j];
-            if (!same_host_and_kind(survey, &first, other))
+            if (!same_host_and_kind(context, &first, other))
                 continue;
             dropped[j] = true;
             host->at.direction = either(host->at.direction, other->at.direction);
-            for (rb_check check = 0; check < RB_CHECKS; check++)
-                if (other->symptoms[check].seen)
-                    add_symptom(host, check, other->symptoms[check]);
+            RB_EACH (const rb_symptom, symptom, other->symptoms, RB_CHECKS)
+                if (symptom->check)
+                    add_symptom(host, *symptom);
         }
     }
-    free(ports);
+
     drop_marked(causes, dropped);
 }
 
-void rb_causes_reduce(rb_causes *causes, const rb_survey *survey)
+void rb_causes_reduce(rb_causes *causes, const rb_context *context)
 {
     bool *dropped = rb_alloc(causes->count, sizeof *dropped);
     for (size_t i = 0; i < causes->count; i++)
         for (size_t j = 0; j < causes->count && !dropped[i]; j++)
-            dropped[i] = explains(survey, &causes->items[j], &causes->items[i]);
+            dropped[i] = explains(context, &causes->items[j], &causes->items[i]);
     drop_marked(causes, dropped);
-    merge_hosts(causes, survey);
+    merge_hosts(causes, context);
 }

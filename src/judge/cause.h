@@ -1,37 +1,21 @@
 /* The fewest causes that explain the bad pairs. */
-#ifndef RDMABENCH_ANALYSIS_CAUSE_H
-#define RDMABENCH_ANALYSIS_CAUSE_H
+#ifndef JUDGE_CAUSE_H
+#define JUDGE_CAUSE_H
 
 #include "matrix.h"
 
-/* From the narrowest to the widest, and what `a` and `b` are. */
-typedef enum {
-    RB_AT_PAIR,   /* two speakers */
-    RB_AT_PORT,   /* its speaker */
-    RB_AT_HOST,   /* its index */
-    RB_AT_BLOCK,  /* the paths between two groups */
-    RB_AT_CUT,    /* its index */
-    RB_AT_SWITCH, /* its group */
-    RB_AT_CORE,   /* the paths between all groups */
-    RB_AT_FABRIC,
-} rb_place;
-
-typedef struct {
-    rb_place place;
-    uint32_t a, b;
-    rb_direction direction;
-} rb_suspect;
-
 /* What one check saw of a cause, in the first step that showed it. */
 typedef struct {
-    bool seen, fails;
+    const rb_check *check; /* NULL: that check saw nothing */
+    bool fails;
     rb_direction direction;
     uint32_t step;
     uint32_t bad, total; /* pairs */
     uint32_t firm;       /* bad pairs that other traffic does not explain */
     uint32_t repeated;   /* bad pairs that were bad alone again */
     rb_edge example;     /* the least bad */
-    size_t note;         /* of a flap */
+    const char *text;    /* where no cell shows it */
+    uint64_t time_ms;
 } rb_symptom;
 
 typedef struct {
@@ -46,20 +30,20 @@ typedef struct {
     size_t count;
 } rb_causes;
 
-/* Starts from what needs no traffic: ports that are down or flapped. */
-rb_causes rb_causes_of_ports(const rb_survey *survey);
 /* The cause at that place, in any direction, or NULL. */
 rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at);
 /* Adds a symptom to the cause at that place, which is new if need be. */
-rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, rb_check check, rb_symptom symptom,
+rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, const rb_check *check, rb_symptom symptom,
                         bool fails);
 /* Drops causes that a wider one explains, and makes one of a host's ports. */
-void rb_causes_reduce(rb_causes *causes, const rb_survey *survey);
-rb_check rb_cause_main_check(const rb_cause *cause);
-bool rb_cause_concerns(const rb_cause *cause, rb_quantity quantity);
+void rb_causes_reduce(rb_causes *causes, const rb_context *context);
+/* The symptom that names the finding. */
+const rb_symptom *rb_main_symptom(const rb_cause *cause);
+/* Whether the cause is known for the quantity that this check reads. */
+bool rb_cause_concerns(const rb_cause *cause, const rb_check *check);
 
-/* Whether data from one endpoint to another passes the suspect. */
-bool rb_suspect_covers(const rb_survey *survey, const rb_suspect *at, uint32_t from, uint32_t to);
+/* Whether data from one worker to another passes the suspect. */
+bool rb_suspect_covers(const rb_context *context, const rb_suspect *at, uint32_t from, uint32_t to);
 
 /* What a graded matrix leaves open. Start from {0}. */
 typedef struct {
@@ -67,8 +51,8 @@ typedef struct {
     size_t alone_count;
     uint32_t *loose; /* bad edges that nothing explains and that may only have collided */
     size_t loose_count;
-    uint32_t
-        *probes; /* for each suspect that may only be collisions, the edge likeliest to clear it */
+    /* For each suspect that may only be collisions, the edge likeliest to clear it. */
+    uint32_t *probes;
     size_t probe_count;
     uint32_t doubted; /* bad edges that neither fail nor are cleared, the loose ones too */
     uint32_t worst_doubt;
@@ -83,12 +67,8 @@ void rb_doubts_free(rb_doubts *doubts);
 /* Adds the retests that would confirm or clear a suspect, whose bad edges are given. */
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
                      size_t count, uint32_t wanted, rb_doubts *doubts);
-/* Adds a retest with a new, good partner if the endpoint has met too few. */
+/* Adds a retest with a new, good partner if the worker has met too few. */
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts);
-
-/* Adds the ports that have fallen behind the result's baseline. */
-bool rb_judge_baseline(const rb_survey *survey, rb_causes *causes, rb_judgement *judgement,
-                       rb_error *error);
 
 #endif

@@ -1,76 +1,8 @@
-/* What a run left unmeasured. */
-#include "verdict.h"
+/* Says what a run left unmeasured, and which limits it could not check. */
+#include "check.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static void judge_ending(const rb_result *result, rb_judgement *judgement)
-{
-    rb_text text = {0};
-    if (result->ending == RB_FINISHED)
-        return;
-    if (result->ending == RB_CUT_SHORT)
-        rb_text_add(&text, "The run was cut short: its result has no end.");
-    else
-        rb_text_add(&text, "The run stopped early: %s", result->stop_reason);
-    rb_add_gap(judgement, &text);
-}
-
-static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
-{
-    uint32_t *idle = NULL, count = 0;
-    for (uint32_t i = result->rank_count; i < result->endpoint_count; i++)
-        if (result->endpoints[i].port.active)
-            *RB_APPEND(idle, count) = i;
-    if (!count)
-        return;
-    rb_text text = {0};
-    rb_text_add(&text, "%u active port%s no rank (", count, count > 1 ? "s have" : " has");
-    rb_list_endpoints(&text, result, idle, count, false);
-    rb_text_add(&text, "): %s.", rb_launch_advice(result).text);
-    (result->acceptance ? rb_add_gap : rb_add_remark)(judgement, &text);
-    free(idle);
-}
-
-static void judge_unplaced_ports(const rb_survey *survey, rb_judgement *judgement)
-{
-    const rb_result *result = survey->result;
-    uint32_t *missing = NULL, count = 0;
-    for (uint32_t i = 0; survey->topology.switch_count && i < result->endpoint_count; i++)
-        if (survey->inferred || survey->group[i] == survey->group_count)
-            *RB_APPEND(missing, count) = i;
-    if (!count)
-        return;
-    rb_text text = {0};
-    rb_text_add(&text, "%s does not say which switch these are on: ",
-                result->inputs[RB_TOPOLOGY_INPUT].origin);
-    rb_list_endpoints(&text, result, missing, count, false);
-    rb_add_finding(judgement,
-                   (rb_finding){.scope = RB_SCOPE_FABRIC,
-                                .kind = "not_in_topology",
-                                .endpoints = missing,
-                                .endpoint_count = count,
-                                .advice = "Bring the topology file up to date."},
-                   &text);
-}
-
-static void judge_own_ports(const rb_survey *survey, rb_judgement *judgement)
-{
-    if (!survey->own_ports_apart)
-        return;
-    rb_text text = {0};
-    rb_text_add(
-        &text,
-        "no two Ethernet ports of one host reach each other, so those pairs were not judged");
-    rb_add_finding(
-        judgement,
-        (rb_finding){.scope = RB_SCOPE_FABRIC,
-                     .kind = "host_routing",
-                     .advice =
-                         "Check accept_local, rp_filter, arp_ignore and each port's routing rule."},
-        &text);
-}
 
 /* The cells of one test that one status kept from being measured. */
 typedef struct {
@@ -98,30 +30,27 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
                 if (!causes[cell->status].count++)
                     causes[cell->status].first = cell;
     }
-    rb_text text = {0};
     for (size_t status = 0; status < RB_COUNT(causes); status++) {
         const rb_cell *cell = causes[status].first;
         if (!cell)
             continue;
-        rb_text_add(&text, "%s: %zu measurement%s not made: %s", first->test, causes[status].count,
-                    causes[status].count > 1 ? "s were" : " was",
-                    cell->detail != RB_NONE ? result->details[cell->detail]
-                    : status == RB_OK       ? "no figure was recorded"
-                                            : rb_status_names[status]);
-        rb_add_gap(judgement, &text);
+        rb_add_sentence(&judgement->gaps, "%s: %zu measurement%s not made: %s", first->test,
+                        causes[status].count, causes[status].count > 1 ? "s were" : " was",
+                        cell->detail != RB_NONE ? result->details[cell->detail]
+                        : status == RB_OK       ? "no figure was recorded"
+                                                : rb_status_names[status]);
     }
-    if (empty && result->ending == RB_FINISHED) {
-        rb_text_add(&text, "%s: no pair was measured; %s.", first->test,
-                    rb_launch_advice(result).text);
-        rb_add_gap(judgement, &text);
-    }
+    if (empty && result->ending == RB_FINISHED)
+        rb_add_sentence(&judgement->gaps, "%s: no pair was measured; %s.", first->test,
+                        rb_launch_advice(&result->cluster).text);
 }
 
 /* A test may be left out on purpose, but a contract is not met at some other size than its own. */
 static void judge_limit_section(const rb_result *result, const rb_limit_rule *rule,
                                 rb_judgement *judgement)
 {
-    bool owed = result->acceptance && result->pattern < RB_BISECTION;
+    const rb_pattern_traits *pattern = &rb_patterns[result->pattern];
+    bool owed = result->acceptance && !pattern->contends && !pattern->under_load;
     const char *reason = "that was not measured";
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         if (step->role != RB_PLAIN || strcmp(step->test, rule->test) != 0)
@@ -135,41 +64,58 @@ static void judge_limit_section(const rb_result *result, const rb_limit_rule *ru
             return;
         reason = "no rate is expected of that size and depth: give it in Gb/s";
     }
-    rb_text text = {0};
-    rb_text_add(&text, "The limits for %s%s%s were not checked, since %s.", rule->test,
-                rule->size ? " at " : "", rule->size ? rb_size_text(rule->size).text : "", reason);
-    (owed ? rb_add_gap : rb_add_remark)(judgement, &text);
+    rb_add_sentence(owed ? &judgement->gaps : &judgement->remarks,
+                    "The limits for %s%s%s were not checked, since %s.", rule->test,
+                    rule->size ? " at " : "", rule->size ? rb_size_text(rule->size).text : "",
+                    reason);
 }
 
-static void judge_limits(const rb_survey *survey, rb_judgement *judgement)
+static void judge_limits(const rb_context *context, rb_judgement *judgement)
 {
-    const rb_result *result = survey->result;
-    RB_EACH (const rb_limit_rule, rule, survey->limits.rules, survey->limits.count)
+    const rb_result *result = context->result;
+    RB_EACH (const rb_limit_rule, rule, context->limits.rules, context->limits.count)
         if (*rule->test)
             judge_limit_section(result, rule, judgement);
     bool ran[RB_CHECK + 1] = {0};
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         ran[step->kind] |= step->role == RB_PLAIN;
-    rb_limit_set set = rb_limits_for(&survey->limits, "", 0);
+    rb_limit_set set = rb_limits_for(&context->limits, "", 0);
     bool rate = !ran[RB_BANDWIDTH] && rb_has_min_bw(&set);
     bool time = !ran[RB_LATENCY] && (set.max_lat_us > 0 || set.max_p99_us > 0);
-    if (!rate && !time)
-        return;
-    rb_text text = {0};
-    rb_text_add(&text, "The limits on %s were not checked, since no such test ran.",
-                rate && time ? "bandwidth and latency"
-                : rate       ? "bandwidth"
-                             : "latency");
-    rb_add_remark(judgement, &text);
+    if (rate || time)
+        rb_add_sentence(&judgement->remarks,
+                        "The limits on %s were not checked, since no such test ran.",
+                        rate && time ? "bandwidth and latency"
+                        : rate       ? "bandwidth"
+                                     : "latency");
 }
 
-void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
+static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
 {
-    const rb_result *result = survey->result;
-    judge_ending(result, judgement);
+    const rb_cluster *cluster = &result->cluster;
+    uint32_t *idle = NULL, count = 0;
+    for (uint32_t i = cluster->driven_count; i < cluster->port_count; i++)
+        if (cluster->ports[i].info.active)
+            *RB_APPEND(idle, count) = i;
+    rb_text names = {0};
+    rb_list_ports(&names, cluster, idle, count, false);
+    if (count)
+        rb_add_sentence(result->acceptance ? &judgement->gaps : &judgement->remarks,
+                        "%u active port%s no rank (%s): %s.", count, count > 1 ? "s have" : " has",
+                        names.data, rb_launch_advice(cluster).text);
+    free(names.data);
+    free(idle);
+}
+
+void rb_report_coverage(const rb_judging *work)
+{
+    const rb_result *result = work->context->result;
+    rb_judgement *judgement = work->judgement;
+    if (result->ending == RB_CUT_SHORT)
+        rb_add_sentence(&judgement->gaps, "The run was cut short: its result has no end.");
+    else if (result->ending == RB_STOPPED)
+        rb_add_sentence(&judgement->gaps, "The run stopped early: %s", result->stop_reason);
     judge_idle_ports(result, judgement);
-    judge_unplaced_ports(survey, judgement);
-    judge_own_ports(survey, judgement);
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         const rb_step *first = result->steps;
         while (strcmp(first->test, step->test) != 0)
@@ -177,10 +123,88 @@ void rb_judge_coverage(const rb_survey *survey, rb_judgement *judgement)
         if (first == step)
             judge_test(result, step, judgement);
     }
-    judge_limits(survey, judgement);
-    if (!result->step_count) {
-        rb_text text = {0};
-        rb_text_add(&text, "Nothing was measured.");
-        rb_add_gap(judgement, &text);
+    judge_limits(work->context, judgement);
+    if (!result->step_count)
+        rb_add_sentence(&judgement->gaps, "Nothing was measured.");
+}
+
+/* Where a note's own sentence goes; NULL if a check deals with it. */
+static rb_sentences *place_of(const rb_result *result, const rb_note *note, rb_judgement *judgement)
+{
+    switch (note->kind) {
+    case RB_NOTE_RAILS_APART:
+    case RB_NOTE_NARROWED:
+        return &judgement->remarks;
+    case RB_NOTE_HOST_UNTESTED:
+        return result->acceptance ? &judgement->gaps : &judgement->remarks;
+    case RB_NOTE_UNPAIRED:
+        return &judgement->gaps;
+    case RB_NOTE_RANK_LOST: /* a resumed run has made up for it */
+        return result->ending == RB_FINISHED ? &judgement->remarks : &judgement->gaps;
+    default:
+        return NULL;
     }
+}
+
+void rb_report_notes(const rb_judging *work)
+{
+    const rb_result *result = work->context->result;
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
+        rb_sentences *list = place_of(result, note, work->judgement);
+        if (list && note->endpoint == RB_NONE) {
+            rb_add_sentence(list, "%s", note->text);
+        } else if (list) {
+            rb_endpoint end = rb_endpoint_at(&result->cluster, note->endpoint);
+            rb_word rank = {""};
+            if (note->kind == RB_NOTE_RANK_LOST && end.rank >= 0)
+                RB_SET(rank.text, "Rank %d, ", end.rank);
+            rb_add_sentence(list, "%s%s: %s", rank.text,
+                            rb_found_label(end.host, &end.found.port).text, note->text);
+        }
+    }
+}
+
+static void report_unrated_ports(const rb_cluster *cluster, rb_sentences *list)
+{
+    uint32_t *ports = NULL, count = 0;
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        if (port->info.active && isnan(rb_expected_gbit_s(cluster, port, port->info.mtu, false)))
+            *RB_APPEND(ports, count) = i;
+    }
+    rb_add_port_list(list, cluster,
+                     "These report no link rate, so they were held to no share of one:", ports,
+                     count);
+    free(ports);
+}
+
+/* Says where no expected rate was applied; a limit that could not be checked is not met. */
+void rb_report_missing_rate(const rb_judging *work)
+{
+    const rb_context *context = work->context;
+    const rb_result *result = context->result;
+    rb_judgement *judgement = work->judgement;
+    bool bandwidth = false, asked = false, contends = false,
+         applied = work->graded[RB_CHECK_MIN_BW];
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        if (step->kind != RB_BANDWIDTH || step->role != RB_PLAIN || !step->cell_count)
+            continue;
+        bandwidth = true;
+        contends |= rb_step_runs_together(result, step);
+        asked |= rb_limits_for(&context->limits, step->test, step->size).min_bw_pct > 0;
+    }
+    if (context->software && result->step_count)
+        rb_add_sentence(&judgement->limits,
+                        "These are a software device's figures: there is no expected rate.");
+    else if (bandwidth && !contends && !applied)
+        rb_add_sentence(&judgement->limits, "No expected rate applies: it takes two hosts, ports "
+                                            "of known rate, and a size and depth that fill them.");
+    if (contends)
+        rb_add_sentence(&judgement->limits,
+                        "Flows that contend on purpose are not held to a minimum bandwidth.");
+    else if (asked && !applied)
+        rb_add_sentence(&judgement->gaps, "The minimum bandwidth is a share of the expected rate, "
+                                          "and there is none here: give it in Gb/s.");
+    else if (applied && !context->software)
+        report_unrated_ports(context->cluster, asked ? &judgement->gaps : &judgement->remarks);
 }

@@ -1,23 +1,15 @@
 /* Covers a matrix's bad pairs with causes: whole suspects, then partial ones, then single pairs. */
-#include "tally.h"
+#include "suspects.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    PORT_RETESTS = 3, /* pairs that confirm a suspect */
-    WIDE_RETESTS = 4,
-    MOST_RETESTS_ALONE = 6, /* of one pair */
-    MOST_SINGLE_PAIRS = 12, /* more than these are one finding */
-    MOST_PAIRS_RETESTED = 24,
-};
-
 typedef struct {
     rb_matrix *matrix;
-    const rb_check_info *check;
+    const rb_check *check;
     rb_causes *causes;
     rb_doubts *doubts;
-    rb_tallies tallies;
+    rb_scores scores;
     uint32_t *bad;   /* the bad edges, by sender */
     uint32_t *row;   /* by sender: its first in `bad` */
     uint32_t *taken; /* those that the last suspect covered */
@@ -25,25 +17,25 @@ typedef struct {
 } locator;
 
 /* Spares a search of every edge for the suspects of which there can be thousands. */
-static bool may_send_through(const rb_survey *survey, const rb_suspect *at, uint32_t sender)
+static bool may_send_through(const rb_context *context, const rb_suspect *at, uint32_t sender)
 {
-    uint32_t own = at->place == RB_AT_BLOCK ? survey->group[sender]
-                                            : survey->result->endpoints[sender].speaker;
+    uint32_t own =
+        at->place == RB_AT_BLOCK ? rb_group_of(context, sender) : rb_port_index(context, sender);
     return (at->place != RB_AT_BLOCK && at->place != RB_AT_PAIR) || own == at->a || own == at->b;
 }
 
 /* Covers the bad edges that pass the suspect and were not covered yet. */
 static void take(locator *work, const rb_suspect *at)
 {
-    const rb_survey *survey = work->matrix->survey;
+    const rb_context *context = work->matrix->context;
     work->taken_count = 0;
-    for (uint32_t from = 0; from < survey->result->endpoint_count; from++) {
-        if (!may_send_through(survey, at, from))
+    for (uint32_t from = 0; from < context->cluster->worker_count; from++) {
+        if (!may_send_through(context, at, from))
             continue;
         for (uint32_t i = work->row[from]; i < work->row[from + 1]; i++) {
             rb_edge *edge = &work->matrix->edges[work->bad[i]];
-            if (!edge->covered && rb_suspect_covers(survey, at, from, edge->to)) {
-                rb_tallies_remove(&work->tallies, edge);
+            if (!edge->covered && rb_suspect_covers(context, at, from, edge->to)) {
+                rb_scores_remove(&work->scores, edge);
                 edge->covered = true;
                 work->taken[work->taken_count++] = work->bad[i];
             }
@@ -96,48 +88,48 @@ static void doubt(locator *work, const uint32_t *edges, size_t count)
 
 static void blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)
 {
-    rb_check check = work->matrix->check;
-    bool fails = !work->check->warns || (check == RB_CHECK_OUTAGE && work->matrix->survey->soak);
+    const rb_check *check = work->check;
+    bool fails = check->severity == RB_FAILS ||
+                 (check->severity == RB_FAILS_IN_SOAK && work->matrix->context->soak);
     rb_causes_add(work->causes, at, check, symptom, fails)->settled |= settled && fails;
 }
 
 /*
- * Early, a cause explains only more of what it is known for, so that another fault in the same
- * place is still found. Late, it explains whatever else passes it.
+ * Before new suspects are sought, a known cause explains only bad readings of its own quantity, so
+ * that another fault in the same place is still found. Afterwards (`late`) it explains any.
  */
 static bool may_explain(const locator *work, const rb_cause *cause, bool late)
 {
-    rb_check check = work->matrix->check;
-    if (!cause->fails && !work->check->warns)
+    const rb_check *check = work->check;
+    if (!cause->fails && check->severity == RB_FAILS)
         return false;
     if (cause->at.place >= RB_AT_CORE)
-        return late &&
-               (cause->symptoms[check].seen ||
-                (!work->check->relative && rb_cause_concerns(cause, work->check->quantity)));
+        return late && (cause->symptoms[check->id].check ||
+                        (!rb_is_relative(work->check) && rb_cause_concerns(cause, check)));
     if (late)
-        return check != RB_CHECK_CORRUPTION || cause->at.place == RB_AT_PORT;
-    return cause->at.place != RB_AT_PAIR && rb_cause_concerns(cause, work->check->quantity);
+        return !check->own_fault || cause->at.place == RB_AT_PORT;
+    return cause->at.place != RB_AT_PAIR && rb_cause_concerns(cause, check);
 }
 
 static void explain_by_known(locator *work, bool late)
 {
-    rb_check check = work->matrix->check;
+    const rb_check *check = work->check;
     for (size_t i = 0; i < work->causes->count && work->open_count; i++) {
         rb_cause *cause = &work->causes->items[i];
         if (!may_explain(work, cause, late))
             continue;
         rb_suspect at = cause->at;
-        if (late && (at.place != RB_AT_PAIR || !work->tallies.directed))
+        if (late && (at.place != RB_AT_PAIR || !work->scores.directed))
             at.direction = RB_NO_DIRECTION;
         take(work, &at);
         /* Its finding also tells of failed pairs, and of broken limits that the user set. */
-        if (!work->taken_count || !rb_matrix_binds(work->matrix) || cause->symptoms[check].seen)
+        if (!work->taken_count || !work->matrix->binds || cause->symptoms[check->id].check)
             continue;
         rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
-        symptom.seen = symptom.example.firm;
-        symptom.fails = check == RB_CHECK_CORRUPTION; /* which then names the finding */
-        symptom.total = 0;                            /* unknown */
-        cause->symptoms[check] = symptom;
+        symptom.check = symptom.example.firm ? check : NULL;
+        symptom.fails = check->own_fault; /* which then names the finding */
+        symptom.total = 0;                /* unknown */
+        cause->symptoms[check->id] = symptom;
     }
 }
 
@@ -151,7 +143,7 @@ static bool is_blamed_already(const locator *work, const rb_suspect *at)
 static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
 {
     const rb_matrix *matrix = work->matrix;
-    const rb_survey *survey = matrix->survey;
+    const rb_context *context = matrix->context;
     uint32_t firm = 0, unfirm_alone = 0;
     for (size_t i = 0; i < work->taken_count; i++) {
         const rb_edge *edge = &matrix->edges[work->taken[i]];
@@ -161,26 +153,27 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
     if (firm >= 2)
         return true;
     if (unfirm_alone || work->check->quantity == RB_OF_CONTACT ||
-        rb_step_runs_together(survey->result, matrix->step))
+        rb_step_runs_together(context->result, matrix->step))
         return false;
     if (!rb_step_collides(matrix->step))
         return true;
     /* Without groups, only a full row is sure to hold a port's neighbours. */
-    bool meets_neighbours = survey->group_count || (survey->result->pattern == RB_ALL_PAIRS &&
-                                                    work->taken_count >= survey->port_count / 2);
+    bool meets_neighbours =
+        context->group_count ||
+        (context->pattern->complete && work->taken_count >= context->cluster->driven_count / 2);
     return suspect->near.bad >= 2 && meets_neighbours;
 }
 
 /* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
 static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const rb_edge *example)
 {
-    const rb_survey *survey = work->matrix->survey;
-    if (suspect->at.place > RB_AT_CUT || survey->result->pattern == RB_ALL_PAIRS)
+    const rb_context *context = work->matrix->context;
+    if (suspect->at.place > RB_AT_CUT || context->pattern->complete)
         return;
     bool sender = rb_suspect_covers(
-        survey, &(rb_suspect){suspect->at.place, suspect->at.a, suspect->at.b, RB_OUTBOUND},
+        context, &(rb_suspect){suspect->at.place, suspect->at.a, suspect->at.b, RB_OUTBOUND},
         example->from, example->to);
-    if (!rb_tally_total(suspect->near))
+    if (!rb_pair_total(suspect->near))
         rb_plan_new_partner(work->matrix, example, sender, true, work->doubts);
     if (suspect->at.place == RB_AT_PORT)
         rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
@@ -193,6 +186,7 @@ static bool may_be_collisions(const locator *work, const rb_candidate *suspect)
            !suspect->near.bad && !suspect->far.alone;
 }
 
+/* Asks for one retest, of the pair that is likeliest to clear the suspect. */
 static void probe(locator *work, rb_place place)
 {
     const rb_edge *edges = work->matrix->edges;
@@ -205,18 +199,19 @@ static void probe(locator *work, rb_place place)
     }
     *RB_APPEND(work->doubts->probes, work->doubts->probe_count) = best;
     /* In a tree, two leaves that each reach others have no link of their own. */
-    const rb_survey *survey = work->matrix->survey;
-    work->doubts->suspected |= (place != RB_AT_BLOCK || survey->group_count <= 3) &&
-                               !rb_step_runs_together(survey->result, work->matrix->step);
+    const rb_context *context = work->matrix->context;
+    work->doubts->suspected |= (place != RB_AT_BLOCK || context->group_count <= 3) &&
+                               !rb_step_runs_together(context->result, work->matrix->step);
     doubt(work, work->taken, work->taken_count);
 }
 
+/* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
 static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 {
     take(work, &suspect->at);
     rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
-    symptom.total = (uint32_t)(rb_tally_total(suspect->near) + rb_tally_total(suspect->far));
-    uint32_t wanted = suspect->at.place == RB_AT_PORT ? PORT_RETESTS : WIDE_RETESTS;
+    symptom.total = (uint32_t)(rb_pair_total(suspect->near) + rb_pair_total(suspect->far));
+    uint32_t wanted = suspect->at.place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
     bool known = is_blamed_already(work, &suspect->at);
     size_t planned = work->doubts->alone_count;
     if (!whole) /* the others may only have collided */
@@ -241,13 +236,13 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 /* The pairs of ports that are proven bad and unexplained, up to one more than the most. */
 static size_t find_single_pairs(const locator *work, rb_pair *pairs)
 {
-    const rb_endpoint *ends = work->matrix->survey->result->endpoints;
+    const rb_worker *ends = work->matrix->context->cluster->workers;
     size_t count = 0;
-    for (size_t i = 0; i < work->matrix->bad_count && count <= MOST_SINGLE_PAIRS; i++) {
+    for (size_t i = 0; i < work->matrix->bad_count && count <= RB_MOST_SINGLE_PAIRS; i++) {
         const rb_edge *edge = &work->matrix->edges[work->bad[i]];
         if (edge->covered || !rb_edge_is_proven(work->matrix, edge))
             continue;
-        uint32_t a = ends[edge->from].speaker, b = ends[edge->to].speaker;
+        uint32_t a = ends[edge->from].port, b = ends[edge->to].port;
         pairs[count] = (rb_pair){RB_MIN(a, b), RB_MAX(a, b)};
         size_t same = 0;
         while (pairs[same].src != pairs[count].src || pairs[same].dst != pairs[count].dst)
@@ -257,7 +252,7 @@ static size_t find_single_pairs(const locator *work, rb_pair *pairs)
     return count;
 }
 
-/* A port that every pair has: one of its several ranks is slow. */
+/* A port that every pair has: one of its several workers is slow. */
 static uint32_t common_port(const rb_pair *pairs, size_t count)
 {
     uint32_t port =
@@ -271,16 +266,16 @@ static uint32_t common_port(const rb_pair *pairs, size_t count)
 /* Many pairs that share no suspect are one finding, on the spines or on the fabric. */
 static void accuse_scattered(locator *work)
 {
-    rb_pair pairs[MOST_SINGLE_PAIRS + 1];
-    for (size_t count; (count = find_single_pairs(work, pairs)) > MOST_SINGLE_PAIRS;) {
-        const rb_survey *survey = work->matrix->survey;
-        rb_suspect at = {.place = survey->group_count > 1 ? RB_AT_CORE : RB_AT_FABRIC};
+    rb_pair pairs[RB_MOST_SINGLE_PAIRS + 1];
+    for (size_t count; (count = find_single_pairs(work, pairs)) > RB_MOST_SINGLE_PAIRS;) {
+        const rb_context *context = work->matrix->context;
+        rb_suspect at = {.place = context->group_count > 1 ? RB_AT_CORE : RB_AT_FABRIC};
         for (size_t i = 0; i < count; i++)
-            if (survey->group[pairs[i].src] == survey->group[pairs[i].dst])
+            if (context->group[pairs[i].src] == context->group[pairs[i].dst])
                 at.place = RB_AT_FABRIC;
         if (common_port(pairs, count) != RB_NONE)
             at = (rb_suspect){RB_AT_PORT, .a = common_port(pairs, count)};
-        rb_candidate suspect = rb_candidate_at(&work->tallies, at);
+        rb_candidate suspect = rb_candidate_at(&work->scores, at);
         accuse(work, &suspect, false);
     }
 }
@@ -290,8 +285,10 @@ static uint8_t retests_owed(const locator *work)
     if (work->check->sticky)
         return 0;
     if (work->matrix->unsteady)
-        return MOST_RETESTS_ALONE;
-    return work->check->quantity == RB_OF_CONTACT ? 1 : work->matrix->survey->noisy ? 3 : 2;
+        return RB_UNSTEADY_PAIR_RETESTS;
+    return work->check->quantity == RB_OF_CONTACT ? 1
+           : work->matrix->context->noisy         ? RB_NOISY_PAIR_RETESTS
+                                                  : RB_PAIR_RETESTS;
 }
 
 static void accuse_pair(locator *work, uint32_t index, size_t *retested)
@@ -303,10 +300,9 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
     size_t planned = doubts->alone_count;
     if (owed && !edge->alone && !edge->firm) {
         *RB_APPEND(doubts->loose, doubts->loose_count) = index;
-    } else if (owed && (*retested)++ < MOST_PAIRS_RETESTED) {
+    } else if (owed && (*retested)++ < RB_MOST_PAIRS_RETESTED) {
         *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
-    } else if (!owed && proven && !work->check->sticky &&
-               matrix->survey->result->pattern != RB_ALL_PAIRS) {
+    } else if (!owed && proven && !work->check->sticky && !matrix->context->pattern->complete) {
         rb_plan_new_partner(matrix, edge, true, false, doubts);
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }
@@ -315,13 +311,13 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         doubt(work, &index, 1);
         return;
     }
-    const rb_endpoint *ends = matrix->survey->result->endpoints;
+    const rb_worker *ends = matrix->context->cluster->workers;
     rb_suspect at = {RB_AT_PAIR, edge->from, edge->to,
-                     work->tallies.directed ? RB_OUTBOUND : RB_NO_DIRECTION};
-    if (ends[at.a].speaker == ends[at.b].speaker)
-        at = (rb_suspect){RB_AT_PORT, .a = ends[at.a].speaker};
+                     work->scores.directed ? RB_OUTBOUND : RB_NO_DIRECTION};
+    if (ends[at.a].port == ends[at.b].port)
+        at = (rb_suspect){RB_AT_PORT, .a = ends[at.a].port};
     else
-        at = (rb_suspect){at.place, ends[at.a].speaker, ends[at.b].speaker, at.direction};
+        at = (rb_suspect){at.place, ends[at.a].port, ends[at.b].port, at.direction};
     blame(work, at, symptom_of(work, &index, 1), !owed && planned == doubts->alone_count);
 }
 
@@ -329,9 +325,9 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
 {
     if (!matrix->bad_count)
         return;
-    uint32_t ends = matrix->survey->result->endpoint_count;
+    uint32_t ends = matrix->context->cluster->worker_count;
     locator work = {matrix,
-                    &rb_checks[matrix->check],
+                    matrix->check,
                     causes,
                     doubts,
                     .bad = rb_alloc(matrix->bad_count, sizeof *work.bad),
@@ -343,21 +339,21 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
                 work.bad[work.open_count++] = i;
         work.row[from + 1] = (uint32_t)work.open_count;
     }
-    rb_tallies_open(&work.tallies, matrix);
+    rb_scores_open(&work.scores, matrix);
     explain_by_known(&work, false);
-    for (rb_candidate best; (best = rb_best_whole(&work.tallies)).score > 0;)
+    for (rb_candidate best; (best = rb_best_whole(&work.scores)).score > 0;)
         accuse(&work, &best, true);
     explain_by_known(&work, true);
     /* On busy hosts any pair may have a long tail. */
-    if (matrix->check != RB_CHECK_TAIL || !matrix->survey->noisy) {
-        for (rb_candidate best; (best = rb_best_partial(&work.tallies)).score > 0;)
+    if (matrix->check->id != RB_CHECK_TAIL || !matrix->context->noisy) {
+        for (rb_candidate best; (best = rb_best_partial(&work.scores)).score > 0;)
             accuse(&work, &best, false);
         accuse_scattered(&work);
         for (size_t i = 0, retested = 0; i < matrix->bad_count; i++)
             if (!matrix->edges[work.bad[i]].covered)
                 accuse_pair(&work, work.bad[i], &retested);
     }
-    rb_tallies_close(&work.tallies);
+    rb_scores_close(&work.scores);
     free(work.bad);
     free(work.row);
     free(work.taken);

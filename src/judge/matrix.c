@@ -1,27 +1,40 @@
+/* Gathers a step's cells by pair, and sorts the pairs' readings into bins. */
 #include "matrix.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static rb_pair flow_of(const rb_step *step, const rb_cell *cell)
+/* A pair on a slow link lowers its depth, so one pair that kept enough in flight decides. */
+bool rb_step_streams(const rb_result *result, const rb_step *step)
 {
-    bool reversed = step->kind == RB_BANDWIDTH ? step->from_dst : false;
-    return reversed ? (rb_pair){cell->dst, cell->src} : (rb_pair){cell->src, cell->dst};
+    if (step->kind != RB_BANDWIDTH || step->size < RB_SMALLEST_STREAM_SIZE)
+        return false;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        if (cell->setup == RB_NO_SETUP)
+            continue;
+        const rb_setup *setup = &result->setups[cell->setup];
+        double depth = setup->tx_depth;
+        if (step->from_dst && setup->outstanding_reads)
+            depth = fmin(depth, setup->outstanding_reads);
+        if (!setup->verified && (double)step->size * depth * setup->qps >= RB_BYTES_TO_FILL_A_PORT)
+            return true;
+    }
+    return false;
 }
 
 /* Sorts the cells by sender, so that one row of slots finds each pair's edge. */
 static void gather_edges(rb_matrix *matrix)
 {
     const rb_step *step = matrix->step;
-    uint32_t ends = matrix->survey->result->endpoint_count, cells = (uint32_t)step->cell_count;
+    uint32_t ends = matrix->context->cluster->worker_count, cells = (uint32_t)step->cell_count;
     uint32_t *next = rb_alloc(ends + 1, sizeof *next), *order = rb_alloc(cells, sizeof *order);
     uint32_t *slot = rb_alloc(ends, sizeof *slot); /* by receiver: its latest edge, from 1 */
     for (uint32_t i = 0; i < cells; i++)
-        next[flow_of(step, &step->cells[i]).src + 1]++;
+        next[rb_flow(step, step->cells[i].src, step->cells[i].dst).src + 1]++;
     for (uint32_t i = 0; i < ends; i++)
         next[i + 1] += next[i];
     for (uint32_t i = 0; i < cells; i++) {
-        rb_pair flow = flow_of(step, &step->cells[i]);
+        rb_pair flow = rb_flow(step, step->cells[i].src, step->cells[i].dst);
         order[next[flow.src]++] = i;
         matrix->edge_of[i] = flow.dst;
     }
@@ -40,20 +53,18 @@ static void gather_edges(rb_matrix *matrix)
     free(slot);
 }
 
-void rb_matrix_open(rb_matrix *matrix, const rb_survey *survey, uint32_t step_index)
+void rb_matrix_open(rb_matrix *matrix, const rb_context *context, uint32_t step_index)
 {
-    const rb_step *step = &survey->result->steps[step_index];
+    const rb_step *step = &context->result->steps[step_index];
     *matrix = (rb_matrix){
-        .survey = survey,
+        .context = context,
         .step = step,
         .step_index = step_index,
-        .limits = rb_limits_for(&survey->limits, step->test, step->size),
-        .streams = rb_step_streams(survey->result, step),
+        .limits = rb_limits_for(&context->limits, step->test, step->size),
+        .streams = rb_step_streams(context->result, step),
         .edges = rb_alloc(step->cell_count, sizeof *matrix->edges),
         .edge_of = rb_alloc(step->cell_count, sizeof *matrix->edge_of),
     };
-    if (step->kind == RB_LATENCY && !(matrix->limits.max_loss_pct > 0))
-        matrix->limits.max_loss_pct = RB_DEFAULT_LATENCY_LOSS_PCT;
     gather_edges(matrix);
     matrix->end = matrix->edges + matrix->edge_count;
 }
@@ -64,19 +75,19 @@ void rb_matrix_close(rb_matrix *matrix)
     free(matrix->edge_of);
 }
 
-rb_span rb_edge_span(const rb_survey *survey, const rb_edge *edge)
+rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
 {
-    const rb_endpoint *a = &survey->result->endpoints[edge->from];
-    const rb_endpoint *b = &survey->result->endpoints[edge->to];
-    if (a->host_index == b->host_index) {
-        if (a->speaker == b->speaker)
-            return RB_SAME_PORT;
-        return a->adapter.id && a->adapter.id == b->adapter.id ? RB_SAME_ADAPTER : RB_SAME_HOST;
+    const rb_cluster *cluster = context->cluster;
+    if (rb_on_one_host(cluster, edge->from, edge->to)) {
+        const rb_port *a = rb_port_of(cluster, edge->from), *b = rb_port_of(cluster, edge->to);
+        return a == b                            ? RB_SAME_PORT
+               : rb_share_adapter(cluster, a, b) ? RB_SAME_ADAPTER
+                                                 : RB_SAME_HOST;
     }
-    uint32_t from = survey->group[edge->from], to = survey->group[edge->to];
-    if (from == survey->group_count || to == survey->group_count)
+    uint32_t from = rb_group_of(context, edge->from), to = rb_group_of(context, edge->to);
+    if (from == context->group_count || to == context->group_count)
         return RB_UNKNOWN_PATH;
-    uint8_t hops = from == to ? 0 : rb_survey_hops(survey, from, to);
+    uint8_t hops = from == to ? 0 : rb_group_hops(context, from, to);
     return (rb_span)RB_MIN(RB_SAME_SWITCH + hops, RB_FARTHEST);
 }
 

@@ -1,21 +1,18 @@
 /* Measures suspects again: the most telling pairs alone, then the merely low ones in groups. */
-#include "cause.h"
+#include "check.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    MOST_TURNS = 200,    /* of judging and measuring one step */
-    LOOSE_ALONE = 8,     /* most loose pairs that a turn measures singly */
-    FEWEST_BATCHES = 16, /* of a turn, so that groups shrink as the loose pairs dwindle */
-    A_TRY = 1 << 16,     /* what each retest that a pair stayed low in adds to its priority */
-    LOOK_AHEAD = 32,     /* times a group's size, for pairs whose ports are free */
+    A_TRY = 1 << 16, /* what each retest that a pair stayed low in adds to its priority */
+    LOOK_AHEAD = 32, /* times a group's size, for pairs whose ports are free */
 };
 
 typedef struct {
-    const rb_survey *survey;
+    const rb_context *context;
     rb_measure_fn *measure;
-    void *context;
+    void *caller;
     rb_causes settled;
     uint64_t random;
     bool going;
@@ -24,29 +21,30 @@ typedef struct {
     size_t was_loose, grouped; /* in the last turn: loose pairs, and those measured in groups */
 } retester;
 
+/* A pair that read badly among others, and has no suspect in common with other bad pairs. */
 typedef struct {
     rb_pair flow;
     uint32_t priority;
     uint8_t tries;
 } loose_pair;
 
-/* What one turn is to measure. */
+/* What one turn of judging and measuring is to measure. */
 typedef struct {
     rb_pair *alone;
     size_t alone_count;
     loose_pair *loose, *probes;
     size_t loose_count, probe_count;
-} agenda;
+} retests;
 
 static void measure_flows(retester *work, rb_pair *flows, uint32_t count)
 {
-    const rb_step *step = &work->survey->result->steps[work->step];
-    for (uint32_t i = 0; step->kind == RB_BANDWIDTH && step->from_dst && i < count; i++)
-        flows[i] = (rb_pair){flows[i].dst, flows[i].src};
-    work->going = work->going && work->measure(work->context, work->step, flows, count);
+    const rb_step *step = &work->context->result->steps[work->step];
+    for (uint32_t i = 0; i < count; i++)
+        flows[i] = rb_flow(step, flows[i].src, flows[i].dst);
+    work->going = work->going && work->measure(work->caller, work->step, flows, count);
 }
 
-static void add_alone(agenda *turn, const rb_step *step, rb_pair flow)
+static void add_alone(retests *turn, const rb_step *step, rb_pair flow)
 {
     RB_EACH (const rb_pair, pair, turn->alone, turn->alone_count)
         if ((pair->src == flow.src && pair->dst == flow.dst) ||
@@ -60,22 +58,23 @@ static void add_alone(agenda *turn, const rb_step *step, rb_pair flow)
  * often. Flows that collide split a link evenly, so a reading that is no such share is next, and so
  * is one that would take very many of them.
  */
-static uint32_t priority_of(retester *work, const rb_edge *edge, bool kindred)
+static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route)
 {
     double flows = edge->expected / edge->value;
-    bool odd = !(flows > 1.5 && flows < 5.5 && fabs(flows / round(flows) - 1) < 0.1);
-    return A_TRY * (edge->tries + (kindred ? UINT8_MAX + 1U : 0)) + (odd ? A_TRY / 2U : 0) +
+    bool odd = !(round(flows) >= 2 && round(flows) <= RB_MOST_COLLIDING &&
+                 fabs(flows / round(flows) - 1) < RB_EVEN_SPLIT);
+    return A_TRY * (edge->tries + (same_route ? UINT8_MAX + 1U : 0)) + (odd ? A_TRY / 2U : 0) +
            rb_random_below(&work->random, A_TRY / 2);
 }
 
-/* By endpoint, from 1: the group of a partner with which it is bad for no known reason. */
+/* By worker, from 1: the group of a partner with which it is bad for no known reason. */
 static uint32_t *find_bad_routes(const rb_matrix *matrix)
 {
-    uint32_t *from = rb_alloc(matrix->survey->result->endpoint_count, sizeof *from);
+    uint32_t *from = rb_alloc(matrix->context->cluster->worker_count, sizeof *from);
     for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (edge->firm && edge->repeated && !edge->covered) {
-            from[edge->to] = matrix->survey->group[edge->from] + 1;
-            from[edge->from] = matrix->survey->group[edge->to] + 1;
+            from[edge->to] = rb_group_of(matrix->context, edge->from) + 1;
+            from[edge->from] = rb_group_of(matrix->context, edge->to) + 1;
         }
     }
     return from;
@@ -92,7 +91,7 @@ static bool find_control(retester *work, const rb_matrix *matrix, rb_pair *contr
 }
 
 static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts *doubts,
-                        bool *listed, agenda *turn)
+                        bool *listed, retests *turn)
 {
     for (size_t i = 0; i < doubts->alone_count; i++)
         add_alone(turn, matrix->step, doubts->alone[i]);
@@ -106,11 +105,11 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
         if (listed[index])
             continue;
         listed[index] = true;
-        bool kindred = !probe && work->survey->group_count &&
-                       bad_routes[edge->to] == work->survey->group[edge->from] + 1;
+        bool same_route = !probe && work->context->group_count &&
+                          bad_routes[edge->to] == rb_group_of(work->context, edge->from) + 1;
         *(probe ? RB_APPEND(turn->probes, turn->probe_count)
                 : RB_APPEND(turn->loose, turn->loose_count)) =
-            (loose_pair){{edge->from, edge->to}, priority_of(work, edge, kindred), edge->tries};
+            (loose_pair){{edge->from, edge->to}, priority_of(work, edge, same_route), edge->tries};
     }
     free(bad_routes);
 }
@@ -125,20 +124,20 @@ static rb_causes copy_causes(const rb_causes *causes, bool only_settled)
 }
 
 /* Judges the step afresh, and returns the causes with those settled before. */
-static rb_causes draw_up(retester *work, agenda *turn)
+static rb_causes choose_retests(retester *work, retests *turn)
 {
     rb_causes causes = copy_causes(&work->settled, false);
     rb_matrix matrix;
-    rb_matrix_open(&matrix, work->survey, work->step);
+    rb_matrix_open(&matrix, work->context, work->step);
     bool *listed = rb_alloc(matrix.edge_count, sizeof *listed), controlled = false;
     rb_pair control = {0};
-    for (const rb_check *check = rb_check_order; *check != RB_CHECKS; check++) {
-        if (rb_checks[*check].sticky || !rb_matrix_grade(&matrix, *check))
+    RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
+        if (check->sticky || !rb_matrix_grade(&matrix, check))
             continue;
         rb_doubts doubts = {0};
         rb_locate(&matrix, &causes, &doubts);
         note_doubts(work, &matrix, &doubts, listed, turn);
-        if (work->survey->noisy && rb_checks[*check].relative && !controlled &&
+        if (work->context->noisy && rb_is_relative(check) && !controlled &&
             (doubts.alone_count || doubts.loose_count))
             controlled = find_control(work, &matrix, &control);
         rb_doubts_free(&doubts);
@@ -160,16 +159,17 @@ static int by_priority(const void *left, const void *right)
 static uint32_t take_group(const retester *work, loose_pair *loose, size_t count, uint32_t size,
                            rb_pair *flows)
 {
-    const rb_survey *survey = work->survey;
-    const rb_endpoint *ends = survey->result->endpoints;
-    bool *busy = rb_alloc(survey->result->endpoint_count, sizeof *busy);
-    rb_pair *load = rb_alloc(survey->group_count + 1, sizeof *load); /* flows out and in */
-    uint32_t taken = 0, most = (size - 1) / RB_MAX(survey->group_count, 1) + 1;
+    const rb_context *context = work->context;
+
+    bool *busy = rb_alloc(context->cluster->port_count, sizeof *busy);
+    rb_pair *load = rb_alloc(context->group_count + 1, sizeof *load); /* flows out and in */
+    uint32_t taken = 0, most = (size - 1) / RB_MAX(context->group_count, 1) + 1;
     for (size_t i = 0; i < RB_MIN(count, LOOK_AHEAD * (size_t)size) && taken < size; i++) {
         rb_pair flow = loose[i].flow;
-        bool *from = &busy[ends[flow.src].speaker], *to = &busy[ends[flow.dst].speaker];
-        uint32_t *out = &load[survey->group[flow.src]].src,
-                 *in = &load[survey->group[flow.dst]].dst;
+        bool *from = &busy[rb_port_index(context, flow.src)],
+             *to = &busy[rb_port_index(context, flow.dst)];
+        uint32_t *out = &load[rb_group_of(context, flow.src)].src,
+                 *in = &load[rb_group_of(context, flow.dst)].dst;
         if (*from || *to || *out == most || *in == most)
             continue;
         *from = *to = true;
@@ -202,10 +202,11 @@ static size_t measure_groups(retester *work, loose_pair *loose, size_t count, si
 static void adapt_group_size(retester *work, size_t loose)
 {
     double cleared = (double)work->was_loose - (double)loose, grouped = (double)work->grouped;
-    if (work->grouped && cleared >= 0 && cleared < 0.35 * grouped)
-        work->group_size = fmax(1, work->group_size * 0.6);
-    else if (work->grouped && cleared > 0.65 * grouped)
-        work->group_size = fmin(work->survey->port_count / 2.0, work->group_size * 1.5);
+    if (work->grouped && cleared >= 0 && cleared < RB_FEW_CLEARED * grouped)
+        work->group_size = fmax(1, work->group_size * RB_GROUP_SHRINKING);
+    else if (work->grouped && cleared > RB_MANY_CLEARED * grouped)
+        work->group_size =
+            fmin(work->context->cluster->driven_count / 2.0, work->group_size * RB_GROUP_GROWTH);
     work->was_loose = loose;
 }
 
@@ -215,12 +216,13 @@ static void measure_loose(retester *work, loose_pair *loose, size_t count)
     qsort(loose, count, sizeof *loose, by_priority);
     adapt_group_size(work, count);
     /* With one flow to each switch, few can collide. */
-    size_t sparse = RB_MIN(work->survey->group_count, count / 4);
+    size_t sparse = RB_MIN(work->context->group_count, count / 4);
     size_t size =
-        (size_t)fmax(1, fmin(work->group_size, (double)RB_MAX(count / FEWEST_BATCHES, sparse)));
-    size_t batches = RB_MAX(2 * FEWEST_BATCHES, work->survey->port_count / 8);
+        (size_t)fmax(1, fmin(work->group_size, (double)RB_MAX(count / RB_FEWEST_GROUPS, sparse)));
+    size_t batches = RB_MAX(2 * RB_FEWEST_GROUPS, work->context->cluster->driven_count / 8);
     size_t stubborn = 0;
-    while (stubborn < RB_MIN(count, LOOSE_ALONE) && loose[stubborn].priority >= 2 * A_TRY)
+    while (stubborn < RB_MIN(count, RB_MOST_LOW_PAIRS_ALONE) &&
+           loose[stubborn].priority >= 2 * A_TRY)
         stubborn++;
     size_t done = measure_groups(work, loose, count, 1, stubborn);
     work->grouped = measure_groups(work, loose + done, count - done, size, batches);
@@ -234,13 +236,13 @@ static void measure_probes(retester *work, loose_pair *probes, size_t count)
         uint8_t tries = probes[first].tries;
         while (end < count && probes[end].tries == tries)
             end++;
-        size_t size = tries > 2 ? 1 : RB_MIN(work->survey->group_count / 2, end - first) >> tries;
+        size_t size = tries > 2 ? 1 : RB_MIN(work->context->group_count / 2, end - first) >> tries;
         measure_groups(work, probes + first, end - first, RB_MAX(size, 1), SIZE_MAX);
     }
 }
 
 /* False if there was nothing to measure. */
-static bool take_turn(retester *work, agenda *turn, bool with_loose)
+static bool take_turn(retester *work, retests *turn, bool with_loose)
 {
     for (size_t i = 0; work->going && i < turn->alone_count; i++)
         measure_flows(work, &turn->alone[i], 1);
@@ -249,7 +251,7 @@ static bool take_turn(retester *work, agenda *turn, bool with_loose)
         work->grouped = 0;
         return true;
     }
-    if (!turn->loose_count || (!with_loose && turn->loose_count > LOOSE_ALONE))
+    if (!turn->loose_count || (!with_loose && turn->loose_count > RB_MOST_LOW_PAIRS_ALONE))
         return turn->alone_count > 0;
     measure_loose(work, turn->loose, turn->loose_count);
     return true;
@@ -259,12 +261,12 @@ static bool take_turn(retester *work, agenda *turn, bool with_loose)
 static bool retest_step(retester *work, uint32_t step, bool with_loose)
 {
     work->step = step;
-    work->group_size = work->survey->port_count / 2.0;
+    work->group_size = work->context->cluster->driven_count / 2.0;
     work->grouped = 0;
     bool busy = true, loose = false;
-    for (int i = 0; busy && work->going && i < MOST_TURNS; i++) {
-        agenda turn = {0};
-        rb_causes causes = draw_up(work, &turn);
+    for (int i = 0; busy && work->going && i < RB_MOST_TURNS; i++) {
+        retests turn = {0};
+        rb_causes causes = choose_retests(work, &turn);
         loose = turn.loose_count > 0;
         busy = take_turn(work, &turn, with_loose);
         if (!busy) {
@@ -279,13 +281,13 @@ static bool retest_step(retester *work, uint32_t step, bool with_loose)
     return loose;
 }
 
-void rb_retest(const rb_result *result, rb_measure_fn *measure, void *context)
+void rb_retest(const rb_result *result, rb_measure_fn *measure, void *caller)
 {
-    rb_survey survey;
+    rb_context context;
     rb_error error;
-    if (!rb_survey_open(&survey, result, &error))
+    if (!rb_context_open(&context, result, &error))
         return; /* the verdict reports it */
-    retester work = {&survey, measure, context, rb_causes_of_ports(&survey), .going = true};
+    retester work = {&context, measure, caller, rb_causes_before_cells(&context), .going = true};
     bool *loose = rb_alloc(result->step_count, sizeof *loose);
     for (uint32_t step = 0; step < result->step_count; step++)
         loose[step] = retest_step(&work, step, false);
@@ -294,5 +296,5 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, void *context)
             retest_step(&work, step, true);
     free(loose);
     free(work.settled.items);
-    rb_survey_close(&survey);
+    rb_context_close(&context);
 }

@@ -1,3 +1,4 @@
+/* Reads the file of --pairs. */
 #include "rdmabench/plan.h"
 
 #include <stdlib.h>
@@ -5,23 +6,23 @@
 
 typedef struct {
     rb_lines lines;
-    const rb_result *result;
-    rb_lookup hosts, ports; /* to their first ranks */
+    const rb_cluster *cluster;
+    rb_lookup hosts, ports; /* to their first workers */
     rb_lookup seen;
     rb_pair *pairs;
     uint32_t count;
 } reader;
 
-static void index_ranks(reader *in)
+static void index_workers(reader *in)
 {
-    for (uint32_t rank = 0; rank < in->result->rank_count; rank++) {
-        const rb_endpoint *endpoint = &in->result->endpoints[rank];
-        const rb_port_info *port = &endpoint->port;
-        uint32_t host = rb_lookup_add_host(&in->hosts, endpoint->host, rank);
+    for (uint32_t worker = 0; worker < in->cluster->worker_count; worker++) {
+        const rb_port_info *port = &rb_port_of(in->cluster, worker)->info;
+        const char *name = in->cluster->hosts[in->cluster->workers[worker].host].name;
+        uint32_t host = rb_lookup_add_host(&in->hosts, name, worker);
         uint32_t *slot = rb_lookup_slot(&in->ports, "%u %s", host, port->device);
-        *slot = RB_MIN(*slot, rank);
+        *slot = RB_MIN(*slot, worker);
         slot = rb_lookup_slot(&in->ports, "%u %s:%u", host, port->device, port->number);
-        *slot = RB_MIN(*slot, rank);
+        *slot = RB_MIN(*slot, worker);
     }
 }
 
@@ -29,10 +30,10 @@ static bool find_rank(reader *in, char *end, uint32_t *rank)
 {
     uint64_t number;
     if (!end[strspn(end, RB_DIGITS)]) {
-        if (!rb_parse_count(end, &number) || number >= in->result->rank_count)
+        if (!rb_parse_count(end, &number) || number >= in->cluster->rank_count)
             return rb_lines_fail(&in->lines,
                                  "there is no rank %.60s among the %u, which count from 0", end,
-                                 in->result->rank_count);
+                                 in->cluster->rank_count);
         *rank = (uint32_t)number;
         return true;
     }
@@ -59,15 +60,16 @@ static bool read_line(reader *in, char *line)
     rb_pair pair = {0};
     if (!find_rank(in, first, &pair.src) || !find_rank(in, second, &pair.dst))
         return false;
-    const rb_endpoint *src = &in->result->endpoints[pair.src];
-    const rb_endpoint *dst = &in->result->endpoints[pair.dst];
-    if (src == dst)
+    const rb_port *src = rb_port_of(in->cluster, pair.src),
+                  *dst = rb_port_of(in->cluster, pair.dst);
+    if (pair.src == pair.dst)
         return rb_lines_fail(&in->lines, "rank %u (%s) is paired with itself", pair.src,
-                             rb_endpoint_label(src).text);
-    if (src->port.fabric != dst->port.fabric)
-        return rb_lines_fail(&in->lines, "%s (%s) and %s (%s) are on different kinds of fabric",
-                             rb_endpoint_label(src).text, rb_fabric_names[src->port.fabric],
-                             rb_endpoint_label(dst).text, rb_fabric_names[dst->port.fabric]);
+                             rb_worker_label(in->cluster, pair.src).text);
+    if (src->info.fabric != dst->info.fabric)
+        return rb_lines_fail(
+            &in->lines, "%s (%s) and %s (%s) are on different kinds of fabric",
+            rb_worker_label(in->cluster, pair.src).text, rb_fabric_names[src->info.fabric],
+            rb_worker_label(in->cluster, pair.dst).text, rb_fabric_names[dst->info.fabric]);
     uint32_t *slot =
         rb_lookup_slot(&in->seen, "%u %u", RB_MIN(pair.src, pair.dst), RB_MAX(pair.src, pair.dst));
     if (*slot == RB_NONE) {
@@ -77,15 +79,15 @@ static bool read_line(reader *in, char *line)
     return true;
 }
 
-bool rb_pairs_parse(const char *text, const char *origin, const rb_result *result, rb_pair **pairs,
-                    uint32_t *count, rb_error *error)
+bool rb_pairs_parse(const char *text, const char *origin, const rb_cluster *cluster,
+                    rb_pair **pairs, uint32_t *count, rb_error *error)
 {
-    reader in = {.result = result};
+    reader in = {.cluster = cluster};
     *pairs = NULL;
     *count = 0;
     if (!rb_lines_open(&in.lines, text, RB_PAIRS_MAX_BYTES, origin, error))
         return false;
-    index_ranks(&in);
+    index_workers(&in);
     bool ok = true;
     for (char *line; ok && (line = rb_lines_next(&in.lines));)
         ok = read_line(&in, rb_without_comment(line));

@@ -1,3 +1,4 @@
+/* Sorts findings by the port that they blame. */
 #include "blame.h"
 
 #include <stdlib.h>
@@ -5,18 +6,16 @@
 bool rb_blames_ports(const rb_finding *finding)
 {
     return (finding->scope == RB_SCOPE_PORT || finding->scope == RB_SCOPE_HOST) &&
-           finding->endpoint_count;
+           finding->port_count;
 }
 
 rb_blame *rb_blame_ports(const rb_result *result, const rb_judgement *judgement)
 {
-    rb_blame *ports = rb_alloc(result->endpoint_count, sizeof *ports);
+    rb_blame *ports = rb_alloc(result->cluster.port_count, sizeof *ports);
     for (size_t i = 0; i < judgement->finding_count; i++) {
         const rb_finding *finding = &judgement->findings[i];
-        for (uint32_t j = 0; rb_blames_ports(finding) && j < finding->endpoint_count; j++) {
-            rb_blame *port = &ports[result->endpoints[finding->endpoints[j]].speaker];
-            if (port->count && port->findings[port->count - 1] == finding)
-                continue;
+        for (uint32_t j = 0; rb_blames_ports(finding) && j < finding->port_count; j++) {
+            rb_blame *port = &ports[finding->ports[j]];
             port->findings = rb_grow(port->findings, port->count, sizeof(const rb_finding *));
             port->findings[port->count++] = finding;
             port->failures += finding->fails;
@@ -27,7 +26,7 @@ rb_blame *rb_blame_ports(const rb_result *result, const rb_judgement *judgement)
 
 void rb_blame_free(rb_blame *ports, const rb_result *result)
 {
-    for (uint32_t i = 0; i < result->endpoint_count; i++)
+    for (uint32_t i = 0; i < result->cluster.port_count; i++)
         free(ports[i].findings);
     free(ports);
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Whether a finding is its ports' own. The ends of a bad pair, link or switch may be healthy. */
 bool rb_blames_ports(const rb_finding *finding);
-/* By endpoint, filled for speakers. */
+/* By port. */
 rb_blame *rb_blame_ports(const rb_result *result, const rb_judgement *judgement);
 void rb_blame_free(rb_blame *ports, const rb_result *result);
 

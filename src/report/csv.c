@@ -31,11 +31,12 @@ static void put_figures(FILE *out, const double *figures, size_t count)
     }
 }
 
-static void put_end(FILE *out, const rb_result *result, uint32_t rank)
+static void put_end(FILE *out, const rb_result *result, uint32_t worker)
 {
-    fprintf(out, ",%u", rank);
-    put_text(out, result->endpoints[rank].host);
-    put_text(out, result->endpoints[rank].port.device);
+    const rb_cluster *cluster = &result->cluster;
+    fprintf(out, ",%u", cluster->workers[worker].rank);
+    put_text(out, cluster->hosts[cluster->workers[worker].host].name);
+    put_text(out, rb_port_of(cluster, worker)->info.device);
 }
 
 static void put_setup(FILE *out, const rb_setup *setup)
@@ -66,10 +67,10 @@ static void put_row(FILE *out, const rb_result *result, const rb_round *round, c
     put_end(out, result, cell->dst);
     fprintf(out, ",%s,%.0" PRIu64, rb_status_names[cell->status], cell->samples);
     put_figures(out, figures, RB_COUNT(figures));
-    fprintf(out, ",%u,%u,%s,%s,%s,%u", result->endpoints[cell->src].port.number,
-            result->endpoints[cell->dst].port.number, rb_transport_names[step->transport],
-            rb_pattern_names[result->pattern], rb_phase_names[round->phase],
-            round->concurrent_pairs);
+    fprintf(out, ",%u,%u,%s,%s,%s,%u", rb_port_of(&result->cluster, cell->src)->info.number,
+            rb_port_of(&result->cluster, cell->dst)->info.number,
+            rb_transport_names[step->transport], rb_pattern_names[result->pattern],
+            rb_phase_names[round->phase], round->concurrent_pairs);
     put_figures(out, more, RB_COUNT(more));
     const char *trip = step->half_round_trip ? "half" : "whole";
     fprintf(out, ",%" PRIu64 ",%s,%d,%s,%u,%u,%" PRIu64, step->size, rb_role_names[step->role],

@@ -26,14 +26,15 @@ static void put_name(FILE *out, const char *name)
 void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
-    bool *listed = rb_alloc(result->endpoint_count, sizeof *listed), any = false;
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        const rb_endpoint *endpoint = &result->endpoints[i];
-        if (!ports[i].failures || listed[endpoint->host_index] || !*endpoint->host)
+    const rb_cluster *cluster = &result->cluster;
+    bool *listed = rb_alloc(cluster->host_count, sizeof *listed), any = false;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        uint32_t host = cluster->ports[i].host;
+        if (!ports[i].failures || listed[host] || !*cluster->hosts[host].name)
             continue;
         fputs(any ? "," : "", out);
-        put_name(out, endpoint->host);
-        listed[endpoint->host_index] = any = true;
+        put_name(out, cluster->hosts[host].name);
+        listed[host] = any = true;
     }
     fputs(any ? "\n" : "", out);
     free(listed);

@@ -4,42 +4,120 @@
 #include "summary/summary.h"
 #include "words.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     SUMMARY_FORMAT = 1
 };
 
-static void put_finding(rb_emitter *json, const rb_result *result, const rb_finding *finding)
+static void put_cell(rb_emitter *json, const char *key, const rb_result *result,
+                     const rb_cell *cell)
 {
+    const rb_round *round = &result->rounds[cell->round];
+    rb_emit_open(json, key, '{');
+    rb_emit_count(json, "src_rank", result->cluster.workers[cell->src].rank);
+    rb_emit_count(json, "dst_rank", result->cluster.workers[cell->dst].rank);
+    rb_emit_text(json, "status", rb_status_names[cell->status]);
+    rb_emit_text(json, "phase", rb_phase_names[round->phase]);
+    rb_emit_count(json, "pass", round->pass);
+    rb_emit_count(json, "time_ms", round->time_ms);
+    rb_emit_count(json, "samples", cell->samples);
+    for (const rb_field *field = rb_figure_fields; field->name; field++)
+        if (rb_cell_figure(cell, field) >= 0)
+            rb_emit_figure(json, field->name, rb_cell_figure(cell, field));
+    if (cell->detail != RB_NONE)
+        rb_emit_text(json, "detail", result->details[cell->detail]);
+    rb_emit_close(json, '}');
+}
+
+static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evidence *seen)
+{
+    const rb_cell *cell =
+        seen->cell == RB_NONE ? NULL : &result->steps[seen->step].cells[seen->cell];
+    rb_emit_open(json, NULL, '{');
+    rb_emit_text(json, "check", seen->check->name);
+    rb_emit_text(json, "direction", rb_direction_name(seen->direction));
+    rb_emit_text(json, "source", rb_source_names[seen->source]);
+    rb_emit_text(json, "figure", seen->figure);
+    if (seen->unit || isnan(seen->measured))
+        rb_emit_figure(json, "measured", seen->measured);
+    else /* a counter's gain keeps all its digits */
+        rb_emit_count(json, "measured", (uint64_t)fmin(seen->measured, (double)RB_EXACT_COUNT));
+    rb_emit_figure(json, "expected", seen->expected);
+    rb_emit_figure(json, "limit", seen->limit);
+    rb_emit_text(json, "unit", seen->unit);
+    rb_emit_text(json, "found", seen->found);
+    rb_emit_text(json, "usual", seen->usual);
+    rb_emit_index(json, "count", seen->count ? seen->count : RB_NONE);
+    rb_emit_index(json, "total", seen->total ? seen->total : RB_NONE);
+    rb_emit_count(json, "confirmed", seen->confirmed);
+    rb_emit_index(json, "endpoint",
+                  seen->port == RB_NONE ? RB_NONE
+                                        : rb_first_endpoint(&result->cluster, seen->port));
+    rb_emit_index(json, "step", seen->step);
+    if (seen->time_ms)
+        rb_emit_count(json, "time_ms", seen->time_ms);
+    if (cell)
+        put_cell(json, "cell", result, cell);
+    rb_emit_close(json, '}');
+}
+
+/* A pair's ports keep their order, from which its direction is seen. */
+static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_finding *finding,
+                       bool ranks)
+{
+    bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed),
+         pair = finding->scope == RB_SCOPE_PAIR;
+    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+        blamed[*port] = true;
+    rb_emit_open(json, ranks ? "ranks" : "endpoints", '[');
+    for (uint32_t side = 0; side <= pair; side++) {
+        for (uint32_t i = 0; i < (ranks ? cluster->worker_count : rb_endpoint_count(cluster));
+             i++) {
+            uint32_t port = rb_endpoint_port(cluster, i);
+            bool guest = finding->scope == RB_SCOPE_HOST && i < cluster->worker_count &&
+                         cluster->workers[i].host != finding->at.a;
+            if (pair ? port == finding->ports[side] : blamed[port] && !guest)
+                rb_emit_count(json, NULL, ranks ? cluster->workers[i].rank : i);
+        }
+    }
+    rb_emit_close(json, ']');
+    free(blamed);
+}
+
+static void put_finding(rb_emitter *json, const rb_result *result, const rb_judgement *judgement,
+                        const rb_finding *finding)
+{
+    char *message = rb_finding_text(result, judgement, finding);
     rb_emit_open(json, NULL, '{');
     rb_emit_text(json, "severity", rb_severity_name(finding));
     rb_emit_text(json, "scope", rb_scope_name(finding->scope));
-    rb_emit_text(json, "kind", finding->kind);
-    rb_emit_open(json, "ranks", '[');
-    for (uint32_t i = 0; i < finding->endpoint_count; i++)
-        if (finding->endpoints[i] < result->rank_count)
-            rb_emit_count(json, NULL, finding->endpoints[i]);
-    rb_emit_close(json, ']');
-    rb_emit_open(json, "endpoints", '[');
-    for (uint32_t i = 0; i < finding->endpoint_count; i++)
-        rb_emit_count(json, NULL, finding->endpoints[i]);
-    rb_emit_close(json, ']');
-    rb_emit_text(json, "direction", rb_direction_name(finding->direction));
+    rb_emit_text(json, "kind", finding->check->kind);
+    put_blamed(json, &result->cluster, finding, true);
+    put_blamed(json, &result->cluster, finding, false);
+    rb_emit_text(json, "direction", rb_direction_name(finding->at.direction));
     rb_emit_texts(json, "switches", finding->switches, finding->switch_count);
-    rb_emit_text(json, "message", finding->message);
-    rb_emit_text(json, "advice", finding->advice);
+    rb_emit_text(json, "message", message);
+    rb_emit_text(json, "advice", finding->check->remedy);
+    rb_emit_open(json, "evidence", '[');
+    RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+        put_evidence(json, result, evidence);
+    rb_emit_close(json, ']');
     rb_emit_close(json, '}');
+    free(message);
 }
 
 static void put_endpoints(rb_emitter *json, const rb_result *result, const rb_judgement *judgement)
 {
     rb_emit_open(json, "endpoints", '[');
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        uint32_t port = judgement->switch_port ? judgement->switch_port[i] : 0;
+    for (uint32_t i = 0; i < rb_endpoint_count(&result->cluster); i++) {
+        rb_endpoint endpoint = rb_endpoint_at(&result->cluster, i);
+        uint32_t own = rb_endpoint_port(&result->cluster, i);
+        uint32_t port = judgement->switch_port ? judgement->switch_port[own] : 0;
         rb_emit_open(json, NULL, '{');
-        rb_emit_fields(json, rb_endpoint_fields, &result->endpoints[i]);
-        rb_emit_text(json, "switch", rb_switch_name(judgement, i));
+        rb_emit_fields(json, rb_endpoint_fields, &endpoint);
+        rb_emit_text(json, "switch", rb_switch_name(judgement, own));
         rb_emit_index(json, "switch_port", port ? port : RB_NONE);
         rb_emit_close(json, '}');
     }
@@ -63,26 +141,6 @@ static const char *value_key(const rb_step *step)
     return step->kind == RB_BANDWIDTH ? "gbit_s" : "median_us";
 }
 
-static void put_cell(rb_emitter *json, const char *key, const rb_result *result,
-                     const rb_cell *cell)
-{
-    const rb_round *round = &result->rounds[cell->round];
-    rb_emit_open(json, key, '{');
-    rb_emit_count(json, "src_rank", cell->src);
-    rb_emit_count(json, "dst_rank", cell->dst);
-    rb_emit_text(json, "status", rb_status_names[cell->status]);
-    rb_emit_text(json, "phase", rb_phase_names[round->phase]);
-    rb_emit_count(json, "pass", round->pass);
-    rb_emit_count(json, "time_ms", round->time_ms);
-    rb_emit_count(json, "samples", cell->samples);
-    for (const rb_field *field = rb_figure_fields; field->name; field++)
-        if (rb_cell_figure(cell, field) >= 0)
-            rb_emit_figure(json, field->name, rb_cell_figure(cell, field));
-    if (cell->detail != RB_NONE)
-        rb_emit_text(json, "detail", result->details[cell->detail]);
-    rb_emit_close(json, '}');
-}
-
 static void put_setups(rb_emitter *json, const rb_result *result, const rb_step *step)
 {
     bool *seen = rb_alloc(result->setup_count, sizeof *seen);
@@ -103,7 +161,7 @@ static void put_setups(rb_emitter *json, const rb_result *result, const rb_step 
 static void put_rails(rb_emitter *json, const rb_summary *summary)
 {
     uint32_t rails = rb_rail_count(summary->result);
-    rb_spread *spreads = rb_rail_spreads(summary);
+    rb_spread *spreads = rb_rail_spreads(summary, rb_cell_value);
     rb_emit_open(json, "rails", '[');
     for (uint32_t rail = 0; rail <= rails; rail++) {
         if (!spreads[rail].count && !spreads[rail].failed)
@@ -118,27 +176,27 @@ static void put_rails(rb_emitter *json, const rb_summary *summary)
     free(spreads);
 }
 
-static void put_crowds(rb_emitter *json, const rb_summary *summary)
+static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
 {
     size_t count;
-    rb_crowd *crowds = rb_crowds(summary, &count);
-    if (!crowds)
+    rb_flow_group *groups = rb_flow_groups(summary, &count);
+    if (!groups)
         return;
     rb_emit_open(json, rb_pattern_names[summary->result->pattern], '[');
-    RB_EACH (const rb_crowd, crowd, crowds, count) {
+    RB_EACH (const rb_flow_group, group, groups, count) {
         rb_emit_open(json, NULL, '{');
-        rb_emit_count(json, "plan_round", crowd->plan_round);
-        rb_emit_count(json, "pass", crowd->pass);
-        rb_emit_index(json, "target_rank", crowd->target);
-        rb_emit_count(json, "flows", crowd->flows);
-        rb_emit_count(json, "failed", crowd->failed);
-        rb_emit_figure(json, "total_gbit_s", crowd->total_gbit_s);
-        rb_emit_figure(json, "fairness", crowd->fairness);
-        put_cell(json, "slowest", summary->result, crowd->slowest);
+        rb_emit_count(json, "plan_round", group->plan_round);
+        rb_emit_count(json, "pass", group->pass);
+        rb_emit_index(json, "target_rank", group->target);
+        rb_emit_count(json, "flows", group->flows);
+        rb_emit_count(json, "failed", group->failed);
+        rb_emit_figure(json, "total_gbit_s", group->total_gbit_s);
+        rb_emit_figure(json, "fairness", group->fairness);
+        put_cell(json, "slowest", summary->result, group->slowest);
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
-    free(crowds);
+    free(groups);
 }
 
 static void put_load_effect(rb_emitter *json, const rb_summary *summary)
@@ -158,11 +216,11 @@ static void put_moments(rb_emitter *json, const rb_summary *summary)
 {
     const rb_cell **moments = rb_port_moments(summary);
     rb_emit_open(json, "worst_moments", '[');
-    for (uint32_t i = 0; i < summary->result->rank_count; i++) {
+    for (uint32_t i = 0; i < summary->result->cluster.driven_count; i++) {
         if (!moments[i])
             continue;
         rb_emit_open(json, NULL, '{');
-        rb_emit_count(json, "endpoint", i);
+        rb_emit_count(json, "endpoint", rb_first_endpoint(&summary->result->cluster, i));
         put_cell(json, "cell", summary->result, moments[i]);
         rb_emit_close(json, '}');
     }
@@ -189,7 +247,7 @@ static void put_step(rb_emitter *json, const rb_result *result, const rb_step *s
     for (size_t i = 0; i < summary.worst_count; i++)
         put_cell(json, NULL, result, summary.worst[i]);
     rb_emit_close(json, ']');
-    put_crowds(json, &summary);
+    put_flow_groups(json, &summary);
     put_load_effect(json, &summary);
     if (soak)
         put_moments(json, &summary);
@@ -208,12 +266,13 @@ void rb_write_json(FILE *out, const rb_result *result, const rb_judgement *judge
     rb_emit_text(json, "summary", judgement->summary);
     rb_emit_open(json, "findings", '[');
     for (size_t i = 0; i < judgement->finding_count; i++)
-        put_finding(json, result, &judgement->findings[i]);
+        put_finding(json, result, judgement, &judgement->findings[i]);
     rb_emit_close(json, ']');
-    rb_emit_texts(json, "gaps", judgement->gaps, judgement->gap_count);
-    rb_emit_texts(json, "limits", judgement->limits, judgement->limit_count);
-    rb_emit_texts(json, "remarks", judgement->remarks, judgement->remark_count);
+    rb_emit_texts(json, "gaps", judgement->gaps.items, judgement->gaps.count);
+    rb_emit_texts(json, "limits", judgement->limits.items, judgement->limits.count);
+    rb_emit_texts(json, "remarks", judgement->remarks.items, judgement->remarks.count);
     rb_emit_fields(json, rb_run_fields, result);
+    rb_emit_fields(json, rb_rank_fields, &result->cluster.rank_count);
     rb_emit_fields(json, rb_end_fields, result);
     rb_emit_count(json, "passes", passes);
     rb_emit_records(json, "settings", rb_setting_fields, result->settings, result->setting_count,

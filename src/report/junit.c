@@ -23,57 +23,64 @@ static void open_case(FILE *out, const char *class, const char *name)
 }
 
 /* Failures come first in a judgement, so the first finding decides. */
-static void put_findings(FILE *out, const rb_finding *const *findings, size_t count)
+static void put_findings(FILE *out, const rb_result *result, const rb_judgement *judgement,
+                         const rb_finding *const *findings, size_t count)
 {
     if (!count)
         return;
     const char *element = findings[0]->fails ? "failure" : "system-out";
     fprintf(out, "<%s", element);
     if (findings[0]->fails) {
-        put_attribute(out, "type", findings[0]->kind);
-        put_attribute(out, "message", findings[0]->message);
+        put_attribute(out, "type", findings[0]->check->kind);
+        char *text = rb_finding_text(result, judgement, findings[0]);
+        put_attribute(out, "message", text);
+        free(text);
     }
     fputc('>', out);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "%s: ", rb_severity_name(findings[i]));
-        rb_put_markup(out, findings[i]->message);
+        char *text = rb_finding_text(result, judgement, findings[i]);
+        rb_put_markup(out, text);
+        free(text);
         fputc('\n', out);
-        rb_put_markup(out, findings[i]->advice ? findings[i]->advice : "");
+        rb_put_markup(out, findings[i]->check->remedy);
         fputc('\n', out);
     }
     fprintf(out, "</%s>", element);
 }
 
-/* By endpoint: whether anything was learnt about a speaker's port. */
+/* By port: whether anything was learnt about it. */
 static bool *find_tested(const rb_result *result)
 {
-    bool *tested = rb_alloc(result->endpoint_count, sizeof *tested);
+    bool *tested = rb_alloc(result->cluster.port_count, sizeof *tested);
     for (uint32_t step = 0; step < result->step_count; step++) {
         for (size_t i = 0; i < result->steps[step].cell_count; i++) {
             const rb_cell *cell = &result->steps[step].cells[i];
-            tested[result->endpoints[cell->src].speaker] |= cell->status == RB_OK;
-            tested[result->endpoints[cell->dst].speaker] |= cell->status == RB_OK;
+            tested[result->cluster.workers[cell->src].port] |= cell->status == RB_OK;
+            tested[result->cluster.workers[cell->dst].port] |= cell->status == RB_OK;
         }
     }
     return tested;
 }
 
-static void put_port(FILE *out, const rb_endpoint *endpoint, const rb_blame *blame, bool tested)
+static void put_port(FILE *out, const rb_result *result, const rb_judgement *judgement,
+                     uint32_t port, const rb_blame *blame, bool tested)
 {
-    open_case(out, "rdmabench.port", rb_endpoint_label(endpoint).text);
+    open_case(out, "rdmabench.port", rb_port_label(&result->cluster, port).text);
     if (!tested && !blame->failures)
         fputs("<skipped message=\"not measured\"/>", out);
-    put_findings(out, blame->findings, blame->count);
+    put_findings(out, result, judgement, blame->findings, blame->count);
     fputs("</testcase>\n", out);
 }
 
-static void put_other(FILE *out, const rb_finding *finding, size_t number)
+static void put_other(FILE *out, const rb_result *result, const rb_judgement *judgement,
+                      const rb_finding *finding, size_t number)
 {
     rb_label class, name;
     RB_SET(class.text, "rdmabench.%s", rb_scope_name(finding->scope));
-    RB_SET(name.text, "finding %zu: %s", number, finding->kind);
+    RB_SET(name.text, "finding %zu: %s", number, finding->check->kind);
     open_case(out, class.text, name.text);
-    put_findings(out, &finding, 1);
+    put_findings(out, result, judgement, &finding, 1);
     fputs("</testcase>\n", out);
 }
 
@@ -82,10 +89,11 @@ static void put_completeness(FILE *out, const rb_judgement *judgement, bool inco
     open_case(out, "rdmabench.run", "complete");
     if (incomplete) {
         fputs("<error type=\"incomplete\"", out);
-        put_attribute(out, "message", judgement->gap_count ? *judgement->gaps : judgement->summary);
+        put_attribute(out, "message",
+                      judgement->gaps.count ? *judgement->gaps.items : judgement->summary);
         fputc('>', out);
-        for (size_t i = 0; i < judgement->gap_count; i++) {
-            rb_put_markup(out, judgement->gaps[i]);
+        for (size_t i = 0; i < judgement->gaps.count; i++) {
+            rb_put_markup(out, judgement->gaps.items[i]);
             fputc('\n', out);
         }
         fputs("</error>", out);
@@ -97,13 +105,12 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
     bool *tested = find_tested(result);
-    bool incomplete = judgement->gap_count || judgement->verdict == RB_INCOMPLETE;
-    size_t tests = 1, failures = 0, skipped = 0;
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        bool port = result->endpoints[i].speaker == i;
-        tests += port;
+    bool incomplete = judgement->gaps.count || judgement->verdict == RB_INCOMPLETE;
+    size_t tests = 1 + result->cluster.port_count, failures = 0, skipped = 0;
+    for (uint32_t i = 0; i < result->cluster.port_count; i++) {
+
         failures += ports[i].failures > 0;
-        skipped += port && !tested[i] && !ports[i].failures;
+        skipped += !tested[i] && !ports[i].failures;
     }
     for (size_t i = 0; i < judgement->finding_count; i++) {
         tests += !rb_blames_ports(&judgement->findings[i]);
@@ -116,12 +123,11 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
             tests, failures, incomplete, skipped,
             (double)(rb_last_time_ms(result) - result->started_ms) / 1e3);
     put_completeness(out, judgement, incomplete);
-    for (uint32_t i = 0; i < result->endpoint_count; i++)
-        if (result->endpoints[i].speaker == i)
-            put_port(out, &result->endpoints[i], &ports[i], tested[i]);
+    for (uint32_t i = 0; i < result->cluster.port_count; i++)
+        put_port(out, result, judgement, i, &ports[i], tested[i]);
     for (size_t i = 0; i < judgement->finding_count; i++)
         if (!rb_blames_ports(&judgement->findings[i]))
-            put_other(out, &judgement->findings[i], i + 1);
+            put_other(out, result, judgement, &judgement->findings[i], i + 1);
     fprintf(out, "    <system-out>%s: ", rb_verdict_heading(judgement->verdict));
     rb_put_markup(out, judgement->summary);
     fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);

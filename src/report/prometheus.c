@@ -14,13 +14,13 @@ static void put_family(FILE *out, const char *name, const char *help)
 }
 
 /* Leaves the labels open. */
-static void open_series(FILE *out, const char *name, const rb_endpoint *endpoint)
+static void open_series(FILE *out, const char *name, const rb_cluster *cluster, const rb_port *port)
 {
     fprintf(out, "rdmabench_%s{host=\"", name);
-    rb_put_label(out, endpoint->host);
+    rb_put_label(out, cluster->hosts[port->host].name);
     fputs("\",device=\"", out);
-    rb_put_label(out, endpoint->port.device);
-    fprintf(out, "\",port=\"%u\"", endpoint->port.number);
+    rb_put_label(out, port->info.device);
+    fprintf(out, "\",port=\"%u\"", port->info.number);
 }
 
 static void put_run(FILE *out, const rb_result *result, const rb_judgement *judgement)
@@ -51,12 +51,11 @@ static void put_states(FILE *out, const rb_result *result, const rb_judgement *j
     rb_blame *ports = rb_blame_ports(result, judgement);
     for (size_t family = 0; family < RB_COUNT(families); family++) {
         put_family(out, families[family][0], families[family][1]);
-        for (uint32_t i = 0; i < result->endpoint_count; i++) {
-            const size_t values[] = {result->endpoints[i].port.active, ports[i].failures,
+        for (uint32_t i = 0; i < result->cluster.port_count; i++) {
+            const size_t values[] = {result->cluster.ports[i].info.active, ports[i].failures,
                                      ports[i].count - ports[i].failures};
-            if (result->endpoints[i].speaker != i)
-                continue;
-            open_series(out, families[family][0], &result->endpoints[i]);
+
+            open_series(out, families[family][0], &result->cluster, &result->cluster.ports[i]);
             fprintf(out, "} %zu\n", values[family]);
         }
     }
@@ -71,11 +70,12 @@ typedef struct {
 } metric;
 
 static void put_figure(FILE *out, const metric *family, const rb_step *step,
-                       const rb_endpoint *endpoint, const char *direction, const rb_spread *spread)
+                       const rb_cluster *cluster, const rb_port *port, const char *direction,
+                       const rb_spread *spread)
 {
     if (!spread->count)
         return;
-    open_series(out, family->name, endpoint);
+    open_series(out, family->name, cluster, port);
     fputs(",test=\"", out);
     rb_put_label(out, step->test);
     fprintf(out, "\",size_bytes=\"%" PRIu64 "\",transport=\"%s\"", step->size,
@@ -105,9 +105,11 @@ static void put_figures(FILE *out, const rb_result *result, const metric *family
             continue;
         rb_summary summary = rb_summarise(result, step);
         rb_port_spread *ports = rb_port_spreads(&summary, family->reading);
-        for (uint32_t i = 0; i < result->rank_count; i++) {
-            put_figure(out, family, step, &result->endpoints[i], "outbound", &ports[i].sent);
-            put_figure(out, family, step, &result->endpoints[i], "inbound", &ports[i].received);
+        for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
+            put_figure(out, family, step, &result->cluster, &result->cluster.ports[i], "outbound",
+                       &ports[i].sent);
+            put_figure(out, family, step, &result->cluster, &result->cluster.ports[i], "inbound",
+                       &ports[i].received);
         }
         free(ports);
         rb_summary_free(&summary);

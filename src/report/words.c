@@ -1,6 +1,9 @@
+/* Spells figures and the parts of a judgement. */
 #include "words.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 rb_word rb_figure_text(double figure)
 {
@@ -19,11 +22,6 @@ rb_word rb_percent_text(double percent)
     if (isfinite(percent))
         RB_SET(word.text, percent < 10 ? "%.2g%%" : "%.1f%%", percent);
     return word;
-}
-
-const char *rb_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 const char *rb_verdict_name(rb_verdict verdict)
@@ -75,8 +73,21 @@ const char *rb_step_meaning(const rb_step *step)
     return step->kind == RB_BANDWIDTH ? "payload that arrived, in Gb/s" : "every byte compared";
 }
 
-const char *rb_switch_name(const rb_judgement *judgement, uint32_t endpoint)
+const char *rb_switch_name(const rb_judgement *judgement, uint32_t port)
 {
-    uint32_t group = judgement->group ? judgement->group[endpoint] : RB_NONE;
+    uint32_t group = judgement->group ? judgement->group[port] : RB_NONE;
     return group < judgement->group_count ? judgement->group_names[group] : NULL;
+}
+
+void rb_text_pad(rb_text *line, const char *cell, int width)
+{
+    int extra = (int)(strlen(cell) - rb_text_width(cell));
+    rb_text_add(line, "%*s", width < 0 ? width - extra : width + extra, cell);
+}
+
+void rb_text_flush(FILE *out, rb_text *line)
+{
+    char *text = rb_text_take(line);
+    rb_say(out, "%s", text);
+    free(text);
 }

@@ -6,19 +6,23 @@
 
 rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
 rb_word rb_percent_text(double percent);
-const char *rb_plural(uint64_t count); /* "s" or "" */
 
 const char *rb_verdict_name(rb_verdict verdict);    /* "pass" */
 const char *rb_verdict_heading(rb_verdict verdict); /* "PASS" */
 const char *rb_severity_name(const rb_finding *finding);
 const char *rb_scope_name(rb_scope scope);
-const char *rb_direction_name(rb_direction direction);                        /* NULL for none */
-const char *rb_switch_name(const rb_judgement *judgement, uint32_t endpoint); /* or NULL */
+const char *rb_direction_name(rb_direction direction);                    /* NULL for none */
+const char *rb_switch_name(const rb_judgement *judgement, uint32_t port); /* or NULL */
 
 const char *rb_step_unit(const rb_step *step);
 /* "write_bw, RC, both directions at once": all that tells a step from others, but its size. */
 rb_label rb_step_label(const rb_step *step);
 /* What its figures are, such as "half the round trip, in us". */
 const char *rb_step_meaning(const rb_step *step);
+
+/* Adds `cell` with blanks up to `width` characters: after it if that is negative, as in printf. */
+void rb_text_pad(rb_text *line, const char *cell, int width);
+/* Prints the line and empties it. */
+void rb_text_flush(FILE *out, rb_text *line);
 
 #endif

@@ -1,3 +1,4 @@
+/* The fields of each kind of record, as the result file and the JSON summary name them. */
 #include "rdmabench/result.h"
 
 #include <inttypes.h>
@@ -9,8 +10,8 @@ _Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32
     .name = (key), .offset = offsetof(RECORD, member), .size = sizeof(((RECORD *)0)->member), \
     .type = RB_FIELD_##kind
 #define OWN(member, kind) AT(#member, member, kind)
-#define PORT(member, kind) AT(#member, port.member, kind)
-#define ADAPTER(member, kind) AT(#member, adapter.member, kind)
+#define PORT(member, kind) AT(#member, found.port.member, kind)
+#define ADAPTER(member, kind) AT(#member, found.adapter.member, kind)
 
 #define RECORD rb_result
 const rb_field rb_run_fields[] = {
@@ -21,7 +22,12 @@ const rb_field rb_run_fields[] = {
     {OWN(started_ms, COUNT)},
     {OWN(acceptance, FLAG), .required = true},
     {OWN(pattern, NAME), .required = true, .names = rb_pattern_names},
-    {OWN(rank_count, COUNT), .required = true},
+    {0},
+};
+
+/* Of a uint32_t. */
+const rb_field rb_rank_fields[] = {
+    {"rank_count", 0, sizeof(uint32_t), RB_FIELD_COUNT, .required = true},
     {0},
 };
 const rb_field rb_end_fields[] = {
@@ -53,23 +59,23 @@ const rb_field rb_endpoint_fields[] = {
     {OWN(rank, INDEX)},
     {OWN(host, CHARS), .required = true},
     {PORT(device, CHARS), .required = true},
-    {AT("port", port.number, COUNT), .required = true},
+    {AT("port", found.port.number, COUNT), .required = true},
     {OWN(host_index, COUNT), .required = true},
     {OWN(machine, COUNT)},
     {OWN(machine_cores, COUNT)},
-    {OWN(speaker, COUNT), .required = true},
+    {AT("speaker", first_on_port, COUNT), .required = true},
     {OWN(rail, COUNT)},
     {PORT(fabric, NAME), .names = rb_fabric_names},
     {PORT(software, FLAG)},
     {PORT(active, FLAG), .required = true},
     {PORT(state, CHARS)},
     {PORT(guid, GUID)},
-    {AT("adapter", adapter.id, GUID)},
+    {AT("adapter", found.adapter.id, GUID)},
     {PORT(lid, COUNT)},
     {PORT(gid, CHARS)},
     {PORT(gid_index, INDEX)},
     {PORT(gid_kind, CHARS)},
-    {AT("mtu_bytes", port.mtu, COUNT)},
+    {AT("mtu_bytes", found.port.mtu, COUNT)},
     {PORT(lanes, COUNT)},
     {PORT(speed, CHARS)},
     {PORT(link_gbit_s, FLOAT)},

@@ -34,7 +34,7 @@ typedef enum {
 static double badness(const rb_cell *cell, aspect of)
 {
     if (cell->status != RB_OK)
-        return cell->status == RB_CORRUPT ? 3e30 : rb_status_is_fault(cell->status) ? 2e30 : 1e30;
+        return rb_failure_badness(cell->status);
     bool rate = !isnan(cell->gbit_s);
     switch (of) {
     case WHOLE:

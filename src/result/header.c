@@ -51,59 +51,14 @@ static bool read_lists(const rb_node *record, rb_result *result, rb_error *error
     result->step_count = (uint32_t)count;
     if (!read)
         return false;
-    read = read_list(record, "endpoints", rb_endpoint_fields, RB_MOST_ENDPOINTS,
-                     sizeof(rb_endpoint), &items, &count, error);
-    result->endpoints = items;
-    result->endpoint_count = (uint32_t)count;
+    uint32_t ranks;
+    items = NULL;
+    read = rb_parse_fields(record, rb_rank_fields, &ranks, error) &&
+           read_list(record, "endpoints", rb_endpoint_fields, RB_MOST_ENDPOINTS,
+                     sizeof(rb_endpoint), &items, &count, error) &&
+           rb_cluster_from_endpoints(&result->cluster, items, (uint32_t)count, ranks, error);
+    free(items);
     return read;
-}
-
-/* Returns the field that is wrong, or NULL. */
-static const char *endpoint_fault(const rb_result *result, uint32_t index)
-{
-    const rb_endpoint *endpoint = &result->endpoints[index];
-    if (endpoint->rank != (index < result->rank_count ? (int32_t)index : -1))
-        return "rank";
-    if (endpoint->host_index >= result->endpoint_count)
-        return "host_index";
-    if (endpoint->machine >= result->endpoint_count)
-        return "machine";
-    if (endpoint->speaker > index ||
-        result->endpoints[endpoint->speaker].speaker != endpoint->speaker)
-        return "speaker";
-    return endpoint->rail < RB_MOST_RAILS ? NULL : "rail";
-}
-
-/* Whether the member at `offset`, known to be below the number of endpoints, skips no number. */
-static bool is_dense(const rb_result *result, size_t offset)
-{
-    const rb_field field = {.offset = offset, .size = sizeof(uint32_t)};
-    bool *seen = rb_alloc(result->endpoint_count, sizeof *seen);
-    uint64_t distinct = 0, highest = 0;
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        uint64_t value = rb_field_integer(&field, &result->endpoints[i]);
-        distinct += !seen[value];
-        seen[value] = true;
-        highest = RB_MAX(highest, value);
-    }
-    free(seen);
-    return distinct == highest + 1;
-}
-
-static bool check_endpoints(const rb_result *result, rb_error *error)
-{
-    if (!result->rank_count || result->rank_count > result->endpoint_count)
-        return rb_fail(error, "there are %u ranks on %u endpoints", result->rank_count,
-                       result->endpoint_count);
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        const char *field = endpoint_fault(result, i);
-        if (field)
-            return rb_fail(error, "endpoints[%u]: '%s' is out of range", i, field);
-    }
-    if (!is_dense(result, offsetof(rb_endpoint, host_index)))
-        return rb_fail(error, "the endpoints' 'host_index' skips a number");
-    return is_dense(result, offsetof(rb_endpoint, machine)) ||
-           rb_fail(error, "the endpoints' 'machine' skips a number");
 }
 
 bool rb_read_header(const rb_node *record, rb_result *result, rb_error *error)
@@ -116,5 +71,5 @@ bool rb_read_header(const rb_node *record, rb_result *result, rb_error *error)
         if (input && !rb_parse_fields(input, rb_input_fields, &result->inputs[i], error))
             return rb_fail(error, "input %s: %s", rb_input_names[i], error->text);
     }
-    return check_endpoints(result, error);
+    return true;
 }

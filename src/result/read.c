@@ -56,7 +56,7 @@ static bool read_note(const rb_node *record, rb_result *result, rb_error *error)
     rb_note *note = RB_APPEND(result->notes, result->note_count);
     if (!rb_parse_fields(record, rb_note_fields, note, error))
         return false;
-    return note->endpoint == RB_NONE || note->endpoint < result->endpoint_count ||
+    return note->endpoint == RB_NONE || note->endpoint < rb_endpoint_count(&result->cluster) ||
            rb_fail(error, "'endpoint' is out of range");
 }
 

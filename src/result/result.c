@@ -1,11 +1,20 @@
+/* Builds a result in memory, and answers simple questions about it. */
 #include "rdmabench/result.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char *const rb_pattern_names[] = {"all-pairs", "quick",  "one-to-all",     "ring", "pairs",
-                                        "bisection", "incast", "loaded-latency", NULL};
+const char *const rb_pattern_names[] = {
+#define PATTERN(id, code, name, ...) name,
+#include "rdmabench/patterns.def"
+#undef PATTERN
+    NULL};
+const rb_pattern_traits rb_patterns[] = {
+#define PATTERN(id, code, name, ...) {__VA_ARGS__},
+#include "rdmabench/patterns.def"
+#undef PATTERN
+};
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
 const char *const rb_note_names[] = {"flap",          "event",       "counter",   "counter_full",
                                      "no_counters",   "rails_apart", "narrowed",  "missing_adapter",
@@ -31,7 +40,7 @@ void rb_result_free(rb_result *result)
         free(result->notes[i].text);
     free(result->command);
     free(result->settings);
-    free(result->endpoints);
+    rb_cluster_free(&result->cluster);
     free(result->steps);
     free(result->rounds);
     free(result->setups);
@@ -114,8 +123,8 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
 
 bool rb_step_runs_together(const rb_result *result, const rb_step *step)
 {
-    /* The data check that a soak adds takes two ranks' whole attention, whatever the pattern. */
-    bool contends = result->pattern == RB_BISECTION || result->pattern == RB_INCAST;
+    /* The data check that a soak adds takes two workers' whole attention, whatever the pattern. */
+    bool contends = rb_patterns[result->pattern].contends;
     return step->role != RB_PLAIN || (contends && step->kind != RB_CHECK);
 }
 
@@ -124,19 +133,23 @@ uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cel
     return cell->setup == RB_NO_SETUP ? step->size : result->setups[cell->setup].size;
 }
 
-rb_label rb_launch_advice(const rb_result *result)
+bool rb_same_series(const rb_step *a, const rb_step *b)
 {
-    uint32_t *ports = rb_alloc(result->endpoint_count, sizeof *ports), most = 1;
-    for (uint32_t i = 0; i < result->endpoint_count; i++) {
-        const rb_endpoint *endpoint = &result->endpoints[i];
-        ports[endpoint->host_index] += endpoint->speaker == i;
-        most = RB_MAX(most, ports[endpoint->host_index]);
-    }
-    free(ports);
+    return !strcmp(a->test, b->test) && a->kind == b->kind && a->role == b->role &&
+           a->transport == b->transport && a->bidirectional == b->bidirectional;
+}
+
+rb_label rb_step_title(const rb_step *step)
+{
     rb_label label;
-    RB_SET(label.text,
-           "launch with 'mpirun --map-by ppr:%u:node --bind-to none' or "
-           "'srun --ntasks-per-node=%u --cpu-bind=none'",
-           most, most);
+    if (step->kind == RB_CHECK)
+        RB_SET(label.text, "%s", step->test);
+    else
+        RB_SET(label.text, "%s at %s", step->test, rb_size_text(step->size).text);
     return label;
+}
+
+double rb_failure_badness(rb_status status)
+{
+    return status == RB_CORRUPT ? 3e30 : rb_status_is_fault(status) ? 2e30 : 1e30;
 }

@@ -49,7 +49,7 @@ static bool read_column(const round_reader *reader, const char *key, value_kind 
 static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t setup_count,
                       uint32_t first_detail, rb_result *result, rb_step *step)
 {
-    double ports = result->rank_count;
+    double ports = result->cluster.worker_count;
     rb_column src, dst, samples, setup, detail;
     if (!read_column(reader, "src", INDEX, ports, &src) ||
         !read_column(reader, "dst", INDEX, ports, &dst) ||

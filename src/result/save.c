@@ -108,12 +108,19 @@ static void save_header(rb_saver *saver)
     rb_emitter *json = begin_record(saver, "rdmabench");
     rb_emit_count(json, "format", RB_RESULT_FORMAT);
     rb_emit_fields(json, rb_run_fields, result);
+    rb_emit_fields(json, rb_rank_fields, &result->cluster.rank_count);
     rb_emit_records(json, "settings", rb_setting_fields, result->settings, result->setting_count,
                     sizeof(rb_setting));
     rb_emit_records(json, "steps", rb_step_fields, result->steps, result->step_count,
                     sizeof(rb_step));
-    rb_emit_records(json, "endpoints", rb_endpoint_fields, result->endpoints,
-                    result->endpoint_count, sizeof(rb_endpoint));
+    rb_emit_open(json, "endpoints", '[');
+    for (uint32_t i = 0; i < rb_endpoint_count(&result->cluster); i++) {
+        rb_endpoint endpoint = rb_endpoint_at(&result->cluster, i);
+        rb_emit_open(json, NULL, '{');
+        rb_emit_fields(json, rb_endpoint_fields, &endpoint);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
     rb_emit_open(json, "inputs", '{');
     for (size_t i = 0; i < RB_INPUTS; i++) {
         if (!result->inputs[i].text)

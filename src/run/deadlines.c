@@ -1,24 +1,68 @@
-/* Every deadline of a run follows from --timeout and --stall-timeout, here. */
+/* Every deadline of a run. Most follow from --timeout and --stall-timeout. */
 #include "deadlines.h"
 
 #include <math.h>
 
-void rb_set_pair_deadlines(rb_pair_settings *pair, double timeout_s, double stall_s)
+void rb_complete_timeouts(rb_timeouts *timeouts)
+{
+    if (timeouts->timeout_s <= 0)
+        timeouts->timeout_s = 5;
+    /* A worker sends no heartbeat while it connects, for up to a pair's timeout. */
+    timeouts->stall_s =
+        fmax(timeouts->stall_s > 0 ? timeouts->stall_s : 30, fmax(3 * timeouts->timeout_s, 1));
+}
+
+rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool started, uint64_t cells)
+{
+    /* Starting takes long where many ranks share a core, or a file system is slow. */
+    double stall_s = timeouts.stall_s, starting_s = started ? 0 : 120;
+    /* The coordinator sends no heartbeat while it judges and writes, for up to 50 us a cell. */
+    double coordinator_s = 2 * stall_s + 5e-5 * (double)cells + starting_s;
+    /* One rank gives up this much sooner than the others, so that the reason is printed once. */
+    const double head_start_s = 10;
+    return (rb_deadlines){
+        .heartbeat_s = stall_s / 8,
+        .wake_s = fmin(0.5, stall_s / 8),
+        .peer_s = stall_s,
+        .worker_s = stall_s + starting_s,
+        .coordinator_s = coordinator_s + (address == 1 ? 0 : head_start_s),
+        .start_s = 10 * stall_s + starting_s + (address ? head_start_s : 0),
+        .stuck_s = 2 * coordinator_s + 30,
+        .stop_s = stall_s + 30,
+        .abort_s = 10,
+    };
+}
+
+uint64_t rb_retest_budget_ms(const rb_pass_options *options, bool software, uint64_t sweep_ms)
+{
+    /* A software device needs ten times as long for a cell, and is noisier. */
+    uint64_t least_ms = software ? 180000 : 60000;
+    uint64_t given_ms = (uint64_t)(options->retest_budget_s * 1e3);
+    return given_ms ? given_ms : RB_MAX(least_ms, sweep_ms / 4);
+}
+
+/* Often enough that a run that is killed has saved most of its error counts. */
+bool rb_counters_are_due(uint64_t since_reading_ms)
+{
+    return since_reading_ms >= 30000;
+}
+
+void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts)
 {
     rb_pair_deadlines *deadlines = &pair->deadlines;
     /*
      * A pair fails when nothing has arrived for this long. Nothing completes until a whole batch
      * has crossed, which at 100 Mb/s may take long.
      */
-    deadlines->idle_s =
-        timeout_s + fmax(0, (double)pair->size * pair->batch * pair->link.qps / 12.5e6 - 0.5);
+    deadlines->idle_s = timeouts.timeout_s +
+                        fmax(0, (double)pair->size * pair->batch * pair->link.qps / 12.5e6 - 0.5);
     /* Connecting by rdma_cm crosses the same fabric, so it gets as long. */
     deadlines->connect_s = deadlines->idle_s;
     /* After a flush, the completion that tells why follows within a few scheduler ticks. */
     deadlines->find_cause_s = 0.03;
 
     /* A worker shows that it is alive between segments, so several must fit into a stall. */
-    deadlines->segment_s = stall_s / 4;
+    deadlines->segment_s = timeouts.stall_s / 4;
     /* Neither the follower nor the coordinator may take a pause between samples for a fault. */
     deadlines->pause_s = fmin(deadlines->idle_s / 4, deadlines->segment_s);
     /* Asking the peer would disturb a sample, so it waits until the fabric is plainly silent. */

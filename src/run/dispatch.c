@@ -1,24 +1,20 @@
+/* Runs jobs in batches, records their cells, and puts off the jobs of ports that seem dead. */
 #include "dispatch.h"
 
-#include <stdlib.h>
+#include "rdmabench/judge.h"
 
-enum {
-    FAILURES_TO_SEEM_DEAD = 3,
-    LAST_CHANCES = 2,
-    ROUNDS_A_TRIAL = 8 /* where flows overlap, so that none can be put off */
-};
+#include <stdlib.h>
 
 void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *plan,
                       const rb_executor *executor)
 {
     *dispatch = (rb_dispatch){
         .result = result,
+        .cluster = &result->cluster,
         .executor = executor,
-        .outcomes = rb_alloc(result->rank_count, sizeof *dispatch->outcomes),
-        .health = rb_alloc(result->rank_count, sizeof *dispatch->health),
+        .outcomes = rb_alloc(result->cluster.worker_count, sizeof *dispatch->outcomes),
+        .health = rb_alloc(result->cluster.port_count, sizeof *dispatch->health),
     };
-    for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        dispatch->several_hosts |= result->endpoints[rank].host_index > 0;
     rb_batcher_open(&dispatch->batcher, result, plan);
 }
 
@@ -30,31 +26,29 @@ void rb_dispatch_close(rb_dispatch *dispatch)
     free(dispatch->deferred);
 }
 
-static rb_health *health_of(const rb_dispatch *dispatch, uint32_t rank)
+static rb_health *health_of(const rb_dispatch *dispatch, uint32_t worker)
 {
-    return &dispatch->health[dispatch->result->endpoints[rank].speaker];
+    return &dispatch->health[dispatch->cluster->workers[worker].port];
 }
 
-static bool seems_dead(const rb_dispatch *dispatch, uint32_t rank)
+static bool seems_dead(const rb_dispatch *dispatch, uint32_t worker)
 {
-    return health_of(dispatch, rank)->failures >= FAILURES_TO_SEEM_DEAD;
+    return health_of(dispatch, worker)->failures >= RB_FAILURES_TO_SEEM_DEAD;
 }
 
-static bool is_down(const rb_dispatch *dispatch, uint32_t rank)
+static bool is_down(const rb_dispatch *dispatch, uint32_t worker)
 {
-    return !dispatch->result->endpoints[rank].port.active;
+    return !rb_port_of(dispatch->cluster, worker)->info.active;
 }
 
 static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
 {
-    const uint32_t ends[] = {dispatch->result->endpoints[pair.src].speaker,
-                             dispatch->result->endpoints[pair.dst].speaker};
-    const bool excused[] = {seems_dead(dispatch, ends[1]), seems_dead(dispatch, ends[0])};
-    const rb_endpoint *all = dispatch->result->endpoints;
+    const rb_cluster *cluster = dispatch->cluster;
+    const uint32_t ends[] = {cluster->workers[pair.src].port, cluster->workers[pair.dst].port};
+    const bool excused[] = {seems_dead(dispatch, pair.dst), seems_dead(dispatch, pair.src)};
     /* Loopback never reaches the cable, and a host may refuse traffic between its own ports. */
     if (ends[0] == ends[1] ||
-        (status != RB_OK && all[ends[0]].host_index == all[ends[1]].host_index &&
-         dispatch->several_hosts))
+        (status != RB_OK && rb_on_one_host(cluster, pair.src, pair.dst) && cluster->host_count > 1))
         return;
     for (size_t i = 0; i < 2; i++) {
         rb_health *health = &dispatch->health[ends[i]];
@@ -116,10 +110,10 @@ static bool run_batch(rb_dispatch *dispatch, const rb_job *jobs, uint32_t count,
     return record(dispatch, jobs, count, count);
 }
 
-typedef bool rank_test(const rb_dispatch *dispatch, uint32_t rank);
+typedef bool worker_test(const rb_dispatch *dispatch, uint32_t worker);
 
 /* Moves the jobs with an end that passes the test to the back, and returns how many do not. */
-static size_t set_aside(const rb_dispatch *dispatch, rb_job *jobs, size_t count, rank_test *test)
+static size_t set_aside(const rb_dispatch *dispatch, rb_job *jobs, size_t count, worker_test *test)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -135,18 +129,19 @@ static size_t set_aside(const rb_dispatch *dispatch, rb_job *jobs, size_t count,
 static bool record_untried(rb_dispatch *dispatch, const rb_job *jobs, size_t count,
                            rb_status status)
 {
-    rank_test *is_culprit = status == RB_PORT_DOWN ? is_down : seems_dead;
+    worker_test *is_culprit = status == RB_PORT_DOWN ? is_down : seems_dead;
     for (size_t done = 0, some; done < count; done += some) {
-        some = RB_MIN(count - done, dispatch->result->rank_count);
+        some = RB_MIN(count - done, dispatch->cluster->worker_count);
         for (size_t i = 0; i < some; i++) {
             rb_pair pair = jobs[done + i].pair;
-            const rb_endpoint *culprit =
-                &dispatch->result->endpoints[is_culprit(dispatch, pair.src) ? pair.src : pair.dst];
+            uint32_t culprit = is_culprit(dispatch, pair.src) ? pair.src : pair.dst;
             rb_outcome *outcome = &dispatch->outcomes[i];
             rb_outcome_blank(outcome, pair, status);
-            rb_fail(&outcome->detail, "not tried: %s %s%s", rb_endpoint_label(culprit).text,
+            rb_fail(&outcome->detail, "not tried: %s %s%s",
+                    rb_worker_label(dispatch->cluster, culprit).text,
                     status == RB_PORT_DOWN ? "is " : "reached none of its last partners",
-                    status == RB_PORT_DOWN ? culprit->port.state : "");
+                    status == RB_PORT_DOWN ? rb_port_of(dispatch->cluster, culprit)->info.state
+                                           : "");
         }
         if (!record(dispatch, jobs + done, some, 0))
             return false;
@@ -201,7 +196,7 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
     if (!drop_down_ports(dispatch, jobs, &count))
         return false;
     qsort(jobs, count, sizeof *jobs, by_step);
-    size_t living = dispatch->plan_round % ROUNDS_A_TRIAL
+    size_t living = dispatch->plan_round % RB_ROUNDS_A_TRIAL
                         ? set_aside(dispatch, jobs, count, seems_dead)
                         : count;
     return record_untried(dispatch, jobs + living, count - living, RB_PORT_DEAD) &&
@@ -210,36 +205,36 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
 
 /*
  * How much a job can tell about a port that seems dead. A living partner counts most. The first
- * trial takes the nearest rank, which is likely on the same switch, and the second the farthest.
+ * trial takes the nearest worker, which is likely on the same switch, and the second the farthest.
  */
-static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t rank, uint32_t partner)
+static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t worker, uint32_t partner)
 {
-    uint32_t distance = rank > partner ? rank - partner : partner - rank;
+    uint32_t distance = worker > partner ? worker - partner : partner - worker;
     uint64_t living = !seems_dead(dispatch, partner);
-    return living << 32 | (health_of(dispatch, rank)->trials ? distance : UINT32_MAX - distance);
+    return living << 32 | (health_of(dispatch, worker)->trials ? distance : UINT32_MAX - distance);
 }
 
 /* Takes out of the deferred jobs one for each port that still has a chance. */
 static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
 {
-    uint32_t ranks = dispatch->result->rank_count;
+    uint32_t ports = dispatch->cluster->port_count;
     struct {
         uint64_t worth;
         size_t job;
-    } *best = rb_alloc(ranks, sizeof *best);
+    } *best = rb_alloc(ports, sizeof *best);
     for (size_t i = 0; i < 2 * dispatch->deferred_count; i++) {
         rb_pair pair = dispatch->deferred[i / 2].pair;
-        uint32_t rank = i % 2 ? pair.dst : pair.src, partner = i % 2 ? pair.src : pair.dst;
-        uint32_t port = dispatch->result->endpoints[rank].speaker;
-        uint64_t worth = trial_worth(dispatch, rank, partner);
-        if (seems_dead(dispatch, rank) && dispatch->health[port].trials < LAST_CHANCES &&
+        uint32_t worker = i % 2 ? pair.dst : pair.src, partner = i % 2 ? pair.src : pair.dst;
+        uint32_t port = dispatch->cluster->workers[worker].port;
+        uint64_t worth = trial_worth(dispatch, worker, partner);
+        if (seems_dead(dispatch, worker) && dispatch->health[port].trials < RB_LAST_CHANCES &&
             worth > best[port].worth) {
             best[port].worth = worth;
             best[port].job = i / 2;
         }
     }
     bool *chosen = rb_alloc(dispatch->deferred_count, sizeof *chosen);
-    for (uint32_t port = 0; port < ranks; port++) {
+    for (uint32_t port = 0; port < ports; port++) {
         if (best[port].worth) {
             chosen[best[port].job] = true;
             dispatch->health[port].trials++;
@@ -267,8 +262,8 @@ static bool run_revived(rb_dispatch *dispatch)
 
 bool rb_dispatch_deferred(rb_dispatch *dispatch)
 {
-    uint32_t ranks = dispatch->result->rank_count;
-    rb_job *trials = rb_alloc(ranks, sizeof *trials);
+    uint32_t ports = dispatch->cluster->port_count;
+    rb_job *trials = rb_alloc(ports, sizeof *trials);
     bool going = true;
     for (size_t count = 1; going && count;) {
         going = run_revived(dispatch);
@@ -279,7 +274,7 @@ bool rb_dispatch_deferred(rb_dispatch *dispatch)
     going = going &&
             record_untried(dispatch, dispatch->deferred, dispatch->deferred_count, RB_PORT_DEAD);
     dispatch->deferred_count = 0;
-    for (uint32_t port = 0; port < ranks; port++)
+    for (uint32_t port = 0; port < ports; port++)
         dispatch->health[port].trials = 0;
     return going;
 }

@@ -2,7 +2,7 @@
 #ifndef RUN_DISPATCH_H
 #define RUN_DISPATCH_H
 
-#include "batcher.h"
+#include "rdmabench/run.h"
 
 typedef struct {
     uint32_t failures;     /* partners in a row that it could not reach */
@@ -12,15 +12,16 @@ typedef struct {
 
 typedef struct {
     rb_result *result;
+    const rb_cluster *cluster; /* the result's */
     const rb_executor *executor;
     rb_batcher batcher;
     rb_outcome *outcomes;
     rb_progress progress;
     uint32_t plan_round;
-    rb_health *health; /* by speaker */
+    rb_health *health; /* by port */
     rb_job *deferred;  /* jobs of ports that seem dead */
     size_t deferred_count;
-    bool several_hosts;
+
     rb_error probe_failure; /* the last, if any */
 } rb_dispatch;
 

@@ -1,3 +1,4 @@
+/* Waits for orders and carries them out, sending heartbeats meanwhile. */
 #include "worker.h"
 
 #include "rdmabench/judge.h"
@@ -5,197 +6,228 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The end of a pair at which a rank stands. */
+/* The way to the other end of a pair. */
 typedef struct {
-    rb_worker *worker;
+    rb_worker_state *worker;
     uint32_t peer;
-} line;
+} peer_end;
 
-void rb_worker_report(rb_worker *worker, rb_report type, const void *body, size_t bytes)
-{
-    rb_send(worker->comm, 0, RB_REPORTS, type, body, bytes);
-}
-
-/* Rank 0 falls silent while it judges and writes, for up to this long a cell. */
-static const double JUDGING_S = 5e-5;
-
-static double rank_0_patience_s(const rb_worker *worker)
-{
-    return 2 * worker->wishes->stall_s + JUDGING_S * (double)worker->cells +
-           (worker->equipped ? 0 : RB_STARTING_S);
-}
-
-void rb_worker_pulse(rb_worker *worker)
+void rb_worker_heartbeat(rb_worker_state *worker)
 {
     double now = rb_now_s();
-    if (now - worker->pulsed_at < worker->wishes->stall_s / 8)
+    if (now - worker->beat_at < worker->deadlines.heartbeat_s)
         return;
-    worker->pulsed_at = now;
-    rb_watchdog(2 * rank_0_patience_s(worker) + 30,
-                worker->director ? "rank 0 is stuck in a call to MPI or to the driver" : NULL,
-                RB_INCOMPLETE);
+    worker->beat_at = now;
+    /* A process has one watchdog. If a further worker is stuck, the coordinator ends the job. */
+    if (rb_comm_address(worker->comm) < rb_comm_rank_count(worker->comm))
+        rb_watchdog(worker->deadlines.stuck_s,
+                    worker->coordinator.self ? "rank 0 is stuck in a call to MPI or to the driver"
+                                             : NULL,
+                    RB_INCOMPLETE);
     for (uint32_t i = 0; i < worker->peer_count; i++)
-        rb_comm_send(worker->comm, worker->peers[i], RB_NOTES, NULL, 0, NULL, 0);
-    if (worker->director) {
-        for (uint32_t rank = 1; rank < rb_comm_size(worker->comm); rank++)
-            rb_comm_send(worker->comm, rank, RB_ORDERS, NULL, 0, NULL, 0);
-    } else if (worker->busy) {
+        rb_comm_send(worker->comm, worker->peers[i], RB_PEERS, NULL, 0, NULL, 0);
+    if (worker->coordinator.self)
+        worker->coordinator.heartbeat(worker->coordinator.self);
+    else if (worker->busy)
         rb_comm_send(worker->comm, 0, RB_REPORTS, NULL, 0, NULL, 0);
-    }
 }
 
-/* Waits for a message that is more than a sign of life, for as long as those keep coming. */
-static bool await_from(rb_worker *worker, uint32_t from, rb_channel channel, double patience_s,
-                       rb_message *message)
+void rb_worker_abort(rb_worker_state *worker, int status)
+{
+    rb_watchdog(worker->deadlines.abort_s, NULL, status);
+    rb_comm_abort(worker->comm, status);
+}
+
+/* Waits for a message that is more than a heartbeat, for as long as those keep coming. */
+static bool await_from(rb_worker_state *worker, uint32_t from, rb_channel channel,
+                       double patience_s, rb_message *message)
 {
     for (double deadline = rb_now_s() + patience_s;;) {
-        rb_worker_pulse(worker);
+        rb_worker_heartbeat(worker);
         if (rb_interrupted() && !worker->told_of_signal) {
             worker->told_of_signal = true;
             rb_worker_report(worker, RB_SIGNALLED, NULL, 0);
         }
-        double slice = RB_MIN(deadline, rb_now_s() + RB_MIN(0.5, worker->wishes->stall_s / 8));
+        double slice = RB_MIN(deadline, rb_now_s() + worker->deadlines.wake_s);
         if (rb_comm_receive(worker->comm, from, channel, slice, message)) {
             if (message->bytes)
                 return true;
             deadline = rb_now_s() + patience_s;
-        } else if (rb_now_s() >= deadline || (channel == RB_NOTES && rb_interrupted())) {
+        } else if (rb_now_s() >= deadline || (channel == RB_PEERS && rb_interrupted())) {
             return false;
         }
     }
 }
 
-rb_order rb_worker_await(rb_worker *worker, rb_message *body)
+static rb_order await_order(rb_worker_state *worker, rb_message *body)
 {
-    /* Rank 1 gives up first, so that this is said once. */
-    double patience_s = rank_0_patience_s(worker) + (rb_comm_rank(worker->comm) == 1 ? 0 : 10);
+    double patience_s = worker->deadlines.coordinator_s;
     if (await_from(worker, 0, RB_ORDERS, patience_s, body))
         return (rb_order)rb_unwrap(body);
     fprintf(stderr,
             "rdmabench: rank 0 has not answered over MPI for %s; 'rdmabench report' opens what it "
             "saved\n",
             rb_time_text(patience_s).text);
-    rb_comm_abort(RB_INCOMPLETE);
+    rb_worker_abort(worker, RB_INCOMPLETE);
 }
 
 static void tell(void *self, const void *note, size_t bytes)
 {
-    line *end = self;
-    rb_comm_send(end->worker->comm, end->peer, RB_NOTES, note, bytes, NULL, 0);
+    peer_end *end = self;
+    rb_comm_send(end->worker->comm, end->peer, RB_PEERS, note, bytes, NULL, 0);
 }
 
 static bool hear(void *self, void *note, size_t room, bool wait)
 {
-    line *end = self;
+    peer_end *end = self;
     rb_message message;
-    rb_worker_pulse(end->worker);
-    if (!room || !await_from(end->worker, end->peer, RB_NOTES,
-                             wait ? end->worker->wishes->stall_s : 0, &message))
+    rb_worker_heartbeat(end->worker);
+    if (!room || !await_from(end->worker, end->peer, RB_PEERS,
+                             wait ? end->worker->deadlines.peer_s : 0, &message))
         return false;
     memcpy(note, message.data, RB_MIN(room, message.bytes));
     return true;
 }
 
-static void pass_gate(rb_worker *worker)
+static void pass_barrier(rb_worker_state *worker)
 {
-    rb_worker_report(worker, RB_AT_GATE, NULL, 0);
-    if (worker->director)
-        worker->open_gate(worker->director);
+    rb_worker_report(worker, RB_AT_BARRIER, NULL, 0);
+    if (worker->coordinator.self)
+        worker->coordinator.end_barrier(worker->coordinator.self);
     rb_message go;
-    rb_worker_await(worker, &go);
+    await_order(worker, &go);
 }
 
-static void report_events(rb_worker *worker)
+static void report_events(rb_worker_state *worker)
 {
-    rb_open_port *port = &worker->rig.port;
+    rb_open_port *port = &worker->resources.port;
     if (port->event_count)
         rb_worker_report(worker, RB_EVENTS, port->events, port->event_count * sizeof *port->events);
     port->event_count = 0;
 }
 
-/* A rank has several sessions only as the passive target of an incast. */
-static void measure(rb_worker *worker, const rb_assignment *given, uint32_t count)
+/* A worker has several sessions only as the passive target of an incast. */
+static void measure(rb_worker_state *worker, const rb_assignment *given, uint32_t count)
 {
     const rb_assignment first = given[0];
     rb_assignment *jobs = memcpy(rb_alloc(count, sizeof *jobs), given, count * sizeof *jobs);
     rb_session *sessions[RB_MAX_FAN_IN];
-    line lines[RB_MAX_FAN_IN];
+    peer_end ends[RB_MAX_FAN_IN];
     rb_cpus lent = {0};
     rb_cpus_add(&lent, first.cpu);
     if (first.cpu != RB_NONE)
-        worker->rig.own_core = rb_machine_bind(worker->machine, &lent);
+        worker->resources.own_core = rb_machine_bind(worker->rank->machine, &lent);
     for (uint32_t i = 0; i < count; i++)
         worker->peers[worker->peer_count++] = jobs[i].peer;
     for (uint32_t i = 0; i < count; i++) {
-        lines[i] = (line){worker, jobs[i].peer};
-        sessions[i] = rb_session_connect(&worker->rig, &jobs[i].work, jobs[i].lead,
-                                         (rb_peer){&lines[i], tell, hear});
+        ends[i] = (peer_end){worker, jobs[i].peer};
+        sessions[i] = rb_session_connect(&worker->resources, &jobs[i].settings, jobs[i].lead,
+                                         (rb_peer){&ends[i], tell, hear});
     }
     /* Streams start together when warm. A latency under load warms up once the load is on. */
-    bool waits_for_load = first.work.delay_s > 0;
+    bool waits_for_load = first.settings.delay_s > 0;
     double load_ends_s = 0;
     if (waits_for_load) {
-        pass_gate(worker);
-        load_ends_s = rb_now_s() + first.work.load_s;
-        rb_sleep_on(-1, first.work.delay_s);
+        pass_barrier(worker);
+        load_ends_s = rb_now_s() + first.settings.load_s;
+        rb_sleep_on(-1, first.settings.delay_s);
     }
     for (uint32_t i = 0; i < count; i++)
         rb_session_warm_up(sessions[i]);
     if (waits_for_load)
         rb_session_end_within(sessions[0], load_ends_s - rb_now_s());
-    else if (first.work.together)
-        pass_gate(worker);
+    else if (first.settings.together)
+        pass_barrier(worker);
 
     rb_outcome outcome;
     uint32_t worst = RB_OK;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t own = rb_comm_rank(worker->comm);
-        rb_outcome_blank(&outcome, (rb_pair){own, jobs[i].peer}, RB_RANK_LOST);
+
+        rb_outcome_blank(&outcome, jobs[i].pair, RB_RANK_LOST);
         rb_session_measure(sessions[i]);
         rb_session_finish(sessions[i], &outcome);
         worst = RB_MAX(worst, outcome.cells[0].status);
     }
     worker->peer_count = 0;
     if (first.cpu != RB_NONE) {
-        worker->rig.own_core = false;
-        rb_machine_bind(worker->machine, &worker->home);
+        worker->resources.own_core = false;
+        rb_machine_bind(worker->rank->machine, &worker->home);
     }
     free(jobs);
     if (worst != RB_OK)
-        rb_port_refresh(&worker->rig.port);
+        rb_port_refresh(&worker->resources.port);
     report_events(worker);
     if (first.lead)
         rb_worker_report(worker, RB_ANSWER, &outcome,
-                         first.work.histogram
+                         first.settings.histogram
                              ? sizeof outcome
                              : offsetof(rb_outcome, detail) + strlen(outcome.detail.text) + 1);
     else
         rb_worker_report(worker, RB_ANSWER, &worst, sizeof worst);
 }
 
-bool rb_worker_obey(rb_worker *worker)
+static void *serve(void *worker)
+{
+    while (rb_worker_obey(worker))
+        continue;
+    rb_worker_close(worker);
+    return NULL;
+}
+
+static bool start_others(rb_worker_state *worker, uint32_t count, rb_error *error)
+{
+    worker->others = rb_alloc(count, sizeof *worker->others);
+    for (; worker->other_count < count; worker->other_count++) {
+        rb_worker_state *other = &worker->others[worker->other_count];
+        other->rank = worker->rank;
+        other->comm = rb_comm_of_worker(worker->comm, worker->other_count + 1);
+        other->deadlines = worker->deadlines;
+        int failure = pthread_create(&other->thread, NULL, serve, other);
+        if (!failure)
+            continue;
+        /* The coordinator waits for the missing workers too, so answer in their place. */
+        rb_fail(error, "cannot start a thread for each port: %s; see 'ulimit -u'",
+                strerror(failure));
+        for (uint32_t thread = worker->other_count + 1; thread <= count; thread++)
+            rb_send(rb_comm_of_worker(worker->comm, thread), 0, RB_REPORTS, RB_PROBLEM, error,
+                    sizeof *error);
+        return false;
+    }
+    return true;
+}
+
+bool rb_worker_obey(rb_worker_state *worker)
 {
     rb_message body;
+    rb_error error;
+    bool done = true;
     worker->busy = false;
-    rb_order order = rb_worker_await(worker, &body);
+    rb_order order = await_order(worker, &body);
     worker->busy = true;
-    switch (order) {
-    case RB_TAKE_SEAT:
-        rb_worker_take_seat(worker, body.data);
-        break;
-    case RB_EQUIP:
-        rb_worker_equip(worker, body.data);
-        break;
-    case RB_MEASURE:
+    if (order == RB_OPEN_PORT) {
+        /* The threads come first, so that they inherit the launcher's binding. */
+        const rb_open_order *open = body.data;
+        done = start_others(worker, open->threads, &error) &&
+               rb_worker_open_port(worker, open, &error);
+    } else if (order == RB_REGISTER) {
+        done = rb_worker_register(worker, body.data, &error);
+    } else if (order == RB_MEASURE) {
         measure(worker, body.data, (uint32_t)(body.bytes / sizeof(rb_assignment)));
-        break;
-    case RB_COUNT:
-        rb_port_refresh(&worker->rig.port);
+    } else if (order == RB_COUNT) {
+        rb_port_refresh(&worker->resources.port);
         report_events(worker);
         rb_worker_count(worker);
-        break;
-    default:
-        break;
     }
+    if (!done)
+        rb_worker_report(worker, RB_PROBLEM, error.text, strlen(error.text) + 1);
     return order != RB_DISMISS;
+}
+
+void rb_worker_close(rb_worker_state *worker)
+{
+    RB_EACH (rb_worker_state, other, worker->others, worker->other_count)
+        pthread_join(other->thread, NULL);
+    rb_resources_close(&worker->resources);
+    free(worker->others);
+    free(worker->counters);
 }

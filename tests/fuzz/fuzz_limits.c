@@ -46,18 +46,30 @@ static void check_limits(const char *text)
 
 static void check_pairs(const char *text)
 {
-    static rb_endpoint endpoints[] = {
-        {.host = "node01", .port = {.device = "mlx5_0", .number = 1}},
-        {.host = "node01", .port = {.device = "mlx5_1", .number = 1}},
-        {.host = "node02.a", .port = {.device = "mlx5_0", .number = 1}},
-        {.host = "node03.a", .port = {.device = "mlx5_1", .number = 1}},
-        {.host = "node03.b", .port = {.device = "mlx5_1", .number = 2, .fabric = RB_ROCE}},
+    static rb_host hosts[] = {
+        {.name = "node01"}, {.name = "node02.a"}, {.name = "node03.a"}, {.name = "node03.b"}};
+    static rb_port ports[] = {
+        {0, .worker = 0, .info = {"mlx5_0", .number = 1}},
+        {0, .worker = 1, .info = {"mlx5_1", .number = 1}},
+        {1, .worker = 2, .info = {"mlx5_0", .number = 1}},
+        {2, .worker = 3, .info = {"mlx5_1", .number = 1}},
+        {3, .worker = 4, .info = {"mlx5_1", 2, .fabric = RB_ROCE}},
     };
-    const rb_result result = {.endpoints = endpoints, .rank_count = RB_COUNT(endpoints)};
+    rb_worker workers[RB_COUNT(ports)];
+    for (uint32_t i = 0; i < RB_COUNT(ports); i++)
+        workers[i] = (rb_worker){i, ports[i].host, .port = i};
+    const rb_cluster cluster = {.hosts = hosts,
+                                .ports = ports,
+                                .workers = workers,
+                                .host_count = 4,
+                                .port_count = 5,
+                                .driven_count = 5,
+                                .rank_count = 5,
+                                .worker_count = 5};
     rb_error error;
     rb_pair *pairs;
     uint32_t count;
-    if (!rb_pairs_parse(text, ORIGIN, &result, &pairs, &count, &error)) {
+    if (!rb_pairs_parse(text, ORIGIN, &cluster, &pairs, &count, &error)) {
         require_line(&error);
         return;
     }

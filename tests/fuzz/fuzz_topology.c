@@ -6,12 +6,10 @@
 static void check_attachment(const rb_topology *topology, const rb_attachment *cable)
 {
     REQUIRE(cable->switch_index < topology->switch_count);
-    rb_endpoint endpoint = {.port = {.guid = cable->guid, .number = cable->port}};
-    RB_SET(endpoint.host, "%s", cable->host);
-    RB_SET(endpoint.port.device, "%s", cable->device);
-    const rb_attachment *found = rb_topology_find(topology, &endpoint);
-    if (found && !strcmp(endpoint.host, cable->host) &&
-        !strcmp(endpoint.port.device, cable->device))
+    rb_port_info port = {.guid = cable->guid, .number = cable->port};
+    RB_SET(port.device, "%s", cable->device);
+    const rb_attachment *found = rb_topology_find(topology, cable->host, &port);
+    if (found && !strcmp(port.device, cable->device))
         REQUIRE(found->switch_index == cable->switch_index);
 }
 

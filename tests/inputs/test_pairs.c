@@ -3,25 +3,38 @@
 
 #include "rdmabench/plan.h"
 
-static rb_endpoint endpoints[] = {
-    {.host = "node01", .port = {.device = "mlx5_0", .number = 1}},
-    {.host = "node01", .port = {.device = "mlx5_1", .number = 1}},
-    {.host = "node02.east", .port = {.device = "mlx5_0", .number = 1}},
-    {.host = "node02.east", .port = {.device = "mlx5_0", .number = 2}},
-    {.host = "node03", .port = {.device = "mlx5_0", .number = 1}},
-    {.host = "node03", .port = {.device = "mlx5_1", .number = 1}},
-    {.host = "twin.east", .port = {.device = "mlx5_0", .number = 1, .fabric = RB_ROCE}},
-    {.host = "twin.west", .port = {.device = "mlx5_0", .number = 1}},
-    {.host = "idle", .rank = -1, .port = {.device = "mlx5_0", .number = 1}},
-};
-static const rb_result result = {.endpoints = endpoints, .endpoint_count = 9, .rank_count = 8};
+static rb_cluster cluster;
+
+static int make_cluster(void **state)
+{
+    (void)state;
+    static const char *const hosts[] = {"node01",    "node02.east", "node03",
+                                        "twin.east", "twin.west",   "idle"};
+    static const struct {
+        uint32_t host;
+        rb_port_info info;
+    } ports[] = {
+        {0, {"mlx5_0", .number = 1}},          {0, {"mlx5_1", .number = 1}},
+        {1, {"mlx5_0", .number = 1}},          {1, {"mlx5_0", .number = 2}},
+        {2, {"mlx5_0", .number = 1}},          {2, {"mlx5_1", .number = 1}},
+        {3, {"mlx5_0", 1, .fabric = RB_ROCE}}, {4, {"mlx5_0", .number = 1}},
+        {5, {"mlx5_0", .number = 1}},
+    };
+    for (uint32_t i = 0; i < RB_COUNT(hosts); i++)
+        rb_cluster_add_host(&cluster, hosts[i], i);
+    for (uint32_t i = 0; i < RB_COUNT(ports); i++)
+        rb_cluster_add_port(&cluster, ports[i].host, 0, &(rb_found_port){.port = ports[i].info});
+    for (uint32_t i = 0; i + 1 < RB_COUNT(ports); i++)
+        rb_cluster_add_worker(&cluster, i, ports[i].host, i);
+    return 0;
+}
 
 static void assert_pairs(const char *text, const rb_pair *expected, uint32_t expected_count)
 {
     rb_pair *pairs;
     uint32_t count;
     rb_error error;
-    if (!rb_pairs_parse(text, "f", &result, &pairs, &count, &error))
+    if (!rb_pairs_parse(text, "f", &cluster, &pairs, &count, &error))
         fail_msg("%s", error.text);
     assert_int_equal(count, expected_count);
     assert_memory_equal(pairs, expected, count * sizeof *pairs);
@@ -57,13 +70,13 @@ static void bad_lines_are_refused(void **state)
     uint32_t count;
     rb_error error;
     for (size_t i = 0; i < RB_COUNT(cases); i++)
-        assert_refused(rb_pairs_parse(cases[i].text, "f", &result, &pairs, &count, &error), &error,
+        assert_refused(rb_pairs_parse(cases[i].text, "f", &cluster, &pairs, &count, &error), &error,
                        cases[i]);
 
     char message[200];
     RB_SET(message, "f:1: node01 mlx5_0 port 1 (%s) and twin.east mlx5_0 port 1 (%s)",
            rb_fabric_names[RB_INFINIBAND], rb_fabric_names[RB_ROCE]);
-    assert_refused(rb_pairs_parse("0 6", "f", &result, &pairs, &count, &error), &error,
+    assert_refused(rb_pairs_parse("0 6", "f", &cluster, &pairs, &count, &error), &error,
                    (refusal){"0 6", message});
 }
 
@@ -73,5 +86,5 @@ int main(void)
         cmocka_unit_test(ends_are_ranks_or_names),
         cmocka_unit_test(bad_lines_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, make_cluster, NULL);
 }

@@ -14,8 +14,8 @@ static void every_port_is_found(void **state)
     assert_int_equal(topology.link_count, 532);
     assert_int_equal(topology.attachment_count, 582 - 40); /* less the aggregation nodes */
     for (uint32_t i = 0; i < topology.attachment_count; i++) {
-        rb_endpoint endpoint = {.port.guid = topology.attachments[i].guid};
-        assert_ptr_equal(rb_topology_find(&topology, &endpoint), &topology.attachments[i]);
+        rb_port_info port = {.guid = topology.attachments[i].guid};
+        assert_ptr_equal(rb_topology_find(&topology, "", &port), &topology.attachments[i]);
     }
     rb_topology_free(&topology);
 }

@@ -44,9 +44,7 @@ static void assert_cabling(rb_topology topology, const char *expected)
 static void assert_found(const rb_topology *topology, const char *host, rb_port_info port,
                          const char *expected)
 {
-    rb_endpoint endpoint = {.port = port};
-    RB_SET(endpoint.host, "%s", host);
-    const rb_attachment *cable = rb_topology_find(topology, &endpoint);
+    const rb_attachment *cable = rb_topology_find(topology, host, &port);
     char place[32] = "";
     if (cable)
         RB_SET(place, "%u.%u", cable->switch_index, cable->switch_port);

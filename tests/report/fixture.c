@@ -4,36 +4,30 @@
 
 #include <stdlib.h>
 
-static rb_endpoint endpoint_of(uint32_t rank, uint32_t rails)
+static void add_port(rb_cluster *cluster, uint32_t host, uint32_t rail)
 {
-    rb_endpoint endpoint = {.rank = (int32_t)rank,
-                            .host_index = rank / rails,
-                            .machine = rank / rails,
-                            .machine_cores = 32,
-                            .speaker = rank,
-                            .rail = rank % rails,
-                            .port = {.number = 1,
-                                     .active = true,
-                                     .state = "ACTIVE",
-                                     .guid = 0xfedcba9876543200 + rank,
-
-                                     .lid = rank + 1,
-                                     .gid_index = -1,
-                                     .mtu = 4096,
-                                     .lanes = 4,
-                                     .speed = "EDR",
-                                     .link_gbit_s = 100},
-                            .adapter = {.id = rank + 1,
-                                        .firmware = "16.35.2000",
-                                        .pcie_gt_s = 16,
-                                        .pcie_max_gt_s = 16,
-                                        .pcie_lanes = 16,
-                                        .pcie_max_lanes = 16},
-                            .placement = {.own_core = true, .locality = RB_LOCAL}};
-    RB_SET(endpoint.host, "node%u", rank / rails);
-    RB_SET(endpoint.port.device, "mlx5_%u", rank % rails);
-    RB_SET(endpoint.placement.cpus, "%u", rank % rails);
-    return endpoint;
+    uint32_t rank = cluster->rank_count;
+    rb_found_port found = {{.number = 1,
+                            .active = true,
+                            .state = "ACTIVE",
+                            .guid = 0xfedcba9876543200 + rank,
+                            .lid = rank + 1,
+                            .gid_index = -1,
+                            .mtu = 4096,
+                            .lanes = 4,
+                            .speed = "EDR",
+                            .link_gbit_s = 100},
+                           {.id = rank + 1,
+                            .firmware = "16.35.2000",
+                            .pcie_gt_s = 16,
+                            .pcie_max_gt_s = 16,
+                            .pcie_lanes = 16,
+                            .pcie_max_lanes = 16}};
+    RB_SET(found.port.device, "mlx5_%u", rail);
+    rb_cluster_add_worker(cluster, rank, host, rb_cluster_add_port(cluster, host, rail, &found));
+    rb_placement *placement = &cluster->workers[rank].placement;
+    *placement = (rb_placement){.own_core = true, .locality = RB_LOCAL};
+    RB_SET(placement->cpus, "%u", rail);
 }
 
 rb_result fixture_hosts(uint32_t hosts, uint32_t rails)
@@ -44,10 +38,16 @@ rb_result fixture_hosts(uint32_t hosts, uint32_t rails)
                         .command = rb_strdup("rdmabench"),
                         .started_ms = FIXTURE_START_MS,
                         .ended_ms = FIXTURE_START_MS + 12000,
-                        .rank_count = hosts * rails,
+
                         .ending = RB_FINISHED};
-    for (uint32_t rank = 0; rank < result.rank_count; rank++)
-        *RB_APPEND(result.endpoints, result.endpoint_count) = endpoint_of(rank, rails);
+    for (uint32_t host = 0; host < hosts; host++) {
+        rb_word name;
+        RB_SET(name.text, "node%u", host);
+        rb_cluster_add_host(&result.cluster, name.text, host);
+        result.cluster.hosts[host].machine_cores = 32;
+        for (uint32_t rail = 0; rail < rails; rail++)
+            add_port(&result.cluster, host, rail);
+    }
     return result;
 }
 
@@ -105,9 +105,9 @@ rb_cell *fixture_cell(rb_result *result, uint32_t src, uint32_t dst, double valu
 
 void fixture_sweep(rb_result *result, uint32_t step, uint32_t pass, double value)
 {
-    rb_pair *pairs = rb_alloc(result->rank_count, sizeof *pairs);
-    for (uint32_t round = 0; round < rb_schedule_rounds(result->rank_count); round++) {
-        uint32_t count = rb_schedule_round(result->rank_count, round, pairs);
+    rb_pair *pairs = rb_alloc(result->cluster.rank_count, sizeof *pairs);
+    for (uint32_t round = 0; round < rb_schedule_rounds(result->cluster.rank_count); round++) {
+        uint32_t count = rb_schedule_round(result->cluster.rank_count, round, pairs);
         for (int back = 0; back <= (result->steps[step].kind == RB_BANDWIDTH); back++) {
             fixture_round(result, step, RB_SWEEP, pass);
             for (const rb_pair *pair = pairs; pair < pairs + count; pair++)
@@ -158,20 +158,34 @@ char *fixture_saved(const rb_result *result)
     return fixture_contents(file);
 }
 
-const rb_judgement *fixture_judgement(const char *message, uint32_t endpoint)
+rb_finding fixture_finding(bool fails, rb_scope scope, uint32_t *ports, uint32_t count,
+                           rb_evidence *evidence)
+{
+    static const rb_check check = {.name = "made_up",
+                                   .kind = "low_bandwidth",
+                                   .says = "{found}",
+                                   .remedy = "Reseat the cable."};
+    *evidence = (rb_evidence){&check, .found = evidence->found, .step = RB_NONE, .cell = RB_NONE,
+                              .port = RB_NONE};
+    return (rb_finding){&check,
+                        fails,
+                        scope,
+                        {RB_AT_RUN, .direction = RB_INBOUND},
+                        ports,
+                        count,
+                        .evidence = evidence,
+                        1};
+}
+
+const rb_judgement *fixture_judgement(const char *message, uint32_t port)
 {
     static uint32_t blamed;
+    static rb_evidence evidence;
     static rb_finding finding;
     static rb_judgement judgement;
-    blamed = endpoint;
-    finding = (rb_finding){.fails = true,
-                           .scope = RB_SCOPE_PORT,
-                           .kind = "low_bandwidth",
-                           .direction = RB_INBOUND,
-                           .endpoints = &blamed,
-                           .endpoint_count = 1,
-                           .message = (char *)message,
-                           .advice = "Reseat the cable."};
+    blamed = port;
+    evidence.found = message;
+    finding = fixture_finding(true, RB_SCOPE_PORT, &blamed, 1, &evidence);
     judgement = (rb_judgement){.verdict = message ? RB_FAIL : RB_PASS,
                                .summary = message ? (char *)message : "all is well",
                                .findings = &finding,

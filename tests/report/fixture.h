@@ -19,8 +19,11 @@ rb_result fixture_run(uint32_t hosts, uint32_t rails);
 /* The pair's first cell. */
 rb_cell *fixture_find(const rb_result *result, uint32_t step, uint32_t src, uint32_t dst);
 
-/* A pass, or with a `message` a failure of the port at `endpoint`. Valid until the next call. */
-const rb_judgement *fixture_judgement(const char *message, uint32_t endpoint);
+/* A finding whose whole message is the evidence's `found`. */
+rb_finding fixture_finding(bool fails, rb_scope scope, uint32_t *ports, uint32_t count,
+                           rb_evidence *evidence);
+/* A pass, or with a `message` a failure of that port. Valid until the next call. */
+const rb_judgement *fixture_judgement(const char *message, uint32_t port);
 /* What a writer prints; a NULL judgement is a pass. Valid until the next call. */
 const char *fixture_output(rb_writer *writer, const rb_result *result,
                            const rb_judgement *judgement);

@@ -15,7 +15,7 @@ static void roughen(rb_result *run, rb_step *step, uint32_t leaf_ports)
     for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
         double noise = 0.98 + rb_random_below(&seed, 4001) / 1e5;
         double far = cell->src / leaf_ports == cell->dst / leaf_ports ? 1 : 1.25;
-        double slow = cell->dst == CULPRIT % run->rank_count ? 0.48 : 1;
+        double slow = cell->dst == CULPRIT % run->cluster.rank_count ? 0.48 : 1;
         float *const latencies[] = {&cell->min_us, &cell->median_us, &cell->mean_us,
                                     &cell->p99_us, &cell->p999_us,   &cell->max_us};
         for (size_t i = 0; i < RB_COUNT(latencies); i++)
@@ -49,8 +49,8 @@ static rb_result hostile(void)
                                         "a,\"b",        "</script><img src=x onerror=alert(1)>",
                                         "<!--@SCRIPT@", "&amp;\xff\x1b"};
     rb_result run = fabric(RB_COUNT(names), 1, 6);
-    for (uint32_t rank = 0; rank < run.rank_count; rank++)
-        RB_SET(run.endpoints[rank].host, "%s", names[rank]);
+    for (uint32_t rank = 0; rank < run.cluster.rank_count; rank++)
+        RB_SET(run.cluster.hosts[rank].name, "%s", names[rank]);
     rb_result_set_input(&run, RB_TOPOLOGY_INPUT, names[3], "SwitchName=</script> Nodes=<script>");
     rb_result_add_note(&run, RB_NOTE_FLAP, 3, FIXTURE_START_MS, names[3]);
     fixture_round(&run, 1, RB_RETEST, 0);

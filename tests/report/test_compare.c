@@ -3,25 +3,38 @@
 
 #include "fixture.h"
 
-static const rb_judgement healthy = {.summary = "all is well"};
 static char *printed;
 
-/* Frees both runs. */
-static rb_verdict compare_judged(rb_result before, const rb_judgement *was, rb_result after,
-                                 const rb_judgement *is)
+static rb_verdict against_baseline(rb_result *run, const rb_result *old)
 {
-    FILE *file = tmpfile();
-    rb_verdict verdict = rb_compare(file, &before, was, &after, is);
-    free(printed);
-    printed = fixture_contents(file);
-    rb_result_free(&before);
-    rb_result_free(&after);
+    char *baseline = rb_baseline_text(old);
+    rb_judgement judgement;
+    rb_error error;
+    rb_result_set_input(run, RB_BASELINE_INPUT, "old", baseline);
+    assert_true(rb_judge(run, &judgement, &error));
+    rb_verdict verdict = judgement.verdict;
+    rb_judgement_free(&judgement);
+    free(baseline);
     return verdict;
 }
 
+/* Frees both runs. Whatever they hold, --baseline must agree on whether the new one fails. */
 static rb_verdict compare(rb_result before, rb_result after)
 {
-    return compare_judged(before, &healthy, after, &healthy);
+    FILE *file = tmpfile();
+    rb_comparison comparison;
+    rb_error error;
+    assert_true(rb_compare(&before, &after, &comparison, &error));
+    rb_write_comparison(file, &comparison);
+    free(printed);
+    printed = fixture_contents(file);
+    rb_verdict verdict = comparison.verdict;
+    bool fails = verdict == RB_FAIL || comparison.after.judgement.verdict == RB_FAIL;
+    rb_comparison_free(&comparison);
+    assert_int_equal(against_baseline(&after, &before) == RB_FAIL, fails);
+    rb_result_free(&before);
+    rb_result_free(&after);
+    return verdict;
 }
 
 /* Halves the bandwidth into a rank, and doubles its latencies. */
@@ -53,10 +66,11 @@ static void noise_and_collisions_are_no_regression(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 20; seed++) {
+        /* These collisions were never retested, so the new run is itself incomplete. */
         assert_int_equal(
             compare(noisy(fixture_run(32, 1), seed), noisy(fixture_run(32, 1), 99 + seed)),
-            RB_PASS);
-        assert_contains(printed, "\nPASS: no regression\n");
+            RB_INCOMPLETE);
+        assert_contains(printed, "\nINCOMPLETE: no regression in what could be compared\n");
     }
 }
 
@@ -67,25 +81,24 @@ static void a_slower_port_is_named_alone(void **state)
         assert_int_equal(compare(fixture_run(hosts, 1), slowed(fixture_run(hosts, 1), 2)), RB_FAIL);
         assert_contains(printed, "worse   node2 mlx5_0 port 1: 1.500 -> 3.000 us");
         assert_contains(printed, "worse   node2 mlx5_0 port 1, inbound: 96.00 -> 48.00 Gb/s");
-        assert_contains(printed, "\nFAIL: 2 regressions\n");
+        assert_int_equal(occurrences(printed, "  worse "), 2);
     }
     assert_int_equal(compare(noisy(fixture_run(32, 1), 1), slowed(noisy(fixture_run(32, 1), 2), 7)),
                      RB_FAIL);
     assert_contains(printed, "node7 mlx5_0 port 1, inbound");
-    assert_contains(printed, "\nFAIL: 2 regressions\n");
+    assert_int_equal(occurrences(printed, "  worse "), 2);
     assert_int_equal(compare(fixture_run(2, 1), slowed(fixture_run(2, 1), 1)), RB_FAIL);
-    assert_contains(printed, "node0 mlx5_0 port 1 to node1 mlx5_0 port 1: 96.00 -> 48.00");
+    assert_contains(printed, "worse   the whole fabric: 96.00 -> 48.00");
 }
 
 static void ports_are_matched_by_name_and_not_by_rank(void **state)
 {
     (void)state;
     rb_result moved = slowed(fixture_run(5, 1), 4);
-    RB_SET(moved.endpoints[4].host, "NODE1.example.org");
-    RB_SET(moved.endpoints[1].host, "node4");
-    assert_int_equal(compare_judged(slowed(fixture_run(5, 1), 1), &healthy, moved, &healthy),
-                     RB_PASS);
-    assert_contains(printed, "\nPASS: no regression\n");
+    RB_SET(moved.cluster.hosts[4].name, "NODE1.example.org");
+    RB_SET(moved.cluster.hosts[1].name, "node4");
+    assert_int_equal(compare(slowed(fixture_run(5, 1), 1), moved), RB_PASS);
+    assert_contains(printed, "\nPASS: no regression; the fabric still fails\n");
 }
 
 static void a_slower_fabric_is_one_line_and_a_failed_pair_counts(void **state)
@@ -96,34 +109,38 @@ static void a_slower_fabric_is_one_line_and_a_failed_pair_counts(void **state)
         slow.steps[1].cells[i].gbit_s = 80;
     fixture_find(&slow, 0, 2, 5)->status = RB_TIMEOUT;
     assert_int_equal(compare(fixture_run(8, 1), slow), RB_FAIL);
-    assert_contains(printed, "the whole fabric: 96.00 -> 80.00 Gb/s, in 56 of 56 pairs");
-    assert_contains(printed, "node2 mlx5_0 port 1 and node5 mlx5_0 port 1: ok -> timeout");
-    assert_contains(printed, "\nFAIL: 2 regressions\n");
+    assert_contains(printed, "the whole fabric: 96.00 -> 80.00 Gb/s, in 8 of 8 ports");
+    assert_contains(printed,
+                    "new     fail  node2 mlx5_0 port 1 with node5 mlx5_0 port 1: no contact");
+    assert_int_equal(occurrences(printed, "  worse "), 1);
+}
+
+static rb_result flapped(rb_result run, uint32_t rank)
+{
+    rb_result_add_note(&run, RB_NOTE_FLAP, rank, FIXTURE_START_MS, "it went down");
+    return run;
 }
 
 static void findings_are_new_still_there_or_gone(void **state)
 {
     (void)state;
-    const rb_judgement *bad = fixture_judgement("node1 is slow", 1);
-    assert_int_equal(compare_judged(slowed(fixture_run(4, 1), 1), bad, fixture_run(4, 1), &healthy),
-                     RB_PASS);
+    assert_int_equal(compare(flapped(slowed(fixture_run(4, 1), 1), 1), fixture_run(4, 1)), RB_PASS);
     assert_contains(printed, "better  node1 mlx5_0 port 1, inbound: 48.00 -> 96.00 Gb/s");
-    assert_contains(printed, "gone    fail  node1 is slow");
-    assert_int_equal(compare_judged(fixture_run(4, 1), &healthy, fixture_run(4, 1), bad), RB_FAIL);
-    assert_contains(printed, "new     fail  node1 is slow");
-    assert_int_equal(compare_judged(fixture_run(4, 1), bad, fixture_run(4, 1), bad), RB_PASS);
-    assert_contains(printed, "still   fail  node1 is slow");
+    assert_contains(printed, "gone    fail  node1 mlx5_0 port 1: flapped");
+    assert_int_equal(compare(fixture_run(4, 1), flapped(fixture_run(4, 1), 1)), RB_FAIL);
+    assert_contains(printed, "new     fail  node1 mlx5_0 port 1: flapped");
+    assert_int_equal(compare(flapped(fixture_run(4, 1), 1), flapped(fixture_run(4, 1), 1)),
+                     RB_PASS);
+    assert_contains(printed, "still   fail  node1 mlx5_0 port 1: flapped");
     assert_contains(printed, "the fabric still fails");
 }
 
 static void what_was_not_measured_again_never_passes(void **state)
 {
     (void)state;
-    assert_int_equal(compare_judged(fixture_run(4, 1), fixture_judgement("node3 is slow", 3),
-                                    fixture_run(3, 1), &healthy),
-                     RB_INCOMPLETE);
+    assert_int_equal(compare(flapped(fixture_run(4, 1), 3), fixture_run(3, 1)), RB_INCOMPLETE);
     assert_contains(printed, "Only in the old run: node3 mlx5_0 port 1");
-    assert_contains(printed, "unseen  fail  node3 is slow");
+    assert_contains(printed, "unseen  fail  node3 mlx5_0 port 1: flapped");
     assert_int_equal(compare(fixture_run(3, 1), fixture_run(4, 1)), RB_PASS);
 
     rb_result other = fixture_run(3, 1);
@@ -138,17 +155,18 @@ static void what_was_not_measured_again_never_passes(void **state)
 static void slower_uplinks_blame_no_port(void **state)
 {
     (void)state;
-    uint32_t group[12];
-    char *names[] = {"leaf0", "leaf1", "leaf2"};
-    rb_result slow = fixture_run(12, 1);
-    for (uint32_t i = 0; i < 12; i++)
-        group[i] = i / 4;
+    rb_result slow = fixture_run(12, 1), old = fixture_run(12, 1);
+    const char *tree = "SwitchName=leaf0 Nodes=node[0-3]\nSwitchName=leaf1 Nodes=node[4-7]\n"
+                       "SwitchName=leaf2 Nodes=node[8-11]\nSwitchName=spine Switches=leaf[0-2]\n";
+    rb_result_set_input(&old, RB_TOPOLOGY_INPUT, "topology.conf", tree);
+    rb_result_set_input(&slow, RB_TOPOLOGY_INPUT, "topology.conf", tree);
     RB_EACH (rb_cell, cell, slow.steps[0].cells, slow.steps[0].cell_count)
-        cell->median_us += (group[cell->src] == 1) != (group[cell->dst] == 1) ? 3.0F : 0.0F;
-    const rb_judgement placed = {.group = group, .group_names = names, .group_count = 3};
-    assert_int_equal(compare_judged(fixture_run(12, 1), &placed, slow, &placed), RB_FAIL);
-    assert_contains(printed, "worse   the uplinks of leaf1: 1.500 -> 4.500 us");
-    assert_contains(printed, "\nFAIL: 1 regression\n");
+        cell->median_us += (cell->src / 4 == 1) != (cell->dst / 4 == 1) ? 3.0F : 0.0F;
+    assert_int_equal(compare(old, slow), RB_FAIL);
+    assert_contains(
+        printed,
+        "worse   the uplinks of leaf1 (the candidates join leaf1, spine): 1.500 -> 4.500 us");
+    assert_int_equal(occurrences(printed, "  worse "), 1);
 }
 
 static void a_drop_beyond_any_collision_is_no_pass(void **state)
@@ -159,7 +177,7 @@ static void a_drop_beyond_any_collision_is_no_pass(void **state)
     cell->gbit_s /= 20;
     slow.rounds[cell->round].concurrent_pairs = 4;
     assert_int_equal(compare(fixture_run(8, 1), slow), RB_INCOMPLETE);
-    assert_contains(printed, "20 times worse");
+    assert_contains(printed, "1 poor reading was neither confirmed nor cleared");
 }
 
 int main(void)

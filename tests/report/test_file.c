@@ -40,12 +40,10 @@ static rb_result full_run(void)
     rb_result result = fixture_run(4, 1);
     *RB_APPEND(result.settings, result.setting_count) =
         (rb_setting){rb_strdup("size"), rb_strdup("8")};
-    rb_endpoint *idle = RB_APPEND(result.endpoints, result.endpoint_count);
-    *idle = result.endpoints[3];
-    idle->rank = -1;
-    idle->speaker = 4;
-    idle->port.number = 2;
-    idle->port.link_gbit_s = 56.25F * 64 / 66;
+    rb_found_port idle = rb_endpoint_at(&result.cluster, 3).found;
+    idle.port.number = 2;
+    idle.port.link_gbit_s = 56.25F * 64 / 66;
+    rb_cluster_add_port(&result.cluster, 3, 0, &idle);
     rb_result_set_input(&result, RB_TOPOLOGY_INPUT, "topology.conf",
                         "# \"[1,2]\" \\\nSwitchName=s0 Nodes=node[0-3]\n");
     result.steps[0].histogram[42] = 30000;
@@ -75,8 +73,8 @@ static void a_result_reads_back_bit_for_bit(void **saved)
             assert_memory_equal(&back.steps[i].cells[j], &run.steps[i].cells[j],
                                 offsetof(rb_cell, off_cpu_pct) + sizeof(float));
     }
-    assert_true(back.endpoints[4].port.link_gbit_s == run.endpoints[4].port.link_gbit_s);
-    assert_int_equal(back.endpoints[3].port.guid, 0xfedcba9876543203);
+    assert_true(back.cluster.ports[4].info.link_gbit_s == run.cluster.ports[4].info.link_gbit_s);
+    assert_int_equal(back.cluster.ports[3].info.guid, 0xfedcba9876543203);
     assert_int_equal(back.notes[0].value, UINT64_MAX);
     assert_int_equal(back.steps[0].histogram[42], 30000);
     assert_string_equal(back.inputs[RB_TOPOLOGY_INPUT].text, run.inputs[RB_TOPOLOGY_INPUT].text);
@@ -206,10 +204,10 @@ static void names_that_are_not_utf8_are_saved(void **state)
 {
     (void)state;
     rb_result run = fixture_run(2, 1);
-    RB_SET(run.endpoints[0].host, "n\xff\xc3\xa9\x1b\xed\xa0\x80\xe2\x82");
+    RB_SET(run.cluster.hosts[0].name, "n\xff\xc3\xa9\x1b\xed\xa0\x80\xe2\x82");
     char *text = fixture_saved(&run);
     rb_result back = read_text(text);
-    assert_string_equal(back.endpoints[0].host, "n?\xc3\xa9\x1b?????");
+    assert_string_equal(back.cluster.hosts[0].name, "n?\xc3\xa9\x1b?????");
     rb_result_free(&run);
     assert_saves_as(back, text);
     free(text);

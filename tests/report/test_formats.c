@@ -4,14 +4,6 @@
 #include "../../src/result/parse.h"
 #include "fixture.h"
 
-static size_t occurrences(const char *text, const char *part)
-{
-    size_t count = 0;
-    for (; (text = strstr(text, part)); text += strlen(part))
-        count++;
-    return count;
-}
-
 static void assert_strict_json(const char *text)
 {
     rb_parser parser = {0};
@@ -64,8 +56,7 @@ static void json_is_strict_for_passing_failing_and_partial_runs(void **state)
     assert_contains(text, "{\"format\":1,\"verdict\":\"pass\"");
     assert_contains(text, "{\"rank\":2,\"host\":\"node2\",\"device\":\"mlx5_0\",\"port\":1,");
 
-    *RB_APPEND(run.endpoints, run.endpoint_count) = (rb_endpoint){.rank = -1, .speaker = 3};
-    run.endpoints[3].port.link_gbit_s = NAN;
+    rb_cluster_add_port(&run.cluster, 0, 0, &(rb_found_port){.port.link_gbit_s = NAN});
     text = fixture_output(rb_write_json, &run, fixture_judgement("down", 3));
     assert_strict_json(text);
     assert_contains(text, "{\"severity\":\"fail\",\"scope\":\"port\",\"kind\":\"low_bandwidth\","
@@ -125,7 +116,7 @@ static void hostile_names_stay_text(void **state)
     };
     rb_result run = fixture_run(3, 1);
     for (size_t i = 0; i < RB_COUNT(cases); i++) {
-        RB_SET(run.endpoints[1].host, "%s", cases[i].host);
+        RB_SET(run.cluster.hosts[1].name, "%s", cases[i].host);
         const char *text =
             fixture_output(cases[i].writer, &run, fixture_judgement(cases[i].host, 1));
         assert_contains(text, cases[i].expected);
@@ -139,15 +130,14 @@ static void only_failed_ports_and_hosts_are_drained_or_fail_their_case(void **st
     (void)state;
     rb_result run = fixture_run(5, 2);
     uint32_t ends[] = {0, 1, 2, 4, 6, 8};
-    rb_judgement judgement = {RB_FAIL, "bad", .gaps = (char *[]){"cut short"}, 1};
-    *RB_APPEND(judgement.findings, judgement.finding_count) =
-        (rb_finding){true, RB_SCOPE_HOST, "slow", .endpoints = ends, 2, .message = "a host"};
-    *RB_APPEND(judgement.findings, judgement.finding_count) =
-        (rb_finding){true, RB_SCOPE_PAIR, "slow", .endpoints = ends + 2, 2, .message = "a pair"};
-    *RB_APPEND(judgement.findings, judgement.finding_count) =
-        (rb_finding){true, RB_SCOPE_PORT, "slow", .endpoints = ends + 4, 1, .message = "a port"};
-    *RB_APPEND(judgement.findings, judgement.finding_count) =
-        (rb_finding){false, RB_SCOPE_PORT, "odd", .endpoints = ends + 5, 1, .message = "a warning"};
+    rb_evidence said[] = {
+        {.found = "a host"}, {.found = "a pair"}, {.found = "a port"}, {.found = "a warning"}};
+    rb_finding findings[] = {fixture_finding(true, RB_SCOPE_HOST, ends, 2, &said[0]),
+                             fixture_finding(true, RB_SCOPE_PAIR, ends + 2, 2, &said[1]),
+                             fixture_finding(true, RB_SCOPE_PORT, ends + 4, 1, &said[2]),
+                             fixture_finding(false, RB_SCOPE_PORT, ends + 5, 1, &said[3])};
+    rb_judgement judgement = {RB_FAIL, "bad", findings, RB_COUNT(findings),
+                              .gaps = {(char *[]){"cut short"}, 1}};
     assert_string_equal(fixture_output(rb_write_drain_list, &run, &judgement), "node0,node3\n");
     assert_string_equal(fixture_output(rb_write_drain_list, &run, NULL), "");
 
@@ -155,15 +145,15 @@ static void only_failed_ports_and_hosts_are_drained_or_fail_their_case(void **st
     assert_contains(text, "tests=\"12\" failures=\"4\" errors=\"1\" skipped=\"0\" time=\"12.000\"");
     assert_int_equal(occurrences(text, "<testcase "), 12);
     assert_int_equal(occurrences(text, "<failure "), 4);
-    assert_contains(text,
-                    "name=\"node3 mlx5_0 port 1\"><failure type=\"slow\" message=\"a port\">");
+    assert_contains(
+        text, "name=\"node3 mlx5_0 port 1\"><failure type=\"low_bandwidth\" message=\"a port\">");
     assert_contains(text, "<error type=\"incomplete\" message=\"cut short\">");
 
     text = fixture_output(rb_write_prometheus, &run, &judgement);
     assert_contains(text, "rdmabench_verdict{verdict=\"fail\"} 1\n");
     assert_contains(text, "port_failures{host=\"node3\",device=\"mlx5_0\",port=\"1\"} 1\n");
     assert_contains(text, "port_warnings{host=\"node4\",device=\"mlx5_0\",port=\"1\"} 1\n");
-    free(judgement.findings);
+
     rb_result_free(&run);
 }
 
@@ -189,7 +179,7 @@ static void a_saved_run_gives_the_outputs_that_the_run_did(void **state)
                                          rb_write_html, rb_write_junit, rb_write_prometheus};
     rb_result *runs = rb_alloc(2, sizeof *runs);
     runs[0] = fixture_run(6, 1);
-    RB_SET(runs[0].endpoints[2].host, "n\xff\"\n");
+    RB_SET(runs[0].cluster.hosts[2].name, "n\xff\"\n");
     for (uint32_t dst = 1; dst < 6; dst++)
         fixture_find(&runs[0], 0, 0, dst)->median_us = 2500.13F;
     rb_judgement judgements[2];

@@ -34,7 +34,7 @@ static void small_matrices_hold_numbers(void **state)
     fixture_find(&run, 1, 1, 2)->worst_gbit_s = 3;
     fail_cell(fixture_find(&run, 1, 1, 3), RB_TIMEOUT);
     fail_cell(fixture_find(&run, 1, 1, 4), RB_INTERRUPTED);
-    run.endpoints[0].port.software = true;
+    run.cluster.ports[0].info.software = true;
     const char *text = report(run, fixture_judgement("node0 is slow", 1));
     assert_contains(text, "8 ranks on 8 ports of 4 hosts");
     assert_contains(text, "not those of RDMA hardware");
@@ -187,7 +187,7 @@ static void devices_lists_every_port(void **state)
 {
     (void)state;
     rb_result run = fixture_hosts(2, 1);
-    run.endpoints[1].adapter.pcie_lanes = 8;
+    run.cluster.adapters[1].info.pcie_lanes = 8;
     const char *text = fixture_output(rb_write_devices, &run, fixture_judgement("too narrow", 1));
     assert_contains(text, "4x EDR, 100 Gb/s");
     assert_contains(text, "16 GT/s x8 (of 16 x16)");

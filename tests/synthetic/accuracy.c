@@ -75,10 +75,10 @@ static void explain(const fabric *model, const rb_judgement *judgement, const bo
                 located[what - model->faults] ? "located" : "MISSED", place_names[what->place],
                 what->a, what->b, effect_names[what->effect], what->amount, what->direction);
     for (size_t i = 0; i < judgement->finding_count; i++)
-        fprintf(stderr, "    %s: %s\n", judgement->findings[i].kind,
-                judgement->findings[i].message);
-    for (size_t i = 0; i < judgement->gap_count; i++)
-        fprintf(stderr, "    %s\n", judgement->gaps[i]);
+        fprintf(stderr, "    %s: %s\n", judgement->findings[i].check->kind,
+                judgement->findings[i].check->name);
+    for (size_t i = 0; i < judgement->gaps.count; i++)
+        fprintf(stderr, "    %s\n", judgement->gaps.items[i]);
 }
 
 static void score_judgement(const fabric *model, const rb_judgement *judgement,
@@ -92,7 +92,7 @@ static void score_judgement(const fabric *model, const rb_judgement *judgement,
                 finding_locates(model, judgement, &judgement->findings[i], &model->faults[j]))
                 right = located[j] = true;
         wrong |= judgement->findings[i].fails && !right;
-        sum->unconfirmed += !strcmp(judgement->findings[i].kind, "unconfirmed");
+        sum->unconfirmed += !strcmp(judgement->findings[i].check->kind, "unconfirmed");
     }
     for (uint32_t j = 0; j < model->fault_count; j++) {
         bool usual = listed->noticed[j] && !listed->innocent;
@@ -158,7 +158,7 @@ int main(int argc, char **argv)
         if (model.ports > most_ports)
             continue;
         studied++;
-        model.plan.retest_budget_s = budget_s;
+        model.passes.retest_budget_s = budget_s;
         if (!study(&model, &sum))
             return 1;
     }

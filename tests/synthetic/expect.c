@@ -1,5 +1,7 @@
 #include "expect.h"
 
+#include "rdmabench/report.h"
+
 rb_result measured(const fabric *model)
 {
     rb_result result = fabric_prepare(model);
@@ -7,14 +9,25 @@ rb_result measured(const fabric *model)
     return result;
 }
 
+static rb_judgement last;
+static rb_sentences messages; /* of its findings, made at once since they quote the result */
+
 const rb_judgement *judged(const rb_result *result)
 {
-    static rb_judgement judgement;
     rb_error error;
-    rb_judgement_free(&judgement);
-    if (!rb_judge(result, &judgement, &error))
+    rb_judgement_free(&last);
+    while (messages.count)
+        free(messages.items[--messages.count]);
+    if (!rb_judge(result, &last, &error))
         fail_msg("%s", error.text);
-    return &judgement;
+    RB_EACH (const rb_finding, finding, last.findings, last.finding_count)
+        *RB_APPEND(messages.items, messages.count) = rb_finding_text(result, &last, finding);
+    return &last;
+}
+
+const char *message_of(const rb_finding *finding)
+{
+    return messages.items[finding - last.findings];
 }
 
 const rb_judgement *verdict_of(const fabric *model)
@@ -49,9 +62,10 @@ bool is_exact(const fabric *model, const rb_judgement *judgement)
 static void print_judgement(const rb_judgement *judgement)
 {
     for (size_t i = 0; i < judgement->finding_count; i++)
-        print_error("# %s: %s\n", judgement->findings[i].kind, judgement->findings[i].message);
-    for (size_t i = 0; i < judgement->gap_count; i++)
-        print_error("# %s\n", judgement->gaps[i]);
+        print_error("# %s: %s\n", judgement->findings[i].check->kind,
+                    message_of(&judgement->findings[i]));
+    for (size_t i = 0; i < judgement->gaps.count; i++)
+        print_error("# %s\n", judgement->gaps.items[i]);
 }
 
 void assert_exact(const fabric *model, const rb_judgement *judgement)
@@ -69,7 +83,7 @@ const rb_finding *finding_of(const rb_judgement *judgement, const char *kind)
     const rb_finding *found = &none;
     size_t count = 0;
     for (size_t i = 0; i < judgement->finding_count; i++) {
-        if (!strcmp(judgement->findings[i].kind, kind)) {
+        if (!strcmp(judgement->findings[i].check->kind, kind)) {
             found = &judgement->findings[i];
             count++;
         }
@@ -81,20 +95,19 @@ const rb_finding *finding_of(const rb_judgement *judgement, const char *kind)
     return found;
 }
 
-void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t endpoint)
+void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t port)
 {
-    if (finding->fails != fails || finding->scope != scope || !finding->endpoint_count ||
-        finding->endpoints[0] != endpoint ||
-        (scope == RB_SCOPE_PORT && finding->endpoint_count > 1))
-        fail_msg("unexpected severity or culprit: %s", finding->message);
+    if (finding->fails != fails || finding->scope != scope || !finding->port_count ||
+        finding->ports[0] != port || (scope == RB_SCOPE_PORT && finding->port_count > 1))
+        fail_msg("unexpected severity or culprit: %s", message_of(finding));
 }
 
-void assert_any_contains(char *const *sentences, size_t count, const char *part)
+void assert_any_contains(rb_sentences sentences, const char *part)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strstr(sentences[i], part))
+    for (size_t i = 0; i < sentences.count; i++)
+        if (strstr(sentences.items[i], part))
             return;
-    fail_msg("none of %zu sentences has \"%s\"", count, part);
+    fail_msg("none of %zu sentences has \"%s\"", sentences.count, part);
 }
 
 fabric with_fault(fabric model, fault what)

@@ -9,6 +9,8 @@
 rb_result measured(const fabric *model);
 /* Valid until the next call. */
 const rb_judgement *judged(const rb_result *result);
+/* Of a finding of the last judgement. */
+const char *message_of(const rb_finding *finding);
 const rb_judgement *verdict_of(const fabric *model);
 
 size_t failure_count(const rb_judgement *judgement);
@@ -18,8 +20,8 @@ void assert_exact(const fabric *model, const rb_judgement *judgement);
 
 /* The only finding of that kind. */
 const rb_finding *finding_of(const rb_judgement *judgement, const char *kind);
-void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t endpoint);
-void assert_any_contains(char *const *sentences, size_t count, const char *part);
+void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t port);
+void assert_any_contains(rb_sentences sentences, const char *part);
 
 fabric with_fault(fabric model, fault what);
 

@@ -75,24 +75,26 @@ static void describe_port(const fabric *model, uint32_t index, rb_port_info *por
     adapter->pcie_lanes = adapter->pcie_max_lanes = 16;
 }
 
-static void add_endpoint(const fabric *model, rb_result *result, uint32_t index)
+static void add_port(const fabric *model, rb_cluster *cluster, uint32_t index)
 {
-    rb_endpoint *endpoint = RB_APPEND(result->endpoints, result->endpoint_count);
-    endpoint->rank = (int32_t)index;
-    endpoint->speaker = index;
-    endpoint->host_index = index / fabric_rails(model);
-    endpoint->rail = index % fabric_rails(model);
-    endpoint->machine = model->emulated ? 0 : endpoint->host_index;
-    endpoint->machine_cores = model->emulated ? 2 : 64;
-    endpoint->placement = (rb_placement){.own_core = !model->emulated, .memory_node = -1};
-    RB_SET(endpoint->host, "node%u", endpoint->host_index);
-    describe_port(model, index, &endpoint->port, &endpoint->adapter);
+    uint32_t host = index / fabric_rails(model), rail = index % fabric_rails(model);
+    rb_word name;
+    RB_SET(name.text, "node%u", host);
+    if (!rail)
+        rb_cluster_add_host(cluster, name.text, model->emulated ? 0 : host);
+    cluster->hosts[host].machine_cores = model->emulated ? 2 : 64;
+    rb_found_port found = {0};
+    describe_port(model, index, &found.port, &found.adapter);
     RB_EACH (const fault, what, model->faults, model->fault_count) {
         if (what->effect == DOWN && fault_touches(model, what, index, index)) {
-            endpoint->port.active = false;
-            RB_SET(endpoint->port.state, "down");
+            found.port.active = false;
+            RB_SET(found.port.state, "down");
         }
     }
+    if (!model->shared_ports || !rail)
+        rb_cluster_add_port(cluster, host, rail, &found);
+    rb_cluster_add_worker(cluster, index, host, cluster->port_count - 1);
+    cluster->workers[index].placement.own_core = !model->emulated;
 }
 
 static void add_switch(rb_text *text, uint32_t guid, const char *kind, uint32_t index)
@@ -116,7 +118,8 @@ static void add_leaf(rb_text *text, const fabric *model, const rb_result *result
         if (fabric_leaf_of(model, i) == leaf)
             rb_text_add(text, "[%u]\t\"H-%016x\"[1](%x)\t\t# \"%s %s\" lid 1 4xHDR\n",
                         socket_of(model, i) % leaf_size(model) + 1, PORT_GUIDS + i, PORT_GUIDS + i,
-                        result->endpoints[i].host, result->endpoints[i].port.device);
+                        result->cluster.hosts[i / fabric_rails(model)].name,
+                        rb_port_of(&result->cluster, i)->info.device);
     for (uint32_t up = 0; up < model->uplinks; up++)
         add_cable(text, leaf_size(model) + up, SPINE_GUIDS, "spine",
                   leaf / pod_size * model->uplinks + up, leaf % pod_size);
@@ -153,10 +156,9 @@ rb_result fabric_prepare(const fabric *model)
                         .clock = "synthetic",
                         .command = rb_strdup("synthetic fabric: a model, not a measurement"),
                         .acceptance = true,
-                        .pattern = model->pattern,
-                        .rank_count = model->ports};
+                        .pattern = model->pattern};
     for (uint32_t i = 0; i < model->ports; i++)
-        add_endpoint(model, &result, i);
+        add_port(model, &result.cluster, i);
     for (size_t i = 0; i < RB_COUNT(steps); i++)
         *RB_APPEND(result.steps, result.step_count) = steps[i];
     if (model->topology_file)

@@ -1,4 +1,4 @@
-/* A made-up fat tree with known faults, measured by the real campaign. */
+/* A made-up fat tree with known faults, measured by the real passes. */
 #ifndef TESTS_SYNTHETIC_MODEL_H
 #define TESTS_SYNTHETIC_MODEL_H
 
@@ -59,17 +59,19 @@ typedef struct {
     bool rail_optimised;         /* a leaf has one rail of its hosts, not every port of fewer */
     bool hashed_routes;          /* by pair, rather than by destination */
     bool mixed_adapters;
+    bool shared_ports; /* a host's ranks all drive its first port */
     bool topology_file;
     bool emulated; /* software devices on two busy cores */
     cabling cables;
     double noise; /* the standard deviation of each reading, as a share */
     rb_pattern pattern;
     rb_plan plan;
+    rb_pass_options passes;
     fault faults[MAX_FAULTS];
     uint32_t fault_count;
 } fabric;
 
-/* The endpoints, the acceptance run's steps and the topology: ready to be run. */
+/* The cluster, the acceptance run's steps and the topology: ready to be run. */
 rb_result fabric_prepare(const fabric *model);
 void fabric_run(const fabric *model, rb_result *result);
 

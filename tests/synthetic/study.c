@@ -155,10 +155,10 @@ static bool blames_members(const fabric *model, const rb_finding *finding, const
     uint32_t members = 0;
     for (uint32_t port = 0; port < model->ports; port++)
         members += is_in(model, what, port);
-    for (uint32_t i = 0; i < finding->endpoint_count; i++)
-        if (!is_in(model, what, finding->endpoints[i]))
+    for (uint32_t i = 0; i < finding->port_count; i++)
+        if (!is_in(model, what, finding->ports[i]))
             return false;
-    return finding->endpoint_count == members;
+    return finding->port_count == members;
 }
 
 static bool names_group_of(const rb_judgement *judgement, const rb_finding *finding, uint32_t port)
@@ -204,7 +204,7 @@ bool finding_locates(const fabric *model, const rb_judgement *judgement, const r
                                                "unreachable",   "port_down",    "corruption",
                                                "stall"};
     if (!finding->fails || finding->scope != scopes[what->place] ||
-        strcmp(finding->kind, kinds[what->effect]) != 0)
+        strcmp(finding->check->kind, kinds[what->effect]) != 0)
         return false;
     if (finding->scope == RB_SCOPE_FABRIC)
         return true;
@@ -214,5 +214,5 @@ bool finding_locates(const fabric *model, const rb_judgement *judgement, const r
     if (what->place == AT_PAIR && what->a > what->b && direction != RB_BOTH_WAYS)
         direction = direction == RB_INBOUND ? RB_OUTBOUND : RB_INBOUND;
     return blames_members(model, finding, what) &&
-           (what->effect != SLOW || finding->direction == direction);
+           (what->effect != SLOW || finding->at.direction == direction);
 }

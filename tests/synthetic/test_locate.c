@@ -40,11 +40,11 @@ static void a_finding_gives_its_evidence_in_one_line(void **state)
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(judgement->finding_count, 1);
     assert_string_equal(
-        judgement->findings[0].message,
+        message_of(&judgement->findings[0]),
         "node5 mlx5_0 port 1 (on switch leaf0 port 6): receives at 50% of like pairs "
         "(96.5 Gb/s against 193 Gb/s) in write_bw at 1 MiB, with all 31 partners; "
         "confirmed alone; symbol_error +1204");
-    assert_any_contains(judgement->remarks, judgement->remark_count, "did not come back");
+    assert_any_contains(judgement->remarks, "did not come back");
     rb_result_free(&result);
 }
 
@@ -139,14 +139,14 @@ static void without_a_retest_nothing_passes_in_silence(void **state)
 {
     (void)state;
     fabric model = tree;
-    model.plan.no_retest = true;
+    model.passes.no_retest = true;
     const rb_judgement *judgement = verdict_of(&model);
     assert_int_equal(judgement->verdict, RB_INCOMPLETE);
-    assert_any_contains(judgement->gaps, judgement->gap_count, "neither confirmed nor cleared");
+    assert_any_contains(judgement->gaps, "neither confirmed nor cleared");
 
     model = with_fault(model, slow_in);
     assert_exact(&model, verdict_of(&model));
-    assert_contains(verdict_of(&model)->findings[0].message, "not retested");
+    assert_contains(message_of(&verdict_of(&model)->findings[0]), "not retested");
 
     model.faults[0] = (fault){AT_PAIR, SLOW, 3, 20, .amount = 0.5};
     model.plan.concurrency = 1;
@@ -169,17 +169,17 @@ static void an_outage_warns_and_in_a_soak_fails(void **state)
         with_fault(tree, (fault){AT_PORT, BLACK_HOLE, 9, .from_ms = 500, .until_ms = 3500});
     assert_blames(finding_of(verdict_of(&model), "outage"), false, RB_SCOPE_PORT, 9);
     assert_int_equal(verdict_of(&model)->verdict, RB_PASS);
-    model.plan.soak_s = 120;
+    model.passes.soak_s = 120;
     const rb_finding *outage = finding_of(verdict_of(&model), "outage");
     assert_blames(outage, true, RB_SCOPE_PORT, 9);
-    assert_contains(outage->message, "2023-11-14 22:13:2");
-    assert_contains(outage->message, "never answered");
+    assert_contains(message_of(outage), "2023-11-14 22:13:2");
+    assert_contains(message_of(outage), "never answered");
 }
 
 static void a_soak_keeps_a_slowdown_that_was_confirmed(void **state)
 {
     (void)state;
-    fabric model = with_fault((fabric){.ports = 8, .noise = 0.02, .plan.soak_s = 60}, slow_in);
+    fabric model = with_fault((fabric){.ports = 8, .noise = 0.02, .passes.soak_s = 60}, slow_in);
     model.faults[0].from_ms = 10000;
     model.faults[0].until_ms = 25000;
     assert_exact_for_seeds(model);

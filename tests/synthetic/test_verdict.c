@@ -12,16 +12,21 @@ static const rb_judgement *limited(rb_result *result, const char *limits)
 static void the_expected_rate_is_the_lesser_of_link_and_pcie(void **state)
 {
     (void)state;
-    rb_port_info port = {.fabric = RB_INFINIBAND, .link_gbit_s = 100};
-    rb_adapter_info adapter = {0};
-    assert_near(rb_expected_gbit_s(&port, &adapter, 4096, false), 99.27, 1e-3);
-    port.fabric = RB_ROCE;
-    assert_near(rb_expected_gbit_s(&port, &adapter, 1024, false), 92.59, 1e-3);
-    adapter.pcie_gt_s = 8;
-    adapter.pcie_lanes = 8;
-    assert_near(rb_expected_gbit_s(&port, &adapter, 1024, false), 52.3, 1e-3);
-    port.software = true;
-    assert_true(isnan(rb_expected_gbit_s(&port, &adapter, 1024, false)));
+    rb_result result = fabric_prepare(&(fabric){.ports = 1});
+    const rb_cluster *cluster = &result.cluster;
+    rb_port *port = cluster->ports;
+    rb_adapter_info *adapter = &cluster->adapters->info;
+    port->info.link_gbit_s = 100;
+    *adapter = (rb_adapter_info){0};
+    assert_near(rb_expected_gbit_s(cluster, port, 4096, false), 99.27, 1e-3);
+    port->info.fabric = RB_ROCE;
+    assert_near(rb_expected_gbit_s(cluster, port, 1024, false), 92.59, 1e-3);
+    adapter->pcie_gt_s = 8;
+    adapter->pcie_lanes = 8;
+    assert_near(rb_expected_gbit_s(cluster, port, 1024, false), 52.3, 1e-3);
+    port->info.software = true;
+    assert_true(isnan(rb_expected_gbit_s(cluster, port, 1024, false)));
+    rb_result_free(&result);
 }
 
 static void a_uniformly_slow_fabric_fails_unless_the_limit_allows_it(void **state)
@@ -40,8 +45,8 @@ static void a_saved_run_is_judged_by_new_limits(void **state)
     rb_result result = measured(&flat);
     const rb_judgement *judgement = limited(&result, "min_bw = 188\nmax_lat = 1.1\nmax_p99 = 2");
     assert_int_equal(judgement->verdict, RB_PASS);
-    assert_any_contains(judgement->limits, judgement->limit_count, "at least 188 Gb/s");
-    assert_any_contains(judgement->limits, judgement->limit_count, "at most 1.1 us");
+    assert_any_contains(judgement->limits, "at least 188 Gb/s");
+    assert_any_contains(judgement->limits, "at most 1.1 us");
     static const char *const broken[][2] = {{"min_bw = 199", "low_bandwidth"},
                                             {"max_lat = 0.9", "high_latency"},
                                             {"max_p99 = 1", "latency_tail"}};
@@ -75,7 +80,7 @@ static void a_share_of_no_expected_rate_is_not_met(void **state)
     rb_result result = measured(&(fabric){.ports = 4, .emulated = true});
     const rb_judgement *judgement = limited(&result, "min_bw = 90%");
     assert_int_equal(judgement->verdict, RB_INCOMPLETE);
-    assert_any_contains(judgement->limits, judgement->limit_count, "no expected rate");
+    assert_any_contains(judgement->limits, "no expected rate");
     rb_result_free(&result);
 }
 
@@ -90,7 +95,7 @@ static void a_limit_that_nothing_measured_is_not_met(void **state)
     assert_int_equal(limited(&result, other_size)->verdict, RB_INCOMPLETE);
     const rb_judgement *judgement = limited(&result, other_test);
     assert_int_equal(judgement->verdict, RB_PASS);
-    assert_any_contains(judgement->remarks, judgement->remark_count, "read_lat were not checked");
+    assert_any_contains(judgement->remarks, "read_lat were not checked");
     rb_result_free(&result);
 }
 
@@ -114,10 +119,10 @@ static void a_lost_rank_is_forgiven_once_the_run_is_finished(void **state)
     rb_result_add_note(&result, RB_NOTE_RANK_LOST, 2, 0, "it has not answered");
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(judgement->verdict, RB_PASS);
-    assert_any_contains(judgement->remarks, judgement->remark_count, "Rank 2");
+    assert_any_contains(judgement->remarks, "Rank 2");
     result.ending = RB_STOPPED;
     judgement = judged(&result);
-    assert_any_contains(judgement->gaps, judgement->gap_count, "Rank 2");
+    assert_any_contains(judgement->gaps, "Rank 2");
     rb_result_free(&result);
 }
 
@@ -156,7 +161,7 @@ static void a_baseline_shows_what_like_pairs_cannot(void **state)
     later.ports = 9;
     const rb_judgement *judgement = against(&flat, &later);
     assert_int_equal(judgement->verdict, RB_PASS);
-    assert_any_contains(judgement->remarks, judgement->remark_count, "no figures for node8");
+    assert_any_contains(judgement->remarks, "no figures for node8");
 
     later = with_fault(later, (fault){AT_FABRIC, DELAYED, .amount = 2});
     assert_int_equal(verdict_of(&later)->verdict, RB_PASS);
@@ -168,22 +173,44 @@ static void a_baseline_shows_what_like_pairs_cannot(void **state)
                      RB_INCOMPLETE);
 }
 
+/* A level is then one noisy reading. Another batch size draws other noise for the same pairs. */
+static void a_baseline_of_a_sparse_pattern_blames_no_healthy_port(void **state)
+{
+    (void)state;
+    fabric old = {.ports = 128, .noise = 0.03, .pattern = RB_RING};
+    for (; old.seed < 20; old.seed++) {
+        fabric later = old;
+        later.plan.concurrency = 7;
+        assert_int_equal(against(&old, &later)->verdict, RB_PASS);
+    }
+}
+
+static void a_partner_added_by_a_retest_sets_no_level(void **state)
+{
+    (void)state;
+    fabric faulty = fabric_draw(35), repaired; /* adapters of two speeds */
+    faulty.pattern = RB_RING;
+    repaired = faulty;
+    repaired.fault_count = 0;
+    assert_int_equal(against(&faulty, &repaired)->verdict, RB_PASS);
+}
+
 static void odd_ports_are_named_before_any_traffic(void **state)
 {
     (void)state;
     rb_result result = fabric_prepare(&(fabric){.ports = 15, .rails = 2});
     result.step_count = 0;
-    result.endpoints[0].port.mtu = 1024;
-    result.endpoints[2].port.lanes = 2;
-    result.endpoints[2].port.link_gbit_s = 100;
-    result.endpoints[4].adapter.pcie_lanes = 8;
-    RB_SET(result.endpoints[6].adapter.firmware, "older");
-    result.endpoints[8].placement.locality = RB_REMOTE;
-    result.endpoints[10].port.active = false;
+    result.cluster.ports[0].info.mtu = 1024;
+    result.cluster.ports[2].info.lanes = 2;
+    result.cluster.ports[2].info.link_gbit_s = 100;
+    result.cluster.adapters[4].info.pcie_lanes = 8;
+    RB_SET(result.cluster.adapters[6].info.firmware, "older");
+    result.cluster.workers[8].placement.locality = RB_REMOTE;
+    result.cluster.ports[10].info.active = false;
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(judgement->finding_count, 7);
     assert_blames(finding_of(judgement, "mtu"), false, RB_SCOPE_PORT, 0);
-    assert_contains(finding_of(judgement, "mtu")->message, "1024, against 4096");
+    assert_contains(message_of(finding_of(judgement, "mtu")), "1024, against 4096");
     assert_blames(finding_of(judgement, "link_speed"), true, RB_SCOPE_PORT, 2);
     assert_blames(finding_of(judgement, "pcie"), true, RB_SCOPE_PORT, 4);
     assert_blames(finding_of(judgement, "firmware"), false, RB_SCOPE_PORT, 6);
@@ -209,14 +236,15 @@ static void a_flap_fails_and_excuses_its_partners_retries(void **state)
     rb_result_add_note(&result, RB_NOTE_COUNTER_FULL, 2, 0, "");
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(judgement->verdict, RB_PASS);
-    assert_contains(finding_of(judgement, "error_counters")->message, "local_ack_timeout_err +14");
-    assert_any_contains(judgement->remarks, judgement->remark_count, "Saturated");
+    assert_contains(message_of(finding_of(judgement, "error_counters")),
+                    "local_ack_timeout_err +14");
+    assert_any_contains(judgement->remarks, "Saturated");
 
     rb_result_add_note(&result, RB_NOTE_FLAP, 3, result.started_ms, "its GID moved");
     add_counter(&result, 6, "symbol_error");
     judgement = judged(&result);
     assert_blames(finding_of(judgement, "flap"), true, RB_SCOPE_PORT, 3);
-    assert_contains(finding_of(judgement, "flap")->message, "22:13:20 UTC (its GID moved)");
+    assert_contains(message_of(finding_of(judgement, "flap")), "22:13:20 UTC (its GID moved)");
     assert_blames(finding_of(judgement, "error_counters"), false, RB_SCOPE_PORT, 6);
     rb_result_free(&result);
 }
@@ -226,15 +254,15 @@ static void corrupt_data_fails_though_it_happened_once(void **state)
     (void)state;
     fabric model = with_fault(flat, (fault){AT_PAIR, CORRUPT, 0, 7, .until_ms = 700});
     assert_exact(&model, verdict_of(&model));
-    assert_contains(verdict_of(&model)->findings[0].message, "byte 17 differs");
+    assert_contains(message_of(&verdict_of(&model)->findings[0]), "byte 17 differs");
 }
 
 static void assert_gap(const rb_result *result, const char *part)
 {
     const rb_judgement *judgement = judged(result);
     assert_int_equal(judgement->verdict, RB_INCOMPLETE);
-    assert_int_equal(judgement->gap_count, 1);
-    assert_contains(judgement->gaps[0], part);
+    assert_int_equal(judgement->gaps.count, 1);
+    assert_contains(judgement->gaps.items[0], part);
 }
 
 static void unmeasured_never_passes(void **state)
@@ -245,10 +273,8 @@ static void unmeasured_never_passes(void **state)
     assert_gap(&result, "cut short");
     result.ending = RB_FINISHED;
 
-    rb_endpoint idle = result.endpoints[0];
-    idle.rank = -1;
-    idle.speaker = result.endpoint_count;
-    *RB_APPEND(result.endpoints, result.endpoint_count) = idle;
+    rb_found_port idle = rb_endpoint_at(&result.cluster, 0).found;
+    rb_cluster_add_port(&result.cluster, 0, 0, &idle);
     assert_gap(&result, "ppr:2:node");
     result.acceptance = false;
     assert_int_equal(judged(&result)->verdict, RB_PASS);
@@ -277,32 +303,18 @@ static void a_busy_scheduler_is_not_blamed_on_the_fabric(void **state)
     rb_result_free(&result);
 }
 
-/* Two ranks on each of 16 ports, and a latency cell for every pair of ranks. */
-static rb_result run_with_shared_ports(fault what)
-{
-    fabric model = with_fault((fabric){.ports = 32, .rails = 2, .noise = 0.01}, what);
-    rb_result result = fabric_prepare(&model);
-    for (uint32_t i = 1; i < model.ports; i += 2) {
-        result.endpoints[i].port = result.endpoints[i - 1].port;
-        result.endpoints[i].adapter = result.endpoints[i - 1].adapter;
-        result.endpoints[i].speaker = i - 1;
-        result.endpoints[i].rail = 0;
-    }
-    fabric_run(&model, &result);
-    return result;
-}
-
 static void a_port_with_several_ranks_is_one_finding(void **state)
 {
     (void)state;
     static const fault faults[] = {{AT_HOST, DELAYED, 3, .amount = 5},
                                    {AT_PORT, DELAYED, 7, .amount = 5}};
     for (size_t i = 0; i < RB_COUNT(faults); i++) {
-        rb_result result = run_with_shared_ports(faults[i]);
+        /* Two ranks on each of 16 ports, and a latency cell for every pair of ranks. */
+        fabric model = with_fault(
+            (fabric){.ports = 32, .rails = 2, .shared_ports = true, .noise = 0.01}, faults[i]);
+        rb_result result = measured(&model);
         const rb_finding *finding = finding_of(judged(&result), "high_latency");
-        assert_int_equal(finding->scope, RB_SCOPE_PORT);
-        assert_int_equal(finding->endpoint_count, 2);
-        assert_int_equal(finding->endpoints[0], 6);
+        assert_blames(finding, true, RB_SCOPE_PORT, 3);
         rb_result_free(&result);
     }
 }
@@ -336,8 +348,8 @@ static void half_of_the_ports_cannot_vote_a_narrow_link_healthy(void **state)
         rb_result result = fabric_prepare(&(fabric){.ports = 16});
         result.step_count = 0;
         for (uint32_t i = 0; i < narrow; i++) {
-            result.endpoints[i].port.lanes = 1;
-            result.endpoints[i].port.link_gbit_s /= 4;
+            result.cluster.ports[i].info.lanes = 1;
+            result.cluster.ports[i].info.link_gbit_s /= 4;
         }
         const rb_judgement *judgement = judged(&result);
         assert_int_equal(failure_count(judgement), narrow);
@@ -351,9 +363,9 @@ static void a_whole_rail_of_another_speed_only_warns(void **state)
     (void)state;
     rb_result result = fabric_prepare(&(fabric){.ports = 16, .rails = 2});
     result.step_count = 0;
-    RB_EACH (rb_endpoint, endpoint, result.endpoints, result.endpoint_count) {
-        endpoint->port.lanes >>= endpoint->rail;
-        endpoint->port.link_gbit_s /= (float)(1 + endpoint->rail);
+    RB_EACH (rb_port, port, result.cluster.ports, result.cluster.port_count) {
+        port->info.lanes >>= port->rail;
+        port->info.link_gbit_s /= (float)(1 + port->rail);
     }
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(failure_count(judgement), 0);
@@ -365,10 +377,10 @@ static void a_port_without_a_rate_meets_no_share_of_it(void **state)
 {
     (void)state;
     rb_result result = measured(&flat);
-    result.endpoints[2].port.link_gbit_s = 0;
+    result.cluster.ports[2].info.link_gbit_s = 0;
     const rb_judgement *judgement = limited(&result, "min_bw = 90%");
     assert_int_equal(judgement->verdict, RB_INCOMPLETE);
-    assert_any_contains(judgement->gaps, judgement->gap_count, "node2");
+    assert_any_contains(judgement->gaps, "node2");
     rb_result_free(&result);
 }
 
@@ -390,7 +402,7 @@ static void one_rank_on_a_shared_core_excuses_no_other(void **state)
     (void)state;
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[LATENCY_STEP];
-    result.endpoints[0].placement.own_core = false;
+    result.cluster.workers[0].placement.own_core = false;
     RB_EACH (rb_cell, cell, step->cells, step->cell_count)
         if (cell->src == 5 || cell->dst == 5)
             cell->median_us = cell->p99_us = 21;
@@ -419,7 +431,7 @@ static void a_baseline_sees_between_switches_and_owns_up_to_gaps(void **state)
     assert_int_equal(judged(&old)->verdict, RB_PASS);
     old.steps[BANDWIDTH_STEP].size /= 2;
     const rb_judgement *judgement = judged(&old);
-    assert_any_contains(judgement->gaps, judgement->gap_count, "baseline has no write_bw");
+    assert_any_contains(judgement->gaps, "baseline has no write_bw");
     rb_step *step = &old.steps[LATENCY_STEP];
     RB_EACH (rb_cell, cell, step->cells, step->cell_count)
         cell->median_us += cell->src / 8 != cell->dst / 8 ? 1.5F : 0;
@@ -446,7 +458,7 @@ static void a_reading_far_below_every_collision_is_not_excused(void **state)
 static void a_likely_collision_does_not_meet_a_contract(void **state)
 {
     (void)state;
-    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .plan.retest_budget_s = 2};
+    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .passes.retest_budget_s = 2};
     rb_result result = measured(&model);
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(judgement->verdict, RB_PASS);
@@ -456,7 +468,7 @@ static void a_likely_collision_does_not_meet_a_contract(void **state)
     assert_int_equal(limited(&result, "min_bw = 90%")->verdict, RB_INCOMPLETE);
     assert_int_equal(limited(&result, "min_bw = 10")->verdict, RB_PASS);
 
-    model.plan.retest_budget_s = 600;
+    model.passes.retest_budget_s = 600;
     fabric_run(&model, &result);
     assert_int_equal(limited(&result, "min_bw = 180")->verdict, RB_PASS);
     rb_result_free(&result);
@@ -465,7 +477,7 @@ static void a_likely_collision_does_not_meet_a_contract(void **state)
 static void nor_does_it_meet_a_contract_on_long_messages(void **state)
 {
     (void)state;
-    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .plan.retest_budget_s = 2};
+    fabric model = {.ports = 64, .leaf_size = 8, .uplinks = 4, .passes.retest_budget_s = 2};
     rb_result result = measured(&model);
     /* The same collisions, as a latency test of that size would see them. */
     rb_step *step = &result.steps[BANDWIDTH_STEP];
@@ -492,6 +504,8 @@ int main(void)
         cmocka_unit_test(a_lost_rank_is_forgiven_once_the_run_is_finished),
         cmocka_unit_test(loss_warns_up_to_its_limit),
         cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
+        cmocka_unit_test(a_baseline_of_a_sparse_pattern_blames_no_healthy_port),
+        cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(odd_ports_are_named_before_any_traffic),
         cmocka_unit_test(a_flap_fails_and_excuses_its_partners_retries),
         cmocka_unit_test(corrupt_data_fails_though_it_happened_once),

@@ -263,8 +263,8 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
         const rb_step *step = &run->result->steps[batch->jobs[i].step];
         rb_setup *setup = &outcomes[i].setup;
         setup->size = step->size;
-        setup->mtu = RB_MIN(run->result->endpoints[batch->jobs[i].pair.src].port.mtu,
-                            run->result->endpoints[batch->jobs[i].pair.dst].port.mtu);
+        setup->mtu = RB_MIN(rb_port_of(&run->result->cluster, batch->jobs[i].pair.src)->info.mtu,
+                            rb_port_of(&run->result->cluster, batch->jobs[i].pair.dst)->info.mtu);
         setup->qps = step->kind == RB_BANDWIDTH ? 4 : 1;
         setup->tx_depth = step->kind == RB_BANDWIDTH ? 16 : 1;
         for (int way = 0; way <= step->bidirectional; way++)
@@ -288,7 +288,7 @@ void fabric_run(const fabric *model, rb_result *result)
                       .flows = rb_alloc(2 * (size_t)cable_count(model), sizeof *run.flows)};
     rb_executor executor = {.self = &run, .run = run_batch, .now_ms = now_ms};
     result->started_ms = now_ms(&run);
-    rb_campaign_run(result, &model->plan, &executor);
+    rb_run_passes(result, &model->plan, &model->passes, &executor);
     result->ended_ms = now_ms(&run);
     result->ending = RB_FINISHED;
     free(run.flows);

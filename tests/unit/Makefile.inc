@@ -7,10 +7,10 @@ UNIT_TESTS += tests/unit/test_placement
 tests_unit_test_placement_LDADD = $(UNIT_LDADD)
 EXTRA_DIST += tests/unit/two-sockets.xml
 
-UNIT_TESTS += tests/unit/test_campaign
-tests_unit_test_campaign_SOURCES = tests/unit/test_campaign.c tests/report/fixture.h \
+UNIT_TESTS += tests/unit/test_passes
+tests_unit_test_passes_SOURCES = tests/unit/test_passes.c tests/report/fixture.h \
 	tests/report/fixture.c
-tests_unit_test_campaign_LDADD = $(UNIT_LDADD)
+tests_unit_test_passes_LDADD = $(UNIT_LDADD)
 
 UNIT_TESTS += tests/unit/test_choices
 tests_unit_test_choices_LDADD = $(UNIT_LDADD) $(MPI_LIBS)

@@ -1,10 +1,10 @@
 /*
- * Who sits where on hosts of two sockets, each with four adapters and four cores of two threads.
- * Socket 0 has CPUs 0-3 and 8-11.
+ * Which port and core each worker gets on hosts of two sockets, each with four adapters and four
+ * cores of two threads. Socket 0 has CPUs 0-3 and 8-11.
  */
 #include "unit.h"
 
-#include "../../src/run/census.h"
+#include "rdmabench/plan.h"
 
 enum {
     PORTS = 8,
@@ -15,9 +15,11 @@ enum {
 
 typedef struct {
     rb_machine *machine;
-    rb_hello *hellos[MOST_RANKS];
+    rb_inventory inventories[MOST_RANKS];
+    rb_visible_port ports[MOST_RANKS][PORTS];
+    bool every_port;
     uint32_t ranks;
-    rb_seat seats[MOST_RANKS];
+    rb_binding *bindings;
     rb_result result;
 } job;
 
@@ -36,8 +38,7 @@ static int open_job(void **state)
 static int close_job(void **state)
 {
     job *done = *state;
-    for (uint32_t rank = 0; rank < done->ranks; rank++)
-        free(done->hellos[rank]);
+    free(done->bindings);
     rb_result_free(&done->result);
     rb_machine_close(done->machine);
     free(done);
@@ -45,15 +46,17 @@ static int close_job(void **state)
 }
 
 /* The devices' names run against their PCI order, as they may. */
-static rb_offer offer_of(const rb_machine *machine, uint32_t host, uint32_t rail)
+static rb_visible_port port_of(const rb_machine *machine, uint32_t host, uint32_t rail)
 {
-    rb_offer offer = {
-        .info = {.number = 1, .active = true, .guid = 1 + host * PORTS + rail, .numa_node = -1},
-        .chosen = true};
-    RB_SET(offer.info.device, "mlx5_%u", PORTS - 1 - rail);
-    RB_SET(offer.info.pci, "0000:%02x:00.0", 0x10 + rail / 4 * 0x80 + rail % 4);
-    offer.near = rb_machine_near(machine, &offer.info);
-    return offer;
+    rb_visible_port visible = {.found.port = {.number = 1,
+                                              .active = true,
+                                              .guid = 1 + host * PORTS + rail,
+                                              .numa_node = -1},
+                               .chosen = true};
+    RB_SET(visible.found.port.device, "mlx5_%u", PORTS - 1 - rail);
+    RB_SET(visible.found.port.pci, "0000:%02x:00.0", 0x10 + rail / 4 * 0x80 + rail % 4);
+    visible.near = rb_machine_near(machine, &visible.found.port);
+    return visible;
 }
 
 /* Open MPI binds ranks to the sockets in turn. */
@@ -61,24 +64,22 @@ static void launch(job *run, uint32_t hosts, uint32_t ranks_a_host)
 {
     for (; run->ranks < hosts * ranks_a_host; run->ranks++) {
         uint32_t host = run->ranks / ranks_a_host;
-        rb_hello *hello = rb_alloc(1, sizeof *hello + PORTS * sizeof(rb_offer));
-        rb_machine_site(run->machine, &hello->site);
-        RB_SET(hello->site.host, "node%u", host);
-        RB_SET(hello->site.boot_id, "%u", host);
-        hello->site.bound = (rb_cpus){{run->ranks % 2 ? SOCKET_1 : SOCKET_0}};
-        for (; hello->offer_count < PORTS; hello->offer_count++)
-            hello->offers[hello->offer_count] = offer_of(run->machine, host, hello->offer_count);
-        run->hellos[run->ranks] = hello;
+        rb_inventory *inventory = &run->inventories[run->ranks];
+        inventory->ports = run->ports[run->ranks];
+        rb_machine_site(run->machine, &inventory->site);
+        RB_SET(inventory->site.host, "node%u", host);
+        RB_SET(inventory->site.boot_id, "%u", host);
+        inventory->site.bound = (rb_cpus){{run->ranks % 2 ? SOCKET_1 : SOCKET_0}};
+        for (; inventory->port_count < PORTS; inventory->port_count++)
+            run->ports[run->ranks][inventory->port_count] =
+                port_of(run->machine, host, inventory->port_count);
     }
 }
 
-static void seat(job *run)
+static void place(job *run)
 {
-    rb_census census;
-    rb_census_take(&census, run->hellos, run->ranks);
-    rb_seat_ranks(&census, run->seats, &run->result);
-    rb_census_notes(&census, &(rb_names){0}, &run->result);
-    rb_census_free(&census);
+    run->bindings = rb_plan_workers(run->inventories, run->ranks, run->every_port, &(rb_names){0},
+                                    &run->result);
 }
 
 static uint64_t socket_of_rail(uint32_t rail)
@@ -91,7 +92,7 @@ static unsigned rails_of(const job *run, uint32_t first, uint32_t count)
 {
     unsigned rails = 0;
     for (uint32_t rank = first; rank < first + count; rank++)
-        rails |= 1U << run->result.endpoints[rank].rail;
+        rails |= 1U << rb_port_of(&run->result.cluster, rank)->rail;
     return rails;
 }
 
@@ -99,15 +100,15 @@ static void each_rank_gets_a_port_and_a_core_near_it(void **state)
 {
     job *run = *state;
     launch(run, 2, PORTS);
-    seat(run);
+    place(run);
     uint64_t taken[2] = {0};
     for (uint32_t rank = 0; rank < run->ranks; rank++) {
-        const rb_endpoint *endpoint = &run->result.endpoints[rank];
-        const rb_seat *own = &run->seats[rank];
-        assert_int_equal(endpoint->port.numa_node, endpoint->rail / 4);
-        assert_true(own->own_core && own->speaks);
+        const rb_port *port = rb_port_of(&run->result.cluster, rank);
+        const rb_binding *own = &run->bindings[rank];
+        assert_int_equal(port->info.numa_node, port->rail / 4);
+        assert_true(own->own_core && port->worker == rank);
         assert_int_equal(rb_cpus_count(&own->cpus), 1);
-        assert_true(own->cpus.bits[0] & socket_of_rail(endpoint->rail));
+        assert_true(own->cpus.bits[0] & socket_of_rail(port->rail));
         taken[rank / PORTS] |= own->cpus.bits[0];
     }
     assert_int_equal(taken[0], 0xff); /* and no second thread of a core */
@@ -120,14 +121,14 @@ static void a_kept_binding_chooses_the_port(void **state)
     job *run = *state;
     launch(run, 1, PORTS);
     for (uint32_t rank = 0; rank < PORTS; rank++)
-        run->hellos[rank]->keep_binding = true;
-    seat(run);
+        run->inventories[rank].keep_binding = true;
+    place(run);
     assert_int_equal(rails_of(run, 0, PORTS), 0xff);
     for (uint32_t rank = 0; rank < PORTS; rank++) {
-        assert_int_equal(socket_of_rail(run->result.endpoints[rank].rail),
-                         run->hellos[rank]->site.bound.bits[0]);
-        assert_int_equal(rb_cpus_count(&run->seats[rank].cpus), 0);
-        assert_true(run->seats[rank].own_core);
+        assert_int_equal(socket_of_rail(rb_port_of(&run->result.cluster, rank)->rail),
+                         run->inventories[rank].site.bound.bits[0]);
+        assert_int_equal(rb_cpus_count(&run->bindings[rank].cpus), 0);
+        assert_true(run->bindings[rank].own_core);
     }
 }
 
@@ -136,13 +137,12 @@ static void a_port_that_is_down_keeps_its_rail_and_its_rank(void **state)
     job *run = *state;
     launch(run, 3, PORTS);
     for (uint32_t rank = PORTS; rank < 2 * PORTS; rank++)
-        run->hellos[rank]->offers[2].info.active = false;
-    seat(run);
+        run->ports[rank][2].found.port.active = false;
+    place(run);
     assert_int_equal(rails_of(run, PORTS, PORTS), 0xff);
-    for (const rb_endpoint *end = run->result.endpoints; end < run->result.endpoints + MOST_RANKS;
-         end++) {
-        assert_int_equal(end->port.guid, 1 + end->host_index * PORTS + end->rail);
-        assert_int_equal(end->port.active, end->host_index != 1 || end->rail != 2);
+    RB_EACH (const rb_port, end, run->result.cluster.ports, MOST_RANKS) {
+        assert_int_equal(end->info.guid, 1 + end->host * PORTS + end->rail);
+        assert_int_equal(end->info.active, end->host != 1 || end->rail != 2);
     }
 }
 
@@ -151,10 +151,10 @@ static void a_port_that_is_down_everywhere_is_unused(void **state)
     job *run = *state;
     launch(run, 2, PORTS - 1);
     for (uint32_t rank = 0; rank < run->ranks; rank++)
-        run->hellos[rank]->offers[2].info.active = false;
-    seat(run);
+        run->ports[rank][2].found.port.active = false;
+    place(run);
     assert_int_equal(rails_of(run, 0, PORTS - 1), 0xfb);
-    assert_int_equal(run->result.endpoint_count, run->ranks);
+    assert_int_equal(run->result.cluster.port_count, run->ranks);
     assert_contains(run->result.notes[0].text, "count as unused");
 }
 
@@ -162,25 +162,26 @@ static void ports_beyond_the_ranks_are_recorded(void **state)
 {
     job *run = *state;
     launch(run, 2, 3);
-    seat(run);
-    assert_int_equal(run->result.endpoint_count, 2 * PORTS);
-    assert_int_equal(run->result.endpoints[run->ranks].rank, -1);
+    place(run);
+    assert_int_equal(run->result.cluster.port_count, 2 * PORTS);
+    assert_int_equal(run->result.cluster.driven_count, 6);
+    assert_int_equal(run->result.cluster.ports[6].worker, RB_NONE);
 }
 
 static void ranks_beyond_the_cores_share_those_near_their_port(void **state)
 {
     job *run = *state;
     launch(run, 1, 2 * PORTS);
-    seat(run);
-    uint32_t speakers = 0;
+    place(run);
+
     for (uint32_t rank = 0; rank < run->ranks; rank++) {
-        const rb_seat *own = &run->seats[rank];
+        const rb_binding *own = &run->bindings[rank];
         assert_false(own->own_core);
-        assert_int_equal(own->cpus.bits[0], socket_of_rail(run->result.endpoints[rank].rail));
-        assert_int_equal(run->result.endpoints[rank].machine_cores, 8);
-        speakers += own->speaks;
+        assert_int_equal(own->cpus.bits[0],
+                         socket_of_rail(rb_port_of(&run->result.cluster, rank)->rail));
+        assert_int_equal(run->result.cluster.hosts[0].machine_cores, 8);
     }
-    assert_int_equal(speakers, PORTS);
+    assert_int_equal(run->result.cluster.driven_count, PORTS);
 }
 
 static void field_case_10_a_cpuset_excludes_the_adapters_node(void **state)
@@ -188,18 +189,43 @@ static void field_case_10_a_cpuset_excludes_the_adapters_node(void **state)
     job *run = *state;
     launch(run, 2, 1);
     for (uint32_t rank = 0; rank < run->ranks; rank++) {
-        rb_hello *hello = run->hellos[rank];
-        hello->site.allowed = hello->site.bound = (rb_cpus){{SOCKET_0}};
-        hello->site.cores = rb_cpus_both(&hello->site.cores, &hello->site.allowed);
+        rb_inventory *inventory = &run->inventories[rank];
+        inventory->site.allowed = inventory->site.bound = (rb_cpus){{SOCKET_0}};
+        inventory->site.cores = rb_cpus_both(&inventory->site.cores, &inventory->site.allowed);
         for (uint32_t i = 0; i < PORTS; i++)
-            hello->offers[i].chosen = i == 6;
+            run->ports[rank][i].chosen = i == 6;
     }
-    seat(run);
-    assert_int_equal(run->result.endpoints[0].rail, 6);
-    assert_true(run->seats[0].own_core);
-    assert_int_equal(run->seats[0].cpus.bits[0], 1 << 3);
-    assert_int_equal(rb_machine_placement(run->machine, run->result.endpoints[0].port, 0).locality,
-                     RB_REMOTE);
+    place(run);
+    assert_int_equal(rb_port_of(&run->result.cluster, 0)->rail, 6);
+    assert_true(run->bindings[0].own_core);
+    assert_int_equal(run->bindings[0].cpus.bits[0], 1 << 3);
+    assert_int_equal(
+        rb_machine_placement(run->machine, rb_port_of(&run->result.cluster, 0)->info, 0).locality,
+        RB_REMOTE);
+}
+
+static void a_rank_holds_a_worker_for_each_port_near_it(void **state)
+{
+    job *run = *state;
+    launch(run, 2, 2);
+    run->every_port = true;
+    for (uint32_t rank = 0; rank < run->ranks; rank++)
+        run->inventories[rank].site.allowed = run->inventories[rank].site.bound;
+    place(run);
+    const rb_cluster *cluster = &run->result.cluster;
+    assert_int_equal(cluster->rank_count, 4);
+    assert_int_equal(cluster->worker_count, 2 * PORTS);
+    assert_int_equal(cluster->driven_count, 2 * PORTS);
+    uint64_t taken[2] = {0};
+    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        const rb_worker *worker = &cluster->workers[i];
+        uint64_t socket = socket_of_rail(rb_port_of(cluster, i)->rail);
+        assert_int_equal(cluster->ranks[worker->rank].worker_count, PORTS / 2);
+        assert_int_equal(run->inventories[worker->rank].site.bound.bits[0], socket);
+        assert_true(run->bindings[i].own_core && run->bindings[i].cpus.bits[0] & socket);
+        taken[worker->host] |= run->bindings[i].cpus.bits[0];
+    }
+    assert_int_equal(taken[0] & taken[1], 0xff);
 }
 
 static void an_adapter_of_unknown_place_is_reported_so(void **state)
@@ -221,6 +247,7 @@ int main(void)
         JOB_TEST(ports_beyond_the_ranks_are_recorded),
         JOB_TEST(ranks_beyond_the_cores_share_those_near_their_port),
         JOB_TEST(field_case_10_a_cpuset_excludes_the_adapters_node),
+        JOB_TEST(a_rank_holds_a_worker_for_each_port_near_it),
         JOB_TEST(an_adapter_of_unknown_place_is_reported_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

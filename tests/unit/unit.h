@@ -19,6 +19,14 @@ static inline void assert_near(double found, double expected, double share)
         fail_msg("%.12g is not within %g%% of %.12g", found, 100 * share, expected);
 }
 
+static inline size_t occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text += strlen(part))
+        count++;
+    return count;
+}
+
 static inline void assert_contains(const char *text, const char *part)
 {
     if (!text || !strstr(text, part))

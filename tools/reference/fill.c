@@ -1,6 +1,6 @@
 /*
- * Makes the man page, the options page and the completion from the program's own tables.
- * usage: fill man|markdown|bash <TEMPLATE. A line @TESTS@ or @OPTIONS@ becomes that table.
+ * Makes the man page, the reference pages and the completion from the program's own tables.
+ * usage: fill man|markdown|bash <TEMPLATE. A line such as @TESTS@ or @OPTIONS@ becomes that table.
  */
 #include "../../src/cli/options.h"
 
@@ -114,6 +114,29 @@ static void bash_option(const rb_option *option)
     put_bash_row("--", option->name, option);
 }
 
+static void markdown_checks(void)
+{
+    static const char *const severities[] = {"fails", "warns", "fails in a soak, else warns"};
+    RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
+        printf("| `%s` | `%s` | %s | ", check->name, check->kind, severities[check->severity]);
+        put_last_cell(check->remedy);
+    }
+}
+
+static void put_threshold(const char *name, const char *value, const char *unit, const char *reason)
+{
+    printf("| `%s` | %s %s | ", name, value, unit);
+    put_last_cell(reason);
+}
+
+static void markdown_thresholds(void)
+{
+#define TOPIC(title) printf("\n### %s\n\n| Name | Value | Reason |\n|---|---|---|\n", title);
+#define FIGURE(name, value, unit, reason) put_threshold(#name, #value, unit, reason);
+#define COUNT FIGURE
+#include "rdmabench/thresholds.def"
+}
+
 static const struct format {
     const char *name;
     void (*test)(const rb_kernel *kernel);
@@ -131,6 +154,10 @@ static void fill(const struct format *format)
         else if (strstr(line, "@OPTIONS@"))
             for (const rb_option *option = rb_option_table; option->name; option++)
                 format->option(option);
+        else if (strstr(line, "@CHECKS@"))
+            markdown_checks();
+        else if (strstr(line, "@THRESHOLDS@"))
+            markdown_thresholds();
         else
             fputs(line, stdout);
     }

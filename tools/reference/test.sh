@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The man page, the options page and the completion are up to date, and work.
+# The man page, the reference pages and the completion are up to date, and work.
 # shellcheck source=../../tests/lib.sh disable=SC2317 # check calls the cases
 . "$(dirname "$0")/../../tests/lib.sh"
 
-# is_current FORMAT FILE
+# is_current FORMAT FILE [TEMPLATE]
 is_current() {
-    "$top_builddir/tools/reference/fill" "$1" <"$top_srcdir/tools/reference/$1.in" >fresh
+    "$top_builddir/tools/reference/fill" "$1" <"$top_srcdir/tools/reference/${3:-$1}.in" >fresh
     diff "$top_srcdir/$2" fresh || fail "$2 is stale: run 'make reference'"
 }
 
@@ -47,6 +47,7 @@ completion_follows_the_context() {
 
 check is_current man man/rdmabench.1
 check is_current markdown docs/options.md
+check is_current markdown docs/thresholds.md thresholds
 check is_current bash completion/rdmabench.bash
 check man_page_renders_every_option_without_warnings
 check completion_follows_the_context

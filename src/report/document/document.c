@@ -1,3 +1,4 @@
+/* Builds tables and paragraphs, and hands them to whoever draws them. */
 #include "document.h"
 
 #include "../words.h"
@@ -45,10 +46,10 @@ void rb_table_count(rb_table *table, uint64_t count)
 
 void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell)
 {
-    rb_pair flow = rb_cell_flow(summary->step, cell);
-    rb_table_add(table, "%s %s %s", rb_rank_label(summary->result, flow.src).text,
+    rb_pair flow = rb_flow(summary->step, cell->src, cell->dst);
+    rb_table_add(table, "%s %s %s", rb_row_label(summary->result, flow.src).text,
                  summary->step->kind == RB_BANDWIDTH ? "->" : "<->",
-                 rb_rank_label(summary->result, flow.dst).text);
+                 rb_row_label(summary->result, flow.dst).text);
 }
 
 bool rb_table_uses(const rb_table *table, size_t column)
@@ -75,12 +76,12 @@ void rb_document_paragraph(const rb_document *document, rb_text *text)
     free(rb_text_take(text));
 }
 
-rb_label rb_rank_label(const rb_result *result, uint32_t rank)
+rb_label rb_row_label(const rb_result *result, uint32_t worker)
 {
-    const rb_endpoint *endpoint = &result->endpoints[rank];
+    const rb_worker *own = &result->cluster.workers[worker];
+    const rb_port_info *port = &rb_port_of(&result->cluster, worker)->info;
     rb_label label;
-    RB_SET(label.text, "%u %s %s%s%.0u", rank, endpoint->host, endpoint->port.device,
-           endpoint->port.number > 1 ? ":" : "",
-           endpoint->port.number > 1 ? endpoint->port.number : 0);
+    RB_SET(label.text, "%u %s %s%s%.0u", worker, result->cluster.hosts[own->host].name,
+           port->device, port->number > 1 ? ":" : "", port->number > 1 ? port->number : 0);
     return label;
 }

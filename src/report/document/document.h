@@ -51,14 +51,14 @@ void rb_describe_setups(const rb_document *document, const rb_summary *steps, si
 void rb_describe_tests(const rb_document *document);
 /* What the pattern adds to a step: its rails, cuts, incast rounds or the effect of load. */
 void rb_describe_rails(const rb_document *document, const rb_summary *summary);
-void rb_describe_crowds(const rb_document *document, const rb_summary *steps, size_t count);
+void rb_describe_flow_groups(const rb_document *document, const rb_summary *steps, size_t count);
 void rb_describe_load(const rb_document *document, const rb_summary *steps, size_t count);
 void rb_describe_moments(const rb_document *document, const rb_summary *summary);
 /* Flaps, events and counters, with their dates. */
 void rb_describe_events(const rb_document *document);
 
-/* "3 node17 mlx5_2": a rank, with ":2" for a port that is not its device's first. */
-rb_label rb_rank_label(const rb_result *result, uint32_t rank);
+/* "3 node17 mlx5_2": a worker, with ":2" for a port that is not its device's first. */
+rb_label rb_row_label(const rb_result *result, uint32_t worker);
 /* "3 node17 mlx5_2 -> 5 node18 mlx5_2"; bandwidth reads the way that its data flows. */
 void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell);
 

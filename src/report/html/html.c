@@ -4,6 +4,7 @@
 #include "../words.h"
 #include "rdmabench/report.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void put_element(FILE *out, const char *tag, const char *text)
@@ -70,11 +71,12 @@ static void put_verdict(const rb_document *document)
         fprintf(out, "<div class=\"finding %s\"><p class=\"tag\">%s &middot; %s &middot; ",
                 rb_severity_name(finding), rb_severity_name(finding),
                 rb_scope_name(finding->scope));
-        rb_put_markup(out, finding->kind);
+        rb_put_markup(out, finding->check->kind);
         fputs("</p>", out);
-        put_element(out, "p", finding->message);
-        if (finding->advice && *finding->advice)
-            put_element(out, "p class=\"advice\"", finding->advice);
+        char *text = rb_finding_text(document->result, judgement, finding);
+        put_element(out, "p", text);
+        free(text);
+        put_element(out, "p class=\"advice\"", finding->check->remedy);
         fputs("</div>\n", out);
     }
 }
@@ -113,13 +115,13 @@ static void put_body(const rb_document *document)
 {
     const rb_judgement *judgement = document->judgement;
     put_verdict(document);
-    put_list(document, "Not tested", judgement->gaps, judgement->gap_count);
+    put_list(document, "Not tested", judgement->gaps.items, judgement->gaps.count);
     put_heading(document, "Set-up");
     rb_describe_run(document);
     rb_describe_tests(document);
     rb_describe_events(document);
-    put_list(document, "Limits applied", judgement->limits, judgement->limit_count);
-    put_list(document, "Remarks", judgement->remarks, judgement->remark_count);
+    put_list(document, "Limits applied", judgement->limits.items, judgement->limits.count);
+    put_list(document, "Remarks", judgement->remarks.items, judgement->remarks.count);
     put_provenance(document);
     put_heading(document, "Inventory");
     rb_describe_ports(document);

@@ -1,3 +1,4 @@
+/* The data of the page's heat maps and charts. */
 #include "html.h"
 
 #include "../summary/grid.h"
@@ -84,9 +85,7 @@ static void put_layer(rb_emitter *json, const rb_summary *summary, rb_grid *grid
 /* The least fold at which the maps of all the tests fit in MAP_BYTES. */
 static uint32_t page_fold(const rb_result *result)
 {
-    double ranks = result->rank_count, ports = 0, cells = 0;
-    for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        ports += result->endpoints[rank].speaker == rank;
+    double ranks = result->cluster.worker_count, ports = result->cluster.driven_count, cells = 0;
     for (uint32_t i = 0; i < result->step_count; i++) {
         const rb_step *step = &result->steps[i], *first = result->steps;
         while (!rb_same_series(first, step))
@@ -103,24 +102,25 @@ static int by_switch_and_rail(const void *left, const void *right, void *context
     const rb_document *document = context;
     const uint32_t *group = document->judgement->group;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const rb_endpoint *endpoints = document->result->endpoints;
-    if (group && group[a] != group[b])
-        return group[a] < group[b] ? -1 : 1;
-    if (endpoints[a].rail != endpoints[b].rail)
-        return endpoints[a].rail < endpoints[b].rail ? -1 : 1;
+    const rb_cluster *cluster = &document->result->cluster;
+    uint32_t p = cluster->workers[a].port, q = cluster->workers[b].port;
+    if (group && group[p] != group[q])
+        return group[p] < group[q] ? -1 : 1;
+    if (cluster->ports[p].rail != cluster->ports[q].rail)
+        return cluster->ports[p].rail < cluster->ports[q].rail ? -1 : 1;
     return (a > b) - (a < b);
 }
 
 static void put_axis(rb_emitter *json, const rb_document *document, const rb_grid *grid)
 {
     rb_emit_open(json, "axis", '[');
-    for (uint32_t i = 0; i < grid->rank_count; i++) {
-        const rb_endpoint *endpoint = &document->result->endpoints[grid->ranks[i]];
+    for (uint32_t i = 0; i < grid->worker_count; i++) {
+        uint32_t port = document->result->cluster.workers[grid->workers[i]].port;
         rb_emit_open(json, NULL, '{');
-        rb_emit_count(json, "rank", grid->ranks[i]);
-        rb_emit_text(json, "name", rb_rank_label(document->result, grid->ranks[i]).text);
-        rb_emit_text(json, "switch", rb_switch_name(document->judgement, grid->ranks[i]));
-        rb_emit_count(json, "rail", endpoint->rail);
+        rb_emit_count(json, "rank", grid->workers[i]);
+        rb_emit_text(json, "name", rb_row_label(document->result, grid->workers[i]).text);
+        rb_emit_text(json, "switch", rb_switch_name(document->judgement, port));
+        rb_emit_count(json, "rail", document->result->cluster.ports[port].rail);
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
@@ -178,7 +178,8 @@ void rb_html_matrix(const rb_document *document, const rb_summary *summary)
     const rb_step *step = summary->step;
     uint32_t fold = page_fold(document->result);
     rb_grid grid = rb_grid_new(summary);
-    qsort_r(grid.ranks, grid.rank_count, sizeof *grid.ranks, by_switch_and_rail, (void *)document);
+    qsort_r(grid.workers, grid.worker_count, sizeof *grid.workers, by_switch_and_rail,
+            (void *)document);
     rb_emitter json = open_picture(document->out, "maps");
     rb_emit_text(&json, "test", step->test);
     rb_emit_text(&json, "unit", rb_step_unit(step));

@@ -1,3 +1,4 @@
+/* Chooses the cell that stands for each square of a matrix. */
 #include "grid.h"
 
 #include <stdlib.h>
@@ -5,13 +6,13 @@
 rb_grid rb_grid_new(const rb_summary *summary)
 {
     const rb_result *result = summary->result;
-    rb_grid grid = {.ranks = rb_alloc(result->rank_count, sizeof *grid.ranks)};
-    bool *measured = rb_alloc(result->rank_count, sizeof *measured);
+    rb_grid grid = {.workers = rb_alloc(result->cluster.worker_count, sizeof *grid.workers)};
+    bool *measured = rb_alloc(result->cluster.worker_count, sizeof *measured);
     for (size_t i = 0; i < summary->shown_count; i++)
         measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
-    for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        if (measured[rank] || result->endpoints[rank].speaker == rank)
-            grid.ranks[grid.rank_count++] = rank;
+    for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
+        if (measured[worker] || rb_port_of(&result->cluster, worker)->worker == worker)
+            grid.workers[grid.worker_count++] = worker;
     free(measured);
     return grid;
 }
@@ -21,14 +22,14 @@ void rb_grid_fill(rb_grid *grid, const rb_summary *summary, uint32_t fold, rb_ce
     const rb_step *step = summary->step;
     free(grid->cells);
     grid->fold = fold;
-    grid->side = (grid->rank_count + fold - 1) / fold;
+    grid->side = (grid->worker_count + fold - 1) / fold;
     grid->cells = rb_alloc((size_t)grid->side * grid->side, sizeof(const rb_cell *));
-    size_t *place = rb_alloc(summary->result->rank_count, sizeof *place);
-    for (uint32_t i = 0; i < grid->rank_count; i++)
-        place[grid->ranks[i]] = i / fold;
+    size_t *place = rb_alloc(summary->result->cluster.worker_count, sizeof *place);
+    for (uint32_t i = 0; i < grid->worker_count; i++)
+        place[grid->workers[i]] = i / fold;
     for (size_t i = 0; i < summary->shown_count; i++) {
         const rb_cell *cell = rb_shown_cell(summary, i);
-        rb_pair flow = rb_cell_flow(step, cell);
+        rb_pair flow = rb_flow(step, cell->src, cell->dst);
         const rb_cell **held = &grid->cells[place[flow.src] * grid->side + place[flow.dst]];
         if (!*held || rb_cell_badness(step, cell, reading) > rb_cell_badness(step, *held, reading))
             *held = cell;
@@ -46,5 +47,5 @@ const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column)
 void rb_grid_free(rb_grid *grid)
 {
     free(grid->cells);
-    free(grid->ranks);
+    free(grid->workers);
 }

@@ -5,12 +5,12 @@
 #include "summary.h"
 
 typedef struct {
-    uint32_t *ranks, rank_count; /* along each side */
-    uint32_t fold, side;         /* ranks to a row, and rows */
-    const rb_cell **cells;       /* the worst of each block, or NULL; data flows from the row */
+    uint32_t *workers, worker_count; /* along each side */
+    uint32_t fold, side;             /* workers to a row, and rows */
+    const rb_cell **cells;           /* the worst of each block, or NULL; data flows from the row */
 } rb_grid;
 
-/* Holds only the ranks, rising. The caller may reorder them. */
+/* Holds only the workers, rising. The caller may reorder them. */
 rb_grid rb_grid_new(const rb_summary *summary);
 /* May be called again, for another reading. */
 void rb_grid_fill(rb_grid *grid, const rb_summary *summary, uint32_t fold,

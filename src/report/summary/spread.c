@@ -60,22 +60,22 @@ rb_spread *rb_spreads(const rb_summary *summary, rb_cell_reading *reading, rb_gr
 uint32_t rb_rail_count(const rb_result *result)
 {
     uint32_t count = 0;
-    for (uint32_t rank = 0; rank < result->rank_count; rank++)
-        count = RB_MAX(count, result->endpoints[rank].rail + 1);
+    RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count)
+        count = RB_MAX(count, port->rail + 1);
     return count;
 }
 
 static rb_pair by_rail(const rb_summary *summary, const rb_cell *cell)
 {
-    const rb_endpoint *endpoints = summary->result->endpoints;
-    uint32_t rail = endpoints[cell->src].rail;
-    return (rb_pair){rail == endpoints[cell->dst].rail ? rail + 1 : 0, RB_NONE};
+    const rb_cluster *cluster = &summary->result->cluster;
+    uint32_t rail = rb_port_of(cluster, cell->src)->rail;
+    return (rb_pair){rail == rb_port_of(cluster, cell->dst)->rail ? rail + 1 : 0, RB_NONE};
 }
 
-rb_spread *rb_rail_spreads(const rb_summary *summary)
+rb_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *reading)
 {
     uint32_t rails = rb_rail_count(summary->result);
-    rb_spread *spreads = rb_spreads(summary, rb_cell_value, by_rail, rails + 1);
+    rb_spread *spreads = rb_spreads(summary, reading, by_rail, rails + 1);
     rb_spread between = spreads[0];
     for (uint32_t rail = 0; rail < rails; rail++)
         spreads[rail] = spreads[rail + 1];
@@ -85,15 +85,15 @@ rb_spread *rb_rail_spreads(const rb_summary *summary)
 
 static rb_pair by_port(const rb_summary *summary, const rb_cell *cell)
 {
-    const rb_endpoint *endpoints = summary->result->endpoints;
-    rb_pair flow = rb_cell_flow(summary->step, cell);
-    return (rb_pair){2 * endpoints[flow.src].speaker,
-                     2 * endpoints[flow.dst].speaker + (summary->step->kind == RB_BANDWIDTH)};
+    const rb_worker *workers = summary->result->cluster.workers;
+    rb_pair flow = rb_flow(summary->step, cell->src, cell->dst);
+    return (rb_pair){2 * workers[flow.src].port,
+                     2 * workers[flow.dst].port + (summary->step->kind == RB_BANDWIDTH)};
 }
 
 rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading)
 {
-    size_t count = summary->result->endpoint_count;
+    size_t count = summary->result->cluster.port_count;
     rb_spread *spreads = rb_spreads(summary, reading, by_port, 2 * count);
     rb_port_spread *ports = rb_alloc(count, sizeof *ports);
     for (size_t i = 0; i < count; i++)

@@ -34,15 +34,9 @@ double rb_mmsg_s(double gbit_s, uint64_t size)
 double rb_cell_badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *read)
 {
     if (cell->status != RB_OK)
-        return cell->status == RB_CORRUPT ? 3e30 : rb_status_is_fault(cell->status) ? 2e30 : 1e30;
+        return rb_failure_badness(cell->status);
     double value = read(step, cell);
     return isnan(value) ? -1e30 : step->kind == RB_BANDWIDTH ? -value : value;
-}
-
-rb_pair rb_cell_flow(const rb_step *step, const rb_cell *cell)
-{
-    return step->from_dst && step->kind == RB_BANDWIDTH ? (rb_pair){cell->dst, cell->src}
-                                                        : (rb_pair){cell->src, cell->dst};
 }
 
 static bool is_worse(const rb_step *step, const rb_cell *cell, const rb_cell *than)
@@ -83,13 +77,13 @@ static rb_pair pair_of(const rb_step *step, const rb_cell *cell)
 }
 
 /* Returns the step's cells by source, each source's in the order of time; `ends` says where. */
-static uint32_t *sort_by_source(const rb_step *step, uint32_t ranks, size_t *ends)
+static uint32_t *sort_by_source(const rb_step *step, uint32_t workers, size_t *ends)
 {
     uint32_t *order = rb_alloc(step->cell_count, sizeof *order);
     for (size_t i = 0; i < step->cell_count; i++)
         ends[pair_of(step, &step->cells[i]).src + 1]++;
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        ends[rank + 1] += ends[rank];
+    for (uint32_t worker = 0; worker < workers; worker++)
+        ends[worker + 1] += ends[worker];
     for (size_t i = 0; i < step->cell_count; i++)
         order[ends[pair_of(step, &step->cells[i]).src]++] = (uint32_t)i;
     return order;
@@ -134,13 +128,13 @@ static void choose_in_row(rb_summary *summary, size_t first, size_t end, choice 
 
 static void choose_cells(rb_summary *summary)
 {
-    uint32_t ranks = summary->result->rank_count;
-    size_t *ends = rb_alloc(ranks + 1, sizeof *ends);
-    choice *by_partner = rb_alloc(ranks, sizeof *by_partner);
-    uint32_t *partners = rb_alloc(ranks, sizeof *partners);
-    summary->shown = sort_by_source(summary->step, ranks, ends);
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        choose_in_row(summary, rank ? ends[rank - 1] : 0, ends[rank], by_partner, partners);
+    uint32_t workers = summary->result->cluster.worker_count;
+    size_t *ends = rb_alloc(workers + 1, sizeof *ends);
+    choice *by_partner = rb_alloc(workers, sizeof *by_partner);
+    uint32_t *partners = rb_alloc(workers, sizeof *partners);
+    summary->shown = sort_by_source(summary->step, workers, ends);
+    for (uint32_t worker = 0; worker < workers; worker++)
+        choose_in_row(summary, worker ? ends[worker - 1] : 0, ends[worker], by_partner, partners);
     free(partners);
     free(by_partner);
     free(ends);
@@ -167,13 +161,13 @@ static void keep_worse_moment(const rb_step *step, const rb_cell *cell, const rb
 
 const rb_cell **rb_port_moments(const rb_summary *summary)
 {
-    const rb_endpoint *endpoints = summary->result->endpoints;
+    const rb_worker *workers = summary->result->cluster.workers;
     const rb_step *step = summary->step;
-    const rb_cell **worst = rb_alloc(summary->result->endpoint_count, sizeof(const rb_cell *));
+    const rb_cell **worst = rb_alloc(summary->result->cluster.port_count, sizeof(const rb_cell *));
     for (size_t i = 0; i < step->cell_count; i++) {
         const rb_cell *cell = &step->cells[i];
-        keep_worse_moment(step, cell, &worst[endpoints[cell->src].speaker]);
-        keep_worse_moment(step, cell, &worst[endpoints[cell->dst].speaker]);
+        keep_worse_moment(step, cell, &worst[workers[cell->src].port]);
+        keep_worse_moment(step, cell, &worst[workers[cell->dst].port]);
     }
     return worst;
 }
@@ -212,9 +206,4 @@ rb_summary rb_summarise(const rb_result *result, const rb_step *step)
 void rb_summary_free(rb_summary *summary)
 {
     free(summary->shown);
-}
-
-const rb_cell *rb_shown_cell(const rb_summary *summary, size_t index)
-{
-    return &summary->step->cells[summary->shown[index]];
 }

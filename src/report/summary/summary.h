@@ -34,7 +34,11 @@ typedef struct {
 
 rb_summary rb_summarise(const rb_result *result, const rb_step *step);
 void rb_summary_free(rb_summary *summary);
-const rb_cell *rb_shown_cell(const rb_summary *summary, size_t index);
+
+static inline const rb_cell *rb_shown_cell(const rb_summary *summary, size_t index)
+{
+    return &summary->step->cells[summary->shown[index]];
+}
 
 /* These are NAN unless the cell is ok and has the figure. */
 typedef double rb_cell_reading(const rb_step *step, const rb_cell *cell);
@@ -47,11 +51,6 @@ double rb_mmsg_s(double gbit_s, uint64_t size);
 
 /* Higher is worse: any failure, then what taught nothing, then the reading. */
 double rb_cell_badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *reading);
-/* From the rank that sends the data to the one that gets it. */
-rb_pair rb_cell_flow(const rb_step *step, const rb_cell *cell);
-/* Whether two steps differ in nothing but their size. */
-bool rb_same_series(const rb_step *a, const rb_step *b);
-
 /* By nearest rank, or NAN of no values. It reorders them. */
 double rb_quantile(float *values, size_t count, double share);
 /* Where a bin of a step's histogram starts. */
@@ -65,14 +64,14 @@ rb_spread *rb_spreads(const rb_summary *summary, rb_cell_reading *reading, rb_gr
 
 uint32_t rb_rail_count(const rb_result *result);
 /* The pairs within each rail, and last those between rails. */
-rb_spread *rb_rail_spreads(const rb_summary *summary);
+rb_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *reading);
 
-/* By endpoint, filled for speakers. Latency has no direction: it is all in `sent`. */
+/* By port. Latency has no direction: it is all in `sent`. */
 typedef struct {
     rb_spread sent, received;
 } rb_port_spread;
 rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading);
-/* By endpoint: the cell of each speaker's worst moment in any pass, or NULL. */
+/* By port: the cell of its worst moment in any pass, or NULL. */
 const rb_cell **rb_port_moments(const rb_summary *summary);
 
 /* Flows that ran together: a cut of a bisection or a round of an incast, in its worst pass. */
@@ -83,9 +82,9 @@ typedef struct {
     double total_gbit_s;
     double fairness; /* Jain's index: 1 where all are equal, 1/n where one takes all */
     const rb_cell *slowest;
-} rb_crowd;
+} rb_flow_group;
 /* None for other patterns. The caller frees them. */
-rb_crowd *rb_crowds(const rb_summary *summary, size_t *count);
+rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count);
 
 /* A loaded step against its quiet one, each by the median over its pairs. */
 typedef struct {

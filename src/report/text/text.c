@@ -9,19 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void rb_text_pad(rb_text *line, const char *cell, int width)
-{
-    int extra = (int)(strlen(cell) - rb_text_width(cell));
-    rb_text_add(line, "%*s", width < 0 ? width - extra : width + extra, cell);
-}
-
-void rb_text_flush(FILE *out, rb_text *line)
-{
-    char *text = rb_text_take(line);
-    rb_say(out, "%s", text);
-    free(text);
-}
-
 static void put_heading(const rb_document *document, const char *text)
 {
     fputc('\n', document->out);
@@ -122,11 +109,13 @@ static void put_findings(const rb_document *document)
         put_heading(document, "Findings");
     for (size_t i = 0; i < judgement->finding_count; i++) {
         const rb_finding *finding = &judgement->findings[i];
-        rb_say(document->out, "  %s  %s", rb_severity_name(finding), finding->message);
+        char *text = rb_finding_text(document->result, judgement, finding);
+        rb_say(document->out, "  %s  %s", rb_severity_name(finding), text);
+        free(text);
         /* Advice that a run of findings shares follows the last of them. */
-        bool repeats = i + 1 < judgement->finding_count && finding[1].advice == finding->advice;
-        if (finding->advice && *finding->advice && !repeats)
-            rb_say(document->out, "        Next: %s", finding->advice);
+        if (i + 1 == judgement->finding_count ||
+            strcmp(finding[1].check->remedy, finding->check->remedy) != 0)
+            rb_say(document->out, "        Next: %s", finding->check->remedy);
     }
 }
 
@@ -134,13 +123,13 @@ void rb_write_text(FILE *out, const rb_result *result, const rb_judgement *judge
 {
     rb_document document = rb_text_document(out, result, judgement);
     rb_describe_run(&document);
-    if (result->endpoint_count <= 16)
+    if (rb_endpoint_count(&result->cluster) <= 16)
         rb_describe_placement(&document);
     rb_describe_tests(&document);
     rb_describe_events(&document);
-    put_list(&document, "Limits applied", judgement->limits, judgement->limit_count);
-    put_list(&document, "Remarks", judgement->remarks, judgement->remark_count);
-    put_list(&document, "Not tested", judgement->gaps, judgement->gap_count);
+    put_list(&document, "Limits applied", judgement->limits.items, judgement->limits.count);
+    put_list(&document, "Remarks", judgement->remarks.items, judgement->remarks.count);
+    put_list(&document, "Not tested", judgement->gaps.items, judgement->gaps.count);
     put_findings(&document);
     fputc('\n', out);
     rb_say(out, "%s: %s", rb_verdict_heading(judgement->verdict), judgement->summary);

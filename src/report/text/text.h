@@ -10,9 +10,4 @@ enum {
 
 rb_document rb_text_document(FILE *out, const rb_result *result, const rb_judgement *judgement);
 void rb_text_matrix(const rb_document *document, const rb_summary *summary);
-/* Adds `cell` with blanks up to `width` characters: after it if that is negative, as in printf. */
-void rb_text_pad(rb_text *line, const char *cell, int width);
-/* Prints the line and empties it. */
-void rb_text_flush(FILE *out, rb_text *line);
-
 #endif

@@ -1,0 +1,218 @@
+/* A mailbox for each worker of this rank. Only messages for other ranks go through the backend. */
+#include "rdmabench/comm.h"
+#include "rdmabench/host.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* It travels between ranks as it is. */
+typedef struct letter {
+    struct letter *next;
+    uint32_t from, to, channel, bytes;
+    uint64_t data[];
+} letter;
+
+typedef struct {
+    const rb_comm_backend *backend;
+    pthread_mutex_t lock; /* over the backend and every queue */
+    uint32_t rank, rank_count;
+    rb_comm *ends; /* a list */
+} process;
+
+struct rb_comm {
+    process *shared;
+    rb_comm *next;
+    uint32_t address;
+    letter *queues[RB_CHANNELS], **tails[RB_CHANNELS], *received;
+    double active_at; /* when something last came or went */
+    double longest_nap_s;
+    int bell;
+    uint64_t bell_name;
+    bool all_ring, heard_bell;
+};
+
+/* Made on first use, since a message may come before its worker has started. */
+static rb_comm *end_at(process *shared, uint32_t address)
+{
+    rb_comm *comm = shared->ends;
+    while (comm && comm->address != address)
+        comm = comm->next;
+    if (comm)
+        return comm;
+    comm = rb_alloc(1, sizeof *comm);
+    /* Naps are long until it is known how many workers share a core. */
+    *comm = (rb_comm){
+        shared, shared->ends, address, .active_at = rb_now_s(), .longest_nap_s = 0.05, .bell = -1};
+    for (size_t i = 0; i < RB_CHANNELS; i++)
+        comm->tails[i] = &comm->queues[i];
+    return shared->ends = comm;
+}
+
+rb_comm *rb_comm_start(const rb_comm_backend *backend)
+{
+    process *shared = rb_alloc(1, sizeof *shared);
+    *shared = (process){backend, PTHREAD_MUTEX_INITIALIZER, .rank_count = 1};
+    if (backend)
+        backend->start(&shared->rank, &shared->rank_count);
+    return end_at(shared, shared->rank);
+}
+
+rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread)
+{
+    process *shared = comm->shared;
+    pthread_mutex_lock(&shared->lock);
+    comm = end_at(shared, thread * shared->rank_count + shared->rank);
+    pthread_mutex_unlock(&shared->lock);
+    return comm;
+}
+
+void rb_comm_stop(rb_comm *comm)
+{
+    process *shared = comm->shared;
+    if (shared->backend)
+        shared->backend->stop();
+    while ((comm = shared->ends)) {
+        shared->ends = comm->next;
+        for (size_t i = 0; i < RB_CHANNELS; i++) {
+            for (letter *unread; (unread = comm->queues[i]); free(unread))
+                comm->queues[i] = unread->next;
+        }
+        if (comm->bell >= 0)
+            close(comm->bell);
+        free(comm->received);
+        free(comm);
+    }
+    free(shared);
+}
+
+void rb_comm_abort(rb_comm *comm, int status)
+{
+    if (comm->shared->backend)
+        comm->shared->backend->abort(status);
+    _exit(status);
+}
+
+uint32_t rb_comm_address(const rb_comm *comm)
+{
+    return comm->address;
+}
+
+uint32_t rb_comm_rank_count(const rb_comm *comm)
+{
+    return comm->shared->rank_count;
+}
+
+/* In the abstract namespace, so nothing is left behind. */
+static struct sockaddr_un bell_of(const rb_comm *comm, uint32_t worker)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    rb_format(address.sun_path + 1, sizeof address.sun_path - 1, "rdmabench-%" PRIx64 "-%u",
+              comm->bell_name, worker);
+    return address;
+}
+
+void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bool everyone)
+{
+    comm->longest_nap_s = 1e-3 * fmax(1, workers_a_core);
+    if (workers_a_core <= 1)
+        return;
+    comm->bell_name = name;
+    comm->all_ring = everyone;
+    comm->bell = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = bell_of(comm, comm->address);
+    if (comm->bell >= 0 && bind(comm->bell, (struct sockaddr *)&address, sizeof address)) {
+        close(comm->bell);
+        comm->bell = -1;
+    }
+}
+
+static void deliver(process *shared, letter *arrived)
+{
+    rb_comm *comm = end_at(shared, arrived->to);
+    *comm->tails[arrived->channel] = arrived;
+    comm->tails[arrived->channel] = &arrived->next;
+}
+
+void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
+                  size_t head_bytes, const void *body, size_t body_bytes)
+{
+    process *shared = comm->shared;
+    size_t bytes = head_bytes + body_bytes;
+    letter *sent = rb_alloc(1, sizeof *sent + bytes);
+    *sent = (letter){NULL, comm->address, to, channel, (uint32_t)bytes};
+    if (head_bytes)
+        memcpy(sent->data, head, head_bytes);
+    if (body_bytes)
+        memcpy((char *)sent->data + head_bytes, body, body_bytes);
+    pthread_mutex_lock(&shared->lock);
+    if (to % shared->rank_count == shared->rank)
+        deliver(shared, sent);
+    else
+        shared->backend->send(to % shared->rank_count, sent, sizeof *sent + bytes);
+    pthread_mutex_unlock(&shared->lock);
+    comm->active_at = rb_now_s();
+    if (comm->bell < 0)
+        return;
+    /* A bell that is not heard only delays the message until the receiver's next look. */
+    struct sockaddr_un address = bell_of(comm, to);
+    sendto(comm->bell, "", 1, 0, (struct sockaddr *)&address, sizeof address);
+}
+
+/* Takes in what the backend has, for any worker of this rank, until the wanted message is there. */
+static letter *take(rb_comm *comm, uint32_t from, rb_channel channel)
+{
+    process *shared = comm->shared;
+    letter **at = &comm->queues[channel], *found;
+    pthread_mutex_lock(&shared->lock);
+    while (!(found = *at) || (from != RB_NONE && found->from != from)) {
+        letter *arrived = found || !shared->backend ? NULL : shared->backend->poll();
+        if (found)
+            at = &found->next;
+        else if (arrived)
+            deliver(shared, arrived);
+        else
+            break;
+    }
+    if (found && !(*at = found->next))
+        comm->tails[channel] = at;
+    pthread_mutex_unlock(&shared->lock);
+    return found;
+}
+
+/* Naps grow with the wait, so that a wait is overslept by a share of itself at most. */
+static void nap(rb_comm *comm, double now, double deadline)
+{
+    bool rung_for = comm->all_ring && comm->heard_bell;
+    double waited = now - comm->active_at;
+    double seconds = rung_for ? fmin(fmax(waited / 2, 5e-4), 0.5)
+                              : fmin(fmax(waited / 8, 2e-5), comm->longest_nap_s);
+    if (!rb_sleep_on(comm->bell, fmin(seconds, deadline - now)))
+        return;
+    char ring;
+    for (int i = 0; i < 1000 && recv(comm->bell, &ring, 1, 0) > 0; i++)
+        comm->heard_bell = true;
+    comm->active_at = rb_now_s();
+}
+
+bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
+                     rb_message *message)
+{
+    letter *found;
+    while (!(found = take(comm, from, channel))) {
+        double now = rb_now_s();
+        if (now >= deadline)
+            return false;
+        nap(comm, now, deadline);
+    }
+    free(comm->received);
+    comm->received = found;
+    comm->active_at = rb_now_s();
+    *message = (rb_message){found->from, found->bytes, found->data};
+    return true;
+}

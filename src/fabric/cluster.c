@@ -1,0 +1,158 @@
+/* The hosts, adapters, ports, ranks and workers of a run, and their names. */
+#include "rdmabench/fabric.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+uint32_t rb_cluster_add_host(rb_cluster *cluster, const char *name, uint32_t machine)
+{
+    rb_host *host = RB_APPEND(cluster->hosts, cluster->host_count);
+    RB_SET(host->name, "%s", name);
+    host->machine = machine;
+    return cluster->host_count - 1;
+}
+
+/* A virtual function shares its parent's link but describes itself otherwise, and is kept apart. */
+static bool is_same_adapter(const rb_adapter_info *a, const rb_adapter_info *b)
+{
+    return a->id && a->id == b->id && !strcmp(a->firmware, b->firmware) &&
+           !strcmp(a->board, b->board) && a->vendor_id == b->vendor_id &&
+           a->part_id == b->part_id && a->pcie_gt_s == b->pcie_gt_s &&
+           a->pcie_max_gt_s == b->pcie_max_gt_s && a->pcie_lanes == b->pcie_lanes &&
+           a->pcie_max_lanes == b->pcie_max_lanes;
+}
+
+uint32_t rb_cluster_add_port(rb_cluster *cluster, uint32_t host, uint32_t rail,
+                             const rb_found_port *found)
+{
+    if (!cluster->hosts[host].port_count++)
+        cluster->hosts[host].first_adapter = cluster->adapter_count;
+    uint32_t adapter = cluster->hosts[host].first_adapter;
+    while (adapter < cluster->adapter_count &&
+           (cluster->adapters[adapter].host != host ||
+            !is_same_adapter(&cluster->adapters[adapter].info, &found->adapter)))
+        adapter++;
+    if (adapter == cluster->adapter_count)
+        *RB_APPEND(cluster->adapters, cluster->adapter_count) = (rb_adapter){host, found->adapter};
+    *RB_APPEND(cluster->ports, cluster->port_count) =
+        (rb_port){host, adapter, rail, RB_NONE, found->port};
+    return cluster->port_count - 1;
+}
+
+static void take_gid(rb_worker *worker, const rb_port_info *port)
+{
+    RB_SET(worker->gid, "%s", port->gid);
+    RB_SET(worker->gid_kind, "%s", port->gid_kind);
+    worker->gid_index = port->gid_index;
+}
+
+uint32_t rb_cluster_add_worker(rb_cluster *cluster, uint32_t rank, uint32_t host, uint32_t port)
+{
+    if (rank == cluster->rank_count)
+        RB_APPEND(cluster->ranks, cluster->rank_count)->host = host;
+    cluster->ranks[rank].worker_count++;
+    if (cluster->ports[port].worker == RB_NONE) {
+        cluster->ports[port].worker = cluster->worker_count;
+        cluster->driven_count++;
+    }
+    rb_worker *worker = RB_APPEND(cluster->workers, cluster->worker_count);
+    *worker = (rb_worker){rank, host, port, .placement.memory_node = -1};
+    take_gid(worker, &cluster->ports[port].info);
+    return cluster->worker_count - 1;
+}
+
+void rb_cluster_update(rb_cluster *cluster, uint32_t worker, const rb_found_port *found)
+{
+    rb_port *port = &cluster->ports[cluster->workers[worker].port];
+    take_gid(&cluster->workers[worker], &found->port);
+    if (port->worker == worker)
+        port->info = found->port;
+}
+
+void rb_cluster_free(rb_cluster *cluster)
+{
+    free(cluster->hosts);
+    free(cluster->adapters);
+    free(cluster->ports);
+    free(cluster->ranks);
+    free(cluster->workers);
+}
+
+bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
+{
+    uint64_t id = rb_adapter_of(cluster, a)->id;
+    return a == b || (a->host == b->host && id && id == rb_adapter_of(cluster, b)->id);
+}
+
+rb_label rb_found_label(const char *host, const rb_port_info *port)
+{
+    rb_label label;
+    RB_SET(label.text, "%s %s port %u", host, port->device, port->number);
+    return label;
+}
+
+rb_label rb_port_label(const rb_cluster *cluster, uint32_t port)
+{
+    return rb_found_label(cluster->hosts[cluster->ports[port].host].name,
+                          &cluster->ports[port].info);
+}
+
+rb_label rb_worker_label(const rb_cluster *cluster, uint32_t worker)
+{
+    return rb_found_label(cluster->hosts[cluster->workers[worker].host].name,
+                          &rb_port_of(cluster, worker)->info);
+}
+
+void rb_list_ports(rb_text *text, const rb_cluster *cluster, const uint32_t *ports, size_t count,
+                   bool hosts)
+{
+    bool *listed = rb_alloc(RB_MAX(cluster->port_count, cluster->host_count), sizeof *listed);
+    rb_listing list = {0};
+    RB_EACH (const uint32_t, port, ports, count) {
+        uint32_t host = cluster->ports[*port].host;
+        if (!listed[hosts ? host : *port])
+            rb_listing_add(&list,
+                           hosts ? cluster->hosts[host].name : rb_port_label(cluster, *port).text);
+        listed[hosts ? host : *port] = true;
+    }
+    rb_listing_end(&list, text);
+    free(listed);
+}
+
+rb_label rb_launch_advice(const rb_cluster *cluster)
+{
+    uint32_t most = 1;
+    RB_EACH (const rb_host, host, cluster->hosts, cluster->host_count)
+        most = RB_MAX(most, host->port_count);
+    rb_label label;
+    RB_SET(label.text,
+           "launch with 'mpirun --map-by ppr:%u:node --bind-to none' or "
+           "'srun --ntasks-per-node=%u --cpu-bind=none'",
+           most, most);
+    return label;
+}
+
+rb_port_names rb_port_names_open(const rb_cluster *cluster)
+{
+    rb_port_names names = {0};
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        uint32_t host =
+            rb_lookup_add_host(&names.hosts, cluster->hosts[port->host].name, port->host);
+        *rb_lookup_slot(&names.ports, "%u %u %s", host, port->info.number, port->info.device) = i;
+    }
+    return names;
+}
+
+uint32_t rb_port_names_find(const rb_port_names *names, const char *host, const char *device,
+                            uint32_t number)
+{
+    return rb_lookup_get(&names->ports, "%u %u %s", rb_lookup_find_host(&names->hosts, host),
+                         number, device);
+}
+
+void rb_port_names_close(rb_port_names *names)
+{
+    rb_lookup_free(&names->hosts);
+    rb_lookup_free(&names->ports);
+}

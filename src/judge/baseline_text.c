@@ -1,0 +1,127 @@
+/* Writes and reads the text of a baseline. */
+#include "baseline_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Version 1 lacks the lines of pairs, and the steps whose flows contend. */
+#define HEADING(version) "rdmabench baseline " #version "\n"
+
+rb_label rb_step_key(const rb_result *result, const rb_step *step)
+{
+    rb_label key;
+    bool together = rb_step_runs_together(result, step);
+    RB_SET(key.text, "step %s %s %" PRIu64 "%s%s%s", step->test,
+           rb_transport_names[step->transport], step->size,
+           step->bidirectional ? " bidirectional" : "", together ? " " : "",
+           together ? rb_pattern_names[result->pattern] : "");
+    return key;
+}
+
+const char *rb_step_method(const rb_result *result, const rb_step *step)
+{
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        if (cell->status == RB_OK && cell->setup != RB_NO_SETUP)
+            return result->setups[cell->setup].method;
+    return "";
+}
+
+void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
+                       const rb_step_levels *levels)
+{
+    const rb_cluster *cluster = &result->cluster;
+    rb_text_add(text, "%s", text->length ? "" : HEADING(2));
+    if (!step)
+        return;
+    rb_text_add(text, "%s\npairs %016" PRIx64 " %s\n", rb_step_key(result, step).text,
+                levels->pairs, levels->method);
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        const rb_levels *own = &levels->ports[i];
+        const rb_port *port = &cluster->ports[i];
+        rb_label name;
+        RB_SET(name.text, "%u %s %s", port->info.number, port->info.device,
+               cluster->hosts[port->host].name);
+        for (char *at = name.text; (at = strchr(at, '\n'));)
+            *at = ' ';
+        if (own->sends > 0 || own->receives > 0)
+            rb_text_add(text, "%g %g %g %s\n", own->sends, own->receives, own->median, name.text);
+    }
+}
+
+/* NULL if the run has no such step. */
+static rb_step_levels *find_step(rb_baseline *baseline, const rb_result *result, const char *key)
+{
+    for (uint32_t i = 0; i < result->step_count; i++) {
+        rb_step_levels *step = &baseline->steps[i];
+        if (!rb_has_levels(&result->steps[i]) ||
+            strcmp(rb_step_key(result, &result->steps[i]).text, key) != 0)
+            continue;
+        step->ports =
+            step->ports ? step->ports : rb_alloc(result->cluster.port_count, sizeof *step->ports);
+        return step;
+    }
+    return NULL;
+}
+
+static bool read_port(rb_baseline *baseline, const rb_port_names *names, uint32_t driven,
+                      char *line, rb_step_levels *step)
+{
+    float read[3];
+    for (size_t i = 0; i < RB_COUNT(read); i++) {
+        char *start = line;
+        read[i] = strtof(start, &line);
+        if (line == start || *line != ' ' || !isfinite(read[i]) || read[i] < 0)
+            return false;
+    }
+    rb_label name;
+    RB_SET(name.text, "%s", ++line);
+    uint32_t number = (uint32_t)strtoul(strsep(&line, " "), NULL, 10);
+    const char *device = strsep(&line, " ");
+    uint32_t port = line ? rb_port_names_find(names, line, device, number) : RB_NONE;
+    if (port >= driven && !*baseline->absent.text)
+        baseline->absent = name;
+    if (port != RB_NONE && step)
+        step->ports[port] = (rb_levels){read[0], read[1], read[2]};
+    return true;
+}
+
+bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
+                       rb_error *error)
+{
+    size_t length = strlen(HEADING(1));
+    if (strncmp(input->text, HEADING(1), length) != 0 &&
+        strncmp(input->text, HEADING(2), length) != 0)
+        return rb_fail(error, "%s:1: not a baseline that this version can read", input->origin);
+    *baseline = (rb_baseline){rb_alloc(result->step_count, sizeof *baseline->steps),
+                              .step_count = result->step_count};
+    rb_port_names names = rb_port_names_open(&result->cluster);
+    char *copy = rb_strdup(input->text + length), *rest = copy;
+    rb_step_levels *step = NULL;
+    bool good = true;
+    for (size_t number = 2; good && rest; number++) {
+        char *line = strsep(&rest, "\n");
+        bool pairs = !strncmp(line, "pairs ", strlen("pairs "));
+        if (!strncmp(line, "step ", strlen("step "))) {
+            step = find_step(baseline, result, line);
+        } else if (pairs && step) {
+            step->pairs = strtoull(line + strlen("pairs "), &line, 16);
+            RB_SET(step->method, "%s", line + (*line == ' '));
+        } else if (*line && !pairs &&
+                   !read_port(baseline, &names, result->cluster.driven_count, line, step)) {
+            good =
+                rb_fail(error, "%s:%zu: expected three figures and a port", input->origin, number);
+        }
+    }
+    free(copy);
+    rb_port_names_close(&names);
+    return good;
+}
+
+void rb_baseline_free(rb_baseline *baseline)
+{
+    RB_EACH (rb_step_levels, step, baseline->steps, baseline->step_count)
+        free(step->ports);
+    free(baseline->steps);
+}

@@ -1,0 +1,44 @@
+/* A run in brief, which a later one keeps and is judged by. docs/outputs.md has the format. */
+#ifndef JUDGE_BASELINE_TEXT_H
+#define JUDGE_BASELINE_TEXT_H
+
+#include "rdmabench/judge.h"
+
+/* A port's figures in one step; 0 where it has none. Latency has no direction, and no `receives`.
+ */
+typedef struct {
+    float sends, receives; /* near its best */
+    float median; /* of short latencies, which unlike the best cross links between switches */
+} rb_levels;
+
+typedef struct {
+    rb_levels *ports; /* by port of the run that is judged; NULL if the step is absent */
+    uint64_t pairs;   /* a checksum of the pairs that were measured; 0: unknown */
+    char method[16];  /* "": unknown */
+} rb_step_levels;
+
+typedef struct {
+    rb_step_levels *steps; /* by step of the run that is judged; NULL without a baseline */
+    uint32_t step_count;
+    rb_label absent; /* a port of the baseline that the run lacks, if any */
+} rb_baseline;
+
+/* Whether a step has figures that can be held against those of another run. */
+static inline bool rb_has_levels(const rb_step *step)
+{
+    return step->kind != RB_CHECK && step->role != RB_LOAD;
+}
+
+/* Equal for steps of two runs that measure the same. */
+rb_label rb_step_key(const rb_result *result, const rb_step *step);
+/* How the step's first pair proved arrival, or "". */
+const char *rb_step_method(const rb_result *result, const rb_step *step);
+
+/* Starts the text if it is empty, and adds the step unless that is NULL. */
+void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
+                       const rb_step_levels *levels);
+bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
+                       rb_error *error);
+void rb_baseline_free(rb_baseline *baseline);
+
+#endif

@@ -1,0 +1,92 @@
+/* What a check is made of, and what it builds its findings with. */
+#ifndef JUDGE_CHECK_H
+#define JUDGE_CHECK_H
+
+#include "cause.h"
+
+#define RB_RETEST_ADVICE \
+    "To retest further, launch the same run with --resume and a longer --retest-budget."
+
+/* Bad pairs that were neither blamed nor cleared, with one of them. */
+typedef struct {
+    uint64_t count;
+    uint32_t step, cell;
+} rb_open_pairs;
+
+/* A judgement in the making. */
+typedef struct {
+    const rb_context *context;
+    rb_judgement *judgement;
+    rb_causes causes;
+    uint64_t recovered, pauses;        /* pairs that a retest cleared; doubted tails and stalls */
+    rb_open_pairs collided, unsettled; /* those that are most likely collisions, and the others */
+    bool graded[RB_CHECKS];            /* the check applied to some pair */
+} rb_judging;
+
+/* A check of cells has `read`, and `limit` or `expect`. Any other has `accuse` or `find`. */
+typedef struct rb_check_code {
+    /* The figure to judge, or NAN. Only a check that needs RB_FAILED_CELL is shown those. */
+    float (*read)(const rb_matrix *matrix, const rb_cell *cell);
+    /* One limit for all of the step's pairs; 0 where the check does not apply. */
+    double (*limit)(const rb_matrix *matrix);
+    /* Sets each edge's `expected` and `limit`, once all are read. */
+    void (*expect)(rb_matrix *matrix);
+    /* Whether spending the share `off` of the time off the CPU explains a bad reading. */
+    bool (*disturbed)(const rb_edge *edge, const rb_cell *cell, double off);
+    /* Adds the limit in words, for the list of limits applied. */
+    void (*state)(const rb_matrix *matrix, rb_text *text);
+    /* Amends the evidence, which comes with the figures of the symptom's example. */
+    void (*quote)(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence);
+
+    /* Adds causes, which are then merged with those of the other checks. */
+    void (*accuse)(rb_judging *work, const rb_check *check);
+    /* Adds findings or evidence, once the causes have become findings. */
+    void (*find)(rb_judging *work, const rb_check *check);
+} rb_check_code;
+
+#define CHECK(id, name, ...) extern const rb_check_code rb_##name##_check;
+#include "rdmabench/checks.def"
+#undef CHECK
+
+/* checks.c. Runs the checks that read no cell and come first. */
+rb_causes rb_causes_before_cells(const rb_context *context);
+
+/* finding.c */
+void rb_add_sentence(rb_sentences *list, const char *format, ...) RB_PRINTF(2, 3); /* once */
+/* Adds "LEAD a, b and 5 more.", unless there is no port. */
+void rb_add_port_list(rb_sentences *list, const rb_cluster *cluster, const char *lead,
+                      const uint32_t *ports, size_t count);
+rb_evidence rb_evidence_of(const rb_check *check);
+/* Blames the ports at that place. The finding is valid until the next one is added. */
+rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence);
+/* Copies the evidence's texts. */
+void rb_add_evidence(rb_finding *finding, rb_evidence evidence);
+/* The failure that blames this port or its host, or NULL. */
+rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);
+
+/* explain.c. Turns the causes into findings. */
+void rb_explain_causes(rb_judging *work);
+
+/* doubts.c */
+typedef struct {
+    uint32_t recovered, pauses;
+    rb_open_pairs open; /* of the check that left most */
+    bool collided;      /* those are most likely collisions */
+} rb_step_doubts;
+void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_doubts *sum);
+void rb_add_doubts(rb_judging *work, const rb_step_doubts *sum);
+void rb_report_doubts(const rb_judging *work);
+
+/* coverage.c: what was not measured, and which limits could not be checked. */
+void rb_report_coverage(const rb_judging *work);
+void rb_report_notes(const rb_judging *work);
+void rb_report_missing_rate(const rb_judging *work);
+
+/* checks/baseline.c. Adds the causes of one step's regressions. */
+void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step);
+
+/* judge.c. The baseline's check alone, with a finding for each step and place. */
+bool rb_judge_against(const rb_result *result, const rb_result *baseline, rb_judgement *judgement,
+                      rb_error *error);
+
+#endif

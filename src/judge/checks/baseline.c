@@ -1,0 +1,308 @@
+/* Holds each port to its own levels in an earlier run, for --baseline and for compare. */
+#include "../check.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A bin for each port's sending, and the next for its receiving. Lower is better in all. */
+static float by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    bool rate = matrix->step->kind == RB_BANDWIDTH;
+    if (rb_edge_span(matrix->context, edge) >= RB_UNKNOWN_PATH || !matrix->context->crosses_hosts) {
+        bins[0] = 2 * rb_port_index(matrix->context, edge->from);
+        bins[1] = 2 * rb_port_index(matrix->context, edge->to) + rate;
+    }
+    return rate ? -edge->value : edge->value;
+}
+
+static float level_of(const rb_bins *bins, size_t bin, bool median)
+{
+    size_t size = rb_bin_size(bins, bin);
+    size_t rank =
+        median ? (size - 1) / 2 : RB_MIN(RB_BASELINE_BEST - 1, (size - 1) / RB_BASELINE_BEST);
+    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, rank)) : 0;
+}
+
+/* The same for the same pairs of ports, whatever their ranks and their hosts' domains. */
+static uint64_t checksum_pairs(const rb_matrix *matrix)
+{
+    const rb_cluster *cluster = matrix->context->cluster;
+    uint64_t *names = rb_alloc(cluster->port_count, sizeof *names), sum = 0;
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
+        const char *host = cluster->hosts[port->host].name;
+        rb_label name = {""};
+        for (size_t i = 0; i < strcspn(host, "."); i++)
+            name.text[i] = (char)tolower((unsigned char)host[i]);
+        names[port - cluster->ports] =
+            rb_hash(rb_hash(port->info.number, port->info.device), name.text);
+    }
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +
+                                     names[cluster->workers[edge->to].port]});
+    free(names);
+    return sum;
+}
+
+/* A retest may give a port a new and faster partner, which the other run never had. */
+static void keep_swept_pairs(rb_matrix *matrix)
+{
+    const rb_step *step = matrix->step;
+    bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
+    for (size_t i = 0; i < step->cell_count; i++)
+        swept[matrix->edge_of[i]] |=
+            matrix->context->result->rounds[step->cells[i].round].phase == RB_SWEEP;
+    matrix->end = matrix->edges;
+    for (uint32_t i = 0; i < matrix->edge_count; i++)
+        if (swept[i])
+            *matrix->end++ = matrix->edges[i];
+    free(swept);
+}
+
+/* Leaves the matrix open, for its margin. */
+static rb_step_levels find_levels(rb_matrix *matrix, const rb_context *context, uint32_t index)
+{
+    static const rb_check latency = {.code = &rb_latency_check, .quantity = RB_OF_TIME};
+    static const rb_check bandwidth = {.code = &rb_bandwidth_check, .quantity = RB_OF_RATE};
+    const rb_step *step = &context->result->steps[index];
+    size_t ports = context->cluster->port_count;
+    rb_matrix_open(matrix, context, index);
+    rb_matrix_read(matrix, step->kind == RB_LATENCY ? &latency : &bandwidth);
+    keep_swept_pairs(matrix);
+    rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
+    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports),
+                             .pairs = checksum_pairs(matrix)};
+    RB_SET(levels.method, "%s", rb_step_method(context->result, step));
+    /* The best of contending flows took from the others, so there the median is the level. */
+    bool together = rb_step_runs_together(context->result, step);
+    for (size_t i = 0; i < ports; i++)
+        levels.ports[i] =
+            (rb_levels){level_of(&bins, 2 * i, together), level_of(&bins, 2 * i + 1, together),
+                        rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true)};
+    rb_bins_free(&bins);
+    return levels;
+}
+
+char *rb_baseline_text(const rb_result *result)
+{
+    rb_result bare = *result; /* its own inputs do not matter here, and so cannot be malformed */
+    memset(bare.inputs, 0, sizeof bare.inputs);
+    rb_context context;
+    rb_error error;
+    rb_text text = {0};
+    rb_baseline_write(&text, result, NULL, NULL);
+    if (!rb_context_open(&context, &bare, &error))
+        return rb_text_take(&text);
+    for (uint32_t step = 0; step < result->step_count; step++) {
+        if (!rb_has_levels(&result->steps[step]))
+            continue;
+        rb_matrix matrix;
+        rb_step_levels levels = find_levels(&matrix, &context, step);
+        rb_baseline_write(&text, result, matrix.step, &levels);
+        free(levels.ports);
+        rb_matrix_close(&matrix);
+    }
+    rb_context_close(&context);
+    return rb_text_take(&text);
+}
+
+static bool has_figures(const rb_step_levels *step, uint32_t port)
+{
+    return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
+}
+
+static bool has_other_method(const rb_context *context, uint32_t step)
+{
+    const char *was = context->baseline.steps[step].method,
+               *is = rb_step_method(context->result, &context->result->steps[step]);
+    return *was && *is && strcmp(was, is) != 0;
+}
+
+/* How far chance moves one port's level. A sparse pattern gives a level from very few readings. */
+static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
+                         const rb_step_levels *now)
+{
+    uint32_t ports = matrix->context->cluster->driven_count;
+    float *changes = rb_alloc(ports, sizeof *changes);
+    size_t count = 0;
+    for (uint32_t i = 0; i < ports; i++)
+        if (old->ports[i].sends > 0 && now->ports[i].sends > 0)
+            changes[count++] = now->ports[i].sends / old->ports[i].sends;
+    float usual = rb_lower_quantile(changes, count, 0.5);
+    for (size_t i = 0; i < count; i++)
+        changes[i] = matrix->step->kind == RB_BANDWIDTH ? usual - changes[i] : changes[i] - usual;
+    double sigma = rb_spread_of_better(changes, count);
+    free(changes);
+    return fmin(RB_BASELINE_SIGMAS * sigma, RB_WIDEST_BASELINE_NOISE);
+}
+
+typedef struct {
+    double margin, floor_us;
+} tolerance;
+
+/* If the level has fallen behind, leaves its figures in `example`. */
+static bool is_behind(const rb_matrix *matrix, tolerance allowed, float old, float now,
+                      rb_edge *example)
+{
+    double limit = matrix->step->kind == RB_BANDWIDTH
+                       ? old * (1 - allowed.margin)
+                       : old + fmax(allowed.floor_us, allowed.margin * old);
+    bool behind = old > 0 && now > 0 && rb_is_worse(matrix->check, now, limit);
+    if (behind)
+        *example = (rb_edge){.value = now, .expected = old, .limit = (float)limit};
+    return behind;
+}
+
+static rb_direction ways_behind(const rb_matrix *matrix, tolerance allowed, const rb_levels *was,
+                                const rb_levels *is, rb_edge *example)
+{
+    bool sends = is_behind(matrix, allowed, was->sends, is->sends, example);
+    bool receives = is_behind(matrix, allowed, was->receives, is->receives, example);
+    return (sends ? RB_OUTBOUND : 0) | (receives ? RB_INBOUND : 0);
+}
+
+/* Whether the port's switch, or the run's only pair, has failed already. */
+static bool is_explained(const rb_judging *work, uint32_t port)
+{
+    RB_EACH (const rb_cause, cause, work->causes.items, work->causes.count) {
+        bool in_pair =
+            cause->at.place == RB_AT_PAIR && (cause->at.a == port || cause->at.b == port);
+        if (cause->fails && (in_pair ? work->context->cluster->driven_count == 2
+                                     : cause->at.place == RB_AT_SWITCH &&
+                                           work->context->group[port] == cause->at.a))
+            return true;
+    }
+    return false;
+}
+
+/* Where every port of a switch kept its best latency and lost its median, the uplinks are slower.
+ */
+static void accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
+{
+    const rb_context *context = work->context;
+    for (uint32_t cut = 0; cut < context->cut_count; cut++)
+        for (uint32_t group = 0; context->cuts[cut].size == 1 && group < context->group_count;
+             group++)
+            if (context->cuts[cut].inside[group] && groups[group].bad > 1 &&
+                groups[group].bad == groups[group].total)
+                rb_causes_add(&work->causes, (rb_suspect){RB_AT_CUT, .a = cut}, check,
+                              groups[group], true);
+}
+
+static void count_port(rb_symptom *sum, uint32_t step, bool behind, rb_edge example)
+{
+    sum->step = step;
+    sum->total++;
+    if (behind && !sum->bad++)
+        sum->example = example;
+}
+
+void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step)
+{
+    const rb_context *context = work->context;
+    const rb_step_levels *old = &context->baseline.steps[step];
+    if (!old->ports || has_other_method(context, step))
+        return;
+    rb_matrix matrix;
+    rb_step_levels now = find_levels(&matrix, context, step);
+    bool same_pairs = old->pairs == now.pairs,
+         together = rb_step_runs_together(context->result, matrix.step);
+    tolerance usual = {rb_matrix_margin(&matrix),
+                       same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US},
+              alone = usual;
+    alone.margin = fmax(usual.margin, find_noise(&matrix, old, &now));
+    rb_causes ports = {0};
+    rb_symptom all = {0}, *groups = rb_alloc(context->group_count + 1, sizeof *groups);
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
+        if (!has_figures(old, i))
+            continue;
+        const rb_levels *was = &old->ports[i], *is = &now.ports[i];
+        rb_edge example = {0};
+        bool median = is_behind(&matrix, usual, was->median, is->median, &example);
+        rb_direction way = ways_behind(&matrix, usual, was, is, &example);
+        bool behind = (way || median) && !is_explained(work, i);
+        example.from = example.to = context->cluster->ports[i].worker;
+        count_port(&all, step, behind, example);
+        count_port(&groups[context->group[i]], step, behind && !way, example);
+        /* Chance seldom moves most ports, but often one of many. */
+        way = ways_behind(&matrix, alone, was, is, &example);
+        /* Among contending flows, one port's share is the luck of the routes. */
+        if (behind && way && !together)
+            rb_causes_add(&ports,
+                          (rb_suspect){RB_AT_PORT, i, 0,
+                                       matrix.step->kind == RB_LATENCY ? RB_NO_DIRECTION : way},
+                          check, (rb_symptom){.step = step, .bad = 1, .example = example}, true);
+    }
+    if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total) {
+        rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
+    } else {
+        RB_EACH (const rb_cause, port, ports.items, ports.count)
+            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
+        if (same_pairs && !together)
+            accuse_uplinks(work, check, groups);
+    }
+    free(groups);
+    free(ports.items);
+    free(now.ports);
+    rb_matrix_close(&matrix);
+}
+
+static void say_what_was_compared(const rb_context *context, rb_judgement *judgement)
+{
+    const rb_result *result = context->result;
+    const rb_baseline *baseline = &context->baseline;
+    const char *origin = result->inputs[RB_BASELINE_INPUT].origin;
+    uint32_t *missing = NULL, count = 0;
+    for (uint32_t port = 0; port < context->cluster->driven_count; port++) {
+        uint32_t step = 0;
+        while (step < result->step_count && !has_figures(&baseline->steps[step], port))
+            step++;
+        if (step == result->step_count)
+            *RB_APPEND(missing, count) = port;
+    }
+    bool any = count < context->cluster->driven_count;
+    if (any) {
+        rb_add_sentence(&judgement->limits,
+                        "Each port is held to its own figures in %s, by the same margins.", origin);
+        rb_add_port_list(&judgement->remarks, context->cluster, "The baseline has no figures for",
+                         missing, count);
+    } else {
+        rb_add_sentence(&judgement->gaps,
+                        "The baseline %s has no test, size and port in common with this run.",
+                        origin);
+    }
+    if (any && *baseline->absent.text)
+        rb_add_sentence(&judgement->remarks,
+                        "This run lacks ports of the baseline, such as port %s.",
+                        baseline->absent.text);
+    for (uint32_t i = 0; any && i < result->step_count; i++) {
+        const rb_step *step = &result->steps[i];
+        if (!baseline->steps[i].ports && rb_has_levels(step) &&
+            !rb_step_runs_together(result, step))
+            rb_add_sentence(&judgement->gaps, "The baseline has no %s to compare with.",
+                            rb_step_title(step).text);
+        else if (has_other_method(context, i))
+            rb_add_sentence(&judgement->gaps, "The baseline measured %s by another method.",
+                            rb_step_title(step).text);
+    }
+    free(missing);
+}
+
+static void accuse(rb_judging *work, const rb_check *check)
+{
+    for (uint32_t step = 0; step < work->context->baseline.step_count; step++)
+        rb_accuse_regressions(work, check, step);
+    if (work->context->baseline.step_count)
+        say_what_was_compared(work->context, work->judgement);
+}
+
+static void quote(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence)
+{
+    evidence->step = symptom->step;
+    evidence->unit = context->result->steps[symptom->step].kind == RB_LATENCY ? "us" : "Gb/s";
+    evidence->measured = symptom->example.value;
+    evidence->expected = symptom->example.expected;
+    evidence->limit = symptom->example.limit;
+}
+
+const rb_check_code rb_baseline_check = {.accuse = accuse, .quote = quote};

@@ -1,0 +1,72 @@
+/* Ports that are down or flapped, and pairs that failed outright. */
+#include "../check.h"
+
+static void accuse_down(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    for (uint32_t port = 0; port < cluster->port_count; port++)
+        if (!cluster->ports[port].info.active)
+            rb_causes_add(&work->causes, (rb_suspect){RB_AT_PORT, .a = port}, check,
+                          (rb_symptom){.text = cluster->ports[port].info.state}, true)
+                ->settled = true;
+}
+
+static void accuse_flaps(rb_judging *work, const rb_check *check)
+{
+    const rb_result *result = work->context->result;
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
+        if (note->kind != RB_NOTE_FLAP || note->endpoint == RB_NONE)
+            continue;
+        rb_suspect at = {RB_AT_PORT, .a = rb_endpoint_port(&result->cluster, note->endpoint)};
+        rb_cause *cause =
+            rb_causes_add(&work->causes, at, check,
+                          (rb_symptom){.text = note->text, .time_ms = note->time_ms}, true);
+        cause->symptoms[check->id].bad++;
+        cause->settled = true;
+    }
+}
+
+const rb_check_code rb_down_check = {.accuse = accuse_down};
+const rb_check_code rb_flap_check = {.accuse = accuse_flaps};
+
+/* A status as a reading. A pair that was not tried says less than one that failed. */
+enum {
+    WORKED,
+    NOT_TRIED,
+    FAILED
+};
+
+static double any_failure(const rb_matrix *matrix)
+{
+    (void)matrix;
+    return (WORKED + NOT_TRIED) / 2.0;
+}
+
+static float read_corruption(const rb_matrix *matrix, const rb_cell *cell)
+{
+    (void)matrix;
+    return cell->status == RB_OK ? WORKED : cell->status == RB_CORRUPT ? 1.0F : NAN;
+}
+
+static float read_contact(const rb_matrix *matrix, const rb_cell *cell)
+{
+    if (cell->status == RB_PORT_DEAD)
+        return matrix->check->sticky ? NAN : NOT_TRIED;
+    return cell->status == RB_OK || cell->status == RB_CORRUPT ? WORKED : FAILED;
+}
+
+static void quote_failure(const rb_context *context, const rb_symptom *symptom,
+                          rb_evidence *evidence)
+{
+    const rb_result *result = context->result;
+    const rb_cell *cell = &result->steps[symptom->step].cells[evidence->cell];
+    evidence->time_ms = result->rounds[cell->round].time_ms;
+    evidence->found =
+        cell->detail == RB_NONE ? rb_status_names[cell->status] : result->details[cell->detail];
+    if (cell->status != RB_CORRUPT)
+        evidence->figure = rb_status_is_silence(cell->status) ? "no contact" : "transfers fail";
+}
+
+const rb_check_code rb_corruption_check = {read_corruption, any_failure, .quote = quote_failure};
+const rb_check_code rb_connection_check = {read_contact, any_failure, .quote = quote_failure};
+const rb_check_code rb_outage_check = {read_contact, any_failure, .quote = quote_failure};

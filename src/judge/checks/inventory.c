@@ -1,0 +1,227 @@
+/* Ports that differ from their like, or from what they could be. This needs no traffic. */
+#include "../check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One property of one port. */
+typedef struct {
+    uint32_t port;
+    char among[80]; /* ports are compared where this is equal; by default their adapter's model */
+    char text[96];  /* "": unknown */
+    double amount;  /* more is better */
+} property;
+
+typedef void property_reader(const rb_port_info *port, const rb_adapter_info *adapter,
+                             property *out);
+
+static int by_value(const void *left, const void *right)
+{
+    const property *a = left, *b = right;
+    int order = strcmp(a->among, b->among);
+    order = order ? order : strcmp(a->text, b->text);
+    return order ? order : (a->port > b->port) - (a->port < b->port);
+}
+
+/* A port that has failed already gets a failure's evidence as a likely reason. */
+static void report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
+                         size_t count)
+{
+    rb_finding *all =
+        count > RB_MOST_SINGLE_PORTS && !fails
+            ? rb_add_finding(work, (rb_suspect){.place = RB_AT_PORTS}, false, evidence)
+            : NULL;
+    RB_EACH (const uint32_t, port, ports, count) {
+        rb_finding *known = fails ? rb_failure_of(work->judgement, *port) : NULL;
+        if (all)
+            *RB_APPEND(all->ports, all->port_count) = *port;
+        else if (known)
+            rb_add_evidence(known, evidence);
+        else
+            rb_add_finding(work, (rb_suspect){RB_AT_PORT, .a = *port}, fails, evidence);
+    }
+}
+
+static size_t run_length(const property *items, size_t count, bool same_text)
+{
+    size_t length = 1;
+    while (length < count && !strcmp(items[length].among, items->among) &&
+           (!same_text || !strcmp(items[length].text, items->text)))
+        length++;
+    return length;
+}
+
+/* The commonest value; but where less can fail, the best that enough ports have. */
+static const property *find_usual(const rb_check *check, const property *items, size_t count)
+{
+    const property *commonest = items, *best = NULL;
+    size_t most = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = run_length(items + i, count - i, true);
+        if (length > most || (length == most && items[i].amount > commonest->amount)) {
+            most = length;
+            commonest = &items[i];
+        }
+        if (check->severity == RB_FAILS && (double)length >= RB_USUAL_LINK_SHARE * (double)count &&
+            (!best || items[i].amount > best->amount))
+            best = &items[i];
+    }
+    return best ? best : commonest;
+}
+
+/* Ports that differ by whole rails were built that way. */
+static bool share_a_rail(const rb_port *ports, const property *odd, size_t odd_count,
+                         const property *usual, size_t usual_count)
+{
+    for (size_t i = 0; i < odd_count; i++)
+        for (size_t j = 0; j < usual_count; j++)
+            if (ports[odd[i].port].rail == ports[usual[j].port].rail)
+                return true;
+    return false;
+}
+
+static bool lowers_rate(const rb_cluster *cluster, uint32_t odd, uint32_t usual)
+{
+    uint32_t mtu = cluster->ports[usual].info.mtu;
+    return rb_expected_gbit_s(cluster, &cluster->ports[odd], mtu, false) <
+           RB_SLOWER_PORT_SHARE * rb_expected_gbit_s(cluster, &cluster->ports[usual], mtu, false);
+}
+
+static void compare_like_ports(rb_judging *work, const rb_check *check, const property *items,
+                               size_t count)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    const property *usual = find_usual(check, items, count);
+    size_t most = run_length(usual, count - (size_t)(usual - items), true);
+    uint32_t *ports = rb_alloc(count, sizeof *ports);
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.usual = usual->text;
+    evidence.count = (uint32_t)most;
+    evidence.total = (uint32_t)count;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = run_length(items + i, count - i, true);
+        if (&items[i] == usual)
+            continue;
+        for (size_t j = 0; j < length; j++)
+            ports[j] = items[i + j].port;
+        bool fails = check->severity == RB_FAILS && items[i].amount < usual->amount &&
+                     lowers_rate(cluster, ports[0], usual->port) &&
+                     ((length == 1 && most > 1) ||
+                      share_a_rail(cluster->ports, items + i, length, usual, most));
+        evidence.found = items[i].text;
+        report_ports(work, fails, evidence, ports, length);
+    }
+    free(ports);
+}
+
+static void compare_property(rb_judging *work, const rb_check *check, property_reader *read)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    property *items = rb_alloc(cluster->port_count, sizeof *items);
+    size_t count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
+        items[count] = (property){.port = i};
+        RB_SET(items[count].among, "%d %x %x %s", port->info.fabric, adapter->vendor_id,
+               adapter->part_id, adapter->board);
+        read(&port->info, adapter, &items[count]);
+        count += items[count].text[0] != '\0';
+    }
+    qsort(items, count, sizeof *items, by_value);
+    for (size_t i = 0, length; i < count; i += length) {
+        length = run_length(items + i, count - i, false);
+        compare_like_ports(work, check, items + i, length);
+    }
+    free(items);
+}
+
+/* Defines rb_NAME_check, which compares what read_NAME() gives among like ports. */
+#define COMPARED(name)                                                  \
+    static void compare_##name(rb_judging *work, const rb_check *check) \
+    {                                                                   \
+        compare_property(work, check, read_##name);                     \
+    }                                                                   \
+    const rb_check_code rb_##name##_check = {.find = compare_##name}
+
+static void read_link(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
+{
+    (void)adapter;
+    out->amount = port->link_gbit_s;
+    if (port->active && !port->software && port->link_gbit_s > 0)
+        RB_SET(out->text, "%ux %s (%.4g Gb/s)", port->lanes, port->speed, port->link_gbit_s);
+}
+COMPARED(link);
+
+static void read_pcie(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
+{
+    (void)port;
+    out->amount = rb_pcie_gbit_s(adapter);
+    if (!isnan(out->amount))
+        RB_SET(out->text, "%g GT/s x%u", adapter->pcie_gt_s, adapter->pcie_lanes);
+}
+COMPARED(pcie);
+
+static void read_mtu(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
+{
+    (void)adapter;
+    RB_SET(out->among, "%d", port->fabric);
+    out->amount = port->mtu;
+    if (port->active && port->mtu)
+        RB_SET(out->text, "%u", port->mtu);
+}
+COMPARED(mtu);
+
+static void read_firmware(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
+{
+    (void)port;
+    RB_SET(out->text, "%s", adapter->firmware);
+}
+COMPARED(firmware);
+
+static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32_t port)
+{
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        for (uint32_t i = 0; !strcmp(finding->check->kind, kind) && i < finding->port_count; i++)
+            if (finding->ports[i] == port)
+                return true;
+    return false;
+}
+
+static void warn_where(rb_judging *work, const rb_check *check,
+                       bool (*test)(const rb_cluster *, const rb_port *))
+{
+    const rb_cluster *cluster = work->context->cluster;
+    uint32_t *ports = NULL, count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (test(cluster, &cluster->ports[i]) && !is_named_for(work->judgement, check->kind, i))
+            *RB_APPEND(ports, count) = i;
+    report_ports(work, false, rb_evidence_of(check), ports, count);
+    free(ports);
+}
+
+static bool is_undertrained(const rb_cluster *cluster, const rb_port *port)
+{
+    const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
+    return !isnan(rb_pcie_gbit_s(adapter)) && (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
+                                               adapter->pcie_lanes < adapter->pcie_max_lanes);
+}
+
+static void find_undertrained(rb_judging *work, const rb_check *check)
+{
+    warn_where(work, check, is_undertrained);
+}
+
+static bool is_remote(const rb_cluster *cluster, const rb_port *port)
+{
+    return port->worker != RB_NONE &&
+           cluster->workers[port->worker].placement.locality == RB_REMOTE;
+}
+
+static void find_remote(rb_judging *work, const rb_check *check)
+{
+    warn_where(work, check, is_remote);
+}
+
+const rb_check_code rb_pcie_training_check = {.find = find_undertrained};
+const rb_check_code rb_placement_check = {.find = find_remote};

@@ -1,0 +1,175 @@
+/* Compares two runs: each is judged against the other, and their findings are matched. */
+#include "check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* By port of the new run: its index in the old one, or a number past all of those. */
+static uint32_t *match_ports(rb_comparison *runs)
+{
+    const rb_cluster *before = &runs->before.result->cluster, *after = &runs->after.result->cluster;
+    rb_port_names names = rb_port_names_open(before);
+    uint32_t *old_port = rb_alloc(after->port_count, sizeof *old_port);
+    bool *driven_again = rb_alloc(before->port_count, sizeof *driven_again);
+    for (uint32_t i = 0; i < after->port_count; i++) {
+        const rb_port *port = &after->ports[i];
+        uint32_t found = rb_port_names_find(&names, after->hosts[port->host].name,
+                                            port->info.device, port->info.number);
+        old_port[i] = found == RB_NONE ? before->port_count + i : found;
+        if (i < after->driven_count && found != RB_NONE)
+            driven_again[found] = true;
+        if (i < after->driven_count && (found == RB_NONE || found >= before->driven_count))
+            *RB_APPEND(runs->after.lone_ports, runs->after.lone_count) = i;
+    }
+    for (uint32_t i = 0; i < before->driven_count; i++)
+        if (!driven_again[i])
+            *RB_APPEND(runs->before.lone_ports, runs->before.lone_count) = i;
+    free(driven_again);
+    rb_port_names_close(&names);
+    return old_port;
+}
+
+/* The pairs of ports that a step learnt something of, in order. `old_port` may be NULL. */
+static uint64_t *list_pairs(const rb_result *result, const rb_step *step, const uint32_t *old_port,
+                            size_t *count)
+{
+    uint64_t *pairs = rb_alloc(step->cell_count, sizeof *pairs);
+    *count = 0;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        uint64_t a = result->cluster.workers[cell->src].port,
+                 b = result->cluster.workers[cell->dst].port;
+        a = old_port ? old_port[a] : a;
+        b = old_port ? old_port[b] : b;
+        if (cell->status == RB_OK || rb_status_is_fault(cell->status))
+            pairs[(*count)++] = step->kind == RB_BANDWIDTH || a < b ? a << 32 | b : b << 32 | a;
+    }
+    qsort(pairs, *count, sizeof *pairs, rb_by_value);
+    return pairs;
+}
+
+static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
+                                const uint32_t *old_port)
+{
+    const rb_result *before = runs->before.result, *after = runs->after.result;
+    rb_step_match match = {.state = RB_LACKING};
+    while (match.new_step < after->step_count &&
+           (!rb_same_series(step, &after->steps[match.new_step]) ||
+            step->size != after->steps[match.new_step].size))
+        match.new_step++;
+    if (match.new_step == after->step_count)
+        return match;
+    const rb_step *again = &after->steps[match.new_step];
+    const char *was = rb_step_method(before, step), *is = rb_step_method(after, again);
+    if (strcmp(rb_step_key(before, step).text, rb_step_key(after, again).text) != 0)
+        return (rb_step_match){.state = RB_OTHER_PATTERN};
+    if (*was && *is && strcmp(was, is) != 0)
+        return (rb_step_match){.state = RB_OTHER_METHOD};
+    match.state = RB_COMPARED;
+    size_t old_count, new_count;
+    uint64_t *old = list_pairs(before, step, NULL, &old_count),
+             *new = list_pairs(after, again, old_port, &new_count);
+    for (size_t i = 0; i < old_count; i++)
+        if (!i || old[i] != old[i - 1])
+            ++*(bsearch(&old[i], new, new_count, sizeof *new, rb_by_value) ? &match.shared
+                                                                           : &match.missing);
+    free(old);
+    free(new);
+    return match;
+}
+
+/* Equal for findings of one kind about the same thing, whatever the order of the ranks. */
+static uint64_t identity(const rb_finding *finding, const uint32_t *old_port)
+{
+    uint64_t sum = rb_hash(finding->scope, finding->check->kind);
+    bool by_switch = finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK;
+    for (uint32_t i = 0; by_switch && i < finding->switch_count; i++)
+        sum += rb_hash(0, finding->switches[i]);
+    for (uint32_t i = 0; finding->scope <= RB_SCOPE_PAIR && i < finding->port_count; i++)
+        sum += rb_hash(old_port ? old_port[finding->ports[i]] : finding->ports[i], "port");
+    return sum;
+}
+
+static bool is_no_worse(const rb_finding *finding, const rb_finding *than)
+{
+    bool directed = finding->scope <= RB_SCOPE_HOST && than->at.direction;
+    return (than->fails || !finding->fails) &&
+           !(directed && finding->at.direction & ~than->at.direction);
+}
+
+static void match_findings(rb_comparison *runs, const uint32_t *old_port)
+{
+    const rb_judgement *before = &runs->before.judgement, *after = &runs->after.judgement;
+    uint64_t *identities = rb_alloc(before->finding_count, sizeof *identities);
+    rb_fate *old = runs->before.fates = rb_alloc(before->finding_count, sizeof *old);
+    runs->after.fates = rb_alloc(after->finding_count, sizeof *runs->after.fates);
+    for (size_t i = 0; i < before->finding_count; i++) {
+        identities[i] = identity(&before->findings[i], NULL);
+        old[i] = runs->doubtful ? RB_UNSEEN : RB_GONE;
+    }
+    for (size_t i = 0; i < after->finding_count; i++) {
+        uint64_t wanted = identity(&after->findings[i], old_port);
+        size_t match = 0;
+        while (match < before->finding_count &&
+               (old[match] == RB_STILL || identities[match] != wanted))
+            match++;
+        bool matched = match < before->finding_count;
+        if (matched)
+            old[match] = RB_STILL;
+        runs->after.fates[i] = matched && is_no_worse(&after->findings[i], &before->findings[match])
+                                   ? RB_STILL
+                                   : RB_NEW;
+        runs->regressions += runs->after.fates[i] == RB_NEW && after->findings[i].fails;
+    }
+    for (size_t i = 0; i < before->finding_count; i++)
+        runs->improvements += old[i] == RB_GONE && before->findings[i].fails;
+    free(identities);
+}
+
+static bool judge_side(rb_side *side, const rb_result *other, rb_error *error)
+{
+    return rb_judge(side->result, &side->judgement, error) &&
+           rb_judge_against(side->result, other, &side->behind, error);
+}
+
+bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *runs,
+                rb_error *error)
+{
+    *runs = (rb_comparison){.before.result = before, .after.result = after};
+    if (!judge_side(&runs->before, after, error) || !judge_side(&runs->after, before, error)) {
+        rb_comparison_free(runs);
+        return false;
+    }
+    uint32_t *old_port = match_ports(runs);
+    runs->doubtful = runs->before.lone_count || runs->after.judgement.gaps.count;
+    runs->steps = rb_alloc(before->step_count, sizeof *runs->steps);
+    for (uint32_t i = 0; i < before->step_count; i++) {
+        if (before->steps[i].role == RB_LOAD || !before->steps[i].cell_count)
+            continue;
+        runs->steps[i] = match_step(runs, &before->steps[i], old_port);
+        runs->doubtful |= runs->steps[i].state != RB_COMPARED || runs->steps[i].missing;
+        runs->shared += runs->steps[i].shared;
+    }
+    runs->regressions = runs->after.behind.finding_count;
+    runs->improvements = runs->before.behind.finding_count;
+    match_findings(runs, old_port);
+    runs->verdict = runs->regressions                 ? RB_FAIL
+                    : runs->doubtful || !runs->shared ? RB_INCOMPLETE
+                                                      : RB_PASS;
+    free(old_port);
+    return true;
+}
+
+static void free_side(rb_side *side)
+{
+    rb_judgement_free(&side->judgement);
+    rb_judgement_free(&side->behind);
+    free(side->fates);
+    free(side->lone_ports);
+}
+
+void rb_comparison_free(rb_comparison *runs)
+{
+    free_side(&runs->before);
+    free_side(&runs->after);
+    free(runs->steps);
+}

@@ -1,0 +1,135 @@
+/* Gathers what the checks share: the parsed inputs, the switches, and how noisy the run was. */
+#include "context.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_TIERS = 16
+};
+
+static bool read_inputs(rb_context *context, rb_error *error)
+{
+    const rb_input *limits = &context->result->inputs[RB_LIMITS_INPUT];
+    const rb_input *topology = &context->result->inputs[RB_TOPOLOGY_INPUT];
+    if (limits->text && !rb_limits_parse(limits->text, limits->origin, &context->limits, error))
+        return false;
+    if (topology->text &&
+        !rb_topology_parse(topology->text, topology->origin, &context->topology, error))
+        return false;
+    const rb_input *baseline = &context->result->inputs[RB_BASELINE_INPUT];
+    return !baseline->text ||
+           rb_baseline_parse(baseline, context->result, &context->baseline, error);
+}
+
+/* Orders ports by rate, and those without one by MTU. */
+static double speed_of(const rb_cluster *cluster, const rb_port *port)
+{
+    double rate = rb_expected_gbit_s(cluster, port, port->info.mtu, false);
+    return isnan(rate) ? port->info.mtu * 1e-6 : rate;
+}
+
+static void find_tiers(rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    double floor = -1;
+    for (unsigned tier = 0; tier < MAX_TIERS; tier++) {
+        double slowest = INFINITY;
+        for (uint32_t i = 0; i < cluster->port_count; i++) {
+            double own = speed_of(cluster, &cluster->ports[i]);
+            if (own > floor) {
+                slowest = fmin(slowest, own);
+                context->tier[i] = (uint8_t)tier;
+            }
+        }
+        floor = slowest * RB_EQUAL_RATE_FACTOR;
+    }
+}
+
+static bool is_soak(const rb_result *result)
+{
+    for (size_t i = 0; i < result->setting_count; i++)
+        if (!strcmp(result->settings[i].name, "soak") &&
+            strtod(result->settings[i].value, NULL) > 0)
+            return true;
+    return result->round_count && result->rounds[result->round_count - 1].pass;
+}
+
+static bool crosses_hosts(const rb_result *result)
+{
+
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+            if (!rb_on_one_host(&result->cluster, cell->src, cell->dst))
+                return true;
+    return false;
+}
+
+static bool own_ports_are_apart(const rb_result *result)
+{
+    bool any = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+            if (!rb_is_between_own_ports(&result->cluster, cell))
+                continue;
+            if (cell->status == RB_OK || cell->status == RB_CORRUPT)
+                return false;
+            any |= rb_status_is_silence(cell->status);
+        }
+    }
+    return any;
+}
+
+bool rb_context_open(rb_context *context, const rb_result *result, rb_error *error)
+{
+    const rb_cluster *cluster = &result->cluster;
+    *context = (rb_context){result, cluster, .pattern = &rb_patterns[result->pattern]};
+    if (!read_inputs(context, error)) {
+        rb_context_close(context);
+        return false;
+    }
+    context->group = rb_alloc(cluster->port_count, sizeof *context->group);
+    context->switch_port = rb_alloc(cluster->port_count, sizeof *context->switch_port);
+    context->tier = rb_alloc(cluster->port_count, sizeof *context->tier);
+    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        context->software |= rb_port_of(cluster, i)->info.software;
+        context->noisy |= rb_is_noisy(cluster, i);
+    }
+    context->soak = is_soak(result);
+    context->crosses_hosts = crosses_hosts(result);
+    context->own_ports_apart =
+        context->crosses_hosts && !context->pattern->listed && own_ports_are_apart(result);
+    find_tiers(context);
+    rb_groups_from_topology(context);
+    if (!context->group_count)
+        rb_infer_groups(context);
+    return true;
+}
+
+void rb_context_close(rb_context *context)
+{
+    for (uint32_t i = 0; i < context->cut_count; i++) {
+        free(context->cuts[i].inside);
+        free(context->cuts[i].switches);
+    }
+    free(context->cuts);
+    free(context->group);
+    free(context->switch_port);
+    free(context->group_switch);
+    free(context->distance);
+    free(context->tier);
+    rb_baseline_free(&context->baseline);
+    rb_limits_free(&context->limits);
+    rb_topology_free(&context->topology);
+}
+
+rb_label rb_group_name(const rb_context *context, uint32_t group)
+{
+    rb_label name;
+    if (context->inferred)
+        RB_SET(name.text, "group %u", group + 1);
+    else
+        RB_SET(name.text, "%s", context->topology.switches[context->group_switch[group]].name);
+    return name;
+}

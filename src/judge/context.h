@@ -1,0 +1,103 @@
+/* What the checks know about a run apart from the figures that they judge. */
+#ifndef JUDGE_CONTEXT_H
+#define JUDGE_CONTEXT_H
+
+#include "baseline_text.h"
+
+#include <math.h>
+
+enum {
+    RB_MAX_GROUPS = 1024,
+    RB_NO_PATH = UINT8_MAX
+};
+
+/* The groups on one side of some links, which all their traffic to the others must cross. */
+typedef struct {
+    bool *inside; /* by group */
+    uint32_t size;
+    uint32_t *switches; /* at the ends of those links, in the topology */
+    uint32_t switch_count;
+} rb_cut;
+
+typedef struct {
+    const rb_result *result;
+    const rb_cluster *cluster;
+    const rb_pattern_traits *pattern;
+    rb_limits limits;
+    rb_topology topology;
+    rb_baseline baseline;
+
+    /* A group is the ports of one switch. Group `group_count` takes those of no known switch. */
+    uint32_t *group, *switch_port; /* by port */
+    uint32_t group_count;
+    bool inferred;          /* from latencies, rather than read from the topology */
+    uint32_t *group_switch; /* by group: its index in the topology */
+    uint8_t *distance;      /* by group, then by switch of the topology: in links */
+    rb_cut *cuts;
+    uint32_t cut_count;
+
+    uint8_t *tier; /* by port: those of equal rate and MTU share one; lower is slower */
+    bool software;
+    bool noisy; /* software devices, or workers that share cores */
+    bool soak;
+    bool crosses_hosts;
+    bool own_ports_apart; /* no host's Ethernet ports reach each other, as is Linux's default */
+} rb_context;
+
+bool rb_context_open(rb_context *context, const rb_result *result, rb_error *error);
+void rb_context_close(rb_context *context);
+rb_label rb_group_name(const rb_context *context, uint32_t group);
+
+/* topology_groups.c and infer_groups.c. Each sets the groups and the cuts. */
+void rb_groups_from_topology(rb_context *context);
+void rb_infer_groups(rb_context *context);
+
+/* Links between two groups' switches; RB_NO_PATH where the topology does not say. */
+uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b);
+/* Whether a switch of the topology is on a shortest path between two groups. */
+bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index);
+
+static inline uint32_t rb_port_index(const rb_context *context, uint32_t worker)
+{
+    return context->cluster->workers[worker].port;
+}
+
+static inline uint32_t rb_group_of(const rb_context *context, uint32_t worker)
+{
+    return context->group[rb_port_index(context, worker)];
+}
+
+/* Whether a cell is between two Ethernet ports of one host. */
+static inline bool rb_is_between_own_ports(const rb_cluster *cluster, const rb_cell *cell)
+{
+    return rb_on_one_host(cluster, cell->src, cell->dst) &&
+           rb_port_of(cluster, cell->src) != rb_port_of(cluster, cell->dst) &&
+           rb_port_of(cluster, cell->src)->info.fabric != RB_INFINIBAND;
+}
+
+static inline bool rb_is_noisy(const rb_cluster *cluster, uint32_t worker)
+{
+    return rb_port_of(cluster, worker)->info.software ||
+           !cluster->workers[worker].placement.own_core;
+}
+
+static inline bool rb_cell_is_noisy(const rb_context *context, const rb_cell *cell)
+{
+    return context->noisy &&
+           (rb_is_noisy(context->cluster, cell->src) || rb_is_noisy(context->cluster, cell->dst));
+}
+
+/* The latency that pairs are compared by: the minimum where the hosts disturb the median. */
+static inline float rb_compared_latency_us(const rb_context *context, const rb_cell *cell)
+{
+    return rb_cell_is_noisy(context, cell) && !isnan(cell->min_us) ? cell->min_us : cell->median_us;
+}
+
+/* Whether the step's messages are long enough for concurrent flows to slow each other. */
+static inline bool rb_step_collides(const rb_step *step)
+{
+    return step->kind == RB_BANDWIDTH ||
+           (step->kind == RB_LATENCY && step->size > RB_LARGEST_SHORT_MESSAGE);
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* Adds findings, their evidence, and sentences to a judgement, and frees it. */
+#include "check.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+void rb_add_sentence(rb_sentences *list, const char *format, ...)
+{
+    char *sentence;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&sentence, format, arguments) < 0)
+        abort(); /* the heap is exhausted, as in rb_alloc */
+    va_end(arguments);
+    for (size_t i = 0; i < list->count; i++) {
+        if (!strcmp(list->items[i], sentence)) {
+            free(sentence);
+            return;
+        }
+    }
+    *RB_APPEND(list->items, list->count) = sentence;
+}
+
+void rb_add_port_list(rb_sentences *list, const rb_cluster *cluster, const char *lead,
+                      const uint32_t *ports, size_t count)
+{
+    rb_text names = {0};
+    rb_list_ports(&names, cluster, ports, count, false);
+    if (count)
+        rb_add_sentence(list, "%s %s.", lead, names.data);
+    free(names.data);
+}
+
+rb_evidence rb_evidence_of(const rb_check *check)
+{
+    return (rb_evidence){check,           .source = check->source, .unit = check->unit,
+                         .measured = NAN, .expected = NAN,         .limit = NAN,
+                         .step = RB_NONE, .cell = RB_NONE,         .port = RB_NONE};
+}
+
+void rb_add_evidence(rb_finding *finding, rb_evidence evidence)
+{
+    evidence.found = evidence.found ? rb_strdup(evidence.found) : NULL;
+    evidence.usual = evidence.usual ? rb_strdup(evidence.usual) : NULL;
+    *RB_APPEND(finding->evidence, finding->evidence_count) = evidence;
+}
+
+/* A container may drive a port that belongs to another of its machine. */
+static void blame_host(const rb_cluster *cluster, uint32_t host, rb_finding *finding)
+{
+    bool *driven = rb_alloc(cluster->port_count, sizeof *driven);
+    RB_EACH (const rb_worker, worker, cluster->workers, cluster->worker_count)
+        driven[worker->port] |= worker->host == host;
+    for (uint32_t port = 0; port < cluster->port_count; port++)
+        if (driven[port] || cluster->ports[port].host == host)
+            *RB_APPEND(finding->ports, finding->port_count) = port;
+    free(driven);
+}
+
+rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence)
+{
+    static const rb_scope scopes[] = {
+        [RB_AT_PAIR] = RB_SCOPE_PAIR,    [RB_AT_PORT] = RB_SCOPE_PORT,
+        [RB_AT_HOST] = RB_SCOPE_HOST,    [RB_AT_BLOCK] = RB_SCOPE_LINK,
+        [RB_AT_CUT] = RB_SCOPE_LINK,     [RB_AT_SWITCH] = RB_SCOPE_SWITCH,
+        [RB_AT_CORE] = RB_SCOPE_LINK,    [RB_AT_FABRIC] = RB_SCOPE_FABRIC,
+        [RB_AT_PORTS] = RB_SCOPE_FABRIC, [RB_AT_HARDWARE] = RB_SCOPE_HOST,
+        [RB_AT_RUN] = RB_SCOPE_FABRIC};
+    const rb_context *context = work->context;
+    rb_finding *finding = RB_APPEND(work->judgement->findings, work->judgement->finding_count);
+    *finding = (rb_finding){evidence.check, fails, scopes[at.place], .at = at};
+    rb_add_evidence(finding, evidence);
+    if (at.place == RB_AT_PORT || at.place == RB_AT_PAIR)
+        *RB_APPEND(finding->ports, finding->port_count) = at.a;
+    if (at.place == RB_AT_PAIR)
+        *RB_APPEND(finding->ports, finding->port_count) = at.b;
+    if (finding->scope == RB_SCOPE_HOST)
+        blame_host(context->cluster, at.a, finding);
+    for (uint32_t port = 0; at.place == RB_AT_SWITCH && port < context->cluster->port_count; port++)
+        if (context->group[port] == at.a)
+            *RB_APPEND(finding->ports, finding->port_count) = port;
+    return finding;
+}
+
+rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port)
+{
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count)
+        for (uint32_t i = 0;
+             finding->fails && finding->scope <= RB_SCOPE_HOST && i < finding->port_count; i++)
+            if (finding->ports[i] == port)
+                return finding;
+    return NULL;
+}
+
+static void free_strings(char **strings, size_t count)
+{
+    rb_names_free(&(rb_names){strings, count});
+}
+
+void rb_judgement_free(rb_judgement *judgement)
+{
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
+        RB_EACH (rb_evidence, evidence, finding->evidence, finding->evidence_count) {
+            free((char *)evidence->found);
+            free((char *)evidence->usual);
+        }
+        free(finding->evidence);
+        free(finding->ports);
+        free_strings(finding->switches, finding->switch_count);
+    }
+    free_strings(judgement->gaps.items, judgement->gaps.count);
+    free_strings(judgement->limits.items, judgement->limits.count);
+    free_strings(judgement->remarks.items, judgement->remarks.count);
+    free_strings(judgement->group_names, judgement->group_count);
+    free(judgement->findings);
+    free(judgement->summary);
+    free(judgement->group);
+    free(judgement->switch_port);
+    *judgement = (rb_judgement){0};
+}

@@ -1,0 +1,184 @@
+/* Applies one check to a matrix: which reading stands for each pair, and whether it is bad. */
+#include "check.h"
+
+static bool any_fault(const rb_step *step)
+{
+    for (size_t i = 0; i < step->cell_count; i++)
+        if (rb_status_is_fault(step->cells[i].status))
+            return true;
+    return false;
+}
+
+static bool meets_need(const rb_matrix *matrix, rb_need need)
+{
+    const rb_step *step = matrix->step;
+    bool plain = step->role == RB_PLAIN, bandwidth = plain && step->kind == RB_BANDWIDTH;
+    switch (need) {
+    case RB_FAILED_CELL:
+        return any_fault(step);
+    case RB_LATENCY_TEST:
+        return plain && step->kind == RB_LATENCY;
+    case RB_BANDWIDTH_TEST:
+        return bandwidth;
+    case RB_STEADY_STREAM:
+        return bandwidth && matrix->streams && !matrix->context->noisy;
+    case RB_UNRELIABLE_TEST:
+        return plain && step->transport != RB_RC;
+    case RB_CONTENDING_FLOWS:
+        return bandwidth && rb_step_runs_together(matrix->context->result, step);
+    default:
+        return false;
+    }
+}
+
+static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
+{
+    if ((matrix->context->own_ports_apart &&
+         rb_is_between_own_ports(matrix->context->cluster, cell)) ||
+        (cell->status != RB_OK &&
+         (matrix->check->needs != RB_FAILED_CELL || !rb_status_is_fault(cell->status))))
+        return NAN;
+    return matrix->check->code->read(matrix, cell);
+}
+
+/* Of sweeps the worst reading stands; of retests the best, since collisions only make it worse. */
+static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, float value)
+{
+    const rb_check *check = matrix->check;
+    const rb_round *round = &matrix->context->result->rounds[matrix->step->cells[cell].round];
+    bool retest = round->phase == RB_RETEST, alone = round->concurrent_pairs == 1;
+    /* Once one pass of a soak has confirmed a bad pair, no later pass forgives it. */
+    edge->closed |= !retest && edge->repeated && rb_is_worse(check, edge->value, edge->limit);
+    if (edge->closed)
+        return;
+    edge->tries = (uint8_t)(edge->tries + (retest && edge->tries < UINT8_MAX));
+    edge->alone = (uint8_t)(edge->alone + (retest && alone && edge->alone < UINT8_MAX));
+    if (!isfinite(value))
+        return;
+    bool stands = isnan(edge->value) || rb_is_worse(check, value, edge->value);
+    if (retest && !check->sticky) {
+        /* A lost connection counts whenever it happens, so there the latest reading stands. */
+        stands = isnan(edge->value) || check->needs == RB_FAILED_CELL ||
+                 rb_is_worse(check, edge->value, value);
+        edge->repeated |= alone;
+        edge->firm |= alone;
+    } else if (stands) {
+        edge->tries = edge->alone = 0;
+        edge->repeated = false;
+        edge->firm = alone;
+    }
+    if (stands) {
+        edge->value = value;
+        edge->cell = cell;
+    }
+}
+
+static void read_edges(rb_matrix *matrix)
+{
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        *edge = (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit};
+    for (uint32_t i = 0; i < matrix->step->cell_count; i++)
+        take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
+                     read_cell(matrix, &matrix->step->cells[i]));
+}
+
+void rb_matrix_read(rb_matrix *matrix, const rb_check *check)
+{
+    matrix->check = check;
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->expected = edge->limit = NAN;
+    read_edges(matrix);
+}
+
+rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
+{
+    rb_edge edge = matrix->edges[index];
+    if (!edge.repeated || edge.closed)
+        return edge;
+    for (uint32_t i = (uint32_t)matrix->step->cell_count; i-- > edge.cell;) {
+        const rb_cell *cell = &matrix->step->cells[i];
+        const rb_round *round = &matrix->context->result->rounds[cell->round];
+        if (matrix->edge_of[i] != index || round->phase != RB_RETEST ||
+            round->concurrent_pairs != 1)
+            continue;
+        float value = read_cell(matrix, cell);
+        if (rb_is_worse(matrix->check, value, edge.limit)) {
+            edge.cell = i;
+            edge.value = value;
+            break;
+        }
+    }
+    return edge;
+}
+
+static bool is_firm(const rb_matrix *matrix, const rb_edge *edge)
+{
+    const rb_cell *cell = &matrix->step->cells[edge->cell];
+    const rb_check *check = matrix->check;
+    bool disturbed = check->code->disturbed && !matrix->context->software &&
+                     cell->off_cpu_pct > 0 &&
+                     check->code->disturbed(edge, cell, cell->off_cpu_pct / 100.0);
+    if (cell->status == RB_PORT_DEAD || disturbed)
+        return false;
+    return edge->firm || check->sticky || check->needs == RB_FAILED_CELL ||
+           (!rb_is_relative(check) && !rb_step_collides(matrix->step));
+}
+
+static rb_grade grade_of(const rb_check *check, const rb_edge *edge)
+{
+    if (isnan(edge->value) || isnan(edge->limit))
+        return RB_UNGRADED;
+    if (rb_is_worse(check, edge->value, edge->limit))
+        return RB_BAD;
+    double fair = check->quantity == RB_OF_RATE ? 1 + RB_FAIR_SHARE : 1 - RB_FAIR_SHARE;
+    double good = rb_is_relative(check) ? (edge->expected + edge->limit) / 2 : edge->limit * fair;
+    return rb_is_worse(check, edge->value, (float)good) ? RB_FAIR : RB_GOOD;
+}
+
+/* Counts the pairs that a retest cleared, and sees whether the last retest misread a good pair. */
+static void review_retests(rb_matrix *matrix)
+{
+    for (uint32_t i = 0; i < matrix->step->cell_count; i++) {
+        const rb_cell *cell = &matrix->step->cells[i];
+        const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
+        float value = read_cell(matrix, cell);
+        bool misread =
+            edge->tries && edge->grade != RB_BAD && rb_is_worse(matrix->check, value, edge->limit);
+        bool retest = matrix->context->result->rounds[cell->round].phase == RB_RETEST;
+        if (misread && !retest &&
+            (!matrix->recovered++ || rb_is_worse(matrix->check, value, matrix->worst_recovered)))
+            matrix->worst_recovered = value;
+        matrix->unsteady =
+            misread && retest && matrix->context->noisy && rb_is_relative(matrix->check);
+    }
+}
+
+bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
+{
+    if (!meets_need(matrix, check->needs))
+        return false;
+    double limit = check->code->limit ? check->code->limit(matrix) : NAN;
+    if (limit <= 0)
+        return false;
+    matrix->binds = !rb_is_relative(check) && check->severity == RB_FAILS;
+    matrix->bad_count = matrix->recovered = 0;
+    matrix->margin = 0;
+    matrix->unsteady = false;
+    rb_matrix_read(matrix, check);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->limit = (float)limit;
+    if (check->code->expect)
+        check->code->expect(matrix);
+    if (matrix->context->soak) /* again, now that the limits tell which pairs were confirmed */
+        read_edges(matrix);
+    bool retested = false;
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        edge->grade = grade_of(check, edge) & 3U;
+        edge->firm = edge->grade == RB_BAD && is_firm(matrix, edge);
+        matrix->bad_count += edge->grade == RB_BAD;
+        retested |= edge->tries > 0;
+    }
+    if (retested)
+        review_retests(matrix);
+    return true;
+}

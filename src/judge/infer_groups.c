@@ -1,0 +1,265 @@
+/*
+ * Finds the ports that share a switch from the latencies. What an adapter and its cable add is the
+ * same to every partner, so it cancels in the distance between two clusters: their mean latency to
+ * each other less their mean latencies within.
+ */
+#include "context.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    double sum;
+    uint32_t count;
+} mean;
+
+typedef struct {
+    uint32_t ports;
+    float *us;         /* by port and port; NAN if unmeasured */
+    float *best_us;    /* by port */
+    float near_us;     /* the usual port's best latency */
+    uint32_t *cluster; /* by port: dense, or RB_NONE */
+    uint32_t clusters;
+    mean *between; /* by cluster and cluster */
+} clustering;
+
+static void add(mean *to, double value)
+{
+    if (!isnan(value)) {
+        to->sum += value;
+        to->count++;
+    }
+}
+
+static double value_of(mean of)
+{
+    return of.count ? of.sum / of.count : NAN;
+}
+
+static float *row(const clustering *work, uint32_t port)
+{
+    return work->us + (size_t)port * work->ports;
+}
+
+static mean between(const clustering *work, uint32_t a, uint32_t b)
+{
+    return work->between[(size_t)a * work->clusters + b];
+}
+
+static void read_latencies(clustering *work, const rb_context *context, const rb_step *step)
+{
+    const rb_result *result = context->result;
+    for (size_t i = 0; i < (size_t)work->ports * work->ports; i++)
+        work->us[i] = NAN;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        if (cell->status != RB_OK || result->rounds[cell->round].phase != RB_SWEEP ||
+            rb_on_one_host(context->cluster, cell->src, cell->dst))
+            continue;
+        uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
+        row(work, a)[b] = row(work, b)[a] =
+            fminf(row(work, a)[b], rb_compared_latency_us(context, cell));
+    }
+}
+
+/* Gives a cluster to each port but the slow and the unmeasured. */
+static void choose_ports(clustering *work)
+{
+    float *best = work->best_us, *sorted = rb_alloc(work->ports, sizeof *sorted);
+    size_t count = 0;
+    for (uint32_t a = 0; a < work->ports; a++) {
+        best[a] = NAN;
+        for (uint32_t b = 0; b < work->ports; b++)
+            best[a] = fminf(best[a], row(work, a)[b]);
+        if (!isnan(best[a]))
+            sorted[count++] = best[a];
+    }
+    work->near_us = rb_lower_quantile(sorted, count, RB_NEAR_QUANTILE);
+    for (uint32_t a = 0; a < work->ports; a++)
+        work->cluster[a] = best[a] <= RB_SLOW_PORT_FACTOR * work->near_us + RB_SLOW_PORT_US
+                               ? work->clusters++
+                               : RB_NONE;
+    free(sorted);
+}
+
+/* Drops outliers, then subtracts from each latency the mean latencies of its two ports. */
+static void centre(clustering *work)
+{
+    float *level = rb_alloc(2 * (size_t)work->ports, sizeof *level), *sorted = level + work->ports;
+    for (uint32_t a = 0; a < work->ports; a++) {
+        size_t count = 0;
+        for (uint32_t b = 0; b < work->ports; b++)
+            if (work->cluster[b] != RB_NONE && !isnan(row(work, a)[b]))
+                sorted[count++] = row(work, a)[b];
+        float most = rb_lower_quantile(sorted, count, RB_OUTLIER_QUANTILE) + work->near_us;
+        mean all = {0};
+        for (uint32_t b = 0; b < work->ports; b++) {
+            if (work->cluster[b] != RB_NONE && row(work, a)[b] > most)
+                row(work, a)[b] = row(work, b)[a] = NAN;
+            add(&all, work->cluster[b] == RB_NONE ? NAN : row(work, a)[b]);
+        }
+        level[a] = (float)value_of(all);
+    }
+    for (uint32_t a = 0; a < work->ports; a++)
+        for (uint32_t b = 0; b < work->ports; b++)
+            row(work, a)[b] -= level[a] + level[b];
+    free(level);
+}
+
+static uint32_t root_of(uint32_t *parent, uint32_t item)
+{
+    while (parent[item] != item)
+        item = parent[item] = parent[parent[item]];
+    return item;
+}
+
+/* Joins each cluster to the one that it names, if any, and sums the latencies between them anew. */
+static void join(clustering *work, const uint32_t *wanted)
+{
+    uint32_t old = work->clusters, *parent = rb_alloc(2 * (size_t)old, sizeof *parent);
+    uint32_t *number = parent + old; /* from 1 */
+    for (uint32_t i = 0; i < old; i++)
+        parent[i] = i;
+    for (uint32_t i = 0; i < old; i++)
+        if (wanted[i] != RB_NONE)
+            parent[root_of(parent, i)] = root_of(parent, wanted[i]);
+    work->clusters = 0;
+    for (uint32_t a = 0; a < work->ports; a++) {
+        if (work->cluster[a] == RB_NONE)
+            continue;
+        uint32_t root = root_of(parent, work->cluster[a]);
+        if (!number[root])
+            number[root] = ++work->clusters;
+        work->cluster[a] = number[root] - 1;
+    }
+    free(parent);
+    free(work->between);
+    work->between = rb_alloc((size_t)work->clusters * work->clusters, sizeof *work->between);
+    for (uint32_t a = 0; a < work->ports; a++)
+        for (uint32_t b = 0; work->cluster[a] != RB_NONE && b < work->ports; b++)
+            if (work->cluster[b] != RB_NONE)
+                add(&work->between[(size_t)work->cluster[a] * work->clusters + work->cluster[b]],
+                    row(work, a)[b]);
+}
+
+static void join_nearest_ports(clustering *work, uint32_t *wanted)
+{
+    for (uint32_t a = 0; a < work->ports; a++) {
+        if (work->cluster[a] == RB_NONE)
+            continue;
+        float least = INFINITY;
+        wanted[work->cluster[a]] = RB_NONE;
+        for (uint32_t b = 0; b < work->ports; b++) {
+            if (work->cluster[b] != RB_NONE && row(work, a)[b] < least) {
+                least = row(work, a)[b];
+                wanted[work->cluster[a]] = work->cluster[b];
+            }
+        }
+    }
+    join(work, wanted);
+}
+
+/* The greatest distance within a switch, when `count` latencies, each counted twice, give it. */
+static double tolerance(const clustering *work, uint32_t count)
+{
+    return RB_SWITCH_HOP_US + RB_GROUPING_NOISE * work->near_us * sqrt(2.0 / count);
+}
+
+static bool join_close_clusters(clustering *work, uint32_t *wanted)
+{
+    bool any = false;
+    for (uint32_t a = 0; a < work->clusters; a++) {
+        double least = INFINITY;
+        wanted[a] = RB_NONE;
+        for (uint32_t b = 0; b < work->clusters; b++) {
+            mean in_a = between(work, a, a), in_b = between(work, b, b);
+            double distance = value_of(between(work, a, b)) - (value_of(in_a) + value_of(in_b)) / 2;
+            if (a != b && distance < least &&
+                distance < tolerance(work, RB_MIN(in_a.count, in_b.count))) {
+                least = distance;
+                wanted[a] = b;
+                any = true;
+            }
+        }
+    }
+    if (any)
+        join(work, wanted);
+    return any;
+}
+
+/* The cluster that a port is as near to as its members are, or RB_NONE. */
+static uint32_t home_of(const clustering *work, uint32_t port, mean *to)
+{
+    for (uint32_t i = 0; i < work->clusters; i++)
+        to[i] = (mean){0};
+    for (uint32_t b = 0; b < work->ports; b++)
+        if (work->cluster[b] != RB_NONE)
+            add(&to[work->cluster[b]], row(work, port)[b]);
+    uint32_t home = RB_NONE;
+    double least = INFINITY;
+    for (uint32_t i = 0; i < work->clusters; i++) {
+        double distance = value_of(to[i]) - value_of(between(work, i, i));
+        if (distance < least) {
+            least = distance;
+            home = i;
+        }
+    }
+    return least < 2 * RB_SWITCH_HOP_US + RB_GROUPING_NOISE * work->best_us[port] ? home : RB_NONE;
+}
+
+static void set_groups(rb_context *context, const clustering *work)
+{
+    mean *scratch = rb_alloc(work->clusters, sizeof *scratch);
+    uint32_t *number = rb_alloc(work->clusters, sizeof *number); /* from 1 */
+    for (uint32_t i = 0; i < context->cluster->port_count; i++) {
+        uint32_t home = i < work->ports ? home_of(work, i, scratch) : RB_NONE;
+        if (home != RB_NONE && !number[home] && context->group_count < RB_MAX_GROUPS)
+            number[home] = ++context->group_count;
+        context->group[i] = home == RB_NONE ? RB_NONE : number[home] - 1;
+    }
+    for (uint32_t i = 0; i < context->cluster->port_count; i++)
+        context->group[i] = RB_MIN(context->group[i], context->group_count);
+    for (uint32_t group = 0; group < context->group_count; group++) {
+        rb_cut *cut = RB_APPEND(context->cuts, context->cut_count);
+        *cut = (rb_cut){.inside = rb_alloc(context->group_count, sizeof *cut->inside), .size = 1};
+        cut->inside[group] = true;
+    }
+    context->inferred = true;
+    free(scratch);
+    free(number);
+}
+
+static const rb_step *short_latency_step(const rb_result *result)
+{
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        if (step->kind == RB_LATENCY && step->role == RB_PLAIN && !rb_step_collides(step))
+            return step;
+    return NULL;
+}
+
+void rb_infer_groups(rb_context *context)
+{
+    const rb_result *result = context->result;
+    const rb_step *step = short_latency_step(result);
+    if (!step || context->software || !context->pattern->complete ||
+        context->cluster->driven_count < RB_FEWEST_TO_GROUP ||
+        context->cluster->driven_count > RB_MOST_TO_GROUP)
+        return;
+    clustering work = {.ports = context->cluster->driven_count};
+    work.us = rb_alloc((size_t)work.ports * work.ports, sizeof *work.us);
+    work.best_us = rb_alloc(work.ports, sizeof *work.best_us);
+    work.cluster = rb_alloc(work.ports, sizeof *work.cluster);
+    uint32_t *wanted = rb_alloc(work.ports, sizeof *wanted);
+    read_latencies(&work, context, step);
+    choose_ports(&work);
+    centre(&work);
+    join_nearest_ports(&work, wanted);
+    while (join_close_clusters(&work, wanted))
+        continue;
+    set_groups(context, &work);
+    free(wanted);
+
+    free(work.us);
+    free(work.best_us);
+    free(work.cluster);
+    free(work.between);
+}

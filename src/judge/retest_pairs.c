@@ -1,0 +1,117 @@
+/* Which pairs to measure again to test a suspect. */
+#include "suspects.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A pair that read best is likeliest to clear the suspect; one with new ends tells most. */
+static double worth(const rb_matrix *matrix, const rb_edge *edge, const uint8_t *uses)
+{
+    double share = edge->value / edge->limit;
+    if (matrix->check->quantity != RB_OF_RATE)
+        share = 1 / share;
+    if (matrix->check->quantity == RB_OF_CONTACT)
+        share = edge->firm ? 0.5 : 0; /* the pairs that really failed come first */
+    return share - uses[edge->from] - uses[edge->to];
+}
+
+/* Each direction of a suspect, for each switch behind it, is a part that must be measured alone. */
+static size_t part_of(const rb_context *context, const rb_suspect *at, const rb_edge *edge)
+{
+    rb_suspect outbound = {at->place, at->a, at->b, RB_OUTBOUND};
+    bool leaves = rb_suspect_covers(context, &outbound, edge->from, edge->to);
+    size_t group =
+        at->place == RB_AT_CUT ? rb_group_of(context, leaves ? edge->from : edge->to) : 0;
+    return 2 * group + (leaves && at->direction == RB_BOTH_WAYS);
+}
+
+static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
+                       size_t count, rb_doubts *doubts)
+{
+    bool *seen = rb_alloc(2 * (size_t)(matrix->context->group_count + 1), sizeof *seen);
+    for (size_t i = 0; i < count; i++)
+        if (matrix->edges[edges[i]].alone)
+            seen[part_of(matrix->context, at, &matrix->edges[edges[i]])] = true;
+    for (size_t i = 0; i < count; i++) {
+        const rb_edge *edge = &matrix->edges[edges[i]];
+        bool *own = &seen[part_of(matrix->context, at, edge)];
+        if (!*own)
+            *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
+        *own = true;
+    }
+    free(seen);
+}
+
+void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
+                     size_t count, uint32_t wanted, rb_doubts *doubts)
+{
+    const rb_context *context = matrix->context;
+    uint32_t done[2] = {0}, have[2] = {0}; /* beyond the switch, and within it */
+    for (size_t i = 0; i < count; i++) {
+        const rb_edge *edge = &matrix->edges[edges[i]];
+        have[rb_edge_is_near(context, edge)]++;
+        done[rb_edge_is_near(context, edge)] += edge->alone > 0;
+    }
+    uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? 2 : wanted)};
+    quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? RB_FAR_RETESTS : 0));
+    if (done[0] >= quota[0] && done[1] >= quota[1])
+        plan_parts(matrix, at, edges, count, doubts);
+    uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
+    for (int near = 1; near >= 0; near--) {
+        for (; done[near] < quota[near]; done[near]++) {
+            const rb_edge *best = NULL;
+            for (size_t i = 0; i < count; i++) {
+                const rb_edge *edge = &matrix->edges[edges[i]];
+                if (!edge->alone && rb_edge_is_near(context, edge) == near &&
+                    (!best || worth(matrix, edge, uses) > worth(matrix, best, uses)))
+                    best = edge;
+            }
+            if (!best)
+                break;
+            uses[best->from]++;
+            uses[best->to]++;
+            *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){best->from, best->to};
+        }
+    }
+    free(uses);
+}
+
+typedef struct {
+    bool good, met;
+} partner;
+
+void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
+                         bool same_switch, rb_doubts *doubts)
+{
+    const rb_context *context = matrix->context;
+    const rb_cluster *cluster = context->cluster;
+    uint32_t own = sender ? edge->from : edge->to, old = sender ? edge->to : edge->from;
+    uint32_t met = 0, met_near = 0, best = RB_NONE;
+    bool directed = matrix->step->kind == RB_BANDWIDTH;
+    partner *others = rb_alloc(context->cluster->worker_count, sizeof *others);
+    for (rb_edge *other = matrix->edges; other < matrix->end; other++) {
+        others[other->from].good |= other->grade == RB_GOOD;
+        others[other->to].good |= other->grade == RB_GOOD;
+        if ((other->from == own && (sender || !directed)) ||
+            (other->to == own && (!sender || !directed))) {
+            others[other->from + other->to - own].met = true;
+            met++;
+            met_near += rb_edge_is_near(context, other);
+        }
+    }
+    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        const rb_port *port = rb_port_of(cluster, i);
+        /* Only these rails are known to be within reach. */
+        bool reachable = (port->rail == rb_port_of(cluster, own)->rail ||
+                          port->rail == rb_port_of(cluster, old)->rail) &&
+                         port->info.fabric == rb_port_of(cluster, own)->info.fabric;
+        bool near = rb_group_of(context, i) == rb_group_of(context, own);
+        if (reachable && others[i].good && !others[i].met && port->worker == i &&
+            !rb_on_one_host(cluster, i, own) && (near || (!same_switch && best == RB_NONE)))
+            best = i;
+    }
+    free(others);
+    if (best != RB_NONE && (same_switch ? !met_near : met < RB_ENOUGH_PARTNERS))
+        *RB_APPEND(doubts->alone, doubts->alone_count) =
+            sender ? (rb_pair){own, best} : (rb_pair){best, own};
+}

@@ -1,0 +1,314 @@
+/* Counts each suspect's good and bad pairs, and scores how well it explains the bad ones. */
+#include "suspects.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static rb_pair_counts plus(rb_pair_counts a, rb_pair_counts b, int32_t times)
+{
+    return (rb_pair_counts){a.good + times * b.good,     a.fair + times * b.fair,
+                            a.bad + times * b.bad,       a.distinct + times * b.distinct,
+                            a.alone + times * b.alone,   a.proven + times * b.proven,
+                            a.stayed + times * b.stayed, a.recovered + times * b.recovered};
+}
+
+static void add(rb_pair_counts *to, rb_pair_counts more)
+{
+    *to = plus(*to, more, 1);
+}
+
+int32_t rb_pair_total(rb_pair_counts counts)
+{
+    return counts.good + counts.fair + counts.bad;
+}
+
+bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge)
+{
+    if (!edge->firm || !rb_is_relative(matrix->check) || matrix->check->sticky)
+        return edge->firm;
+    if (matrix->context->noisy)
+        return edge->repeated && !matrix->unsteady;
+    /* Among many pairs, chance takes a single reading just past the limit. */
+    return edge->alone > 1 ||
+           fabsf(edge->value - edge->limit) > fabsf(edge->limit - edge->expected) / 2;
+}
+
+bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
+{
+    uint32_t group = rb_group_of(context, edge->from);
+    return group == rb_group_of(context, edge->to) &&
+           (group < context->group_count || !context->group_count);
+}
+
+static rb_pair_counts *block(const rb_scores *scores, uint32_t from, uint32_t to)
+{
+    return &scores->blocks[(size_t)from * (scores->matrix->context->group_count + 1) + to];
+}
+
+static void count_edge(rb_scores *scores, const rb_edge *edge, int32_t times)
+{
+    const rb_context *context = scores->matrix->context;
+    const rb_cluster *cluster = context->cluster;
+    const rb_worker *from = &cluster->workers[edge->from], *to = &cluster->workers[edge->to];
+    bool bad = edge->grade == RB_BAD, one_port = from->port == to->port;
+    /* Traffic within a host may never reach the cable, so it clears nothing. */
+    if (!bad && (one_port || (from->host == to->host && context->crosses_hosts)))
+        return;
+    bool distinct = bad && !one_port && cluster->ports[from->port].worker == edge->from &&
+                    cluster->ports[to->port].worker == edge->to;
+    rb_pair_counts own = {.good = edge->grade == RB_GOOD,
+                          .fair = edge->grade == RB_FAIR,
+                          .bad = bad,
+                          .distinct = distinct,
+                          .alone = bad && (edge->firm || edge->alone),
+                          .proven = distinct && rb_edge_is_proven(scores->matrix, edge),
+                          .stayed = bad && edge->tries,
+                          .recovered = !bad && edge->tries};
+    own = plus((rb_pair_counts){0}, own, times);
+    bool near = rb_edge_is_near(context, edge);
+    rb_side_counts *sender = &scores->ports[from->port], *receiver = &scores->ports[to->port];
+    add(&(near ? sender->near : sender->far)[RB_LEAVING], own);
+    add(&(near ? receiver->near : receiver->far)[RB_ENTERING], own);
+    add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
+}
+
+void rb_scores_open(rb_scores *scores, const rb_matrix *matrix)
+{
+    size_t groups = matrix->context->group_count + 1;
+    *scores = (rb_scores){
+        .matrix = matrix,
+        .directed = matrix->check->directed && matrix->step->kind == RB_BANDWIDTH,
+        .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores->ports),
+        .blocks = rb_alloc(groups * groups, sizeof *scores->blocks),
+    };
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (edge->grade != RB_UNGRADED && !edge->covered)
+            count_edge(scores, edge, 1);
+}
+
+void rb_scores_close(rb_scores *scores)
+{
+    free(scores->ports);
+    free(scores->blocks);
+}
+
+void rb_scores_remove(rb_scores *scores, const rb_edge *edge)
+{
+    count_edge(scores, edge, -1);
+}
+
+static void add_between(rb_side_counts *sides, const rb_scores *scores, uint32_t own,
+                        uint32_t other)
+{
+    add(&sides->far[RB_LEAVING], *block(scores, own, other));
+    add(&sides->far[RB_ENTERING], *block(scores, other, own));
+}
+
+static rb_side_counts counts_of_all(const rb_scores *scores, bool with_near)
+{
+    uint32_t groups = scores->matrix->context->group_count;
+    rb_side_counts sides = {0};
+    for (uint32_t g = 0; g < groups + with_near; g++)
+        for (uint32_t h = 0; h < groups + with_near; h++)
+            if (g != h || with_near)
+                add(g == h ? sides.near : sides.far, *block(scores, g, h));
+    return sides;
+}
+
+static rb_side_counts counts_of(const rb_scores *scores, const rb_suspect *at)
+{
+    const rb_context *context = scores->matrix->context;
+    rb_side_counts sides = {0};
+    switch (at->place) {
+    case RB_AT_PORT:
+        return scores->ports[at->a];
+    case RB_AT_BLOCK:
+        add_between(&sides, scores, at->a, at->b);
+        return sides;
+    case RB_AT_CUT:
+        for (uint32_t g = 0; g < context->group_count; g++)
+            for (uint32_t h = 0; context->cuts[at->a].inside[g] && h < context->group_count; h++)
+                if (!context->cuts[at->a].inside[h])
+                    add_between(&sides, scores, g, h);
+        return sides;
+    case RB_AT_SWITCH:
+        sides.near[RB_LEAVING] = sides.near[RB_ENTERING] = *block(scores, at->a, at->a);
+        for (uint32_t h = 0; h <= context->group_count; h++)
+            if (h != at->a)
+                add_between(&sides, scores, at->a, h);
+        return sides;
+    default:
+        return counts_of_all(scores, at->place == RB_AT_FABRIC);
+    }
+}
+
+/* The suspect with the pairs that pass it in one direction, or in both. */
+static rb_candidate facing(const rb_side_counts *sides, rb_suspect at, rb_direction direction)
+{
+    at.direction = direction;
+    rb_candidate candidate = {.at = at};
+    if (direction != RB_INBOUND) {
+        candidate.near = sides->near[RB_LEAVING];
+        candidate.far = sides->far[RB_LEAVING];
+    }
+    if (direction != RB_OUTBOUND) {
+        if (at.place != RB_AT_SWITCH || direction == RB_INBOUND) /* its own pairs count once */
+            add(&candidate.near, sides->near[RB_ENTERING]);
+        add(&candidate.far, sides->far[RB_ENTERING]);
+    }
+    return candidate;
+}
+
+rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at)
+{
+    rb_side_counts sides = counts_of(scores, &at);
+    return facing(&sides, at, at.direction);
+}
+
+typedef struct search search;
+/* How well a suspect fits, or 0. */
+typedef double scorer(const search *best, const rb_candidate *candidate);
+
+struct search {
+    const rb_scores *scores;
+    scorer *score;
+    rb_pair_counts all;
+    rb_candidate found;
+};
+
+static scorer score_partial;
+
+/* The narrower suspect comes first, and keeps a tie. */
+static bool offer(search *best, rb_candidate candidate)
+{
+    candidate.score = best->score(best, &candidate);
+    if (candidate.score > best->found.score)
+        best->found = candidate;
+    return candidate.score > 0;
+}
+
+/* Trouble that only one of a cut's switches has is that switch's. */
+static bool is_shared(const search *best, const rb_cut *cut)
+{
+    uint32_t groups = best->scores->matrix->context->group_count, troubled = 0;
+    for (uint32_t g = 0; g < groups; g++) {
+        rb_side_counts own = {0};
+        for (uint32_t h = 0; cut->inside[g] && h < groups; h++)
+            if (!cut->inside[h])
+                add_between(&own, best->scores, g, h);
+        rb_pair_counts both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
+        troubled += (best->score == score_partial ? both.proven : both.bad) > 0;
+    }
+    return troubled >= RB_MIN(cut->size, 2);
+}
+
+static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
+{
+    rb_suspect at = {place, a, b, RB_NO_DIRECTION};
+    rb_side_counts sides = counts_of(best->scores, &at);
+    bool island = place == RB_AT_SWITCH && !rb_pair_total(sides.far[RB_LEAVING]) &&
+                  !rb_pair_total(sides.far[RB_ENTERING]);
+    if (!best->scores->directed || place >= RB_AT_CORE || island) {
+        offer(best, facing(&sides, at, RB_NO_DIRECTION));
+        return;
+    }
+    bool in = offer(best, facing(&sides, at, RB_INBOUND));
+    bool out = offer(best, facing(&sides, at, RB_OUTBOUND));
+    bool scattered = best->score == score_partial && place != RB_AT_PORT &&
+                     sides.far[RB_LEAVING].proven > 1 && sides.far[RB_ENTERING].proven > 1;
+    if ((in && out) || scattered)
+        offer(best, facing(&sides, at, RB_BOTH_WAYS));
+}
+
+static rb_candidate find_best(const rb_scores *scores, scorer *score)
+{
+    const rb_context *context = scores->matrix->context;
+    rb_candidate all = rb_candidate_at(scores, (rb_suspect){.place = RB_AT_FABRIC});
+    search best = {scores, score, .all = plus(all.near, all.far, 1)};
+    if (!best.all.bad)
+        return best.found;
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
+        consider(&best, RB_AT_PORT, i, 0);
+    for (uint32_t g = 0; g < context->group_count; g++)
+        for (uint32_t h = g + 1; h < context->group_count; h++)
+            if (block(scores, g, h)->bad || block(scores, h, g)->bad)
+                consider(&best, RB_AT_BLOCK, g, h);
+    for (uint32_t i = 0; i < context->cut_count; i++)
+        if (is_shared(&best, &context->cuts[i]))
+            consider(&best, RB_AT_CUT, i, 0);
+    /* The only switch is the fabric. */
+    for (uint32_t g = 0; context->group_count > 1 && g < context->group_count; g++)
+        consider(&best, RB_AT_SWITCH, g, 0);
+    consider(&best, RB_AT_CORE, 0, 0);
+    consider(&best, RB_AT_FABRIC, 0, 0);
+    return best.found;
+}
+
+static bool all_bad(rb_pair_counts counts)
+{
+    int32_t total = rb_pair_total(counts);
+    return counts.good <= total / RB_BAD_FOR_EACH_GOOD && counts.bad >= RB_ALL_BAD_SHARE * total &&
+           (!counts.recovered || counts.stayed > counts.recovered);
+}
+
+static double score_whole(const search *best, const rb_candidate *candidate)
+{
+    const rb_matrix *matrix = best->scores->matrix;
+    rb_pair_counts both = plus(candidate->near, candidate->far, 1);
+    rb_place place = candidate->at.place;
+    /* It takes two pairs to make a suspect, and a bandwidth pair has an edge each way. */
+    bool twice = matrix->step->kind == RB_BANDWIDTH && candidate->at.direction == RB_NO_DIRECTION;
+    if (both.distinct < 2 + twice || !all_bad(candidate->near) || !all_bad(candidate->far))
+        return 0;
+    if (place == RB_AT_FABRIC && rb_is_relative(matrix->check) &&
+        matrix->check->id != RB_CHECK_TAIL)
+        return 0;
+    if (place == RB_AT_SWITCH && !candidate->near.distinct)
+        return 0;
+    /* Collisions cannot mimic bad pairs within a switch, so those suspects go first. */
+    return both.bad + (candidate->near.distinct ? (double)UINT32_MAX : 0);
+}
+
+rb_candidate rb_best_whole(const rb_scores *scores)
+{
+    return find_best(scores, score_whole);
+}
+
+/* One term of a log likelihood ratio. */
+static double surprise(double found, double expected)
+{
+    return found > 0 ? found * log(found / expected) : 0;
+}
+
+/* A bad cable between switches can slow all of a port's distant pairs, but no near one. */
+static bool cleared_nearby(const rb_candidate *port)
+{
+    double density = (double)port->far.bad / RB_MAX(rb_pair_total(port->far), 1);
+    return !port->near.bad && density * port->near.good >= RB_CLEARING_PAIRS;
+}
+
+static double score_partial(const search *best, const rb_candidate *candidate)
+{
+    rb_place place = candidate->at.place;
+    rb_pair_counts own = candidate->near;
+    if (place != RB_AT_SWITCH)
+        add(&own, candidate->far);
+    int32_t fewest = place == RB_AT_PORT ? RB_FEWEST_ON_A_PORT : RB_FEWEST_ON_LINKS;
+    if (place == RB_AT_SWITCH && 2 * own.bad > rb_pair_total(own))
+        fewest = RB_FEWEST_ON_A_PORT;
+    if (place >= RB_AT_CORE || own.proven < fewest ||
+        (place == RB_AT_PORT && cleared_nearby(candidate)))
+        return 0;
+    double all = best->all.proven, found = fmin(own.proven, all);
+    double expected = all * fmin(0.99, (double)rb_pair_total(own) / rb_pair_total(best->all));
+    double score = surprise(found, expected) + surprise(all - found, all - expected);
+    bool stands_out = score > RB_CLEAR_EXCESS ||
+                      (found >= RB_EXCESS_SHARE * all && found >= RB_EXCESS_FACTOR * expected) ||
+                      found == all;
+    return found > expected && stands_out ? score : 0;
+}
+
+rb_candidate rb_best_partial(const rb_scores *scores)
+{
+    return find_best(scores, score_partial);
+}

@@ -1,0 +1,53 @@
+/* How the unexplained pairs of every suspect are graded, and which suspect fits them best. */
+#ifndef JUDGE_SUSPECTS_H
+#define JUDGE_SUSPECTS_H
+
+#include "cause.h"
+
+typedef struct {
+    int32_t good, fair, bad;
+    int32_t distinct;          /* bad, not counting further workers of a port */
+    int32_t alone;             /* bad, and measured with no other pair running */
+    int32_t proven;            /* bad, and enough to blame by itself */
+    int32_t stayed, recovered; /* retested: bad, and not bad */
+} rb_pair_counts;
+
+enum {
+    RB_LEAVING,
+    RB_ENTERING
+};
+
+/* Pairs within a switch, where no flows collide, and pairs beyond it; each by direction. */
+typedef struct {
+    rb_pair_counts near[2], far[2];
+} rb_side_counts;
+
+typedef struct {
+    const rb_matrix *matrix;
+    bool directed;
+    rb_side_counts *ports;  /* by port */
+    rb_pair_counts *blocks; /* by sending and receiving group */
+} rb_scores;
+
+void rb_scores_open(rb_scores *scores, const rb_matrix *matrix);
+void rb_scores_close(rb_scores *scores);
+/* Takes out a bad edge that has been explained. */
+void rb_scores_remove(rb_scores *scores, const rb_edge *edge);
+
+bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge);
+bool rb_edge_is_near(const rb_context *context, const rb_edge *edge);
+
+typedef struct {
+    rb_suspect at;
+    rb_pair_counts near, far; /* in its direction */
+    double score;             /* 0: none was found */
+} rb_candidate;
+
+/* The suspect that explains most, of those whose pairs are all bad. */
+rb_candidate rb_best_whole(const rb_scores *scores);
+/* The suspect that has most clearly more than its share of the proven pairs. */
+rb_candidate rb_best_partial(const rb_scores *scores);
+rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at);
+int32_t rb_pair_total(rb_pair_counts counts);
+
+#endif

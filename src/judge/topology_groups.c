@@ -1,0 +1,174 @@
+/* Groups, distances and cuts from a topology file. */
+#include "context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_CUTS = 2 * RB_MAX_GROUPS
+};
+
+static void assign_groups(rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    uint32_t *group_of = rb_alloc(context->topology.switch_count, sizeof *group_of); /* from 1 */
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        const rb_attachment *cable =
+            rb_topology_find(&context->topology, cluster->hosts[port->host].name, &port->info);
+        context->group[i] = RB_NONE;
+        if (!cable)
+            continue;
+        if (!group_of[cable->switch_index] && context->group_count < RB_MAX_GROUPS) {
+            *RB_APPEND(context->group_switch, context->group_count) = cable->switch_index;
+            group_of[cable->switch_index] = context->group_count;
+        }
+        context->group[i] = group_of[cable->switch_index] - 1;
+        context->switch_port[i] = cable->switch_port;
+    }
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        context->group[i] = RB_MIN(context->group[i], context->group_count);
+    free(group_of);
+}
+
+/* Each switch's neighbours are `next[first[s]]` up to `next[first[s + 1]]`, each of them once. */
+typedef struct {
+    uint32_t *first, *next;
+} graph;
+
+static int by_ends(const void *left, const void *right)
+{
+    const rb_pair *a = left, *b = right;
+    if (a->src != b->src)
+        return a->src > b->src ? 1 : -1;
+    return (a->dst > b->dst) - (a->dst < b->dst);
+}
+
+static graph build_graph(const rb_topology *topology)
+{
+    size_t count = 2 * (size_t)topology->link_count;
+    rb_pair *ends = rb_alloc(count, sizeof *ends);
+    for (size_t i = 0; i < topology->link_count; i++) {
+        ends[2 * i] = (rb_pair){topology->links[i].a, topology->links[i].b};
+        ends[2 * i + 1] = (rb_pair){topology->links[i].b, topology->links[i].a};
+    }
+    qsort(ends, count, sizeof *ends, by_ends);
+    graph links = {rb_alloc(topology->switch_count + 1, sizeof *links.first),
+                   rb_alloc(count, sizeof *links.next)};
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        if (!i || by_ends(&ends[i - 1], &ends[i])) {
+            links.next[kept++] = ends[i].dst;
+            links.first[ends[i].src + 1]++;
+        }
+    }
+    for (uint32_t i = 0; i < topology->switch_count; i++)
+        links.first[i + 1] += links.first[i];
+    free(ends);
+    return links;
+}
+
+static uint8_t *distances(const rb_context *context, uint32_t group)
+{
+    return context->distance + (size_t)group * context->topology.switch_count;
+}
+
+static void measure_distances(rb_context *context, const graph *links)
+{
+    uint32_t switches = context->topology.switch_count, *queue = rb_alloc(switches, sizeof *queue);
+    context->distance = rb_alloc(context->group_count, switches);
+    memset(context->distance, RB_NO_PATH, (size_t)context->group_count * switches);
+    for (uint32_t group = 0; group < context->group_count; group++) {
+        uint8_t *distance = distances(context, group);
+        queue[0] = context->group_switch[group];
+        distance[queue[0]] = 0;
+        for (uint32_t head = 0, tail = 1; head < tail; head++) {
+            uint32_t at = queue[head];
+            for (uint32_t i = links->first[at]; i < links->first[at + 1]; i++) {
+                if (distance[links->next[i]] > distance[at] + 1) {
+                    distance[links->next[i]] = (uint8_t)(distance[at] + 1);
+                    queue[tail++] = links->next[i];
+                }
+            }
+        }
+    }
+    free(queue);
+}
+
+static rb_cut *find_cut(rb_context *context, const bool *inside, uint32_t size)
+{
+    RB_EACH (rb_cut, cut, context->cuts, context->cut_count)
+        if (cut->size == size && !memcmp(cut->inside, inside, context->group_count))
+            return cut;
+    if (context->cut_count == MAX_CUTS)
+        return NULL;
+    rb_cut *cut = RB_APPEND(context->cuts, context->cut_count);
+    cut->inside =
+        memcpy(rb_alloc(context->group_count, sizeof *inside), inside, context->group_count);
+    cut->size = size;
+    return cut;
+}
+
+static void add_switch(rb_cut *cut, uint32_t index)
+{
+    for (uint32_t i = 0; i < cut->switch_count; i++)
+        if (cut->switches[i] == index)
+            return;
+    *RB_APPEND(cut->switches, cut->switch_count) = index;
+}
+
+/* A link parts the groups that are nearer to one of its ends from the rest. */
+static void add_cut(rb_context *context, uint32_t near, uint32_t far, bool *inside)
+{
+    uint32_t size = 0, beyond = 0;
+    for (uint32_t group = 0; group < context->group_count; group++) {
+        const uint8_t *distance = distances(context, group);
+        inside[group] = distance[near] < distance[far];
+        size += inside[group];
+        beyond += distance[far] < distance[near];
+    }
+    rb_cut *cut = size && size <= beyond ? find_cut(context, inside, size) : NULL;
+    if (cut) {
+        add_switch(cut, near);
+        add_switch(cut, far);
+    }
+}
+
+void rb_groups_from_topology(rb_context *context)
+{
+    if (!context->topology.switch_count)
+        return;
+    assign_groups(context);
+    graph links = build_graph(&context->topology);
+    measure_distances(context, &links);
+    bool *inside = rb_alloc(context->group_count, sizeof *inside);
+    for (uint32_t near = 0; near < context->topology.switch_count; near++)
+        for (uint32_t i = links.first[near]; i < links.first[near + 1]; i++)
+            add_cut(context, near, links.next[i], inside);
+    /* A file need not say what is above its leaves. */
+    memset(inside, 0, context->group_count);
+    for (uint32_t group = 0; group < context->group_count; group++) {
+        inside[group] = true;
+        rb_cut *cut = find_cut(context, inside, 1);
+        if (cut)
+            add_switch(cut, context->group_switch[group]);
+        inside[group] = false;
+    }
+    free(inside);
+    free(links.first);
+    free(links.next);
+}
+
+uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b)
+{
+    if (context->inferred || a == context->group_count || b == context->group_count)
+        return RB_NO_PATH;
+    return distances(context, a)[context->group_switch[b]];
+}
+
+bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index)
+{
+    uint8_t hops = rb_group_hops(context, a, b);
+    if (hops == RB_NO_PATH)
+        return switch_index == context->group_switch[a] || switch_index == context->group_switch[b];
+    return distances(context, a)[switch_index] + distances(context, b)[switch_index] == hops;
+}

@@ -1,0 +1,98 @@
+/* Splits a round where its pairs share adapters, or a machine has too few cores for them. */
+#include "rdmabench/plan.h"
+
+#include <stdlib.h>
+
+void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan)
+{
+    const rb_cluster *cluster = &result->cluster;
+    uint32_t workers = cluster->worker_count;
+    *batcher = (rb_batcher){
+        .result = result,
+        .limit = plan->concurrency ? plan->concurrency : workers,
+        .adapter = rb_alloc(workers, sizeof *batcher->adapter),
+        .load = rb_alloc(cluster->host_count, sizeof *batcher->load),
+        .busy = rb_alloc(workers, sizeof *batcher->busy),
+    };
+    for (uint32_t worker = 0; worker < workers; worker++)
+        while (!rb_share_adapter(cluster, rb_port_of(cluster, batcher->adapter[worker]),
+                                 rb_port_of(cluster, worker)))
+            batcher->adapter[worker]++;
+}
+
+/* Ports of one adapter share its PCIe link, so they stream in turns. */
+static bool *busy_flag(const rb_batcher *batcher, const rb_job *job, uint32_t worker)
+{
+    bool streams = batcher->result->steps[job->step].kind == RB_BANDWIDTH;
+    return &batcher->busy[streams ? batcher->adapter[worker] : worker];
+}
+
+static const rb_host *host_of(const rb_batcher *batcher, uint32_t worker)
+{
+    return &batcher->result->cluster.hosts[batcher->result->cluster.workers[worker].host];
+}
+
+static bool has_cores(const rb_batcher *batcher, const rb_host *end, uint32_t wanted)
+{
+    uint32_t load = batcher->load[end->machine];
+    return !load || !end->machine_cores || load + wanted <= end->machine_cores;
+}
+
+static bool fits(const rb_batcher *batcher, const rb_job *job)
+{
+    const rb_host *src = host_of(batcher, job->pair.src), *dst = host_of(batcher, job->pair.dst);
+    uint32_t wanted = src->machine == dst->machine ? 2 : 1;
+    return !*busy_flag(batcher, job, job->pair.src) && !*busy_flag(batcher, job, job->pair.dst) &&
+           has_cores(batcher, src, wanted) && has_cores(batcher, dst, wanted);
+}
+
+static void occupy(rb_batcher *batcher, const rb_job *job, bool busy)
+{
+    const uint32_t ends[] = {job->pair.src, job->pair.dst};
+    for (size_t i = 0; i < RB_COUNT(ends); i++) {
+        uint32_t *load = &batcher->load[host_of(batcher, ends[i])->machine];
+        *load = busy ? *load + 1 : 0;
+        *busy_flag(batcher, job, ends[i]) = busy;
+    }
+}
+
+uint32_t rb_batcher_next(rb_batcher *batcher, rb_job *jobs, size_t count)
+{
+    uint32_t taken = 0;
+    for (size_t i = 0; i < count && taken < batcher->limit; i++) {
+        rb_job job = jobs[i];
+        if (!fits(batcher, &job))
+            continue;
+        occupy(batcher, &job, true);
+        jobs[i] = jobs[taken];
+        jobs[taken++] = job;
+    }
+    for (uint32_t i = 0; i < taken; i++)
+        occupy(batcher, &jobs[i], false);
+    return taken;
+}
+
+void rb_batcher_close(rb_batcher *batcher)
+{
+    free(batcher->adapter);
+    free(batcher->load);
+    free(batcher->busy);
+}
+
+rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const uint32_t *island,
+                          uint32_t step, rb_batcher *batcher)
+{
+    rb_workload work = {0};
+    rb_job *jobs = rb_alloc(result->cluster.worker_count, sizeof *jobs);
+    rb_rounds rounds;
+    rb_rounds_open(&rounds, result, plan, island, step);
+    for (uint32_t round = 0; round < rounds.count; round++) {
+        uint32_t count = rb_rounds_jobs(&rounds, round, jobs);
+        work.jobs += count;
+        for (uint32_t done = 0; batcher && done < count; work.batches++)
+            done += rounds.together ? count : rb_batcher_next(batcher, jobs + done, count - done);
+    }
+    rb_rounds_close(&rounds);
+    free(jobs);
+    return work;
+}

@@ -1,0 +1,60 @@
+/* pairs: those that the file of --pairs lists. */
+#include "pattern.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    uint32_t rounds, count;
+    struct {
+        rb_pair pair;
+        uint32_t round;
+    } items[];
+} listing;
+
+/* Puts each pair in the first round after those of its two ends. */
+static void *order_pairs(const rb_rounds *rounds)
+{
+    const rb_cluster *cluster = &rounds->result->cluster;
+    size_t workers = cluster->worker_count;
+    uint32_t *free_from = rb_alloc(workers, sizeof *free_from);
+    bool *seen = rb_alloc(workers * workers, sizeof *seen);
+    listing *list = rb_alloc(1, sizeof *list + rounds->plan->listed_count * sizeof *list->items);
+    RB_EACH (const rb_pair, pair, rounds->plan->listed, rounds->plan->listed_count) {
+        rb_pair ends = *pair;
+        if (rounds->by_port)
+            ends = (rb_pair){rb_port_of(cluster, ends.src)->worker,
+                             rb_port_of(cluster, ends.dst)->worker};
+        bool *met = &seen[RB_MIN(ends.src, ends.dst) * workers + RB_MAX(ends.src, ends.dst)];
+        if (*met)
+            continue;
+        *met = true;
+        uint32_t round = RB_MAX(free_from[ends.src], free_from[ends.dst]);
+        free_from[ends.src] = free_from[ends.dst] = round + 1;
+        list->rounds = RB_MAX(list->rounds, round + 1);
+        list->items[list->count].pair = ends.src == ends.dst ? *pair : ends;
+        list->items[list->count++].round = round;
+    }
+    free(seen);
+    free(free_from);
+    return list;
+}
+
+static uint32_t listed_count(const rb_rounds *rounds, uint32_t size)
+{
+    (void)size;
+    return ((const listing *)rounds->own)->rounds;
+}
+
+static uint32_t listed_round(const rb_rounds *rounds, const rb_island *island, uint32_t round,
+                             rb_pair *pairs)
+{
+    (void)island;
+    const listing *list = rounds->own;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].round == round)
+            pairs[count++] = list->items[i].pair;
+    return count;
+}
+
+const rb_pattern_code rb_listed_pattern = {listed_count, listed_round, .prepare = order_pairs};

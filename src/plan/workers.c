@@ -1,0 +1,233 @@
+/* Gives the ranks their workers: a port for each, host by host, and a core, machine by machine. */
+#include "hosts.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    uint32_t rank, host;
+    rb_seen_port *port;
+    rb_binding binding;
+} worker;
+
+typedef struct {
+    rb_seen seen;
+    worker *workers;
+    uint32_t count;
+} placing;
+
+static const rb_cpus *usable(const rb_inventory *rank)
+{
+    return rank->keep_binding ? &rank->site.bound : &rank->site.allowed;
+}
+
+/* The port's place in the rank's inventory, or RB_NONE if its options or container rule it out. */
+static uint32_t place_of(const rb_inventory *rank, const rb_seen_port *port)
+{
+    for (uint32_t i = 0; i < rank->port_count; i++)
+        if (rank->ports[i].chosen && rb_same_port(&rank->ports[i].found.port, &port->info))
+            return i;
+    return RB_NONE;
+}
+
+static bool is_near(const rb_inventory *rank, uint32_t place)
+{
+    rb_cpus near = rb_cpus_both(usable(rank), &rank->ports[place].near);
+    return rb_cpus_count(&near);
+}
+
+static void drive(worker *own, rb_seen_port *port, uint32_t place)
+{
+    port->worker_count++;
+    port->wanted = true;
+    own->port = port;
+    own->binding.port = place;
+}
+
+/* What a pass over a host's ranks asks of a port, strictest first. */
+typedef enum {
+    NEAR,
+    WANTED,
+    CHOSEN
+} demand;
+
+static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sharers, demand asked,
+                      worker *own)
+{
+    /* Too few ranks are better spent on ports that work. */
+    uint32_t wanted = 0;
+    for (uint32_t i = 0; i < host->port_count; i++)
+        wanted += host->ports[i].wanted;
+    for (int down = host->rank_count >= wanted; down < 2; down++) {
+        RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
+            uint32_t place = place_of(rank, port);
+            if (place == RB_NONE || port->worker_count > sharers || (!down && !port->info.active) ||
+                (asked != CHOSEN && !port->wanted) || (asked == NEAR && !is_near(rank, place)))
+                continue;
+            drive(own, port, place);
+            return;
+        }
+    }
+}
+
+/* Every port gets a rank before any gets a second, and ranks that are near one choose first. */
+static void give_first_ports(placing *work, rb_seen_host *host)
+{
+    RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
+        work->workers[*rank] = (worker){*rank, .host = (uint32_t)(host - work->seen.hosts)};
+    for (uint32_t sharers = 0; sharers <= host->rank_count; sharers++)
+        for (demand asked = NEAR; asked <= (sharers == host->rank_count ? CHOSEN : WANTED); asked++)
+            RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
+                if (!work->workers[*rank].port)
+                    find_port(&work->seen.ranks[*rank], host, sharers, asked,
+                              &work->workers[*rank]);
+}
+
+/* Each port that is left goes to the rank with the fewest workers, of those near it if any is. */
+static void give_further_ports(placing *work, rb_seen_host *host)
+{
+    uint32_t *added = rb_alloc(host->rank_count, sizeof *added);
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
+        uint32_t best = RB_NONE, least = RB_NONE;
+        for (uint32_t i = 0; port->wanted && !port->worker_count && i < host->rank_count; i++) {
+            const rb_inventory *rank = &work->seen.ranks[host->ranks[i]];
+            uint32_t place = place_of(rank, port);
+            uint32_t cost =
+                place == RB_NONE ? RB_NONE : added[i] + (is_near(rank, place) ? 0 : RB_MAX_PORTS);
+            best = cost < least ? i : best;
+            least = RB_MIN(least, cost);
+        }
+        if (best == RB_NONE)
+            continue;
+        added[best]++;
+        worker *own = RB_APPEND(work->workers, work->count);
+        *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen.hosts)};
+        drive(own, port, place_of(&work->seen.ranks[own->rank], port));
+    }
+    free(added);
+}
+
+static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *taken,
+                      rb_binding *binding)
+{
+    rb_cpus free_cores = rb_cpus_without(&rank->site.cores, taken);
+    free_cores = rb_cpus_both(&free_cores, within);
+    /* From the top, since the first cores take most interrupts. */
+    uint32_t cpu = rb_cpus_last(&free_cores);
+    rb_cpus_add(&binding->cpus, cpu);
+    rb_cpus_add(taken, cpu);
+    return cpu != RB_NONE;
+}
+
+/* With its binding kept, a worker has a core if its CPUs have one for each worker that may use
+ * them. */
+static bool keeps_own_core(const placing *work, worker *const *workers, uint32_t count,
+                           const rb_inventory *rank)
+{
+    uint32_t sharers = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        rb_cpus shared = rb_cpus_both(usable(&work->seen.ranks[workers[i]->rank]), usable(rank));
+        sharers += rb_cpus_count(&shared) > 0;
+    }
+    rb_cpus cores = rb_cpus_both(&rank->site.cores, usable(rank));
+    return sharers <= RB_MAX(rb_cpus_count(&cores), 1);
+}
+
+static bool give_own_cores(const placing *work, worker *const *workers, uint32_t count)
+{
+    rb_cpus taken = {0};
+    bool enough = true;
+    for (int near = 1; near >= 0; near--) {
+        for (uint32_t i = 0; i < count; i++) {
+            const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+            rb_binding *binding = &workers[i]->binding;
+            if (rank->keep_binding)
+                binding->own_core = keeps_own_core(work, workers, count, rank);
+            else if (!binding->own_core)
+                binding->own_core = take_core(
+                    rank, near ? &rank->ports[binding->port].near : usable(rank), &taken, binding);
+            enough &= near || binding->own_core;
+        }
+    }
+    return enough;
+}
+
+/* Binds the workers of one machine, and returns the cores that they have. */
+static uint32_t give_cores(const placing *work, worker *const *workers, uint32_t count)
+{
+    bool enough = give_own_cores(work, workers, count);
+    rb_cpus all = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+        rb_cpus cores = rb_cpus_both(&rank->site.cores, usable(rank));
+        all = rb_cpus_either(&all, &cores);
+    }
+    uint32_t cores = RB_MAX(rb_cpus_count(&all), enough ? count : 1);
+    for (uint32_t i = 0; i < count; i++) {
+        const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+        rb_binding *binding = &workers[i]->binding;
+        binding->workers_a_core = (double)count / cores;
+        if (enough)
+            continue;
+        /* Workers that take turns on the cores may run on any near one; a pair needs two. */
+        binding->own_core = false;
+        binding->cpus = rb_cpus_both(usable(rank), &rank->ports[binding->port].near);
+        if (rank->keep_binding || rb_cpus_count(&binding->cpus) < 2)
+            binding->cpus = *usable(rank);
+    }
+    return cores;
+}
+
+static void bind_machines(const placing *work, rb_cluster *cluster)
+{
+    worker **own = rb_alloc(work->count, sizeof(worker *));
+    for (uint32_t machine = 0; machine < work->seen.machine_count; machine++) {
+        uint32_t count = 0;
+        RB_EACH (worker, next, work->workers, work->count)
+            if (cluster->hosts[next->host].machine == machine)
+                own[count++] = next;
+        uint32_t cores = give_cores(work, own, count);
+        for (uint32_t i = 0; i < count; i++)
+            cluster->hosts[own[i]->host].machine_cores = cores;
+    }
+    free(own);
+}
+
+/* Containers with names of their own may share a port, which is still one port. */
+static uint32_t add_port(rb_cluster *cluster, uint32_t host, const rb_seen_port *port)
+{
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (cluster->hosts[cluster->ports[i].host].machine == cluster->hosts[host].machine &&
+            rb_same_port(&cluster->ports[i].info, &port->info))
+            return i;
+    return rb_cluster_add_port(cluster, host, port->rail,
+                               &(rb_found_port){port->info, port->adapter});
+}
+
+rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
+                            const rb_names *allocation, rb_result *result)
+{
+    rb_cluster *cluster = &result->cluster;
+    placing work = {.seen = rb_choose_ports(ranks, rank_count)};
+    while (work.count < rank_count)
+        RB_APPEND(work.workers, work.count)->port = NULL;
+    RB_EACH (rb_seen_host, host, work.seen.hosts, work.seen.host_count) {
+        rb_cluster_add_host(cluster, host->site->host, host->machine);
+        give_first_ports(&work, host);
+        if (every_port)
+            give_further_ports(&work, host);
+    }
+    bind_machines(&work, cluster);
+    rb_binding *bindings = rb_alloc(work.count, sizeof *bindings);
+    RB_EACH (const worker, own, work.workers, work.count)
+        bindings[rb_cluster_add_worker(cluster, own->rank, own->host,
+                                       add_port(cluster, own->host, own->port))] = own->binding;
+    for (uint32_t host = 0; host < work.seen.host_count; host++)
+        RB_EACH (const rb_seen_port, port, work.seen.hosts[host].ports,
+                 work.seen.hosts[host].port_count)
+            if (port->wanted && !port->worker_count)
+                add_port(cluster, host, port);
+    rb_note_left_out(&work.seen, allocation, result);
+    rb_seen_free(&work.seen);
+    free(work.workers);
+    return bindings;
+}

@@ -1,0 +1,119 @@
+/* What changed between two runs, for a terminal. */
+#include "words.h"
+
+#include "rdmabench/report.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_PORTS_NAMED = 10,
+    MOST_CHANGES_NAMED = 20 /* in one step */
+};
+
+static void put_side(FILE *out, const char *name, const rb_side *side)
+{
+    rb_say(out, "%s: %s, %u ranks, %s", name, rb_date_text(side->result->started_ms).text,
+           side->result->cluster.rank_count, rb_verdict_name(side->judgement.verdict));
+}
+
+static void put_lone_ports(FILE *out, const char *name, const rb_side *side)
+{
+    for (uint32_t i = 0; i < RB_MIN(side->lone_count, MOST_PORTS_NAMED); i++)
+        rb_say(out, "Only in the %s run: %s", name,
+               rb_port_label(&side->result->cluster, side->lone_ports[i]).text);
+    if (side->lone_count > MOST_PORTS_NAMED)
+        rb_say(out, "Only in the %s run: %u more ports", name, side->lone_count - MOST_PORTS_NAMED);
+}
+
+/* Where this side fell behind the other in a step. `lines` counts the step's changes. */
+static void put_changes(FILE *out, const rb_side *side, uint32_t step, bool worse, size_t *lines)
+{
+    RB_EACH (const rb_finding, change, side->behind.findings, side->behind.finding_count) {
+        const rb_evidence *seen = change->evidence;
+        if (seen->step != step || ++*lines > MOST_CHANGES_NAMED)
+            continue;
+        char *culprit = rb_culprit_text(side->result, &side->behind, change);
+        const char *way =
+            seen->direction == RB_BOTH_WAYS ? "both ways" : rb_direction_name(seen->direction);
+        rb_label extent = {""};
+        if (seen->total)
+            RB_SET(extent.text, ", in %u of %u ports", seen->count, seen->total);
+        rb_say(out, "  %-6s  %s%s%s: %s -> %s %s%s", worse ? "worse" : "better", culprit,
+               way ? ", " : "", way ? way : "",
+               rb_figure_text(worse ? seen->expected : seen->measured).text,
+               rb_figure_text(worse ? seen->measured : seen->expected).text, seen->unit,
+               extent.text);
+        free(culprit);
+    }
+}
+
+static void put_step(FILE *out, const rb_comparison *runs, uint32_t index)
+{
+    static const char *const reasons[] = {[RB_LACKING] = "The new run lacks it.",
+                                          [RB_OTHER_PATTERN] = "The new run has another pattern.",
+                                          [RB_OTHER_METHOD] =
+                                              "Measured by different methods, so not compared."};
+    const rb_step *step = &runs->before.result->steps[index];
+    const rb_step_match *match = &runs->steps[index];
+    fputc('\n', out);
+    rb_say(out, "== %s, %s", rb_step_label(step).text, rb_size_text(step->size).text);
+    if (match->state != RB_COMPARED) {
+        rb_say(out, "  %s", reasons[match->state]);
+        return;
+    }
+    if (match->missing)
+        rb_say(out, "  Measured in the old run and not in the new: %zu.", match->missing);
+    rb_say(out, "  Compared: %zu.", match->shared);
+    size_t lines = 0;
+    put_changes(out, &runs->after, match->new_step, true, &lines);
+    put_changes(out, &runs->before, index, false, &lines);
+    if (lines > MOST_CHANGES_NAMED)
+        rb_say(out, "  And %zu more.", lines - MOST_CHANGES_NAMED);
+}
+
+static void put_findings(FILE *out, const rb_side *side, bool with_still)
+{
+    static const char *const fates[] = {"still", "new", "gone", "unseen"};
+    for (size_t i = 0; i < side->judgement.finding_count; i++) {
+        const rb_finding *finding = &side->judgement.findings[i];
+        char *text = rb_finding_text(side->result, &side->judgement, finding);
+        if (with_still || side->fates[i] != RB_STILL)
+            rb_say(out, "  %-6s  %s  %s", fates[side->fates[i]], rb_severity_name(finding), text);
+        free(text);
+    }
+}
+
+static void put_verdict(FILE *out, const rb_comparison *runs)
+{
+    fprintf(out, "\n%s: ", rb_verdict_heading(runs->verdict));
+    if (runs->regressions)
+        fprintf(out, "%zu regression%s", runs->regressions, rb_plural(runs->regressions));
+    else if (!runs->shared)
+        fputs("the runs have no measurement in common", out);
+    else
+        fprintf(out, "no regression%s", runs->doubtful ? " in what could be compared" : "");
+    if (runs->improvements)
+        fprintf(out, ", %zu improvement%s", runs->improvements, rb_plural(runs->improvements));
+    fputs(!runs->regressions && runs->after.judgement.verdict == RB_FAIL
+              ? "; the fabric still fails\n"
+              : "\n",
+          out);
+}
+
+void rb_write_comparison(FILE *out, const rb_comparison *runs)
+{
+    put_side(out, "Old", &runs->before);
+    put_side(out, "New", &runs->after);
+    put_lone_ports(out, "old", &runs->before);
+    put_lone_ports(out, "new", &runs->after);
+    for (size_t i = 0; i < runs->after.judgement.gaps.count; i++)
+        rb_say(out, "Not tested in the new run: %s", runs->after.judgement.gaps.items[i]);
+    for (uint32_t i = 0; i < runs->before.result->step_count; i++)
+        if (runs->steps[i].state != RB_NOT_COMPARED)
+            put_step(out, runs, i);
+    if (runs->before.judgement.finding_count || runs->after.judgement.finding_count)
+        fputs("\n== Findings\n", out);
+    put_findings(out, &runs->after, true);
+    put_findings(out, &runs->before, false);
+    put_verdict(out, runs);
+}

@@ -1,0 +1,272 @@
+/* What was measured, where, and with which settings. */
+#include "document.h"
+
+#include "../words.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static rb_label link_text(const rb_port_info *port)
+{
+    rb_label label = {""};
+    if (port->software)
+        RB_SET(label.text, "software");
+    else if (port->link_gbit_s > 0 && port->lanes)
+        RB_SET(label.text, "%ux %s, %.4g Gb/s", port->lanes, port->speed, port->link_gbit_s);
+    return label;
+}
+
+static bool same_kind(const rb_port_info *a, const rb_port_info *b)
+{
+    return a->fabric == b->fabric && a->mtu == b->mtu &&
+           !strcmp(link_text(a).text, link_text(b).text);
+}
+
+static void add_port_kinds(rb_text *text, const rb_result *result)
+{
+    struct {
+        const rb_port_info *port;
+        uint32_t count;
+    } kinds[4];
+    size_t known = 0, others = 0;
+    for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
+        const rb_port_info *port = &result->cluster.ports[i].info;
+        size_t kind = 0;
+        while (kind < known && !same_kind(kinds[kind].port, port))
+            kind++;
+        if (kind == RB_COUNT(kinds)) {
+            others++;
+            continue;
+        }
+        if (kind == known) {
+            kinds[known].port = port;
+            kinds[known++].count = 0;
+        }
+        kinds[kind].count++;
+    }
+    for (size_t i = 0; i < known; i++) {
+        rb_label link = link_text(kinds[i].port);
+        rb_text_add(text, "%s %u %s (%s%sMTU %u)", i ? "," : " Ports:", kinds[i].count,
+                    rb_fabric_names[kinds[i].port->fabric], link.text, *link.text ? ", " : "",
+                    kinds[i].port->mtu);
+    }
+    rb_text_add(text, others ? ", %zu others." : ".", others);
+}
+
+static void add_placement(rb_text *text, const rb_result *result)
+{
+    uint32_t by_locality[RB_REMOTE + 1] = {0}, own_core = 0;
+    RB_EACH (const rb_worker, worker, result->cluster.workers, result->cluster.worker_count) {
+        by_locality[worker->placement.locality]++;
+        own_core += worker->placement.own_core;
+    }
+    rb_text_add(text, "Placement: %u of %u ranks have a core of their own", own_core,
+                result->cluster.worker_count);
+    static const char *const phrases[] = {"of unknown locality", "local to their port",
+                                          "remote from their port"};
+    for (size_t i = 0; i < RB_COUNT(phrases); i++)
+        if (by_locality[i])
+            rb_text_add(text, "; %u %s", by_locality[i], phrases[i]);
+    rb_text_add(text, ".");
+}
+
+void rb_describe_run(const rb_document *document)
+{
+    const rb_result *result = document->result;
+    uint32_t ports = result->cluster.driven_count, hosts = result->cluster.host_count, software = 0;
+    RB_EACH (const rb_port, port, result->cluster.ports, ports)
+        software += port->info.software;
+
+    rb_text text = {0};
+    rb_text_add(&text, "rdmabench %s: %u rank%s on %u port%s of %u host%s, %s.", result->version,
+                result->cluster.rank_count, rb_plural(result->cluster.rank_count), ports,
+                rb_plural(ports), hosts, rb_plural(hosts), rb_pattern_names[result->pattern]);
+    rb_text_add(&text, " Started %s, ran for %s.", rb_date_text(result->started_ms).text,
+                rb_time_text((double)(rb_last_time_ms(result) - result->started_ms) / 1e3).text);
+    add_port_kinds(&text, result);
+    rb_document_paragraph(document, &text);
+    if (software)
+        rb_text_add(&text, "%s are software devices: their figures are not those of RDMA hardware.",
+                    software == ports ? "These" : "Some of these");
+    rb_document_paragraph(document, &text);
+    add_placement(&text, result);
+    rb_document_paragraph(document, &text);
+    if (rb_pass_count(result) > 1)
+        rb_text_add(&text, "Soak: %" PRIu64 " passes. Each pair is shown in its worst pass.",
+                    rb_pass_count(result));
+    rb_document_paragraph(document, &text);
+}
+
+static void add_index(rb_table *table, int32_t index, const char *otherwise)
+{
+    if (index < 0)
+        rb_table_text(table, otherwise);
+    else
+        rb_table_add(table, "%d", index);
+}
+
+static void add_identity(rb_table *table, const rb_endpoint *endpoint)
+{
+    add_index(table, endpoint->rank, "none");
+    rb_table_text(table, endpoint->host);
+    rb_table_text(table, endpoint->found.port.device);
+    rb_table_add(table, "%u", endpoint->found.port.number);
+}
+
+static void add_switch(rb_table *table, const rb_judgement *judgement, uint32_t index)
+{
+    const char *name = rb_switch_name(judgement, index);
+    uint32_t port = judgement->switch_port ? judgement->switch_port[index] : 0;
+    rb_table_add(table, "%s%s%.0u", name ? name : "", port ? " port " : "", port);
+}
+
+void rb_describe_ports(const rb_document *document)
+{
+    const rb_cluster *cluster = &document->result->cluster;
+    rb_table table =
+        rb_table_new("rllrrlllrlll", "rank|host|device|port|rail|fabric|state|link|MTU|"
+                                     "address|firmware|switch");
+    for (uint32_t i = 0; i < rb_endpoint_count(cluster); i++) {
+        const rb_endpoint row = rb_endpoint_at(cluster, i), *endpoint = &row;
+        const rb_port_info *port = &endpoint->found.port;
+        add_identity(&table, endpoint);
+        rb_table_add(&table, "%u", endpoint->rail);
+        rb_table_text(&table, rb_fabric_names[port->fabric]);
+        rb_table_text(&table, port->state);
+        rb_table_text(&table, link_text(port).text);
+        rb_table_count(&table, port->mtu);
+        if (port->lid)
+            rb_table_add(&table, "LID %u", port->lid);
+        else if (*port->gid && port->gid_index >= 0)
+            rb_table_add(&table, "%s (GID %d%s%s)", port->gid, port->gid_index,
+                         *port->gid_kind ? ", " : "", port->gid_kind);
+        else
+            rb_table_text(&table, port->gid);
+        rb_table_text(&table, endpoint->found.adapter.firmware);
+        add_switch(&table, document->judgement, rb_endpoint_port(cluster, i));
+    }
+    rb_document_table(document, &table);
+}
+
+static void add_pcie(rb_table *table, const rb_adapter_info *adapter)
+{
+    rb_word best = {""};
+    if (adapter->pcie_lanes < adapter->pcie_max_lanes ||
+        adapter->pcie_gt_s < adapter->pcie_max_gt_s)
+        RB_SET(best.text, " (of %g x%u)", adapter->pcie_max_gt_s, adapter->pcie_max_lanes);
+    if (adapter->pcie_lanes)
+        rb_table_add(table, "%g GT/s x%u%s", adapter->pcie_gt_s, adapter->pcie_lanes, best.text);
+    else
+        rb_table_text(table, "");
+}
+
+void rb_describe_placement(const rb_document *document)
+{
+    const rb_cluster *cluster = &document->result->cluster;
+    rb_table table = rb_table_new("rllrllrllrl", "rank|host|device|port|PCI|PCIe|port's node|CPUs|"
+                                                 "core|buffers' node|locality");
+    for (uint32_t i = 0; i < rb_endpoint_count(cluster); i++) {
+        const rb_endpoint row = rb_endpoint_at(cluster, i), *endpoint = &row;
+        const rb_placement *placement = &endpoint->placement;
+        bool placed = endpoint->rank >= 0;
+        add_identity(&table, endpoint);
+        rb_table_text(&table, endpoint->found.port.pci);
+        add_pcie(&table, &endpoint->found.adapter);
+        add_index(&table, endpoint->found.port.numa_node, "unknown");
+        rb_table_text(&table, placement->cpus);
+        rb_table_text(&table, !placed ? "" : placement->own_core ? "own" : "shared");
+        add_index(&table, placed ? placement->memory_node : -1, placed ? "unknown" : "");
+        rb_table_text(&table, placed ? rb_locality_names[placement->locality] : "");
+    }
+    rb_document_table(document, &table);
+}
+
+typedef struct {
+    const rb_setup **setups;
+    size_t count;
+} setup_list;
+
+static void add_name(rb_text *text, const rb_field *field)
+{
+    rb_text_add(text, "%s", text->length ? ", " : "Ran with ");
+    for (const char *letter = field->name; *letter; letter++)
+        rb_text_add(text, "%c", *letter == '_' ? ' ' : *letter);
+}
+
+static void add_range(rb_text *text, const rb_field *field, setup_list used)
+{
+    uint64_t least = UINT64_MAX, most = 0;
+    for (size_t i = 0; i < used.count; i++) {
+        least = RB_MIN(least, rb_field_integer(field, used.setups[i]));
+        most = RB_MAX(most, rb_field_integer(field, used.setups[i]));
+    }
+    bool hex = field->offset == offsetof(rb_setup, pkey);
+    if (!most)
+        return;
+    add_name(text, field);
+    rb_text_add(text, hex ? " 0x%" PRIx64 : " %" PRIu64, least);
+    if (most > least)
+        rb_text_add(text, hex ? " to 0x%" PRIx64 : " to %" PRIu64, most);
+}
+
+static void add_choices(rb_text *text, const rb_field *field, setup_list used)
+{
+    const char *choices[4];
+    size_t count = 0;
+    for (size_t i = 0; i < used.count && count < RB_COUNT(choices); i++) {
+        const char *choice = (const char *)used.setups[i] + field->offset;
+        size_t known = 0;
+        while (known < count && strcmp(choices[known], choice) != 0)
+            known++;
+        if (known == count && *choice)
+            choices[count++] = choice;
+    }
+    if (count)
+        add_name(text, field);
+    for (size_t i = 0; i < count; i++)
+        rb_text_add(text, " %s%s", i ? "or " : "", choices[i]);
+}
+
+static void add_flag(rb_text *text, const rb_field *field, setup_list used)
+{
+    size_t set = 0;
+    for (size_t i = 0; i < used.count; i++)
+        set += *(const bool *)((const char *)used.setups[i] + field->offset);
+    if (!set)
+        return;
+    add_name(text, field);
+    rb_text_add(text, "%s", set < used.count ? " (in part)" : "");
+}
+
+void rb_describe_setups(const rb_document *document, const rb_summary *steps, size_t count)
+{
+    const rb_result *result = document->result;
+    setup_list used = {rb_alloc(result->setup_count, sizeof(const rb_setup *)), 0};
+    bool *seen = rb_alloc(result->setup_count, sizeof *seen), cut_short = false;
+    RB_EACH (const rb_summary, summary, steps, count) {
+        for (size_t i = 0; i < summary->step->cell_count; i++) {
+            uint16_t setup = summary->step->cells[i].setup;
+            if (setup == RB_NO_SETUP)
+                continue;
+            cut_short |= result->setups[setup].size != summary->step->size;
+            if (!seen[setup])
+                used.setups[used.count++] = &result->setups[setup];
+            seen[setup] = true;
+        }
+    }
+    rb_text text = {0};
+    for (const rb_field *field = rb_setup_fields; field->name; field++) {
+        if (field->type == RB_FIELD_CHARS)
+            add_choices(&text, field, used);
+        else if (field->type == RB_FIELD_FLAG)
+            add_flag(&text, field, used);
+        else if (cut_short || field->offset != offsetof(rb_setup, size))
+            add_range(&text, field, used);
+    }
+    if (text.length)
+        rb_text_add(&text, ".");
+    rb_document_paragraph(document, &text);
+    free(seen);
+    free(used.setups);
+}

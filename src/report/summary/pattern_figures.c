@@ -1,0 +1,117 @@
+/* The figures of bisection, incast, loaded latency and soaks. */
+#include "summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    uint32_t plan_round, target, pass, cell;
+} flow;
+
+static int by_group(const void *left, const void *right)
+{
+    const flow *a = left, *b = right;
+    const uint32_t keys[][2] = {{a->plan_round, b->plan_round},
+                                {a->target, b->target},
+                                {a->pass, b->pass},
+                                {a->cell, b->cell}};
+    for (size_t i = 0; i < RB_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static double badness(const rb_step *step, const rb_cell *cell)
+{
+    return rb_cell_badness(step, cell, rb_cell_value);
+}
+
+static bool belongs(const flow *one, const rb_flow_group *group)
+{
+    return one->plan_round == group->plan_round && one->target == group->target;
+}
+
+/* The group that the flows start with. A failed flow counts, with a rate of nothing. */
+static rb_flow_group first_group(const rb_step *step, const flow *flows, size_t count)
+{
+    rb_flow_group group = {flows->plan_round, flows->pass, flows->target,
+                           .slowest = &step->cells[flows->cell]};
+    double squares = 0;
+    for (; count-- && belongs(flows, &group) && flows->pass == group.pass; flows++) {
+        const rb_cell *cell = &step->cells[flows->cell];
+        double rate = fmax(rb_cell_value(step, cell), 0);
+        group.flows++;
+        group.failed += cell->status != RB_OK;
+        group.total_gbit_s += rate;
+        squares += rate * rate;
+        if (badness(step, cell) > badness(step, group.slowest))
+            group.slowest = cell;
+    }
+    group.fairness =
+        squares > 0 ? group.total_gbit_s * group.total_gbit_s / (double)group.flows / squares : NAN;
+    return group;
+}
+
+rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
+{
+    const rb_result *result = summary->result;
+    const rb_step *step = summary->step;
+    bool incast = rb_patterns[result->pattern].one_target;
+    *count = 0;
+    if (step->kind != RB_BANDWIDTH || !rb_patterns[result->pattern].contends)
+        return NULL;
+    flow *flows = rb_alloc(step->cell_count, sizeof *flows);
+    size_t flow_count = 0;
+    for (uint32_t i = 0; i < step->cell_count; i++) {
+        const rb_round *round = &result->rounds[step->cells[i].round];
+        if (round->phase == RB_SWEEP)
+            flows[flow_count++] =
+                (flow){round->plan_round, incast ? step->cells[i].dst : RB_NONE, round->pass, i};
+    }
+    qsort(flows, flow_count, sizeof *flows, by_group);
+    rb_flow_group *groups = NULL, *last = NULL;
+    for (size_t done = 0; done < flow_count;) {
+        rb_flow_group group = first_group(step, flows + done, flow_count - done);
+        if (!last || !belongs(&flows[done], last))
+            *(last = RB_APPEND(groups, *count)) = group;
+        else if (badness(step, group.slowest) > badness(step, last->slowest))
+            *last = group;
+        done += group.flows;
+    }
+    free(flows);
+    return groups;
+}
+
+bool rb_find_load_effect(const rb_summary *summary, rb_load_effect *effect)
+{
+    const rb_result *result = summary->result;
+    rb_step wanted = *summary->step;
+    wanted.role = RB_PLAIN;
+    for (uint32_t i = 0; summary->step->role == RB_LOADED && i < result->step_count; i++) {
+        if (!rb_same_series(&result->steps[i], &wanted) || result->steps[i].size != wanted.size)
+            continue;
+        rb_summary quiet = rb_summarise(result, &result->steps[i]);
+        *effect = (rb_load_effect){quiet.spread.median, quiet.tail.median,
+                                   summary->spread.median / quiet.spread.median,
+                                   summary->tail.median / quiet.tail.median};
+        rb_summary_free(&quiet);
+        return true;
+    }
+    return false;
+}
+
+uint64_t rb_pass_count(const rb_result *result)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < result->round_count; i++)
+        count = RB_MAX(count, (uint64_t)result->rounds[i].pass + 1);
+    return count;
+}
+
+uint64_t rb_last_time_ms(const rb_result *result)
+{
+    uint64_t last = RB_MAX(result->started_ms, result->ended_ms);
+    for (uint32_t i = 0; i < result->round_count; i++)
+        last = RB_MAX(last, result->rounds[i].time_ms);
+    return last;
+}

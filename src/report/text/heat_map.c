@@ -1,0 +1,161 @@
+/* A step's matrix in a terminal: numbers while they fit, then a heat map, then a folded one. */
+#include "text.h"
+
+#include "../summary/grid.h"
+#include "../words.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_MARKS = 64,
+    WIDEST_LABEL = 30
+};
+
+/* A mark is for cells up to this many times as slow as the median. */
+static const struct {
+    char mark;
+    double slowdown;
+} shades[] = {{'\'', 1 / 1.1}, {'.', 1.1}, {':', 1.25}, {'+', 1.5}, {'*', 2}, {'#', INFINITY}};
+
+typedef struct {
+    const rb_summary *summary;
+    rb_grid grid;
+    int label_width;
+} matrix;
+
+static rb_label row_label(const matrix *map, uint32_t row)
+{
+    const rb_result *result = map->summary->result;
+    rb_label label, full = rb_row_label(result, map->grid.workers[row * map->grid.fold]);
+    int digits = snprintf(NULL, 0, "%u", result->cluster.worker_count - 1);
+    RB_SET(label.text, "%*s%s", digits - (int)strcspn(full.text, " "), "", full.text);
+    if (strlen(label.text) > WIDEST_LABEL) {
+        size_t end = WIDEST_LABEL - 1;
+        while ((label.text[end] & 0xc0) == 0x80)
+            end--;
+        memcpy(label.text + end, "~", 2);
+    }
+    return label;
+}
+
+static matrix make_matrix(const rb_summary *summary)
+{
+    matrix map = {summary, rb_grid_new(summary), 0};
+    rb_grid_fill(&map.grid, summary, (map.grid.worker_count + MOST_MARKS - 1) / MOST_MARKS,
+                 rb_cell_value);
+    for (uint32_t row = 0; row < map.grid.side; row++)
+        map.label_width = RB_MAX(map.label_width, (int)rb_text_width(row_label(&map, row).text));
+    return map;
+}
+
+static rb_word number_at(const matrix *map, uint32_t row, uint32_t column)
+{
+    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
+    if (!cell)
+        return row == column ? (rb_word){"-"} : (rb_word){"?"};
+    if (cell->status != RB_OK)
+        return rb_status_is_fault(cell->status) ? (rb_word){"X"} : (rb_word){"?"};
+    double value = rb_cell_value(map->summary->step, cell);
+    return isnan(value) ? (rb_word){"ok"} : rb_figure_text(value);
+}
+
+static char mark_at(const matrix *map, uint32_t row, uint32_t column)
+{
+    const rb_summary *summary = map->summary;
+    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
+    if (!cell)
+        return row == column ? '\\' : ' ';
+    if (cell->status != RB_OK)
+        return rb_status_is_fault(cell->status) ? 'X' : '?';
+    double ratio = rb_cell_value(summary->step, cell) / summary->spread.median;
+    double slowdown = summary->step->kind == RB_BANDWIDTH ? 1 / ratio : ratio;
+    size_t shade = 0;
+    while (slowdown > shades[shade].slowdown)
+        shade++;
+    return shades[isnan(slowdown) ? 1 : shade].mark;
+}
+
+static void start_row(rb_text *line, const matrix *map, const char *label)
+{
+    rb_text_add(line, "  ");
+    rb_text_pad(line, label, -map->label_width - 1);
+}
+
+static void put_numbers(FILE *out, const matrix *map, int width)
+{
+    rb_text line = {0};
+    bool failed = false, unmeasured = false;
+    start_row(&line, map, "");
+    for (uint32_t column = 0; column < map->grid.side; column++)
+        rb_text_add(&line, "%*u", width, map->grid.workers[column]);
+    rb_text_flush(out, &line);
+    for (uint32_t row = 0; row < map->grid.side; row++) {
+        start_row(&line, map, row_label(map, row).text);
+        for (uint32_t column = 0; column < map->grid.side; column++) {
+            rb_word number = number_at(map, row, column);
+            failed |= *number.text == 'X';
+            unmeasured |= *number.text == '?';
+            rb_text_add(&line, "%*s", width, number.text);
+        }
+        rb_text_flush(out, &line);
+    }
+    if (failed || unmeasured)
+        rb_say(out, "  %s%s", failed ? "X failed   " : "", unmeasured ? "? not measured" : "");
+}
+
+static void put_legend(FILE *out, const matrix *map)
+{
+    const rb_summary *summary = map->summary;
+    bool bandwidth = summary->step->kind == RB_BANDWIDTH;
+    rb_text line = {0};
+    for (size_t i = 0; summary->spread.count && i + 1 < RB_COUNT(shades); i++) {
+        double factor = bandwidth ? 1 / shades[i].slowdown : shades[i].slowdown;
+        rb_text_add(&line, "  %c %s %s", shades[i].mark, bandwidth ? "from" : "to",
+                    rb_figure_text(summary->spread.median * factor).text);
+    }
+    if (summary->spread.count)
+        rb_text_add(&line, " %s  # %s", rb_step_unit(summary->step), bandwidth ? "less" : "more");
+    else
+        rb_text_add(&line, "  . ok");
+    rb_text_flush(out, &line);
+    rb_say(out, "  X failed  ? could not be measured  blank: not tried");
+    if (map->grid.fold > 1)
+        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", map->grid.fold,
+               map->grid.fold);
+}
+
+static void put_marks(FILE *out, const matrix *map)
+{
+    rb_text line = {0};
+    start_row(&line, map, "");
+    for (uint32_t column = 0; column < map->grid.side; column += 8)
+        rb_text_add(&line, "%-8u", map->grid.workers[column * map->grid.fold]);
+    rb_text_flush(out, &line);
+    for (uint32_t row = 0; row < map->grid.side; row++) {
+        start_row(&line, map, row_label(map, row).text);
+        for (uint32_t column = 0; column < map->grid.side; column++)
+            rb_text_add(&line, "%c", mark_at(map, row, column));
+        rb_text_flush(out, &line);
+    }
+    put_legend(out, map);
+}
+
+void rb_text_matrix(const rb_document *document, const rb_summary *summary)
+{
+    matrix map = make_matrix(summary);
+    int width = 1 + snprintf(NULL, 0, "%u", summary->result->cluster.worker_count);
+    for (uint32_t row = 0; row < map.grid.side; row++)
+        for (uint32_t column = 0; column < map.grid.side; column++)
+            width = RB_MAX(width, 2 + (int)strlen(number_at(&map, row, column).text));
+    fputc('\n', document->out);
+    if (summary->step->kind == RB_BANDWIDTH)
+        rb_say(document->out, "  Data flows from the row's rank to the column's.");
+    if (map.grid.fold == 1 && 3 + map.label_width + (int)map.grid.side * width <= RB_TEXT_COLUMNS)
+        put_numbers(document->out, &map, width);
+    else
+        put_marks(document->out, &map);
+    fputc('\n', document->out);
+    rb_grid_free(&map.grid);
+}

@@ -1,0 +1,45 @@
+/* The coordinator's view of the job. */
+#ifndef RUN_COORDINATOR_H
+#define RUN_COORDINATOR_H
+
+#include "worker.h"
+
+typedef struct {
+    uint32_t address;
+    bool awaited, at_barrier;
+    double heard_at;
+    rb_binding binding;
+} rb_worker_record;
+
+struct rb_coordinator {
+    const rb_comm_backend *backend;
+    rb_rank_state rank;     /* rank 0's */
+    rb_worker_state worker; /* worker 0's */
+    rb_hello **hellos;      /* by rank */
+    rb_worker_record *workers;
+    rb_caps *caps;       /* by worker */
+    uint32_t *worker_at; /* by address */
+    uint32_t rank_count, worker_count;
+    uint64_t token;
+
+    rb_result *result; /* once its cluster is known */
+    bool running;
+    bool with_barrier; /* the workers that have orders will wait for RB_GO */
+    bool broken;       /* some workers cannot be dismissed in good order */
+    rb_error stop;     /* why the run cannot go on */
+};
+
+void rb_send_order(rb_coordinator *coordinator, uint32_t worker, rb_order order, const void *body,
+                   size_t bytes);
+typedef void rb_answer_fn(void *context, uint32_t worker, const rb_message *body);
+/*
+ * Carries out worker 0's own order, and waits for every answer. False, with the reason in `stop`,
+ * if a worker had a problem or was lost, or the run was interrupted.
+ */
+bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context);
+/* Sets `stop` to a problem that may be many ranks'. `others` counts the rest of them. */
+void rb_stop_for(rb_coordinator *coordinator, const char *who, uint32_t others,
+                 const char *problem);
+void rb_stop_for_signal(rb_coordinator *coordinator);
+
+#endif

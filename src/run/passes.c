@@ -1,0 +1,183 @@
+/* Goes through the steps round by round, then retests, and for a soak begins again. */
+#include "deadlines.h"
+#include "rails.h"
+
+#include "rdmabench/judge.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    rb_dispatch dispatch;
+    const rb_plan *plan;
+    const rb_pass_options *options;
+    uint32_t *island; /* by worker */
+    rb_job *jobs;     /* room for one a worker */
+    uint64_t retest_until_ms, counted_ms;
+    bool going;
+} passes;
+
+static uint64_t now_ms(const passes *run)
+{
+    return run->dispatch.executor->now_ms(run->dispatch.executor->self);
+}
+
+/* Pairs recur between rounds that run together, so those are told apart by their round. */
+static size_t bit_of(const rb_rounds *rounds, uint32_t round, rb_pair pair)
+{
+    return (size_t)(rounds->together ? round : pair.dst) * rounds->result->cluster.worker_count +
+           pair.src;
+}
+
+/* A bit for each job of the step that the result holds already, from the run that is resumed. */
+static uint8_t *find_done(const rb_rounds *rounds, uint32_t pass)
+{
+    const rb_result *result = rounds->result;
+    const rb_step *step = &result->steps[rounds->step];
+    size_t rows = rounds->together ? rounds->count : result->cluster.worker_count;
+    uint8_t *done = rb_alloc(rows * result->cluster.worker_count / 8 + 1, 1);
+    for (size_t i = 0; i < step->cell_count; i++) {
+        const rb_cell *cell = &step->cells[i];
+        const rb_round *round = &result->rounds[cell->round];
+        size_t bit = bit_of(rounds, round->plan_round, (rb_pair){cell->src, cell->dst});
+        if (round->phase == RB_SWEEP && round->pass == pass &&
+            bit < rows * result->cluster.worker_count)
+            done[bit / 8] |= (uint8_t)(1 << bit % 8);
+    }
+    return done;
+}
+
+static bool sweep_round(passes *run, const rb_rounds *rounds, uint32_t round, const uint8_t *done)
+{
+    uint32_t planned = rb_rounds_jobs(rounds, round, run->jobs), count = 0;
+    bool anything = false;
+    for (uint32_t i = 0; i < planned; i++) {
+        size_t bit = bit_of(rounds, round, run->jobs[i].pair);
+        if (done[bit / 8] >> bit % 8 & 1)
+            continue;
+        anything |= run->jobs[i].step == rounds->step; /* a load alone measures nothing */
+        run->jobs[count++] = run->jobs[i];
+    }
+    count = anything ? count : 0;
+    run->dispatch.progress.done += planned - count;
+    run->dispatch.plan_round = round;
+    return (rounds->together ? rb_dispatch_together : rb_dispatch_living)(&run->dispatch, run->jobs,
+                                                                          count);
+}
+
+static void count_errors(passes *run, bool keep)
+{
+    const rb_executor *executor = run->dispatch.executor;
+    run->going =
+        run->going && (!executor->count_errors || executor->count_errors(executor->self, keep));
+    run->counted_ms = now_ms(run);
+}
+
+static void sweep_step(passes *run, uint32_t step)
+{
+    rb_rounds rounds;
+    rb_rounds_open(&rounds, run->dispatch.result, run->plan, run->island, step);
+    uint8_t *done = find_done(&rounds, run->dispatch.progress.pass);
+    run->dispatch.progress.step = step;
+    for (uint32_t round = 0; run->going && round < rounds.count; round++) {
+        run->going = sweep_round(run, &rounds, round, done);
+        if (rb_counters_are_due(now_ms(run) - run->counted_ms))
+            count_errors(run, true);
+    }
+    run->going = run->going && rb_dispatch_deferred(&run->dispatch);
+    free(done);
+    rb_rounds_close(&rounds);
+}
+
+static bool measure_again(void *context, uint32_t step, const rb_pair *pairs, uint32_t count)
+{
+    passes *run = context;
+    if (!run->going || now_ms(run) >= run->retest_until_ms)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        run->jobs[i] = (rb_job){step, pairs[i]};
+    run->dispatch.progress.step = step;
+    run->going = rb_dispatch_all(&run->dispatch, run->jobs, count);
+    return run->going;
+}
+
+static void retest(passes *run, uint64_t sweep_ms)
+{
+    bool software = run->dispatch.cluster->ports[0].info.software;
+    run->retest_until_ms = now_ms(run) + rb_retest_budget_ms(run->options, software, sweep_ms);
+    run->dispatch.progress.phase = RB_RETEST;
+    run->dispatch.plan_round = 0;
+    rb_retest(run->dispatch.result, measure_again, run);
+}
+
+/* A sparse pattern may leave a port out, or keep it within its host, where no cable is tested. */
+static void note_left_out(const passes *run, const rb_step *step)
+{
+    rb_result *result = run->dispatch.result;
+    const rb_cluster *cluster = &result->cluster;
+    bool *accounted = rb_alloc(cluster->port_count, sizeof *accounted);
+    bool must_cross = cluster->host_count > 1 && !rb_step_runs_together(result, step);
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        if (!must_cross || !rb_on_one_host(cluster, cell->src, cell->dst))
+            accounted[cluster->workers[cell->src].port] =
+                accounted[cluster->workers[cell->dst].port] = true;
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_UNPAIRED && note->endpoint != RB_NONE)
+            accounted[rb_endpoint_port(cluster, note->endpoint)] = true;
+    rb_error words;
+    rb_fail(&words,
+            "no round of the pattern included it%s in %s; raise --rounds, or measure all pairs",
+            must_cross ? " with another host" : "", step->test);
+    for (uint32_t port = 0; port < cluster->driven_count; port++)
+        if (!accounted[port])
+            rb_result_add_note(result, RB_NOTE_UNPAIRED, cluster->ports[port].worker, now_ms(run),
+                               words.text);
+    free(accounted);
+}
+
+static void run_pass(passes *run)
+{
+    const rb_result *result = run->dispatch.result;
+    uint64_t start_ms = now_ms(run);
+    run->dispatch.progress.phase = RB_SWEEP;
+    run->dispatch.progress.done = 0;
+    for (uint32_t step = 0; run->going && step < result->step_count; step++) {
+        sweep_step(run, step);
+        if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].listed &&
+            result->steps[step].role != RB_LOAD)
+            note_left_out(run, &result->steps[step]);
+    }
+    if (run->going && !run->options->no_retest)
+        retest(run, now_ms(run) - start_ms);
+    count_errors(run, true);
+}
+
+bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options *options,
+                   const rb_executor *executor)
+{
+    passes run = {.plan = plan,
+                  .options = options,
+                  .island = rb_find_islands(&result->cluster, plan),
+                  .jobs = rb_alloc(result->cluster.worker_count, sizeof *run.jobs)};
+    rb_dispatch_open(&run.dispatch, result, plan, executor);
+    rb_progress *progress = &run.dispatch.progress;
+    run.going = rb_probe_rails(&run.dispatch, plan, run.island);
+    run.counted_ms = now_ms(&run);
+    if (*run.dispatch.probe_failure.text) /* as it must between rails that are apart */
+        count_errors(&run, false);
+    for (uint32_t step = 0; step < result->step_count; step++)
+        progress->total += rb_count_work(result, plan, run.island, step, NULL).jobs;
+
+    /* A soak must be unbroken to count, so a resumed one goes on for its whole time again. */
+    uint64_t until_ms = now_ms(&run) + (uint64_t)(options->soak_s * 1e3);
+    progress->pass = result->round_count ? result->rounds[result->round_count - 1].pass : 0;
+    while (run.going) {
+        run_pass(&run);
+        if (!run.going || now_ms(&run) >= until_ms || !progress->total)
+            break;
+        progress->pass++;
+    }
+    rb_dispatch_close(&run.dispatch);
+    free(run.jobs);
+    free(run.island);
+    return run.going;
+}
