@@ -45,8 +45,8 @@ RB_INLINE uint64_t rb_now(const rb_session *session, bool fast)
 
 /* Calls `body(..., fast, new_api)` with both as constants, wherever speed can show. */
 #define RB_SPECIALISED(session, body, ...)                                                           \
-    (!(session)->mode.fast              ? body(__VA_ARGS__, false, (session)->settings.link.new_api) \
-     : (session)->settings.link.new_api ? body(__VA_ARGS__, true, true)                              \
+    (!(session)->mode.fast              ? body(__VA_ARGS__, false, (session)->settings.conn.new_api) \
+     : (session)->settings.conn.new_api ? body(__VA_ARGS__, true, true)                              \
                                         : body(__VA_ARGS__, true, false))
 
 /* What a waiting loop polls itself. rb_wait_slow_path() polls the other completion queues. */

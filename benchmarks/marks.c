@@ -17,7 +17,7 @@ bool rb_serve(rb_session *session)
 static bool send_marks(rb_session *session)
 {
     enum ibv_wr_opcode opcode = session->mode.unreliable ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
-    RB_EACH (rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+    RB_EACH (rb_qp_state, qp, session->resources.qps, session->settings.conn.qps) {
         struct ibv_sge sge;
         struct ibv_send_wr request = rb_control_request(session, qp, opcode, &sge, NULL, 0);
         request.imm_data = htobe32(session->traffic.marks + 1);

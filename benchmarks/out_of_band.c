@@ -7,7 +7,7 @@ void rb_oob_send(rb_session *session, const rb_oob_message *message)
 {
     size_t body = sizeof message->count;
     if (message->type == RB_OOB_CONN_INFO)
-        body = offsetof(rb_conn_info, qp_numbers) + session->settings.link.qps * sizeof(uint32_t);
+        body = offsetof(rb_conn_info, qp_numbers) + session->settings.conn.qps * sizeof(uint32_t);
     else if (message->type == RB_OOB_RESULTS)
         body = offsetof(rb_end_results, why) + strlen(message->results.why.text) + 1;
     session->resources.peer.send(session->resources.peer.self, message,

@@ -56,7 +56,7 @@ bool rb_post_first_receives(void *context, uint32_t queue)
     if (qp->has_receives && session->resources.conn->srq)
         return true; /* the queue pair was made anew, but its receives are still there */
     qp->has_receives = true;
-    return repost(session, qp, session->settings.link.receive_depth);
+    return repost(session, qp, session->settings.conn.receive_depth);
 }
 
 /* An adapter acknowledges a send before the receiver has reposted, so only credits pace it. */
@@ -64,7 +64,7 @@ bool rb_grant_credit(rb_session *session, rb_qp_state *qp)
 {
     uint64_t *granted = &session->resources.control->granted[qp->index];
     if (!session->mode.uses_credits ||
-        qp->reposted - *granted < session->settings.link.receive_depth / 4 ||
+        qp->reposted - *granted < session->settings.conn.receive_depth / 4 ||
         qp->controls >= RB_MOST_CONTROLS)
         return true;
     *granted = qp->reposted;
@@ -77,7 +77,7 @@ bool rb_grant_credit(rb_session *session, rb_qp_state *qp)
 
 static rb_qp_state *find_qp(rb_session *session, uint32_t qp_number)
 {
-    uint32_t count = session->settings.link.qps, *last = &session->traffic.last_qp;
+    uint32_t count = session->settings.conn.qps, *last = &session->traffic.last_qp;
     for (uint32_t i = 1; i < count && session->resources.qps[*last].verbs->qp_num != qp_number; i++)
         *last = (*last + 1) % count;
     return &session->resources.qps[*last];
@@ -89,7 +89,7 @@ static void take_mark(rb_session *session, rb_qp_state *qp, const struct ibv_wc 
     uint32_t number = session->mode.unreliable ? be32toh(completion->imm_data) : qp->peer_marks + 1;
     qp->peer_marks = RB_MAX(qp->peer_marks, number);
     session->traffic.peer_marks = qp->peer_marks;
-    RB_EACH (const rb_qp_state, each, session->resources.qps, session->settings.link.qps)
+    RB_EACH (const rb_qp_state, each, session->resources.qps, session->settings.conn.qps)
         session->traffic.peer_marks = RB_MIN(session->traffic.peer_marks, each->peer_marks);
 }
 

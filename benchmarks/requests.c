@@ -41,7 +41,7 @@ static void build(const rb_session *session, const rb_qp_state *qp, struct ibv_s
                             (uint32_t)session->mode.size, session->resources.buffer->mr->lkey};
     *request = (struct ibv_send_wr){.sg_list = sge, .num_sge = 1, .opcode = opcode_of(session)};
     request->imm_data = htobe32(in);
-    if (!fetches && session->mode.size <= session->settings.link.inline_size)
+    if (!fetches && session->mode.size <= session->settings.conn.inline_size)
         request->send_flags = IBV_SEND_INLINE;
     if (op == RB_ATOMIC) {
         request->wr.atomic.remote_addr = keys->data + source;
@@ -100,7 +100,7 @@ void rb_requests_build(rb_session *session, uint64_t size)
 {
     size_t count = session->mode.streams ? session->settings.batch + 1 : RB_RING;
     session->mode.size = size;
-    RB_EACH (rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+    RB_EACH (rb_qp_state, qp, session->resources.qps, session->settings.conn.qps) {
         if (!qp->requests) {
             qp->requests = rb_alloc(count, sizeof *qp->requests);
             qp->sges = rb_alloc(count, sizeof *qp->sges);

@@ -38,7 +38,7 @@ static bool lead_unreliable(rb_session *session)
     qp->requests[qp->posted % RB_RING].imm_data = number;
     session->wait.give_up_s = reply_timeout_s(session);
     session->stamps[0] = rb_now(session, false);
-    if (!rb_post_next(session, qp, session->settings.link.new_api) || !rb_keep_room(session, qp))
+    if (!rb_post_next(session, qp, session->settings.conn.new_api) || !rb_keep_room(session, qp))
         return false;
     struct ibv_wc reply;
     int found;
@@ -88,5 +88,5 @@ bool rb_send_lat_lead(rb_session *session, uint64_t count)
 
 bool rb_send_lat_follow(rb_session *session)
 {
-    return session->settings.link.new_api ? follow(session, true) : follow(session, false);
+    return session->settings.conn.new_api ? follow(session, true) : follow(session, false);
 }

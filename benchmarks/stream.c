@@ -44,7 +44,7 @@ static bool post_tail(rb_session *session, const rb_qp_state *qp, uint32_t count
     signalled->wr_id -= first % (uint32_t)whole;
     bool posted =
         post_from(session, qp, &qp->requests[first], pair->post_list - first % pair->post_list,
-                  pair->link.new_api ? EXTENDED : LISTS);
+                  pair->conn.new_api ? EXTENDED : LISTS);
     signalled->wr_id = whole;
     return posted;
 }
@@ -53,15 +53,15 @@ RB_INLINE bool has_credit(const rb_session *session, const rb_qp_state *qp, uint
 {
     uint64_t credit = ((const volatile uint64_t *)session->resources.control->credit)[qp->index];
     return qp->posted + session->traffic.marks + count + RB_SPARE_RECEIVES <=
-           credit + session->settings.link.receive_depth;
+           credit + session->settings.conn.receive_depth;
 }
 
 /* Posts bursts to the queue pairs in turn until all are full. Returns RB_WATCH_*, 0 on failure. */
 RB_INLINE unsigned fill_qps(rb_session *session, rb_qp_state **next, uint64_t *left, posting how)
 {
-    rb_qp_state *qp = *next, *end = session->resources.qps + session->settings.link.qps;
+    rb_qp_state *qp = *next, *end = session->resources.qps + session->settings.conn.qps;
     unsigned watched = RB_WATCH_SENDS;
-    for (uint32_t full = 0; *left && full < session->settings.link.qps;) {
+    for (uint32_t full = 0; *left && full < session->settings.conn.qps;) {
         uint32_t count = (uint32_t)RB_MIN(*left, session->mode.burst);
         if (qp->posted - qp->completed + count > session->mode.window) {
             full++;
@@ -92,7 +92,7 @@ __attribute__((noinline)) static uint64_t report_progress(rb_session *session, u
     uint64_t lasted = at - intervals->opened_at, carried = all - intervals->opened_with;
     /* Completions come in clumps, so an interval holds at least all that can be in flight. */
     if (session->measure.timed && lasted >= RB_MAX(intervals->length, 1) &&
-        carried >= (uint64_t)session->mode.window * session->settings.link.qps) {
+        carried >= (uint64_t)session->mode.window * session->settings.conn.qps) {
         double rate = (double)carried / rb_seconds_in(session, lasted);
         intervals->worst = intervals->count++ ? RB_MIN(intervals->worst, rate) : rate;
         intervals->sum += rate;
@@ -146,7 +146,7 @@ RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
 bool rb_stream_lead(rb_session *session, uint64_t count)
 {
     const struct ibv_send_wr *request = session->resources.qps->requests;
-    if (!session->settings.link.new_api)
+    if (!session->settings.conn.new_api)
         return stream(session, count, LISTS);
     if (request->opcode == IBV_WR_RDMA_WRITE && request->send_flags & IBV_SEND_INLINE)
         return stream(session, count, EXTENDED_INLINE_WRITES);

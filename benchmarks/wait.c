@@ -52,7 +52,7 @@ bool rb_wait_slow_path(rb_session *session, unsigned watched, bool first)
         return false;
     if (sends || receives)
         return true;
-    if (session->settings.link.events)
+    if (session->settings.conn.events)
         return await_event(session, watched);
     rb_yield_shared_core(session);
     return true;
@@ -70,7 +70,7 @@ bool rb_make_room(rb_session *session, rb_qp_state *qp)
 
 bool rb_await_controls(rb_session *session)
 {
-    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps)
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.conn.qps)
         for (uint64_t spins = 0; qp->controls;)
             if (rb_reap_sends(session) < 0 ||
                 (qp->controls && !rb_keep_waiting(session, &spins, 0, RB_WATCH_SENDS)))

@@ -50,7 +50,7 @@ typedef struct {
     bool proven_by_read; /* a read follows each batch, to show that the batch arrived */
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of post_list and signal_every */
-    rb_conn_settings link;
+    rb_conn_settings conn;
     rb_pair_deadlines deadlines;
 } rb_pair_settings;
 

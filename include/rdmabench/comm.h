@@ -52,8 +52,7 @@ typedef struct {
     const void *data;
 } rb_message;
 
-/* The message is `head` then `body`, both copied. Between two workers, messages keep their order.
- */
+/* The message is `head` then `body`, both copied. Those between two workers stay in order. */
 void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
                   size_t head_bytes, const void *body, size_t body_bytes);
 /* `from` may be RB_NONE for anyone. False at the deadline. */

@@ -123,19 +123,19 @@ uint32_t rb_cpus_last(const rb_cpus *cpus); /* RB_NONE if empty */
 
 /* A rank's host, and the CPUs that it may use. */
 typedef struct {
-    char host[128];
+    char name[128];
     char boot_id[40];
     rb_cpus allowed; /* by its cgroup */
     rb_cpus bound;   /* by the launcher */
     rb_cpus cores;   /* the first allowed CPU of each core */
-} rb_site;
+} rb_host_info;
 
 typedef struct rb_machine rb_machine; /* threads may share it; binding is each one's own */
 
 /* Finding PCI devices is slow, so it is optional. NULL on failure. */
 rb_machine *rb_machine_open(bool with_pci, rb_error *error);
 void rb_machine_close(rb_machine *machine);
-void rb_machine_site(const rb_machine *machine, rb_site *site);
+void rb_machine_describe(const rb_machine *machine, rb_host_info *info);
 /* The CPUs near a port, empty if unknown. Sets its NUMA node where hwloc knows it. */
 rb_cpus rb_machine_near(const rb_machine *machine, rb_port_info *port);
 /* False if there is no such node. A node of memory alone has no CPUs. */

@@ -15,7 +15,7 @@ typedef struct {
 
 /* What one rank finds on its host. */
 typedef struct {
-    rb_site site;
+    rb_host_info host;
     bool named_devices, keep_binding;
     const rb_visible_port *ports;
     uint32_t port_count;

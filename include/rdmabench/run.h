@@ -103,8 +103,7 @@ typedef struct {
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
                 const rb_pass_options *options, rb_save_hooks save);
 
-/* Dismisses the workers. Where one is lost it ends the whole job with `status`, and never returns.
- */
+/* Dismisses the workers. If one is lost it aborts the job with `status`, and never returns. */
 void rb_end_job(rb_coordinator *coordinator, int status);
 
 #endif

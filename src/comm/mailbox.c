@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 /* It travels between ranks as it is. */
-typedef struct letter {
-    struct letter *next;
+typedef struct envelope {
+    struct envelope *next;
     uint32_t from, to, channel, bytes;
     uint64_t data[];
-} letter;
+} envelope;
 
 typedef struct {
     const rb_comm_backend *backend;
@@ -29,7 +29,7 @@ struct rb_comm {
     process *shared;
     rb_comm *next;
     uint32_t address;
-    letter *queues[RB_CHANNELS], **tails[RB_CHANNELS], *received;
+    envelope *queues[RB_CHANNELS], **tails[RB_CHANNELS], *received;
     double active_at; /* when something last came or went */
     double longest_nap_s;
     int bell;
@@ -80,7 +80,7 @@ void rb_comm_stop(rb_comm *comm)
     while ((comm = shared->ends)) {
         shared->ends = comm->next;
         for (size_t i = 0; i < RB_CHANNELS; i++) {
-            for (letter *unread; (unread = comm->queues[i]); free(unread))
+            for (envelope *unread; (unread = comm->queues[i]); free(unread))
                 comm->queues[i] = unread->next;
         }
         if (comm->bell >= 0)
@@ -132,7 +132,7 @@ void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bo
     }
 }
 
-static void deliver(process *shared, letter *arrived)
+static void deliver(process *shared, envelope *arrived)
 {
     rb_comm *comm = end_at(shared, arrived->to);
     *comm->tails[arrived->channel] = arrived;
@@ -144,8 +144,8 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 {
     process *shared = comm->shared;
     size_t bytes = head_bytes + body_bytes;
-    letter *sent = rb_alloc(1, sizeof *sent + bytes);
-    *sent = (letter){NULL, comm->address, to, channel, (uint32_t)bytes};
+    envelope *sent = rb_alloc(1, sizeof *sent + bytes);
+    *sent = (envelope){NULL, comm->address, to, channel, (uint32_t)bytes};
     if (head_bytes)
         memcpy(sent->data, head, head_bytes);
     if (body_bytes)
@@ -165,13 +165,13 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 }
 
 /* Takes in what the backend has, for any worker of this rank, until the wanted message is there. */
-static letter *take(rb_comm *comm, uint32_t from, rb_channel channel)
+static envelope *take(rb_comm *comm, uint32_t from, rb_channel channel)
 {
     process *shared = comm->shared;
-    letter **at = &comm->queues[channel], *found;
+    envelope **at = &comm->queues[channel], *found;
     pthread_mutex_lock(&shared->lock);
     while (!(found = *at) || (from != RB_NONE && found->from != from)) {
-        letter *arrived = found || !shared->backend ? NULL : shared->backend->poll();
+        envelope *arrived = found || !shared->backend ? NULL : shared->backend->poll();
         if (found)
             at = &found->next;
         else if (arrived)
@@ -203,7 +203,7 @@ static void nap(rb_comm *comm, double now, double deadline)
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message)
 {
-    letter *found;
+    envelope *found;
     while (!(found = take(comm, from, channel))) {
         double now = rb_now_s();
         if (now >= deadline)

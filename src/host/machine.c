@@ -64,26 +64,26 @@ static rb_cpus binding(const rb_machine *machine, hwloc_bitmap_t bitmap)
     return from_bitmap(bitmap);
 }
 
-void rb_machine_site(const rb_machine *machine, rb_site *site)
+void rb_machine_describe(const rb_machine *machine, rb_host_info *info)
 {
-    memset(site, 0, sizeof *site);
+    memset(info, 0, sizeof *info);
     const char *name = getenv("RDMABENCH_HOSTNAME");
     if (name && *name)
-        RB_SET(site->host, "%s", name);
+        RB_SET(info->name, "%s", name);
     else
-        gethostname(site->host, sizeof site->host - 1);
-    if (!rb_sysfs_line(site->boot_id, sizeof site->boot_id, "/proc/sys/kernel/random/boot_id"))
-        RB_SET(site->boot_id, "%s", site->host);
+        gethostname(info->name, sizeof info->name - 1);
+    if (!rb_sysfs_line(info->boot_id, sizeof info->boot_id, "/proc/sys/kernel/random/boot_id"))
+        RB_SET(info->boot_id, "%s", info->name);
 
     BITMAP(bitmap);
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(machine->topology);
-    site->allowed = from_bitmap(allowed);
-    site->bound = binding(machine, bitmap);
+    info->allowed = from_bitmap(allowed);
+    info->bound = binding(machine, bitmap);
     int depth = hwloc_get_type_or_below_depth(machine->topology, HWLOC_OBJ_CORE);
     for (hwloc_obj_t core = hwloc_get_obj_by_depth(machine->topology, depth, 0); core;
          core = core->next_cousin) {
         hwloc_bitmap_and(bitmap, core->cpuset, allowed);
-        rb_cpus_add(&site->cores, (uint32_t)hwloc_bitmap_first(bitmap));
+        rb_cpus_add(&info->cores, (uint32_t)hwloc_bitmap_first(bitmap));
     }
 }
 

@@ -46,7 +46,7 @@ uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool f
 static bool can_run(const resolver *r)
 {
     const rb_caps *caps = r->caps;
-    rb_transport transport = r->pair->link.transport;
+    rb_transport transport = r->pair->conn.transport;
     if (!caps->transports[transport].works)
         return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
                        caps->transports[RB_RC].works   ? "the tests can run with -c RC"
@@ -85,7 +85,7 @@ static bool resolve_cm(const resolver *r)
         option = "--pkey or --pkey_index";
     else if (request->qp_timeout != RB_NONE && (iwarp || !HAVE_DECL_RDMA_OPTION_ID_ACK_TIMEOUT))
         option = "-u";
-    else if (r->pair->link.traffic_class && iwarp && r->caps->software)
+    else if (r->pair->conn.traffic_class && iwarp && r->caps->software)
         option = "-T or --tclass";
     if (option)
         return rb_fail(r->why, "%s cannot be applied under rdma_cm%s; leave it out", option,
@@ -99,7 +99,7 @@ static bool resolve_path(const resolver *r)
     /* Software devices lack flow control, and behind other flows would retransmit for ever. */
     bool queues = r->caps->software && (r->pair->together || r->pair->bidirectional);
     const rb_test_options *request = r->request;
-    rb_conn_settings *conn = &r->pair->link;
+    rb_conn_settings *conn = &r->pair->conn;
     conn->use_cm = request->use_cm || r->caps->fabric == RB_IWARP;
     conn->events = request->events;
     conn->srq = request->srq;
@@ -127,7 +127,7 @@ static bool signals_all(const resolver *r)
 static bool resolve_batch(const resolver *r, uint32_t most)
 {
     rb_pair_settings *pair = r->pair;
-    uint64_t bytes = pair->verify           ? (4 << 20) / pair->link.qps
+    uint64_t bytes = pair->verify           ? (4 << 20) / pair->conn.qps
                      : pair->proven_by_read ? 1 << 20
                                             : 256 << 10;
     uint32_t usual = (uint32_t)RB_MAX(RB_MIN(bytes / pair->size, RB_MIN(most, 32)), 1);
@@ -149,7 +149,7 @@ static bool resolve_stream(const resolver *r, bool fill)
     const rb_test_options *request = r->request;
     const rb_caps *caps = r->caps;
     rb_pair_settings *pair = r->pair;
-    rb_conn_settings *conn = &pair->link;
+    rb_conn_settings *conn = &pair->conn;
     conn->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
     pair->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
     uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / conn->qps);
@@ -183,7 +183,7 @@ static bool resolve_queues(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
     rb_pair_settings *pair = r->pair;
-    rb_conn_settings *conn = &pair->link;
+    rb_conn_settings *conn = &pair->conn;
     bool streams = r->kernel->kind == RB_BANDWIDTH;
     bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
     uint32_t granted = r->caps->transports[conn->transport].max_inline;
@@ -252,7 +252,7 @@ rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *tes
                                .compare_and_swap = request->compare_and_swap,
                                .verify = request->verify && kernel->kind != RB_CHECK,
                                .histogram = request->histogram,
-                               .link.transport = test->transport};
+                               .conn.transport = test->transport};
     /* A write raises no event, and on UC only a completion shows that it arrived. */
     bool immediate = request->with_immediate || test->transport != RB_RC ||
                      (request->events && kernel->kind == RB_LATENCY);

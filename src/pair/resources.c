@@ -11,7 +11,7 @@ rb_layout rb_buffer_layout(const rb_pair_settings *pair)
     layout.first = rb_round_up(streams ? 0 : sizeof(rb_control), 4096) + unit;
     layout.ins_per_qp = pair->verify ? pair->batch + 1 : 0;
     /* An adapter serialises writes to one address, so small ones are spread over 16 slots. */
-    layout.ins = pair->verify ? layout.ins_per_qp * pair->link.qps : streams && unit == 64 ? 16 : 1;
+    layout.ins = pair->verify ? layout.ins_per_qp * pair->conn.qps : streams && unit == 64 ? 16 : 1;
     if (kernel->op == RB_ATOMIC)
         layout.outs = RB_MAX(layout.ins, 2);
     layout.bytes = layout.first + (layout.outs + layout.ins) * layout.stride;

@@ -14,7 +14,7 @@ static bool is_in_step(const rb_session *session)
 
 static uint64_t verified_burst(const rb_session *session)
 {
-    return (uint64_t)session->settings.batch * session->settings.link.qps;
+    return (uint64_t)session->settings.batch * session->settings.conn.qps;
 }
 
 static rb_run_length length_left(const rb_session *session)
@@ -67,7 +67,7 @@ static bool run_segment(rb_session *session, rb_run_length length)
     double wall_s = rb_now_s(), cpu_s = rb_thread_cpu_s();
     if (!do_own_part(session, length))
         return false;
-    if (session->measure.timed && !session->settings.link.events &&
+    if (session->measure.timed && !session->settings.conn.events &&
         (session->mode.sends || session->mode.follower_polls)) {
         session->results.on_cpu_s += rb_thread_cpu_s() - cpu_s;
         session->results.polled_s += rb_now_s() - wall_s;

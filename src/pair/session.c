@@ -16,8 +16,8 @@ static bool polls_memory(const rb_session *session)
 /* Whatever an earlier test left in the buffers must not look like an arrival. */
 static void prepare_buffers(rb_session *session)
 {
-    memset(session->resources.control->credit, 0, session->settings.link.qps * sizeof(uint64_t));
-    memset(session->resources.control->granted, 0, session->settings.link.qps * sizeof(uint64_t));
+    memset(session->resources.control->credit, 0, session->settings.conn.qps * sizeof(uint64_t));
+    memset(session->resources.control->granted, 0, session->settings.conn.qps * sizeof(uint64_t));
     for (uint32_t slot = 0; session->kernel->op == RB_ATOMIC && slot < session->mode.layout.outs;
          slot++)
         rb_buffer_fill(session, rb_out_offset(session, slot), &(uint64_t){0}, sizeof(uint64_t));
@@ -32,7 +32,7 @@ static void choose_mode(rb_session *session, bool lead)
 {
     const rb_pair_settings *pair = &session->settings;
     bool streams = session->kernel->kind == RB_BANDWIDTH,
-         unreliable = pair->link.transport != RB_RC;
+         unreliable = pair->conn.transport != RB_RC;
     session->mode = (rb_session_mode){.lead = lead,
                                       .sends = lead || pair->bidirectional,
                                       .streams = streams,
@@ -43,13 +43,13 @@ static void choose_mode(rb_session *session, bool lead)
                                                                 : session->kernel->follow != NULL,
                                       .fast = session->worker->clock.cycles && !pair->verify,
                                       .size = pair->size,
-                                      .header = pair->link.transport == RB_UD ? RB_GRH_BYTES : 0,
+                                      .header = pair->conn.transport == RB_UD ? RB_GRH_BYTES : 0,
                                       .window = pair->depth,
                                       .burst = pair->batch,
                                       .layout = rb_buffer_layout(pair)};
     /* A software device works on these same cores, and two ends that spin would delay it. */
     bool both_poll = session->mode.follower_polls || pair->bidirectional;
-    if (session->worker->own_core && !pair->link.events &&
+    if (session->worker->own_core && !pair->conn.events &&
         !(both_poll && session->worker->port.caps.software))
         session->wait.spin_mask = SPIN_MASK;
 }
@@ -64,7 +64,7 @@ static void choose_buffers(rb_session *session, const rb_buffer *buffers)
     session->resources.control_mr = control->mr;
     session->mode.uses_receives |= polls_memory(session) && !data->kind->cpu_can_poll;
     if (!data->kind->can_inline)
-        session->settings.link.inline_size = 0;
+        session->settings.conn.inline_size = 0;
 }
 
 static rb_session *session_new(rb_resources *worker, const rb_pair_settings *pair, bool lead,
@@ -78,7 +78,7 @@ static rb_session *session_new(rb_resources *worker, const rb_pair_settings *pai
     session->wait.asked_at = rb_now_s();
     choose_mode(session, lead);
     choose_buffers(session, worker->buffers);
-    session->resources.qps = rb_alloc(pair->link.qps, sizeof(rb_qp_state));
+    session->resources.qps = rb_alloc(pair->conn.qps, sizeof(rb_qp_state));
     if (pair->verify)
         session->verify.slots = rb_alloc(session->mode.layout.ins, sizeof(uint32_t));
     /* The stamps and statistics are written here, so that no page faults in a timed sample. */
@@ -128,7 +128,7 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pai
     rb_keys keys = {(uintptr_t)session->resources.buffer->start,
                     (uintptr_t)session->resources.control, session->resources.buffer->mr->rkey,
                     session->resources.control_mr->rkey};
-    session->resources.conn = rb_conn_new(&worker->port, &session->settings.link, lead, keys,
+    session->resources.conn = rb_conn_new(&worker->port, &session->settings.conn, lead, keys,
                                           rb_post_first_receives, session);
     session->resources.conn->own.label = worker->label;
     if (!connect_qps(session))
@@ -159,7 +159,7 @@ static const char *method_of(const rb_session *session)
 static void describe_setup(const rb_session *session, rb_setup *setup)
 {
     const rb_pair_settings *pair = &session->settings;
-    const rb_conn_settings *conn = &pair->link;
+    const rb_conn_settings *conn = &pair->conn;
     setup->size = session->mode.size;
     setup->mtu = session->resources.conn->mtu;
     setup->qps = conn->qps;
@@ -227,7 +227,7 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
     rb_conn_close(session->resources.conn);
     free(session->measure.stats);
     free(session->verify.slots);
-    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.conn.qps) {
         free(qp->sges);
         free(qp->requests);
     }

@@ -61,7 +61,7 @@ static bool ramp_depth(rb_session *session)
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
     double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->mode.size);
-    session->mode.window = (uint32_t)fmin(fmax(fitting / pair->link.qps, 2), pair->depth);
+    session->mode.window = (uint32_t)fmin(fmax(fitting / pair->conn.qps, 2), pair->depth);
     session->mode.burst = session->mode.window == pair->depth
                               ? pair->batch
                               : RB_MIN(pair->batch, session->mode.window / 2);
@@ -73,7 +73,7 @@ static bool warm_up(rb_session *session)
     const rb_pair_settings *pair = &session->settings;
     if ((pair->ramp_size && !ramp_size(session)) || (pair->ramp_depth && !ramp_depth(session)))
         return false;
-    uint64_t count = pair->iterations ? pair->iterations / 10 + pair->link.qps : UINT64_MAX;
+    uint64_t count = pair->iterations ? pair->iterations / 10 + pair->conn.qps : UINT64_MAX;
     if (!run(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)}))
         return false;
     double expected_s =

@@ -11,7 +11,7 @@ static void prepare_atomics(rb_session *session)
         rb_buffer_fill(session, rb_in_offset(session, slot), &unfetched, sizeof unfetched);
     if (!session->settings.compare_and_swap)
         return;
-    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.link.qps) {
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.conn.qps) {
         RB_EACH (struct ibv_send_wr, request, qp->requests, session->settings.batch) {
             request->wr.atomic.compare_add = epoch;
             request->wr.atomic.swap = epoch + 1;

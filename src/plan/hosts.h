@@ -14,13 +14,13 @@ typedef struct {
 } rb_seen_port;
 
 typedef struct {
-    const rb_site *site; /* of its first rank */
+    const rb_host_info *info; /* of its first rank */
     uint32_t machine;
     uint32_t *ranks, rank_count;
     rb_seen_port *ports; /* in PCI order */
     uint32_t port_count;
-    uint32_t
-        model; /* the host whose rails it shares: its like, or a fuller one if it lacks adapters */
+    /* The host whose rails it shares: its like, or a fuller one if it lacks adapters. */
+    uint32_t model;
 } rb_seen_host;
 
 typedef struct {

@@ -9,20 +9,20 @@ bool rb_same_port(const rb_port_info *a, const rb_port_info *b)
     return a->number == b->number && a->guid == b->guid && !strcmp(a->device, b->device);
 }
 
-static rb_seen_host *host_of(rb_seen *seen, const rb_site *site)
+static rb_seen_host *host_of(rb_seen *seen, const rb_host_info *info)
 {
     uint32_t machine = seen->machine_count;
     for (uint32_t i = seen->host_count; i-- > 0;) {
         rb_seen_host *host = &seen->hosts[i];
-        if (strcmp(host->site->boot_id, site->boot_id) != 0)
+        if (strcmp(host->info->boot_id, info->boot_id) != 0)
             continue;
-        if (!strcmp(host->site->host, site->host))
+        if (!strcmp(host->info->name, info->name))
             return host;
         machine = host->machine;
     }
     seen->machine_count += machine == seen->machine_count;
     rb_seen_host *host = RB_APPEND(seen->hosts, seen->host_count);
-    *host = (rb_seen_host){.site = site, .machine = machine, .model = seen->host_count - 1};
+    *host = (rb_seen_host){.info = info, .machine = machine, .model = seen->host_count - 1};
     return host;
 }
 
@@ -179,7 +179,7 @@ rb_seen rb_choose_ports(const rb_inventory *ranks, uint32_t rank_count)
 {
     rb_seen seen = {.ranks = ranks};
     for (uint32_t rank = 0; rank < rank_count; rank++) {
-        rb_seen_host *host = host_of(&seen, &ranks[rank].site);
+        rb_seen_host *host = host_of(&seen, &ranks[rank].host);
         *RB_APPEND(host->ranks, host->rank_count) = rank;
         RB_EACH (const rb_visible_port, port, ranks[rank].ports, ranks[rank].port_count)
             add_port(host, port, ranks[rank].named_devices);
@@ -248,7 +248,7 @@ static void note_listing(rb_listing *list, rb_note_kind kind, const char *lead, 
 static bool has_rank(const rb_seen *seen, const char *name)
 {
     for (uint32_t i = 0; i < seen->host_count; i++)
-        if (rb_same_host(seen->hosts[i].site->host, name))
+        if (rb_same_host(seen->hosts[i].info->name, name))
             return true;
     return false;
 }
@@ -281,7 +281,7 @@ void rb_note_left_out(const rb_seen *seen, const rb_names *allocation, rb_result
         RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
             if (port->chosen && !port->wanted)
                 rb_listing_add(port->info.active ? &foreign : &unused,
-                               rb_found_label(host->site->host, &port->info).text);
+                               rb_found_label(host->info->name, &port->info).text);
         }
     }
     note_listing(&unused, RB_NOTE_NARROWED,

@@ -116,7 +116,7 @@ static double estimate_batch_s(const rb_step *step, const rb_pair_settings *pair
         timed_s = fmin(timed_s, 2000 * each_s);
     if (step->role == RB_LOADED)
         timed_s = pair->load_s;
-    double setup_s = port->software ? 0.04 : 0.002 + 0.003 * pair->link.qps;
+    double setup_s = port->software ? 0.04 : 0.002 + 0.003 * pair->conn.qps;
     return setup_s + 1.1 * timed_s + 15e-6 * pairs;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 
 static const rb_cpus *usable(const rb_inventory *rank)
 {
-    return rank->keep_binding ? &rank->site.bound : &rank->site.allowed;
+    return rank->keep_binding ? &rank->host.bound : &rank->host.allowed;
 }
 
 /* The port's place in the rank's inventory, or RB_NONE if its options or container rule it out. */
@@ -109,7 +109,7 @@ static void give_further_ports(placing *work, rb_seen_host *host)
 static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *taken,
                       rb_binding *binding)
 {
-    rb_cpus free_cores = rb_cpus_without(&rank->site.cores, taken);
+    rb_cpus free_cores = rb_cpus_without(&rank->host.cores, taken);
     free_cores = rb_cpus_both(&free_cores, within);
     /* From the top, since the first cores take most interrupts. */
     uint32_t cpu = rb_cpus_last(&free_cores);
@@ -118,8 +118,7 @@ static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *
     return cpu != RB_NONE;
 }
 
-/* With its binding kept, a worker has a core if its CPUs have one for each worker that may use
- * them. */
+/* With its binding kept, a worker has a core if there is one for each that shares its CPUs. */
 static bool keeps_own_core(const placing *work, worker *const *workers, uint32_t count,
                            const rb_inventory *rank)
 {
@@ -128,7 +127,7 @@ static bool keeps_own_core(const placing *work, worker *const *workers, uint32_t
         rb_cpus shared = rb_cpus_both(usable(&work->seen.ranks[workers[i]->rank]), usable(rank));
         sharers += rb_cpus_count(&shared) > 0;
     }
-    rb_cpus cores = rb_cpus_both(&rank->site.cores, usable(rank));
+    rb_cpus cores = rb_cpus_both(&rank->host.cores, usable(rank));
     return sharers <= RB_MAX(rb_cpus_count(&cores), 1);
 }
 
@@ -158,7 +157,7 @@ static uint32_t give_cores(const placing *work, worker *const *workers, uint32_t
     rb_cpus all = {0};
     for (uint32_t i = 0; i < count; i++) {
         const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
-        rb_cpus cores = rb_cpus_both(&rank->site.cores, usable(rank));
+        rb_cpus cores = rb_cpus_both(&rank->host.cores, usable(rank));
         all = rb_cpus_either(&all, &cores);
     }
     uint32_t cores = RB_MAX(rb_cpus_count(&all), enough ? count : 1);
@@ -211,7 +210,7 @@ rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool
     while (work.count < rank_count)
         RB_APPEND(work.workers, work.count)->port = NULL;
     RB_EACH (rb_seen_host, host, work.seen.hosts, work.seen.host_count) {
-        rb_cluster_add_host(cluster, host->site->host, host->machine);
+        rb_cluster_add_host(cluster, host->info->name, host->machine);
         give_first_ports(&work, host);
         if (every_port)
             give_further_ports(&work, host);

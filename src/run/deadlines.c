@@ -55,7 +55,7 @@ void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts)
      * has crossed, which at 100 Mb/s may take long.
      */
     deadlines->idle_s = timeouts.timeout_s +
-                        fmax(0, (double)pair->size * pair->batch * pair->link.qps / 12.5e6 - 0.5);
+                        fmax(0, (double)pair->size * pair->batch * pair->conn.qps / 12.5e6 - 0.5);
     /* Connecting by rdma_cm crosses the same fabric, so it gets as long. */
     deadlines->connect_s = deadlines->idle_s;
     /* After a flush, the completion that tells why follows within a few scheduler ticks. */

@@ -48,8 +48,8 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
     settings->together = batch->together;
     settings->delay_s = batch->together ? settings->delay_s : 0;
     settings->seed = coordinator->token + ++run->serial * 0x100000001b3;
-    settings->link.token = coordinator->token;
-    settings->link.flow = ((uint64_t)job.pair.src << 21 | job.pair.dst) * RB_MAX_QPS;
+    settings->conn.token = coordinator->token;
+    settings->conn.flow = ((uint64_t)job.pair.src << 21 | job.pair.dst) * RB_MAX_QPS;
     return true;
 }
 
@@ -67,7 +67,7 @@ static uint32_t lend_core(const rb_coordinator *coordinator, const rb_batch *bat
     if (binding->own_core || rank->keep_binding || host->machine_cores < 2 ||
         (batch->together && binding->workers_a_core > 1))
         return RB_NONE;
-    rb_cpus cores = rb_cpus_without(&rank->site.cores, &lent[host->machine]);
+    rb_cpus cores = rb_cpus_without(&rank->host.cores, &lent[host->machine]);
     cores = rb_cpus_both(&cores, &binding->cpus);
     uint32_t cpu = rb_cpus_last(&cores);
     rb_cpus_add(&lent[host->machine], cpu);

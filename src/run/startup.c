@@ -46,7 +46,7 @@ static bool check_agreement(rb_coordinator *coordinator, uint32_t rank)
         &coordinator->stop,
         "rank %u on %s has other options than rank 0: only rank %u has '%.*s'; give every "
         "rank the same",
-        rank, other->inventory.site.host, theirs ? rank : 0, (int)strcspn(option, "\n"), option);
+        rank, other->inventory.host.name, theirs ? rank : 0, (int)strcspn(option, "\n"), option);
 }
 
 static bool check_hellos(rb_coordinator *coordinator)
@@ -60,7 +60,7 @@ static bool check_hellos(rb_coordinator *coordinator)
             first = coordinator->hellos[rank];
     }
     if (first)
-        rb_stop_for(coordinator, first->inventory.site.host, troubled - 1, first->problem.text);
+        rb_stop_for(coordinator, first->inventory.host.name, troubled - 1, first->problem.text);
     return !first;
 }
 

@@ -63,7 +63,7 @@ size_t rb_take_inventory(rb_rank_state *rank, const char *shared_options, const 
     hello->inventory.port_count = count;
     rank->machine = rb_machine_open(with_pci, &error);
     if (rank->machine)
-        rb_machine_site(rank->machine, &hello->inventory.site);
+        rb_machine_describe(rank->machine, &hello->inventory.host);
     if (!good || !rank->machine || !describe_ports(rank, ports, &error))
         hello->problem = error;
     free(ports);
@@ -83,7 +83,7 @@ bool rb_worker_open_port(rb_worker_state *worker, const rb_open_order *order, rb
     worker->reads_counters = order->reads_counters;
     worker->home = binding->cpus;
     worker->found = rank->hello->ports[binding->port].found;
-    resources->label = rb_found_label(rank->hello->inventory.site.host, &worker->found.port);
+    resources->label = rb_found_label(rank->hello->inventory.host.name, &worker->found.port);
     rb_port_choice choice = rank->options->choice;
     choice.inline_size = choice.inline_size == RB_NONE ? USUAL_INLINE : choice.inline_size;
     if (!rb_port_open(&resources->port, &worker->found, &choice, error))

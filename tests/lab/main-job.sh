@@ -42,6 +42,16 @@ several_ranks_share_a_port() {
     tail -n 1 out | grep 'fabric was not tested.*ppr:2:node'
 }
 
+# ranks_hold_several_workers RANKS ARG...
+ranks_hold_several_workers() {
+    exits_but_for_noise 0 launch -np "$1" "$top_builddir/tests/lab/every_port" -d rxe0,rxe1,rxe2,rxe3 \
+        "${@:2}" --no-retest --csv out.csv --json out.json
+    equal "$(jq -c '[.rank_count, (.endpoints | map(.rank) | unique | length), (.endpoints | length)]' \
+        out.json)" "[$1,$1,4]"
+    equal "$(column out.csv status | sort -u)" ok
+    equal "$(column out.csv src_device test=write_bw | sort -u | xargs)" 'rxe0 rxe1 rxe2 rxe3'
+}
+
 a_host_without_a_rank_leaves_the_run_incomplete() {
     head -n 3 /run/hosts >hosts
     exits_but_for_noise 3 launch --hostfile hosts -np 2 "$RDMABENCH" -n 20
@@ -68,6 +78,8 @@ check a_routable_gid_is_chosen_unaided
 slow_check buffers_lie_on_node 0
 check buffers_lie_on_node 1
 slow_check several_ranks_share_a_port
+check ranks_hold_several_workers 2 -n 20
+check ranks_hold_several_workers 1 --pattern bisection --rounds 1 -s 4k -D 50ms
 slow_check a_host_without_a_rank_leaves_the_run_incomplete
 check a_low_memory_limit_is_named
 slow_check huge_pages_are_used_or_refused

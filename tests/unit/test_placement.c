@@ -66,10 +66,10 @@ static void launch(job *run, uint32_t hosts, uint32_t ranks_a_host)
         uint32_t host = run->ranks / ranks_a_host;
         rb_inventory *inventory = &run->inventories[run->ranks];
         inventory->ports = run->ports[run->ranks];
-        rb_machine_site(run->machine, &inventory->site);
-        RB_SET(inventory->site.host, "node%u", host);
-        RB_SET(inventory->site.boot_id, "%u", host);
-        inventory->site.bound = (rb_cpus){{run->ranks % 2 ? SOCKET_1 : SOCKET_0}};
+        rb_machine_describe(run->machine, &inventory->host);
+        RB_SET(inventory->host.name, "node%u", host);
+        RB_SET(inventory->host.boot_id, "%u", host);
+        inventory->host.bound = (rb_cpus){{run->ranks % 2 ? SOCKET_1 : SOCKET_0}};
         for (; inventory->port_count < PORTS; inventory->port_count++)
             run->ports[run->ranks][inventory->port_count] =
                 port_of(run->machine, host, inventory->port_count);
@@ -126,7 +126,7 @@ static void a_kept_binding_chooses_the_port(void **state)
     assert_int_equal(rails_of(run, 0, PORTS), 0xff);
     for (uint32_t rank = 0; rank < PORTS; rank++) {
         assert_int_equal(socket_of_rail(rb_port_of(&run->result.cluster, rank)->rail),
-                         run->inventories[rank].site.bound.bits[0]);
+                         run->inventories[rank].host.bound.bits[0]);
         assert_int_equal(rb_cpus_count(&run->bindings[rank].cpus), 0);
         assert_true(run->bindings[rank].own_core);
     }
@@ -190,8 +190,8 @@ static void field_case_10_a_cpuset_excludes_the_adapters_node(void **state)
     launch(run, 2, 1);
     for (uint32_t rank = 0; rank < run->ranks; rank++) {
         rb_inventory *inventory = &run->inventories[rank];
-        inventory->site.allowed = inventory->site.bound = (rb_cpus){{SOCKET_0}};
-        inventory->site.cores = rb_cpus_both(&inventory->site.cores, &inventory->site.allowed);
+        inventory->host.allowed = inventory->host.bound = (rb_cpus){{SOCKET_0}};
+        inventory->host.cores = rb_cpus_both(&inventory->host.cores, &inventory->host.allowed);
         for (uint32_t i = 0; i < PORTS; i++)
             run->ports[rank][i].chosen = i == 6;
     }
@@ -210,7 +210,7 @@ static void a_rank_holds_a_worker_for_each_port_near_it(void **state)
     launch(run, 2, 2);
     run->every_port = true;
     for (uint32_t rank = 0; rank < run->ranks; rank++)
-        run->inventories[rank].site.allowed = run->inventories[rank].site.bound;
+        run->inventories[rank].host.allowed = run->inventories[rank].host.bound;
     place(run);
     const rb_cluster *cluster = &run->result.cluster;
     assert_int_equal(cluster->rank_count, 4);
@@ -221,7 +221,7 @@ static void a_rank_holds_a_worker_for_each_port_near_it(void **state)
         const rb_worker *worker = &cluster->workers[i];
         uint64_t socket = socket_of_rail(rb_port_of(cluster, i)->rail);
         assert_int_equal(cluster->ranks[worker->rank].worker_count, PORTS / 2);
-        assert_int_equal(run->inventories[worker->rank].site.bound.bits[0], socket);
+        assert_int_equal(run->inventories[worker->rank].host.bound.bits[0], socket);
         assert_true(run->bindings[i].own_core && run->bindings[i].cpus.bits[0] & socket);
         taken[worker->host] |= run->bindings[i].cpus.bits[0];
     }

@@ -29,8 +29,7 @@ static uint32_t cut_count(const rb_rounds *rounds, uint32_t size)
     return size == 2 ? 1 : rb_seeded_rounds(rounds);
 }
 
-/* Lines the workers up, one side after another in random order, and pairs the two halves of the
- * line. */
+/* Lines up the sides in random order, and pairs the workers of the line's two halves. */
 static uint32_t cut_round(const rb_rounds *rounds, const rb_island *island, uint32_t round,
                           rb_pair *pairs)
 {
