@@ -39,13 +39,14 @@ bisection_cuts_between_switches() {
     timed near "$(jq '.steps[0].bisection[].total_gbit_s' json | best)" 0.02 15
 }
 
-# Behind a stream, a message waits for 25 kB at 20 Mbit/s: 10 ms, where it took 2 ms.
+# A message takes 2 ms, and waits 10 ms (25 kB at 20 Mbit/s) behind each of the load's two flows.
 loaded_latency_is_a_ratio() {
     fabric 'fabric latency=2ms queue=25000' 'switch only rate=20mbit' 'hosts 4 switch=only'
-    measure --pattern loaded-latency --rounds 1 -q 1 -t 4 -D 0.5
+    measure --pattern loaded-latency --rounds 1 -q 1 -t 2 -D 2
     all_ok 2 role=loaded
     holds "$(column csv median_us role=plain | least) >= 2000"
-    timed holds "$(column csv median_us role=loaded | least) >= 10000"
+    column csv median_us role=loaded
+    timed near "$(column csv median_us role=loaded | least)" 22000 20
     timed holds "$(jq '[.steps[].load_effect.median_ratio | numbers][0]' json) > 1.5"
 }
 
@@ -131,7 +132,7 @@ a_soak_checks_data() {
 
 every_pattern_can_soak() {
     fabric 'hosts 4'
-    measure "$@" -s 4k -D 5ms --soak 1ms
+    measure "$@" -s 4k --soak 1ms
     equal "$(column csv status | distinct)" ok
     holds "$(rows csv test=ping) >= 2"
 }
@@ -183,9 +184,10 @@ check a_fault_on_one_rail_blames_that_port 'port node2:sim1 state=down'
 long_check a_dead_port_costs_few_timeouts
 check a_soak_dates_a_flap
 check a_soak_checks_data
-check every_pattern_can_soak --pattern incast --root 1
-check every_pattern_can_soak --pattern bisection --rounds 1
-check every_pattern_can_soak --pattern loaded-latency --rounds 1
+check every_pattern_can_soak --pattern incast --root 1 -D 5ms
+check every_pattern_can_soak --pattern bisection --rounds 1 -D 5ms
+# The load must outlast the warm-up, also where a rank loses its core for some tenths of a second.
+check every_pattern_can_soak --pattern loaded-latency --rounds 1 -D 1s
 long_check a_slow_leaf_of_a_real_fabric_is_one_finding
 long_check a_dead_port_does_not_hold_up_every_cut
 check a_limit_that_cannot_be_checked_is_refused
