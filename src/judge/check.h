@@ -23,20 +23,21 @@ typedef struct {
     bool graded[RB_CHECKS];            /* the check applied to some pair */
 } rb_judging;
 
-/* A check of cells has `read`, and `limit` or `expect`. Any other has `accuse` or `find`. */
+/*
+ * A check of cells has `read`, and `limit` or `expect`; either of these may put the limit into
+ * words, in the matrix's `limit_words`. Any other check has `accuse` or `find`.
+ */
 typedef struct rb_check_code {
     /* The figure to judge, or NAN. Only a check that needs RB_FAILED_CELL is shown those. */
     float (*read)(const rb_matrix *matrix, const rb_cell *cell);
     /* One limit for all of the step's pairs; 0 where the check does not apply. */
-    double (*limit)(const rb_matrix *matrix);
+    double (*limit)(rb_matrix *matrix);
     /* Sets each edge's `expected` and `limit`, once all are read. */
     void (*expect)(rb_matrix *matrix);
     /* Whether spending the share `off` of the time off the CPU explains a bad reading. */
     bool (*disturbed)(const rb_edge *edge, const rb_cell *cell, double off);
-    /* Adds the limit in words, for the list of limits applied. */
-    void (*state)(const rb_matrix *matrix, rb_text *text);
-    /* Amends the evidence, which comes with the figures of the symptom's example. */
-    void (*quote)(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence);
+    /* Amends the evidence, which comes with the figures of one cell. */
+    void (*quote)(const rb_context *context, const rb_cell *cell, rb_evidence *evidence);
 
     /* Adds causes, which are then merged with those of the other checks. */
     void (*accuse)(rb_judging *work, const rb_check *check);

@@ -73,17 +73,22 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
     evidence.confirmed = symptom->repeated;
     evidence.found = symptom->text;
     evidence.time_ms = symptom->time_ms;
-    if (check->needs) {
+    if (check->needs || check->source)
         evidence.step = symptom->step;
+    if (check->needs)
         evidence.cell = symptom->example.cell;
-    }
-    if (check->needs && check->unit) {
+    if (check->source) {
         evidence.measured = symptom->example.value;
         evidence.expected = symptom->example.expected;
         evidence.limit = symptom->example.limit;
     }
-    if (check->code->quote)
-        check->code->quote(context, symptom, &evidence);
+    const rb_step *steps = context->result->steps;
+    if (check->source && !check->unit) /* it reads steps of either kind */
+        evidence.unit = steps[evidence.step].kind == RB_LATENCY ? "us" : "Gb/s";
+    if (check->needs && check->code->quote)
+        check->code->quote(context, &steps[evidence.step].cells[evidence.cell], &evidence);
+    if (check->source && isnan(evidence.expected))
+        evidence.source = RB_LIMIT;
     return evidence;
 }
 

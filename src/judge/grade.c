@@ -157,12 +157,12 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
 {
     if (!meets_need(matrix, check->needs))
         return false;
+    matrix->limit_words = (rb_label){""};
     double limit = check->code->limit ? check->code->limit(matrix) : NAN;
     if (limit <= 0)
         return false;
     matrix->binds = !rb_is_relative(check) && check->severity == RB_FAILS;
     matrix->bad_count = matrix->recovered = 0;
-    matrix->margin = 0;
     matrix->unsteady = false;
     rb_matrix_read(matrix, check);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)

@@ -10,12 +10,9 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
     while (edge < matrix->end && edge->grade == RB_UNGRADED)
         edge++;
     work->graded[matrix->check->id] |= edge < matrix->end;
-    if (edge == matrix->end || !matrix->check->code->state)
-        return;
-    rb_text text = {0};
-    matrix->check->code->state(matrix, &text);
-    rb_add_sentence(&work->judgement->limits, "%s: %s.", matrix->step->test, text.data);
-    free(text.data);
+    if (edge < matrix->end && *matrix->limit_words.text)
+        rb_add_sentence(&work->judgement->limits, "%s: %s.", matrix->step->test,
+                        matrix->limit_words.text);
 }
 
 static void judge_step(rb_judging *work, uint32_t step)

@@ -128,10 +128,10 @@ static void find_centres(rb_matrix *matrix, class_list *classes, double share, d
     rb_bins_free(&bins);
 }
 
-void rb_expect_bandwidth(rb_matrix *matrix)
+double rb_expect_bandwidth(rb_matrix *matrix)
 {
     class_list classes;
-    double base = rb_matrix_margin(matrix);
+    double base = rb_matrix_margin(matrix), widest = 0;
     find_centres(matrix, &classes, RB_HEALTHY_RATE_SHARE * healthy_margin(matrix), 0);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
@@ -140,11 +140,12 @@ void rb_expect_bandwidth(rb_matrix *matrix)
         edge->expected = -class->centre;
         double noise = RB_BANDWIDTH_SIGMAS * class->sigma / (edge->expected + class->sigma);
         double margin = fmax(base, fmin(noise, RB_WIDEST_BANDWIDTH_MARGIN));
-        matrix->margin = fmax(matrix->margin, margin);
+        widest = fmax(widest, margin);
         if (class->span < RB_UNKNOWN_PATH) /* within a host, its PCIe paths set the rate */
             margin = fmax(margin, RB_CPU_BOUND_MARGIN);
         edge->limit = (float)(edge->expected * (1 - margin));
     }
+    return widest;
 }
 
 void rb_expect_tail(rb_matrix *matrix)
@@ -320,7 +321,7 @@ static void find_residual_noise(const rb_matrix *matrix, class_list *classes)
 void rb_expect_latency(rb_matrix *matrix)
 {
     class_list classes;
-    double margin = matrix->margin = rb_matrix_margin(matrix), nearest = INFINITY;
+    double margin = rb_matrix_margin(matrix), nearest = INFINITY;
     find_centres(matrix, &classes, healthy_margin(matrix), RB_LATENCY_FLOOR_US);
     cap_far_classes(matrix, &classes);
     for (unsigned i = 0; i < classes.count; i++)

@@ -42,7 +42,7 @@ typedef struct {
     uint32_t bad_count;
     uint32_t recovered;    /* pairs that a retest cleared */
     float worst_recovered; /* of their readings in the sweep */
-    double margin;         /* the widest that was applied, as a share */
+    rb_label limit_words;  /* for the list of limits applied; "" to leave it out */
     bool unsteady;         /* the last retest read badly on a pair that is known to be good */
 } rb_matrix;
 
@@ -69,7 +69,7 @@ void rb_matrix_read(rb_matrix *matrix, const rb_check *check);
 rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
 
 /* like_pairs.c. Each sets `expected` and `limit` from the readings of like pairs. */
-void rb_expect_bandwidth(rb_matrix *matrix);
+double rb_expect_bandwidth(rb_matrix *matrix); /* returns the widest margin that it applied */
 void rb_expect_latency(rb_matrix *matrix);
 void rb_expect_tail(rb_matrix *matrix);
 /* How far a pair may fall behind its like before the run's noise widens it, as a share. */

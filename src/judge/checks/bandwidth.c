@@ -23,26 +23,27 @@ static bool rate_is_disturbed(const rb_edge *edge, const rb_cell *cell, double o
     return off > RB_OFF_CPU_BANDWIDTH && edge->value >= edge->limit * (1 - off);
 }
 
-static void state_margin(const rb_matrix *matrix, rb_text *text)
+static void expect_like_pairs(rb_matrix *matrix)
 {
-    double base = rb_matrix_margin(matrix);
-    rb_text_add(text, "bandwidth may be below that of like pairs by %.0f%%%s%s", 100 * base,
-                matrix->streams || matrix->context->software ? "" : " where the CPU sets the rate",
-                100 * matrix->margin > 100 * base + 0.5 ? ", widened for this run's noise" : "");
+    double base = rb_matrix_margin(matrix), widest = rb_expect_bandwidth(matrix);
+    RB_SET(matrix->limit_words.text, "bandwidth may be below that of like pairs by %.0f%%%s%s",
+           100 * base,
+           matrix->streams || matrix->context->software ? "" : " where the CPU sets the rate",
+           100 * widest > 100 * base + 0.5 ? ", widened for this run's noise" : "");
 }
 
 /* Back from read_rate() to the rate of one flow. */
-static void quote_rate(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence)
+static void quote_rate(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    double gbit_s = context->result->steps[symptom->step].cells[evidence->cell].gbit_s;
-    double scale = evidence->measured > 0 ? gbit_s / evidence->measured : 1;
-    evidence->measured = gbit_s;
+    (void)context;
+    double scale = evidence->measured > 0 ? cell->gbit_s / evidence->measured : 1;
+    evidence->measured = cell->gbit_s;
     evidence->expected *= scale;
     evidence->limit *= scale;
 }
 
-const rb_check_code rb_bandwidth_check = {read_rate, .expect = rb_expect_bandwidth,
-                                          rate_is_disturbed, state_margin, quote_rate};
+const rb_check_code rb_bandwidth_check = {read_rate, .expect = expect_like_pairs, rate_is_disturbed,
+                                          quote_rate};
 
 static float read_contended(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -65,7 +66,7 @@ static float read_uncontended(const rb_matrix *matrix, const rb_cell *cell)
 }
 
 /* In Gb/s where the user gave that; else in percent, which expect_port_rate() converts. */
-static double min_bw(const rb_matrix *matrix)
+static double min_bw(rb_matrix *matrix)
 {
     const rb_limit_set *limits = &matrix->limits;
     if (limits->min_bw_gbit_s > 0 || !matrix->streams)
@@ -89,32 +90,19 @@ static double port_rate(const rb_matrix *matrix, const rb_cell *cell)
 
 static void expect_port_rate(rb_matrix *matrix)
 {
-    double pct = min_bw(matrix);
+    double least = min_bw(matrix);
+    bool absolute = matrix->limits.min_bw_gbit_s > 0;
     matrix->binds = rb_has_min_bw(&matrix->limits);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end && !(matrix->limits.min_bw_gbit_s > 0);
-         edge++) {
+    RB_SET(matrix->limit_words.text, "at least %g%s", least,
+           absolute ? " Gb/s" : "% of the expected rate, where it can fill the port");
+    for (rb_edge *edge = matrix->edges; !absolute && edge < matrix->end; edge++) {
         edge->expected = (float)port_rate(matrix, &matrix->step->cells[edge->cell]);
-        edge->limit = (float)(edge->expected * pct / 100);
+        edge->limit = (float)(edge->expected * least / 100);
     }
 }
 
-static void state_min_bw(const rb_matrix *matrix, rb_text *text)
-{
-    rb_text_add(text, "at least %g%s", min_bw(matrix),
-                matrix->limits.min_bw_gbit_s > 0
-                    ? " Gb/s"
-                    : "% of the expected rate, where it can fill the port");
-}
-
-static void quote_min_bw(const rb_context *context, const rb_symptom *symptom,
-                         rb_evidence *evidence)
-{
-    (void)context, (void)symptom;
-    evidence->source = isnan(evidence->expected) ? RB_LIMIT : RB_PORT_RATE;
-}
-
-const rb_check_code rb_min_bw_check = {read_uncontended,  min_bw,       expect_port_rate,
-                                       rate_is_disturbed, state_min_bw, .quote = quote_min_bw};
+const rb_check_code rb_min_bw_check = {read_uncontended, min_bw, expect_port_rate,
+                                       .disturbed = rate_is_disturbed};
 
 /* As a share of the stream's mean. */
 static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
@@ -122,7 +110,7 @@ static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
     return contended(matrix, cell) || !(cell->gbit_s > 0) ? NAN : cell->worst_gbit_s / cell->gbit_s;
 }
 
-static double stalled_share(const rb_matrix *matrix)
+static double stalled_share(rb_matrix *matrix)
 {
     (void)matrix;
     return RB_STALLED_SHARE;
@@ -134,10 +122,9 @@ static bool window_is_disturbed(const rb_edge *edge, const rb_cell *cell, double
     return off > RB_OFF_CPU_STALL;
 }
 
-static void quote_window(const rb_context *context, const rb_symptom *symptom,
-                         rb_evidence *evidence)
+static void quote_window(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    const rb_cell *cell = &context->result->steps[symptom->step].cells[evidence->cell];
+    (void)context;
     evidence->measured = cell->worst_gbit_s;
     evidence->expected = cell->gbit_s;
     evidence->limit *= cell->gbit_s;

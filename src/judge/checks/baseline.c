@@ -296,13 +296,4 @@ static void accuse(rb_judging *work, const rb_check *check)
         say_what_was_compared(work->context, work->judgement);
 }
 
-static void quote(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence)
-{
-    evidence->step = symptom->step;
-    evidence->unit = context->result->steps[symptom->step].kind == RB_LATENCY ? "us" : "Gb/s";
-    evidence->measured = symptom->example.value;
-    evidence->expected = symptom->example.expected;
-    evidence->limit = symptom->example.limit;
-}
-
-const rb_check_code rb_baseline_check = {.accuse = accuse, .quote = quote};
+const rb_check_code rb_baseline_check = {.accuse = accuse};

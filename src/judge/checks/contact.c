@@ -36,7 +36,7 @@ enum {
     FAILED
 };
 
-static double any_failure(const rb_matrix *matrix)
+static double any_failure(rb_matrix *matrix)
 {
     (void)matrix;
     return (WORKED + NOT_TRIED) / 2.0;
@@ -55,11 +55,9 @@ static float read_contact(const rb_matrix *matrix, const rb_cell *cell)
     return cell->status == RB_OK || cell->status == RB_CORRUPT ? WORKED : FAILED;
 }
 
-static void quote_failure(const rb_context *context, const rb_symptom *symptom,
-                          rb_evidence *evidence)
+static void quote_failure(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
     const rb_result *result = context->result;
-    const rb_cell *cell = &result->steps[symptom->step].cells[evidence->cell];
     evidence->time_ms = result->rounds[cell->round].time_ms;
     evidence->found =
         cell->detail == RB_NONE ? rb_status_names[cell->status] : result->details[cell->detail];

@@ -12,8 +12,28 @@ typedef struct {
     double amount;  /* more is better */
 } property;
 
-typedef void property_reader(const rb_port_info *port, const rb_adapter_info *adapter,
-                             property *out);
+static property property_of(const rb_check *check, const rb_cluster *cluster, uint32_t index)
+{
+    const rb_port_info *port = &cluster->ports[index].info;
+    const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[index]);
+    property out = {.port = index};
+    RB_SET(out.among, "%d %x %x %s", port->fabric, adapter->vendor_id, adapter->part_id,
+           adapter->board);
+    if (check->id == RB_CHECK_LINK && port->active && !port->software && port->link_gbit_s > 0) {
+        out.amount = port->link_gbit_s;
+        RB_SET(out.text, "%ux %s (%.4g Gb/s)", port->lanes, port->speed, port->link_gbit_s);
+    } else if (check->id == RB_CHECK_PCIE && !isnan(rb_pcie_gbit_s(adapter))) {
+        out.amount = rb_pcie_gbit_s(adapter);
+        RB_SET(out.text, "%g GT/s x%u", adapter->pcie_gt_s, adapter->pcie_lanes);
+    } else if (check->id == RB_CHECK_MTU && port->active && port->mtu) {
+        out.amount = port->mtu;
+        RB_SET(out.among, "%d", port->fabric);
+        RB_SET(out.text, "%u", port->mtu);
+    } else if (check->id == RB_CHECK_FIRMWARE) {
+        RB_SET(out.text, "%s", adapter->firmware);
+    }
+    return out;
+}
 
 static int by_value(const void *left, const void *right)
 {
@@ -23,7 +43,7 @@ static int by_value(const void *left, const void *right)
     return order ? order : (a->port > b->port) - (a->port < b->port);
 }
 
-/* A port that has failed already gets a failure's evidence as a likely reason. */
+/* Where a port has failed already, a new failure joins that finding as its likely reason. */
 static void report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
                          size_t count)
 {
@@ -114,18 +134,13 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
     free(ports);
 }
 
-static void compare_property(rb_judging *work, const rb_check *check, property_reader *read)
+static void compare_property(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
     property *items = rb_alloc(cluster->port_count, sizeof *items);
     size_t count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++) {
-        const rb_port *port = &cluster->ports[i];
-        const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
-        items[count] = (property){.port = i};
-        RB_SET(items[count].among, "%d %x %x %s", port->info.fabric, adapter->vendor_id,
-               adapter->part_id, adapter->board);
-        read(&port->info, adapter, &items[count]);
+        items[count] = property_of(check, cluster, i);
         count += items[count].text[0] != '\0';
     }
     qsort(items, count, sizeof *items, by_value);
@@ -136,48 +151,10 @@ static void compare_property(rb_judging *work, const rb_check *check, property_r
     free(items);
 }
 
-/* Defines rb_NAME_check, which compares what read_NAME() gives among like ports. */
-#define COMPARED(name)                                                  \
-    static void compare_##name(rb_judging *work, const rb_check *check) \
-    {                                                                   \
-        compare_property(work, check, read_##name);                     \
-    }                                                                   \
-    const rb_check_code rb_##name##_check = {.find = compare_##name}
-
-static void read_link(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
-{
-    (void)adapter;
-    out->amount = port->link_gbit_s;
-    if (port->active && !port->software && port->link_gbit_s > 0)
-        RB_SET(out->text, "%ux %s (%.4g Gb/s)", port->lanes, port->speed, port->link_gbit_s);
-}
-COMPARED(link);
-
-static void read_pcie(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
-{
-    (void)port;
-    out->amount = rb_pcie_gbit_s(adapter);
-    if (!isnan(out->amount))
-        RB_SET(out->text, "%g GT/s x%u", adapter->pcie_gt_s, adapter->pcie_lanes);
-}
-COMPARED(pcie);
-
-static void read_mtu(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
-{
-    (void)adapter;
-    RB_SET(out->among, "%d", port->fabric);
-    out->amount = port->mtu;
-    if (port->active && port->mtu)
-        RB_SET(out->text, "%u", port->mtu);
-}
-COMPARED(mtu);
-
-static void read_firmware(const rb_port_info *port, const rb_adapter_info *adapter, property *out)
-{
-    (void)port;
-    RB_SET(out->text, "%s", adapter->firmware);
-}
-COMPARED(firmware);
+const rb_check_code rb_link_check = {.find = compare_property};
+const rb_check_code rb_pcie_check = {.find = compare_property};
+const rb_check_code rb_mtu_check = {.find = compare_property};
+const rb_check_code rb_firmware_check = {.find = compare_property};
 
 static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32_t port)
 {
@@ -188,40 +165,28 @@ static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32
     return false;
 }
 
-static void warn_where(rb_judging *work, const rb_check *check,
-                       bool (*test)(const rb_cluster *, const rb_port *))
+/* Whether the port is placed, or its PCIe link trained, worse than it could be. */
+static bool falls_short(const rb_check *check, const rb_cluster *cluster, const rb_port *port)
 {
-    const rb_cluster *cluster = work->context->cluster;
-    uint32_t *ports = NULL, count = 0;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (test(cluster, &cluster->ports[i]) && !is_named_for(work->judgement, check->kind, i))
-            *RB_APPEND(ports, count) = i;
-    report_ports(work, false, rb_evidence_of(check), ports, count);
-    free(ports);
-}
-
-static bool is_undertrained(const rb_cluster *cluster, const rb_port *port)
-{
+    if (check->id == RB_CHECK_PLACEMENT)
+        return port->worker != RB_NONE &&
+               cluster->workers[port->worker].placement.locality == RB_REMOTE;
     const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
     return !isnan(rb_pcie_gbit_s(adapter)) && (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
                                                adapter->pcie_lanes < adapter->pcie_max_lanes);
 }
 
-static void find_undertrained(rb_judging *work, const rb_check *check)
+static void find_shortfalls(rb_judging *work, const rb_check *check)
 {
-    warn_where(work, check, is_undertrained);
+    const rb_cluster *cluster = work->context->cluster;
+    uint32_t *ports = NULL, count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (falls_short(check, cluster, &cluster->ports[i]) &&
+            !is_named_for(work->judgement, check->kind, i))
+            *RB_APPEND(ports, count) = i;
+    report_ports(work, false, rb_evidence_of(check), ports, count);
+    free(ports);
 }
 
-static bool is_remote(const rb_cluster *cluster, const rb_port *port)
-{
-    return port->worker != RB_NONE &&
-           cluster->workers[port->worker].placement.locality == RB_REMOTE;
-}
-
-static void find_remote(rb_judging *work, const rb_check *check)
-{
-    warn_where(work, check, is_remote);
-}
-
-const rb_check_code rb_pcie_training_check = {.find = find_undertrained};
-const rb_check_code rb_placement_check = {.find = find_remote};
+const rb_check_code rb_pcie_training_check = {.find = find_shortfalls};
+const rb_check_code rb_placement_check = {.find = find_shortfalls};

@@ -11,26 +11,25 @@ static bool median_is_disturbed(const rb_edge *edge, const rb_cell *cell, double
     return off > RB_OFF_CPU_LATENCY && cell->min_us <= edge->limit;
 }
 
-static void state_margin(const rb_matrix *matrix, rb_text *text)
+static void expect_like_pairs(rb_matrix *matrix)
 {
-    rb_text_add(text,
-                "the %s may exceed that of like pairs by %.0f%%, %g us (%g us where the path is "
-                "unknown) or the run's noise, whichever is most",
-                matrix->context->software ? "minimum"
-                : matrix->context->noisy  ? "median (the minimum where a rank shares a core)"
-                                          : "median",
-                100 * rb_matrix_margin(matrix), RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
+    rb_expect_latency(matrix);
+    RB_SET(matrix->limit_words.text,
+           "the %s may exceed that of like pairs by %.0f%%, %g us (%g us where the path is "
+           "unknown) or the run's noise, whichever is most",
+           matrix->context->software ? "minimum"
+           : matrix->context->noisy  ? "median (the minimum where a rank shares a core)"
+                                     : "median",
+           100 * rb_matrix_margin(matrix), RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
 }
 
-static void quote_compared(const rb_context *context, const rb_symptom *symptom,
-                           rb_evidence *evidence)
+static void quote_compared(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    const rb_cell *cell = &context->result->steps[symptom->step].cells[evidence->cell];
     evidence->figure = rb_cell_is_noisy(context, cell) ? "minimum latency" : "median latency";
 }
 
-const rb_check_code rb_latency_check = {read_compared, .expect = rb_expect_latency,
-                                        median_is_disturbed, state_margin, quote_compared};
+const rb_check_code rb_latency_check = {read_compared, .expect = expect_like_pairs,
+                                        median_is_disturbed, quote_compared};
 
 static float read_median(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -38,18 +37,13 @@ static float read_median(const rb_matrix *matrix, const rb_cell *cell)
     return cell->median_us;
 }
 
-static double max_lat(const rb_matrix *matrix)
+static double max_lat(rb_matrix *matrix)
 {
+    RB_SET(matrix->limit_words.text, "median at most %g us", matrix->limits.max_lat_us);
     return matrix->limits.max_lat_us;
 }
 
-static void state_max_lat(const rb_matrix *matrix, rb_text *text)
-{
-    rb_text_add(text, "median at most %g us", max_lat(matrix));
-}
-
-const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed,
-                                        state_max_lat};
+const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed};
 
 /* Without enough samples for a 99th percentile, the slowest one is it. */
 static float read_p99(const rb_matrix *matrix, const rb_cell *cell)
@@ -72,27 +66,20 @@ static bool tail_is_disturbed(const rb_edge *edge, const rb_cell *cell, double o
 }
 
 /* Where like pairs are past the limit too, they are nothing to expect. */
-static void quote_tail(const rb_context *context, const rb_symptom *symptom, rb_evidence *evidence)
+static void quote_tail(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    (void)context, (void)symptom;
-    if (evidence->expected >= evidence->limit) {
+    (void)context, (void)cell;
+    if (evidence->expected >= evidence->limit)
         evidence->expected = NAN;
-        evidence->source = RB_LIMIT;
-    }
 }
 
 const rb_check_code rb_tail_check = {read_tail, .expect = rb_expect_tail, tail_is_disturbed,
                                      .quote = quote_tail};
 
-static double max_p99(const rb_matrix *matrix)
+static double max_p99(rb_matrix *matrix)
 {
+    RB_SET(matrix->limit_words.text, "99th percentile at most %g us", matrix->limits.max_p99_us);
     return matrix->limits.max_p99_us;
 }
 
-static void state_max_p99(const rb_matrix *matrix, rb_text *text)
-{
-    rb_text_add(text, "99th percentile at most %g us", max_p99(matrix));
-}
-
-const rb_check_code rb_max_p99_check = {read_p99, max_p99, .disturbed = tail_is_disturbed,
-                                        state_max_p99};
+const rb_check_code rb_max_p99_check = {read_p99, max_p99, .disturbed = tail_is_disturbed};
