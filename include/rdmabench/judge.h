@@ -79,7 +79,10 @@ typedef enum {
     RB_SCOPE_FABRIC,
 } rb_scope;
 
-/* Of the data, seen from what is blamed; for a pair or a link, from the first one named. */
+/*
+ * The way that data moves, seen from what is blamed; for a pair or a link, from the first one
+ * named. The values are bits, so directions can be joined with |.
+ */
 typedef enum {
     RB_NO_DIRECTION,
     RB_INBOUND,

@@ -3,43 +3,39 @@
 
 #include <stdlib.h>
 
-static bool goes(const rb_suspect *at, bool leaves, bool enters)
+static bool goes(rb_direction way, bool leaves, bool enters)
 {
-    return (leaves && at->direction != RB_INBOUND) || (enters && at->direction != RB_OUTBOUND);
+    return (leaves && way != RB_INBOUND) || (enters && way != RB_OUTBOUND);
 }
 
-bool rb_suspect_covers(const rb_context *context, const rb_suspect *at, uint32_t from, uint32_t to)
+bool rb_passes(const rb_context *context, const rb_edge *edge, const rb_suspect *at,
+               rb_direction way)
 {
-    const rb_worker *ends = context->cluster->workers;
-    uint32_t a = ends[from].port, b = ends[to].port;
-    uint32_t g = rb_group_of(context, from), h = rb_group_of(context, to);
+    const rb_worker *from = &context->cluster->workers[edge->from];
+    const rb_worker *to = &context->cluster->workers[edge->to];
+    uint32_t a = from->port, b = to->port, g = context->group[a], h = context->group[b];
     switch (at->place) {
     case RB_AT_PAIR:
-        return goes(at, a == at->a && b == at->b, a == at->b && b == at->a);
+        return goes(way, a == at->a && b == at->b, a == at->b && b == at->a);
     case RB_AT_PORT:
-        return goes(at, a == at->a, b == at->a);
+        return goes(way, a == at->a, b == at->a);
     case RB_AT_HOST:
-        return goes(at, ends[from].host == at->a, ends[to].host == at->a);
+        return goes(way, from->host == at->a, to->host == at->a);
     case RB_AT_BLOCK:
-        return goes(at, g == at->a && h == at->b, g == at->b && h == at->a);
+        return goes(way, g == at->a && h == at->b, g == at->b && h == at->a);
     case RB_AT_CUT: {
         const bool *inside = context->cuts[at->a].inside;
         bool starts = g < context->group_count && inside[g],
              ends_in = h < context->group_count && inside[h];
-        return goes(at, starts && !ends_in, ends_in && !starts);
+        return goes(way, starts && !ends_in, ends_in && !starts);
     }
     case RB_AT_SWITCH:
-        return goes(at, g == at->a, h == at->a);
+        return goes(way, g == at->a, h == at->a);
     case RB_AT_CORE:
         return g != h;
     default:
         return true;
     }
-}
-
-static rb_direction either(rb_direction a, rb_direction b)
-{
-    return (rb_direction)(a | b);
 }
 
 static void add_symptom(rb_cause *cause, rb_symptom symptom)
@@ -54,14 +50,7 @@ static void add_symptom(rb_cause *cause, rb_symptom symptom)
     }
 
     own->fails |= symptom.fails;
-    own->direction = either(own->direction, symptom.direction);
-}
-
-static rb_direction reversed(rb_direction direction)
-{
-    return direction == RB_INBOUND    ? RB_OUTBOUND
-           : direction == RB_OUTBOUND ? RB_INBOUND
-                                      : direction;
+    own->direction |= symptom.direction;
 }
 
 rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at)
@@ -75,8 +64,9 @@ rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at)
 rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, const rb_check *check, rb_symptom symptom,
                         bool fails)
 {
+    static const rb_direction reversed[] = {RB_NO_DIRECTION, RB_OUTBOUND, RB_INBOUND, RB_BOTH_WAYS};
     if ((at.place == RB_AT_PAIR || at.place == RB_AT_BLOCK) && at.a > at.b)
-        at = (rb_suspect){at.place, at.b, at.a, reversed(at.direction)};
+        at = (rb_suspect){at.place, at.b, at.a, reversed[at.direction]};
     rb_cause *cause = rb_cause_at(causes, &at);
     if (!cause) {
         cause = RB_APPEND(causes->items, causes->count);
@@ -86,7 +76,7 @@ rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, const rb_check *check,
     symptom.fails = fails;
     symptom.check = check;
     add_symptom(cause, symptom);
-    cause->at.direction = either(cause->at.direction, at.direction);
+    cause->at.direction |= at.direction;
     cause->fails |= fails;
     return cause;
 }
@@ -111,21 +101,20 @@ bool rb_cause_concerns(const rb_cause *cause, const rb_check *check)
 
 static bool explains(const rb_context *context, const rb_cause *wide, const rb_cause *narrow)
 {
-    const rb_check *check = rb_main_symptom(narrow)->check;
-    const rb_edge *example = &rb_main_symptom(narrow)->example;
-    bool alike = rb_cause_concerns(wide, check);
-    rb_suspect around = {wide->at.place, wide->at.a, wide->at.b, RB_NO_DIRECTION};
     if (wide->at.place <= narrow->at.place || (narrow->fails && !wide->fails))
         return false;
-    if (wide->at.place >=
-        RB_AT_CORE) /* what stands out on a fabric that is bad throughout has a cause of its own */
+    /* What stands out on a fabric that is bad throughout has a cause of its own. */
+    if (wide->at.place >= RB_AT_CORE)
         return false;
+    const rb_symptom *main = rb_main_symptom(narrow);
+    const rb_check *check = main->check;
+    bool alike = rb_cause_concerns(wide, check);
     if (narrow->at.place == RB_AT_PORT)
         return alike && wide->at.place == RB_AT_SWITCH &&
                context->group[narrow->at.a] == wide->at.a && !check->own_fault;
     return narrow->at.place <= RB_AT_CUT && (alike || !check->own_fault) &&
            (narrow->at.place != RB_AT_CUT || context->cuts[narrow->at.a].inside[wide->at.a]) &&
-           rb_suspect_covers(context, &around, example->from, example->to);
+           rb_passes(context, &main->example, &wide->at, RB_NO_DIRECTION);
 }
 
 static void drop_marked(rb_causes *causes, bool *dropped)
@@ -167,7 +156,7 @@ static void merge_hosts(rb_causes *causes, const rb_context *context)
             if (!same_host_and_kind(context, &first, other))
                 continue;
             dropped[j] = true;
-            host->at.direction = either(host->at.direction, other->at.direction);
+            host->at.direction |= other->at.direction;
             RB_EACH (const rb_symptom, symptom, other->symptoms, RB_CHECKS)
                 if (symptom->check)
                     add_symptom(host, *symptom);

@@ -42,31 +42,33 @@ const rb_symptom *rb_main_symptom(const rb_cause *cause);
 /* Whether the cause is known for the quantity that this check reads. */
 bool rb_cause_concerns(const rb_cause *cause, const rb_check *check);
 
-/* Whether data from one worker to another passes the suspect. */
-bool rb_suspect_covers(const rb_context *context, const rb_suspect *at, uint32_t from, uint32_t to);
+/* Whether an edge's data passes the suspect's place in that direction. */
+bool rb_passes(const rb_context *context, const rb_edge *edge, const rb_suspect *at,
+               rb_direction way);
 
-/* What a graded matrix leaves open. Start from {0}. */
+/* The bad edges of a graded matrix that are not settled yet, and the retests that they need. */
 typedef struct {
     rb_pair *alone; /* to be measured singly, the most telling first; in the data's direction */
     size_t alone_count;
-    uint32_t *loose; /* bad edges that nothing explains and that may only have collided */
-    size_t loose_count;
-    /* For each suspect that may only be collisions, the edge likeliest to clear it. */
-    uint32_t *probes;
-    size_t probe_count;
+    /*
+     * Bad edges that may only have collided. The first are probes: for each suspect that collisions
+     * could mimic, the edge likeliest to clear it. The rest are loose: they have no suspect.
+     */
+    uint32_t *low;
+    size_t low_count, probe_count;
     uint32_t doubted; /* bad edges that neither fail nor are cleared, the loose ones too */
     uint32_t worst_doubt;
     bool disturbed; /* some were retested alone, but their hosts were busy */
     bool suspected; /* some have a suspect in common that a retest has not cleared */
 } rb_doubts;
 
-/* Explains the matrix's bad edges by the known causes, and adds those that it must. */
-void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts);
+/* Explains the matrix's bad edges by the known causes, and adds causes for the rest. */
+rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes);
 void rb_doubts_free(rb_doubts *doubts);
 
 /* Adds the retests that would confirm or clear a suspect, whose bad edges are given. */
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
-                     size_t count, uint32_t wanted, rb_doubts *doubts);
+                     size_t count, rb_doubts *doubts);
 /* Adds a retest with a new, good partner if the worker has met too few. */
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts);

@@ -23,8 +23,7 @@ static void judge_step(rb_judging *work, uint32_t step)
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         if (!rb_matrix_grade(&matrix, check))
             continue;
-        rb_doubts doubts = {0};
-        rb_locate(&matrix, &work->causes, &doubts);
+        rb_doubts doubts = rb_locate(&matrix, &work->causes);
         state_limit(work, &matrix);
         rb_weigh_doubts(&matrix, &doubts, &sum);
         rb_doubts_free(&doubts);

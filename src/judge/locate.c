@@ -1,4 +1,7 @@
-/* Covers a matrix's bad pairs with causes: whole suspects, then partial ones, then single pairs. */
+/*
+ * Finds a cause for each bad pair of a matrix. It tries suspects all of whose pairs are bad, then
+ * those with more than their share of bad pairs, and last the pairs themselves.
+ */
 #include "suspects.h"
 
 #include <math.h>
@@ -16,7 +19,7 @@ typedef struct {
     size_t open_count, taken_count;
 } locator;
 
-/* Spares a search of every edge for the suspects of which there can be thousands. */
+/* Pairs and blocks can be suspects by the thousand, so only their own senders are searched. */
 static bool may_send_through(const rb_context *context, const rb_suspect *at, uint32_t sender)
 {
     uint32_t own =
@@ -34,8 +37,8 @@ static void take(locator *work, const rb_suspect *at)
             continue;
         for (uint32_t i = work->row[from]; i < work->row[from + 1]; i++) {
             rb_edge *edge = &work->matrix->edges[work->bad[i]];
-            if (!edge->covered && rb_suspect_covers(context, at, from, edge->to)) {
-                rb_scores_remove(&work->scores, edge);
+            if (!edge->covered && rb_passes(context, edge, at, at->direction)) {
+                rb_scores_count(&work->scores, edge, -1);
                 edge->covered = true;
                 work->taken[work->taken_count++] = work->bad[i];
             }
@@ -51,7 +54,10 @@ static double badness(const locator *work, const rb_edge *edge)
     return work->check->quantity == RB_OF_RATE ? -share : share;
 }
 
-/* The example is the least bad of the best-founded readings; of a sticky check, the worst. */
+/*
+ * The example comes from the readings that were confirmed alone, or failing that from the firm
+ * ones. It is the least bad of them, or for a sticky check the worst.
+ */
 static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t count)
 {
     rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
@@ -65,9 +71,8 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         symptom.repeated += standing == 2;
         if (standing > best_standing ||
             (standing == best_standing &&
-             sign * badness(work, edge) < sign * badness(work, &symptom.example))) {
+             sign * badness(work, edge) < sign * badness(work, &work->matrix->edges[example]))) {
             best_standing = standing;
-            symptom.example = *edge;
             example = edges[i];
         }
     }
@@ -133,12 +138,6 @@ static void explain_by_known(locator *work, bool late)
     }
 }
 
-static bool is_blamed_already(const locator *work, const rb_suspect *at)
-{
-    const rb_cause *cause = rb_cause_at(work->causes, at);
-    return cause && cause->settled;
-}
-
 /* Whether the sweep is enough to blame a suspect whose pairs are all bad. */
 static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
 {
@@ -170,9 +169,7 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
     const rb_context *context = work->matrix->context;
     if (suspect->at.place > RB_AT_CUT || context->pattern->complete)
         return;
-    bool sender = rb_suspect_covers(
-        context, &(rb_suspect){suspect->at.place, suspect->at.a, suspect->at.b, RB_OUTBOUND},
-        example->from, example->to);
+    bool sender = rb_passes(context, example, &suspect->at, RB_OUTBOUND);
     if (!rb_pair_total(suspect->near))
         rb_plan_new_partner(work->matrix, example, sender, true, work->doubts);
     if (suspect->at.place == RB_AT_PORT)
@@ -197,7 +194,8 @@ static void probe(locator *work, rb_place place)
                                              : badness(work, edge) < badness(work, &edges[best]))
             best = work->taken[i];
     }
-    *RB_APPEND(work->doubts->probes, work->doubts->probe_count) = best;
+    *RB_APPEND(work->doubts->low, work->doubts->low_count) = best;
+    work->doubts->probe_count++;
     /* In a tree, two leaves that each reach others have no link of their own. */
     const rb_context *context = work->matrix->context;
     work->doubts->suspected |= (place != RB_AT_BLOCK || context->group_count <= 3) &&
@@ -211,8 +209,8 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     take(work, &suspect->at);
     rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
     symptom.total = (uint32_t)(rb_pair_total(suspect->near) + rb_pair_total(suspect->far));
-    uint32_t wanted = suspect->at.place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
-    bool known = is_blamed_already(work, &suspect->at);
+    const rb_cause *cause = rb_cause_at(work->causes, &suspect->at);
+    bool known = cause && cause->settled;
     size_t planned = work->doubts->alone_count;
     if (!whole) /* the others may only have collided */
         symptom.bad = symptom.firm;
@@ -221,8 +219,7 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
         return;
     }
     if (!known && !work->check->sticky) {
-        rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, wanted,
-                        work->doubts);
+        rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, work->doubts);
         plan_missing_pairs(work, suspect, &symptom.example);
     }
     if (known || !whole || speaks_for_itself(work, suspect)) {
@@ -299,7 +296,7 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
     bool owed = edge->alone < retests_owed(work), proven = rb_edge_is_proven(matrix, edge);
     size_t planned = doubts->alone_count;
     if (owed && !edge->alone && !edge->firm) {
-        *RB_APPEND(doubts->loose, doubts->loose_count) = index;
+        *RB_APPEND(doubts->low, doubts->low_count) = index;
     } else if (owed && (*retested)++ < RB_MOST_PAIRS_RETESTED) {
         *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
     } else if (!owed && proven && !work->check->sticky && !matrix->context->pattern->complete) {
@@ -311,25 +308,25 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         doubt(work, &index, 1);
         return;
     }
-    const rb_worker *ends = matrix->context->cluster->workers;
-    rb_suspect at = {RB_AT_PAIR, edge->from, edge->to,
+    rb_suspect at = {RB_AT_PAIR, rb_port_index(matrix->context, edge->from),
+                     rb_port_index(matrix->context, edge->to),
                      work->scores.directed ? RB_OUTBOUND : RB_NO_DIRECTION};
-    if (ends[at.a].port == ends[at.b].port)
-        at = (rb_suspect){RB_AT_PORT, .a = ends[at.a].port};
-    else
-        at = (rb_suspect){at.place, ends[at.a].port, ends[at.b].port, at.direction};
+    if (at.a == at.b)
+        at = (rb_suspect){RB_AT_PORT, .a = at.a};
     blame(work, at, symptom_of(work, &index, 1), !owed && planned == doubts->alone_count);
 }
 
-void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
+rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
 {
+    rb_doubts doubts = {0};
     if (!matrix->bad_count)
-        return;
+        return doubts;
     uint32_t ends = matrix->context->cluster->worker_count;
     locator work = {matrix,
                     matrix->check,
                     causes,
-                    doubts,
+                    &doubts,
+                    rb_scores_open(matrix),
                     .bad = rb_alloc(matrix->bad_count, sizeof *work.bad),
                     .row = rb_alloc(ends + 1, sizeof *work.row),
                     .taken = rb_alloc(matrix->bad_count, sizeof *work.taken)};
@@ -339,14 +336,13 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
                 work.bad[work.open_count++] = i;
         work.row[from + 1] = (uint32_t)work.open_count;
     }
-    rb_scores_open(&work.scores, matrix);
     explain_by_known(&work, false);
-    for (rb_candidate best; (best = rb_best_whole(&work.scores)).score > 0;)
+    for (rb_candidate best; (best = rb_best_suspect(&work.scores, true)).score > 0;)
         accuse(&work, &best, true);
     explain_by_known(&work, true);
     /* On busy hosts any pair may have a long tail. */
     if (matrix->check->id != RB_CHECK_TAIL || !matrix->context->noisy) {
-        for (rb_candidate best; (best = rb_best_partial(&work.scores)).score > 0;)
+        for (rb_candidate best; (best = rb_best_suspect(&work.scores, false)).score > 0;)
             accuse(&work, &best, false);
         accuse_scattered(&work);
         for (size_t i = 0, retested = 0; i < matrix->bad_count; i++)
@@ -357,11 +353,11 @@ void rb_locate(rb_matrix *matrix, rb_causes *causes, rb_doubts *doubts)
     free(work.bad);
     free(work.row);
     free(work.taken);
+    return doubts;
 }
 
 void rb_doubts_free(rb_doubts *doubts)
 {
     free(doubts->alone);
-    free(doubts->loose);
-    free(doubts->probes);
+    free(doubts->low);
 }

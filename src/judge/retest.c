@@ -95,12 +95,12 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
 {
     for (size_t i = 0; i < doubts->alone_count; i++)
         add_alone(turn, matrix->step, doubts->alone[i]);
-    if (!doubts->probe_count && !doubts->loose_count)
+    if (!doubts->low_count)
         return;
     uint32_t *bad_routes = find_bad_routes(matrix);
-    for (size_t i = 0; i < doubts->probe_count + doubts->loose_count; i++) {
+    for (size_t i = 0; i < doubts->low_count; i++) {
         bool probe = i < doubts->probe_count;
-        uint32_t index = probe ? doubts->probes[i] : doubts->loose[i - doubts->probe_count];
+        uint32_t index = doubts->low[i];
         const rb_edge *edge = &matrix->edges[index];
         if (listed[index])
             continue;
@@ -134,11 +134,10 @@ static rb_causes choose_retests(retester *work, retests *turn)
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         if (check->sticky || !rb_matrix_grade(&matrix, check))
             continue;
-        rb_doubts doubts = {0};
-        rb_locate(&matrix, &causes, &doubts);
+        rb_doubts doubts = rb_locate(&matrix, &causes);
         note_doubts(work, &matrix, &doubts, listed, turn);
         if (work->context->noisy && rb_is_relative(check) && !controlled &&
-            (doubts.alone_count || doubts.loose_count))
+            (doubts.alone_count || doubts.low_count > doubts.probe_count))
             controlled = find_control(work, &matrix, &control);
         rb_doubts_free(&doubts);
     }

@@ -18,8 +18,7 @@ static double worth(const rb_matrix *matrix, const rb_edge *edge, const uint8_t 
 /* Each direction of a suspect, for each switch behind it, is a part that must be measured alone. */
 static size_t part_of(const rb_context *context, const rb_suspect *at, const rb_edge *edge)
 {
-    rb_suspect outbound = {at->place, at->a, at->b, RB_OUTBOUND};
-    bool leaves = rb_suspect_covers(context, &outbound, edge->from, edge->to);
+    bool leaves = rb_passes(context, edge, at, RB_OUTBOUND);
     size_t group =
         at->place == RB_AT_CUT ? rb_group_of(context, leaves ? edge->from : edge->to) : 0;
     return 2 * group + (leaves && at->direction == RB_BOTH_WAYS);
@@ -43,7 +42,7 @@ static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint
 }
 
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
-                     size_t count, uint32_t wanted, rb_doubts *doubts)
+                     size_t count, rb_doubts *doubts)
 {
     const rb_context *context = matrix->context;
     uint32_t done[2] = {0}, have[2] = {0}; /* beyond the switch, and within it */
@@ -52,6 +51,7 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
         have[rb_edge_is_near(context, edge)]++;
         done[rb_edge_is_near(context, edge)] += edge->alone > 0;
     }
+    uint32_t wanted = at->place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
     uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? 2 : wanted)};
     quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? RB_FAR_RETESTS : 0));
     if (done[0] >= quota[0] && done[1] >= quota[1])

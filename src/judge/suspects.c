@@ -45,7 +45,7 @@ static rb_pair_counts *block(const rb_scores *scores, uint32_t from, uint32_t to
     return &scores->blocks[(size_t)from * (scores->matrix->context->group_count + 1) + to];
 }
 
-static void count_edge(rb_scores *scores, const rb_edge *edge, int32_t times)
+void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
 {
     const rb_context *context = scores->matrix->context;
     const rb_cluster *cluster = context->cluster;
@@ -72,18 +72,19 @@ static void count_edge(rb_scores *scores, const rb_edge *edge, int32_t times)
     add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
 }
 
-void rb_scores_open(rb_scores *scores, const rb_matrix *matrix)
+rb_scores rb_scores_open(const rb_matrix *matrix)
 {
     size_t groups = matrix->context->group_count + 1;
-    *scores = (rb_scores){
+    rb_scores scores = {
         .matrix = matrix,
         .directed = matrix->check->directed && matrix->step->kind == RB_BANDWIDTH,
-        .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores->ports),
-        .blocks = rb_alloc(groups * groups, sizeof *scores->blocks),
+        .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores.ports),
+        .blocks = rb_alloc(groups * groups, sizeof *scores.blocks),
     };
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         if (edge->grade != RB_UNGRADED && !edge->covered)
-            count_edge(scores, edge, 1);
+            rb_scores_count(&scores, edge, 1);
+    return scores;
 }
 
 void rb_scores_close(rb_scores *scores)
@@ -92,16 +93,20 @@ void rb_scores_close(rb_scores *scores)
     free(scores->blocks);
 }
 
-void rb_scores_remove(rb_scores *scores, const rb_edge *edge)
-{
-    count_edge(scores, edge, -1);
-}
-
 static void add_between(rb_side_counts *sides, const rb_scores *scores, uint32_t own,
                         uint32_t other)
 {
     add(&sides->far[RB_LEAVING], *block(scores, own, other));
     add(&sides->far[RB_ENTERING], *block(scores, other, own));
+}
+
+/* Adds the pairs that cross a cut from one of the groups inside it. */
+static void add_crossing(rb_side_counts *sides, const rb_scores *scores, const rb_cut *cut,
+                         uint32_t group)
+{
+    for (uint32_t h = 0; cut->inside[group] && h < scores->matrix->context->group_count; h++)
+        if (!cut->inside[h])
+            add_between(sides, scores, group, h);
 }
 
 static rb_side_counts counts_of_all(const rb_scores *scores, bool with_near)
@@ -127,9 +132,7 @@ static rb_side_counts counts_of(const rb_scores *scores, const rb_suspect *at)
         return sides;
     case RB_AT_CUT:
         for (uint32_t g = 0; g < context->group_count; g++)
-            for (uint32_t h = 0; context->cuts[at->a].inside[g] && h < context->group_count; h++)
-                if (!context->cuts[at->a].inside[h])
-                    add_between(&sides, scores, g, h);
+            add_crossing(&sides, scores, &context->cuts[at->a], g);
         return sides;
     case RB_AT_SWITCH:
         sides.near[RB_LEAVING] = sides.near[RB_ENTERING] = *block(scores, at->a, at->a);
@@ -165,84 +168,12 @@ rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at)
     return facing(&sides, at, at.direction);
 }
 
-typedef struct search search;
-/* How well a suspect fits, or 0. */
-typedef double scorer(const search *best, const rb_candidate *candidate);
-
-struct search {
+typedef struct {
     const rb_scores *scores;
-    scorer *score;
+    bool whole;
     rb_pair_counts all;
     rb_candidate found;
-};
-
-static scorer score_partial;
-
-/* The narrower suspect comes first, and keeps a tie. */
-static bool offer(search *best, rb_candidate candidate)
-{
-    candidate.score = best->score(best, &candidate);
-    if (candidate.score > best->found.score)
-        best->found = candidate;
-    return candidate.score > 0;
-}
-
-/* Trouble that only one of a cut's switches has is that switch's. */
-static bool is_shared(const search *best, const rb_cut *cut)
-{
-    uint32_t groups = best->scores->matrix->context->group_count, troubled = 0;
-    for (uint32_t g = 0; g < groups; g++) {
-        rb_side_counts own = {0};
-        for (uint32_t h = 0; cut->inside[g] && h < groups; h++)
-            if (!cut->inside[h])
-                add_between(&own, best->scores, g, h);
-        rb_pair_counts both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
-        troubled += (best->score == score_partial ? both.proven : both.bad) > 0;
-    }
-    return troubled >= RB_MIN(cut->size, 2);
-}
-
-static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
-{
-    rb_suspect at = {place, a, b, RB_NO_DIRECTION};
-    rb_side_counts sides = counts_of(best->scores, &at);
-    bool island = place == RB_AT_SWITCH && !rb_pair_total(sides.far[RB_LEAVING]) &&
-                  !rb_pair_total(sides.far[RB_ENTERING]);
-    if (!best->scores->directed || place >= RB_AT_CORE || island) {
-        offer(best, facing(&sides, at, RB_NO_DIRECTION));
-        return;
-    }
-    bool in = offer(best, facing(&sides, at, RB_INBOUND));
-    bool out = offer(best, facing(&sides, at, RB_OUTBOUND));
-    bool scattered = best->score == score_partial && place != RB_AT_PORT &&
-                     sides.far[RB_LEAVING].proven > 1 && sides.far[RB_ENTERING].proven > 1;
-    if ((in && out) || scattered)
-        offer(best, facing(&sides, at, RB_BOTH_WAYS));
-}
-
-static rb_candidate find_best(const rb_scores *scores, scorer *score)
-{
-    const rb_context *context = scores->matrix->context;
-    rb_candidate all = rb_candidate_at(scores, (rb_suspect){.place = RB_AT_FABRIC});
-    search best = {scores, score, .all = plus(all.near, all.far, 1)};
-    if (!best.all.bad)
-        return best.found;
-    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
-        consider(&best, RB_AT_PORT, i, 0);
-    for (uint32_t g = 0; g < context->group_count; g++)
-        for (uint32_t h = g + 1; h < context->group_count; h++)
-            if (block(scores, g, h)->bad || block(scores, h, g)->bad)
-                consider(&best, RB_AT_BLOCK, g, h);
-    for (uint32_t i = 0; i < context->cut_count; i++)
-        if (is_shared(&best, &context->cuts[i]))
-            consider(&best, RB_AT_CUT, i, 0);
-    /* The only switch is the fabric. */
-    for (uint32_t g = 0; context->group_count > 1 && g < context->group_count; g++)
-        consider(&best, RB_AT_SWITCH, g, 0);
-    consider(&best, RB_AT_CORE, 0, 0);
-    consider(&best, RB_AT_FABRIC, 0, 0);
-    return best.found;
-}
+} search;
 
 static bool all_bad(rb_pair_counts counts)
 {
@@ -251,6 +182,7 @@ static bool all_bad(rb_pair_counts counts)
            (!counts.recovered || counts.stayed > counts.recovered);
 }
 
+/* Each score says how well a suspect fits, and is 0 if it does not. */
 static double score_whole(const search *best, const rb_candidate *candidate)
 {
     const rb_matrix *matrix = best->scores->matrix;
@@ -267,11 +199,6 @@ static double score_whole(const search *best, const rb_candidate *candidate)
         return 0;
     /* Collisions cannot mimic bad pairs within a switch, so those suspects go first. */
     return both.bad + (candidate->near.distinct ? (double)UINT32_MAX : 0);
-}
-
-rb_candidate rb_best_whole(const rb_scores *scores)
-{
-    return find_best(scores, score_whole);
 }
 
 /* One term of a log likelihood ratio. */
@@ -308,7 +235,67 @@ static double score_partial(const search *best, const rb_candidate *candidate)
     return found > expected && stands_out ? score : 0;
 }
 
-rb_candidate rb_best_partial(const rb_scores *scores)
+/* Keeps the candidate if it is the best so far. Narrower suspects are offered first, and win ties.
+ */
+static bool offer(search *best, rb_candidate candidate)
 {
-    return find_best(scores, score_partial);
+    candidate.score = best->whole ? score_whole(best, &candidate) : score_partial(best, &candidate);
+    if (candidate.score > best->found.score)
+        best->found = candidate;
+    return candidate.score > 0;
+}
+
+/* Trouble that only one of a cut's switches has is that switch's. */
+static bool is_shared(const search *best, const rb_cut *cut)
+{
+    uint32_t groups = best->scores->matrix->context->group_count, troubled = 0;
+    for (uint32_t g = 0; g < groups; g++) {
+        rb_side_counts own = {0};
+        add_crossing(&own, best->scores, cut, g);
+        rb_pair_counts both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
+        troubled += (best->whole ? both.bad : both.proven) > 0;
+    }
+    return troubled >= RB_MIN(cut->size, 2);
+}
+
+static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
+{
+    rb_suspect at = {place, a, b, RB_NO_DIRECTION};
+    rb_side_counts sides = counts_of(best->scores, &at);
+    bool island = place == RB_AT_SWITCH && !rb_pair_total(sides.far[RB_LEAVING]) &&
+                  !rb_pair_total(sides.far[RB_ENTERING]);
+    if (!best->scores->directed || place >= RB_AT_CORE || island) {
+        offer(best, facing(&sides, at, RB_NO_DIRECTION));
+        return;
+    }
+    bool in = offer(best, facing(&sides, at, RB_INBOUND));
+    bool out = offer(best, facing(&sides, at, RB_OUTBOUND));
+    bool scattered = !best->whole && place != RB_AT_PORT && sides.far[RB_LEAVING].proven > 1 &&
+                     sides.far[RB_ENTERING].proven > 1;
+    if ((in && out) || scattered)
+        offer(best, facing(&sides, at, RB_BOTH_WAYS));
+}
+
+rb_candidate rb_best_suspect(const rb_scores *scores, bool whole)
+{
+    const rb_context *context = scores->matrix->context;
+    rb_candidate all = rb_candidate_at(scores, (rb_suspect){.place = RB_AT_FABRIC});
+    search best = {scores, whole, .all = plus(all.near, all.far, 1)};
+    if (!best.all.bad)
+        return best.found;
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
+        consider(&best, RB_AT_PORT, i, 0);
+    for (uint32_t g = 0; g < context->group_count; g++)
+        for (uint32_t h = g + 1; h < context->group_count; h++)
+            if (block(scores, g, h)->bad || block(scores, h, g)->bad)
+                consider(&best, RB_AT_BLOCK, g, h);
+    for (uint32_t i = 0; i < context->cut_count; i++)
+        if (is_shared(&best, &context->cuts[i]))
+            consider(&best, RB_AT_CUT, i, 0);
+    /* Where there is only one switch, its fault is reported as the fabric's. */
+    for (uint32_t g = 0; context->group_count > 1 && g < context->group_count; g++)
+        consider(&best, RB_AT_SWITCH, g, 0);
+    consider(&best, RB_AT_CORE, 0, 0);
+    consider(&best, RB_AT_FABRIC, 0, 0);
+    return best.found;
 }

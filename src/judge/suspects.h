@@ -29,10 +29,10 @@ typedef struct {
     rb_pair_counts *blocks; /* by sending and receiving group */
 } rb_scores;
 
-void rb_scores_open(rb_scores *scores, const rb_matrix *matrix);
+rb_scores rb_scores_open(const rb_matrix *matrix);
 void rb_scores_close(rb_scores *scores);
-/* Takes out a bad edge that has been explained. */
-void rb_scores_remove(rb_scores *scores, const rb_edge *edge);
+/* Counts an edge `times` more. With -1 it takes out a bad edge that has been explained. */
+void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times);
 
 bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge);
 bool rb_edge_is_near(const rb_context *context, const rb_edge *edge);
@@ -43,10 +43,11 @@ typedef struct {
     double score;             /* 0: none was found */
 } rb_candidate;
 
-/* The suspect that explains most, of those whose pairs are all bad. */
-rb_candidate rb_best_whole(const rb_scores *scores);
-/* The suspect that has most clearly more than its share of the proven pairs. */
-rb_candidate rb_best_partial(const rb_scores *scores);
+/*
+ * With `whole`, the suspect that explains most, of those whose pairs are all bad. Otherwise the one
+ * that has most clearly more than its share of the proven pairs.
+ */
+rb_candidate rb_best_suspect(const rb_scores *scores, bool whole);
 rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at);
 int32_t rb_pair_total(rb_pair_counts counts);
 
