@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Version 1 lacks the lines of pairs, and the steps whose flows contend. */
-#define HEADING(version) "rdmabench baseline " #version "\n"
-
 rb_label rb_step_key(const rb_result *result, const rb_step *step)
 {
     rb_label key;
@@ -28,13 +25,16 @@ const char *rb_step_method(const rb_result *result, const rb_step *step)
     return "";
 }
 
+bool rb_has_other_method(const rb_result *result, const rb_step *step, const char *method)
+{
+    const char *own = rb_step_method(result, step);
+    return *method && *own && strcmp(method, own) != 0;
+}
+
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
                        const rb_step_levels *levels)
 {
     const rb_cluster *cluster = &result->cluster;
-    rb_text_add(text, "%s", text->length ? "" : HEADING(2));
-    if (!step)
-        return;
     rb_text_add(text, "%s\npairs %016" PRIx64 " %s\n", rb_step_key(result, step).text,
                 levels->pairs, levels->method);
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
@@ -90,9 +90,9 @@ static bool read_port(rb_baseline *baseline, const rb_port_names *names, uint32_
 bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
                        rb_error *error)
 {
-    size_t length = strlen(HEADING(1));
-    if (strncmp(input->text, HEADING(1), length) != 0 &&
-        strncmp(input->text, HEADING(2), length) != 0)
+    size_t length = strlen(RB_BASELINE_HEADING(1));
+    if (strncmp(input->text, RB_BASELINE_HEADING(1), length) != 0 &&
+        strncmp(input->text, RB_BASELINE_HEADING(2), length) != 0)
         return rb_fail(error, "%s:1: not a baseline that this version can read", input->origin);
     *baseline = (rb_baseline){rb_alloc(result->step_count, sizeof *baseline->steps),
                               .step_count = result->step_count};

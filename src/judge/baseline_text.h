@@ -1,11 +1,13 @@
-/* A run in brief, which a later one keeps and is judged by. docs/outputs.md has the format. */
+/* A baseline: an earlier run's figures by port, as text. docs/outputs.md has the format. */
 #ifndef JUDGE_BASELINE_TEXT_H
 #define JUDGE_BASELINE_TEXT_H
 
 #include "rdmabench/judge.h"
 
-/* A port's figures in one step; 0 where it has none. Latency has no direction, and no `receives`.
- */
+/* Version 1 lacks the lines of pairs, and the steps whose flows contend. */
+#define RB_BASELINE_HEADING(version) "rdmabench baseline " #version "\n"
+
+/* A port's figures in one step, or 0. Latency has no direction, so its `receives` is 0. */
 typedef struct {
     float sends, receives; /* near its best */
     float median; /* of short latencies, which unlike the best cross links between switches */
@@ -33,8 +35,10 @@ static inline bool rb_has_levels(const rb_step *step)
 rb_label rb_step_key(const rb_result *result, const rb_step *step);
 /* How the step's first pair proved arrival, or "". */
 const char *rb_step_method(const rb_result *result, const rb_step *step);
+/* False where either method is unknown. */
+bool rb_has_other_method(const rb_result *result, const rb_step *step, const char *method);
 
-/* Starts the text if it is empty, and adds the step unless that is NULL. */
+/* Adds one step to a text that has its heading. */
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
                        const rb_step_levels *levels);
 bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,

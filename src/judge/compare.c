@@ -59,10 +59,9 @@ static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
     if (match.new_step == after->step_count)
         return match;
     const rb_step *again = &after->steps[match.new_step];
-    const char *was = rb_step_method(before, step), *is = rb_step_method(after, again);
     if (strcmp(rb_step_key(before, step).text, rb_step_key(after, again).text) != 0)
         return (rb_step_match){.state = RB_OTHER_PATTERN};
-    if (*was && *is && strcmp(was, is) != 0)
+    if (rb_has_other_method(after, again, rb_step_method(before, step)))
         return (rb_step_match){.state = RB_OTHER_METHOD};
     match.state = RB_COMPARED;
     size_t old_count, new_count;

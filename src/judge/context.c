@@ -58,7 +58,6 @@ static bool is_soak(const rb_result *result)
 
 static bool crosses_hosts(const rb_result *result)
 {
-
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
             if (!rb_on_one_host(&result->cluster, cell->src, cell->dst))
@@ -104,6 +103,9 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
     rb_groups_from_topology(context);
     if (!context->group_count)
         rb_infer_groups(context);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        context->group[i] = RB_MIN(context->group[i], context->group_count);
+    rb_add_uplink_cuts(context);
     return true;
 }
 

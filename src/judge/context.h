@@ -48,11 +48,13 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* topology_groups.c and infer_groups.c. Each sets the groups and the cuts. */
+/* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
 void rb_groups_from_topology(rb_context *context);
 void rb_infer_groups(rb_context *context);
+/* Gives each group a cut of its own, since a topology need not say what is above its leaves. */
+void rb_add_uplink_cuts(rb_context *context);
 
-/* Links between two groups' switches; RB_NO_PATH where the topology does not say. */
+/* Links between two known groups' switches; RB_NO_PATH where the topology does not say. */
 uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b);
 /* Whether a switch of the topology is on a shortest path between two groups. */
 bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index);

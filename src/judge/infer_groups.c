@@ -216,13 +216,6 @@ static void set_groups(rb_context *context, const clustering *work)
             number[home] = ++context->group_count;
         context->group[i] = home == RB_NONE ? RB_NONE : number[home] - 1;
     }
-    for (uint32_t i = 0; i < context->cluster->port_count; i++)
-        context->group[i] = RB_MIN(context->group[i], context->group_count);
-    for (uint32_t group = 0; group < context->group_count; group++) {
-        rb_cut *cut = RB_APPEND(context->cuts, context->cut_count);
-        *cut = (rb_cut){.inside = rb_alloc(context->group_count, sizeof *cut->inside), .size = 1};
-        cut->inside[group] = true;
-    }
     context->inferred = true;
     free(scratch);
     free(number);
@@ -256,8 +249,8 @@ void rb_infer_groups(rb_context *context)
     while (join_close_clusters(&work, wanted))
         continue;
     set_groups(context, &work);
-    free(wanted);
 
+    free(wanted);
     free(work.us);
     free(work.best_us);
     free(work.cluster);

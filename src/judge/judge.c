@@ -17,8 +17,7 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
 
 static void judge_step(rb_judging *work, uint32_t step)
 {
-    rb_matrix matrix;
-    rb_matrix_open(&matrix, work->context, step);
+    rb_matrix matrix = rb_matrix_open(work->context, step);
     rb_step_doubts sum = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         if (!rb_matrix_grade(&matrix, check))

@@ -33,8 +33,7 @@ double rb_matrix_margin(const rb_matrix *matrix)
     return pct > 0 ? pct / 100 : usual_margin(matrix);
 }
 
-/* How far from the centre a reading counts as healthy. A wide margin of the user's must not count.
- */
+/* How far from the centre a reading counts as healthy. The user's margin may only narrow that. */
 static double healthy_margin(const rb_matrix *matrix)
 {
     return fmin(rb_matrix_margin(matrix), usual_margin(matrix));
@@ -83,11 +82,10 @@ static void classify(rb_matrix *matrix, class_list *classes)
     }
 }
 
-/* Lower is better in every bin. */
-static float by_class(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+static void by_class(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
+    (void)matrix;
     bins[0] = edge->class;
-    return matrix->step->kind == RB_BANDWIDTH ? -edge->value : edge->value;
 }
 
 /*
@@ -184,43 +182,28 @@ static void cap_far_classes(const rb_matrix *matrix, class_list *classes)
     }
 }
 
-static bool is_placed(const rb_matrix *matrix, const rb_edge *edge)
-{
-    return rb_edge_span(matrix->context, edge) >= RB_SAME_SWITCH;
-}
-
-static float by_group(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+static void by_group(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
     if (rb_edge_span(matrix->context, edge) > RB_SAME_SWITCH) {
         bins[0] = rb_group_of(matrix->context, edge->from);
         bins[1] = rb_group_of(matrix->context, edge->to);
     }
-    return edge->value - edge->expected;
 }
 
-static float by_two_groups(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+static void by_two_groups(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
     uint32_t a = rb_group_of(matrix->context, edge->from),
              b = rb_group_of(matrix->context, edge->to);
-    if (is_placed(matrix, edge))
+    if (rb_edge_span(matrix->context, edge) >= RB_SAME_SWITCH)
         bins[0] = RB_MIN(a, b) * matrix->context->group_count + RB_MAX(a, b);
-    return edge->value - edge->expected;
 }
 
-static float by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+static void by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
-    if (rb_edge_span(matrix->context, edge) >= RB_UNKNOWN_PATH || !matrix->context->crosses_hosts) {
+    if (rb_tests_ports(matrix->context, edge)) {
         bins[0] = edge->from;
         bins[1] = edge->to;
     }
-    return edge->value - edge->expected;
-}
-
-static float by_class_residue(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
-{
-    (void)matrix;
-    bins[0] = edge->class;
-    return edge->value - edge->expected;
 }
 
 /* What each bin adds to its pairs' latency. */
@@ -228,8 +211,10 @@ static float *find_terms(const rb_matrix *matrix, size_t count, rb_sorter *sorte
 {
     float *terms = rb_alloc(count, sizeof *terms);
     rb_bins bins = rb_bins_fill(matrix, count, sorter);
-    for (size_t i = 0; i < count; i++)
-        terms[i] = rb_bin_size(&bins, i) > 1 ? rb_bin_quantile(&bins, i, quantile) : NAN;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = rb_bin_size(&bins, i);
+        terms[i] = size > 1 ? rb_lower_quantile(bins.values + bins.first[i], size, quantile) : NAN;
+    }
     rb_bins_free(&bins);
     return terms;
 }
@@ -256,12 +241,10 @@ static void absorb(rb_matrix *matrix, float *terms, size_t count, rb_sorter *sor
     free(terms);
 }
 
-static float *drop_beyond(float *terms, size_t count, double most)
+/* A term that is too large to be harmless must not be absorbed. */
+static float up_to(float term, double most)
 {
-    for (size_t i = 0; i < count; i++)
-        if (terms[i] > most)
-            terms[i] = NAN;
-    return terms;
+    return term > most ? NAN : term;
 }
 
 /* Where no file says how far apart switches are, one that is sound within may just be far off. */
@@ -278,12 +261,13 @@ static void absorb_switches(rb_matrix *matrix, double harmless)
     free(terms);
     terms = find_terms(matrix, groups, by_group, RB_SWITCH_DELAY_QUANTILE);
     for (size_t g = 0; g < groups; g++)
-        drop_beyond(&terms[g], 1, most[g]);
+        terms[g] = up_to(terms[g], most[g]);
     absorb(matrix, terms, groups, by_group);
     terms = find_terms(matrix, blocks, by_two_groups, RB_SWITCH_DELAY_QUANTILE);
     for (size_t a = 0; a < groups; a++)
         for (size_t b = a; b < groups; b++)
-            drop_beyond(&terms[a * groups + b], 1, a == b ? harmless : fmin(most[a], most[b]));
+            terms[a * groups + b] =
+                up_to(terms[a * groups + b], a == b ? harmless : fmin(most[a], most[b]));
     absorb(matrix, terms, blocks, by_two_groups);
     free(most);
 }
@@ -294,8 +278,10 @@ static void absorb_harmless(rb_matrix *matrix, double harmless)
     uint32_t workers = matrix->context->cluster->worker_count;
     if (matrix->context->group_count)
         absorb_switches(matrix, harmless);
-    absorb(matrix, drop_beyond(find_terms(matrix, workers, by_worker, 0.5), workers, harmless),
-           workers, by_worker);
+    float *terms = find_terms(matrix, workers, by_worker, 0.5);
+    for (uint32_t i = 0; i < workers; i++)
+        terms[i] = up_to(terms[i], harmless);
+    absorb(matrix, terms, workers, by_worker);
 }
 
 float rb_spread_of_better(float *residues, size_t count)
@@ -311,7 +297,7 @@ float rb_spread_of_better(float *residues, size_t count)
 
 static void find_residual_noise(const rb_matrix *matrix, class_list *classes)
 {
-    rb_bins bins = rb_bins_fill(matrix, classes->count, by_class_residue);
+    rb_bins bins = rb_bins_fill(matrix, classes->count, by_class);
     for (unsigned i = 0; i < classes->count; i++)
         classes->items[i].sigma =
             rb_spread_of_better(bins.values + bins.first[i], rb_bin_size(&bins, i));

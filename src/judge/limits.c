@@ -63,18 +63,11 @@ static void set_key(rb_limit_set *set, const field *chosen, double value)
             *(double *)((char *)set + fields[i].offset) = &fields[i] == chosen ? value : 0;
 }
 
-static bool is_empty(const rb_limit_set *set)
-{
-    for (size_t i = 0; i < RB_COUNT(fields); i++)
-        if (value_of(set, &fields[i]) > 0)
-            return false;
-    return true;
-}
-
+/* A NULL key stands for any. */
 static bool has_key(const rb_limit_set *set, const char *key)
 {
-    for (size_t i = 0; i < RB_COUNT(fields); i++)
-        if (!strcmp(fields[i].key, key) && value_of(set, &fields[i]) > 0)
+    RB_EACH (const field, row, fields, RB_COUNT(fields))
+        if ((!key || !strcmp(row->key, key)) && value_of(set, row) > 0)
             return true;
     return false;
 }
@@ -157,7 +150,7 @@ static rb_limit_rule *find_rule(const rb_limits *limits, const char *test, uint6
 static bool close_section(const rb_limits *limits, rb_error *error)
 {
     const rb_limit_rule *last = limits->count ? &limits->rules[limits->count - 1] : NULL;
-    return !last || !is_empty(&last->set) ||
+    return !last || has_key(&last->set, NULL) ||
            rb_fail(error, "the section for %s ends here without a limit of its own", last->test);
 }
 
@@ -274,7 +267,7 @@ char *rb_limits_text(const rb_limits *limits)
         write_set(&text, &general->set);
     for (size_t i = 0; i < limits->count; i++) {
         const rb_limit_rule *rule = &limits->rules[i];
-        if (rule == general || is_empty(&rule->set))
+        if (rule == general || !has_key(&rule->set, NULL))
             continue;
         rb_text_add(&text, "[%s%s%s]\n", rule->test, rule->size ? " " : "",
                     rule->size ? rb_size_text(rule->size).text : "");

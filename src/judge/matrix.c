@@ -53,20 +53,21 @@ static void gather_edges(rb_matrix *matrix)
     free(slot);
 }
 
-void rb_matrix_open(rb_matrix *matrix, const rb_context *context, uint32_t step_index)
+rb_matrix rb_matrix_open(const rb_context *context, uint32_t step_index)
 {
     const rb_step *step = &context->result->steps[step_index];
-    *matrix = (rb_matrix){
+    rb_matrix matrix = {
         .context = context,
         .step = step,
         .step_index = step_index,
         .limits = rb_limits_for(&context->limits, step->test, step->size),
         .streams = rb_step_streams(context->result, step),
-        .edges = rb_alloc(step->cell_count, sizeof *matrix->edges),
-        .edge_of = rb_alloc(step->cell_count, sizeof *matrix->edge_of),
+        .edges = rb_alloc(step->cell_count, sizeof *matrix.edges),
+        .edge_of = rb_alloc(step->cell_count, sizeof *matrix.edge_of),
     };
-    gather_edges(matrix);
-    matrix->end = matrix->edges + matrix->edge_count;
+    gather_edges(&matrix);
+    matrix.end = matrix.edges + matrix.edge_count;
+    return matrix;
 }
 
 void rb_matrix_close(rb_matrix *matrix)
@@ -94,15 +95,17 @@ rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
 static void sort_edges(rb_bins *bins, const rb_matrix *matrix, rb_sorter *sorter)
 {
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        if (isnan(edge->value))
+        float value = isnan(edge->expected) ? edge->value : edge->value - edge->expected;
+        if (isnan(value))
             continue;
         uint32_t chosen[2] = {RB_NONE, RB_NONE};
-        float value = sorter(matrix, edge, chosen);
-        for (size_t i = 0; i < 2 && !isnan(value); i++) {
+        sorter(matrix, edge, chosen);
+        for (size_t i = 0; i < 2; i++) {
             if (chosen[i] == RB_NONE)
                 continue;
             if (bins->values)
-                bins->values[bins->first[chosen[i] + 1]++] = value;
+                bins->values[bins->first[chosen[i] + 1]++] =
+                    matrix->step->kind == RB_BANDWIDTH ? -value : value;
             else
                 bins->first[chosen[i] + 2]++;
         }
@@ -123,11 +126,6 @@ rb_bins rb_bins_fill(const rb_matrix *matrix, size_t count, rb_sorter *sorter)
 size_t rb_bin_size(const rb_bins *bins, size_t bin)
 {
     return bins->first[bin + 1] - bins->first[bin];
-}
-
-float rb_bin_quantile(const rb_bins *bins, size_t bin, double quantile)
-{
-    return rb_lower_quantile(bins->values + bins->first[bin], rb_bin_size(bins, bin), quantile);
 }
 
 void rb_bins_free(rb_bins *bins)

@@ -38,7 +38,7 @@ typedef struct {
 
     /* Of the last grading: */
     const rb_check *check;
-    bool binds; /* its limit is the user's or a fixed one, and no margin or default share of ours */
+    bool binds; /* its limit is the user's or a fixed one, rather than a margin or a default */
     uint32_t bad_count;
     uint32_t recovered;    /* pairs that a retest cleared */
     float worst_recovered; /* of their readings in the sweep */
@@ -47,7 +47,7 @@ typedef struct {
 } rb_matrix;
 
 /* matrix.c */
-void rb_matrix_open(rb_matrix *matrix, const rb_context *context, uint32_t step);
+rb_matrix rb_matrix_open(const rb_context *context, uint32_t step);
 void rb_matrix_close(rb_matrix *matrix);
 bool rb_step_streams(const rb_result *result, const rb_step *step);
 
@@ -65,7 +65,7 @@ static inline bool rb_is_worse(const rb_check *check, double value, double than)
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, const rb_check *check);
-/* A bad edge with its last reading alone, since the best of many readings flatters it. */
+/* A bad edge to quote, with its last bad retest alone: its best of many would look too good. */
 rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
 
 /* like_pairs.c. Each sets `expected` and `limit` from the readings of like pairs. */
@@ -88,17 +88,25 @@ typedef enum {
 } rb_span;
 rb_span rb_edge_span(const rb_context *context, const rb_edge *edge);
 
-/* The values of edges, sorted into bins: bin i holds `first[i]` up to `first[i + 1]`. */
+/* Whether a pair says something of its ports. One within a host does only if no pair leaves one. */
+static inline bool rb_tests_ports(const rb_context *context, const rb_edge *edge)
+{
+    return !context->crosses_hosts || !rb_on_one_host(context->cluster, edge->from, edge->to);
+}
+
+/*
+ * The readings of edges, sorted into bins: bin i holds `first[i]` up to `first[i + 1]`. What is
+ * expected so far has been subtracted, and rates are negated, so lower is always better.
+ */
 typedef struct {
     float *values;
     size_t *first;
 } rb_bins;
 
-/* Names up to two bins for an edge, which start as RB_NONE, and returns what goes in them. */
-typedef float rb_sorter(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2]);
+/* Names up to two bins for an edge, which start as RB_NONE. */
+typedef void rb_sorter(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2]);
 rb_bins rb_bins_fill(const rb_matrix *matrix, size_t count, rb_sorter *sorter);
 size_t rb_bin_size(const rb_bins *bins, size_t bin);
-float rb_bin_quantile(const rb_bins *bins, size_t bin, double quantile);
 void rb_bins_free(rb_bins *bins);
 
 #endif

@@ -127,8 +127,7 @@ static rb_causes copy_causes(const rb_causes *causes, bool only_settled)
 static rb_causes choose_retests(retester *work, retests *turn)
 {
     rb_causes causes = copy_causes(&work->settled, false);
-    rb_matrix matrix;
-    rb_matrix_open(&matrix, work->context, work->step);
+    rb_matrix matrix = rb_matrix_open(work->context, work->step);
     bool *listed = rb_alloc(matrix.edge_count, sizeof *listed), controlled = false;
     rb_pair control = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {

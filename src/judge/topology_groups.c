@@ -26,8 +26,6 @@ static void assign_groups(rb_context *context)
         context->group[i] = group_of[cable->switch_index] - 1;
         context->switch_port[i] = cable->switch_port;
     }
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        context->group[i] = RB_MIN(context->group[i], context->group_count);
     free(group_of);
 }
 
@@ -36,29 +34,21 @@ typedef struct {
     uint32_t *first, *next;
 } graph;
 
-static int by_ends(const void *left, const void *right)
-{
-    const rb_pair *a = left, *b = right;
-    if (a->src != b->src)
-        return a->src > b->src ? 1 : -1;
-    return (a->dst > b->dst) - (a->dst < b->dst);
-}
-
 static graph build_graph(const rb_topology *topology)
 {
     size_t count = 2 * (size_t)topology->link_count;
-    rb_pair *ends = rb_alloc(count, sizeof *ends);
+    uint64_t *ends = rb_alloc(count, sizeof *ends); /* the near switch in the upper half */
     for (size_t i = 0; i < topology->link_count; i++) {
-        ends[2 * i] = (rb_pair){topology->links[i].a, topology->links[i].b};
-        ends[2 * i + 1] = (rb_pair){topology->links[i].b, topology->links[i].a};
+        ends[2 * i] = (uint64_t)topology->links[i].a << 32 | topology->links[i].b;
+        ends[2 * i + 1] = (uint64_t)topology->links[i].b << 32 | topology->links[i].a;
     }
-    qsort(ends, count, sizeof *ends, by_ends);
+    qsort(ends, count, sizeof *ends, rb_by_value);
     graph links = {rb_alloc(topology->switch_count + 1, sizeof *links.first),
                    rb_alloc(count, sizeof *links.next)};
     for (size_t i = 0, kept = 0; i < count; i++) {
-        if (!i || by_ends(&ends[i - 1], &ends[i])) {
-            links.next[kept++] = ends[i].dst;
-            links.first[ends[i].src + 1]++;
+        if (!i || ends[i - 1] != ends[i]) {
+            links.next[kept++] = (uint32_t)ends[i];
+            links.first[(ends[i] >> 32) + 1]++;
         }
     }
     for (uint32_t i = 0; i < topology->switch_count; i++)
@@ -144,31 +134,31 @@ void rb_groups_from_topology(rb_context *context)
     for (uint32_t near = 0; near < context->topology.switch_count; near++)
         for (uint32_t i = links.first[near]; i < links.first[near + 1]; i++)
             add_cut(context, near, links.next[i], inside);
-    /* A file need not say what is above its leaves. */
-    memset(inside, 0, context->group_count);
-    for (uint32_t group = 0; group < context->group_count; group++) {
-        inside[group] = true;
-        rb_cut *cut = find_cut(context, inside, 1);
-        if (cut)
-            add_switch(cut, context->group_switch[group]);
-        inside[group] = false;
-    }
     free(inside);
     free(links.first);
     free(links.next);
 }
 
+void rb_add_uplink_cuts(rb_context *context)
+{
+    bool inside[RB_MAX_GROUPS] = {0};
+    for (uint32_t group = 0; group < context->group_count; group++) {
+        inside[group] = true;
+        rb_cut *cut = find_cut(context, inside, 1);
+        if (cut && !context->inferred)
+            add_switch(cut, context->group_switch[group]);
+        inside[group] = false;
+    }
+}
+
 uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b)
 {
-    if (context->inferred || a == context->group_count || b == context->group_count)
-        return RB_NO_PATH;
-    return distances(context, a)[context->group_switch[b]];
+    return context->inferred ? RB_NO_PATH : distances(context, a)[context->group_switch[b]];
 }
 
 bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index)
 {
     uint8_t hops = rb_group_hops(context, a, b);
-    if (hops == RB_NO_PATH)
-        return switch_index == context->group_switch[a] || switch_index == context->group_switch[b];
-    return distances(context, a)[switch_index] + distances(context, b)[switch_index] == hops;
+    return hops != RB_NO_PATH &&
+           distances(context, a)[switch_index] + distances(context, b)[switch_index] == hops;
 }

@@ -5,15 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A bin for each port's sending, and the next for its receiving. Lower is better in all. */
-static float by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+/* A bin for each port's sending, and the next for its receiving. */
+static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
-    bool rate = matrix->step->kind == RB_BANDWIDTH;
-    if (rb_edge_span(matrix->context, edge) >= RB_UNKNOWN_PATH || !matrix->context->crosses_hosts) {
+    if (rb_tests_ports(matrix->context, edge)) {
         bins[0] = 2 * rb_port_index(matrix->context, edge->from);
-        bins[1] = 2 * rb_port_index(matrix->context, edge->to) + rate;
+        bins[1] =
+            2 * rb_port_index(matrix->context, edge->to) + (matrix->step->kind == RB_BANDWIDTH);
     }
-    return rate ? -edge->value : edge->value;
 }
 
 static float level_of(const rb_bins *bins, size_t bin, bool median)
@@ -59,14 +58,13 @@ static void keep_swept_pairs(rb_matrix *matrix)
     free(swept);
 }
 
-/* Leaves the matrix open, for its margin. */
-static rb_step_levels find_levels(rb_matrix *matrix, const rb_context *context, uint32_t index)
+static rb_step_levels find_levels(rb_matrix *matrix)
 {
     static const rb_check latency = {.code = &rb_latency_check, .quantity = RB_OF_TIME};
     static const rb_check bandwidth = {.code = &rb_bandwidth_check, .quantity = RB_OF_RATE};
-    const rb_step *step = &context->result->steps[index];
+    const rb_context *context = matrix->context;
+    const rb_step *step = matrix->step;
     size_t ports = context->cluster->port_count;
-    rb_matrix_open(matrix, context, index);
     rb_matrix_read(matrix, step->kind == RB_LATENCY ? &latency : &bandwidth);
     keep_swept_pairs(matrix);
     rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
@@ -90,14 +88,14 @@ char *rb_baseline_text(const rb_result *result)
     rb_context context;
     rb_error error;
     rb_text text = {0};
-    rb_baseline_write(&text, result, NULL, NULL);
+    rb_text_add(&text, RB_BASELINE_HEADING(2));
     if (!rb_context_open(&context, &bare, &error))
         return rb_text_take(&text);
     for (uint32_t step = 0; step < result->step_count; step++) {
         if (!rb_has_levels(&result->steps[step]))
             continue;
-        rb_matrix matrix;
-        rb_step_levels levels = find_levels(&matrix, &context, step);
+        rb_matrix matrix = rb_matrix_open(&context, step);
+        rb_step_levels levels = find_levels(&matrix);
         rb_baseline_write(&text, result, matrix.step, &levels);
         free(levels.ports);
         rb_matrix_close(&matrix);
@@ -109,13 +107,6 @@ char *rb_baseline_text(const rb_result *result)
 static bool has_figures(const rb_step_levels *step, uint32_t port)
 {
     return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
-}
-
-static bool has_other_method(const rb_context *context, uint32_t step)
-{
-    const char *was = context->baseline.steps[step].method,
-               *is = rb_step_method(context->result, &context->result->steps[step]);
-    return *was && *is && strcmp(was, is) != 0;
 }
 
 /* How far chance moves one port's level. A sparse pattern gives a level from very few readings. */
@@ -175,8 +166,7 @@ static bool is_explained(const rb_judging *work, uint32_t port)
     return false;
 }
 
-/* Where every port of a switch kept its best latency and lost its median, the uplinks are slower.
- */
+/* If all of a switch's ports kept their best latency but not their median, its uplinks slowed. */
 static void accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
 {
     const rb_context *context = work->context;
@@ -201,10 +191,11 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
 {
     const rb_context *context = work->context;
     const rb_step_levels *old = &context->baseline.steps[step];
-    if (!old->ports || has_other_method(context, step))
+    if (!old->ports ||
+        rb_has_other_method(context->result, &context->result->steps[step], old->method))
         return;
-    rb_matrix matrix;
-    rb_step_levels now = find_levels(&matrix, context, step);
+    rb_matrix matrix = rb_matrix_open(context, step);
+    rb_step_levels now = find_levels(&matrix);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
     tolerance usual = {rb_matrix_margin(&matrix),
@@ -281,7 +272,7 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
             !rb_step_runs_together(result, step))
             rb_add_sentence(&judgement->gaps, "The baseline has no %s to compare with.",
                             rb_step_title(step).text);
-        else if (has_other_method(context, i))
+        else if (rb_has_other_method(result, step, baseline->steps[i].method))
             rb_add_sentence(&judgement->gaps, "The baseline measured %s by another method.",
                             rb_step_title(step).text);
     }
