@@ -8,7 +8,7 @@
     bool lead(rb_session *, uint64_t);
 #define RB_KERNEL(name, summary, kind, op, loosest, lead, follow) \
     bool lead(rb_session *, uint64_t), follow(rb_session *);
-#include "kernel_table.h"
+#include "rdmabench/kernels.def"
 #undef RB_KERNEL
 #undef RB_LEAD_ONLY_KERNEL
 

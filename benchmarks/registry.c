@@ -6,7 +6,7 @@
 #define RB_KERNEL(...) {__VA_ARGS__},
 #define RB_LEAD_ONLY_KERNEL(...) {__VA_ARGS__, NULL},
 const rb_kernel rb_kernels[] = {
-#include "kernel_table.h"
+#include "rdmabench/kernels.def"
     {0},
 };
 

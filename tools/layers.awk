@@ -24,6 +24,8 @@ BEGIN {
 # A public header has its module's name, except the tables, and the insides that benchmarks shows
 # to pair alone.
 function module_of(path,    part) {
+    if (path ~ /kernels\.def$/) # it includes nothing, so any module may read the names from it
+        return "core"
     if (path ~ /\.def$/)
         return path ~ /patterns/ ? "result" : "judge"
     if (path == "include/rdmabench/session.h")

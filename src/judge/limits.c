@@ -47,8 +47,11 @@ static const field fields[] = {
     {"max_loss", AT(max_loss_pct), percentages, 100, "", "0.1 or 0.1%"},
 };
 
-static const char *const tests[] = {"write_lat", "read_lat", "send_lat",  "atomic_lat", "write_bw",
-                                    "read_bw",   "send_bw",  "atomic_bw", "ping"};
+#define RB_KERNEL(name, ...) name,
+#define RB_LEAD_ONLY_KERNEL RB_KERNEL
+static const char *const tests[] = {
+#include "rdmabench/kernels.def"
+};
 
 static double value_of(const rb_limit_set *set, const field *row)
 {
