@@ -131,7 +131,9 @@ static rb_grade grade_of(const rb_check *check, const rb_edge *edge)
     if (rb_is_worse(check, edge->value, edge->limit))
         return RB_BAD;
     double fair = check->quantity == RB_OF_RATE ? 1 + RB_FAIR_SHARE : 1 - RB_FAIR_SHARE;
-    double good = rb_is_relative(check) ? (edge->expected + edge->limit) / 2 : edge->limit * fair;
+    double margin = (double)edge->limit - edge->expected;
+    double good =
+        rb_is_relative(check) ? edge->expected + RB_GOOD_MARGIN_SHARE * margin : edge->limit * fair;
     return rb_is_worse(check, edge->value, (float)good) ? RB_FAIR : RB_GOOD;
 }
 

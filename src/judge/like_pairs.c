@@ -120,7 +120,8 @@ static void find_centres(rb_matrix *matrix, class_list *classes, double share, d
         if (shares) /* the best of contending flows took from the others, so it is no measure */
             start = count / 2;
         else if (rb_step_collides(matrix->step)) /* few pairs may have run undisturbed */
-            start = RB_MIN(start, matrix->context->cluster->driven_count / 2);
+            start = RB_MIN(start,
+                           (size_t)(RB_UNDISTURBED_PAIRS * matrix->context->cluster->driven_count));
         find_centre(&classes->items[i], bins.values + bins.first[i], count, start, share, floor);
     }
     rb_bins_free(&bins);

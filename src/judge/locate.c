@@ -149,7 +149,7 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
         firm += edge->firm;
         unfirm_alone += edge->alone && !edge->firm;
     }
-    if (firm >= 2)
+    if (firm >= RB_FEWEST_TO_SUSPECT)
         return true;
     if (unfirm_alone || work->check->quantity == RB_OF_CONTACT ||
         rb_step_runs_together(context->result, matrix->step))
@@ -159,8 +159,9 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
     /* Without groups, only a full row is sure to hold a port's neighbours. */
     bool meets_neighbours =
         context->group_count ||
-        (context->pattern->complete && work->taken_count >= context->cluster->driven_count / 2);
-    return suspect->near.bad >= 2 && meets_neighbours;
+        (context->pattern->complete &&
+         work->taken_count >= (size_t)(RB_NEIGHBOURS_SHARE * context->cluster->driven_count));
+    return suspect->near.bad >= RB_FEWEST_TO_SUSPECT && meets_neighbours;
 }
 
 /* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
@@ -198,8 +199,9 @@ static void probe(locator *work, rb_place place)
     work->doubts->probe_count++;
     /* In a tree, two leaves that each reach others have no link of their own. */
     const rb_context *context = work->matrix->context;
-    work->doubts->suspected |= (place != RB_AT_BLOCK || context->group_count <= 3) &&
-                               !rb_step_runs_together(context->result, work->matrix->step);
+    work->doubts->suspected |=
+        (place != RB_AT_BLOCK || context->group_count <= RB_MOST_DIRECT_GROUPS) &&
+        !rb_step_runs_together(context->result, work->matrix->step);
     doubt(work, work->taken, work->taken_count);
 }
 

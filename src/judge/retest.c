@@ -214,13 +214,14 @@ static void measure_loose(retester *work, loose_pair *loose, size_t count)
     qsort(loose, count, sizeof *loose, by_priority);
     adapt_group_size(work, count);
     /* With one flow to each switch, few can collide. */
-    size_t sparse = RB_MIN(work->context->group_count, count / 4);
+    size_t sparse = RB_MIN(work->context->group_count, count / RB_FEWEST_SPARSE_GROUPS);
     size_t size =
         (size_t)fmax(1, fmin(work->group_size, (double)RB_MAX(count / RB_FEWEST_GROUPS, sparse)));
-    size_t batches = RB_MAX(2 * RB_FEWEST_GROUPS, work->context->cluster->driven_count / 8);
+    size_t batches =
+        RB_MAX(2 * RB_FEWEST_GROUPS, work->context->cluster->driven_count / RB_PORTS_A_GROUP);
     size_t stubborn = 0;
     while (stubborn < RB_MIN(count, RB_MOST_LOW_PAIRS_ALONE) &&
-           loose[stubborn].priority >= 2 * A_TRY)
+           loose[stubborn].priority >= RB_STUBBORN_RETESTS * A_TRY)
         stubborn++;
     size_t done = measure_groups(work, loose, count, 1, stubborn);
     work->grouped = measure_groups(work, loose + done, count - done, size, batches);
@@ -234,7 +235,9 @@ static void measure_probes(retester *work, loose_pair *probes, size_t count)
         uint8_t tries = probes[first].tries;
         while (end < count && probes[end].tries == tries)
             end++;
-        size_t size = tries > 2 ? 1 : RB_MIN(work->context->group_count / 2, end - first) >> tries;
+        size_t size = tries > RB_STUBBORN_RETESTS
+                          ? 1
+                          : RB_MIN(work->context->group_count / 2, end - first) >> tries;
         measure_groups(work, probes + first, end - first, RB_MAX(size, 1), SIZE_MAX);
     }
 }

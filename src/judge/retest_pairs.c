@@ -52,7 +52,7 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
         done[rb_edge_is_near(context, edge)] += edge->alone > 0;
     }
     uint32_t wanted = at->place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
-    uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? 2 : wanted)};
+    uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? RB_NEAR_RETESTS : wanted)};
     quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? RB_FAR_RETESTS : 0));
     if (done[0] >= quota[0] && done[1] >= quota[1])
         plan_parts(matrix, at, edges, count, doubts);

@@ -29,8 +29,8 @@ bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge)
     if (matrix->context->noisy)
         return edge->repeated && !matrix->unsteady;
     /* Among many pairs, chance takes a single reading just past the limit. */
-    return edge->alone > 1 ||
-           fabsf(edge->value - edge->limit) > fabsf(edge->limit - edge->expected) / 2;
+    return edge->alone > 1 || fabsf(edge->value - edge->limit) >
+                                  RB_PROVEN_EXCESS * fabsf(edge->limit - edge->expected);
 }
 
 bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
@@ -188,9 +188,10 @@ static double score_whole(const search *best, const rb_candidate *candidate)
     const rb_matrix *matrix = best->scores->matrix;
     rb_pair_counts both = plus(candidate->near, candidate->far, 1);
     rb_place place = candidate->at.place;
-    /* It takes two pairs to make a suspect, and a bandwidth pair has an edge each way. */
+    /* A bandwidth pair has an edge each way, and one pair must not make a suspect. */
     bool twice = matrix->step->kind == RB_BANDWIDTH && candidate->at.direction == RB_NO_DIRECTION;
-    if (both.distinct < 2 + twice || !all_bad(candidate->near) || !all_bad(candidate->far))
+    if (both.distinct < RB_FEWEST_TO_SUSPECT + twice || !all_bad(candidate->near) ||
+        !all_bad(candidate->far))
         return 0;
     if (place == RB_AT_FABRIC && rb_is_relative(matrix->check) &&
         matrix->check->id != RB_CHECK_TAIL)
@@ -221,12 +222,13 @@ static double score_partial(const search *best, const rb_candidate *candidate)
     if (place != RB_AT_SWITCH)
         add(&own, candidate->far);
     int32_t fewest = place == RB_AT_PORT ? RB_FEWEST_ON_A_PORT : RB_FEWEST_ON_LINKS;
-    if (place == RB_AT_SWITCH && 2 * own.bad > rb_pair_total(own))
+    if (place == RB_AT_SWITCH && own.bad > RB_MOSTLY_BAD_SHARE * rb_pair_total(own))
         fewest = RB_FEWEST_ON_A_PORT;
     if (place >= RB_AT_CORE || own.proven < fewest ||
         (place == RB_AT_PORT && cleared_nearby(candidate)))
         return 0;
     double all = best->all.proven, found = fmin(own.proven, all);
+    /* The share stays below 1, so that the logarithm for the other pairs is finite. */
     double expected = all * fmin(0.99, (double)rb_pair_total(own) / rb_pair_total(best->all));
     double score = surprise(found, expected) + surprise(all - found, all - expected);
     bool stands_out = score > RB_CLEAR_EXCESS ||
@@ -270,8 +272,9 @@ static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
     }
     bool in = offer(best, facing(&sides, at, RB_INBOUND));
     bool out = offer(best, facing(&sides, at, RB_OUTBOUND));
-    bool scattered = !best->whole && place != RB_AT_PORT && sides.far[RB_LEAVING].proven > 1 &&
-                     sides.far[RB_ENTERING].proven > 1;
+    bool scattered = !best->whole && place != RB_AT_PORT &&
+                     sides.far[RB_LEAVING].proven >= RB_FEWEST_TO_SUSPECT &&
+                     sides.far[RB_ENTERING].proven >= RB_FEWEST_TO_SUSPECT;
     if ((in && out) || scattered)
         offer(best, facing(&sides, at, RB_BOTH_WAYS));
 }

@@ -57,12 +57,13 @@ static float read_tail(const rb_matrix *matrix, const rb_cell *cell)
     return read_p99(matrix, cell) - cell->median_us;
 }
 
-/* The time off the CPU is enough to make half of the slowest hundredth of the samples. */
+/* The time off the CPU is enough to account for the slowest hundredth of the samples. */
 static bool tail_is_disturbed(const rb_edge *edge, const rb_cell *cell, double off)
 {
     (void)edge;
     double samples = (double)cell->samples;
-    return off * samples * cell->mean_us > fmax(1, samples / 100) * read_p99(NULL, cell) / 2;
+    return off * samples * cell->mean_us >
+           fmax(1, samples / 100) * read_p99(NULL, cell) * RB_OFF_CPU_TAIL;
 }
 
 /* Where like pairs are past the limit too, they are nothing to expect. */
