@@ -117,14 +117,13 @@ static bool explains(const rb_context *context, const rb_cause *wide, const rb_c
            rb_passes(context, &main->example, &wide->at, RB_NO_DIRECTION);
 }
 
-static void drop_marked(rb_causes *causes, bool *dropped)
+static void drop_marked(rb_causes *causes)
 {
     size_t kept = 0;
     for (size_t i = 0; i < causes->count; i++)
-        if (!dropped[i])
+        if (!causes->items[i].dropped)
             causes->items[kept++] = causes->items[i];
     causes->count = kept;
-    free(dropped);
 }
 
 static bool same_host_and_kind(const rb_context *context, const rb_cause *a, const rb_cause *b)
@@ -139,11 +138,10 @@ static bool same_host_and_kind(const rb_context *context, const rb_cause *a, con
 static void merge_hosts(rb_causes *causes, const rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
-    bool *dropped = rb_alloc(causes->count, sizeof *dropped);
 
     for (size_t i = 0; i < causes->count; i++) {
         rb_cause first = causes->items[i], *host = &causes->items[i];
-        if (first.at.place != RB_AT_PORT || dropped[i])
+        if (first.at.place != RB_AT_PORT || first.dropped)
             continue;
         uint32_t index = cluster->ports[first.at.a].host, alike = 1;
         for (size_t j = i + 1; j < causes->count; j++)
@@ -152,10 +150,10 @@ static void merge_hosts(rb_causes *causes, const rb_context *context)
             continue;
         host->at = (rb_suspect){RB_AT_HOST, index, .direction = first.at.direction};
         for (size_t j = i + 1; j < causes->count; j++) {
-            const rb_cause *other = &causes->items[j];
+            rb_cause *other = &causes->items[j];
             if (!same_host_and_kind(context, &first, other))
                 continue;
-            dropped[j] = true;
+            other->dropped = true;
             host->at.direction |= other->at.direction;
             RB_EACH (const rb_symptom, symptom, other->symptoms, RB_CHECKS)
                 if (symptom->check)
@@ -163,15 +161,14 @@ static void merge_hosts(rb_causes *causes, const rb_context *context)
         }
     }
 
-    drop_marked(causes, dropped);
+    drop_marked(causes);
 }
 
 void rb_causes_reduce(rb_causes *causes, const rb_context *context)
 {
-    bool *dropped = rb_alloc(causes->count, sizeof *dropped);
-    for (size_t i = 0; i < causes->count; i++)
-        for (size_t j = 0; j < causes->count && !dropped[i]; j++)
-            dropped[i] = explains(context, &causes->items[j], &causes->items[i]);
-    drop_marked(causes, dropped);
+    RB_EACH (rb_cause, narrow, causes->items, causes->count)
+        for (size_t i = 0; i < causes->count && !narrow->dropped; i++)
+            narrow->dropped = explains(context, &causes->items[i], narrow);
+    drop_marked(causes);
     merge_hosts(causes, context);
 }

@@ -22,6 +22,7 @@ typedef struct {
     rb_suspect at;
     bool fails;
     bool settled; /* no retest is owed */
+    bool dropped; /* a wider cause has taken its place */
     rb_symptom symptoms[RB_CHECKS];
 } rb_cause;
 

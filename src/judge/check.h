@@ -53,7 +53,8 @@ typedef struct rb_check_code {
 rb_causes rb_causes_before_cells(const rb_context *context);
 
 /* finding.c */
-void rb_add_sentence(rb_sentences *list, const char *format, ...) RB_PRINTF(2, 3); /* once */
+/* Adds nothing if the list has that sentence already. */
+void rb_add_sentence(rb_sentences *list, const char *format, ...) RB_PRINTF(2, 3);
 /* Adds "LEAD a, b and 5 more.", unless there is no port. */
 void rb_add_port_list(rb_sentences *list, const rb_cluster *cluster, const char *lead,
                       const uint32_t *ports, size_t count);
@@ -62,6 +63,7 @@ rb_evidence rb_evidence_of(const rb_check *check);
 rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence);
 /* Copies the evidence's texts. */
 void rb_add_evidence(rb_finding *finding, rb_evidence evidence);
+bool rb_blames(const rb_finding *finding, uint32_t port);
 /* The failure that blames this port or its host, or NULL. */
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);
 

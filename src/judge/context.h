@@ -5,13 +5,14 @@
 #include "baseline_text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     RB_MAX_GROUPS = 1024,
     RB_NO_PATH = UINT8_MAX
 };
 
-/* The groups on one side of some links, which all their traffic to the others must cross. */
+/* A cut is some groups, and the links that all traffic between them and the others must cross. */
 typedef struct {
     bool *inside; /* by group */
     uint32_t size;
@@ -93,6 +94,19 @@ static inline bool rb_cell_is_noisy(const rb_context *context, const rb_cell *ce
 static inline float rb_compared_latency_us(const rb_context *context, const rb_cell *cell)
 {
     return rb_cell_is_noisy(context, cell) && !isnan(cell->min_us) ? cell->min_us : cell->median_us;
+}
+
+/* The lower quantile of the values that are not NAN, which it leaves in their order. */
+static inline float rb_known_quantile(const float *values, size_t count, double quantile)
+{
+    float *known = rb_alloc(count, sizeof *known);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            known[kept++] = values[i];
+    float found = rb_lower_quantile(known, kept, quantile);
+    free(known);
+    return found;
 }
 
 /* Whether the step's messages are long enough for concurrent flows to slow each other. */

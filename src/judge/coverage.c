@@ -45,7 +45,10 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
                         rb_launch_advice(&result->cluster).text);
 }
 
-/* A test may be left out on purpose, but a contract is not met at some other size than its own. */
+/*
+ * Limits for a test that was left out on purpose are only a remark. They leave a gap if the run
+ * owed that test, or ran it only at other sizes.
+ */
 static void judge_limit_section(const rb_result *result, const rb_limit_rule *rule,
                                 rb_judgement *judgement)
 {

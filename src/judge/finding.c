@@ -83,13 +83,19 @@ rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evide
     return finding;
 }
 
+bool rb_blames(const rb_finding *finding, uint32_t port)
+{
+    RB_EACH (const uint32_t, blamed, finding->ports, finding->port_count)
+        if (*blamed == port)
+            return true;
+    return false;
+}
+
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port)
 {
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count)
-        for (uint32_t i = 0;
-             finding->fails && finding->scope <= RB_SCOPE_HOST && i < finding->port_count; i++)
-            if (finding->ports[i] == port)
-                return finding;
+        if (finding->fails && finding->scope <= RB_SCOPE_HOST && rb_blames(finding, port))
+            return finding;
     return NULL;
 }
 

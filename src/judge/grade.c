@@ -41,7 +41,7 @@ static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
     return matrix->check->code->read(matrix, cell);
 }
 
-/* Of sweeps the worst reading stands; of retests the best, since collisions only make it worse. */
+/* A pair's worst reading in sweeps counts, unless a retest is better: it may have collided. */
 static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, float value)
 {
     const rb_check *check = matrix->check;

@@ -64,21 +64,17 @@ static void read_latencies(clustering *work, const rb_context *context, const rb
 /* Gives a cluster to each port but the slow and the unmeasured. */
 static void choose_ports(clustering *work)
 {
-    float *best = work->best_us, *sorted = rb_alloc(work->ports, sizeof *sorted);
-    size_t count = 0;
+    float *best = work->best_us;
     for (uint32_t a = 0; a < work->ports; a++) {
         best[a] = NAN;
         for (uint32_t b = 0; b < work->ports; b++)
             best[a] = fminf(best[a], row(work, a)[b]);
-        if (!isnan(best[a]))
-            sorted[count++] = best[a];
     }
-    work->near_us = rb_lower_quantile(sorted, count, RB_NEAR_QUANTILE);
+    work->near_us = rb_known_quantile(best, work->ports, RB_NEAR_QUANTILE);
     for (uint32_t a = 0; a < work->ports; a++)
         work->cluster[a] = best[a] <= RB_SLOW_PORT_FACTOR * work->near_us + RB_SLOW_PORT_US
                                ? work->clusters++
                                : RB_NONE;
-    free(sorted);
 }
 
 /* Drops outliers, then subtracts from each latency the mean latencies of its two ports. */

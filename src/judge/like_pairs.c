@@ -165,7 +165,10 @@ void rb_expect_tail(rb_matrix *matrix)
     }
 }
 
-/* A slow link may be on every path of a class, so no class may be far beyond a nearer one. */
+/*
+ * A slow link may be on every path of a class. So a class is expected to be slower than a nearer
+ * one by no more than its further switches can add.
+ */
 static void cap_far_classes(const rb_matrix *matrix, class_list *classes)
 {
     bool infiniband = matrix->context->cluster->ports[0].info.fabric == RB_INFINIBAND;
@@ -207,7 +210,7 @@ static void by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bin
     }
 }
 
-/* What each bin adds to its pairs' latency. */
+/* A term is what a bin's worker or switches add to their pairs' latency; NAN if too few show it. */
 static float *find_terms(const rb_matrix *matrix, size_t count, rb_sorter *sorter, double quantile)
 {
     float *terms = rb_alloc(count, sizeof *terms);
@@ -223,12 +226,7 @@ static float *find_terms(const rb_matrix *matrix, size_t count, rb_sorter *sorte
 /* Adds the terms that are not NAN to what is expected, and frees them. */
 static void absorb(rb_matrix *matrix, float *terms, size_t count, rb_sorter *sorter)
 {
-    float *sorted = rb_alloc(count, sizeof *sorted);
-    size_t known = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(terms[i]))
-            sorted[known++] = terms[i];
-    float usual = rb_lower_quantile(sorted, known, 0.5);
+    float usual = rb_known_quantile(terms, count, 0.5);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         uint32_t bins[2] = {RB_NONE, RB_NONE};
         sorter(matrix, edge, bins);
@@ -238,7 +236,6 @@ static void absorb(rb_matrix *matrix, float *terms, size_t count, rb_sorter *sor
             if (bins[i] != RB_NONE && !isnan(terms[bins[i]]))
                 edge->expected += terms[bins[i]] - shared;
     }
-    free(sorted);
     free(terms);
 }
 
@@ -248,7 +245,10 @@ static float up_to(float term, double most)
     return term > most ? NAN : term;
 }
 
-/* Where no file says how far apart switches are, one that is sound within may just be far off. */
+/*
+ * Adds the harmless delays of switches to what is expected. Without a topology, a switch whose own
+ * pairs are sound may just be far from the others, so it is allowed more.
+ */
 static void absorb_switches(rb_matrix *matrix, double harmless)
 {
     size_t groups = matrix->context->group_count, blocks = groups * groups;

@@ -149,12 +149,26 @@ static rb_limit_rule *find_rule(const rb_limits *limits, const char *test, uint6
     return NULL;
 }
 
-/* Whoever stacks two headings means the limits below for both. */
+/* Two stacked headings are refused: their author would expect the limits below to hold for both. */
 static bool close_section(const rb_limits *limits, rb_error *error)
 {
     const rb_limit_rule *last = limits->count ? &limits->rules[limits->count - 1] : NULL;
     return !last || has_key(&last->set, NULL) ||
            rb_fail(error, "the section for %s ends here without a limit of its own", last->test);
+}
+
+static bool read_test(const char *name, rb_limit_rule *rule, rb_error *error)
+{
+    rb_text known = {0};
+    for (size_t i = 0; i < RB_COUNT(tests); i++) {
+        rb_text_add(&known, "%s%s", i ? ", " : "", tests[i]);
+        if (spells(name, tests[i]))
+            RB_SET(rule->test, "%s", tests[i]);
+    }
+    if (!*rule->test)
+        rb_fail(error, "unknown test \"%.60s\": the tests are %s", name, known.data);
+    free(known.data);
+    return *rule->test;
 }
 
 static bool read_heading(rb_limits *limits, char *line, rb_error *error)
@@ -167,14 +181,8 @@ static bool read_heading(rb_limits *limits, char *line, rb_error *error)
     *close = '\0';
     const char *name = rb_next_word(&rest, RB_BLANKS), *size = rb_trim(rest);
     rb_limit_rule rule = {0};
-    for (size_t i = 0; i < RB_COUNT(tests); i++)
-        if (spells(name, tests[i]))
-            RB_SET(rule.test, "%s", tests[i]);
-    if (!*rule.test)
-        return rb_fail(error,
-                       "unknown test \"%.60s\": the tests are write, read, send and atomic with "
-                       "_lat or _bw, and ping",
-                       name);
+    if (!read_test(name, &rule, error))
+        return false;
     if (*size && (!rb_parse_size(size, &rule.size) || !rule.size))
         return rb_fail(error, "\"%.60s\" is not a size such as 8, 64k or 1M", size);
     if (find_rule(limits, rule.test, rule.size))

@@ -67,7 +67,7 @@ static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route
            rb_random_below(&work->random, A_TRY / 2);
 }
 
-/* By worker, from 1: the group of a partner with which it is bad for no known reason. */
+/* By worker: 1 + the group of a partner with which it is bad for no known reason, or 0. */
 static uint32_t *find_bad_routes(const rb_matrix *matrix)
 {
     uint32_t *from = rb_alloc(matrix->context->cluster->worker_count, sizeof *from);
@@ -196,7 +196,7 @@ static size_t measure_groups(retester *work, loose_pair *loose, size_t count, si
     return done;
 }
 
-/* Groups clear most pairs in a given time when about half of their flows still collide. */
+/* A group here is pairs that run at once. They clear fastest when about half still collide. */
 static void adapt_group_size(retester *work, size_t loose)
 {
     double cleared = (double)work->was_loose - (double)loose, grouped = (double)work->grouped;

@@ -115,14 +115,14 @@ static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
 {
     uint32_t ports = matrix->context->cluster->driven_count;
     float *changes = rb_alloc(ports, sizeof *changes);
-    size_t count = 0;
+    for (uint32_t i = 0; i < ports; i++) {
+        float was = old->ports[i].sends, is = now->ports[i].sends;
+        changes[i] = was > 0 && is > 0 ? is / was : NAN;
+    }
+    float usual = rb_known_quantile(changes, ports, 0.5);
     for (uint32_t i = 0; i < ports; i++)
-        if (old->ports[i].sends > 0 && now->ports[i].sends > 0)
-            changes[count++] = now->ports[i].sends / old->ports[i].sends;
-    float usual = rb_lower_quantile(changes, count, 0.5);
-    for (size_t i = 0; i < count; i++)
         changes[i] = matrix->step->kind == RB_BANDWIDTH ? usual - changes[i] : changes[i] - usual;
-    double sigma = rb_spread_of_better(changes, count);
+    double sigma = rb_spread_of_better(changes, ports);
     free(changes);
     return fmin(RB_BASELINE_SIGMAS * sigma, RB_WIDEST_BASELINE_NOISE);
 }
@@ -215,7 +215,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         example.from = example.to = context->cluster->ports[i].worker;
         count_port(&all, step, behind, example);
         count_port(&groups[context->group[i]], step, behind && !way, example);
-        /* Chance seldom moves most ports, but often one of many. */
+        /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
         way = ways_behind(&matrix, alone, was, is, &example);
         /* Among contending flows, one port's share is the luck of the routes. */
         if (behind && way && !together)

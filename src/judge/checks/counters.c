@@ -58,7 +58,10 @@ static rb_evidence sum_notes(const rb_judging *work, const rb_check *check, cons
     return evidence;
 }
 
-/* Evidence for a port that failed, and otherwise a warning; but another's failure may excuse it. */
+/*
+ * A port's notes become evidence if it has failed, and otherwise a warning. Where something else
+ * failed, notes that show no damage on the wire are only a remark, which begins with `excuse`.
+ */
 static void judge_notes(rb_judging *work, const rb_check *check, rb_note_kind kind,
                         const char *excuse)
 {

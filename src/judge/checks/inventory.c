@@ -71,7 +71,7 @@ static size_t run_length(const property *items, size_t count, bool same_text)
     return length;
 }
 
-/* The commonest value; but where less can fail, the best that enough ports have. */
+/* The commonest value. For a check that can fail, it is the best value that enough ports have. */
 static const property *find_usual(const rb_check *check, const property *items, size_t count)
 {
     const property *commonest = items, *best = NULL;
@@ -159,9 +159,8 @@ const rb_check_code rb_firmware_check = {.find = compare_property};
 static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32_t port)
 {
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-        for (uint32_t i = 0; !strcmp(finding->check->kind, kind) && i < finding->port_count; i++)
-            if (finding->ports[i] == port)
-                return true;
+        if (!strcmp(finding->check->kind, kind) && rb_blames(finding, port))
+            return true;
     return false;
 }
 
