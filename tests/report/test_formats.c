@@ -74,6 +74,70 @@ static void json_is_strict_for_passing_failing_and_partial_runs(void **state)
     rb_result_free(&run);
 }
 
+static void a_slow_ports_evidence_is_in_fields(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(6, 1);
+    RB_EACH (rb_cell, cell, run.steps[1].cells, run.steps[1].cell_count)
+        if (cell->src == 2)
+            cell->gbit_s = cell->worst_gbit_s = 48;
+    rb_judgement judgement;
+    rb_error error;
+    assert_true(rb_judge(&run, &judgement, &error));
+    const char *text = fixture_output(rb_write_json, &run, &judgement);
+    assert_strict_json(text);
+    assert_contains(text, "\"kind\":\"low_bandwidth\",\"ranks\":[2],");
+    const char *start = strstr(text, "\"evidence\":[{");
+    assert_non_null(start);
+    char *first = strndup(start, strcspn(start, "}"));
+    assert_contains(first, "\"check\":\"bandwidth\",");
+    assert_contains(first, "\"measured\":48,");
+    assert_contains(first, "\"expected\":96,");
+    assert_contains(first, "\"unit\":\"Gb/s\",");
+    free(first);
+    rb_judgement_free(&judgement);
+    rb_result_free(&run);
+}
+
+/* Whether a {name} gives any words, for evidence that has every part. */
+static bool is_known_part(const rb_result *run, const char *part)
+{
+    rb_check check = {.says = part};
+    rb_evidence evidence = {&check,
+                            .figure = "figure",
+                            .unit = "us",
+                            .measured = 2,
+                            .expected = 1,
+                            .limit = 1.5,
+                            .found = "found",
+                            .usual = "usual",
+                            .count = 2,
+                            .total = 3,
+                            .time_ms = FIXTURE_START_MS};
+    rb_finding finding = {&check,          .at.place = RB_AT_RUN, .ports = &(uint32_t){0},
+                          .port_count = 1, .evidence = &evidence, .evidence_count = 1};
+    char *text = rb_finding_text(run, &(rb_judgement){0}, &finding);
+    bool known = *text;
+    free(text);
+    return known;
+}
+
+static void checks_say_only_parts_that_sentences_know(void **state)
+{
+    (void)state;
+    rb_result run = fixture_run(2, 1);
+    assert_false(is_known_part(&run, "{mesured}"));
+    RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
+        for (const char *at = check->says; (at = strchr(at, '{')); at++) {
+            rb_label part;
+            RB_SET(part.text, "%.*s", (int)strcspn(at, "}") + 1, at);
+            if (!is_known_part(&run, part.text))
+                fail_msg("the check %s says %s, which is no part", check->name, part.text);
+        }
+    }
+    rb_result_free(&run);
+}
+
 static void spreads_match_sorted_figures(void **state)
 {
     (void)state;
@@ -211,6 +275,8 @@ int main(void)
         cmocka_unit_test(csv_has_the_promised_columns),
         cmocka_unit_test(a_million_kilobytes_a_second_is_eight_gigabits_everywhere),
         cmocka_unit_test(json_is_strict_for_passing_failing_and_partial_runs),
+        cmocka_unit_test(a_slow_ports_evidence_is_in_fields),
+        cmocka_unit_test(checks_say_only_parts_that_sentences_know),
         cmocka_unit_test(spreads_match_sorted_figures),
         cmocka_unit_test(hostile_names_stay_text),
         cmocka_unit_test(only_failed_ports_and_hosts_are_drained_or_fail_their_case),
