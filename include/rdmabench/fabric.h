@@ -129,6 +129,14 @@ typedef struct {
     uint32_t port; /* of the device; 0: unknown */
 } rb_attachment;
 
+/* Private to rb_topology_find. */
+typedef struct {
+    rb_lookup guids, ports; /* to attachments */
+    rb_lookup hosts;        /* to `cables` */
+    struct rb_host_cables *cables;
+    uint32_t host_count;
+} rb_topology_index;
+
 typedef struct {
     rb_switch *switches;
     uint32_t switch_count;
@@ -136,7 +144,7 @@ typedef struct {
     uint32_t link_count;
     rb_attachment *attachments;
     uint32_t attachment_count;
-    struct rb_topology_index *index; /* for rb_topology_find */
+    rb_topology_index index;
 } rb_topology;
 
 /*

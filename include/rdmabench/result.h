@@ -171,10 +171,13 @@ static inline rb_pair rb_flow(const rb_step *step, uint32_t src, uint32_t dst)
     return step->from_dst && step->kind == RB_BANDWIDTH ? (rb_pair){dst, src} : (rb_pair){src, dst};
 }
 
-/* Higher is worse: wrong data, then any other failure, then a cell that taught nothing. */
+/* Higher is worse: wrong data, then any other failure, then a cell that says nothing of the fabric.
+ */
 double rb_failure_badness(rb_status status);
 /* Whether two steps differ in nothing but their size. */
 bool rb_same_series(const rb_step *a, const rb_step *b);
+/* The first step of the same series and size, or RB_NONE. */
+uint32_t rb_find_step(const rb_result *result, const rb_step *like);
 rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
 
 /* ---- endpoints.c ---- */
@@ -193,9 +196,9 @@ uint32_t rb_endpoint_count(const rb_cluster *cluster);
 uint32_t rb_endpoint_port(const rb_cluster *cluster, uint32_t endpoint);
 uint32_t rb_first_endpoint(const rb_cluster *cluster, uint32_t port);
 rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint);
-/* Fills an empty cluster. It refuses rows that contradict each other. */
+/* Fills a cluster that has only its `rank_count`. It refuses rows that contradict each other. */
 bool rb_cluster_from_endpoints(rb_cluster *cluster, const rb_endpoint *endpoints, uint32_t count,
-                               uint32_t rank_count, rb_error *error);
+                               rb_error *error);
 
 /* ---- save.c and read.c: the result file ---- */
 
@@ -222,7 +225,8 @@ typedef struct rb_saver rb_saver;
 rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool resumed);
 /* Writes what the result has gained: the header, then rounds and notes, and the end once set. */
 bool rb_saver_update(rb_saver *saver, rb_error *error);
-/* Call it after an update and a compaction: all the rounds now in the result are in the file. */
+/* Call it after an update and rb_result_fold(): all the rounds now in the result are in the file.
+ */
 void rb_saver_forget(rb_saver *saver);
 void rb_saver_free(rb_saver *saver);
 
@@ -253,19 +257,20 @@ typedef struct {
     const char *const *names;
 } rb_field;
 
-extern const rb_field rb_run_fields[], rb_rank_fields[], rb_end_fields[], rb_setting_fields[],
-    rb_input_fields[], rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[],
-    rb_note_fields[];
+extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_input_fields[],
+    rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[];
 
 /* The members of rb_cell that are figures. */
 extern const rb_field rb_figure_fields[];
 float rb_cell_figure(const rb_cell *cell, const rb_field *field);
 
-/* The value of a count, an index, a GUID or an enumeration. */
+/* The value of a flag, a count, an index, a GUID or an enumeration. */
 uint64_t rb_field_integer(const rb_field *field, const void *record);
 
 /* As members of the object that is open. */
 void rb_emit_fields(rb_emitter *json, const rb_field *fields, const void *record);
+/* As an object. */
+void rb_emit_record(rb_emitter *json, const char *key, const rb_field *fields, const void *record);
 /* As an array of objects. */
 void rb_emit_records(rb_emitter *json, const char *key, const rb_field *fields, const void *records,
                      size_t count, size_t size);

@@ -8,19 +8,12 @@
 #include <strings.h>
 
 /* What a host's cables have in common. */
-typedef struct {
+struct rb_host_cables {
     rb_attachment shared; /* switch_index is RB_AMBIGUOUS if they lead to several */
     bool any_unnamed;     /* the file does not give every cable's verbs device */
-} host_cables;
-
-struct rb_topology_index {
-    rb_lookup guids, ports; /* to attachments */
-    rb_lookup hosts;        /* to `cables` */
-    host_cables *cables;
-    uint32_t host_count;
 };
 
-static void index_by_name(struct rb_topology_index *index, const rb_attachment *cable, uint32_t i)
+static void index_by_name(rb_topology_index *index, const rb_attachment *cable, uint32_t i)
 {
     uint32_t host = rb_lookup_add_host(&index->hosts, cable->host, index->host_count);
     if (host == index->host_count) {
@@ -41,23 +34,19 @@ static void index_by_name(struct rb_topology_index *index, const rb_attachment *
 
 static void build_index(rb_topology *topology)
 {
-    topology->index = rb_alloc(1, sizeof *topology->index);
     for (uint32_t i = 0; i < topology->attachment_count; i++) {
         const rb_attachment *cable = &topology->attachments[i];
         if (cable->guid)
-            rb_lookup_claim(rb_lookup_slot(&topology->index->guids, "%" PRIx64, cable->guid), i);
+            rb_lookup_claim(rb_lookup_slot(&topology->index.guids, "%" PRIx64, cable->guid), i);
         if (*cable->host)
-            index_by_name(topology->index, cable, i);
+            index_by_name(&topology->index, cable, i);
     }
 }
 
 const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
                                       const rb_port_info *port)
 {
-    const struct rb_topology_index *index = topology->index;
-
-    if (!index)
-        return NULL;
+    const rb_topology_index *index = &topology->index;
     uint32_t found = rb_lookup_get(&index->guids, "%" PRIx64, port->guid);
     if (found < RB_AMBIGUOUS)
         return &topology->attachments[found];
@@ -70,7 +59,7 @@ const rb_attachment *rb_topology_find(const rb_topology *topology, const char *h
     /* A file with GUIDs maps InfiniBand: the host's Ethernet adapters are cabled elsewhere. */
     if (index->guids.root && port->fabric != RB_INFINIBAND && !port->software)
         return NULL;
-    const host_cables *cables = &index->cables[host];
+    const struct rb_host_cables *cables = &index->cables[host];
     return cables->any_unnamed && cables->shared.switch_index != RB_AMBIGUOUS ? &cables->shared
                                                                               : NULL;
 }
@@ -120,13 +109,10 @@ void rb_topology_free(rb_topology *topology)
         free(topology->attachments[i].host);
         free(topology->attachments[i].device);
     }
-    if (topology->index) {
-        rb_lookup_free(&topology->index->guids);
-        rb_lookup_free(&topology->index->ports);
-        rb_lookup_free(&topology->index->hosts);
-        free(topology->index->cables);
-    }
-    free(topology->index);
+    rb_lookup_free(&topology->index.guids);
+    rb_lookup_free(&topology->index.ports);
+    rb_lookup_free(&topology->index.hosts);
+    free(topology->index.cables);
     free(topology->switches);
     free(topology->links);
     free(topology->attachments);

@@ -51,12 +51,8 @@ static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
                                 const uint32_t *old_port)
 {
     const rb_result *before = runs->before.result, *after = runs->after.result;
-    rb_step_match match = {.state = RB_LACKING};
-    while (match.new_step < after->step_count &&
-           (!rb_same_series(step, &after->steps[match.new_step]) ||
-            step->size != after->steps[match.new_step].size))
-        match.new_step++;
-    if (match.new_step == after->step_count)
+    rb_step_match match = {.state = RB_LACKING, .new_step = rb_find_step(after, step)};
+    if (match.new_step == RB_NONE)
         return match;
     const rb_step *again = &after->steps[match.new_step];
     if (strcmp(rb_step_key(before, step).text, rb_step_key(after, again).text) != 0)

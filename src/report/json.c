@@ -272,7 +272,6 @@ void rb_write_json(FILE *out, const rb_result *result, const rb_judgement *judge
     rb_emit_texts(json, "limits", judgement->limits.items, judgement->limits.count);
     rb_emit_texts(json, "remarks", judgement->remarks.items, judgement->remarks.count);
     rb_emit_fields(json, rb_run_fields, result);
-    rb_emit_fields(json, rb_rank_fields, &result->cluster.rank_count);
     rb_emit_fields(json, rb_end_fields, result);
     rb_emit_count(json, "passes", passes);
     rb_emit_records(json, "settings", rb_setting_fields, result->settings, result->setting_count,

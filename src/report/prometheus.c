@@ -87,21 +87,14 @@ static void put_figure(FILE *out, const metric *family, const rb_step *step,
     fprintf(out, "} %.*g\n", RB_FIGURE_DIGITS, spread->median * family->scale);
 }
 
-/* A series that is written twice would cost the whole file. */
-static bool repeats(const rb_result *result, const rb_step *step)
-{
-    for (const rb_step *other = result->steps; other < step; other++)
-        if (other->size == step->size && rb_same_series(other, step))
-            return true;
-    return false;
-}
-
 static void put_figures(FILE *out, const rb_result *result, const metric *family)
 {
     put_family(out, family->name, family->help);
     for (uint32_t index = 0; index < result->step_count; index++) {
         const rb_step *step = &result->steps[index];
-        if (step->kind != family->kind || step->role == RB_LOAD || repeats(result, step))
+        /* A repeated step is left out: Prometheus rejects a file that has a series twice. */
+        if (step->kind != family->kind || step->role == RB_LOAD ||
+            rb_find_step(result, step) != index)
             continue;
         rb_summary summary = rb_summarise(result, step);
         rb_port_spread *ports = rb_port_spreads(&summary, family->reading);

@@ -89,8 +89,10 @@ static const char *add_hosts(rb_cluster *cluster, const rb_endpoint *rows, uint3
 }
 
 bool rb_cluster_from_endpoints(rb_cluster *cluster, const rb_endpoint *endpoints, uint32_t count,
-                               uint32_t rank_count, rb_error *error)
+                               rb_error *error)
 {
+    uint32_t rank_count = cluster->rank_count;
+    cluster->rank_count = 0; /* adding the workers counts their ranks again */
     const char *field;
     if (!rank_count || rank_count > count)
         return rb_fail(error, "there are %u ranks on %u endpoints", rank_count, count);

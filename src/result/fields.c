@@ -2,7 +2,6 @@
 #include "rdmabench/result.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 _Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32 bits");
 
@@ -22,14 +21,10 @@ const rb_field rb_run_fields[] = {
     {OWN(started_ms, COUNT)},
     {OWN(acceptance, FLAG), .required = true},
     {OWN(pattern, NAME), .required = true, .names = rb_pattern_names},
+    {AT("rank_count", cluster.rank_count, COUNT), .required = true},
     {0},
 };
 
-/* Of a uint32_t. */
-const rb_field rb_rank_fields[] = {
-    {"rank_count", 0, sizeof(uint32_t), RB_FIELD_COUNT, .required = true},
-    {0},
-};
 const rb_field rb_end_fields[] = {
     {OWN(ending, NAME), .required = true, .names = rb_ending_names},
     {OWN(ended_ms, COUNT)},
@@ -182,14 +177,14 @@ const rb_field rb_figure_fields[] = {
 
 float rb_cell_figure(const rb_cell *cell, const rb_field *field)
 {
-    float figure;
-    memcpy(&figure, (const char *)cell + field->offset, sizeof figure);
-    return figure;
+    return *(const float *)((const char *)cell + field->offset);
 }
 
 uint64_t rb_field_integer(const rb_field *field, const void *record)
 {
     const void *member = (const char *)record + field->offset;
+    if (field->type == RB_FIELD_FLAG)
+        return *(const bool *)member;
     return field->size == sizeof(uint64_t) ? *(const uint64_t *)member : *(const uint32_t *)member;
 }
 
@@ -232,14 +227,18 @@ void rb_emit_fields(rb_emitter *json, const rb_field *fields, const void *record
         emit_field(json, fields, record);
 }
 
+void rb_emit_record(rb_emitter *json, const char *key, const rb_field *fields, const void *record)
+{
+    rb_emit_open(json, key, '{');
+    rb_emit_fields(json, fields, record);
+    rb_emit_close(json, '}');
+}
+
 void rb_emit_records(rb_emitter *json, const char *key, const rb_field *fields, const void *records,
                      size_t count, size_t size)
 {
     rb_emit_open(json, key, '[');
-    for (size_t i = 0; i < count; i++) {
-        rb_emit_open(json, NULL, '{');
-        rb_emit_fields(json, fields, (const char *)records + i * size);
-        rb_emit_close(json, '}');
-    }
+    for (size_t i = 0; i < count; i++)
+        rb_emit_record(json, NULL, fields, (const char *)records + i * size);
     rb_emit_close(json, ']');
 }

@@ -150,14 +150,13 @@ static int on_end(void *context)
     return true;
 }
 
-bool rb_parse_line(rb_parser *parser, const char *line, size_t length, rb_error *error)
+rb_node *rb_parse_line(const char *line, size_t length, rb_error *error)
 {
     static const yajl_callbacks callbacks = {on_null,   on_flag,  NULL,      NULL,
                                              on_number, on_text,  on_object, on_key,
                                              on_end,    on_array, on_end};
-    rb_parser_free(parser);
-    parser->root = rb_alloc(1, sizeof *parser->root);
-    builder tree = {.open = {parser->root}};
+    rb_node *root = rb_alloc(1, sizeof *root);
+    builder tree = {.open = {root}};
     yajl_handle yajl = yajl_alloc(&callbacks, NULL, &tree);
     yajl_status status = yajl_parse(yajl, (const unsigned char *)line, length);
     if (status == yajl_status_ok)
@@ -170,8 +169,10 @@ bool rb_parse_line(rb_parser *parser, const char *line, size_t length, rb_error 
         yajl_free_error(yajl, message);
     }
     yajl_free(yajl);
-    return status == yajl_status_ok &&
-           (parser->root->type == OBJECT || rb_fail(error, "not a JSON object"));
+    if (status == yajl_status_ok && (root->type == OBJECT || rb_fail(error, "not a JSON object")))
+        return root;
+    rb_node_free(root);
+    return NULL;
 }
 
 static void free_contents(rb_node *node)
@@ -184,11 +185,10 @@ static void free_contents(rb_node *node)
     free(node->text);
 }
 
-void rb_parser_free(rb_parser *parser)
+void rb_node_free(rb_node *root)
 {
-    if (parser->root)
-        free_contents(parser->root);
-    free(parser->root);
+    free_contents(root);
+    free(root);
 }
 
 const rb_node *rb_node_member(const rb_node *object, const char *key)
@@ -276,6 +276,21 @@ bool rb_parse_fields(const rb_node *object, const rb_field *fields, void *record
             return rb_fail(error, "'%s' is missing", field->name);
         if (!set_field(field, node, (char *)record + field->offset))
             return rb_fail(error, "'%s' has a value that it cannot take", field->name);
+    }
+    return true;
+}
+
+bool rb_parse_records(const rb_node *object, const char *key, const rb_field *fields, size_t size,
+                      size_t most, rb_records *list, rb_error *error)
+{
+    const rb_node *array = rb_node_member(object, key);
+    size_t length = rb_node_length(array);
+    if (length > most)
+        return rb_fail(error, "there are %zu %s, and the limit is %zu", length, key, most);
+    for (size_t i = 0; i < length; i++) {
+        list->items = rb_grow(list->items, list->count++, size);
+        if (!rb_parse_fields(rb_node_item(array, i), fields, (char *)list->items + i * size, error))
+            return rb_fail(error, "%s[%zu]: %s", key, i, error->text);
     }
     return true;
 }

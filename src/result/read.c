@@ -1,5 +1,5 @@
 /* Reads a result file, which holds one JSON record on each line. */
-#include "records.h"
+#include "parse.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,7 +17,6 @@ typedef struct {
     size_t length;
     bool has_line_end;
     uint64_t line_number, offset; /* `offset` is where the line ends in the file */
-    rb_parser parser;
     bool has_header;
     size_t cell_total;
 } reader;
@@ -51,6 +50,53 @@ static bool next_line(reader *in, rb_error *error)
     return true;
 }
 
+static bool check_format(const rb_node *record, rb_error *error)
+{
+    static const rb_field fields[] = {{"format", 0, sizeof(uint32_t), RB_FIELD_COUNT, true, NULL},
+                                      {0}};
+    uint32_t format;
+    if (!rb_parse_fields(record, fields, &format, error))
+        return false;
+    if (format > RB_RESULT_FORMAT)
+        return rb_fail(error,
+                       "this is result format %u, and rdmabench " PACKAGE_VERSION
+                       " reads up to format %d: use a newer rdmabench",
+                       format, RB_RESULT_FORMAT);
+    return format || rb_fail(error, "there is no result format 0");
+}
+
+static bool read_lists(const rb_node *record, rb_result *result, rb_error *error)
+{
+    rb_records settings = {0}, steps = {0}, rows = {0};
+    bool read =
+        rb_parse_records(record, "settings", rb_setting_fields, sizeof(rb_setting),
+                         RB_MOST_SETTINGS, &settings, error) &&
+        rb_parse_records(record, "steps", rb_step_fields, sizeof(rb_step), RB_MOST_STEPS, &steps,
+                         error) &&
+        rb_parse_records(record, "endpoints", rb_endpoint_fields, sizeof(rb_endpoint),
+                         RB_MOST_ENDPOINTS, &rows, error) &&
+        rb_cluster_from_endpoints(&result->cluster, rows.items, (uint32_t)rows.count, error);
+    result->settings = settings.items;
+    result->setting_count = settings.count;
+    result->steps = steps.items;
+    result->step_count = (uint32_t)steps.count;
+    free(rows.items);
+    return read;
+}
+
+static bool read_header(const rb_node *record, rb_result *result, rb_error *error)
+{
+    if (!check_format(record, error) || !rb_parse_fields(record, rb_run_fields, result, error) ||
+        !read_lists(record, result, error))
+        return false;
+    for (size_t i = 0; i < RB_INPUTS; i++) {
+        const rb_node *input = rb_node_member(rb_node_member(record, "inputs"), rb_input_names[i]);
+        if (input && !rb_parse_fields(input, rb_input_fields, &result->inputs[i], error))
+            return rb_fail(error, "input %s: %s", rb_input_names[i], error->text);
+    }
+    return true;
+}
+
 static bool read_note(const rb_node *record, rb_result *result, rb_error *error)
 {
     rb_note *note = RB_APPEND(result->notes, result->note_count);
@@ -60,14 +106,13 @@ static bool read_note(const rb_node *record, rb_result *result, rb_error *error)
            rb_fail(error, "'endpoint' is out of range");
 }
 
-static bool read_record(reader *in, rb_result *result, rb_error *error)
+static bool read_record(reader *in, const rb_node *record, rb_result *result, rb_error *error)
 {
-    const rb_node *record = in->parser.root;
     const char *type = rb_node_text(rb_node_member(record, "record"));
     bool header = type && !strcmp(type, "rdmabench");
     if (!in->has_header) {
         in->has_header = true;
-        return header ? rb_read_header(record, result, error) : rb_fail(error, NOT_A_RESULT);
+        return header ? read_header(record, result, error) : rb_fail(error, NOT_A_RESULT);
     }
     if (!type || header)
         return rb_fail(error, type ? "a second run starts here" : "'record' is missing");
@@ -100,10 +145,13 @@ static bool read_lines(reader *in, rb_result *result, uint64_t *whole_bytes, rb_
             return in->has_header || rb_fail(error, "the file is empty: it has no header");
         if (strspn(in->line, " \t\r") == in->length)
             continue;
-        /* A run that was killed may leave half a record at the end, which is ignored. */
-        if (!rb_parse_line(&in->parser, in->line, in->length, error))
+        rb_node *record = rb_parse_line(in->line, in->length, error);
+        if (!record) /* a run that was killed may leave half a record at the end, which is ignored
+                      */
             return in->has_header ? !in->has_line_end : refuse_header(in, error);
-        if (!read_record(in, result, error))
+        bool read = read_record(in, record, result, error);
+        rb_node_free(record);
+        if (!read)
             return false;
         if (whole_bytes)
             *whole_bytes = in->offset;
@@ -118,7 +166,6 @@ bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *w
     *result = (rb_result){0};
     bool read = read_lines(&in, result, whole_bytes, error);
     free(in.buffer);
-    rb_parser_free(&in.parser);
     if (read)
         return true;
     rb_result_free(result);

@@ -139,6 +139,14 @@ bool rb_same_series(const rb_step *a, const rb_step *b)
            a->transport == b->transport && a->bidirectional == b->bidirectional;
 }
 
+uint32_t rb_find_step(const rb_result *result, const rb_step *like)
+{
+    for (uint32_t i = 0; i < result->step_count; i++)
+        if (result->steps[i].size == like->size && rb_same_series(&result->steps[i], like))
+            return i;
+    return RB_NONE;
+}
+
 rb_label rb_step_title(const rb_step *step)
 {
     rb_label label;

@@ -1,5 +1,5 @@
 /* Reads the record of one round, which holds its cells as a column for each field. */
-#include "records.h"
+#include "parse.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,10 +49,10 @@ static bool read_column(const round_reader *reader, const char *key, value_kind 
 static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t setup_count,
                       uint32_t first_detail, rb_result *result, rb_step *step)
 {
-    double ports = result->cluster.worker_count;
+    double workers = result->cluster.worker_count;
     rb_column src, dst, samples, setup, detail;
-    if (!read_column(reader, "src", INDEX, ports, &src) ||
-        !read_column(reader, "dst", INDEX, ports, &dst) ||
+    if (!read_column(reader, "src", INDEX, workers, &src) ||
+        !read_column(reader, "dst", INDEX, workers, &dst) ||
         !read_column(reader, "samples", INDEX_OR_NULL, RB_EXACT_COUNT + 2, &samples) ||
         !read_column(reader, "setup", INDEX_OR_NULL, (double)setup_count, &setup) ||
         !read_column(reader, "detail", INDEX_OR_NULL, result->detail_count - first_detail, &detail))
@@ -112,17 +112,11 @@ static bool read_cells(const round_reader *reader, rb_result *result, rb_step *s
             return rb_fail(reader->error, "details[%zu] is not text", i);
         *RB_APPEND(result->details, result->detail_count) = rb_strdup(text);
     }
-    const rb_node *list = rb_node_member(reader->record, "setups");
-    size_t count = rb_node_length(list);
-    if (count > RB_MOST_SETUPS)
-        return rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS);
-    rb_setup *setups = rb_alloc(count, sizeof *setups);
-    bool read = true;
-    for (size_t i = 0; read && i < count; i++)
-        read = rb_parse_fields(rb_node_item(list, i), rb_setup_fields, &setups[i], reader->error) ||
-               rb_fail(reader->error, "setups[%zu]: %s", i, reader->error->text);
-    read = read && add_cells(reader, setups, count, first_detail, result, step);
-    free(setups);
+    rb_records setups = {0};
+    bool read = rb_parse_records(reader->record, "setups", rb_setup_fields, sizeof(rb_setup),
+                                 RB_MOST_SETUPS, &setups, reader->error) &&
+                add_cells(reader, setups.items, setups.count, first_detail, result, step);
+    free(setups.items);
     if (read && result->setup_count > RB_MOST_SETUPS)
         return rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS);
     return read && read_figures(reader, step);

@@ -11,7 +11,7 @@ struct rb_saver {
     int fd;
     char *name;
     const rb_result *result;
-    int failure;    /* an errno. It lasts: a line after a cut one would damage the file. */
+    int failure;    /* an errno, which is kept: writing after a cut line would damage the file */
     bool open_line; /* the file may lack its last line end */
 
     /* What is in the file: */
@@ -38,8 +38,8 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
 {
     rb_saver *saver = rb_alloc(1, sizeof *saver);
     *saver = (rb_saver){.fd = fd, .name = rb_strdup(name), .result = result, .header = resumed};
-    saver->json.out = open_memstream(&saver->line, &saver->length);
-    saver->failure = saver->json.out ? 0 : ENOMEM;
+    saver->json.out = rb_allocated(open_memstream(&saver->line, &saver->length));
+    saver->histograms = rb_alloc(result->step_count, sizeof *saver->histograms);
     if (!resumed)
         return saver;
     saver->open_line = !ends_with_line_end(fd);
@@ -47,7 +47,6 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
     saver->notes = result->note_count;
     saver->ending = result->ending;
     saver->ended_ms = result->ended_ms;
-    saver->histograms = rb_alloc(result->step_count, sizeof *saver->histograms);
     for (uint32_t i = 0; i < result->step_count; i++)
         memcpy(saver->histograms[i], result->steps[i].histogram, sizeof *saver->histograms);
     return saver;
@@ -62,8 +61,7 @@ void rb_saver_free(rb_saver *saver)
 {
     if (!saver)
         return;
-    if (saver->json.out)
-        fclose(saver->json.out);
+    fclose(saver->json.out);
     free(saver->line);
     free(saver->histograms);
     free(saver->name);
@@ -108,7 +106,6 @@ static void save_header(rb_saver *saver)
     rb_emitter *json = begin_record(saver, "rdmabench");
     rb_emit_count(json, "format", RB_RESULT_FORMAT);
     rb_emit_fields(json, rb_run_fields, result);
-    rb_emit_fields(json, rb_rank_fields, &result->cluster.rank_count);
     rb_emit_records(json, "settings", rb_setting_fields, result->settings, result->setting_count,
                     sizeof(rb_setting));
     rb_emit_records(json, "steps", rb_step_fields, result->steps, result->step_count,
@@ -116,23 +113,16 @@ static void save_header(rb_saver *saver)
     rb_emit_open(json, "endpoints", '[');
     for (uint32_t i = 0; i < rb_endpoint_count(&result->cluster); i++) {
         rb_endpoint endpoint = rb_endpoint_at(&result->cluster, i);
-        rb_emit_open(json, NULL, '{');
-        rb_emit_fields(json, rb_endpoint_fields, &endpoint);
-        rb_emit_close(json, '}');
+        rb_emit_record(json, NULL, rb_endpoint_fields, &endpoint);
     }
     rb_emit_close(json, ']');
     rb_emit_open(json, "inputs", '{');
-    for (size_t i = 0; i < RB_INPUTS; i++) {
-        if (!result->inputs[i].text)
-            continue;
-        rb_emit_open(json, rb_input_names[i], '{');
-        rb_emit_fields(json, rb_input_fields, &result->inputs[i]);
-        rb_emit_close(json, '}');
-    }
+    for (size_t i = 0; i < RB_INPUTS; i++)
+        if (result->inputs[i].text)
+            rb_emit_record(json, rb_input_names[i], rb_input_fields, &result->inputs[i]);
     rb_emit_close(json, '}');
     end_record(saver);
     saver->header = true;
-    saver->histograms = rb_alloc(result->step_count, sizeof *saver->histograms);
 }
 
 /* One member of every cell of a round. NAN stands for null. */
@@ -198,16 +188,18 @@ static double place_in(used_list *used, uint32_t index, uint32_t none)
 }
 
 /* Fills the column with `value`, an expression of `cell`. */
-#define GATHER(value)                           \
-    for (size_t i = 0; i < values.count; i++) { \
-        const rb_cell *cell = &cells[i];        \
-        values.values[i] = (double)(value);     \
+#define GATHER(value)                                        \
+    for (size_t i = 0; i < values.count; i++) {              \
+        const rb_cell *cell = &cells[round->first_cell + i]; \
+        values.values[i] = (double)(value);                  \
     }
 
-static void put_cells(rb_emitter *json, const rb_cell *cells, size_t count, used_list *setups,
-                      used_list *details)
+/* The columns, and then the two lists that the columns 'setup' and 'detail' refer to. */
+static void put_cells(rb_emitter *json, const rb_result *result, const rb_round *round)
 {
-    column values = {rb_alloc(count, sizeof(double)), count};
+    const rb_cell *cells = result->steps[round->step].cells;
+    column values = {rb_alloc(round->cell_count, sizeof(double)), round->cell_count};
+    used_list setups = {0}, details = {0};
     rb_emit_open(json, "cells", '{');
     GATHER(cell->src)
     put_array(json, "src", values, put_count);
@@ -217,9 +209,9 @@ static void put_cells(rb_emitter *json, const rb_cell *cells, size_t count, used
     put_column(json, "status", values, put_status);
     GATHER(cell->samples)
     put_column(json, "samples", values, put_count);
-    GATHER(place_in(setups, cell->setup, RB_NO_SETUP))
+    GATHER(place_in(&setups, cell->setup, RB_NO_SETUP))
     put_column(json, "setup", values, put_count);
-    GATHER(place_in(details, cell->detail, RB_NONE))
+    GATHER(place_in(&details, cell->detail, RB_NONE))
     put_column(json, "detail", values, put_count);
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
         /* A share that rounding took below zero must not cost the file. */
@@ -227,22 +219,18 @@ static void put_cells(rb_emitter *json, const rb_cell *cells, size_t count, used
         put_column(json, field->name, values, rb_emit_figure);
     }
     rb_emit_close(json, '}');
-    free(values.values);
-}
 
-static void put_used(rb_emitter *json, const rb_result *result, used_list setups, used_list details)
-{
     rb_emit_open(json, "setups", '[');
-    for (size_t i = 0; i < setups.count; i++) {
-        rb_emit_open(json, NULL, '{');
-        rb_emit_fields(json, rb_setup_fields, &result->setups[setups.indices[i]]);
-        rb_emit_close(json, '}');
-    }
+    RB_EACH (const uint32_t, index, setups.indices, setups.count)
+        rb_emit_record(json, NULL, rb_setup_fields, &result->setups[*index]);
     rb_emit_close(json, ']');
     rb_emit_open(json, "details", '[');
-    for (size_t i = 0; i < details.count; i++)
-        rb_emit_text(json, NULL, result->details[details.indices[i]]);
+    RB_EACH (const uint32_t, index, details.indices, details.count)
+        rb_emit_text(json, NULL, result->details[*index]);
     rb_emit_close(json, ']');
+    free(details.indices);
+    free(setups.indices);
+    free(values.values);
 }
 
 static void save_round(rb_saver *saver, const rb_round *round)
@@ -250,13 +238,7 @@ static void save_round(rb_saver *saver, const rb_round *round)
     const rb_step *step = &saver->result->steps[round->step];
     rb_emitter *json = begin_record(saver, "round");
     rb_emit_fields(json, rb_round_fields, round);
-
-    used_list setups = {0}, details = {0};
-    put_cells(json, round->cell_count ? &step->cells[round->first_cell] : NULL, round->cell_count,
-              &setups, &details);
-    put_used(json, saver->result, setups, details);
-    free(setups.indices);
-    free(details.indices);
+    put_cells(json, saver->result, round);
 
     uint64_t gained[RB_HISTOGRAM_BINS], *saved = saver->histograms[round->step];
     for (size_t i = 0; i < RB_HISTOGRAM_BINS; i++) {
@@ -267,7 +249,7 @@ static void save_round(rb_saver *saver, const rb_round *round)
     end_record(saver);
 }
 
-static void save_news(rb_saver *saver)
+static void save_additions(rb_saver *saver)
 {
     const rb_result *result = saver->result;
     if (!saver->header)
@@ -288,7 +270,7 @@ static void save_news(rb_saver *saver)
 bool rb_saver_update(rb_saver *saver, rb_error *error)
 {
     if (!saver->failure)
-        save_news(saver);
+        save_additions(saver);
     return !saver->failure ||
            rb_fail(error, "cannot write %s: %s", saver->name, strerror(saver->failure));
 }

@@ -6,11 +6,11 @@
 
 static void assert_strict_json(const char *text)
 {
-    rb_parser parser = {0};
     rb_error error;
-    if (!rb_parse_line(&parser, text, strlen(text), &error))
+    rb_node *root = rb_parse_line(text, strlen(text), &error);
+    if (!root)
         fail_msg("%s", error.text);
-    rb_parser_free(&parser);
+    rb_node_free(root);
 }
 
 static void csv_has_the_promised_columns(void **state)

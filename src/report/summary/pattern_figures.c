@@ -87,17 +87,15 @@ bool rb_find_load_effect(const rb_summary *summary, rb_load_effect *effect)
     const rb_result *result = summary->result;
     rb_step wanted = *summary->step;
     wanted.role = RB_PLAIN;
-    for (uint32_t i = 0; summary->step->role == RB_LOADED && i < result->step_count; i++) {
-        if (!rb_same_series(&result->steps[i], &wanted) || result->steps[i].size != wanted.size)
-            continue;
-        rb_summary quiet = rb_summarise(result, &result->steps[i]);
-        *effect = (rb_load_effect){quiet.spread.median, quiet.tail.median,
-                                   summary->spread.median / quiet.spread.median,
-                                   summary->tail.median / quiet.tail.median};
-        rb_summary_free(&quiet);
-        return true;
-    }
-    return false;
+    uint32_t index = rb_find_step(result, &wanted);
+    if (summary->step->role != RB_LOADED || index == RB_NONE)
+        return false;
+    rb_summary quiet = rb_summarise(result, &result->steps[index]);
+    *effect = (rb_load_effect){quiet.spread.median, quiet.tail.median,
+                               summary->spread.median / quiet.spread.median,
+                               summary->tail.median / quiet.tail.median};
+    rb_summary_free(&quiet);
+    return true;
 }
 
 uint64_t rb_pass_count(const rb_result *result)
