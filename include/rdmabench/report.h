@@ -14,8 +14,7 @@ rb_writer rb_write_devices;
 
 void rb_write_comparison(FILE *out, const rb_comparison *comparison);
 
-/* One line that names the culprit and gives the evidence, and its first part. The caller frees it.
- */
+/* A finding as one line, or only the part that names what is blamed. The caller frees it. */
 char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
                       const rb_finding *finding);
 char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,

@@ -13,7 +13,7 @@ enum {
 static void put_side(FILE *out, const char *name, const rb_side *side)
 {
     rb_say(out, "%s: %s, %u ranks, %s", name, rb_date_text(side->result->started_ms).text,
-           side->result->cluster.rank_count, rb_verdict_name(side->judgement.verdict));
+           side->result->cluster.rank_count, rb_verdict_names[side->judgement.verdict]);
 }
 
 static void put_lone_ports(FILE *out, const char *name, const rb_side *side)
@@ -34,7 +34,7 @@ static void put_changes(FILE *out, const rb_side *side, uint32_t step, bool wors
             continue;
         char *culprit = rb_culprit_text(side->result, &side->behind, change);
         const char *way =
-            seen->direction == RB_BOTH_WAYS ? "both ways" : rb_direction_name(seen->direction);
+            seen->direction == RB_BOTH_WAYS ? "both ways" : rb_direction_names[seen->direction];
         rb_label extent = {""};
         if (seen->total)
             RB_SET(extent.text, ", in %u of %u ports", seen->count, seen->total);
@@ -85,7 +85,7 @@ static void put_findings(FILE *out, const rb_side *side, bool with_still)
 
 static void put_verdict(FILE *out, const rb_comparison *runs)
 {
-    fprintf(out, "\n%s: ", rb_verdict_heading(runs->verdict));
+    fprintf(out, "\n%s: ", rb_verdict_headings[runs->verdict]);
     if (runs->regressions)
         fprintf(out, "%zu regression%s", runs->regressions, rb_plural(runs->regressions));
     else if (!runs->shared)

@@ -42,11 +42,12 @@ static void put_end(FILE *out, const rb_result *result, uint32_t worker)
 static void put_setup(FILE *out, const rb_setup *setup)
 {
     for (const rb_field *field = setup_columns; field->name; field++) {
-        const char *member = setup ? (const char *)setup + field->offset : "";
-        if (!setup || field->type == RB_FIELD_CHARS)
-            put_text(out, member);
-        else if (field->type == RB_FIELD_FLAG)
-            fputs(*(const bool *)member ? ",1" : ",0", out);
+        if (!setup)
+            fputc(',', out);
+        else if (field->type == RB_FIELD_CHARS)
+            put_text(out, (const char *)setup + field->offset);
+        else if (field->type == RB_FIELD_FLAG) /* without fprintf, which takes most of the time */
+            fputs(rb_field_integer(field, setup) ? ",1" : ",0", out);
         else
             fprintf(out, ",%" PRIu64, rb_field_integer(field, setup));
     }
@@ -88,8 +89,7 @@ void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgem
     for (const rb_field *field = setup_columns; field->name; field++)
         put_text(out, field->name);
     fputs(",detail\n", out);
-    for (uint32_t i = 0; i < result->round_count; i++) {
-        const rb_round *round = &result->rounds[i];
+    RB_EACH (const rb_round, round, result->rounds, result->round_count) {
         for (size_t j = 0; j < round->cell_count; j++)
             put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j]);
     }

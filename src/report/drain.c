@@ -1,7 +1,7 @@
 /* The failed hosts, on one line, for `scontrol update NodeName=$(cat FILE)`. */
 #include "rdmabench/report.h"
 
-#include "blame.h"
+#include "summary/summary.h"
 
 #include <stdlib.h>
 #include <string.h>

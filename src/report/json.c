@@ -37,7 +37,7 @@ static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evi
         seen->cell == RB_NONE ? NULL : &result->steps[seen->step].cells[seen->cell];
     rb_emit_open(json, NULL, '{');
     rb_emit_text(json, "check", seen->check->name);
-    rb_emit_text(json, "direction", rb_direction_name(seen->direction));
+    rb_emit_text(json, "direction", rb_direction_names[seen->direction]);
     rb_emit_text(json, "source", rb_source_names[seen->source]);
     rb_emit_text(json, "figure", seen->figure);
     if (seen->unit || isnan(seen->measured))
@@ -67,8 +67,8 @@ static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evi
 static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_finding *finding,
                        bool ranks)
 {
-    bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed),
-         pair = finding->scope == RB_SCOPE_PAIR;
+    bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed);
+    bool pair = finding->scope == RB_SCOPE_PAIR;
     RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
         blamed[*port] = true;
     rb_emit_open(json, ranks ? "ranks" : "endpoints", '[');
@@ -76,9 +76,10 @@ static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_fin
         for (uint32_t i = 0; i < (ranks ? cluster->worker_count : rb_endpoint_count(cluster));
              i++) {
             uint32_t port = rb_endpoint_port(cluster, i);
-            bool guest = finding->scope == RB_SCOPE_HOST && i < cluster->worker_count &&
-                         cluster->workers[i].host != finding->at.a;
-            if (pair ? port == finding->ports[side] : blamed[port] && !guest)
+            /* A worker of another host, such as a container, may share a blamed host's port. */
+            bool elsewhere = finding->scope == RB_SCOPE_HOST && i < cluster->worker_count &&
+                             cluster->workers[i].host != finding->at.a;
+            if (pair ? port == finding->ports[side] : blamed[port] && !elsewhere)
                 rb_emit_count(json, NULL, ranks ? cluster->workers[i].rank : i);
         }
     }
@@ -92,11 +93,11 @@ static void put_finding(rb_emitter *json, const rb_result *result, const rb_judg
     char *message = rb_finding_text(result, judgement, finding);
     rb_emit_open(json, NULL, '{');
     rb_emit_text(json, "severity", rb_severity_name(finding));
-    rb_emit_text(json, "scope", rb_scope_name(finding->scope));
+    rb_emit_text(json, "scope", rb_scope_names[finding->scope]);
     rb_emit_text(json, "kind", finding->check->kind);
     put_blamed(json, &result->cluster, finding, true);
     put_blamed(json, &result->cluster, finding, false);
-    rb_emit_text(json, "direction", rb_direction_name(finding->at.direction));
+    rb_emit_text(json, "direction", rb_direction_names[finding->at.direction]);
     rb_emit_texts(json, "switches", finding->switches, finding->switch_count);
     rb_emit_text(json, "message", message);
     rb_emit_text(json, "advice", finding->check->remedy);
@@ -141,39 +142,30 @@ static const char *value_key(const rb_step *step)
     return step->kind == RB_BANDWIDTH ? "gbit_s" : "median_us";
 }
 
-static void put_setups(rb_emitter *json, const rb_result *result, const rb_step *step)
+static void put_setups(rb_emitter *json, const rb_summary *summary)
 {
-    bool *seen = rb_alloc(result->setup_count, sizeof *seen);
+    rb_setups used = rb_used_setups(summary, 1);
     rb_emit_open(json, "setups", '[');
-    for (size_t i = 0; i < step->cell_count; i++) {
-        uint16_t setup = step->cells[i].setup;
-        if (setup == RB_NO_SETUP || seen[setup])
-            continue;
-        seen[setup] = true;
-        rb_emit_open(json, NULL, '{');
-        rb_emit_fields(json, rb_setup_fields, &result->setups[setup]);
-        rb_emit_close(json, '}');
-    }
+    for (size_t i = 0; i < used.count; i++)
+        rb_emit_record(json, NULL, rb_setup_fields, used.items[i]);
     rb_emit_close(json, ']');
-    free(seen);
+    free(used.items);
 }
 
 static void put_rails(rb_emitter *json, const rb_summary *summary)
 {
-    uint32_t rails = rb_rail_count(summary->result);
-    rb_spread *spreads = rb_rail_spreads(summary, rb_cell_value);
+    size_t count;
+    rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
     rb_emit_open(json, "rails", '[');
-    for (uint32_t rail = 0; rail <= rails; rail++) {
-        if (!spreads[rail].count && !spreads[rail].failed)
-            continue;
+    RB_EACH (const rb_rail_spread, rail, rails, count) {
         rb_emit_open(json, NULL, '{');
-        rb_emit_index(json, "rail", rail < rails ? rail : RB_NONE);
-        rb_emit_count(json, "failed", spreads[rail].failed);
-        put_spread(json, value_key(summary->step), &spreads[rail]);
+        rb_emit_index(json, "rail", rail->rail);
+        rb_emit_count(json, "failed", rail->spread.failed);
+        put_spread(json, value_key(summary->step), &rail->spread);
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
-    free(spreads);
+    free(rails);
 }
 
 static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
@@ -233,7 +225,7 @@ static void put_step(rb_emitter *json, const rb_result *result, const rb_step *s
     rb_summary summary = rb_summarise(result, step);
     rb_emit_open(json, NULL, '{');
     rb_emit_fields(json, rb_step_fields, step);
-    put_setups(json, result, step);
+    put_setups(json, &summary);
     rb_emit_count(json, "pairs", summary.shown_count);
     rb_emit_count(json, "failed", summary.spread.failed);
     rb_emit_count(json, "unmeasured", summary.unmeasured);
@@ -262,7 +254,7 @@ void rb_write_json(FILE *out, const rb_result *result, const rb_judgement *judge
     uint64_t passes = rb_pass_count(result);
     rb_emit_open(json, NULL, '{');
     rb_emit_count(json, "format", SUMMARY_FORMAT);
-    rb_emit_text(json, "verdict", rb_verdict_name(judgement->verdict));
+    rb_emit_text(json, "verdict", rb_verdict_names[judgement->verdict]);
     rb_emit_text(json, "summary", judgement->summary);
     rb_emit_open(json, "findings", '[');
     for (size_t i = 0; i < judgement->finding_count; i++)

@@ -1,7 +1,6 @@
 /* JUnit XML: a test case for each port, for each other finding, and for the run's completeness. */
 #include "rdmabench/report.h"
 
-#include "blame.h"
 #include "summary/summary.h"
 #include "words.h"
 
@@ -16,8 +15,7 @@ static void put_attribute(FILE *out, const char *name, const char *value)
 
 static void open_case(FILE *out, const char *class, const char *name)
 {
-    fputs("    <testcase", out);
-    put_attribute(out, "classname", class);
+    fprintf(out, "    <testcase classname=\"rdmabench.%s\"", class);
     put_attribute(out, "name", name);
     fputc('>', out);
 }
@@ -53,9 +51,8 @@ static void put_findings(FILE *out, const rb_result *result, const rb_judgement 
 static bool *find_tested(const rb_result *result)
 {
     bool *tested = rb_alloc(result->cluster.port_count, sizeof *tested);
-    for (uint32_t step = 0; step < result->step_count; step++) {
-        for (size_t i = 0; i < result->steps[step].cell_count; i++) {
-            const rb_cell *cell = &result->steps[step].cells[i];
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
             tested[result->cluster.workers[cell->src].port] |= cell->status == RB_OK;
             tested[result->cluster.workers[cell->dst].port] |= cell->status == RB_OK;
         }
@@ -63,30 +60,9 @@ static bool *find_tested(const rb_result *result)
     return tested;
 }
 
-static void put_port(FILE *out, const rb_result *result, const rb_judgement *judgement,
-                     uint32_t port, const rb_blame *blame, bool tested)
-{
-    open_case(out, "rdmabench.port", rb_port_label(&result->cluster, port).text);
-    if (!tested && !blame->failures)
-        fputs("<skipped message=\"not measured\"/>", out);
-    put_findings(out, result, judgement, blame->findings, blame->count);
-    fputs("</testcase>\n", out);
-}
-
-static void put_other(FILE *out, const rb_result *result, const rb_judgement *judgement,
-                      const rb_finding *finding, size_t number)
-{
-    rb_label class, name;
-    RB_SET(class.text, "rdmabench.%s", rb_scope_name(finding->scope));
-    RB_SET(name.text, "finding %zu: %s", number, finding->check->kind);
-    open_case(out, class.text, name.text);
-    put_findings(out, result, judgement, &finding, 1);
-    fputs("</testcase>\n", out);
-}
-
 static void put_completeness(FILE *out, const rb_judgement *judgement, bool incomplete)
 {
-    open_case(out, "rdmabench.run", "complete");
+    open_case(out, "run", "complete");
     if (incomplete) {
         fputs("<error type=\"incomplete\"", out);
         put_attribute(out, "message",
@@ -108,7 +84,6 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
     bool incomplete = judgement->gaps.count || judgement->verdict == RB_INCOMPLETE;
     size_t tests = 1 + result->cluster.port_count, failures = 0, skipped = 0;
     for (uint32_t i = 0; i < result->cluster.port_count; i++) {
-
         failures += ports[i].failures > 0;
         skipped += !tested[i] && !ports[i].failures;
     }
@@ -123,12 +98,24 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
             tests, failures, incomplete, skipped,
             (double)(rb_last_time_ms(result) - result->started_ms) / 1e3);
     put_completeness(out, judgement, incomplete);
-    for (uint32_t i = 0; i < result->cluster.port_count; i++)
-        put_port(out, result, judgement, i, &ports[i], tested[i]);
-    for (size_t i = 0; i < judgement->finding_count; i++)
-        if (!rb_blames_ports(&judgement->findings[i]))
-            put_other(out, result, judgement, &judgement->findings[i], i + 1);
-    fprintf(out, "    <system-out>%s: ", rb_verdict_heading(judgement->verdict));
+    for (uint32_t i = 0; i < result->cluster.port_count; i++) {
+        open_case(out, "port", rb_port_label(&result->cluster, i).text);
+        if (!tested[i] && !ports[i].failures)
+            fputs("<skipped message=\"not measured\"/>", out);
+        put_findings(out, result, judgement, ports[i].findings, ports[i].count);
+        fputs("</testcase>\n", out);
+    }
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        const rb_finding *finding = &judgement->findings[i];
+        if (rb_blames_ports(finding))
+            continue;
+        rb_label name;
+        RB_SET(name.text, "finding %zu: %s", i + 1, finding->check->kind);
+        open_case(out, rb_scope_names[finding->scope], name.text);
+        put_findings(out, result, judgement, &finding, 1);
+        fputs("</testcase>\n", out);
+    }
+    fprintf(out, "    <system-out>%s: ", rb_verdict_headings[judgement->verdict]);
     rb_put_markup(out, judgement->summary);
     fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
     free(tested);

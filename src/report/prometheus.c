@@ -1,7 +1,6 @@
 /* The node exporter's textfile format, with a series for each port and never one for a pair. */
 #include "rdmabench/report.h"
 
-#include "blame.h"
 #include "summary/summary.h"
 #include "words.h"
 
@@ -13,9 +12,10 @@ static void put_family(FILE *out, const char *name, const char *help)
     fprintf(out, "# HELP rdmabench_%s %s\n# TYPE rdmabench_%s gauge\n", name, help, name);
 }
 
-/* Leaves the labels open. */
-static void open_series(FILE *out, const char *name, const rb_cluster *cluster, const rb_port *port)
+/* The caller may add labels, and must close the brace. */
+static void open_series(FILE *out, const char *name, const rb_cluster *cluster, uint32_t index)
 {
+    const rb_port *port = &cluster->ports[index];
     fprintf(out, "rdmabench_%s{host=\"", name);
     rb_put_label(out, cluster->hosts[port->host].name);
     fputs("\",device=\"", out);
@@ -28,7 +28,7 @@ static void put_run(FILE *out, const rb_result *result, const rb_judgement *judg
     static const rb_verdict verdicts[] = {RB_PASS, RB_FAIL, RB_INCOMPLETE};
     put_family(out, "verdict", "1 for the verdict of the run, and 0 for the others.");
     for (size_t i = 0; i < RB_COUNT(verdicts); i++)
-        fprintf(out, "rdmabench_verdict{verdict=\"%s\"} %d\n", rb_verdict_name(verdicts[i]),
+        fprintf(out, "rdmabench_verdict{verdict=\"%s\"} %d\n", rb_verdict_names[verdicts[i]],
                 judgement->verdict == verdicts[i]);
     size_t failures = 0;
     for (size_t i = 0; i < judgement->finding_count; i++)
@@ -54,8 +54,7 @@ static void put_states(FILE *out, const rb_result *result, const rb_judgement *j
         for (uint32_t i = 0; i < result->cluster.port_count; i++) {
             const size_t values[] = {result->cluster.ports[i].info.active, ports[i].failures,
                                      ports[i].count - ports[i].failures};
-
-            open_series(out, families[family][0], &result->cluster, &result->cluster.ports[i]);
+            open_series(out, families[family][0], &result->cluster, i);
             fprintf(out, "} %zu\n", values[family]);
         }
     }
@@ -70,7 +69,7 @@ typedef struct {
 } metric;
 
 static void put_figure(FILE *out, const metric *family, const rb_step *step,
-                       const rb_cluster *cluster, const rb_port *port, const char *direction,
+                       const rb_cluster *cluster, uint32_t port, const char *direction,
                        const rb_spread *spread)
 {
     if (!spread->count)
@@ -99,10 +98,8 @@ static void put_figures(FILE *out, const rb_result *result, const metric *family
         rb_summary summary = rb_summarise(result, step);
         rb_port_spread *ports = rb_port_spreads(&summary, family->reading);
         for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
-            put_figure(out, family, step, &result->cluster, &result->cluster.ports[i], "outbound",
-                       &ports[i].sent);
-            put_figure(out, family, step, &result->cluster, &result->cluster.ports[i], "inbound",
-                       &ports[i].received);
+            put_figure(out, family, step, &result->cluster, i, "outbound", &ports[i].sent);
+            put_figure(out, family, step, &result->cluster, i, "inbound", &ports[i].received);
         }
         free(ports);
         rb_summary_free(&summary);

@@ -24,6 +24,7 @@ typedef struct {
     rb_text text;
 } sentence;
 
+/* `lead` opens a bracket, which this closes. */
 static void add_switches(sentence *out, const char *lead, uint32_t first)
 {
     const rb_finding *finding = out->finding;
@@ -141,22 +142,20 @@ static bool add_count(sentence *out, uint32_t count)
 /* A time or a rate gets three digits, and the unit that suits its size. */
 static bool add_figure(sentence *out, double value, const char *unit)
 {
-    unit = unit ? unit : "";
     if (isnan(value))
         return false;
-    bool small = !strcmp(unit, "Gb/s") && value < 1, large = !strcmp(unit, "us") && value >= 1e3;
-    value = small ? value * 1e3 : large ? value / 1e3 : value;
-    if (!strcmp(unit, "Gb/s") || !strcmp(unit, "us"))
-        rb_text_add(&out->text, "%.*f %s",
-                    value < 10    ? 2
-                    : value < 100 ? 1
-                                  : 0,
-                    value,
-                    small   ? "Mb/s"
-                    : large ? "ms"
-                            : unit);
+    bool rate = unit && !strcmp(unit, "Gb/s"), time = unit && !strcmp(unit, "us");
+    if (rate && value < 1) {
+        value *= 1e3;
+        unit = "Mb/s";
+    } else if (time && value >= 1e3) {
+        value /= 1e3;
+        unit = "ms";
+    }
+    if (rate || time)
+        rb_text_add(&out->text, "%.*f %s", (value < 10) + (value < 100), value, unit);
     else
-        rb_text_add(&out->text, *unit == '%' ? "%.3g%%" : "%.0f", value);
+        rb_text_add(&out->text, unit && *unit == '%' ? "%.3g%%" : "%.0f", value);
     return true;
 }
 
@@ -172,16 +171,16 @@ static bool add_part(sentence *out, const rb_evidence *seen, const char *name)
 {
 #define IS(part) !strncmp(name, part "}", sizeof(part))
     const rb_step *step = seen->step == RB_NONE ? NULL : &out->result->steps[seen->step];
-    if (IS("measured") || IS("expected") || IS("limit"))
-        return add_figure(out,
-                          IS("measured") ? seen->measured
-                          : IS("limit")  ? seen->limit
-                                         : seen->expected,
-                          seen->unit);
+    if (IS("measured"))
+        return add_figure(out, seen->measured, seen->unit);
+    if (IS("expected") || IS("limit"))
+        return add_figure(out, IS("limit") ? seen->limit : seen->expected, seen->unit);
     if (IS("percent"))
         return add_figure(out, 100 * seen->measured / seen->expected, NULL) && add_words(out, "%");
-    if (IS("found") || IS("usual") || IS("figure"))
-        return add_words(out, IS("found") ? seen->found : IS("usual") ? seen->usual : seen->figure);
+    if (IS("figure"))
+        return add_words(out, seen->figure);
+    if (IS("found") || IS("usual"))
+        return add_words(out, IS("found") ? seen->found : seen->usual);
     if (IS("count") || IS("total"))
         return add_count(out, IS("count") ? seen->count : seen->total);
     if (IS("several") || IS("others")) /* the count, or all but one, where it is above 1 */
@@ -261,13 +260,15 @@ char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
     size_t alike = 0; /* earlier pieces of this check and port */
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
         bool main = evidence == finding->evidence;
-        alike = !main && evidence->port != RB_NONE && evidence->port == evidence[-1].port &&
-                        evidence->check == evidence[-1].check
-                    ? alike + 1
-                    : 0;
+        bool repeats = !main && evidence->port != RB_NONE && evidence->port == evidence[-1].port &&
+                       evidence->check == evidence[-1].check;
+        alike = repeats ? alike + 1 : 0;
         if (alike >= MOST_QUOTED)
             continue;
-        add_words(&out, alike ? ", " : !main ? "; " : out.text.length ? ": " : "");
+        if (!main)
+            add_words(&out, repeats ? ", " : "; ");
+        else if (out.text.length)
+            add_words(&out, ": ");
         add_says(&out, evidence);
         if (!evidence->check->needs)
             continue;

@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const rb_verdict_names[] = {
+    [RB_PASS] = "pass", [RB_FAIL] = "fail", [RB_INCOMPLETE] = "incomplete"};
+const char *const rb_verdict_headings[] = {
+    [RB_PASS] = "PASS", [RB_FAIL] = "FAIL", [RB_INCOMPLETE] = "INCOMPLETE"};
+const char *const rb_scope_names[] = {"port", "host", "pair", "switch", "link", "fabric"};
+const char *const rb_direction_names[] = {NULL, "inbound", "outbound", "both"};
+
 rb_word rb_figure_text(double figure)
 {
     rb_word word = {""};
@@ -16,39 +23,9 @@ rb_word rb_figure_text(double figure)
     return word;
 }
 
-rb_word rb_percent_text(double percent)
-{
-    rb_word word = {""};
-    if (isfinite(percent))
-        RB_SET(word.text, percent < 10 ? "%.2g%%" : "%.1f%%", percent);
-    return word;
-}
-
-const char *rb_verdict_name(rb_verdict verdict)
-{
-    return verdict == RB_PASS ? "pass" : verdict == RB_FAIL ? "fail" : "incomplete";
-}
-
-const char *rb_verdict_heading(rb_verdict verdict)
-{
-    return verdict == RB_PASS ? "PASS" : verdict == RB_FAIL ? "FAIL" : "INCOMPLETE";
-}
-
 const char *rb_severity_name(const rb_finding *finding)
 {
     return finding->fails ? "fail" : "warn";
-}
-
-const char *rb_scope_name(rb_scope scope)
-{
-    static const char *const names[] = {"port", "host", "pair", "switch", "link", "fabric"};
-    return names[scope];
-}
-
-const char *rb_direction_name(rb_direction direction)
-{
-    static const char *const names[] = {NULL, "inbound", "outbound", "both"};
-    return names[direction];
 }
 
 const char *rb_step_unit(const rb_step *step)

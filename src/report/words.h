@@ -5,13 +5,10 @@
 #include "rdmabench/judge.h"
 
 rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
-rb_word rb_percent_text(double percent);
 
-const char *rb_verdict_name(rb_verdict verdict);    /* "pass" */
-const char *rb_verdict_heading(rb_verdict verdict); /* "PASS" */
+extern const char *const rb_verdict_names[], *const rb_verdict_headings[]; /* "pass", "PASS" */
+extern const char *const rb_scope_names[], *const rb_direction_names[];    /* no direction: NULL */
 const char *rb_severity_name(const rb_finding *finding);
-const char *rb_scope_name(rb_scope scope);
-const char *rb_direction_name(rb_direction direction);                    /* NULL for none */
 const char *rb_switch_name(const rb_judgement *judgement, uint32_t port); /* or NULL */
 
 const char *rb_step_unit(const rb_step *step);

@@ -123,7 +123,7 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
 
 bool rb_step_runs_together(const rb_result *result, const rb_step *step)
 {
-    /* The data check that a soak adds takes two workers' whole attention, whatever the pattern. */
+    /* The data check that a soak adds keeps both its workers busy, so no pattern overlaps it. */
     bool contends = rb_patterns[result->pattern].contends;
     return step->role != RB_PLAIN || (contends && step->kind != RB_CHECK);
 }

@@ -214,7 +214,7 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
     GATHER(place_in(&details, cell->detail, RB_NONE))
     put_column(json, "detail", values, put_count);
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
-        /* A share that rounding took below zero must not cost the file. */
+        /* Rounding can take a share below zero, for which the reader would refuse the file. */
         GATHER(rb_cell_figure(cell, field) < 0 ? 0 : rb_cell_figure(cell, field))
         put_column(json, field->name, values, rb_emit_figure);
     }

@@ -60,8 +60,10 @@ bool rb_table_uses(const rb_table *table, size_t column)
     return false;
 }
 
-void rb_document_table(const rb_document *document, rb_table *table)
+void rb_document_table(const rb_document *document, const char *caption, rb_table *table)
 {
+    if (table->count > table->columns && caption)
+        document->paragraph(document, caption);
     if (table->count > table->columns)
         document->table(document, table);
     for (size_t i = 0; i < table->count; i++)

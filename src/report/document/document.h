@@ -3,9 +3,6 @@
 #define REPORT_DOCUMENT_H
 
 #include "../summary/summary.h"
-#include "rdmabench/judge.h"
-
-#include <stdio.h>
 
 /* Row by row; the first row is the heading. */
 typedef struct {
@@ -28,6 +25,13 @@ struct rb_document {
     void (*curve)(const rb_document *, const rb_summary *by_size, size_t count); /* or NULL */
 };
 
+/* The pictures: text/heat_map.c draws for a terminal, and html/pictures.c for the page. */
+#define RB_TEXT_COLUMNS 100
+void rb_text_matrix(const rb_document *document, const rb_summary *summary);
+void rb_html_matrix(const rb_document *document, const rb_summary *summary);
+void rb_html_histogram(const rb_document *document, const rb_step *step);
+void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_t count);
+
 /* `headings` are separated by '|'. */
 rb_table rb_table_new(const char *alignment, const char *headings);
 void rb_table_text(rb_table *table, const char *text);
@@ -36,8 +40,8 @@ void rb_table_figure(rb_table *table, double figure);
 void rb_table_count(rb_table *table, uint64_t count); /* 0 leaves the cell empty */
 /* Whether any row has something in the column; the others are not drawn. */
 bool rb_table_uses(const rb_table *table, size_t column);
-/* Draws the table, if it has rows, and frees it. */
-void rb_document_table(const rb_document *document, rb_table *table);
+/* Draws the table and its caption, which may be NULL, if it has rows. Frees it in any case. */
+void rb_document_table(const rb_document *document, const char *caption, rb_table *table);
 /* Draws the text, if there is any, and empties it. */
 void rb_document_paragraph(const rb_document *document, rb_text *text);
 

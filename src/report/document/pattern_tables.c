@@ -15,30 +15,24 @@ enum {
 
 void rb_describe_rails(const rb_document *document, const rb_summary *summary)
 {
-    uint32_t rails = rb_rail_count(document->result), used = 0;
-    if (rails < 2 || summary->step->kind == RB_CHECK)
+    if (summary->step->kind == RB_CHECK)
         return;
-    rb_spread *spreads = rb_rail_spreads(summary, rb_cell_value);
+    size_t count;
+    rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
     rb_table table = rb_table_new("lrrrrr", "rail|measured|lowest|median|highest|failed");
-    for (uint32_t rail = 0; rail <= rails; rail++)
-        used += spreads[rail].count || spreads[rail].failed;
-    for (uint32_t rail = 0; used > 1 && rail <= rails; rail++) {
-        if (!spreads[rail].count && !spreads[rail].failed)
-            continue;
-        rb_table_add(&table, rail < rails ? "%u" : "between rails", rail);
-        rb_table_add(&table, "%zu", spreads[rail].count);
-        rb_table_figure(&table, spreads[rail].min);
-        rb_table_figure(&table, spreads[rail].median);
-        rb_table_figure(&table, spreads[rail].max);
-        rb_table_count(&table, spreads[rail].failed);
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        rb_table_add(&table, rails[i].rail == RB_NONE ? "between rails" : "%u", rails[i].rail);
+        rb_table_add(&table, "%zu", rails[i].spread.count);
+        rb_table_figure(&table, rails[i].spread.min);
+        rb_table_figure(&table, rails[i].spread.median);
+        rb_table_figure(&table, rails[i].spread.max);
+        rb_table_count(&table, rails[i].spread.failed);
     }
-    if (used > 1)
-        document->paragraph(document, "By rail:");
-    rb_document_table(document, &table);
-    free(spreads);
+    rb_document_table(document, "By rail:", &table);
+    free(rails);
 }
 
-static void add_crowd(rb_table *table, const rb_summary *summary, const rb_flow_group *group)
+static void add_flow_group(rb_table *table, const rb_summary *summary, const rb_flow_group *group)
 {
     bool incast = group->target != RB_NONE;
     rb_table_add(table, "%" PRIu64, (uint64_t)group->plan_round + 1);
@@ -60,19 +54,18 @@ void rb_describe_flow_groups(const rb_document *document, const rb_summary *step
         "rrrrrrrl", incast ? "size|round|flows|failed|total Gb/s|fairness|slowest|slowest flow"
                            : "size|cut|flows|failed|total Gb/s||slowest|slowest flow");
     RB_EACH (const rb_summary, summary, steps, count) {
-        size_t crowd_count;
-        rb_flow_group *groups = rb_flow_groups(summary, &crowd_count);
-        for (size_t i = 0; i < crowd_count; i++) {
+        size_t group_count;
+        rb_flow_group *groups = rb_flow_groups(summary, &group_count);
+        for (size_t i = 0; i < group_count; i++) {
             rb_table_text(&table, count > 1 ? rb_size_text(summary->step->size).text : "");
-            add_crowd(&table, summary, &groups[i]);
+            add_flow_group(&table, summary, &groups[i]);
         }
         free(groups);
     }
-    if (table.count > table.columns)
-        document->paragraph(document,
-                            incast ? "Incast, with Jain's fairness, which is 1 for equal shares:"
-                                   : "Bisection, with the flows of both directions in each total:");
-    rb_document_table(document, &table);
+    rb_document_table(document,
+                      incast ? "Incast, with Jain's fairness, which is 1 for equal shares:"
+                             : "Bisection, with the flows of both directions in each total:",
+                      &table);
 }
 
 static void add_ratio(rb_table *table, double quiet, double loaded, double ratio)
@@ -82,7 +75,7 @@ static void add_ratio(rb_table *table, double quiet, double loaded, double ratio
     rb_table_add(table, isfinite(ratio) ? "%.2fx" : "unknown", ratio);
 }
 
-/* Few samples fall in a long stall, however much of the time it takes. */
+/* A long stall yields few samples, so it raises the mean and leaves the median alone. */
 static size_t count_skewed(const rb_summary *summary)
 {
     size_t count = 0;
@@ -107,9 +100,7 @@ void rb_describe_load(const rb_document *document, const rb_summary *steps, size
         add_ratio(&table, effect.quiet_p99_us, summary->tail.median, effect.p99_ratio);
         skewed += count_skewed(summary);
     }
-    if (table.count > table.columns)
-        document->paragraph(document, "Against the quiet fabric, by the median pair:");
-    rb_document_table(document, &table);
+    rb_document_table(document, "Against the quiet fabric, by the median pair:", &table);
     rb_text text = {0};
     if (skewed)
         rb_text_add(&text,
@@ -124,9 +115,8 @@ static uint32_t worst_port(const rb_summary *summary, const rb_cell **moments)
 {
     uint32_t worst = RB_NONE;
     for (uint32_t i = 0; i < summary->result->cluster.driven_count; i++)
-        if (moments[i] && (worst == RB_NONE ||
-                           rb_cell_badness(summary->step, moments[i], rb_cell_moment) >
-                               rb_cell_badness(summary->step, moments[worst], rb_cell_moment)))
+        if (moments[i] && (worst == RB_NONE || rb_worse_cell(summary->step, moments[i],
+                                                             moments[worst], rb_cell_moment)))
             worst = i;
     return worst;
 }
@@ -152,11 +142,10 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
         rb_table_text(&table, rb_date_text(round->time_ms).text);
         moments[port] = NULL;
     }
-    if (summary->worst_moment)
-        document->paragraph(document, port == RB_NONE
-                                          ? "Each link's worst moment in the soak:"
-                                          : "The links with the worst moments; --json has all:");
-    rb_document_table(document, &table);
+    rb_document_table(document,
+                      port == RB_NONE ? "Each link's worst moment in the soak:"
+                                      : "The links with the worst moments; --json has all:",
+                      &table);
     free(moments);
 }
 
@@ -171,17 +160,15 @@ void rb_describe_events(const rb_document *document)
     const rb_result *result = document->result;
     rb_table table = rb_table_new("llll", "when|port|kind|what");
     size_t count = 0;
-    for (size_t i = 0; i < result->note_count; i++) {
-        const rb_note *note = &result->notes[i];
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
         if (!is_event(note) || ++count > MOST_EVENTS)
             continue;
         rb_table_text(&table, rb_date_text(note->time_ms).text);
-        rb_table_text(&table,
-                      note->endpoint == RB_NONE
-                          ? ""
-                          : rb_port_label(&result->cluster,
-                                          rb_endpoint_port(&result->cluster, note->endpoint))
-                                .text);
+        rb_label port = {""};
+        if (note->endpoint != RB_NONE)
+            port =
+                rb_port_label(&result->cluster, rb_endpoint_port(&result->cluster, note->endpoint));
+        rb_table_text(&table, port.text);
         rb_table_text(&table, rb_note_names[note->kind]);
         if (note->kind == RB_NOTE_COUNTER)
             rb_table_add(&table, "%s +%" PRIu64, note->name, note->value);
@@ -190,7 +177,7 @@ void rb_describe_events(const rb_document *document)
     }
     if (count)
         document->heading(document, "Flaps, events and counters");
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
     rb_text text = {0};
     if (count > MOST_EVENTS)
         rb_text_add(&text, "And %zu more, which --json lists.", count - MOST_EVENTS);

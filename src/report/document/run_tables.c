@@ -17,41 +17,38 @@ static rb_label link_text(const rb_port_info *port)
     return label;
 }
 
-static bool same_kind(const rb_port_info *a, const rb_port_info *b)
+/* The first few different texts among many, and how often each was seen; start from {0}. */
+typedef struct {
+    rb_label names[4];
+    size_t seen[4], count, others;
+} distinct;
+
+static void count_distinct(distinct *list, const char *name)
 {
-    return a->fabric == b->fabric && a->mtu == b->mtu &&
-           !strcmp(link_text(a).text, link_text(b).text);
+    size_t i = 0;
+    while (i < list->count && strcmp(list->names[i].text, name) != 0)
+        i++;
+    if (i == RB_COUNT(list->names)) {
+        list->others++;
+        return;
+    }
+    RB_SET(list->names[i].text, "%s", name);
+    list->count = RB_MAX(list->count, i + 1);
+    list->seen[i]++;
 }
 
 static void add_port_kinds(rb_text *text, const rb_result *result)
 {
-    struct {
-        const rb_port_info *port;
-        uint32_t count;
-    } kinds[4];
-    size_t known = 0, others = 0;
-    for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
-        const rb_port_info *port = &result->cluster.ports[i].info;
-        size_t kind = 0;
-        while (kind < known && !same_kind(kinds[kind].port, port))
-            kind++;
-        if (kind == RB_COUNT(kinds)) {
-            others++;
-            continue;
-        }
-        if (kind == known) {
-            kinds[known].port = port;
-            kinds[known++].count = 0;
-        }
-        kinds[kind].count++;
+    distinct kinds = {0};
+    RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count) {
+        rb_label kind, link = link_text(&port->info);
+        RB_SET(kind.text, "%s (%s%sMTU %u)", rb_fabric_names[port->info.fabric], link.text,
+               *link.text ? ", " : "", port->info.mtu);
+        count_distinct(&kinds, kind.text);
     }
-    for (size_t i = 0; i < known; i++) {
-        rb_label link = link_text(kinds[i].port);
-        rb_text_add(text, "%s %u %s (%s%sMTU %u)", i ? "," : " Ports:", kinds[i].count,
-                    rb_fabric_names[kinds[i].port->fabric], link.text, *link.text ? ", " : "",
-                    kinds[i].port->mtu);
-    }
-    rb_text_add(text, others ? ", %zu others." : ".", others);
+    for (size_t i = 0; i < kinds.count; i++)
+        rb_text_add(text, "%s %zu %s", i ? "," : " Ports:", kinds.seen[i], kinds.names[i].text);
+    rb_text_add(text, kinds.others ? ", %zu others." : ".", kinds.others);
 }
 
 static void add_placement(rb_text *text, const rb_result *result)
@@ -146,7 +143,7 @@ void rb_describe_ports(const rb_document *document)
         rb_table_text(&table, endpoint->found.adapter.firmware);
         add_switch(&table, document->judgement, rb_endpoint_port(cluster, i));
     }
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
 
 static void add_pcie(rb_table *table, const rb_adapter_info *adapter)
@@ -179,13 +176,8 @@ void rb_describe_placement(const rb_document *document)
         add_index(&table, placed ? placement->memory_node : -1, placed ? "unknown" : "");
         rb_table_text(&table, placed ? rb_locality_names[placement->locality] : "");
     }
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
-
-typedef struct {
-    const rb_setup **setups;
-    size_t count;
-} setup_list;
 
 static void add_name(rb_text *text, const rb_field *field)
 {
@@ -194,79 +186,52 @@ static void add_name(rb_text *text, const rb_field *field)
         rb_text_add(text, "%c", *letter == '_' ? ' ' : *letter);
 }
 
-static void add_range(rb_text *text, const rb_field *field, setup_list used)
+static void add_range(rb_text *text, const rb_field *field, rb_setups used)
 {
     uint64_t least = UINT64_MAX, most = 0;
     for (size_t i = 0; i < used.count; i++) {
-        least = RB_MIN(least, rb_field_integer(field, used.setups[i]));
-        most = RB_MAX(most, rb_field_integer(field, used.setups[i]));
+        least = RB_MIN(least, rb_field_integer(field, used.items[i]));
+        most = RB_MAX(most, rb_field_integer(field, used.items[i]));
     }
     bool hex = field->offset == offsetof(rb_setup, pkey);
     if (!most)
         return;
     add_name(text, field);
+    if (field->type == RB_FIELD_FLAG) {
+        rb_text_add(text, "%s", least ? "" : " (in part)");
+        return;
+    }
     rb_text_add(text, hex ? " 0x%" PRIx64 : " %" PRIu64, least);
     if (most > least)
         rb_text_add(text, hex ? " to 0x%" PRIx64 : " to %" PRIu64, most);
 }
 
-static void add_choices(rb_text *text, const rb_field *field, setup_list used)
+static void add_choices(rb_text *text, const rb_field *field, rb_setups used)
 {
-    const char *choices[4];
-    size_t count = 0;
-    for (size_t i = 0; i < used.count && count < RB_COUNT(choices); i++) {
-        const char *choice = (const char *)used.setups[i] + field->offset;
-        size_t known = 0;
-        while (known < count && strcmp(choices[known], choice) != 0)
-            known++;
-        if (known == count && *choice)
-            choices[count++] = choice;
+    distinct choices = {0};
+    for (size_t i = 0; i < used.count; i++) {
+        const char *choice = (const char *)used.items[i] + field->offset;
+        if (*choice)
+            count_distinct(&choices, choice);
     }
-    if (count)
+    if (choices.count)
         add_name(text, field);
-    for (size_t i = 0; i < count; i++)
-        rb_text_add(text, " %s%s", i ? "or " : "", choices[i]);
-}
-
-static void add_flag(rb_text *text, const rb_field *field, setup_list used)
-{
-    size_t set = 0;
-    for (size_t i = 0; i < used.count; i++)
-        set += *(const bool *)((const char *)used.setups[i] + field->offset);
-    if (!set)
-        return;
-    add_name(text, field);
-    rb_text_add(text, "%s", set < used.count ? " (in part)" : "");
+    for (size_t i = 0; i < choices.count; i++)
+        rb_text_add(text, " %s%s", i ? "or " : "", choices.names[i].text);
 }
 
 void rb_describe_setups(const rb_document *document, const rb_summary *steps, size_t count)
 {
-    const rb_result *result = document->result;
-    setup_list used = {rb_alloc(result->setup_count, sizeof(const rb_setup *)), 0};
-    bool *seen = rb_alloc(result->setup_count, sizeof *seen), cut_short = false;
-    RB_EACH (const rb_summary, summary, steps, count) {
-        for (size_t i = 0; i < summary->step->cell_count; i++) {
-            uint16_t setup = summary->step->cells[i].setup;
-            if (setup == RB_NO_SETUP)
-                continue;
-            cut_short |= result->setups[setup].size != summary->step->size;
-            if (!seen[setup])
-                used.setups[used.count++] = &result->setups[setup];
-            seen[setup] = true;
-        }
-    }
+    rb_setups used = rb_used_setups(steps, count);
     rb_text text = {0};
     for (const rb_field *field = rb_setup_fields; field->name; field++) {
         if (field->type == RB_FIELD_CHARS)
             add_choices(&text, field, used);
-        else if (field->type == RB_FIELD_FLAG)
-            add_flag(&text, field, used);
-        else if (cut_short || field->offset != offsetof(rb_setup, size))
+        else if (used.other_size || field->offset != offsetof(rb_setup, size))
             add_range(&text, field, used);
     }
     if (text.length)
         rb_text_add(&text, ".");
     rb_document_paragraph(document, &text);
-    free(seen);
-    free(used.setups);
+    free(used.items);
 }

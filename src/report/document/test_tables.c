@@ -6,31 +6,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-static rb_table cell_table(const rb_step *step)
+/* A cell has either latencies or rates, and the columns that stay empty are not drawn. */
+static rb_table cell_table(void)
 {
-    rb_label headings;
-    RB_SET(headings.text, "size|pair|samples|%s|+/-|lost|note",
-           step->kind == RB_BANDWIDTH ? "Gb/s|worst window|Mmsg/s"
-                                      : "min|median|mean|p99|p99.9|max|stdev");
-    return rb_table_new(step->kind == RB_BANDWIDTH ? "rlrrrrrrl" : "rlrrrrrrrrrrl", headings.text);
+    return rb_table_new("rlrrrrrrrrrrrrrl", "size|pair|samples|min|median|mean|p99|p99.9|max|stdev|"
+                                            "Gb/s|worst window|Mmsg/s|+/-|lost|note");
 }
 
-static void add_figures(rb_table *table, const rb_summary *summary, const rb_cell *cell, bool all)
+static void add_percent(rb_table *table, double percent)
 {
-    if (summary->step->kind == RB_BANDWIDTH) {
-        rb_table_figure(table, cell->gbit_s);
-        rb_table_figure(table, cell->worst_gbit_s);
-        rb_table_figure(
-            table, rb_mmsg_s(cell->gbit_s, rb_cell_size(summary->result, summary->step, cell)));
-        return;
-    }
-    rb_table_figure(table, all ? cell->min_us : NAN);
-    rb_table_figure(table, cell->median_us);
-    rb_table_figure(table, all ? cell->mean_us : NAN);
-    rb_table_figure(table, cell->p99_us);
-    rb_table_figure(table, all ? cell->p999_us : NAN);
-    rb_table_figure(table, cell->max_us);
-    rb_table_figure(table, all ? cell->stdev_us : NAN);
+    if (isfinite(percent))
+        rb_table_add(table, percent < 10 ? "%.2g%%" : "%.1f%%", percent);
+    else
+        rb_table_text(table, "");
 }
 
 /* A row of the table by size, which has every figure, or else of the worst pairs. */
@@ -47,16 +35,23 @@ static void add_cell(rb_table *table, const rb_summary *summary, const rb_cell *
     else
         rb_table_text(table, "");
     rb_table_count(table, by_size ? cell->samples : 0);
-    add_figures(table, summary, cell, by_size);
-    rb_table_text(table, rb_percent_text(cell->interval_pct).text);
-    rb_table_text(table, rb_percent_text(cell->lost_pct).text);
-    bool retest = summary->result->rounds[cell->round].phase == RB_RETEST;
-    rb_table_text(table, cell->status != RB_OK ? rb_status_names[cell->status]
-                         : retest              ? "retest"
-                                               : "");
+    rb_table_figure(table, by_size ? cell->min_us : NAN);
+    rb_table_figure(table, cell->median_us);
+    rb_table_figure(table, by_size ? cell->mean_us : NAN);
+    rb_table_figure(table, cell->p99_us);
+    rb_table_figure(table, by_size ? cell->p999_us : NAN);
+    rb_table_figure(table, cell->max_us);
+    rb_table_figure(table, by_size ? cell->stdev_us : NAN);
+    rb_table_figure(table, cell->gbit_s);
+    rb_table_figure(table, cell->worst_gbit_s);
+    rb_table_figure(table, rb_mmsg_s(cell->gbit_s, size));
+    add_percent(table, cell->interval_pct);
+    add_percent(table, cell->lost_pct);
+    const char *note = summary->result->rounds[cell->round].phase == RB_RETEST ? "retest" : "";
+    rb_table_text(table, cell->status == RB_OK ? note : rb_status_names[cell->status]);
 }
 
-/* Why the worst cell failed, in its own words. */
+/* The error message of the worst cell, if that failed. */
 static void describe_failure(const rb_document *document, const rb_summary *steps, size_t count)
 {
     const rb_result *result = document->result;
@@ -72,11 +67,11 @@ static void describe_failure(const rb_document *document, const rb_summary *step
 
 static void describe_two_ranks(const rb_document *document, const rb_summary *steps, size_t count)
 {
-    rb_table table = cell_table(steps->step);
+    rb_table table = cell_table();
     RB_EACH (const rb_summary, summary, steps, count)
         for (size_t i = 0; i < summary->shown_count; i++)
             add_cell(&table, summary, rb_shown_cell(summary, i), true);
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
 
 static void describe_sizes(const rb_document *document, const rb_summary *steps, size_t count)
@@ -99,7 +94,7 @@ static void describe_sizes(const rb_document *document, const rb_summary *steps,
         rb_table_count(&table, summary->spread.failed);
         rb_table_count(&table, summary->unmeasured);
     }
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
 
 static void add_counts(rb_text *text, const rb_summary *summary)
@@ -153,17 +148,15 @@ static void describe_pairs(const rb_document *document, const rb_summary *summar
     if (document->result->cluster.worker_count == 2 && summary->step->kind != RB_CHECK)
         return;
     describe_spread(document, summary);
-    rb_table table = cell_table(summary->step);
+    rb_table table = cell_table();
     for (size_t i = 0; i < summary->worst_count; i++)
         add_cell(&table, summary, summary->worst[i], false);
-    if (summary->worst_count)
-        document->paragraph(document, "The worst:");
-    rb_document_table(document, &table);
+    rb_document_table(document, "The worst:", &table);
     rb_describe_rails(document, summary);
 }
 
 /* The size that says most about a fabric: the smallest for latency, the largest for bandwidth. */
-static const rb_summary *telling_size(const rb_summary *steps, size_t count)
+static const rb_summary *main_size(const rb_summary *steps, size_t count)
 {
     const rb_summary *best = steps;
     RB_EACH (const rb_summary, summary, steps, count) {
@@ -179,7 +172,7 @@ static const rb_summary *telling_size(const rb_summary *steps, size_t count)
 static void describe_series(const rb_document *document, const rb_summary *steps, size_t count)
 {
     const rb_step *step = steps->step;
-    const rb_summary *telling = telling_size(steps, count);
+    const rb_summary *main_step = main_size(steps, count);
     bool two_ranks = document->result->cluster.worker_count == 2;
     rb_text text = {0};
     rb_text_add(&text, "%s, %s%s%s: %s", rb_step_label(step).text, rb_size_text(step->size).text,
@@ -188,7 +181,7 @@ static void describe_series(const rb_document *document, const rb_summary *steps
                 rb_step_meaning(step));
     document->heading(document, text.data);
     free(rb_text_take(&text));
-    if (!telling->shown_count) {
+    if (!main_step->shown_count) {
         document->paragraph(document, "Not measured.");
         return;
     }
@@ -197,20 +190,20 @@ static void describe_series(const rb_document *document, const rb_summary *steps
         document->curve(document, steps, count);
     if (count > 1 && !two_ranks) {
         describe_sizes(document, steps, count);
-        rb_text_add(&text, "At %s:", rb_size_text(telling->step->size).text);
+        rb_text_add(&text, "At %s:", rb_size_text(main_step->step->size).text);
         rb_document_paragraph(document, &text);
     }
     if (step->role == RB_LOAD)
-        describe_spread(document, telling);
+        describe_spread(document, main_step);
     else if (count == 1 || !two_ranks)
-        describe_pairs(document, telling);
+        describe_pairs(document, main_step);
     if (two_ranks && (step->kind != RB_CHECK || count > 1))
         describe_two_ranks(document, steps, count);
     describe_failure(document, steps, count);
     rb_describe_flow_groups(document, steps, count);
     rb_describe_load(document, steps, count);
     if (step->role != RB_LOAD && rb_pass_count(document->result) > 1)
-        rb_describe_moments(document, telling);
+        rb_describe_moments(document, main_step);
     for (size_t i = 0; i < count; i++)
         document->histogram(document, steps[i].step);
 }

@@ -1,11 +1,14 @@
 /* One self-contained page. All but its pictures is plain HTML, which needs no script. */
-#include "html.h"
-
+#include "../document/document.h"
 #include "../words.h"
 #include "rdmabench/report.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* The files of this folder, embedded by the build. */
+extern const unsigned char rb_page_html[], rb_page_css[], rb_page_js[], rb_maps_js[],
+    rb_charts_js[];
 
 static void put_element(FILE *out, const char *tag, const char *text)
 {
@@ -44,15 +47,14 @@ static void put_table(const rb_document *document, const rb_table *table)
     fputs("</tbody></table></div>\n", document->out);
 }
 
-static void put_list(const rb_document *document, const char *heading, char *const *items,
-                     size_t count)
+static void put_list(const rb_document *document, const char *heading, rb_sentences list)
 {
-    if (!count)
+    if (!list.count)
         return;
     put_heading(document, heading);
     fputs("<ul>", document->out);
-    for (size_t i = 0; i < count; i++)
-        put_element(document->out, "li", items[i]);
+    for (size_t i = 0; i < list.count; i++)
+        put_element(document->out, "li", list.items[i]);
     fputs("</ul>\n", document->out);
 }
 
@@ -60,17 +62,16 @@ static void put_verdict(const rb_document *document)
 {
     const rb_judgement *judgement = document->judgement;
     FILE *out = document->out;
-    fprintf(out, "<header id=\"verdict\" class=\"%s\">", rb_verdict_name(judgement->verdict));
-    put_element(out, "h1", rb_verdict_heading(judgement->verdict));
+    fprintf(out, "<header id=\"verdict\" class=\"%s\">", rb_verdict_names[judgement->verdict]);
+    put_element(out, "h1", rb_verdict_headings[judgement->verdict]);
     put_element(out, "p", judgement->summary);
     fputs("</header>\n", out);
     if (judgement->finding_count)
         put_heading(document, "Findings");
-    for (size_t i = 0; i < judgement->finding_count; i++) {
-        const rb_finding *finding = &judgement->findings[i];
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
         fprintf(out, "<div class=\"finding %s\"><p class=\"tag\">%s &middot; %s &middot; ",
                 rb_severity_name(finding), rb_severity_name(finding),
-                rb_scope_name(finding->scope));
+                rb_scope_names[finding->scope]);
         rb_put_markup(out, finding->check->kind);
         fputs("</p>", out);
         char *text = rb_finding_text(document->result, judgement, finding);
@@ -104,24 +105,24 @@ static void put_provenance(const rb_document *document)
     add_fact(&table, "clock", result->clock);
     for (size_t i = 0; i < RB_INPUTS; i++)
         add_fact(&table, rb_input_names[i], result->inputs[i].origin);
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
     table = rb_table_new("ll", "setting|as requested");
     for (size_t i = 0; i < result->setting_count; i++)
         add_fact(&table, result->settings[i].name, result->settings[i].value);
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
 
 static void put_body(const rb_document *document)
 {
     const rb_judgement *judgement = document->judgement;
     put_verdict(document);
-    put_list(document, "Not tested", judgement->gaps.items, judgement->gaps.count);
+    put_list(document, "Not tested", judgement->gaps);
     put_heading(document, "Set-up");
     rb_describe_run(document);
     rb_describe_tests(document);
     rb_describe_events(document);
-    put_list(document, "Limits applied", judgement->limits.items, judgement->limits.count);
-    put_list(document, "Remarks", judgement->remarks.items, judgement->remarks.count);
+    put_list(document, "Limits applied", judgement->limits);
+    put_list(document, "Remarks", judgement->remarks);
     put_provenance(document);
     put_heading(document, "Inventory");
     rb_describe_ports(document);
@@ -144,7 +145,7 @@ void rb_write_html(FILE *out, const rb_result *result, const rb_judgement *judge
                                   rb_html_curve};
     const char *page = (const char *)rb_page_html;
     copy_to(out, &page, "@TITLE@");
-    fprintf(out, "%s, %s", rb_verdict_heading(judgement->verdict),
+    fprintf(out, "%s, %s", rb_verdict_headings[judgement->verdict],
             rb_date_text(result->started_ms).text);
     copy_to(out, &page, "@STYLE@");
     fputs((const char *)rb_page_css, out);

@@ -1,7 +1,5 @@
-/* The data of the page's heat maps and charts. */
-#include "html.h"
-
-#include "../summary/grid.h"
+/* The data of the page's pictures, in script elements, which maps.js and charts.js draw. */
+#include "../document/document.h"
 #include "../words.h"
 
 #include <math.h>
@@ -49,16 +47,16 @@ static long cell_code(const rb_step *step, const rb_cell *cell, rb_cell_reading 
 }
 
 /* Row by row; of a mirrored matrix, only from the diagonal on. */
-static void put_layer(rb_emitter *json, const rb_summary *summary, rb_grid *grid, uint32_t fold,
-                      rb_cell_reading *reading, const char *name)
+static void put_layer(rb_emitter *json, rb_grid *grid, rb_cell_reading *reading, const char *name)
 {
     static const char alphabet[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const rb_summary *summary = grid->summary;
     const rb_spread *spread = reading == rb_cell_value ? &summary->spread : &summary->tail;
     bool mirrored = summary->step->kind != RB_BANDWIDTH;
-    rb_grid_fill(grid, summary, fold, reading);
-    char *codes = rb_alloc((size_t)grid->side * grid->side * CHARACTERS_A_CELL + 1, 1),
-         *end = codes;
+    rb_grid_fill(grid, reading);
+    char *codes = rb_alloc((size_t)grid->side * grid->side * CHARACTERS_A_CELL + 1, 1);
+    char *end = codes;
     rb_emit_open(json, NULL, '{');
     rb_emit_open(json, "retested", '[');
     for (uint32_t row = 0; row < grid->side; row++) {
@@ -176,21 +174,21 @@ void rb_html_matrix(const rb_document *document, const rb_summary *summary)
                                             [RB_BANDWIDTH] = {"bandwidth", "worst window"},
                                             [RB_CHECK] = {"data check"}};
     const rb_step *step = summary->step;
-    uint32_t fold = page_fold(document->result);
     rb_grid grid = rb_grid_new(summary);
+    grid.fold = page_fold(document->result);
     qsort_r(grid.workers, grid.worker_count, sizeof *grid.workers, by_switch_and_rail,
             (void *)document);
     rb_emitter json = open_picture(document->out, "maps");
     rb_emit_text(&json, "test", step->test);
     rb_emit_text(&json, "unit", rb_step_unit(step));
     rb_emit_flag(&json, "directed", step->kind == RB_BANDWIDTH);
-    rb_emit_count(&json, "fold", fold);
+    rb_emit_count(&json, "fold", grid.fold);
     put_statuses(&json);
     put_axis(&json, document, &grid);
     rb_emit_open(&json, "layers", '[');
-    put_layer(&json, summary, &grid, fold, rb_cell_value, layers[step->kind][0]);
+    put_layer(&json, &grid, rb_cell_value, layers[step->kind][0]);
     if (summary->tail.count)
-        put_layer(&json, summary, &grid, fold, rb_cell_tail, layers[step->kind][1]);
+        put_layer(&json, &grid, rb_cell_tail, layers[step->kind][1]);
     rb_emit_close(&json, ']');
     close_picture(&json);
     rb_grid_free(&grid);

@@ -1,12 +1,13 @@
 /* Chooses the cell that stands for each square of a matrix. */
-#include "grid.h"
+#include "summary.h"
 
 #include <stdlib.h>
 
 rb_grid rb_grid_new(const rb_summary *summary)
 {
     const rb_result *result = summary->result;
-    rb_grid grid = {.workers = rb_alloc(result->cluster.worker_count, sizeof *grid.workers)};
+    rb_grid grid = {summary,
+                    .workers = rb_alloc(result->cluster.worker_count, sizeof *grid.workers)};
     bool *measured = rb_alloc(result->cluster.worker_count, sizeof *measured);
     for (size_t i = 0; i < summary->shown_count; i++)
         measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
@@ -17,21 +18,21 @@ rb_grid rb_grid_new(const rb_summary *summary)
     return grid;
 }
 
-void rb_grid_fill(rb_grid *grid, const rb_summary *summary, uint32_t fold, rb_cell_reading *reading)
+void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading)
 {
+    const rb_summary *summary = grid->summary;
     const rb_step *step = summary->step;
     free(grid->cells);
-    grid->fold = fold;
-    grid->side = (grid->worker_count + fold - 1) / fold;
+    grid->side = (grid->worker_count + grid->fold - 1) / grid->fold;
     grid->cells = rb_alloc((size_t)grid->side * grid->side, sizeof(const rb_cell *));
     size_t *place = rb_alloc(summary->result->cluster.worker_count, sizeof *place);
     for (uint32_t i = 0; i < grid->worker_count; i++)
-        place[grid->workers[i]] = i / fold;
+        place[grid->workers[i]] = i / grid->fold;
     for (size_t i = 0; i < summary->shown_count; i++) {
         const rb_cell *cell = rb_shown_cell(summary, i);
         rb_pair flow = rb_flow(step, cell->src, cell->dst);
         const rb_cell **held = &grid->cells[place[flow.src] * grid->side + place[flow.dst]];
-        if (!*held || rb_cell_badness(step, cell, reading) > rb_cell_badness(step, *held, reading))
+        if (rb_worse_cell(step, cell, *held, reading))
             *held = cell;
         if (step->kind != RB_BANDWIDTH)
             grid->cells[place[flow.dst] * grid->side + place[flow.src]] = *held;

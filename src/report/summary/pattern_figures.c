@@ -21,11 +21,6 @@ static int by_group(const void *left, const void *right)
     return 0;
 }
 
-static double badness(const rb_step *step, const rb_cell *cell)
-{
-    return rb_cell_badness(step, cell, rb_cell_value);
-}
-
 static bool belongs(const flow *one, const rb_flow_group *group)
 {
     return one->plan_round == group->plan_round && one->target == group->target;
@@ -44,7 +39,7 @@ static rb_flow_group first_group(const rb_step *step, const flow *flows, size_t 
         group.failed += cell->status != RB_OK;
         group.total_gbit_s += rate;
         squares += rate * rate;
-        if (badness(step, cell) > badness(step, group.slowest))
+        if (rb_worse_cell(step, cell, group.slowest, rb_cell_value))
             group.slowest = cell;
     }
     group.fairness =
@@ -74,7 +69,7 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
         rb_flow_group group = first_group(step, flows + done, flow_count - done);
         if (!last || !belongs(&flows[done], last))
             *(last = RB_APPEND(groups, *count)) = group;
-        else if (badness(step, group.slowest) > badness(step, last->slowest))
+        else if (rb_worse_cell(step, group.slowest, last->slowest, rb_cell_value))
             *last = group;
         done += group.flows;
     }

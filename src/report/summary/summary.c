@@ -31,21 +31,23 @@ double rb_mmsg_s(double gbit_s, uint64_t size)
     return size ? gbit_s * 1e3 / 8 / (double)size : NAN;
 }
 
-double rb_cell_badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *read)
+static double badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *read)
 {
     if (cell->status != RB_OK)
         return rb_failure_badness(cell->status);
     double value = read(step, cell);
-    return isnan(value) ? -1e30 : step->kind == RB_BANDWIDTH ? -value : value;
+    if (isnan(value))
+        return -INFINITY;
+    return step->kind == RB_BANDWIDTH ? -value : value;
 }
 
-static bool is_worse(const rb_step *step, const rb_cell *cell, const rb_cell *than)
+bool rb_worse_cell(const rb_step *step, const rb_cell *cell, const rb_cell *than,
+                   rb_cell_reading *read)
 {
-    return !than ||
-           rb_cell_badness(step, cell, rb_cell_value) > rb_cell_badness(step, than, rb_cell_value);
+    return !than || badness(step, cell, read) > badness(step, than, read);
 }
 
-static bool taught_nothing(const rb_cell *cell)
+static bool is_unmeasured(const rb_cell *cell)
 {
     return cell->status != RB_OK && !rb_status_is_fault(cell->status);
 }
@@ -55,19 +57,19 @@ static bool supersedes(const rb_summary *summary, const rb_cell *later, const rb
 {
     const rb_round *round = &summary->result->rounds[later->round];
     const rb_round *held_round = &summary->result->rounds[held->round];
-    if (held->status == RB_CORRUPT || taught_nothing(later))
+    if (held->status == RB_CORRUPT || is_unmeasured(later))
         return false;
-    if (later->status == RB_CORRUPT || taught_nothing(held))
+    if (later->status == RB_CORRUPT || is_unmeasured(held))
         return true;
     if (round->phase == RB_SWEEP)
-        return is_worse(summary->step, later, held);
+        return rb_worse_cell(summary->step, later, held, rb_cell_value);
     if (rb_step_runs_together(summary->result, summary->step))
         return false; /* contention is what it measures */
     if (round->concurrent_pairs <= 1)
         return true;
-    /* A retest in company can still collide, so it counts only where the pair recovered. */
+    /* A retest beside other pairs can still collide, so it counts only where the pair recovered. */
     bool held_alone = held_round->phase == RB_RETEST && held_round->concurrent_pairs <= 1;
-    return !held_alone && is_worse(summary->step, held, later);
+    return !held_alone && rb_worse_cell(summary->step, held, later, rb_cell_value);
 }
 
 static rb_pair pair_of(const rb_step *step, const rb_cell *cell)
@@ -76,7 +78,7 @@ static rb_pair pair_of(const rb_step *step, const rb_cell *cell)
     return swap ? (rb_pair){cell->dst, cell->src} : (rb_pair){cell->src, cell->dst};
 }
 
-/* Returns the step's cells by source, each source's in the order of time; `ends` says where. */
+/* Sorts the cells' indices by source, then by time. `ends` gets where each source's cells end. */
 static uint32_t *sort_by_source(const rb_step *step, uint32_t workers, size_t *ends)
 {
     uint32_t *order = rb_alloc(step->cell_count, sizeof *order);
@@ -96,12 +98,13 @@ typedef struct {
 
 static void close_pass(const rb_step *step, choice *pair)
 {
-    if (pair->current && is_worse(step, pair->current, pair->worst))
+    if (pair->current && rb_worse_cell(step, pair->current, pair->worst, rb_cell_value))
         pair->worst = pair->current;
     pair->current = NULL;
 }
 
-/* Overwrites `shown` up to `end`, behind the place that it reads. */
+/* Chooses among one source's cells. It writes to `shown` in place, but never ahead of its reading.
+ */
 static void choose_in_row(rb_summary *summary, size_t first, size_t end, choice *by_partner,
                           uint32_t *partners)
 {
@@ -144,7 +147,8 @@ static void rank_among_worst(rb_summary *summary, const rb_cell *cell)
 {
     size_t place = summary->worst_count;
     summary->worst_count = RB_MIN(place + 1, RB_WORST_PAIRS);
-    for (; place && is_worse(summary->step, cell, summary->worst[place - 1]); place--)
+    for (; place && rb_worse_cell(summary->step, cell, summary->worst[place - 1], rb_cell_value);
+         place--)
         if (place < RB_WORST_PAIRS)
             summary->worst[place] = summary->worst[place - 1];
     if (place < RB_WORST_PAIRS)
@@ -153,9 +157,7 @@ static void rank_among_worst(rb_summary *summary, const rb_cell *cell)
 
 static void keep_worse_moment(const rb_step *step, const rb_cell *cell, const rb_cell **worst)
 {
-    if (!isnan(rb_cell_moment(step, cell)) &&
-        (!*worst || rb_cell_badness(step, cell, rb_cell_moment) >
-                        rb_cell_badness(step, *worst, rb_cell_moment)))
+    if (!isnan(rb_cell_moment(step, cell)) && rb_worse_cell(step, cell, *worst, rb_cell_moment))
         *worst = cell;
 }
 
@@ -164,25 +166,30 @@ const rb_cell **rb_port_moments(const rb_summary *summary)
     const rb_worker *workers = summary->result->cluster.workers;
     const rb_step *step = summary->step;
     const rb_cell **worst = rb_alloc(summary->result->cluster.port_count, sizeof(const rb_cell *));
-    for (size_t i = 0; i < step->cell_count; i++) {
-        const rb_cell *cell = &step->cells[i];
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
         keep_worse_moment(step, cell, &worst[workers[cell->src].port]);
         keep_worse_moment(step, cell, &worst[workers[cell->dst].port]);
     }
     return worst;
 }
 
-static rb_pair in_one_group(const rb_summary *summary, const rb_cell *cell)
+rb_setups rb_used_setups(const rb_summary *steps, size_t count)
 {
-    (void)summary, (void)cell;
-    return (rb_pair){0, RB_NONE};
-}
-
-static rb_spread whole_spread(const rb_summary *summary, rb_cell_reading *read)
-{
-    rb_spread *spreads = rb_spreads(summary, read, in_one_group, 1), whole = spreads[0];
-    free(spreads);
-    return whole;
+    const rb_result *result = steps->result;
+    rb_setups used = {.items = rb_alloc(result->setup_count, sizeof(const rb_setup *))};
+    bool *seen = rb_alloc(result->setup_count, sizeof *seen);
+    RB_EACH (const rb_summary, summary, steps, count) {
+        RB_EACH (const rb_cell, cell, summary->step->cells, summary->step->cell_count) {
+            if (cell->setup == RB_NO_SETUP)
+                continue;
+            used.other_size |= result->setups[cell->setup].size != summary->step->size;
+            if (!seen[cell->setup])
+                used.items[used.count++] = &result->setups[cell->setup];
+            seen[cell->setup] = true;
+        }
+    }
+    free(seen);
+    return used;
 }
 
 rb_summary rb_summarise(const rb_result *result, const rb_step *step)
@@ -192,14 +199,14 @@ rb_summary rb_summarise(const rb_result *result, const rb_step *step)
     for (size_t i = 0; i < summary.shown_count; i++) {
         const rb_cell *cell = rb_shown_cell(&summary, i);
         summary.retested += result->rounds[cell->round].phase == RB_RETEST;
-        summary.unmeasured += taught_nothing(cell);
+        summary.unmeasured += is_unmeasured(cell);
         if (step->kind != RB_CHECK || cell->status != RB_OK)
             rank_among_worst(&summary, cell);
     }
     for (size_t i = 0; i < step->cell_count; i++)
         keep_worse_moment(step, &step->cells[i], &summary.worst_moment);
-    summary.spread = whole_spread(&summary, rb_cell_value);
-    summary.tail = whole_spread(&summary, rb_cell_tail);
+    summary.spread = rb_whole_spread(&summary, rb_cell_value);
+    summary.tail = rb_whole_spread(&summary, rb_cell_tail);
     return summary;
 }
 

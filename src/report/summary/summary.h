@@ -1,8 +1,9 @@
-/* What the outputs say about a step. Text, JSON, HTML and the rest all take it from here. */
+/* What the outputs say about a step or a port. Text, JSON, HTML and the rest all take it from here.
+ */
 #ifndef REPORT_SUMMARY_H
 #define REPORT_SUMMARY_H
 
-#include "rdmabench/result.h"
+#include "rdmabench/judge.h"
 
 /* Of one figure over some cells. The figures are NAN where `count` is 0. */
 typedef struct {
@@ -19,12 +20,12 @@ typedef struct {
     const rb_result *result;
     const rb_step *step;
     /*
-     * The cell that stands for each pair, as indices into the step's, by rising source: the
-     * sweep's, or the retest that took the contention out of it; of a soak, the worst pass.
+     * The cell that stands for each pair, as indices into the step's, by rising source. It is the
+     * sweep's, or a retest that ran without contention. In a soak it comes from the worst pass.
      */
     uint32_t *shown;
     size_t shown_count;
-    size_t retested, unmeasured; /* of those; the latter were tried, and nothing was learnt */
+    size_t retested, unmeasured; /* among those; unmeasured: neither ok nor the fabric's fault */
     rb_spread spread;            /* of rb_cell_value */
     rb_spread tail;              /* of rb_cell_tail */
     const rb_cell *worst[RB_WORST_PAIRS];
@@ -49,22 +50,20 @@ rb_cell_reading rb_cell_moment; /* the longest latency or the worst window */
 /* Millions of messages a second. */
 double rb_mmsg_s(double gbit_s, uint64_t size);
 
-/* Higher is worse: any failure, then what taught nothing, then the reading. */
-double rb_cell_badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *reading);
-/* By nearest rank, or NAN of no values. It reorders them. */
-double rb_quantile(float *values, size_t count, double share);
+/* From the worst: a fault, a cell that could not be measured, a reading. Any is worse than NULL. */
+bool rb_worse_cell(const rb_step *step, const rb_cell *cell, const rb_cell *than,
+                   rb_cell_reading *reading);
 /* Where a bin of a step's histogram starts. */
 double rb_bin_start_us(size_t bin);
 
-/* Names the one or two groups that a cell counts in, or RB_NONE. */
-typedef rb_pair rb_grouping(const rb_summary *summary, const rb_cell *cell);
-/* A spread for each group, over the cells shown, for the caller to free. */
-rb_spread *rb_spreads(const rb_summary *summary, rb_cell_reading *reading, rb_grouping *grouping,
-                      size_t groups);
+rb_spread rb_whole_spread(const rb_summary *summary, rb_cell_reading *reading);
 
-uint32_t rb_rail_count(const rb_result *result);
-/* The pairs within each rail, and last those between rails. */
-rb_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *reading);
+typedef struct {
+    uint32_t rail; /* RB_NONE: the pairs between rails, which come last */
+    rb_spread spread;
+} rb_rail_spread;
+/* Only the rails that have a figure or a failure. The caller frees them. */
+rb_rail_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *reading, size_t *count);
 
 /* By port. Latency has no direction: it is all in `sent`. */
 typedef struct {
@@ -73,6 +72,25 @@ typedef struct {
 rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading);
 /* By port: the cell of its worst moment in any pass, or NULL. */
 const rb_cell **rb_port_moments(const rb_summary *summary);
+
+/* The findings that fall on one port. */
+typedef struct {
+    const rb_finding **findings;
+    size_t count, failures;
+} rb_blame;
+/* Whether a finding is its ports' own. The ends of a bad pair, link or switch may be healthy. */
+bool rb_blames_ports(const rb_finding *finding);
+rb_blame *rb_blame_ports(const rb_result *result, const rb_judgement *judgement); /* by port */
+void rb_blame_free(rb_blame *ports, const rb_result *result);
+
+typedef struct {
+    const rb_setup **items;
+    size_t count;
+    bool other_size; /* some cell ran with another message size than its step's */
+} rb_setups;
+/* Those that the steps' cells ran with, in the order of their first use. The caller frees `items`.
+ */
+rb_setups rb_used_setups(const rb_summary *steps, size_t count);
 
 /* Flows that ran together: a cut of a bisection or a round of an incast, in its worst pass. */
 typedef struct {
@@ -96,5 +114,20 @@ bool rb_find_load_effect(const rb_summary *summary, rb_load_effect *effect);
 uint64_t rb_pass_count(const rb_result *result);
 /* When the run ended or, if it was cut short, its last round. */
 uint64_t rb_last_time_ms(const rb_result *result);
+
+/* A step's matrix. Where that is too large to draw, a square stands for a block of pairs. */
+typedef struct {
+    const rb_summary *summary;
+    uint32_t *workers, worker_count; /* along each side */
+    uint32_t fold, side;             /* workers to a row, and rows */
+    const rb_cell **cells;           /* the worst of each block, or NULL; data flows from the row */
+} rb_grid;
+
+/* Holds only the workers, rising. The caller may reorder them, and must set `fold`. */
+rb_grid rb_grid_new(const rb_summary *summary);
+/* May be called again, for another reading. */
+void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading);
+const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column);
+void rb_grid_free(rb_grid *grid);
 
 #endif

@@ -1,7 +1,5 @@
 /* A step's matrix in a terminal: numbers while they fit, then a heat map, then a folded one. */
-#include "text.h"
-
-#include "../summary/grid.h"
+#include "../document/document.h"
 #include "../words.h"
 
 #include <math.h>
@@ -19,16 +17,10 @@ static const struct {
     double slowdown;
 } shades[] = {{'\'', 1 / 1.1}, {'.', 1.1}, {':', 1.25}, {'+', 1.5}, {'*', 2}, {'#', INFINITY}};
 
-typedef struct {
-    const rb_summary *summary;
-    rb_grid grid;
-    int label_width;
-} matrix;
-
-static rb_label row_label(const matrix *map, uint32_t row)
+static rb_label row_label(const rb_grid *grid, uint32_t row)
 {
-    const rb_result *result = map->summary->result;
-    rb_label label, full = rb_row_label(result, map->grid.workers[row * map->grid.fold]);
+    const rb_result *result = grid->summary->result;
+    rb_label label, full = rb_row_label(result, grid->workers[row * grid->fold]);
     int digits = snprintf(NULL, 0, "%u", result->cluster.worker_count - 1);
     RB_SET(label.text, "%*s%s", digits - (int)strcspn(full.text, " "), "", full.text);
     if (strlen(label.text) > WIDEST_LABEL) {
@@ -40,31 +32,21 @@ static rb_label row_label(const matrix *map, uint32_t row)
     return label;
 }
 
-static matrix make_matrix(const rb_summary *summary)
+static rb_word number_at(const rb_grid *grid, uint32_t row, uint32_t column)
 {
-    matrix map = {summary, rb_grid_new(summary), 0};
-    rb_grid_fill(&map.grid, summary, (map.grid.worker_count + MOST_MARKS - 1) / MOST_MARKS,
-                 rb_cell_value);
-    for (uint32_t row = 0; row < map.grid.side; row++)
-        map.label_width = RB_MAX(map.label_width, (int)rb_text_width(row_label(&map, row).text));
-    return map;
-}
-
-static rb_word number_at(const matrix *map, uint32_t row, uint32_t column)
-{
-    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
+    const rb_cell *cell = rb_grid_cell(grid, row, column);
     if (!cell)
         return row == column ? (rb_word){"-"} : (rb_word){"?"};
     if (cell->status != RB_OK)
         return rb_status_is_fault(cell->status) ? (rb_word){"X"} : (rb_word){"?"};
-    double value = rb_cell_value(map->summary->step, cell);
+    double value = rb_cell_value(grid->summary->step, cell);
     return isnan(value) ? (rb_word){"ok"} : rb_figure_text(value);
 }
 
-static char mark_at(const matrix *map, uint32_t row, uint32_t column)
+static char mark_at(const rb_grid *grid, uint32_t row, uint32_t column)
 {
-    const rb_summary *summary = map->summary;
-    const rb_cell *cell = rb_grid_cell(&map->grid, row, column);
+    const rb_summary *summary = grid->summary;
+    const rb_cell *cell = rb_grid_cell(grid, row, column);
     if (!cell)
         return row == column ? '\\' : ' ';
     if (cell->status != RB_OK)
@@ -77,24 +59,24 @@ static char mark_at(const matrix *map, uint32_t row, uint32_t column)
     return shades[isnan(slowdown) ? 1 : shade].mark;
 }
 
-static void start_row(rb_text *line, const matrix *map, const char *label)
+static void start_row(rb_text *line, const char *label, int label_width)
 {
     rb_text_add(line, "  ");
-    rb_text_pad(line, label, -map->label_width - 1);
+    rb_text_pad(line, label, -label_width - 1);
 }
 
-static void put_numbers(FILE *out, const matrix *map, int width)
+static void put_numbers(FILE *out, const rb_grid *grid, int label_width, int width)
 {
     rb_text line = {0};
     bool failed = false, unmeasured = false;
-    start_row(&line, map, "");
-    for (uint32_t column = 0; column < map->grid.side; column++)
-        rb_text_add(&line, "%*u", width, map->grid.workers[column]);
+    start_row(&line, "", label_width);
+    for (uint32_t column = 0; column < grid->side; column++)
+        rb_text_add(&line, "%*u", width, grid->workers[column]);
     rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < map->grid.side; row++) {
-        start_row(&line, map, row_label(map, row).text);
-        for (uint32_t column = 0; column < map->grid.side; column++) {
-            rb_word number = number_at(map, row, column);
+    for (uint32_t row = 0; row < grid->side; row++) {
+        start_row(&line, row_label(grid, row).text, label_width);
+        for (uint32_t column = 0; column < grid->side; column++) {
+            rb_word number = number_at(grid, row, column);
             failed |= *number.text == 'X';
             unmeasured |= *number.text == '?';
             rb_text_add(&line, "%*s", width, number.text);
@@ -105,9 +87,9 @@ static void put_numbers(FILE *out, const matrix *map, int width)
         rb_say(out, "  %s%s", failed ? "X failed   " : "", unmeasured ? "? not measured" : "");
 }
 
-static void put_legend(FILE *out, const matrix *map)
+static void put_legend(FILE *out, const rb_grid *grid)
 {
-    const rb_summary *summary = map->summary;
+    const rb_summary *summary = grid->summary;
     bool bandwidth = summary->step->kind == RB_BANDWIDTH;
     rb_text line = {0};
     for (size_t i = 0; summary->spread.count && i + 1 < RB_COUNT(shades); i++) {
@@ -121,41 +103,45 @@ static void put_legend(FILE *out, const matrix *map)
         rb_text_add(&line, "  . ok");
     rb_text_flush(out, &line);
     rb_say(out, "  X failed  ? could not be measured  blank: not tried");
-    if (map->grid.fold > 1)
-        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", map->grid.fold,
-               map->grid.fold);
+    if (grid->fold > 1)
+        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", grid->fold,
+               grid->fold);
 }
 
-static void put_marks(FILE *out, const matrix *map)
+static void put_marks(FILE *out, const rb_grid *grid, int label_width)
 {
     rb_text line = {0};
-    start_row(&line, map, "");
-    for (uint32_t column = 0; column < map->grid.side; column += 8)
-        rb_text_add(&line, "%-8u", map->grid.workers[column * map->grid.fold]);
+    start_row(&line, "", label_width);
+    for (uint32_t column = 0; column < grid->side; column += 8)
+        rb_text_add(&line, "%-8u", grid->workers[column * grid->fold]);
     rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < map->grid.side; row++) {
-        start_row(&line, map, row_label(map, row).text);
-        for (uint32_t column = 0; column < map->grid.side; column++)
-            rb_text_add(&line, "%c", mark_at(map, row, column));
+    for (uint32_t row = 0; row < grid->side; row++) {
+        start_row(&line, row_label(grid, row).text, label_width);
+        for (uint32_t column = 0; column < grid->side; column++)
+            rb_text_add(&line, "%c", mark_at(grid, row, column));
         rb_text_flush(out, &line);
     }
-    put_legend(out, map);
+    put_legend(out, grid);
 }
 
 void rb_text_matrix(const rb_document *document, const rb_summary *summary)
 {
-    matrix map = make_matrix(summary);
-    int width = 1 + snprintf(NULL, 0, "%u", summary->result->cluster.worker_count);
-    for (uint32_t row = 0; row < map.grid.side; row++)
-        for (uint32_t column = 0; column < map.grid.side; column++)
-            width = RB_MAX(width, 2 + (int)strlen(number_at(&map, row, column).text));
+    rb_grid grid = rb_grid_new(summary);
+    grid.fold = (grid.worker_count + MOST_MARKS - 1) / MOST_MARKS;
+    rb_grid_fill(&grid, rb_cell_value);
+    int label_width = 0, width = 1 + snprintf(NULL, 0, "%u", summary->result->cluster.worker_count);
+    for (uint32_t row = 0; row < grid.side; row++) {
+        label_width = RB_MAX(label_width, (int)rb_text_width(row_label(&grid, row).text));
+        for (uint32_t column = 0; column < grid.side; column++)
+            width = RB_MAX(width, 2 + (int)strlen(number_at(&grid, row, column).text));
+    }
     fputc('\n', document->out);
     if (summary->step->kind == RB_BANDWIDTH)
         rb_say(document->out, "  Data flows from the row's rank to the column's.");
-    if (map.grid.fold == 1 && 3 + map.label_width + (int)map.grid.side * width <= RB_TEXT_COLUMNS)
-        put_numbers(document->out, &map, width);
+    if (grid.fold == 1 && 3 + label_width + (int)grid.side * width <= RB_TEXT_COLUMNS)
+        put_numbers(document->out, &grid, label_width, width);
     else
-        put_marks(document->out, &map);
+        put_marks(document->out, &grid, label_width);
     fputc('\n', document->out);
-    rb_grid_free(&map.grid);
+    rb_grid_free(&grid);
 }

@@ -1,6 +1,5 @@
 /* The report and the list of devices, for a terminal. */
-#include "text.h"
-
+#include "../document/document.h"
 #include "../words.h"
 #include "rdmabench/report.h"
 
@@ -83,23 +82,22 @@ static void put_histogram(const rb_document *document, const rb_step *step)
         rb_table_add(&table, "%.3f%%", 100 * (so_far / total));
         rb_table_add(&table, "%.*s", (int)ceil(count / most * (double)strlen(bar)), bar);
     }
-    rb_document_table(document, &table);
+    rb_document_table(document, NULL, &table);
 }
 
-rb_document rb_text_document(FILE *out, const rb_result *result, const rb_judgement *judgement)
+static rb_document text_document(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     return (rb_document){out,       result,         judgement,     put_heading, put_paragraph,
                          put_table, rb_text_matrix, put_histogram, NULL};
 }
 
 /* These stay on one line each, however long, for grep. */
-static void put_list(const rb_document *document, const char *heading, char *const *items,
-                     size_t count)
+static void put_list(const rb_document *document, const char *heading, rb_sentences list)
 {
-    if (count)
+    if (list.count)
         put_heading(document, heading);
-    for (size_t i = 0; i < count; i++)
-        rb_say(document->out, "  %s", items[i]);
+    for (size_t i = 0; i < list.count; i++)
+        rb_say(document->out, "  %s", list.items[i]);
 }
 
 static void put_findings(const rb_document *document)
@@ -121,23 +119,23 @@ static void put_findings(const rb_document *document)
 
 void rb_write_text(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
-    rb_document document = rb_text_document(out, result, judgement);
+    rb_document document = text_document(out, result, judgement);
     rb_describe_run(&document);
     if (rb_endpoint_count(&result->cluster) <= 16)
         rb_describe_placement(&document);
     rb_describe_tests(&document);
     rb_describe_events(&document);
-    put_list(&document, "Limits applied", judgement->limits.items, judgement->limits.count);
-    put_list(&document, "Remarks", judgement->remarks.items, judgement->remarks.count);
-    put_list(&document, "Not tested", judgement->gaps.items, judgement->gaps.count);
+    put_list(&document, "Limits applied", judgement->limits);
+    put_list(&document, "Remarks", judgement->remarks);
+    put_list(&document, "Not tested", judgement->gaps);
     put_findings(&document);
     fputc('\n', out);
-    rb_say(out, "%s: %s", rb_verdict_heading(judgement->verdict), judgement->summary);
+    rb_say(out, "%s: %s", rb_verdict_headings[judgement->verdict], judgement->summary);
 }
 
 void rb_write_devices(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
-    rb_document document = rb_text_document(out, result, judgement);
+    rb_document document = text_document(out, result, judgement);
     rb_say(out, "== Ports");
     rb_describe_ports(&document);
     put_heading(&document, "Placement");

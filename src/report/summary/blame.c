@@ -1,5 +1,5 @@
 /* Sorts findings by the port that they blame. */
-#include "blame.h"
+#include "summary.h"
 
 #include <stdlib.h>
 
@@ -12,8 +12,7 @@ bool rb_blames_ports(const rb_finding *finding)
 rb_blame *rb_blame_ports(const rb_result *result, const rb_judgement *judgement)
 {
     rb_blame *ports = rb_alloc(result->cluster.port_count, sizeof *ports);
-    for (size_t i = 0; i < judgement->finding_count; i++) {
-        const rb_finding *finding = &judgement->findings[i];
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
         for (uint32_t j = 0; rb_blames_ports(finding) && j < finding->port_count; j++) {
             rb_blame *port = &ports[finding->ports[j]];
             port->findings = rb_grow(port->findings, port->count, sizeof(const rb_finding *));
