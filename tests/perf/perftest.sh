@@ -48,9 +48,9 @@ messages() {
 # shorter one, which leaves out what starting and ending cost. COMMAND runs PROGRAM under callgrind.
 instructions_a_message() {
     local count totals=()
-    for count in 32000 160000; do
+    for count in 32000 "${long_run:-160000}"; do
         rm -f callgrind.*
-        "${@:3}" -n $count >/dev/null
+        "${@:3}" -n "$count" >/dev/null
         totals+=("$(own_instructions "$1" "$2")" "$(messages)")
     done
     calc "(${totals[2]} - ${totals[0]}) / (${totals[3]} - ${totals[1]})"
