@@ -96,6 +96,7 @@ devices_lists_every_port() {
     exits 0 launch devices --json json
     equal "$(grep -Ec 'node[01] +sim[01] .*active' out)" 4
     equal "$(jq '.endpoints | length' json) $(counted messages)" '4 0'
+    equal "$(jq -r .verdict json)" incomplete
 }
 
 odd_host_names_stay_text() {
