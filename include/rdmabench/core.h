@@ -2,10 +2,16 @@
 #ifndef RDMABENCH_CORE_H
 #define RDMABENCH_CORE_H
 
+/* The parts of standard C that nearly every file needs. Other system headers go where they are
+ * used. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define RB_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #define RB_INLINE static inline __attribute__((always_inline))
@@ -38,13 +44,23 @@ void *rb_resize(void *array, size_t count, size_t size) __attribute__((returns_n
 char *rb_strdup(const char *text) __attribute__((returns_nonnull));
 void *rb_allocated(void *memory) __attribute__((returns_nonnull)); /* checks another allocator */
 
+static inline void rb_free_at(void *variable)
+{
+    void *memory;
+    memcpy(&memory, variable, sizeof memory);
+    free(memory);
+}
+
+/* Before the declaration of one pointer, or one rb_text: frees it at the end of its block. */
+#define RB_AUTO __attribute__((cleanup(rb_free_at)))
+
 /* Makes room for item `count` of an array that only ever grew this way, and zeroes the item. */
 static inline void *rb_grow(void *array, size_t count, size_t size)
 {
     /* The capacity is the next power of two, so it need not be stored. */
     if ((count & (count - 1)) == 0)
         array = rb_resize(array, count ? 2 * count : 1, size);
-    __builtin_memset((char *)array + count * size, 0, size);
+    memset((char *)array + count * size, 0, size);
     return array;
 }
 
@@ -176,13 +192,13 @@ char *rb_decode_text(const void *bytes, size_t size, const char *origin, rb_erro
 #define RB_MAX_NAME_BYTES 255
 
 typedef struct {
-    char **names;
+    char **items;
     size_t count;
-} rb_names;
+} rb_strings;
 
 /* Appends the names in "node[01-04,7],login", up to RB_MAX_NAMES. Free them after a failure too. */
-bool rb_hostlist_expand(const char *list, rb_names *names, rb_error *error);
-void rb_names_free(rb_names *names);
+bool rb_hostlist_expand(const char *list, rb_strings *names, rb_error *error);
+void rb_strings_free(rb_strings *names);
 /* Whatever the letter case; a short name matches the same name with a domain. */
 bool rb_same_host(const char *a, const char *b);
 

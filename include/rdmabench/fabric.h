@@ -27,7 +27,7 @@ typedef struct {
 
 /* An MPI process. */
 typedef struct {
-    uint32_t host, worker_count;
+    uint32_t worker_count;
 } rb_rank;
 
 /* Drives one port from one core. */

@@ -168,7 +168,7 @@ typedef struct {
 size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters);
 
 /* The hosts that the scheduler or mpirun gave this job, as far as the environment tells. */
-rb_names rb_allocation_hosts(void);
+rb_strings rb_allocation_hosts(void);
 /* This process's rank by the launcher's environment, before MPI starts; -1 without a launcher. */
 int rb_launcher_rank(void);
 

@@ -203,18 +203,13 @@ typedef struct {
 } rb_finding;
 
 typedef struct {
-    char **items;
-    size_t count;
-} rb_sentences;
-
-typedef struct {
     rb_verdict verdict;
     char *summary;        /* the verdict line, after its first word */
     rb_finding *findings; /* failures first */
     size_t finding_count;
-    rb_sentences gaps;    /* why the run is incomplete */
-    rb_sentences limits;  /* those that were applied */
-    rb_sentences remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
+    rb_strings gaps;    /* why the run is incomplete */
+    rb_strings limits;  /* those that were applied */
+    rb_strings remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
 
     /* A group is the ports of one switch. By port: */
     uint32_t *group;       /* RB_NONE if unknown */

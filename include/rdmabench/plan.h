@@ -35,7 +35,7 @@ typedef struct {
  * for the caller to free.
  */
 rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
-                            const rb_names *allocation, rb_result *result);
+                            const rb_strings *allocation, rb_result *result);
 
 /* ---- schedule.c: all pairs of N players in the fewest rounds ---- */
 

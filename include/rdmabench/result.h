@@ -131,7 +131,8 @@ typedef struct {
     rb_note *notes;
     size_t note_count;
 
-    size_t cells_after_fold; /* 0: no cell has been forgotten */
+    size_t cells_after_fold;   /* 0: no cell has been forgotten */
+    uint64_t forgotten_rounds; /* those that folding has emptied */
 
     rb_ending ending;
     char stop_reason[256];
@@ -170,6 +171,19 @@ static inline rb_pair rb_flow(const rb_step *step, uint32_t src, uint32_t dst)
 {
     return step->from_dst && step->kind == RB_BANDWIDTH ? (rb_pair){dst, src} : (rb_pair){src, dst};
 }
+
+typedef enum {
+    RB_BY_FLOW,   /* as rb_flow() has it */
+    RB_BY_POSTER, /* `src` first */
+    RB_EITHER_WAY
+} rb_pair_order;
+
+/*
+ * Numbers a step's pairs by their first worker, and then as they first occur. Returns each cell's
+ * pair, for the caller to free.
+ */
+uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_order order,
+                          uint32_t *count);
 
 /* Higher is worse: wrong data, then any other failure, then a cell that says nothing of the fabric.
  */
@@ -223,11 +237,10 @@ typedef struct rb_saver rb_saver;
  * `fd` is best open for reading too, to see whether the last line has its end.
  */
 rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool resumed);
-/* Writes what the result has gained: the header, then rounds and notes, and the end once set. */
+/* Writes what the result has gained. Every round must be written before a fold can forget it. */
 bool rb_saver_update(rb_saver *saver, rb_error *error);
-/* Call it after an update and rb_result_fold(): all the rounds now in the result are in the file.
- */
-void rb_saver_forget(rb_saver *saver);
+/* Whether a write has failed, after which nothing more is written. */
+bool rb_saver_has_failed(const rb_saver *saver);
 void rb_saver_free(rb_saver *saver);
 
 /*

@@ -49,8 +49,7 @@ typedef struct {
     bool (*recorded)(void *self, const rb_progress *progress);
     /* Reads the error counters, and may note their gains. False ends the run. May be NULL. */
     bool (*count_errors)(void *self, bool keep);
-    /* The result has been folded. May be NULL. */
-    void (*folded)(void *self);
+
     uint64_t (*now_ms)(void *self);
 } rb_executor;
 
@@ -92,16 +91,9 @@ const rb_caps *rb_open_ports(rb_coordinator *coordinator, rb_result *result, rb_
 /* Has the workers register their buffers, and notes where those lie. */
 bool rb_register_buffers(rb_coordinator *coordinator, const rb_steps *steps, rb_error *error);
 
-/* Writes a growing result to its file. */
-typedef struct {
-    void *self;
-    bool (*update)(void *self, rb_error *error);
-    void (*folded)(void *self);
-} rb_save_hooks;
-
-/* Measures, with progress on stderr, and sets how the result ended. */
+/* Measures, with progress on stderr, and sets how the result ended. `saver` may be NULL. */
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
-                const rb_pass_options *options, rb_save_hooks save);
+                const rb_pass_options *options, rb_saver *saver);
 
 /* Dismisses the workers. If one is lost it aborts the job with `status`, and never returns. */
 void rb_end_job(rb_coordinator *coordinator, int status);

@@ -37,12 +37,12 @@ typedef struct {
     int fd;
     char *path;
     rb_saver *saver; /* NULL: the run is not saved */
-    bool failed;
+
 } rb_store;
 
 /* With --resume, `result` becomes the file's. */
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error);
-rb_save_hooks rb_store_hooks(rb_store *store);
+
 /* Writes the end. False on a failure that has not ended the run already. */
 bool rb_store_close(rb_store *store, rb_error *error);
 

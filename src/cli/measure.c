@@ -59,8 +59,7 @@ static int measure(job *own, const rb_options *options)
     rb_store store;
     bool started = rb_store_open(&store, options, &own->result, &error);
     if (started)
-        rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes,
-                   rb_store_hooks(&store));
+        rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
     bool saved = rb_store_close(&store, &closing);
     if (!started)
         return rb_refuse(&error);

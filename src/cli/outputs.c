@@ -123,10 +123,7 @@ static bool write_file(const char *path, rb_writer *writer, const rb_result *res
 
 int rb_refuse(const rb_error *error)
 {
-    fputs("rdmabench: ", stderr);
-    for (const unsigned char *at = (const unsigned char *)error->text; *at; at++)
-        fputc(*at < ' ' || *at == 0x7f ? '?' : *at, stderr);
-    fputc('\n', stderr);
+    rb_say(stderr, "rdmabench: %s", error->text);
     return RB_EXIT_USAGE;
 }
 

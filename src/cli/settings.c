@@ -117,12 +117,8 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
     }
     bool same = old->step_count == fresh->step_count;
     for (uint32_t i = 0; same && i < old->step_count; i++)
-        same = !strcmp(old->steps[i].test, fresh->steps[i].test) &&
-               old->steps[i].size == fresh->steps[i].size &&
-               old->steps[i].role == fresh->steps[i].role &&
-               old->steps[i].kind == fresh->steps[i].kind &&
-               old->steps[i].transport == fresh->steps[i].transport &&
-               old->steps[i].bidirectional == fresh->steps[i].bidirectional;
+        same = rb_same_series(&old->steps[i], &fresh->steps[i]) &&
+               old->steps[i].size == fresh->steps[i].size;
     if (!same || old->pattern != fresh->pattern)
         return rb_fail(error, "it has other tests or sizes than this run would have");
     for (size_t i = 0; i < RB_INPUTS; i++)

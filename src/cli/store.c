@@ -93,21 +93,6 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     return true;
 }
 
-static bool update(void *self, rb_error *error)
-{
-    rb_store *store = self;
-    if (store->saver && !store->failed)
-        store->failed = !rb_saver_update(store->saver, error);
-    return !store->failed;
-}
-
-static void folded(void *self)
-{
-    rb_store *store = self;
-    if (store->saver)
-        rb_saver_forget(store->saver);
-}
-
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error)
 {
     *store = (rb_store){.fd = -1};
@@ -120,17 +105,13 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
         return false;
     if (!options->resume)
         store->saver = rb_saver_new(store->fd, store->path, result, false);
-    return update(store, error);
-}
-
-rb_save_hooks rb_store_hooks(rb_store *store)
-{
-    return (rb_save_hooks){store, update, folded};
+    return rb_saver_update(store->saver, error);
 }
 
 bool rb_store_close(rb_store *store, rb_error *error)
 {
-    bool told = store->failed, good = update(store, error) || told;
+    bool told = store->saver && rb_saver_has_failed(store->saver);
+    bool good = !store->saver || told || rb_saver_update(store->saver, error);
     struct stat status;
     bool kept =
         store->saver && good && !told && !fstat(store->fd, &status) && S_ISREG(status.st_mode);
@@ -139,8 +120,7 @@ bool rb_store_close(rb_store *store, rb_error *error)
         good = rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
     if (kept && good && strcmp(store->path, "-") != 0)
         fprintf(stderr, "rdmabench: saved the result in %s\n", store->path);
-    if (store->saver)
-        rb_saver_free(store->saver);
+    rb_saver_free(store->saver);
     free(store->path);
     return good;
 }

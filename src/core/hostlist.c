@@ -12,7 +12,7 @@
 typedef struct {
     char name[RB_MAX_NAME_BYTES + 1]; /* the name that is being built */
     const char *next;                 /* what follows the expression just expanded */
-    rb_names *names;
+    rb_strings *names;
     rb_error *error;
 } expansion;
 
@@ -64,7 +64,7 @@ static bool expand(expansion *state, const char *text, size_t length)
     if (!*text || strchr(SEPARATORS, *text)) {
         if (state->names->count >= RB_MAX_NAMES)
             return too_many(state->error);
-        *RB_APPEND(state->names->names, state->names->count) = rb_strdup(state->name);
+        *RB_APPEND(state->names->items, state->names->count) = rb_strdup(state->name);
         state->next = text;
         return true;
     }
@@ -89,7 +89,7 @@ static bool expand(expansion *state, const char *text, size_t length)
     return true;
 }
 
-bool rb_hostlist_expand(const char *list, rb_names *names, rb_error *error)
+bool rb_hostlist_expand(const char *list, rb_strings *names, rb_error *error)
 {
     expansion state = {.next = list, .names = names, .error = error};
     for (;;) {
@@ -101,12 +101,12 @@ bool rb_hostlist_expand(const char *list, rb_names *names, rb_error *error)
     }
 }
 
-void rb_names_free(rb_names *names)
+void rb_strings_free(rb_strings *names)
 {
     for (size_t i = 0; i < names->count; i++)
-        free(names->names[i]);
-    free(names->names);
-    *names = (rb_names){0};
+        free(names->items[i]);
+    free(names->items);
+    *names = (rb_strings){0};
 }
 
 bool rb_same_host(const char *a, const char *b)

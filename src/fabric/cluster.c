@@ -49,7 +49,7 @@ static void take_gid(rb_worker *worker, const rb_port_info *port)
 uint32_t rb_cluster_add_worker(rb_cluster *cluster, uint32_t rank, uint32_t host, uint32_t port)
 {
     if (rank == cluster->rank_count)
-        RB_APPEND(cluster->ranks, cluster->rank_count)->host = host;
+        *RB_APPEND(cluster->ranks, cluster->rank_count) = (rb_rank){0};
     cluster->ranks[rank].worker_count++;
     if (cluster->ports[port].worker == RB_NONE) {
         cluster->ports[port].worker = cluster->worker_count;

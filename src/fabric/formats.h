@@ -29,7 +29,7 @@ typedef struct {
     rb_lines *lines;
     rb_topology *topology;
     rb_lookup switches;
-    rb_names hosts, children;    /* of all switches together, so that one limit bounds each */
+    rb_strings hosts, children;  /* of all switches together, so that one limit bounds each */
     struct rb_mention *mentions; /* where each of `children` was named */
 } rb_slurm_tree;
 

@@ -27,7 +27,7 @@ bool rb_slurm_add_hosts(rb_slurm_tree *tree, const char *list)
         return rb_lines_locate(tree->lines);
     rb_attachment cable = {.device = "", .switch_index = tree->topology->switch_count - 1};
     for (size_t i = first; i < tree->hosts.count; i++) {
-        cable.host = tree->hosts.names[i];
+        cable.host = tree->hosts.items[i];
         /* A no-break space in Latin-1 would otherwise become part of a name, which no host has. */
         if (tree->lines->not_utf8 && strchr(cable.host, '?'))
             return rb_lines_fail(tree->lines, "\"%.60s\" is not a host name", cable.host);
@@ -68,13 +68,13 @@ bool rb_slurm_finish(rb_slurm_tree *tree, bool ok)
     rb_lookup linked = {0};
     for (size_t i = 0; ok && i < tree->children.count; i++) {
         tree->lines->number = tree->mentions[i].line;
-        ok = link_child(tree, &linked, tree->mentions[i].parent, tree->children.names[i]);
+        ok = link_child(tree, &linked, tree->mentions[i].parent, tree->children.items[i]);
     }
     ok = ok && (tree->hosts.count || rb_lines_fail(tree->lines, "the topology lists no node"));
     rb_lookup_free(&linked);
     rb_lookup_free(&tree->switches);
-    rb_names_free(&tree->hosts);
-    rb_names_free(&tree->children);
+    rb_strings_free(&tree->hosts);
+    rb_strings_free(&tree->children);
     free(tree->mentions);
     return ok;
 }

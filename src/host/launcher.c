@@ -51,7 +51,7 @@ static char *open_mpi_list(const char *nodes)
     return rb_text_take(&list);
 }
 
-rb_names rb_allocation_hosts(void)
+rb_strings rb_allocation_hosts(void)
 {
     rb_error ignored; /* a list that cannot be read says nothing about the fabric */
     const char *value;
@@ -62,11 +62,9 @@ rb_names rb_allocation_hosts(void)
         list = rb_read_text_file(value, (size_t)64 << 20, &ignored);
     else if ((value = getenv("OMPI_MCA_orte_node_regex")))
         list = open_mpi_list(value);
-    rb_names names = {0};
-    if (list && *list && !rb_hostlist_expand(list, &names, &ignored)) {
-        rb_names_free(&names);
-        names = (rb_names){0};
-    }
+    rb_strings names = {0};
+    if (list && *list && !rb_hostlist_expand(list, &names, &ignored))
+        rb_strings_free(&names);
     free(list);
     return names;
 }

@@ -54,9 +54,9 @@ rb_causes rb_causes_before_cells(const rb_context *context);
 
 /* finding.c */
 /* Adds nothing if the list has that sentence already. */
-void rb_add_sentence(rb_sentences *list, const char *format, ...) RB_PRINTF(2, 3);
+void rb_add_sentence(rb_strings *list, const char *format, ...) RB_PRINTF(2, 3);
 /* Adds "LEAD a, b and 5 more.", unless there is no port. */
-void rb_add_port_list(rb_sentences *list, const rb_cluster *cluster, const char *lead,
+void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *lead,
                       const uint32_t *ports, size_t count);
 rb_evidence rb_evidence_of(const rb_check *check);
 /* Blames the ports at that place. The finding is valid until the next one is added. */

@@ -132,7 +132,7 @@ void rb_report_coverage(const rb_judging *work)
 }
 
 /* Where a note's own sentence goes; NULL if a check deals with it. */
-static rb_sentences *place_of(const rb_result *result, const rb_note *note, rb_judgement *judgement)
+static rb_strings *place_of(const rb_result *result, const rb_note *note, rb_judgement *judgement)
 {
     switch (note->kind) {
     case RB_NOTE_RAILS_APART:
@@ -153,7 +153,7 @@ void rb_report_notes(const rb_judging *work)
 {
     const rb_result *result = work->context->result;
     RB_EACH (const rb_note, note, result->notes, result->note_count) {
-        rb_sentences *list = place_of(result, note, work->judgement);
+        rb_strings *list = place_of(result, note, work->judgement);
         if (list && note->endpoint == RB_NONE) {
             rb_add_sentence(list, "%s", note->text);
         } else if (list) {
@@ -167,7 +167,7 @@ void rb_report_notes(const rb_judging *work)
     }
 }
 
-static void report_unrated_ports(const rb_cluster *cluster, rb_sentences *list)
+static void report_unrated_ports(const rb_cluster *cluster, rb_strings *list)
 {
     uint32_t *ports = NULL, count = 0;
     for (uint32_t i = 0; i < cluster->driven_count; i++) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void rb_add_sentence(rb_sentences *list, const char *format, ...)
+void rb_add_sentence(rb_strings *list, const char *format, ...)
 {
     char *sentence;
     va_list arguments;
@@ -22,7 +22,7 @@ void rb_add_sentence(rb_sentences *list, const char *format, ...)
     *RB_APPEND(list->items, list->count) = sentence;
 }
 
-void rb_add_port_list(rb_sentences *list, const rb_cluster *cluster, const char *lead,
+void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *lead,
                       const uint32_t *ports, size_t count)
 {
     rb_text names = {0};
@@ -99,11 +99,6 @@ rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port)
     return NULL;
 }
 
-static void free_strings(char **strings, size_t count)
-{
-    rb_names_free(&(rb_names){strings, count});
-}
-
 void rb_judgement_free(rb_judgement *judgement)
 {
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
@@ -113,12 +108,12 @@ void rb_judgement_free(rb_judgement *judgement)
         }
         free(finding->evidence);
         free(finding->ports);
-        free_strings(finding->switches, finding->switch_count);
+        rb_strings_free(&(rb_strings){finding->switches, finding->switch_count});
     }
-    free_strings(judgement->gaps.items, judgement->gaps.count);
-    free_strings(judgement->limits.items, judgement->limits.count);
-    free_strings(judgement->remarks.items, judgement->remarks.count);
-    free_strings(judgement->group_names, judgement->group_count);
+    rb_strings_free(&judgement->gaps);
+    rb_strings_free(&judgement->limits);
+    rb_strings_free(&judgement->remarks);
+    rb_strings_free(&(rb_strings){judgement->group_names, judgement->group_count});
     free(judgement->findings);
     free(judgement->summary);
     free(judgement->group);

@@ -22,37 +22,6 @@ bool rb_step_streams(const rb_result *result, const rb_step *step)
     return false;
 }
 
-/* Sorts the cells by sender, so that one row of slots finds each pair's edge. */
-static void gather_edges(rb_matrix *matrix)
-{
-    const rb_step *step = matrix->step;
-    uint32_t ends = matrix->context->cluster->worker_count, cells = (uint32_t)step->cell_count;
-    uint32_t *next = rb_alloc(ends + 1, sizeof *next), *order = rb_alloc(cells, sizeof *order);
-    uint32_t *slot = rb_alloc(ends, sizeof *slot); /* by receiver: its latest edge, from 1 */
-    for (uint32_t i = 0; i < cells; i++)
-        next[rb_flow(step, step->cells[i].src, step->cells[i].dst).src + 1]++;
-    for (uint32_t i = 0; i < ends; i++)
-        next[i + 1] += next[i];
-    for (uint32_t i = 0; i < cells; i++) {
-        rb_pair flow = rb_flow(step, step->cells[i].src, step->cells[i].dst);
-        order[next[flow.src]++] = i;
-        matrix->edge_of[i] = flow.dst;
-    }
-    for (uint32_t i = 0, from = 0; i < cells; i++) {
-        while (i >= next[from])
-            from++;
-        uint32_t to = matrix->edge_of[order[i]];
-        if (!slot[to] || matrix->edges[slot[to] - 1].from != from) {
-            matrix->edges[matrix->edge_count++] = (rb_edge){.from = from, .to = to};
-            slot[to] = matrix->edge_count;
-        }
-        matrix->edge_of[order[i]] = slot[to] - 1;
-    }
-    free(next);
-    free(order);
-    free(slot);
-}
-
 rb_matrix rb_matrix_open(const rb_context *context, uint32_t step_index)
 {
     const rb_step *step = &context->result->steps[step_index];
@@ -62,10 +31,13 @@ rb_matrix rb_matrix_open(const rb_context *context, uint32_t step_index)
         .step_index = step_index,
         .limits = rb_limits_for(&context->limits, step->test, step->size),
         .streams = rb_step_streams(context->result, step),
-        .edges = rb_alloc(step->cell_count, sizeof *matrix.edges),
-        .edge_of = rb_alloc(step->cell_count, sizeof *matrix.edge_of),
     };
-    gather_edges(&matrix);
+    matrix.edge_of = rb_number_pairs(context->result, step, RB_BY_FLOW, &matrix.edge_count);
+    matrix.edges = rb_alloc(matrix.edge_count, sizeof *matrix.edges);
+    for (size_t i = 0; i < step->cell_count; i++) {
+        rb_pair flow = rb_flow(step, step->cells[i].src, step->cells[i].dst);
+        matrix.edges[matrix.edge_of[i]] = (rb_edge){.from = flow.src, .to = flow.dst};
+    }
     matrix.end = matrix.edges + matrix.edge_count;
     return matrix;
 }

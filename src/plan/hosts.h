@@ -33,7 +33,7 @@ typedef struct {
 /* ports.c: groups ranks into hosts, numbers the rails, and decides which ports are wanted. */
 rb_seen rb_choose_ports(const rb_inventory *ranks, uint32_t rank_count);
 /* Notes missing adapters, and ports and hosts that are left out, once there are workers. */
-void rb_note_left_out(const rb_seen *seen, const rb_names *allocation, rb_result *result);
+void rb_note_left_out(const rb_seen *seen, const rb_strings *allocation, rb_result *result);
 void rb_seen_free(rb_seen *seen);
 
 bool rb_same_port(const rb_port_info *a, const rb_port_info *b);

@@ -253,17 +253,17 @@ static bool has_rank(const rb_seen *seen, const char *name)
     return false;
 }
 
-static void note_idle_hosts(const rb_seen *seen, const rb_names *allocation, rb_result *result)
+static void note_idle_hosts(const rb_seen *seen, const rb_strings *allocation, rb_result *result)
 {
     rb_listing idle = {0};
     uint32_t matched = 0;
     for (size_t i = 0; i < allocation->count; i++) {
-        if (i && !strcmp(allocation->names[i], allocation->names[i - 1]))
+        if (i && !strcmp(allocation->items[i], allocation->items[i - 1]))
             continue; /* a list of slots */
-        if (has_rank(seen, allocation->names[i]))
+        if (has_rank(seen, allocation->items[i]))
             matched++;
         else
-            rb_listing_add(&idle, allocation->names[i]);
+            rb_listing_add(&idle, allocation->items[i]);
     }
     /* A scheduler may know the hosts by other names than they know themselves. */
     if (matched + idle.count <= seen->host_count)
@@ -272,7 +272,7 @@ static void note_idle_hosts(const rb_seen *seen, const rb_names *allocation, rb_
     free(idle.names.data);
 }
 
-void rb_note_left_out(const rb_seen *seen, const rb_names *allocation, rb_result *result)
+void rb_note_left_out(const rb_seen *seen, const rb_strings *allocation, rb_result *result)
 {
     rb_listing unused = {0}, foreign = {0};
     RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {

@@ -203,7 +203,7 @@ static uint32_t add_port(rb_cluster *cluster, uint32_t host, const rb_seen_port 
 }
 
 rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
-                            const rb_names *allocation, rb_result *result)
+                            const rb_strings *allocation, rb_result *result)
 {
     rb_cluster *cluster = &result->cluster;
     placing work = {.seen = rb_choose_ports(ranks, rank_count)};

@@ -124,6 +124,7 @@ static void drop_empty_rounds(rb_result *result)
             result->steps[round.step].cells[next_cell[round.step]++].round = kept;
         result->rounds[kept++] = round;
     }
+    result->forgotten_rounds += result->round_count - kept;
     result->round_count = kept;
     free(next_cell);
 }

@@ -133,6 +133,43 @@ uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cel
     return cell->setup == RB_NO_SETUP ? step->size : result->setups[cell->setup].size;
 }
 
+RB_INLINE rb_pair pair_of(const rb_step *step, const rb_cell *cell, rb_pair_order order)
+{
+    if (order == RB_BY_FLOW)
+        return rb_flow(step, cell->src, cell->dst);
+    bool swap = order == RB_EITHER_WAY && cell->src > cell->dst;
+    return swap ? (rb_pair){cell->dst, cell->src} : (rb_pair){cell->src, cell->dst};
+}
+
+/* Sorts the cells by their first worker, so that one row of slots finds each pair's number. */
+uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_order order,
+                          uint32_t *count)
+{
+    uint32_t workers = result->cluster.worker_count, cells = (uint32_t)step->cell_count;
+    uint32_t *numbers = rb_alloc(cells, sizeof *numbers); /* at first, each cell's second worker */
+    RB_AUTO uint32_t *row_end = rb_alloc(workers + 1, sizeof *row_end);
+    RB_AUTO uint32_t *sorted = rb_alloc(cells, sizeof *sorted);
+    RB_AUTO uint32_t *slot = rb_alloc(workers, sizeof *slot); /* its latest pair, from 1 */
+    for (uint32_t i = 0; i < cells; i++)
+        row_end[pair_of(step, &step->cells[i], order).src + 1]++;
+    for (uint32_t row = 0; row < workers; row++)
+        row_end[row + 1] += row_end[row];
+    for (uint32_t i = 0; i < cells; i++) {
+        rb_pair pair = pair_of(step, &step->cells[i], order);
+        sorted[row_end[pair.src]++] = i;
+        numbers[i] = pair.dst;
+    }
+    *count = 0;
+    for (uint32_t row = 0, i = 0; row < workers; row++) {
+        for (uint32_t earlier = *count; i < row_end[row]; i++) {
+            uint32_t *latest = &slot[numbers[sorted[i]]];
+            *latest = *latest > earlier ? *latest : ++*count;
+            numbers[sorted[i]] = *latest - 1;
+        }
+    }
+    return numbers;
+}
+
 bool rb_same_series(const rb_step *a, const rb_step *b)
 {
     return !strcmp(a->test, b->test) && a->kind == b->kind && a->role == b->role &&

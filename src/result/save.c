@@ -16,7 +16,7 @@ struct rb_saver {
 
     /* What is in the file: */
     bool header;
-    uint32_t rounds;
+    uint64_t rounds; /* counting those that the result has since forgotten */
     size_t notes;
     rb_ending ending;
     uint64_t ended_ms;
@@ -43,7 +43,7 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
     if (!resumed)
         return saver;
     saver->open_line = !ends_with_line_end(fd);
-    saver->rounds = result->round_count;
+    saver->rounds = result->forgotten_rounds + result->round_count;
     saver->notes = result->note_count;
     saver->ending = result->ending;
     saver->ended_ms = result->ended_ms;
@@ -52,9 +52,9 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
     return saver;
 }
 
-void rb_saver_forget(rb_saver *saver)
+bool rb_saver_has_failed(const rb_saver *saver)
 {
-    saver->rounds = saver->result->round_count;
+    return saver->failure;
 }
 
 void rb_saver_free(rb_saver *saver)
@@ -254,10 +254,11 @@ static void save_additions(rb_saver *saver)
     const rb_result *result = saver->result;
     if (!saver->header)
         save_header(saver);
-    if (saver->rounds < result->round_count || saver->notes < result->note_count)
+    uint64_t rounds = result->forgotten_rounds + result->round_count;
+    if (saver->rounds < rounds || saver->notes < result->note_count)
         saver->ending = RB_CUT_SHORT;
-    while (saver->rounds < result->round_count)
-        save_round(saver, &result->rounds[saver->rounds++]);
+    while (saver->rounds < rounds)
+        save_round(saver, &result->rounds[saver->rounds++ - result->forgotten_rounds]);
     while (saver->notes < result->note_count)
         save_plain(saver, "note", rb_note_fields, &result->notes[saver->notes++]);
     if (result->ending != RB_CUT_SHORT &&

@@ -83,8 +83,8 @@ static bool record(rb_dispatch *dispatch, const rb_job *jobs, size_t count, uint
                       .plan_round = dispatch->plan_round,
                       .concurrent_pairs = concurrent,
                       .time_ms = executor->now_ms(executor->self)};
-    if (count && rb_result_fold(dispatch->result, round.pass) && executor->folded)
-        executor->folded(executor->self);
+    if (count)
+        rb_result_fold(dispatch->result, round.pass);
     for (size_t i = 0; i < count; i++) {
         round.step = jobs[i].step;
         if (!i || jobs[i - 1].step != round.step)

@@ -8,7 +8,7 @@
 typedef struct {
     rb_coordinator *coordinator;
     const rb_steps *steps;
-    rb_save_hooks save;
+    rb_saver *saver;
     rb_progress_line line;
     rb_outcome *outcomes;
     uint32_t *job_of; /* by worker: the job that it leads, or RB_NONE */
@@ -144,7 +144,7 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
 
 static bool update_file(running *run)
 {
-    return run->save.update(run->save.self, &run->coordinator->stop);
+    return !run->saver || rb_saver_update(run->saver, &run->coordinator->stop);
 }
 
 static bool recorded(void *self, const rb_progress *progress)
@@ -196,12 +196,6 @@ static bool count_errors(void *self, bool keep)
     return counted && update_file(run);
 }
 
-static void folded(void *self)
-{
-    running *run = self;
-    run->save.folded(run->save.self);
-}
-
 /* A date that cannot jump: setting the host's clock must not shorten a soak. */
 static uint64_t now_ms(void *self)
 {
@@ -210,16 +204,16 @@ static uint64_t now_ms(void *self)
 }
 
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
-                const rb_pass_options *options, rb_save_hooks save)
+                const rb_pass_options *options, rb_saver *saver)
 {
     rb_result *result = coordinator->result;
     running run = {.coordinator = coordinator,
                    .steps = steps,
-                   .save = save,
+                   .saver = saver,
                    .line = {result, steps->steps, .soak_s = options->soak_s},
                    .job_of = rb_alloc(coordinator->worker_count, sizeof *run.job_of),
                    .date_at_zero_ms = rb_date_ms() - rb_monotonic_ns() / 1000000};
-    rb_executor executor = {&run, run_batch, recorded, count_errors, folded, now_ms};
+    rb_executor executor = {&run, run_batch, recorded, count_errors, now_ms};
 
     coordinator->running = true;
     bool finished = rb_run_passes(result, plan, options, &executor);

@@ -145,15 +145,15 @@ static void host_lists_expand(void **state)
         {"", ""},
     };
     for (size_t i = 0; i < RB_COUNT(cases); i++) {
-        rb_names names = {0};
+        rb_strings names = {0};
         rb_text joined = {0};
         rb_error error;
         assert_true(rb_hostlist_expand(cases[i][0], &names, &error));
         for (size_t name = 0; name < names.count; name++)
-            rb_text_add(&joined, "%s ", names.names[name]);
+            rb_text_add(&joined, "%s ", names.items[name]);
         assert_string_equal(joined.data ? joined.data : "", cases[i][1]);
         free(joined.data);
-        rb_names_free(&names);
+        rb_strings_free(&names);
     }
 }
 
@@ -177,11 +177,11 @@ static void bad_host_lists_are_refused(void **state)
         {long_name, "longer than 255"},
     };
     for (size_t i = 0; i < RB_COUNT(cases); i++) {
-        rb_names names = {0};
+        rb_strings names = {0};
         rb_error error;
         assert_false(rb_hostlist_expand(cases[i].text, &names, &error));
         assert_contains(error.text, cases[i].message);
-        rb_names_free(&names);
+        rb_strings_free(&names);
     }
 }
 

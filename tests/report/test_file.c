@@ -242,8 +242,7 @@ static void a_long_soak_reads_back_as_the_run_remembers_it(void **state)
     run.ending = RB_CUT_SHORT;
     rb_saver *saver = rb_saver_new(fileno(file), "run.jsonl", &run, false);
     for (uint32_t pass = 0; pass < 23; pass++) {
-        if (rb_result_fold(&run, pass))
-            rb_saver_forget(saver);
+        rb_result_fold(&run, pass);
         fixture_sweep(&run, 0, pass, pass == 2 ? 9 : 2);
         assert_true(rb_saver_update(saver, &error));
     }

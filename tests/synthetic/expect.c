@@ -10,7 +10,7 @@ rb_result measured(const fabric *model)
 }
 
 static rb_judgement last;
-static rb_sentences messages; /* of its findings, made at once since they quote the result */
+static rb_strings messages; /* of its findings, made at once since they quote the result */
 
 const rb_judgement *judged(const rb_result *result)
 {
@@ -102,7 +102,7 @@ void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32
         fail_msg("unexpected severity or culprit: %s", message_of(finding));
 }
 
-void assert_any_contains(rb_sentences sentences, const char *part)
+void assert_any_contains(rb_strings sentences, const char *part)
 {
     for (size_t i = 0; i < sentences.count; i++)
         if (strstr(sentences.items[i], part))

@@ -21,7 +21,7 @@ void assert_exact(const fabric *model, const rb_judgement *judgement);
 /* The only finding of that kind. */
 const rb_finding *finding_of(const rb_judgement *judgement, const char *kind);
 void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t port);
-void assert_any_contains(rb_sentences sentences, const char *part);
+void assert_any_contains(rb_strings sentences, const char *part);
 
 fabric with_fault(fabric model, fault what);
 

@@ -16,7 +16,7 @@ typedef struct {
     rb_pass_options passes;
     uint32_t met[2][MOST_RANKS][MOST_RANKS]; /* by step */
     uint32_t widest[2];
-    uint64_t batches, stop_after, folds;
+    uint64_t batches, stop_after, folds, forgotten;
 } ledger;
 
 static void check_batch(const ledger *book, const rb_batch *batch)
@@ -43,6 +43,8 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
     ledger *book = self;
     if (++book->batches == book->stop_after)
         return false;
+    book->folds += book->result.forgotten_rounds != book->forgotten;
+    book->forgotten = book->result.forgotten_rounds;
     check_batch(book, batch);
     for (uint32_t i = 0; i < batch->count; i++) {
         rb_job job = batch->jobs[i];
@@ -53,11 +55,6 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
     return true;
 }
 
-static void count_fold(void *self)
-{
-    ((ledger *)self)->folds++;
-}
-
 static uint64_t a_second_a_batch(void *self)
 {
     return 1000 * ((ledger *)self)->batches;
@@ -65,7 +62,7 @@ static uint64_t a_second_a_batch(void *self)
 
 static bool play(ledger *book)
 {
-    rb_executor executor = {book, run_batch, .folded = count_fold, .now_ms = a_second_a_batch};
+    rb_executor executor = {book, run_batch, .now_ms = a_second_a_batch};
     return rb_run_passes(&book->result, &book->plan, &book->passes, &executor);
 }
 

@@ -78,7 +78,7 @@ static void launch(job *run, uint32_t hosts, uint32_t ranks_a_host)
 
 static void place(job *run)
 {
-    run->bindings = rb_plan_workers(run->inventories, run->ranks, run->every_port, &(rb_names){0},
+    run->bindings = rb_plan_workers(run->inventories, run->ranks, run->every_port, &(rb_strings){0},
                                     &run->result);
 }
 

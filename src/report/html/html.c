@@ -47,7 +47,7 @@ static void put_table(const rb_document *document, const rb_table *table)
     fputs("</tbody></table></div>\n", document->out);
 }
 
-static void put_list(const rb_document *document, const char *heading, rb_sentences list)
+static void put_list(const rb_document *document, const char *heading, rb_strings list)
 {
     if (!list.count)
         return;

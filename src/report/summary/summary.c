@@ -72,25 +72,6 @@ static bool supersedes(const rb_summary *summary, const rb_cell *later, const rb
     return !held_alone && rb_worse_cell(summary->step, held, later, rb_cell_value);
 }
 
-static rb_pair pair_of(const rb_step *step, const rb_cell *cell)
-{
-    bool swap = step->kind != RB_BANDWIDTH && cell->src > cell->dst;
-    return swap ? (rb_pair){cell->dst, cell->src} : (rb_pair){cell->src, cell->dst};
-}
-
-/* Sorts the cells' indices by source, then by time. `ends` gets where each source's cells end. */
-static uint32_t *sort_by_source(const rb_step *step, uint32_t workers, size_t *ends)
-{
-    uint32_t *order = rb_alloc(step->cell_count, sizeof *order);
-    for (size_t i = 0; i < step->cell_count; i++)
-        ends[pair_of(step, &step->cells[i]).src + 1]++;
-    for (uint32_t worker = 0; worker < workers; worker++)
-        ends[worker + 1] += ends[worker];
-    for (size_t i = 0; i < step->cell_count; i++)
-        order[ends[pair_of(step, &step->cells[i]).src]++] = (uint32_t)i;
-    return order;
-}
-
 typedef struct {
     const rb_cell *current; /* of the pass being read */
     const rb_cell *worst;   /* of the passes before */
@@ -103,44 +84,26 @@ static void close_pass(const rb_step *step, choice *pair)
     pair->current = NULL;
 }
 
-/* Chooses among one source's cells. It writes to `shown` in place, but never ahead of its reading.
- */
-static void choose_in_row(rb_summary *summary, size_t first, size_t end, choice *by_partner,
-                          uint32_t *partners)
+static void choose_cells(rb_summary *summary)
 {
     const rb_step *step = summary->step;
     const rb_round *rounds = summary->result->rounds;
-    size_t count = 0;
-    for (size_t i = first; i < end; i++) {
-        const rb_cell *cell = rb_shown_cell(summary, i);
-        choice *pair = &by_partner[pair_of(step, cell).dst];
-        if (!pair->current)
-            partners[count++] = pair_of(step, cell).dst;
-        else if (rounds[pair->current->round].pass != rounds[cell->round].pass)
+    uint32_t count;
+    summary->shown = rb_number_pairs(
+        summary->result, step, step->kind == RB_BANDWIDTH ? RB_BY_POSTER : RB_EITHER_WAY, &count);
+    RB_AUTO choice *pairs = rb_alloc(count, sizeof *pairs);
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        choice *pair = &pairs[summary->shown[cell - step->cells]];
+        if (pair->current && rounds[pair->current->round].pass != rounds[cell->round].pass)
             close_pass(step, pair);
         if (!pair->current || supersedes(summary, cell, pair->current))
             pair->current = cell;
     }
-    for (size_t i = 0; i < count; i++) {
-        choice *pair = &by_partner[partners[i]];
+    /* The pairs' numbers have served, and make room for their cells. */
+    RB_EACH (choice, pair, pairs, count) {
         close_pass(step, pair);
         summary->shown[summary->shown_count++] = (uint32_t)(pair->worst - step->cells);
-        pair->worst = NULL;
     }
-}
-
-static void choose_cells(rb_summary *summary)
-{
-    uint32_t workers = summary->result->cluster.worker_count;
-    size_t *ends = rb_alloc(workers + 1, sizeof *ends);
-    choice *by_partner = rb_alloc(workers, sizeof *by_partner);
-    uint32_t *partners = rb_alloc(workers, sizeof *partners);
-    summary->shown = sort_by_source(summary->step, workers, ends);
-    for (uint32_t worker = 0; worker < workers; worker++)
-        choose_in_row(summary, worker ? ends[worker - 1] : 0, ends[worker], by_partner, partners);
-    free(partners);
-    free(by_partner);
-    free(ends);
 }
 
 static void rank_among_worst(rb_summary *summary, const rb_cell *cell)

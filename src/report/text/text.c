@@ -92,7 +92,7 @@ static rb_document text_document(FILE *out, const rb_result *result, const rb_ju
 }
 
 /* These stay on one line each, however long, for grep. */
-static void put_list(const rb_document *document, const char *heading, rb_sentences list)
+static void put_list(const rb_document *document, const char *heading, rb_strings list)
 {
     if (list.count)
         put_heading(document, heading);
