@@ -37,12 +37,12 @@ static bool add_range(rb_sizes *sizes, char *item, rb_error *error)
 
 static bool parse_sizes(const char *text, rb_sizes *sizes, rb_error *error)
 {
-    char *list = rb_strdup(text), *rest = list;
+    RB_AUTO char *list = rb_strdup(text);
+    char *rest = list;
     bool good = true;
     sizes->count = 0;
     for (char *item; good && (item = strsep(&rest, ","));)
         good = add_range(sizes, item, error);
-    free(list);
     return good;
 }
 
@@ -183,11 +183,11 @@ static bool take_operand(rb_options *options, const char *word, rb_error *error)
         options->command = (rb_command)command;
         return true;
     }
-    char *list = rb_strdup(word), *rest = list;
+    RB_AUTO char *list = rb_strdup(word);
+    char *rest = list;
     bool good = true;
     for (char *name; good && (name = strsep(&rest, ","));)
         good = add_test(&options->tests, name, error);
-    free(list);
     return good;
 }
 

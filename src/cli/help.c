@@ -28,12 +28,11 @@ static void print_option(FILE *out, const rb_option *option)
     int column = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
     column += fprintf(out, "--%s%s%s", option->name, option->argument ? " " : "",
                       option->argument ? option->argument : "");
-    rb_text text = {0};
+    RB_AUTO rb_text text = {0};
     rb_text_add(&text, "%s", option->help);
     for (size_t i = 0; option->choices && option->choices[i]; i++)
         rb_text_add(&text, "%s %s", i ? "," : ":", option->choices[i]);
     print_wrapped(out, column, text.data);
-    free(text.data);
 }
 
 void rb_print_help(FILE *out)

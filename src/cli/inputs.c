@@ -29,7 +29,7 @@ static bool load_limits(const rb_options *options, rb_result *result, rb_error *
     const char *path = options->inputs[RB_LIMITS_INPUT];
     if (!path && !options->min_bw && !options->max_lat && !options->max_p99)
         return true;
-    char *file = path ? rb_read_text_file(path, RB_LIMITS_MAX_BYTES, error) : NULL;
+    RB_AUTO char *file = path ? rb_read_text_file(path, RB_LIMITS_MAX_BYTES, error) : NULL;
     if (path && !file)
         return false;
     const rb_input *saved = &result->inputs[RB_LIMITS_INPUT];
@@ -39,25 +39,22 @@ static bool load_limits(const rb_options *options, rb_result *result, rb_error *
                 override(&limits, "min-bw", options->min_bw, error) &&
                 override(&limits, "max-lat", options->max_lat, error) &&
                 override(&limits, "max-p99", options->max_p99, error);
-    char *merged = good ? rb_limits_text(&limits) : NULL;
+    RB_AUTO char *merged = good ? rb_limits_text(&limits) : NULL;
     if (merged)
         rb_result_set_input(result, RB_LIMITS_INPUT, origin ? origin : "the command line", merged);
-    free(merged);
     rb_limits_free(&limits);
-    free(file);
     return good;
 }
 
 static bool load_topology(const char *path, rb_result *result, rb_error *error)
 {
-    char *text = rb_read_text_file(path, RB_TOPOLOGY_MAX_BYTES, error);
+    RB_AUTO char *text = rb_read_text_file(path, RB_TOPOLOGY_MAX_BYTES, error);
     rb_topology topology;
     bool good = text && rb_topology_parse(text, path, &topology, error);
     if (good) {
         rb_topology_free(&topology);
         rb_result_set_input(result, RB_TOPOLOGY_INPUT, path, text);
     }
-    free(text);
     return good;
 }
 
@@ -66,9 +63,8 @@ static bool load_baseline(const char *path, rb_result *result, rb_error *error)
     rb_result old = {0};
     if (!rb_load_result(path, &old, NULL, error))
         return false;
-    char *text = rb_baseline_text(&old);
+    RB_AUTO char *text = rb_baseline_text(&old);
     rb_result_set_input(result, RB_BASELINE_INPUT, path, text);
-    free(text);
     rb_result_free(&old);
     return true;
 }
@@ -84,10 +80,9 @@ bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *erro
 
 bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error)
 {
-    char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
+    RB_AUTO char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
     bool good = text && rb_pairs_parse(text, path, &result->cluster, &plan->listed,
                                        &plan->listed_count, error);
-    free(text);
     /* So that a run is resumed only with the same pairs. */
     uint64_t sum = 0;
     for (uint32_t i = 0; good && i < plan->listed_count; i++)

@@ -83,10 +83,10 @@ static bool prepare(job *own, const rb_options *options, rb_error *error)
 
 int rb_measure_command(const rb_options *options, char **argv, const char *problem)
 {
-    char *shared = problem ? rb_strdup("") : rb_shared_settings(options);
+    RB_AUTO char *shared = problem ? rb_strdup("") : rb_shared_settings(options);
     job own = {rb_join_job(&rb_mpi_backend, &options->workers, options->timeouts, shared, problem),
                .plan = options->plan};
-    free(shared);
+
     if (!own.coordinator)
         return EXIT_SUCCESS;
     if (!problem)

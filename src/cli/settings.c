@@ -43,17 +43,15 @@ void rb_record_settings(const rb_options *options, char **argv, rb_result *resul
 char *rb_shared_settings(const rb_options *options)
 {
     rb_text text = {0};
-    char *tests = test_names(options);
+    RB_AUTO char *tests = test_names(options);
     if (*tests || options->command != RB_MEASURE_COMMAND)
         rb_text_add(&text, "%s%s\n", rb_command_names[options->command], tests);
-    free(tests);
     for (const rb_option *option = rb_option_table; option->name; option++) {
         if (!options->given[option - rb_option_table] || option->group == RB_PORT_GROUP ||
             option->group >= RB_HABIT_GROUP)
             continue;
-        char *value = option->type == RB_FLAG ? NULL : rb_option_value(options, option);
+        RB_AUTO char *value = option->type == RB_FLAG ? NULL : rb_option_value(options, option);
         rb_text_add(&text, "--%s%s%s\n", option->name, value ? " " : "", value ? value : "");
-        free(value);
     }
     return rb_text_take(&text);
 }

@@ -89,7 +89,7 @@ void rb_put_label(FILE *out, const char *text)
 
 void rb_say(FILE *out, const char *format, ...)
 {
-    char *line;
+    RB_AUTO char *line = NULL;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&line, format, arguments);
@@ -99,7 +99,6 @@ void rb_say(FILE *out, const char *format, ...)
         line[--length] = '\0';
     rb_put_plain(out, line);
     fputc('\n', out);
-    free(line);
 }
 
 size_t rb_text_width(const char *text)

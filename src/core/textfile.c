@@ -60,7 +60,8 @@ char *rb_read_text_file(const char *path, size_t limit, rb_error *error)
         return NULL;
     }
     /* A pipe has no size to ask for, and pages that stay untouched cost nothing. */
-    char *bytes = rb_alloc(limit + 1, 1), *text = NULL;
+    RB_AUTO char *bytes = rb_alloc(limit + 1, 1);
+    char *text = NULL;
     size_t size = fread(bytes, 1, limit + 1, file);
     if (ferror(file))
         rb_fail(error, "cannot read %s: %s", path, strerror(errno));
@@ -68,7 +69,6 @@ char *rb_read_text_file(const char *path, size_t limit, rb_error *error)
         rb_fail(error, "%s is larger than the limit of %s", path, rb_size_text(limit).text);
     else
         text = rb_decode_text(bytes, size, path, error);
-    free(bytes);
     fclose(file);
     return text;
 }

@@ -106,7 +106,8 @@ rb_label rb_worker_label(const rb_cluster *cluster, uint32_t worker)
 void rb_list_ports(rb_text *text, const rb_cluster *cluster, const uint32_t *ports, size_t count,
                    bool hosts)
 {
-    bool *listed = rb_alloc(RB_MAX(cluster->port_count, cluster->host_count), sizeof *listed);
+    RB_AUTO bool *listed =
+        rb_alloc(RB_MAX(cluster->port_count, cluster->host_count), sizeof *listed);
     rb_listing list = {0};
     RB_EACH (const uint32_t, port, ports, count) {
         uint32_t host = cluster->ports[*port].host;
@@ -116,7 +117,6 @@ void rb_list_ports(rb_text *text, const rb_cluster *cluster, const uint32_t *por
         listed[hosts ? host : *port] = true;
     }
     rb_listing_end(&list, text);
-    free(listed);
 }
 
 rb_label rb_launch_advice(const rb_cluster *cluster)

@@ -114,12 +114,11 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
     bool ok = true;
     for (char *start; ok && (start = rb_lines_next(lines));) {
         size_t first = lines->number;
-        char *line = whole_line(lines, start);
+        RB_AUTO char *line = whole_line(lines, start);
         size_t last = lines->number;
         lines->number = first; /* errors name the first of the joined lines */
         ok = read_line(&tree, line);
         lines->number = last;
-        free(line);
     }
     return rb_slurm_finish(&tree, ok);
 }

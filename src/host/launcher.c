@@ -55,7 +55,7 @@ rb_strings rb_allocation_hosts(void)
 {
     rb_error ignored; /* a list that cannot be read says nothing about the fabric */
     const char *value;
-    char *list = NULL;
+    RB_AUTO char *list = NULL;
     if ((value = getenv("SLURM_JOB_NODELIST")))
         list = rb_strdup(value);
     else if ((value = getenv("PBS_NODEFILE")))
@@ -65,6 +65,5 @@ rb_strings rb_allocation_hosts(void)
     rb_strings names = {0};
     if (list && *list && !rb_hostlist_expand(list, &names, &ignored))
         rb_strings_free(&names);
-    free(list);
     return names;
 }

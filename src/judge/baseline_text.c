@@ -97,7 +97,8 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
     *baseline = (rb_baseline){rb_alloc(result->step_count, sizeof *baseline->steps),
                               .step_count = result->step_count};
     rb_port_names names = rb_port_names_open(&result->cluster);
-    char *copy = rb_strdup(input->text + length), *rest = copy;
+    RB_AUTO char *copy = rb_strdup(input->text + length);
+    char *rest = copy;
     rb_step_levels *step = NULL;
     bool good = true;
     for (size_t number = 2; good && rest; number++) {
@@ -114,7 +115,6 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
                 rb_fail(error, "%s:%zu: expected three figures and a port", input->origin, number);
         }
     }
-    free(copy);
     rb_port_names_close(&names);
     return good;
 }

@@ -10,7 +10,7 @@ static uint32_t *match_ports(rb_comparison *runs)
     const rb_cluster *before = &runs->before.result->cluster, *after = &runs->after.result->cluster;
     rb_port_names names = rb_port_names_open(before);
     uint32_t *old_port = rb_alloc(after->port_count, sizeof *old_port);
-    bool *driven_again = rb_alloc(before->port_count, sizeof *driven_again);
+    RB_AUTO bool *driven_again = rb_alloc(before->port_count, sizeof *driven_again);
     for (uint32_t i = 0; i < after->port_count; i++) {
         const rb_port *port = &after->ports[i];
         uint32_t found = rb_port_names_find(&names, after->hosts[port->host].name,
@@ -24,7 +24,6 @@ static uint32_t *match_ports(rb_comparison *runs)
     for (uint32_t i = 0; i < before->driven_count; i++)
         if (!driven_again[i])
             *RB_APPEND(runs->before.lone_ports, runs->before.lone_count) = i;
-    free(driven_again);
     rb_port_names_close(&names);
     return old_port;
 }
@@ -61,14 +60,13 @@ static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
         return (rb_step_match){.state = RB_OTHER_METHOD};
     match.state = RB_COMPARED;
     size_t old_count, new_count;
-    uint64_t *old = list_pairs(before, step, NULL, &old_count),
-             *new = list_pairs(after, again, old_port, &new_count);
+    RB_AUTO uint64_t *old = list_pairs(before, step, NULL, &old_count);
+    RB_AUTO uint64_t *new = list_pairs(after, again, old_port, &new_count);
     for (size_t i = 0; i < old_count; i++)
         if (!i || old[i] != old[i - 1])
             ++*(bsearch(&old[i], new, new_count, sizeof *new, rb_by_value) ? &match.shared
                                                                            : &match.missing);
-    free(old);
-    free(new);
+
     return match;
 }
 
@@ -94,7 +92,7 @@ static bool is_no_worse(const rb_finding *finding, const rb_finding *than)
 static void match_findings(rb_comparison *runs, const uint32_t *old_port)
 {
     const rb_judgement *before = &runs->before.judgement, *after = &runs->after.judgement;
-    uint64_t *identities = rb_alloc(before->finding_count, sizeof *identities);
+    RB_AUTO uint64_t *identities = rb_alloc(before->finding_count, sizeof *identities);
     rb_fate *old = runs->before.fates = rb_alloc(before->finding_count, sizeof *old);
     runs->after.fates = rb_alloc(after->finding_count, sizeof *runs->after.fates);
     for (size_t i = 0; i < before->finding_count; i++) {
@@ -117,7 +115,6 @@ static void match_findings(rb_comparison *runs, const uint32_t *old_port)
     }
     for (size_t i = 0; i < before->finding_count; i++)
         runs->improvements += old[i] == RB_GONE && before->findings[i].fails;
-    free(identities);
 }
 
 static bool judge_side(rb_side *side, const rb_result *other, rb_error *error)
@@ -134,7 +131,7 @@ bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *
         rb_comparison_free(runs);
         return false;
     }
-    uint32_t *old_port = match_ports(runs);
+    RB_AUTO uint32_t *old_port = match_ports(runs);
     runs->doubtful = runs->before.lone_count || runs->after.judgement.gaps.count;
     runs->steps = rb_alloc(before->step_count, sizeof *runs->steps);
     for (uint32_t i = 0; i < before->step_count; i++) {
@@ -150,7 +147,6 @@ bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *
     runs->verdict = runs->regressions                 ? RB_FAIL
                     : runs->doubtful || !runs->shared ? RB_INCOMPLETE
                                                       : RB_PASS;
-    free(old_port);
     return true;
 }
 

@@ -99,14 +99,12 @@ static inline float rb_compared_latency_us(const rb_context *context, const rb_c
 /* The lower quantile of the values that are not NAN, which it leaves in their order. */
 static inline float rb_known_quantile(const float *values, size_t count, double quantile)
 {
-    float *known = rb_alloc(count, sizeof *known);
+    RB_AUTO float *known = rb_alloc(count, sizeof *known);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             known[kept++] = values[i];
-    float found = rb_lower_quantile(known, kept, quantile);
-    free(known);
-    return found;
+    return rb_lower_quantile(known, kept, quantile);
 }
 
 /* Whether the step's messages are long enough for concurrent flows to slow each other. */

@@ -96,18 +96,17 @@ static void judge_limits(const rb_context *context, rb_judgement *judgement)
 static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
 {
     const rb_cluster *cluster = &result->cluster;
-    uint32_t *idle = NULL, count = 0;
+    RB_AUTO uint32_t *idle = NULL;
+    uint32_t count = 0;
     for (uint32_t i = cluster->driven_count; i < cluster->port_count; i++)
         if (cluster->ports[i].info.active)
             *RB_APPEND(idle, count) = i;
-    rb_text names = {0};
+    RB_AUTO rb_text names = {0};
     rb_list_ports(&names, cluster, idle, count, false);
     if (count)
         rb_add_sentence(result->acceptance ? &judgement->gaps : &judgement->remarks,
                         "%u active port%s no rank (%s): %s.", count, count > 1 ? "s have" : " has",
                         names.data, rb_launch_advice(cluster).text);
-    free(names.data);
-    free(idle);
 }
 
 void rb_report_coverage(const rb_judging *work)
@@ -169,7 +168,8 @@ void rb_report_notes(const rb_judging *work)
 
 static void report_unrated_ports(const rb_cluster *cluster, rb_strings *list)
 {
-    uint32_t *ports = NULL, count = 0;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         const rb_port *port = &cluster->ports[i];
         if (port->info.active && isnan(rb_expected_gbit_s(cluster, port, port->info.mtu, false)))
@@ -178,7 +178,6 @@ static void report_unrated_ports(const rb_cluster *cluster, rb_strings *list)
     rb_add_port_list(list, cluster,
                      "These report no link rate, so they were held to no share of one:", ports,
                      count);
-    free(ports);
 }
 
 /* Says where no expected rate was applied; a limit that could not be checked is not met. */

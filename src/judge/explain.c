@@ -36,7 +36,7 @@ static void add_cut_switches(const rb_context *context, rb_finding *finding)
 static void add_core_switches(const rb_context *context, rb_finding *finding)
 {
     uint32_t switches = context->inferred ? 0 : context->topology.switch_count;
-    bool *used = rb_alloc(switches, sizeof *used);
+    RB_AUTO bool *used = rb_alloc(switches, sizeof *used);
     RB_EACH (const rb_cut, cut, context->cuts, context->cut_count)
         for (uint32_t i = 0; i < cut->switch_count; i++)
             used[cut->switches[i]] = true;
@@ -45,7 +45,6 @@ static void add_core_switches(const rb_context *context, rb_finding *finding)
     for (uint32_t i = 0; i < switches; i++)
         if (used[i])
             add_switch(finding, context->topology.switches[i].name);
-    free(used);
 }
 
 static void add_switches(const rb_context *context, rb_finding *finding)

@@ -25,11 +25,10 @@ void rb_add_sentence(rb_strings *list, const char *format, ...)
 void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *lead,
                       const uint32_t *ports, size_t count)
 {
-    rb_text names = {0};
+    RB_AUTO rb_text names = {0};
     rb_list_ports(&names, cluster, ports, count, false);
     if (count)
         rb_add_sentence(list, "%s %s.", lead, names.data);
-    free(names.data);
 }
 
 rb_evidence rb_evidence_of(const rb_check *check)
@@ -49,13 +48,12 @@ void rb_add_evidence(rb_finding *finding, rb_evidence evidence)
 /* A container may drive a port that belongs to another of its machine. */
 static void blame_host(const rb_cluster *cluster, uint32_t host, rb_finding *finding)
 {
-    bool *driven = rb_alloc(cluster->port_count, sizeof *driven);
+    RB_AUTO bool *driven = rb_alloc(cluster->port_count, sizeof *driven);
     RB_EACH (const rb_worker, worker, cluster->workers, cluster->worker_count)
         driven[worker->port] |= worker->host == host;
     for (uint32_t port = 0; port < cluster->port_count; port++)
         if (driven[port] || cluster->ports[port].host == host)
             *RB_APPEND(finding->ports, finding->port_count) = port;
-    free(driven);
 }
 
 rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence)

@@ -80,7 +80,8 @@ static void choose_ports(clustering *work)
 /* Drops outliers, then subtracts from each latency the mean latencies of its two ports. */
 static void centre(clustering *work)
 {
-    float *level = rb_alloc(2 * (size_t)work->ports, sizeof *level), *sorted = level + work->ports;
+    RB_AUTO float *level = rb_alloc(2 * (size_t)work->ports, sizeof *level);
+    float *sorted = level + work->ports;
     for (uint32_t a = 0; a < work->ports; a++) {
         size_t count = 0;
         for (uint32_t b = 0; b < work->ports; b++)
@@ -98,7 +99,6 @@ static void centre(clustering *work)
     for (uint32_t a = 0; a < work->ports; a++)
         for (uint32_t b = 0; b < work->ports; b++)
             row(work, a)[b] -= level[a] + level[b];
-    free(level);
 }
 
 static uint32_t root_of(uint32_t *parent, uint32_t item)
@@ -111,7 +111,8 @@ static uint32_t root_of(uint32_t *parent, uint32_t item)
 /* Joins each cluster to the one that it names, if any, and sums the latencies between them anew. */
 static void join(clustering *work, const uint32_t *wanted)
 {
-    uint32_t old = work->clusters, *parent = rb_alloc(2 * (size_t)old, sizeof *parent);
+    uint32_t old = work->clusters;
+    RB_AUTO uint32_t *parent = rb_alloc(2 * (size_t)old, sizeof *parent);
     uint32_t *number = parent + old; /* from 1 */
     for (uint32_t i = 0; i < old; i++)
         parent[i] = i;
@@ -127,7 +128,6 @@ static void join(clustering *work, const uint32_t *wanted)
             number[root] = ++work->clusters;
         work->cluster[a] = number[root] - 1;
     }
-    free(parent);
     free(work->between);
     work->between = rb_alloc((size_t)work->clusters * work->clusters, sizeof *work->between);
     for (uint32_t a = 0; a < work->ports; a++)
@@ -204,8 +204,8 @@ static uint32_t home_of(const clustering *work, uint32_t port, mean *to)
 
 static void set_groups(rb_context *context, const clustering *work)
 {
-    mean *scratch = rb_alloc(work->clusters, sizeof *scratch);
-    uint32_t *number = rb_alloc(work->clusters, sizeof *number); /* from 1 */
+    RB_AUTO mean *scratch = rb_alloc(work->clusters, sizeof *scratch);
+    RB_AUTO uint32_t *number = rb_alloc(work->clusters, sizeof *number); /* from 1 */
     for (uint32_t i = 0; i < context->cluster->port_count; i++) {
         uint32_t home = i < work->ports ? home_of(work, i, scratch) : RB_NONE;
         if (home != RB_NONE && !number[home] && context->group_count < RB_MAX_GROUPS)
@@ -213,8 +213,6 @@ static void set_groups(rb_context *context, const clustering *work)
         context->group[i] = home == RB_NONE ? RB_NONE : number[home] - 1;
     }
     context->inferred = true;
-    free(scratch);
-    free(number);
 }
 
 static const rb_step *short_latency_step(const rb_result *result)
@@ -237,7 +235,7 @@ void rb_infer_groups(rb_context *context)
     work.us = rb_alloc((size_t)work.ports * work.ports, sizeof *work.us);
     work.best_us = rb_alloc(work.ports, sizeof *work.best_us);
     work.cluster = rb_alloc(work.ports, sizeof *work.cluster);
-    uint32_t *wanted = rb_alloc(work.ports, sizeof *wanted);
+    RB_AUTO uint32_t *wanted = rb_alloc(work.ports, sizeof *wanted);
     read_latencies(&work, context, step);
     choose_ports(&work);
     centre(&work);
@@ -246,7 +244,6 @@ void rb_infer_groups(rb_context *context)
         continue;
     set_groups(context, &work);
 
-    free(wanted);
     free(work.us);
     free(work.best_us);
     free(work.cluster);

@@ -252,7 +252,7 @@ static float up_to(float term, double most)
 static void absorb_switches(rb_matrix *matrix, double harmless)
 {
     size_t groups = matrix->context->group_count, blocks = groups * groups;
-    double *most = rb_alloc(groups, sizeof *most);
+    RB_AUTO double *most = rb_alloc(groups, sizeof *most);
     float *terms = find_terms(matrix, blocks, by_two_groups, RB_SWITCH_DELAY_QUANTILE);
     for (size_t g = 0; g < groups; g++) {
         bool sound = !(terms[g * groups + g] > harmless);
@@ -270,7 +270,6 @@ static void absorb_switches(rb_matrix *matrix, double harmless)
             terms[a * groups + b] =
                 up_to(terms[a * groups + b], a == b ? harmless : fmin(most[a], most[b]));
     absorb(matrix, terms, blocks, by_two_groups);
-    free(most);
 }
 
 /* Cables and adapters differ. Whatever is too small to be a fault becomes what is expected. */

@@ -159,7 +159,7 @@ static bool close_section(const rb_limits *limits, rb_error *error)
 
 static bool read_test(const char *name, rb_limit_rule *rule, rb_error *error)
 {
-    rb_text known = {0};
+    RB_AUTO rb_text known = {0};
     for (size_t i = 0; i < RB_COUNT(tests); i++) {
         rb_text_add(&known, "%s%s", i ? ", " : "", tests[i]);
         if (spells(name, tests[i]))
@@ -167,7 +167,6 @@ static bool read_test(const char *name, rb_limit_rule *rule, rb_error *error)
     }
     if (!*rule->test)
         rb_fail(error, "unknown test \"%.60s\": the tests are %s", name, known.data);
-    free(known.data);
     return *rule->test;
 }
 

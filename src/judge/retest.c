@@ -97,7 +97,7 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
         add_alone(turn, matrix->step, doubts->alone[i]);
     if (!doubts->low_count)
         return;
-    uint32_t *bad_routes = find_bad_routes(matrix);
+    RB_AUTO uint32_t *bad_routes = find_bad_routes(matrix);
     for (size_t i = 0; i < doubts->low_count; i++) {
         bool probe = i < doubts->probe_count;
         uint32_t index = doubts->low[i];
@@ -111,7 +111,6 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
                 : RB_APPEND(turn->loose, turn->loose_count)) =
             (loose_pair){{edge->from, edge->to}, priority_of(work, edge, same_route), edge->tries};
     }
-    free(bad_routes);
 }
 
 static rb_causes copy_causes(const rb_causes *causes, bool only_settled)
@@ -128,7 +127,8 @@ static rb_causes choose_retests(retester *work, retests *turn)
 {
     rb_causes causes = copy_causes(&work->settled, false);
     rb_matrix matrix = rb_matrix_open(work->context, work->step);
-    bool *listed = rb_alloc(matrix.edge_count, sizeof *listed), controlled = false;
+    RB_AUTO bool *listed = rb_alloc(matrix.edge_count, sizeof *listed);
+    bool controlled = false;
     rb_pair control = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         if (check->sticky || !rb_matrix_grade(&matrix, check))
@@ -142,7 +142,6 @@ static rb_causes choose_retests(retester *work, retests *turn)
     }
     if (controlled && turn->alone_count)
         add_alone(turn, matrix.step, control);
-    free(listed);
     rb_matrix_close(&matrix);
     return causes;
 }
@@ -159,8 +158,8 @@ static uint32_t take_group(const retester *work, loose_pair *loose, size_t count
 {
     const rb_context *context = work->context;
 
-    bool *busy = rb_alloc(context->cluster->port_count, sizeof *busy);
-    rb_pair *load = rb_alloc(context->group_count + 1, sizeof *load); /* flows out and in */
+    RB_AUTO bool *busy = rb_alloc(context->cluster->port_count, sizeof *busy);
+    RB_AUTO rb_pair *load = rb_alloc(context->group_count + 1, sizeof *load); /* flows out and in */
     uint32_t taken = 0, most = (size - 1) / RB_MAX(context->group_count, 1) + 1;
     for (size_t i = 0; i < RB_MIN(count, LOOK_AHEAD * (size_t)size) && taken < size; i++) {
         rb_pair flow = loose[i].flow;
@@ -176,8 +175,6 @@ static uint32_t take_group(const retester *work, loose_pair *loose, size_t count
         loose[i] = loose[taken];
         flows[taken++] = flow;
     }
-    free(busy);
-    free(load);
     return taken;
 }
 
@@ -185,14 +182,13 @@ static uint32_t take_group(const retester *work, loose_pair *loose, size_t count
 static size_t measure_groups(retester *work, loose_pair *loose, size_t count, size_t size,
                              size_t batches)
 {
-    rb_pair *flows = rb_alloc(size, sizeof *flows);
+    RB_AUTO rb_pair *flows = rb_alloc(size, sizeof *flows);
     size_t done = 0;
     for (size_t i = 0; work->going && done < count && i < batches; i++) {
         uint32_t taken = take_group(work, loose + done, count - done, (uint32_t)size, flows);
         measure_flows(work, flows, taken);
         done += taken;
     }
-    free(flows);
     return done;
 }
 
@@ -289,13 +285,12 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, void *caller)
     if (!rb_context_open(&context, result, &error))
         return; /* the verdict reports it */
     retester work = {&context, measure, caller, rb_causes_before_cells(&context), .going = true};
-    bool *loose = rb_alloc(result->step_count, sizeof *loose);
+    RB_AUTO bool *loose = rb_alloc(result->step_count, sizeof *loose);
     for (uint32_t step = 0; step < result->step_count; step++)
         loose[step] = retest_step(&work, step, false);
     for (uint32_t step = 0; step < result->step_count; step++)
         if (loose[step])
             retest_step(&work, step, true);
-    free(loose);
     free(work.settled.items);
     rb_context_close(&context);
 }

@@ -27,7 +27,7 @@ static size_t part_of(const rb_context *context, const rb_suspect *at, const rb_
 static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
                        size_t count, rb_doubts *doubts)
 {
-    bool *seen = rb_alloc(2 * (size_t)(matrix->context->group_count + 1), sizeof *seen);
+    RB_AUTO bool *seen = rb_alloc(2 * (size_t)(matrix->context->group_count + 1), sizeof *seen);
     for (size_t i = 0; i < count; i++)
         if (matrix->edges[edges[i]].alone)
             seen[part_of(matrix->context, at, &matrix->edges[edges[i]])] = true;
@@ -38,7 +38,6 @@ static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint
             *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
         *own = true;
     }
-    free(seen);
 }
 
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
@@ -56,7 +55,7 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
     quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? RB_FAR_RETESTS : 0));
     if (done[0] >= quota[0] && done[1] >= quota[1])
         plan_parts(matrix, at, edges, count, doubts);
-    uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
+    RB_AUTO uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
     for (int near = 1; near >= 0; near--) {
         for (; done[near] < quota[near]; done[near]++) {
             const rb_edge *best = NULL;
@@ -73,7 +72,6 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
             *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){best->from, best->to};
         }
     }
-    free(uses);
 }
 
 typedef struct {
@@ -88,7 +86,7 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
     uint32_t own = sender ? edge->from : edge->to, old = sender ? edge->to : edge->from;
     uint32_t met = 0, met_near = 0, best = RB_NONE;
     bool directed = matrix->step->kind == RB_BANDWIDTH;
-    partner *others = rb_alloc(context->cluster->worker_count, sizeof *others);
+    RB_AUTO partner *others = rb_alloc(context->cluster->worker_count, sizeof *others);
     for (rb_edge *other = matrix->edges; other < matrix->end; other++) {
         others[other->from].good |= other->grade == RB_GOOD;
         others[other->to].good |= other->grade == RB_GOOD;
@@ -110,7 +108,6 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
             !rb_on_one_host(cluster, i, own) && (near || (!same_switch && best == RB_NONE)))
             best = i;
     }
-    free(others);
     if (best != RB_NONE && (same_switch ? !met_near : met < RB_ENOUGH_PARTNERS))
         *RB_APPEND(doubts->alone, doubts->alone_count) =
             sender ? (rb_pair){own, best} : (rb_pair){best, own};

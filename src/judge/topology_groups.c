@@ -11,7 +11,8 @@ enum {
 static void assign_groups(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
-    uint32_t *group_of = rb_alloc(context->topology.switch_count, sizeof *group_of); /* from 1 */
+    RB_AUTO uint32_t *group_of =
+        rb_alloc(context->topology.switch_count, sizeof *group_of); /* from 1 */
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         const rb_port *port = &cluster->ports[i];
         const rb_attachment *cable =
@@ -26,7 +27,6 @@ static void assign_groups(rb_context *context)
         context->group[i] = group_of[cable->switch_index] - 1;
         context->switch_port[i] = cable->switch_port;
     }
-    free(group_of);
 }
 
 /* Each switch's neighbours are `next[first[s]]` up to `next[first[s + 1]]`, each of them once. */
@@ -37,7 +37,7 @@ typedef struct {
 static graph build_graph(const rb_topology *topology)
 {
     size_t count = 2 * (size_t)topology->link_count;
-    uint64_t *ends = rb_alloc(count, sizeof *ends); /* the near switch in the upper half */
+    RB_AUTO uint64_t *ends = rb_alloc(count, sizeof *ends); /* the near switch in the upper half */
     for (size_t i = 0; i < topology->link_count; i++) {
         ends[2 * i] = (uint64_t)topology->links[i].a << 32 | topology->links[i].b;
         ends[2 * i + 1] = (uint64_t)topology->links[i].b << 32 | topology->links[i].a;
@@ -53,7 +53,6 @@ static graph build_graph(const rb_topology *topology)
     }
     for (uint32_t i = 0; i < topology->switch_count; i++)
         links.first[i + 1] += links.first[i];
-    free(ends);
     return links;
 }
 
@@ -64,7 +63,8 @@ static uint8_t *distances(const rb_context *context, uint32_t group)
 
 static void measure_distances(rb_context *context, const graph *links)
 {
-    uint32_t switches = context->topology.switch_count, *queue = rb_alloc(switches, sizeof *queue);
+    uint32_t switches = context->topology.switch_count;
+    RB_AUTO uint32_t *queue = rb_alloc(switches, sizeof *queue);
     context->distance = rb_alloc(context->group_count, switches);
     memset(context->distance, RB_NO_PATH, (size_t)context->group_count * switches);
     for (uint32_t group = 0; group < context->group_count; group++) {
@@ -81,7 +81,6 @@ static void measure_distances(rb_context *context, const graph *links)
             }
         }
     }
-    free(queue);
 }
 
 static rb_cut *find_cut(rb_context *context, const bool *inside, uint32_t size)
@@ -130,11 +129,10 @@ void rb_groups_from_topology(rb_context *context)
     assign_groups(context);
     graph links = build_graph(&context->topology);
     measure_distances(context, &links);
-    bool *inside = rb_alloc(context->group_count, sizeof *inside);
+    RB_AUTO bool *inside = rb_alloc(context->group_count, sizeof *inside);
     for (uint32_t near = 0; near < context->topology.switch_count; near++)
         for (uint32_t i = links.first[near]; i < links.first[near + 1]; i++)
             add_cut(context, near, links.next[i], inside);
-    free(inside);
     free(links.first);
     free(links.next);
 }

@@ -83,7 +83,7 @@ rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const ui
                           uint32_t step, rb_batcher *batcher)
 {
     rb_workload work = {0};
-    rb_job *jobs = rb_alloc(result->cluster.worker_count, sizeof *jobs);
+    RB_AUTO rb_job *jobs = rb_alloc(result->cluster.worker_count, sizeof *jobs);
     rb_rounds rounds;
     rb_rounds_open(&rounds, result, plan, island, step);
     for (uint32_t round = 0; round < rounds.count; round++) {
@@ -93,6 +93,5 @@ rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const ui
             done += rounds.together ? count : rb_batcher_next(batcher, jobs + done, count - done);
     }
     rb_rounds_close(&rounds);
-    free(jobs);
     return work;
 }

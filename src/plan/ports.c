@@ -76,8 +76,10 @@ static bool alike(const rb_seen_host *a, const rb_seen_host *b)
 /* A host lacks adapters if at least as many hosts of its make have more ports than it has. */
 static void find_models(rb_seen *seen)
 {
-    uint32_t *kinds = NULL, kind_count = 0, *kind_of = rb_alloc(seen->host_count, sizeof *kind_of);
-    uint32_t *members = rb_alloc(seen->host_count, sizeof *members);
+    RB_AUTO uint32_t *kinds = NULL;
+    uint32_t kind_count = 0;
+    RB_AUTO uint32_t *kind_of = rb_alloc(seen->host_count, sizeof *kind_of);
+    RB_AUTO uint32_t *members = rb_alloc(seen->host_count, sizeof *members);
     for (uint32_t i = 0; i < seen->host_count; i++) {
         uint32_t kind = 0;
         while (kind < kind_count && !alike(&seen->hosts[kinds[kind]], &seen->hosts[i]))
@@ -98,9 +100,6 @@ static void find_models(rb_seen *seen)
         }
         host->model = kinds[best];
     }
-    free(members);
-    free(kind_of);
-    free(kinds);
 }
 
 static void number_rails(const rb_seen *seen, rb_seen_host *host)
@@ -236,13 +235,12 @@ static void note_listing(rb_listing *list, rb_note_kind kind, const char *lead, 
 {
     if (!list->count)
         return;
-    rb_text text = {0};
+    RB_AUTO rb_text text = {0};
     rb_text_add(&text, "%s: ", lead);
     rb_listing_end(list, &text);
     if (kind == RB_NOTE_HOST_UNTESTED)
         rb_text_add(&text, "; %s", rb_launch_advice(&result->cluster).text);
     rb_result_add_note(result, kind, RB_NONE, result->started_ms, text.data);
-    free(text.data);
 }
 
 static bool has_rank(const rb_seen *seen, const char *name)

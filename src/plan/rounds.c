@@ -106,7 +106,7 @@ uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs)
     const rb_result *result = rounds->result;
     const rb_step *step = &result->steps[rounds->step];
     const rb_pattern_code *pattern = patterns[result->pattern];
-    rb_pair *pairs = rb_alloc(result->cluster.worker_count, sizeof *pairs);
+    RB_AUTO rb_pair *pairs = rb_alloc(result->cluster.worker_count, sizeof *pairs);
     uint32_t count = 0, index = round >> rounds->each_way;
     RB_EACH (const rb_island, island, rounds->islands, rounds->island_count)
         if (index < pattern->count(rounds, island->count))
@@ -119,7 +119,6 @@ uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs)
         if (step->role == RB_LOADED && (i + round) % 2)
             jobs[i].step = load_step(result);
     }
-    free(pairs);
     return count;
 }
 

@@ -197,14 +197,13 @@ static uint64_t count_work(const rb_result *result, const rb_plan *plan, rb_step
 {
     rb_batcher batcher;
     rb_batcher_open(&batcher, result, plan);
-    uint32_t *island = rb_find_islands(&result->cluster, plan);
+    RB_AUTO uint32_t *island = rb_find_islands(&result->cluster, plan);
     uint64_t batches = 0;
     for (uint32_t i = 0; i < result->step_count; i++) {
         steps->steps[i].workload = rb_count_work(result, plan, island, i, &batcher);
         batches += steps->steps[i].workload.batches;
         steps->cells += steps->steps[i].workload.jobs << result->steps[i].bidirectional;
     }
-    free(island);
     rb_batcher_close(&batcher);
     return batches;
 }

@@ -85,7 +85,7 @@ static void give_first_ports(placing *work, rb_seen_host *host)
 /* Each port that is left goes to the rank with the fewest workers, of those near it if any is. */
 static void give_further_ports(placing *work, rb_seen_host *host)
 {
-    uint32_t *added = rb_alloc(host->rank_count, sizeof *added);
+    RB_AUTO uint32_t *added = rb_alloc(host->rank_count, sizeof *added);
     RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
         uint32_t best = RB_NONE, least = RB_NONE;
         for (uint32_t i = 0; port->wanted && !port->worker_count && i < host->rank_count; i++) {
@@ -103,7 +103,6 @@ static void give_further_ports(placing *work, rb_seen_host *host)
         *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen.hosts)};
         drive(own, port, place_of(&work->seen.ranks[own->rank], port));
     }
-    free(added);
 }
 
 static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *taken,
@@ -178,7 +177,7 @@ static uint32_t give_cores(const placing *work, worker *const *workers, uint32_t
 
 static void bind_machines(const placing *work, rb_cluster *cluster)
 {
-    worker **own = rb_alloc(work->count, sizeof(worker *));
+    RB_AUTO worker **own = rb_alloc(work->count, sizeof(worker *));
     for (uint32_t machine = 0; machine < work->seen.machine_count; machine++) {
         uint32_t count = 0;
         RB_EACH (worker, next, work->workers, work->count)
@@ -188,7 +187,6 @@ static void bind_machines(const placing *work, rb_cluster *cluster)
         for (uint32_t i = 0; i < count; i++)
             cluster->hosts[own[i]->host].machine_cores = cores;
     }
-    free(own);
 }
 
 /* Containers with names of their own may share a port, which is still one port. */

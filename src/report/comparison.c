@@ -32,7 +32,7 @@ static void put_changes(FILE *out, const rb_side *side, uint32_t step, bool wors
         const rb_evidence *seen = change->evidence;
         if (seen->step != step || ++*lines > MOST_CHANGES_NAMED)
             continue;
-        char *culprit = rb_culprit_text(side->result, &side->behind, change);
+        RB_AUTO char *culprit = rb_culprit_text(side->result, &side->behind, change);
         const char *way =
             seen->direction == RB_BOTH_WAYS ? "both ways" : rb_direction_names[seen->direction];
         rb_label extent = {""};
@@ -43,7 +43,6 @@ static void put_changes(FILE *out, const rb_side *side, uint32_t step, bool wors
                rb_figure_text(worse ? seen->expected : seen->measured).text,
                rb_figure_text(worse ? seen->measured : seen->expected).text, seen->unit,
                extent.text);
-        free(culprit);
     }
 }
 
@@ -76,10 +75,9 @@ static void put_findings(FILE *out, const rb_side *side, bool with_still)
     static const char *const fates[] = {"still", "new", "gone", "unseen"};
     for (size_t i = 0; i < side->judgement.finding_count; i++) {
         const rb_finding *finding = &side->judgement.findings[i];
-        char *text = rb_finding_text(side->result, &side->judgement, finding);
+        RB_AUTO char *text = rb_finding_text(side->result, &side->judgement, finding);
         if (with_still || side->fates[i] != RB_STILL)
             rb_say(out, "  %-6s  %s  %s", fates[side->fates[i]], rb_severity_name(finding), text);
-        free(text);
     }
 }
 

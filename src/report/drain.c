@@ -27,7 +27,8 @@ void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement 
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
     const rb_cluster *cluster = &result->cluster;
-    bool *listed = rb_alloc(cluster->host_count, sizeof *listed), any = false;
+    RB_AUTO bool *listed = rb_alloc(cluster->host_count, sizeof *listed);
+    bool any = false;
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         uint32_t host = cluster->ports[i].host;
         if (!ports[i].failures || listed[host] || !*cluster->hosts[host].name)
@@ -37,6 +38,5 @@ void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement 
         listed[host] = any = true;
     }
     fputs(any ? "\n" : "", out);
-    free(listed);
     rb_blame_free(ports, result);
 }

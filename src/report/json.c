@@ -67,7 +67,7 @@ static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evi
 static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_finding *finding,
                        bool ranks)
 {
-    bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed);
+    RB_AUTO bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed);
     bool pair = finding->scope == RB_SCOPE_PAIR;
     RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
         blamed[*port] = true;
@@ -84,13 +84,12 @@ static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_fin
         }
     }
     rb_emit_close(json, ']');
-    free(blamed);
 }
 
 static void put_finding(rb_emitter *json, const rb_result *result, const rb_judgement *judgement,
                         const rb_finding *finding)
 {
-    char *message = rb_finding_text(result, judgement, finding);
+    RB_AUTO char *message = rb_finding_text(result, judgement, finding);
     rb_emit_open(json, NULL, '{');
     rb_emit_text(json, "severity", rb_severity_name(finding));
     rb_emit_text(json, "scope", rb_scope_names[finding->scope]);
@@ -106,7 +105,6 @@ static void put_finding(rb_emitter *json, const rb_result *result, const rb_judg
         put_evidence(json, result, evidence);
     rb_emit_close(json, ']');
     rb_emit_close(json, '}');
-    free(message);
 }
 
 static void put_endpoints(rb_emitter *json, const rb_result *result, const rb_judgement *judgement)
@@ -155,7 +153,7 @@ static void put_setups(rb_emitter *json, const rb_summary *summary)
 static void put_rails(rb_emitter *json, const rb_summary *summary)
 {
     size_t count;
-    rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
+    RB_AUTO rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
     rb_emit_open(json, "rails", '[');
     RB_EACH (const rb_rail_spread, rail, rails, count) {
         rb_emit_open(json, NULL, '{');
@@ -165,13 +163,12 @@ static void put_rails(rb_emitter *json, const rb_summary *summary)
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
-    free(rails);
 }
 
 static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
 {
     size_t count;
-    rb_flow_group *groups = rb_flow_groups(summary, &count);
+    RB_AUTO rb_flow_group *groups = rb_flow_groups(summary, &count);
     if (!groups)
         return;
     rb_emit_open(json, rb_pattern_names[summary->result->pattern], '[');
@@ -188,7 +185,6 @@ static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
-    free(groups);
 }
 
 static void put_load_effect(rb_emitter *json, const rb_summary *summary)
@@ -206,7 +202,7 @@ static void put_load_effect(rb_emitter *json, const rb_summary *summary)
 
 static void put_moments(rb_emitter *json, const rb_summary *summary)
 {
-    const rb_cell **moments = rb_port_moments(summary);
+    RB_AUTO const rb_cell **moments = rb_port_moments(summary);
     rb_emit_open(json, "worst_moments", '[');
     for (uint32_t i = 0; i < summary->result->cluster.driven_count; i++) {
         if (!moments[i])
@@ -217,7 +213,6 @@ static void put_moments(rb_emitter *json, const rb_summary *summary)
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
-    free(moments);
 }
 
 static void put_step(rb_emitter *json, const rb_result *result, const rb_step *step, bool soak)

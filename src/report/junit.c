@@ -30,16 +30,14 @@ static void put_findings(FILE *out, const rb_result *result, const rb_judgement 
     fprintf(out, "<%s", element);
     if (findings[0]->fails) {
         put_attribute(out, "type", findings[0]->check->kind);
-        char *text = rb_finding_text(result, judgement, findings[0]);
+        RB_AUTO char *text = rb_finding_text(result, judgement, findings[0]);
         put_attribute(out, "message", text);
-        free(text);
     }
     fputc('>', out);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "%s: ", rb_severity_name(findings[i]));
-        char *text = rb_finding_text(result, judgement, findings[i]);
+        RB_AUTO char *text = rb_finding_text(result, judgement, findings[i]);
         rb_put_markup(out, text);
-        free(text);
         fputc('\n', out);
         rb_put_markup(out, findings[i]->check->remedy);
         fputc('\n', out);
@@ -80,7 +78,7 @@ static void put_completeness(FILE *out, const rb_judgement *judgement, bool inco
 void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
-    bool *tested = find_tested(result);
+    RB_AUTO bool *tested = find_tested(result);
     bool incomplete = judgement->gaps.count || judgement->verdict == RB_INCOMPLETE;
     size_t tests = 1 + result->cluster.port_count, failures = 0, skipped = 0;
     for (uint32_t i = 0; i < result->cluster.port_count; i++) {
@@ -118,6 +116,5 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
     fprintf(out, "    <system-out>%s: ", rb_verdict_headings[judgement->verdict]);
     rb_put_markup(out, judgement->summary);
     fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
-    free(tested);
     rb_blame_free(ports, result);
 }

@@ -96,12 +96,11 @@ static void put_figures(FILE *out, const rb_result *result, const metric *family
             rb_find_step(result, step) != index)
             continue;
         rb_summary summary = rb_summarise(result, step);
-        rb_port_spread *ports = rb_port_spreads(&summary, family->reading);
+        RB_AUTO rb_port_spread *ports = rb_port_spreads(&summary, family->reading);
         for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
             put_figure(out, family, step, &result->cluster, i, "outbound", &ports[i].sent);
             put_figure(out, family, step, &result->cluster, i, "inbound", &ports[i].received);
         }
-        free(ports);
         rb_summary_free(&summary);
     }
 }

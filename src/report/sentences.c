@@ -43,14 +43,14 @@ static void add_group(sentence *out, const char *lead, uint32_t group)
     rb_text_add(&out->text, "%s%s", lead, out->judgement->group_names[group]);
     if (!out->judgement->inferred)
         return;
-    uint32_t *members = NULL, count = 0;
+    RB_AUTO uint32_t *members = NULL;
+    uint32_t count = 0;
     for (uint32_t port = 0; port < cluster->port_count; port++)
         if (out->judgement->group[port] == group)
             *RB_APPEND(members, count) = port;
     rb_text_add(&out->text, " (the switch of ");
     rb_list_ports(&out->text, cluster, members, count, true);
     rb_text_add(&out->text, ")");
-    free(members);
 }
 
 static void add_port(sentence *out, uint32_t port)

@@ -64,7 +64,6 @@ void rb_text_pad(rb_text *line, const char *cell, int width)
 
 void rb_text_flush(FILE *out, rb_text *line)
 {
-    char *text = rb_text_take(line);
+    RB_AUTO char *text = rb_text_take(line);
     rb_say(out, "%s", text);
-    free(text);
 }

@@ -67,8 +67,8 @@ static const char *wrong_field(const rb_endpoint *rows, uint32_t index, uint32_t
 /* Adds the hosts in the order of their numbers. Returns the field that skips one, or NULL. */
 static const char *add_hosts(rb_cluster *cluster, const rb_endpoint *rows, uint32_t count)
 {
-    uint32_t *first_row = rb_alloc(count, sizeof *first_row); /* by host, from 1 */
-    bool *has_machine = rb_alloc(count, sizeof *has_machine);
+    RB_AUTO uint32_t *first_row = rb_alloc(count, sizeof *first_row); /* by host, from 1 */
+    RB_AUTO bool *has_machine = rb_alloc(count, sizeof *has_machine);
     const char *skipping = NULL;
     for (uint32_t i = count; i-- > 0;) {
         first_row[rows[i].host_index] = i + 1;
@@ -83,8 +83,6 @@ static const char *add_hosts(rb_cluster *cluster, const rb_endpoint *rows, uint3
         rb_cluster_add_host(cluster, row->host, row->machine);
         cluster->hosts[host].machine_cores = row->machine_cores;
     }
-    free(has_machine);
-    free(first_row);
     return skipping;
 }
 

@@ -83,8 +83,8 @@ static void keep_worst_passes(const rb_result *result, const rb_step *step, cons
 static void fold_step(rb_result *result, rb_step *step)
 {
     size_t count = step->cell_count;
-    entry *entries = rb_alloc(count, sizeof *entries);
-    bool *keep = rb_alloc(count, sizeof *keep);
+    RB_AUTO entry *entries = rb_alloc(count, sizeof *entries);
+    RB_AUTO bool *keep = rb_alloc(count, sizeof *keep);
     for (size_t i = 0; i < count; i++) {
         const rb_cell *cell = &step->cells[i];
         const rb_round *round = &result->rounds[cell->round];
@@ -107,13 +107,11 @@ static void fold_step(rb_result *result, rb_step *step)
         else
             result->rounds[step->cells[i].round].cell_count--;
     }
-    free(keep);
-    free(entries);
 }
 
 static void drop_empty_rounds(rb_result *result)
 {
-    size_t *next_cell = rb_alloc(result->step_count, sizeof *next_cell);
+    RB_AUTO size_t *next_cell = rb_alloc(result->step_count, sizeof *next_cell);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < result->round_count; i++) {
         rb_round round = result->rounds[i];
@@ -126,13 +124,13 @@ static void drop_empty_rounds(rb_result *result)
     }
     result->forgotten_rounds += result->round_count - kept;
     result->round_count = kept;
-    free(next_cell);
 }
 
 static void drop_unused_details(rb_result *result)
 {
     char **old = result->details;
-    uint32_t old_count = result->detail_count, *moved_to = rb_alloc(old_count, sizeof *moved_to);
+    uint32_t old_count = result->detail_count;
+    RB_AUTO uint32_t *moved_to = rb_alloc(old_count, sizeof *moved_to);
     result->details = NULL;
     result->detail_count = 0;
     RB_EACH (rb_step, step, result->steps, result->step_count) {
@@ -151,7 +149,6 @@ static void drop_unused_details(rb_result *result)
     for (uint32_t i = 0; i < old_count; i++)
         free(old[i]);
     free(old);
-    free(moved_to);
 }
 
 bool rb_result_fold(rb_result *result, uint32_t pass)

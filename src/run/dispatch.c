@@ -218,7 +218,7 @@ static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t worker, uint32
 static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
 {
     uint32_t ports = dispatch->cluster->port_count;
-    struct {
+    RB_AUTO struct {
         uint64_t worth;
         size_t job;
     } *best = rb_alloc(ports, sizeof *best);
@@ -233,7 +233,7 @@ static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
             best[port].job = i / 2;
         }
     }
-    bool *chosen = rb_alloc(dispatch->deferred_count, sizeof *chosen);
+    RB_AUTO bool *chosen = rb_alloc(dispatch->deferred_count, sizeof *chosen);
     for (uint32_t port = 0; port < ports; port++) {
         if (best[port].worth) {
             chosen[best[port].job] = true;
@@ -244,33 +244,30 @@ static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
     for (size_t i = 0; i < dispatch->deferred_count; i++)
         *(chosen[i] ? &trials[count++] : &dispatch->deferred[kept++]) = dispatch->deferred[i];
     dispatch->deferred_count = kept;
-    free(chosen);
-    free(best);
+
     return count;
 }
 
 static bool run_revived(rb_dispatch *dispatch)
 {
-    rb_job *jobs = dispatch->deferred;
+    RB_AUTO rb_job *jobs = dispatch->deferred;
     size_t count = dispatch->deferred_count;
     dispatch->deferred = NULL;
     dispatch->deferred_count = 0;
     bool going = rb_dispatch_living(dispatch, jobs, count);
-    free(jobs);
     return going;
 }
 
 bool rb_dispatch_deferred(rb_dispatch *dispatch)
 {
     uint32_t ports = dispatch->cluster->port_count;
-    rb_job *trials = rb_alloc(ports, sizeof *trials);
+    RB_AUTO rb_job *trials = rb_alloc(ports, sizeof *trials);
     bool going = true;
     for (size_t count = 1; going && count;) {
         going = run_revived(dispatch);
         count = take_trials(dispatch, trials);
         going = going && rb_dispatch_all(dispatch, trials, count);
     }
-    free(trials);
     going = going &&
             record_untried(dispatch, dispatch->deferred, dispatch->deferred_count, RB_PORT_DEAD);
     dispatch->deferred_count = 0;

@@ -78,10 +78,11 @@ static uint32_t lend_core(const rb_coordinator *coordinator, const rb_batch *bat
 static void give_orders(running *run, const rb_batch *batch)
 {
     rb_coordinator *coordinator = run->coordinator;
-    rb_assignment *jobs = rb_alloc(batch->count, sizeof *jobs), following[RB_MAX_FAN_IN];
+    RB_AUTO rb_assignment *jobs = rb_alloc(batch->count, sizeof *jobs);
+    rb_assignment following[RB_MAX_FAN_IN];
     bool one_target = rb_patterns[coordinator->result->pattern].one_target;
-    bool *open = rb_alloc(batch->count, sizeof *open);
-    rb_cpus *lent =
+    RB_AUTO bool *open = rb_alloc(batch->count, sizeof *open);
+    RB_AUTO rb_cpus *lent =
         rb_alloc(coordinator->result->cluster.host_count, sizeof *lent); /* by machine */
     for (uint32_t i = 0; i < batch->count; i++) {
         rb_pair pair = batch->jobs[i].pair;
@@ -106,9 +107,6 @@ static void give_orders(running *run, const rb_batch *batch)
         if (count)
             rb_send_order(coordinator, target, RB_MEASURE, following, count * sizeof *following);
     }
-    free(lent);
-    free(open);
-    free(jobs);
 }
 
 /* Both ends answered the coordinator, but not each other. */

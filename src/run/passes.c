@@ -76,7 +76,7 @@ static void sweep_step(passes *run, uint32_t step)
 {
     rb_rounds rounds;
     rb_rounds_open(&rounds, run->dispatch.result, run->plan, run->island, step);
-    uint8_t *done = find_done(&rounds, run->dispatch.progress.pass);
+    RB_AUTO uint8_t *done = find_done(&rounds, run->dispatch.progress.pass);
     run->dispatch.progress.step = step;
     for (uint32_t round = 0; run->going && round < rounds.count; round++) {
         run->going = sweep_round(run, &rounds, round, done);
@@ -84,7 +84,6 @@ static void sweep_step(passes *run, uint32_t step)
             count_errors(run, true);
     }
     run->going = run->going && rb_dispatch_deferred(&run->dispatch);
-    free(done);
     rb_rounds_close(&rounds);
 }
 
@@ -114,7 +113,7 @@ static void note_left_out(const passes *run, const rb_step *step)
 {
     rb_result *result = run->dispatch.result;
     const rb_cluster *cluster = &result->cluster;
-    bool *accounted = rb_alloc(cluster->port_count, sizeof *accounted);
+    RB_AUTO bool *accounted = rb_alloc(cluster->port_count, sizeof *accounted);
     bool must_cross = cluster->host_count > 1 && !rb_step_runs_together(result, step);
     RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
         if (!must_cross || !rb_on_one_host(cluster, cell->src, cell->dst))
@@ -131,7 +130,6 @@ static void note_left_out(const passes *run, const rb_step *step)
         if (!accounted[port])
             rb_result_add_note(result, RB_NOTE_UNPAIRED, cluster->ports[port].worker, now_ms(run),
                                words.text);
-    free(accounted);
 }
 
 static void run_pass(passes *run)

@@ -61,7 +61,7 @@ static rb_pair probe_pair(const rb_result *result, const rail *a, const rail *b,
 
 static bool probe_once(rb_dispatch *dispatch, rail_set *set, uint32_t attempt)
 {
-    rb_job *jobs = NULL;
+    RB_AUTO rb_job *jobs = NULL;
     size_t count = 0;
     for (uint32_t a = 0; a < set->count; a++)
         for (uint32_t b = a + 1; b < set->count; b++)
@@ -85,7 +85,6 @@ static bool probe_once(rb_dispatch *dispatch, rail_set *set, uint32_t attempt)
                 join(set, set->of_worker[next[i].pair.src], set->of_worker[next[i].pair.dst]);
         done += taken;
     }
-    free(jobs);
     return going;
 }
 
@@ -95,7 +94,8 @@ static bool probe_once(rb_dispatch *dispatch, rail_set *set, uint32_t attempt)
  */
 static void rejoin_lone_ports(rail_set *set)
 {
-    uint32_t *ports = rb_alloc(set->count, sizeof *ports), lone = 0, largest = 0;
+    RB_AUTO uint32_t *ports = rb_alloc(set->count, sizeof *ports);
+    uint32_t lone = 0, largest = 0;
     for (uint32_t i = 0; i < set->count; i++)
         ports[set->rails[i].island] += set->rails[i].port_count;
     for (uint32_t i = 0; i < set->count; i++) {
@@ -113,7 +113,6 @@ static void rejoin_lone_ports(rail_set *set)
                 home = j;
         join(set, i, home);
     }
-    free(ports);
 }
 
 static void note_once(rb_dispatch *dispatch, rb_note_kind kind, uint32_t endpoint, char *text)
@@ -134,7 +133,7 @@ static void split_islands(rb_dispatch *dispatch, const rail_set *set, uint32_t *
     }
     if (!apart)
         return;
-    rb_text text = {0};
+    RB_AUTO rb_text text = {0};
     rb_text_add(&text, "a probe found rails that cannot reach each other; pairs stay within");
     for (uint32_t island = 0; island < set->count; island++) {
         for (uint32_t i = island; i < set->count; i++)
@@ -147,20 +146,18 @@ static void split_islands(rb_dispatch *dispatch, const rail_set *set, uint32_t *
     }
     rb_text_add(&text, " (%s)", dispatch->probe_failure.text);
     note_once(dispatch, RB_NOTE_RAILS_APART, RB_NONE, text.data);
-    free(text.data);
 }
 
 static void note_unpaired(rb_dispatch *dispatch, const uint32_t *island_of)
 {
     const rb_result *result = dispatch->result;
-    uint32_t *size = rb_alloc(result->cluster.worker_count, sizeof *size);
+    RB_AUTO uint32_t *size = rb_alloc(result->cluster.worker_count, sizeof *size);
     for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
         size[island_of[worker]]++;
     for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
         if (size[worker] == 1)
             note_once(dispatch, RB_NOTE_UNPAIRED, worker,
                       "no other rank is on a port that it can be paired with");
-    free(size);
 }
 
 /* Rails that met before a run was resumed have failed if they no longer do. */

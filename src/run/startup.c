@@ -68,7 +68,8 @@ static bool check_hellos(rb_coordinator *coordinator)
 static bool check_device_names(rb_coordinator *coordinator)
 {
     const char *devices = coordinator->rank.options->devices;
-    char *list = rb_strdup(devices ? devices : ""), *state;
+    RB_AUTO char *list = rb_strdup(devices ? devices : "");
+    char *state;
     bool found = true;
     for (char *name = strtok_r(list, ",", &state); found && name;
          name = strtok_r(NULL, ",", &state)) {
@@ -80,21 +81,20 @@ static bool check_device_names(rb_coordinator *coordinator)
             rb_fail(&coordinator->stop,
                     "-d: no host has a device '%s'; 'rdmabench devices' lists them", name);
     }
-    free(list);
     return found;
 }
 
 static void plan_workers(rb_coordinator *coordinator, rb_result *result)
 {
     uint32_t ranks = coordinator->rank_count;
-    rb_inventory *inventories = rb_alloc(ranks, sizeof *inventories);
+    RB_AUTO rb_inventory *inventories = rb_alloc(ranks, sizeof *inventories);
     for (uint32_t rank = 0; rank < ranks; rank++)
         inventories[rank] = coordinator->hellos[rank]->inventory;
     rb_strings allocation = rb_allocation_hosts();
-    rb_binding *bindings = rb_plan_workers(
+    RB_AUTO rb_binding *bindings = rb_plan_workers(
         inventories, ranks, coordinator->rank.options->every_port, &allocation, result);
     uint32_t count = coordinator->worker_count = result->cluster.worker_count;
-    uint32_t *threads = rb_alloc(ranks, sizeof *threads);
+    RB_AUTO uint32_t *threads = rb_alloc(ranks, sizeof *threads);
     coordinator->result = result;
     coordinator->caps = rb_alloc(count, sizeof *coordinator->caps);
     coordinator->workers = rb_resize(coordinator->workers, count, sizeof *coordinator->workers);
@@ -107,10 +107,7 @@ static void plan_workers(rb_coordinator *coordinator, rb_result *result)
         coordinator->workers[worker] = (rb_worker_record){address, .binding = bindings[worker]};
         coordinator->worker_at[address] = worker;
     }
-    free(threads);
-    free(bindings);
     rb_strings_free(&allocation);
-    free(inventories);
 }
 
 static void take_opened(void *context, uint32_t worker, const rb_message *body)

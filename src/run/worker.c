@@ -110,7 +110,8 @@ static void report_events(rb_worker_state *worker)
 static void measure(rb_worker_state *worker, const rb_assignment *given, uint32_t count)
 {
     const rb_assignment first = given[0];
-    rb_assignment *jobs = memcpy(rb_alloc(count, sizeof *jobs), given, count * sizeof *jobs);
+    RB_AUTO rb_assignment *jobs =
+        memcpy(rb_alloc(count, sizeof *jobs), given, count * sizeof *jobs);
     rb_session *sessions[RB_MAX_FAN_IN];
     peer_end ends[RB_MAX_FAN_IN];
     rb_cpus lent = {0};
@@ -153,7 +154,6 @@ static void measure(rb_worker_state *worker, const rb_assignment *given, uint32_
         worker->resources.own_core = false;
         rb_machine_bind(worker->rank->machine, &worker->home);
     }
-    free(jobs);
     if (worst != RB_OK)
         rb_port_refresh(&worker->resources.port);
     report_events(worker);

@@ -49,7 +49,7 @@ static bool describe_ports(const rb_rank_state *rank, const rb_found_port *ports
 size_t rb_take_inventory(rb_rank_state *rank, const char *shared_options, const char *problem)
 {
     rb_error error = {0};
-    rb_found_port *ports = NULL;
+    RB_AUTO rb_found_port *ports = NULL;
     uint32_t count = 0;
     bool good = problem ? rb_fail(&error, "%s", problem) : rb_ports_list(&ports, &count, &error);
     bool with_pci = good && *ports[0].port.pci;
@@ -66,7 +66,6 @@ size_t rb_take_inventory(rb_rank_state *rank, const char *shared_options, const 
         rb_machine_describe(rank->machine, &hello->inventory.host);
     if (!good || !rank->machine || !describe_ports(rank, ports, &error))
         hello->problem = error;
-    free(ports);
     return bytes;
 }
 

@@ -27,7 +27,8 @@ static float level_of(const rb_bins *bins, size_t bin, bool median)
 static uint64_t checksum_pairs(const rb_matrix *matrix)
 {
     const rb_cluster *cluster = matrix->context->cluster;
-    uint64_t *names = rb_alloc(cluster->port_count, sizeof *names), sum = 0;
+    RB_AUTO uint64_t *names = rb_alloc(cluster->port_count, sizeof *names);
+    uint64_t sum = 0;
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
         const char *host = cluster->hosts[port->host].name;
         rb_label name = {""};
@@ -39,7 +40,6 @@ static uint64_t checksum_pairs(const rb_matrix *matrix)
     for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +
                                      names[cluster->workers[edge->to].port]});
-    free(names);
     return sum;
 }
 
@@ -47,7 +47,7 @@ static uint64_t checksum_pairs(const rb_matrix *matrix)
 static void keep_swept_pairs(rb_matrix *matrix)
 {
     const rb_step *step = matrix->step;
-    bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
+    RB_AUTO bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
     for (size_t i = 0; i < step->cell_count; i++)
         swept[matrix->edge_of[i]] |=
             matrix->context->result->rounds[step->cells[i].round].phase == RB_SWEEP;
@@ -55,7 +55,6 @@ static void keep_swept_pairs(rb_matrix *matrix)
     for (uint32_t i = 0; i < matrix->edge_count; i++)
         if (swept[i])
             *matrix->end++ = matrix->edges[i];
-    free(swept);
 }
 
 static rb_step_levels find_levels(rb_matrix *matrix)
@@ -114,7 +113,7 @@ static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
                          const rb_step_levels *now)
 {
     uint32_t ports = matrix->context->cluster->driven_count;
-    float *changes = rb_alloc(ports, sizeof *changes);
+    RB_AUTO float *changes = rb_alloc(ports, sizeof *changes);
     for (uint32_t i = 0; i < ports; i++) {
         float was = old->ports[i].sends, is = now->ports[i].sends;
         changes[i] = was > 0 && is > 0 ? is / was : NAN;
@@ -123,7 +122,6 @@ static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
     for (uint32_t i = 0; i < ports; i++)
         changes[i] = matrix->step->kind == RB_BANDWIDTH ? usual - changes[i] : changes[i] - usual;
     double sigma = rb_spread_of_better(changes, ports);
-    free(changes);
     return fmin(RB_BASELINE_SIGMAS * sigma, RB_WIDEST_BASELINE_NOISE);
 }
 
@@ -203,7 +201,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
               alone = usual;
     alone.margin = fmax(usual.margin, find_noise(&matrix, old, &now));
     rb_causes ports = {0};
-    rb_symptom all = {0}, *groups = rb_alloc(context->group_count + 1, sizeof *groups);
+    rb_symptom all = {0};
+    RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
         if (!has_figures(old, i))
             continue;
@@ -232,7 +231,6 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         if (same_pairs && !together)
             accuse_uplinks(work, check, groups);
     }
-    free(groups);
     free(ports.items);
     free(now.ports);
     rb_matrix_close(&matrix);
@@ -243,7 +241,8 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
     const rb_result *result = context->result;
     const rb_baseline *baseline = &context->baseline;
     const char *origin = result->inputs[RB_BASELINE_INPUT].origin;
-    uint32_t *missing = NULL, count = 0;
+    RB_AUTO uint32_t *missing = NULL;
+    uint32_t count = 0;
     for (uint32_t port = 0; port < context->cluster->driven_count; port++) {
         uint32_t step = 0;
         while (step < result->step_count && !has_figures(&baseline->steps[step], port))
@@ -276,7 +275,6 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
             rb_add_sentence(&judgement->gaps, "The baseline measured %s by another method.",
                             rb_step_title(step).text);
     }
-    free(missing);
 }
 
 static void accuse(rb_judging *work, const rb_check *check)

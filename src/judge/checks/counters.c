@@ -66,9 +66,10 @@ static void judge_notes(rb_judging *work, const rb_check *check, rb_note_kind ki
                         const char *excuse)
 {
     rb_judgement *judgement = work->judgement;
-    entry *entries;
+    RB_AUTO entry *entries = NULL;
     size_t count = gather(work->context->result, kind, &entries), excused_count = 0;
-    uint32_t *excused = NULL, warned = 0;
+    RB_AUTO uint32_t *excused = NULL;
+    uint32_t warned = 0;
     bool failed = false;
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
         failed |= finding->fails;
@@ -99,15 +100,13 @@ static void judge_notes(rb_judging *work, const rb_check *check, rb_note_kind ki
         warning->scope = RB_SCOPE_FABRIC;
     }
     rb_add_port_list(&judgement->remarks, work->context->cluster, excuse, excused, excused_count);
-    free(excused);
-    free(entries);
 }
 
 static void remark_on(const rb_judging *work, rb_note_kind kind, const char *words)
 {
-    entry *entries;
+    RB_AUTO entry *entries = NULL;
     size_t count = gather(work->context->result, kind, &entries);
-    uint32_t *ports = rb_alloc(count, sizeof *ports);
+    RB_AUTO uint32_t *ports = rb_alloc(count, sizeof *ports);
     for (size_t i = 0; i < count; i++)
         ports[i] = entries[i].port;
     rb_label lead;
@@ -115,8 +114,6 @@ static void remark_on(const rb_judging *work, rb_note_kind kind, const char *wor
     if (count && entries->note->name[0])
         RB_SET(lead.text, "%s (such as %s):", words, entries->note->name);
     rb_add_port_list(&work->judgement->remarks, work->context->cluster, lead.text, ports, count);
-    free(ports);
-    free(entries);
 }
 
 static void find_counters(rb_judging *work, const rb_check *check)

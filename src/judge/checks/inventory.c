@@ -113,7 +113,7 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
     const rb_cluster *cluster = work->context->cluster;
     const property *usual = find_usual(check, items, count);
     size_t most = run_length(usual, count - (size_t)(usual - items), true);
-    uint32_t *ports = rb_alloc(count, sizeof *ports);
+    RB_AUTO uint32_t *ports = rb_alloc(count, sizeof *ports);
     rb_evidence evidence = rb_evidence_of(check);
     evidence.usual = usual->text;
     evidence.count = (uint32_t)most;
@@ -131,13 +131,12 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
         evidence.found = items[i].text;
         report_ports(work, fails, evidence, ports, length);
     }
-    free(ports);
 }
 
 static void compare_property(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    property *items = rb_alloc(cluster->port_count, sizeof *items);
+    RB_AUTO property *items = rb_alloc(cluster->port_count, sizeof *items);
     size_t count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         items[count] = property_of(check, cluster, i);
@@ -148,7 +147,6 @@ static void compare_property(rb_judging *work, const rb_check *check)
         length = run_length(items + i, count - i, false);
         compare_like_ports(work, check, items + i, length);
     }
-    free(items);
 }
 
 const rb_check_code rb_link_check = {.find = compare_property};
@@ -178,13 +176,13 @@ static bool falls_short(const rb_check *check, const rb_cluster *cluster, const 
 static void find_shortfalls(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    uint32_t *ports = NULL, count = 0;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++)
         if (falls_short(check, cluster, &cluster->ports[i]) &&
             !is_named_for(work->judgement, check->kind, i))
             *RB_APPEND(ports, count) = i;
     report_ports(work, false, rb_evidence_of(check), ports, count);
-    free(ports);
 }
 
 const rb_check_code rb_pcie_training_check = {.find = find_shortfalls};

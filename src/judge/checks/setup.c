@@ -27,7 +27,8 @@ static void compare_port_counts(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
     const rb_cluster *cluster = &result->cluster;
-    uint32_t *having = rb_alloc(cluster->port_count + 2, sizeof *having), usual = 1, hosts = 0;
+    RB_AUTO uint32_t *having = rb_alloc(cluster->port_count + 2, sizeof *having);
+    uint32_t usual = 1, hosts = 0;
     /* A container that only shares another's ports has none to count. */
     for (; hosts < cluster->host_count && cluster->hosts[hosts].port_count; hosts++)
         having[cluster->hosts[hosts].port_count]++;
@@ -45,7 +46,6 @@ static void compare_port_counts(rb_judging *work, const rb_check *check)
         if (!fine)
             rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, false, evidence);
     }
-    free(having);
 }
 
 static void find_unmapped_ports(rb_judging *work, const rb_check *check)

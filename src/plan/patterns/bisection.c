@@ -34,7 +34,7 @@ static uint32_t cut_round(const rb_rounds *rounds, const rb_island *island, uint
                           rb_pair *pairs)
 {
     uint64_t state = rounds->plan->seed + round, salt = rb_random(&state);
-    uint64_t *line = rb_alloc(island->count, sizeof *line);
+    RB_AUTO uint64_t *line = rb_alloc(island->count, sizeof *line);
     for (uint32_t i = 0; i < island->count; i++) {
         uint32_t worker = island->workers[i];
         uint64_t side = salt + ((const uint32_t *)rounds->own)[worker];
@@ -44,7 +44,6 @@ static uint32_t cut_round(const rb_rounds *rounds, const rb_island *island, uint
     uint32_t half = island->count / 2;
     for (uint32_t i = 0; i < half; i++)
         pairs[i] = (rb_pair){(uint32_t)line[i], (uint32_t)line[island->count - half + i]};
-    free(line);
     return half;
 }
 

@@ -16,8 +16,8 @@ static void *order_pairs(const rb_rounds *rounds)
 {
     const rb_cluster *cluster = &rounds->result->cluster;
     size_t workers = cluster->worker_count;
-    uint32_t *free_from = rb_alloc(workers, sizeof *free_from);
-    bool *seen = rb_alloc(workers * workers, sizeof *seen);
+    RB_AUTO uint32_t *free_from = rb_alloc(workers, sizeof *free_from);
+    RB_AUTO bool *seen = rb_alloc(workers * workers, sizeof *seen);
     listing *list = rb_alloc(1, sizeof *list + rounds->plan->listed_count * sizeof *list->items);
     RB_EACH (const rb_pair, pair, rounds->plan->listed, rounds->plan->listed_count) {
         rb_pair ends = *pair;
@@ -34,8 +34,6 @@ static void *order_pairs(const rb_rounds *rounds)
         list->items[list->count].pair = ends.src == ends.dst ? *pair : ends;
         list->items[list->count++].round = round;
     }
-    free(seen);
-    free(free_from);
     return list;
 }
 

@@ -24,8 +24,8 @@ static uint32_t ring_round(const rb_rounds *rounds, const rb_island *island, uin
 /* The first of each host, then the second, and so on: then a ring's edges cross the fabric. */
 static void interleave_hosts(const rb_rounds *rounds, rb_island *island)
 {
-    uint32_t *seen = rb_alloc(rounds->result->cluster.host_count, sizeof *seen);
-    uint64_t *line = rb_alloc(island->count, sizeof *line);
+    RB_AUTO uint32_t *seen = rb_alloc(rounds->result->cluster.host_count, sizeof *seen);
+    RB_AUTO uint64_t *line = rb_alloc(island->count, sizeof *line);
     for (uint32_t i = 0; i < island->count; i++) {
         uint32_t worker = island->workers[i];
         line[i] = (uint64_t)seen[rounds->result->cluster.workers[worker].host]++ << 32 | worker;
@@ -33,8 +33,6 @@ static void interleave_hosts(const rb_rounds *rounds, rb_island *island)
     qsort(line, island->count, sizeof *line, rb_by_value);
     for (uint32_t i = 0; i < island->count; i++)
         island->workers[i] = (uint32_t)line[i];
-    free(line);
-    free(seen);
 }
 
 const rb_pattern_code rb_ring_pattern = {ring_count, ring_round, .arrange = interleave_hosts};

@@ -18,7 +18,7 @@ void rb_describe_rails(const rb_document *document, const rb_summary *summary)
     if (summary->step->kind == RB_CHECK)
         return;
     size_t count;
-    rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
+    RB_AUTO rb_rail_spread *rails = rb_rail_spreads(summary, rb_cell_value, &count);
     rb_table table = rb_table_new("lrrrrr", "rail|measured|lowest|median|highest|failed");
     for (size_t i = 0; count > 1 && i < count; i++) {
         rb_table_add(&table, rails[i].rail == RB_NONE ? "between rails" : "%u", rails[i].rail);
@@ -29,7 +29,6 @@ void rb_describe_rails(const rb_document *document, const rb_summary *summary)
         rb_table_count(&table, rails[i].spread.failed);
     }
     rb_document_table(document, "By rail:", &table);
-    free(rails);
 }
 
 static void add_flow_group(rb_table *table, const rb_summary *summary, const rb_flow_group *group)
@@ -55,12 +54,11 @@ void rb_describe_flow_groups(const rb_document *document, const rb_summary *step
                            : "size|cut|flows|failed|total Gb/s||slowest|slowest flow");
     RB_EACH (const rb_summary, summary, steps, count) {
         size_t group_count;
-        rb_flow_group *groups = rb_flow_groups(summary, &group_count);
+        RB_AUTO rb_flow_group *groups = rb_flow_groups(summary, &group_count);
         for (size_t i = 0; i < group_count; i++) {
             rb_table_text(&table, count > 1 ? rb_size_text(summary->step->size).text : "");
             add_flow_group(&table, summary, &groups[i]);
         }
-        free(groups);
     }
     rb_document_table(document,
                       incast ? "Incast, with Jain's fairness, which is 1 for equal shares:"
@@ -125,7 +123,7 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
 {
     const rb_result *result = document->result;
     bool bandwidth = summary->step->kind == RB_BANDWIDTH;
-    const rb_cell **moments = rb_port_moments(summary);
+    RB_AUTO const rb_cell **moments = rb_port_moments(summary);
     rb_table table = rb_table_new("lrrlrl", bandwidth ? "port|worst window|whole|flow|pass|when"
                                                       : "port|longest|median|pair|pass|when");
     uint32_t port;
@@ -146,7 +144,6 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
                       port == RB_NONE ? "Each link's worst moment in the soak:"
                                       : "The links with the worst moments; --json has all:",
                       &table);
-    free(moments);
 }
 
 static bool is_event(const rb_note *note)

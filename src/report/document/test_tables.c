@@ -211,8 +211,8 @@ static void describe_series(const rb_document *document, const rb_summary *steps
 void rb_describe_tests(const rb_document *document)
 {
     const rb_result *result = document->result;
-    rb_summary *series = rb_alloc(result->step_count, sizeof *series);
-    bool *done = rb_alloc(result->step_count, sizeof *done);
+    RB_AUTO rb_summary *series = rb_alloc(result->step_count, sizeof *series);
+    RB_AUTO bool *done = rb_alloc(result->step_count, sizeof *done);
     for (uint32_t first = 0; first < result->step_count; first++) {
         size_t count = 0;
         if (done[first])
@@ -227,6 +227,4 @@ void rb_describe_tests(const rb_document *document)
         while (count)
             rb_summary_free(&series[--count]);
     }
-    free(done);
-    free(series);
 }

@@ -74,9 +74,8 @@ static void put_verdict(const rb_document *document)
                 rb_scope_names[finding->scope]);
         rb_put_markup(out, finding->check->kind);
         fputs("</p>", out);
-        char *text = rb_finding_text(document->result, judgement, finding);
+        RB_AUTO char *text = rb_finding_text(document->result, judgement, finding);
         put_element(out, "p", text);
-        free(text);
         put_element(out, "p class=\"advice\"", finding->check->remedy);
         fputs("</div>\n", out);
     }

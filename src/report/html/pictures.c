@@ -55,7 +55,7 @@ static void put_layer(rb_emitter *json, rb_grid *grid, rb_cell_reading *reading,
     const rb_spread *spread = reading == rb_cell_value ? &summary->spread : &summary->tail;
     bool mirrored = summary->step->kind != RB_BANDWIDTH;
     rb_grid_fill(grid, reading);
-    char *codes = rb_alloc((size_t)grid->side * grid->side * CHARACTERS_A_CELL + 1, 1);
+    RB_AUTO char *codes = rb_alloc((size_t)grid->side * grid->side * CHARACTERS_A_CELL + 1, 1);
     char *end = codes;
     rb_emit_open(json, NULL, '{');
     rb_emit_open(json, "retested", '[');
@@ -77,7 +77,6 @@ static void put_layer(rb_emitter *json, rb_grid *grid, rb_cell_reading *reading,
     rb_emit_figure(json, "max", spread->max);
     rb_emit_text(json, "codes", codes);
     rb_emit_close(json, '}');
-    free(codes);
 }
 
 /* The least fold at which the maps of all the tests fit in MAP_BYTES. */

@@ -8,13 +8,12 @@ rb_grid rb_grid_new(const rb_summary *summary)
     const rb_result *result = summary->result;
     rb_grid grid = {summary,
                     .workers = rb_alloc(result->cluster.worker_count, sizeof *grid.workers)};
-    bool *measured = rb_alloc(result->cluster.worker_count, sizeof *measured);
+    RB_AUTO bool *measured = rb_alloc(result->cluster.worker_count, sizeof *measured);
     for (size_t i = 0; i < summary->shown_count; i++)
         measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
     for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
         if (measured[worker] || rb_port_of(&result->cluster, worker)->worker == worker)
             grid.workers[grid.worker_count++] = worker;
-    free(measured);
     return grid;
 }
 
@@ -25,7 +24,7 @@ void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading)
     free(grid->cells);
     grid->side = (grid->worker_count + grid->fold - 1) / grid->fold;
     grid->cells = rb_alloc((size_t)grid->side * grid->side, sizeof(const rb_cell *));
-    size_t *place = rb_alloc(summary->result->cluster.worker_count, sizeof *place);
+    RB_AUTO size_t *place = rb_alloc(summary->result->cluster.worker_count, sizeof *place);
     for (uint32_t i = 0; i < grid->worker_count; i++)
         place[grid->workers[i]] = i / grid->fold;
     for (size_t i = 0; i < summary->shown_count; i++) {
@@ -37,7 +36,6 @@ void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading)
         if (step->kind != RB_BANDWIDTH)
             grid->cells[place[flow.dst] * grid->side + place[flow.src]] = *held;
     }
-    free(place);
 }
 
 const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column)

@@ -55,7 +55,7 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
     *count = 0;
     if (step->kind != RB_BANDWIDTH || !rb_patterns[result->pattern].contends)
         return NULL;
-    flow *flows = rb_alloc(step->cell_count, sizeof *flows);
+    RB_AUTO flow *flows = rb_alloc(step->cell_count, sizeof *flows);
     size_t flow_count = 0;
     for (uint32_t i = 0; i < step->cell_count; i++) {
         const rb_round *round = &result->rounds[step->cells[i].round];
@@ -73,7 +73,6 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
             *last = group;
         done += group.flows;
     }
-    free(flows);
     return groups;
 }
 

@@ -53,7 +53,7 @@ rb_rail_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *read
     uint32_t between = 0; /* the group after the last rail's */
     RB_EACH (const rb_port, port, cluster->ports, cluster->driven_count)
         between = RB_MAX(between, port->rail + 1);
-    sample *groups = rb_alloc(between + 1, sizeof *groups);
+    RB_AUTO sample *groups = rb_alloc(between + 1, sizeof *groups);
     for (size_t i = 0; i < summary->shown_count; i++) {
         const rb_cell *cell = rb_shown_cell(summary, i);
         uint32_t rail = rb_port_of(cluster, cell->src)->rail;
@@ -66,7 +66,6 @@ rb_rail_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *read
         if (groups[i].count || groups[i].failed)
             *RB_APPEND(rails, *count) =
                 (rb_rail_spread){i < between ? i : RB_NONE, take_spread(&groups[i])};
-    free(groups);
     return rails;
 }
 
@@ -74,8 +73,8 @@ rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *read
 {
     const rb_cluster *cluster = &summary->result->cluster;
     const rb_step *step = summary->step;
-    sample *sent = rb_alloc(cluster->port_count, sizeof *sent);
-    sample *received = rb_alloc(cluster->port_count, sizeof *received);
+    RB_AUTO sample *sent = rb_alloc(cluster->port_count, sizeof *sent);
+    RB_AUTO sample *received = rb_alloc(cluster->port_count, sizeof *received);
     for (size_t i = 0; i < summary->shown_count; i++) {
         const rb_cell *cell = rb_shown_cell(summary, i);
         rb_pair flow = rb_flow(step, cell->src, cell->dst);
@@ -89,8 +88,6 @@ rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *read
     rb_port_spread *ports = rb_alloc(cluster->port_count, sizeof *ports);
     for (uint32_t i = 0; i < cluster->port_count; i++)
         ports[i] = (rb_port_spread){take_spread(&sent[i]), take_spread(&received[i])};
-    free(received);
-    free(sent);
     return ports;
 }
 

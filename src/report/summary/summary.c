@@ -140,7 +140,7 @@ rb_setups rb_used_setups(const rb_summary *steps, size_t count)
 {
     const rb_result *result = steps->result;
     rb_setups used = {.items = rb_alloc(result->setup_count, sizeof(const rb_setup *))};
-    bool *seen = rb_alloc(result->setup_count, sizeof *seen);
+    RB_AUTO bool *seen = rb_alloc(result->setup_count, sizeof *seen);
     RB_EACH (const rb_summary, summary, steps, count) {
         RB_EACH (const rb_cell, cell, summary->step->cells, summary->step->cell_count) {
             if (cell->setup == RB_NO_SETUP)
@@ -151,7 +151,6 @@ rb_setups rb_used_setups(const rb_summary *steps, size_t count)
             seen[cell->setup] = true;
         }
     }
-    free(seen);
     return used;
 }
 

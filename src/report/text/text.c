@@ -38,7 +38,7 @@ static void put_paragraph(const rb_document *document, const char *text)
 
 static void put_table(const rb_document *document, const rb_table *table)
 {
-    int *widths = rb_alloc(table->columns, sizeof *widths);
+    RB_AUTO int *widths = rb_alloc(table->columns, sizeof *widths);
     for (size_t column = 0; column < table->columns; column++) {
         if (!rb_table_uses(table, column))
             continue;
@@ -56,7 +56,6 @@ static void put_table(const rb_document *document, const rb_table *table)
         }
         rb_text_flush(document->out, &line);
     }
-    free(widths);
 }
 
 static void put_histogram(const rb_document *document, const rb_step *step)
@@ -107,9 +106,8 @@ static void put_findings(const rb_document *document)
         put_heading(document, "Findings");
     for (size_t i = 0; i < judgement->finding_count; i++) {
         const rb_finding *finding = &judgement->findings[i];
-        char *text = rb_finding_text(document->result, judgement, finding);
+        RB_AUTO char *text = rb_finding_text(document->result, judgement, finding);
         rb_say(document->out, "  %s  %s", rb_severity_name(finding), text);
-        free(text);
         /* Advice that a run of findings shares follows the last of them. */
         if (i + 1 == judgement->finding_count ||
             strcmp(finding[1].check->remedy, finding->check->remedy) != 0)
