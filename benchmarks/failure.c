@@ -1,10 +1,6 @@
 /* Records a session's failures, keeps the one that explains most, and puts it into words. */
 #include "fastpath.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, const char *format,
                      ...)
 {

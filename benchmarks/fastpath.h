@@ -1,6 +1,5 @@
 /* What the kernels share. Posting and waiting are inlined into the timed loops. */
-#ifndef BENCHMARKS_FASTPATH_H
-#define BENCHMARKS_FASTPATH_H
+#pragma once
 
 #include "rdmabench/session.h"
 
@@ -198,5 +197,3 @@ RB_INLINE int rb_await_message(rb_session *session, struct ibv_wc *completion)
             return 0;
     }
 }
-
-#endif

@@ -1,8 +1,6 @@
 /* The messages that the two ends of a session exchange outside the fabric under test. */
 #include "rdmabench/session.h"
 
-#include <string.h>
-
 void rb_oob_send(rb_session *session, const rb_oob_message *message)
 {
     size_t body = sizeof message->count;

@@ -2,8 +2,6 @@
 #include "fastpath.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 
 enum {
     PIECE_BYTES = 16 << 10 /* made and compared at a time, so that they stay in the cache */

@@ -1,8 +1,6 @@
 /* ping: data goes out by read and comes back by write, and both ends compare every byte. */
 #include "fastpath.h"
 
-#include <string.h>
-
 enum {
     SOURCE, /* at the follower, where the data rests */
     SINK

@@ -1,8 +1,6 @@
 /* The kernels by name. */
 #include "fastpath.h"
 
-#include <string.h>
-
 #define RB_KERNEL(...) {__VA_ARGS__},
 #define RB_LEAD_ONLY_KERNEL(...) {__VA_ARGS__, NULL},
 const rb_kernel rb_kernels[] = {

@@ -2,7 +2,6 @@
 #include "fastpath.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 /* The words to poll for a message: its last where bytes land in order, and otherwise all. */
 typedef struct {

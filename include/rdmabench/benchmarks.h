@@ -1,6 +1,5 @@
 /* The timed kernels, and what a worker gives them to run with. */
-#ifndef RDMABENCH_BENCHMARKS_H
-#define RDMABENCH_BENCHMARKS_H
+#pragma once
 
 #include "rdmabench/verbs.h"
 
@@ -77,5 +76,3 @@ typedef struct {
     /* False if none has come; with `wait`, that means a lost peer or an interrupted run. */
     bool (*receive)(void *self, void *message, size_t room, bool wait);
 } rb_peer;
-
-#endif

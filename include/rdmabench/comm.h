@@ -1,6 +1,5 @@
 /* Messages between workers. No call waits past its deadline, and waiting sleeps. */
-#ifndef RDMABENCH_COMM_H
-#define RDMABENCH_COMM_H
+#pragma once
 
 #include "rdmabench/core.h"
 
@@ -58,5 +57,3 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 /* `from` may be RB_NONE for anyone. False at the deadline. */
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message);
-
-#endif

@@ -1,6 +1,5 @@
 /* What every module may use: errors, units, statistics, text, and the record of a measurement. */
-#ifndef RDMABENCH_CORE_H
-#define RDMABENCH_CORE_H
+#pragma once
 
 /* The parts of standard C that nearly every file needs. Other system headers go where they are
  * used. */
@@ -401,5 +400,3 @@ typedef struct {
 
 rb_cell rb_cell_blank(rb_pair pair, rb_status status);
 void rb_outcome_blank(rb_outcome *outcome, rb_pair pair, rb_status status);
-
-#endif

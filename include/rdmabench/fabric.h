@@ -1,6 +1,5 @@
 /* Hosts, ports, switches and cables, and the readers of the files that describe them. */
-#ifndef RDMABENCH_FABRIC_H
-#define RDMABENCH_FABRIC_H
+#pragma once
 
 #include "rdmabench/host.h"
 
@@ -162,5 +161,3 @@ void rb_topology_free(rb_topology *topology);
  */
 const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
                                       const rb_port_info *port);
-
-#endif

@@ -1,6 +1,5 @@
 /* This host: its clocks, cores and memory, what sysfs says of its ports, and the launcher. */
-#ifndef RDMABENCH_HOST_H
-#define RDMABENCH_HOST_H
+#pragma once
 
 #include "rdmabench/core.h"
 
@@ -171,5 +170,3 @@ size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **co
 rb_strings rb_allocation_hosts(void);
 /* This process's rank by the launcher's environment, before MPI starts; -1 without a launcher. */
 int rb_launcher_rank(void);
-
-#endif

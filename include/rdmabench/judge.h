@@ -1,6 +1,5 @@
 /* From measurements to a verdict: pure functions of a result. */
-#ifndef RDMABENCH_JUDGE_H
-#define RDMABENCH_JUDGE_H
+#pragma once
 
 #include "rdmabench/result.h"
 
@@ -280,5 +279,3 @@ typedef bool rb_measure_fn(void *context, uint32_t step, const rb_pair *pairs, u
 
 /* Measures suspects again until each is confirmed or cleared. `measure` grows the result. */
 void rb_retest(const rb_result *result, rb_measure_fn *measure, void *context);
-
-#endif

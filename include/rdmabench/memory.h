@@ -1,6 +1,5 @@
 /* Where buffers live: each kind of memory is a table of operations. */
-#ifndef RDMABENCH_MEMORY_H
-#define RDMABENCH_MEMORY_H
+#pragma once
 
 #include "rdmabench/host.h"
 
@@ -40,5 +39,3 @@ typedef struct rb_memory_kind {
 
 extern const rb_memory_kind rb_host_pages;
 const rb_memory_kind *rb_memory_kind_for(const rb_memory_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* One pair's life: connect, warm up, measure, part. */
-#ifndef RDMABENCH_PAIR_H
-#define RDMABENCH_PAIR_H
+#pragma once
 
 #include "rdmabench/benchmarks.h"
 
@@ -66,5 +65,3 @@ void rb_session_end_within(rb_session *session, double left_s);
 void rb_session_measure(rb_session *session);
 /* Frees the session. `outcome` comes blank; only the lead's holds figures. */
 void rb_session_finish(rb_session *session, rb_outcome *outcome);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which ports, which cores, and which pairs in which round: pure functions. */
-#ifndef RDMABENCH_PLAN_H
-#define RDMABENCH_PLAN_H
+#pragma once
 
 #include "rdmabench/pair.h"
 #include "rdmabench/result.h"
@@ -170,5 +169,3 @@ rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings
  */
 bool rb_pairs_parse(const char *text, const char *origin, const rb_cluster *cluster,
                     rb_pair **pairs, uint32_t *count, rb_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The outputs: renderers of figures and findings, with no judging. */
-#ifndef RDMABENCH_REPORT_H
-#define RDMABENCH_REPORT_H
+#pragma once
 
 #include "rdmabench/judge.h"
 
@@ -19,5 +18,3 @@ char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
                       const rb_finding *finding);
 char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,
                       const rb_finding *finding);
-
-#endif

@@ -1,6 +1,5 @@
 /* Everything that a run found, and its file. The verdict and every output come from this alone. */
-#ifndef RDMABENCH_RESULT_H
-#define RDMABENCH_RESULT_H
+#pragma once
 
 #include "rdmabench/fabric.h"
 
@@ -287,5 +286,3 @@ void rb_emit_record(rb_emitter *json, const char *key, const rb_field *fields, c
 /* As an array of objects. */
 void rb_emit_records(rb_emitter *json, const char *key, const rb_field *fields, const void *records,
                      size_t count, size_t size);
-
-#endif

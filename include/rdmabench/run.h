@@ -1,6 +1,5 @@
 /* The coordinator, which directs a run, and the workers that measure. */
-#ifndef RDMABENCH_RUN_H
-#define RDMABENCH_RUN_H
+#pragma once
 
 #include "rdmabench/comm.h"
 #include "rdmabench/plan.h"
@@ -97,5 +96,3 @@ void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_pla
 
 /* Dismisses the workers. If one is lost it aborts the job with `status`, and never returns. */
 void rb_end_job(rb_coordinator *coordinator, int status);
-
-#endif

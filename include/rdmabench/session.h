@@ -1,6 +1,5 @@
 /* A session's insides, and the calls that src/pair makes into benchmarks/. Only they include it. */
-#ifndef RDMABENCH_SESSION_H
-#define RDMABENCH_SESSION_H
+#pragma once
 
 #include "rdmabench/benchmarks.h"
 
@@ -206,5 +205,3 @@ bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, size_t bytes
 /* A message's bytes, at an offset in the buffer. No byte is the same in two successive epochs. */
 void rb_payload_fill(rb_session *session, uint64_t offset, uint64_t epoch);
 bool rb_payload_check(rb_session *session, uint64_t offset, const char *what);
-
-#endif

@@ -1,6 +1,5 @@
 /* RDMA ports, and the queue pairs between two of them. */
-#ifndef RDMABENCH_VERBS_H
-#define RDMABENCH_VERBS_H
+#pragma once
 
 #include "rdmabench/memory.h"
 
@@ -189,5 +188,3 @@ void rb_conn_close(rb_connection *conn);
 bool rb_conn_in_order(const rb_connection *conn);
 /* Names both hosts, ports and addresses, and the MTU, for an error. */
 rb_error rb_conn_path(const rb_connection *conn);
-
-#endif

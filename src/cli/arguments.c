@@ -1,9 +1,6 @@
 /* Parses the command line. getopt_long takes abbreviations, which a later option could break. */
 #include "options.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 static const double LONGEST_TIME_S = 366 * 86400.0;

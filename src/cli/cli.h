@@ -1,6 +1,5 @@
 /* The commands, and the files that they read and write. */
-#ifndef CLI_CLI_H
-#define CLI_CLI_H
+#pragma once
 
 #include "options.h"
 
@@ -45,5 +44,3 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
 
 /* Writes the end. False on a failure that has not ended the run already. */
 bool rb_store_close(rb_store *store, rb_error *error);
-
-#endif

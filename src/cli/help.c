@@ -1,9 +1,6 @@
 /* Prints --help from the tables of kernels and options. */
 #include "options.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     HELP_COLUMN = 30,
     LINE_WIDTH = 100

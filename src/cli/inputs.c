@@ -2,9 +2,6 @@
 #include "cli.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, rb_error *error)
 {

@@ -1,8 +1,6 @@
 /* Chooses the command. */
 #include "cli.h"
 
-#include <stdlib.h>
-
 int main(int argc, char **argv)
 {
     rb_options options;

@@ -1,10 +1,6 @@
 /* The commands that run under a launcher, as rank 0 sees them. */
 #include "cli.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-
 /* A verdict that could not be delivered is no pass. */
 static int conclude(const rb_options *options, rb_writer *text, const rb_result *result, bool saved)
 {

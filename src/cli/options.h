@@ -1,6 +1,5 @@
 /* The command line. One table drives parsing, help, the manual and the recorded settings. */
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#pragma once
 
 #include "rdmabench/report.h"
 #include "rdmabench/run.h"
@@ -93,5 +92,3 @@ bool rb_options_check(rb_options *options, rb_error *error);
 
 /* help.c */
 void rb_print_help(FILE *out);
-
-#endif

@@ -1,8 +1,6 @@
 /* The commands that read saved runs. */
 #include "cli.h"
 
-#include <string.h>
-
 int rb_report_command(const rb_options *options)
 {
     rb_result result = {0};

@@ -1,9 +1,6 @@
 /* The options as a result records them, and whether two runs' are the same. */
 #include "cli.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static char *test_names(const rb_options *options)
 {
     rb_text names = {0};

@@ -1,8 +1,6 @@
 /* The options, a row each. */
 #include "options.h"
 
-#include <string.h>
-
 #define AT(member) offsetof(rb_options, member)
 #define ASK(member) AT(tests.options.member)
 

@@ -1,8 +1,6 @@
 /* Refuses options that contradict each other, whatever the devices. */
 #include "options.h"
 
-#include <string.h>
-
 static bool is_given(const rb_options *options, const char *name)
 {
     return options->given[rb_option_find(name, strlen(name)) - rb_option_table];

@@ -2,11 +2,7 @@
 #include "rdmabench/comm.h"
 #include "rdmabench/host.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>

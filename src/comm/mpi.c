@@ -3,8 +3,6 @@
 #include "rdmabench/host.h"
 
 #include <mpi.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
 typedef struct pending {

@@ -1,11 +1,6 @@
 /* Error messages, allocation that cannot fail, growing strings and seeded random numbers. */
 #include "rdmabench/core.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 bool(rb_fail)(rb_error *error, const char *format, ...)
 {
     rb_error fresh; /* so that a message may quote the one it replaces */

@@ -1,9 +1,6 @@
 /* Writes JSON to a stream, one value at a time. */
 #include "rdmabench/core.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 static FILE *begin(rb_emitter *json, const char *key)
 {
     if (json->after_value)

@@ -1,10 +1,6 @@
 /* Escapes text from hosts and files, so that it is safe in each output format. */
 #include "rdmabench/core.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 uint32_t rb_next_character(const char **text)
 {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};

@@ -1,9 +1,6 @@
 /* Expands Slurm's host lists, and compares host names. */
 #include "rdmabench/core.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define SEPARATORS ", \t\n"

@@ -1,9 +1,6 @@
 /* Hands out a text line by line, and puts the file's name and the line before each error. */
 #include "rdmabench/core.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 bool rb_lines_open(rb_lines *lines, const char *text, size_t limit, const char *origin,
                    rb_error *error)
 {

@@ -1,8 +1,6 @@
 /* The first few of many names, for a message. */
 #include "rdmabench/core.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_LISTED = 8
 };

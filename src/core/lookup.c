@@ -2,9 +2,6 @@
 #include "rdmabench/core.h"
 
 #include <search.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define KEY_BYTES (RB_MAX_NAME_BYTES + 64)

@@ -1,9 +1,6 @@
 /* The names of statuses, transports and kinds of test, and blank measurements. */
 #include "rdmabench/core.h"
 
-#include <math.h>
-#include <string.h>
-
 const char *const rb_status_names[] = {
     "ok",          "port_down",        "port_dead", "connect_failed", "timeout",
     "unreachable", "completion_error", "corrupt",   "host_error",     "unsupported",

@@ -1,8 +1,6 @@
 /* Finds quantiles of an array without sorting it (quickselect). */
 #include "rdmabench/core.h"
 
-#include <math.h>
-
 /*
  * Moves the values below `pivot`, or up to it, to the front and counts them. It swaps every value
  * and never branches on one, because a processor cannot predict how measurements compare.

@@ -1,9 +1,6 @@
 /* Mean, deviation and percentiles of any number of samples, from a histogram of fixed size. */
 #include "rdmabench/core.h"
 
-#include <math.h>
-#include <string.h>
-
 enum {
     STEPS = 1 << RB_STATS_STEP_BITS
 };

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define DOS_END_OF_FILE '\x1a'
 

@@ -1,8 +1,6 @@
 /* Adds switches and cables to a topology, up to its limits. */
 #include "formats.h"
 
-#include <string.h>
-
 bool rb_topology_add_switch(rb_topology *topology, const rb_lines *lines, const char *name,
                             uint64_t guid)
 {

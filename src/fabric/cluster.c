@@ -1,9 +1,6 @@
 /* The hosts, adapters, ports, ranks and workers of a run, and their names. */
 #include "rdmabench/fabric.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 uint32_t rb_cluster_add_host(rb_cluster *cluster, const char *name, uint32_t machine)
 {
     rb_host *host = RB_APPEND(cluster->hosts, cluster->host_count);

@@ -1,6 +1,5 @@
 /* The formats of topology files, and the functions with which their readers build a topology. */
-#ifndef FABRIC_FORMATS_H
-#define FABRIC_FORMATS_H
+#pragma once
 
 #include "rdmabench/fabric.h"
 
@@ -39,5 +38,3 @@ typedef bool rb_slurm_adder(rb_slurm_tree *tree, const char *list);
 rb_slurm_adder rb_slurm_add_hosts, rb_slurm_add_children;
 /* If the reading went `ok`, links parents and children. In any case, frees the tree. */
 bool rb_slurm_finish(rb_slurm_tree *tree, bool ok);
-
-#endif

@@ -1,8 +1,6 @@
 /* The payload rate that healthy hardware reaches. */
 #include "rdmabench/fabric.h"
 
-#include <math.h>
-
 /* Bytes on the wire around each packet's payload. */
 enum {
     INFINIBAND_OVERHEAD = 30, /* local route and transport headers, two CRCs, delimiters */

@@ -1,8 +1,6 @@
 /* Reads Slurm's topology.conf. */
 #include "formats.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum {

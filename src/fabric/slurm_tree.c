@@ -1,9 +1,6 @@
 /* Builds the tree of switches and hosts that both topology.conf and topology.yaml describe. */
 #include "formats.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct rb_mention {
     uint32_t parent;
     size_t line;

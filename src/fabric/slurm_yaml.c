@@ -3,7 +3,6 @@
 
 #ifdef HAVE_LIBYAML
 
-#include <string.h>
 #include <strings.h>
 #include <yaml.h>
 

@@ -2,9 +2,6 @@
 #include "formats.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 /* What a host's cables have in common. */

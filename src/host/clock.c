@@ -1,9 +1,7 @@
 /* Clocks, calibrating the cycle counter, and sleeping. */
 #include "rdmabench/host.h"
 
-#include <math.h>
 #include <poll.h>
-#include <string.h>
 #include <time.h>
 #ifdef __x86_64__
 #include <cpuid.h>

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <hwloc.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 const char *const rb_locality_names[] = {"unknown", "local", "remote", NULL};

@@ -1,10 +1,8 @@
 /* Signals, and the timers that end a call or a process that is stuck. */
 #include "rdmabench/host.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>

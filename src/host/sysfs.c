@@ -3,10 +3,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 const char *const rb_fabric_names[] = {"InfiniBand", "RoCE", "iWARP", NULL};
 

@@ -1,11 +1,6 @@
 /* Writes and reads the text of a baseline. */
 #include "baseline_text.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 rb_label rb_step_key(const rb_result *result, const rb_step *step)
 {
     rb_label key;

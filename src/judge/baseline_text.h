@@ -1,6 +1,5 @@
 /* A baseline: an earlier run's figures by port, as text. docs/outputs.md has the format. */
-#ifndef JUDGE_BASELINE_TEXT_H
-#define JUDGE_BASELINE_TEXT_H
+#pragma once
 
 #include "rdmabench/judge.h"
 
@@ -44,5 +43,3 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
 bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
                        rb_error *error);
 void rb_baseline_free(rb_baseline *baseline);
-
-#endif

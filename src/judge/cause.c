@@ -1,8 +1,6 @@
 /* Keeps the list of causes, and reduces it to the fewest. */
 #include "cause.h"
 
-#include <stdlib.h>
-
 static bool goes(rb_direction way, bool leaves, bool enters)
 {
     return (leaves && way != RB_INBOUND) || (enters && way != RB_OUTBOUND);

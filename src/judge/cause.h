@@ -1,6 +1,5 @@
 /* The fewest causes that explain the bad pairs. */
-#ifndef JUDGE_CAUSE_H
-#define JUDGE_CAUSE_H
+#pragma once
 
 #include "matrix.h"
 
@@ -73,5 +72,3 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
 /* Adds a retest with a new, good partner if the worker has met too few. */
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a check is made of, and what it builds its findings with. */
-#ifndef JUDGE_CHECK_H
-#define JUDGE_CHECK_H
+#pragma once
 
 #include "cause.h"
 
@@ -91,5 +90,3 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
 /* judge.c. The baseline's check alone, with a finding for each step and place. */
 bool rb_judge_against(const rb_result *result, const rb_result *baseline, rb_judgement *judgement,
                       rb_error *error);
-
-#endif

@@ -1,9 +1,6 @@
 /* Compares two runs: each is judged against the other, and their findings are matched. */
 #include "check.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* By port of the new run: its index in the old one, or a number past all of those. */
 static uint32_t *match_ports(rb_comparison *runs)
 {

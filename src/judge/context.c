@@ -1,10 +1,6 @@
 /* Gathers what the checks share: the parsed inputs, the switches, and how noisy the run was. */
 #include "context.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_TIERS = 16
 };

@@ -1,11 +1,7 @@
 /* What the checks know about a run apart from the figures that they judge. */
-#ifndef JUDGE_CONTEXT_H
-#define JUDGE_CONTEXT_H
+#pragma once
 
 #include "baseline_text.h"
-
-#include <math.h>
-#include <stdlib.h>
 
 enum {
     RB_MAX_GROUPS = 1024,
@@ -113,5 +109,3 @@ static inline bool rb_step_collides(const rb_step *step)
     return step->kind == RB_BANDWIDTH ||
            (step->kind == RB_LATENCY && step->size > RB_LARGEST_SHORT_MESSAGE);
 }
-
-#endif

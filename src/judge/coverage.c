@@ -1,9 +1,6 @@
 /* Says what a run left unmeasured, and which limits it could not check. */
 #include "check.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* The cells of one test that one status kept from being measured. */
 typedef struct {
     size_t count;

@@ -1,8 +1,6 @@
 /* Accounts for the bad readings that were neither blamed on anything nor cleared by a retest. */
 #include "check.h"
 
-#include <inttypes.h>
-
 /* Enough pairs have recovered to show collisions, and from about as poor a reading as this. */
 static bool looks_like_a_collision(const rb_matrix *matrix, const rb_edge *edge)
 {

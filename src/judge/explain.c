@@ -1,8 +1,6 @@
 /* Turns causes into findings: the evidence of each symptom, and the switches involved. */
 #include "check.h"
 
-#include <stdlib.h>
-
 static void add_switch(rb_finding *finding, const char *name)
 {
     *RB_APPEND(finding->switches, finding->switch_count) = rb_strdup(name);

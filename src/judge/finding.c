@@ -1,10 +1,6 @@
 /* Adds findings, their evidence, and sentences to a judgement, and frees it. */
 #include "check.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 void rb_add_sentence(rb_strings *list, const char *format, ...)
 {
     char *sentence;

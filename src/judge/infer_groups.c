@@ -5,9 +5,6 @@
  */
 #include "context.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 typedef struct {
     double sum;
     uint32_t count;

@@ -1,9 +1,6 @@
 /* Runs every check, and sums up. */
 #include "check.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static void state_limit(rb_judging *work, const rb_matrix *matrix)
 {
     const rb_edge *edge = matrix->edges;

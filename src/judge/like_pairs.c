@@ -1,10 +1,6 @@
 /* What each pair should read, going by the pairs that are like it. */
 #include "matrix.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_CLASSES = 256
 };

@@ -2,8 +2,6 @@
 #include "rdmabench/judge.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define MAX_SECTIONS 1024

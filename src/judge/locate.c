@@ -4,9 +4,6 @@
  */
 #include "suspects.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 typedef struct {
     rb_matrix *matrix;
     const rb_check *check;

@@ -1,9 +1,6 @@
 /* Gathers a step's cells by pair, and sorts the pairs' readings into bins. */
 #include "matrix.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* A pair on a slow link lowers its depth, so one pair that kept enough in flight decides. */
 bool rb_step_streams(const rb_result *result, const rb_step *step)
 {

@@ -1,6 +1,5 @@
 /* One step's cells, gathered by pair and graded by one check at a time. */
-#ifndef JUDGE_MATRIX_H
-#define JUDGE_MATRIX_H
+#pragma once
 
 #include "context.h"
 
@@ -108,5 +107,3 @@ typedef void rb_sorter(const rb_matrix *matrix, const rb_edge *edge, uint32_t bi
 rb_bins rb_bins_fill(const rb_matrix *matrix, size_t count, rb_sorter *sorter);
 size_t rb_bin_size(const rb_bins *bins, size_t bin);
 void rb_bins_free(rb_bins *bins);
-
-#endif

@@ -1,9 +1,6 @@
 /* Measures suspects again: the most telling pairs alone, then the merely low ones in groups. */
 #include "check.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     A_TRY = 1 << 16, /* what each retest that a pair stayed low in adds to its priority */
     LOOK_AHEAD = 32, /* times a group's size, for pairs whose ports are free */

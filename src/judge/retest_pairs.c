@@ -1,9 +1,6 @@
 /* Which pairs to measure again to test a suspect. */
 #include "suspects.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* A pair that read best is likeliest to clear the suspect; one with new ends tells most. */
 static double worth(const rb_matrix *matrix, const rb_edge *edge, const uint8_t *uses)
 {

@@ -1,9 +1,6 @@
 /* Counts each suspect's good and bad pairs, and scores how well it explains the bad ones. */
 #include "suspects.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 static rb_pair_counts plus(rb_pair_counts a, rb_pair_counts b, int32_t times)
 {
     return (rb_pair_counts){a.good + times * b.good,     a.fair + times * b.fair,

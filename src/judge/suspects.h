@@ -1,6 +1,5 @@
 /* How the unexplained pairs of every suspect are graded, and which suspect fits them best. */
-#ifndef JUDGE_SUSPECTS_H
-#define JUDGE_SUSPECTS_H
+#pragma once
 
 #include "cause.h"
 
@@ -50,5 +49,3 @@ typedef struct {
 rb_candidate rb_best_suspect(const rb_scores *scores, bool whole);
 rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at);
 int32_t rb_pair_total(rb_pair_counts counts);
-
-#endif

@@ -1,9 +1,6 @@
 /* Groups, distances and cuts from a topology file. */
 #include "context.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_CUTS = 2 * RB_MAX_GROUPS
 };

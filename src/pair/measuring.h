@@ -1,11 +1,8 @@
 /* What the files of src/pair share. */
-#ifndef PAIR_MEASURING_H
-#define PAIR_MEASURING_H
+#pragma once
 
 #include "rdmabench/pair.h"
 #include "rdmabench/session.h"
-
-#include <math.h>
 
 /* How much to measure: whichever runs out first. */
 typedef struct {
@@ -34,5 +31,3 @@ RB_INLINE float rb_lost_pct(const rb_end_results *sender, const rb_end_results *
 rb_layout rb_buffer_layout(const rb_pair_settings *pair);
 void rb_verify_prepare(rb_session *session);
 bool rb_verify_check(rb_session *session, uint64_t count);
-
-#endif

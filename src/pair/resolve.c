@@ -1,8 +1,6 @@
 /* Works out a measurement's settings from the user's options and what its two ports can do. */
 #include "measuring.h"
 
-#include <inttypes.h>
-
 enum {
     FILLING_QPS = 4,
     DEFAULT_DEPTH = 128,

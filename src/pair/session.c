@@ -1,9 +1,6 @@
 /* A session's beginning and end: making it, connecting it, and reporting what it found. */
 #include "measuring.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* A wait takes the slow path once in so many empty polls, plus one: some microseconds. */
 static const uint64_t SPIN_MASK = 0x3fff;
 

@@ -1,8 +1,6 @@
 /* --verify: messages go in bursts, each to a slot of its own, and are compared between bursts. */
 #include "measuring.h"
 
-#include <inttypes.h>
-
 /* Each slot's counter gains one in a burst, so an atomic must fetch the burst's number. */
 static void prepare_atomics(rb_session *session)
 {

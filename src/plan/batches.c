@@ -1,8 +1,6 @@
 /* Splits a round where its pairs share adapters, or a machine has too few cores for them. */
 #include "rdmabench/plan.h"
 
-#include <stdlib.h>
-
 void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan)
 {
     const rb_cluster *cluster = &result->cluster;

@@ -1,6 +1,5 @@
 /* The job's hosts with every port that their ranks see, under test or not. */
-#ifndef PLAN_HOSTS_H
-#define PLAN_HOSTS_H
+#pragma once
 
 #include "rdmabench/plan.h"
 
@@ -37,5 +36,3 @@ void rb_note_left_out(const rb_seen *seen, const rb_strings *allocation, rb_resu
 void rb_seen_free(rb_seen *seen);
 
 bool rb_same_port(const rb_port_info *a, const rb_port_info *b);
-
-#endif

@@ -1,9 +1,6 @@
 /* Reads the file of --pairs. */
 #include "rdmabench/plan.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 typedef struct {
     rb_lines lines;
     const rb_cluster *cluster;

@@ -1,9 +1,6 @@
 /* Decides which ports make up the fabric under test, and says which do not. */
 #include "hosts.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 bool rb_same_port(const rb_port_info *a, const rb_port_info *b)
 {
     return a->number == b->number && a->guid == b->guid && !strcmp(a->device, b->device);

@@ -1,9 +1,6 @@
 /* Lays a pattern over each island of workers, and turns its pairs into jobs. */
 #include "patterns/pattern.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const rb_pattern_code *const patterns[] = {
 #define PATTERN(id, code, ...) &rb_##code##_pattern,
 #include "rdmabench/patterns.def"

@@ -1,10 +1,6 @@
 /* Lists a run's tests and sizes, checks each against every port, and estimates their time. */
 #include "rdmabench/plan.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     LARGEST_OF_ALL = 8 << 20,
     PASSES_HELD = 4 /* of a soak: the current one, and the worst by each figure */

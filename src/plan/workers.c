@@ -1,8 +1,6 @@
 /* Gives the ranks their workers: a port for each, host by host, and a core, machine by machine. */
 #include "hosts.h"
 
-#include <stdlib.h>
-
 typedef struct {
     uint32_t rank, host;
     rb_seen_port *port;

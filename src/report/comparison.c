@@ -3,8 +3,6 @@
 
 #include "rdmabench/report.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_PORTS_NAMED = 10,
     MOST_CHANGES_NAMED = 20 /* in one step */

@@ -3,9 +3,6 @@
 
 #include "summary/summary.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 /* The first 25 are promised to stay as they are. The setup's columns follow, then the detail. */
 static const char headings[] =
     "test,size_bytes,src_rank,src_host,src_device,dst_rank,dst_host,dst_device,status,samples,"

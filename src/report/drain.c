@@ -3,8 +3,6 @@
 
 #include "summary/summary.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 /*

@@ -4,9 +4,6 @@
 #include "summary/summary.h"
 #include "words.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     SUMMARY_FORMAT = 1
 };

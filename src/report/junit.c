@@ -4,8 +4,6 @@
 #include "summary/summary.h"
 #include "words.h"
 
-#include <stdlib.h>
-
 static void put_attribute(FILE *out, const char *name, const char *value)
 {
     fprintf(out, " %s=\"", name);

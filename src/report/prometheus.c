@@ -4,9 +4,6 @@
 #include "summary/summary.h"
 #include "words.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 static void put_family(FILE *out, const char *name, const char *help)
 {
     fprintf(out, "# HELP rdmabench_%s %s\n# TYPE rdmabench_%s gauge\n", name, help, name);

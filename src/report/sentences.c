@@ -8,10 +8,6 @@
 
 #include "rdmabench/report.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MOST_SWITCHES_NAMED = 6,
     MOST_QUOTED = 4 /* counters or events of one port */

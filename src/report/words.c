@@ -1,10 +1,6 @@
 /* Spells figures and the parts of a judgement. */
 #include "words.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 const char *const rb_verdict_names[] = {
     [RB_PASS] = "pass", [RB_FAIL] = "fail", [RB_INCOMPLETE] = "incomplete"};
 const char *const rb_verdict_headings[] = {

@@ -1,6 +1,5 @@
 /* Figures and the parts of a judgement, as every output spells them. */
-#ifndef REPORT_WORDS_H
-#define REPORT_WORDS_H
+#pragma once
 
 #include "rdmabench/judge.h"
 
@@ -21,5 +20,3 @@ const char *rb_step_meaning(const rb_step *step);
 void rb_text_pad(rb_text *line, const char *cell, int width);
 /* Prints the line and empties it. */
 void rb_text_flush(FILE *out, rb_text *line);
-
-#endif

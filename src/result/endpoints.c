@@ -1,8 +1,6 @@
 /* Turns a cluster into the flat rows that files and outputs list, and back. */
 #include "rdmabench/result.h"
 
-#include <stdlib.h>
-
 uint32_t rb_endpoint_count(const rb_cluster *cluster)
 {
     return cluster->worker_count + cluster->port_count - cluster->driven_count;

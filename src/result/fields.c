@@ -1,8 +1,6 @@
 /* The fields of each kind of record, as the result file and the JSON summary name them. */
 #include "rdmabench/result.h"
 
-#include <inttypes.h>
-
 _Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32 bits");
 
 #define AT(key, member, kind)                                                                 \

@@ -1,9 +1,6 @@
 /* Keeps a soak's memory flat by forgetting all but each pair's worst passes. */
 #include "rdmabench/result.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     CELLS_BEFORE_FOLDING = 100000
 };

@@ -1,9 +1,6 @@
 /* Builds a tree from the values that YAJL finds in a line, and reads typed fields from the tree. */
 #include "parse.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <yajl/yajl_parse.h>
 
 #define MAX_DEPTH 2048 /* freeing a tree recurses */

@@ -1,6 +1,5 @@
 /* Parses one line of JSON and reads its values. Errors name the field; callers add the line. */
-#ifndef RESULT_PARSE_H
-#define RESULT_PARSE_H
+#pragma once
 
 #include "rdmabench/result.h"
 
@@ -43,5 +42,3 @@ bool rb_parse_column(const rb_node *object, const char *key, rb_column *column, 
 
 /* round.c: checks a round's record and adds it. `cell_total` counts the cells of the whole file. */
 bool rb_read_round(const rb_node *record, rb_result *result, size_t *cell_total, rb_error *error);
-
-#endif

@@ -2,9 +2,6 @@
 #include "parse.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define HEADER_START "{\"record\":\"rdmabench\""
 #define NOT_A_RESULT "this is not a result file, which --save writes"

@@ -1,10 +1,6 @@
 /* Builds a result in memory, and answers simple questions about it. */
 #include "rdmabench/result.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 const char *const rb_pattern_names[] = {
 #define PATTERN(id, code, name, ...) name,
 #include "rdmabench/patterns.def"

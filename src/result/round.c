@@ -1,9 +1,6 @@
 /* Reads the record of one round, which holds its cells as a column for each field. */
 #include "parse.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #define LARGEST_FIGURE 1e15
 
 typedef struct {

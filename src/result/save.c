@@ -2,9 +2,6 @@
 #include "rdmabench/result.h"
 
 #include <errno.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 struct rb_saver {

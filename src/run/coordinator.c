@@ -3,9 +3,6 @@
 
 #include "rdmabench/judge.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 typedef struct {
     rb_answer_fn *take; /* NULL: wait for the workers to reach the barrier instead */
     void *context;

@@ -1,6 +1,5 @@
 /* The coordinator's view of the job. */
-#ifndef RUN_COORDINATOR_H
-#define RUN_COORDINATOR_H
+#pragma once
 
 #include "worker.h"
 
@@ -41,5 +40,3 @@ bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context);
 void rb_stop_for(rb_coordinator *coordinator, const char *who, uint32_t others,
                  const char *problem);
 void rb_stop_for_signal(rb_coordinator *coordinator);
-
-#endif

@@ -1,8 +1,6 @@
 /* Every deadline of a run. Most follow from --timeout and --stall-timeout. */
 #include "deadlines.h"
 
-#include <math.h>
-
 void rb_complete_timeouts(rb_timeouts *timeouts)
 {
     if (timeouts->timeout_s <= 0)

@@ -1,5 +1,4 @@
-#ifndef RUN_DEADLINES_H
-#define RUN_DEADLINES_H
+#pragma once
 
 #include "rdmabench/run.h"
 
@@ -19,5 +18,3 @@ rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool start
 void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts);
 uint64_t rb_retest_budget_ms(const rb_pass_options *options, bool software, uint64_t sweep_ms);
 bool rb_counters_are_due(uint64_t since_reading_ms);
-
-#endif

@@ -3,8 +3,6 @@
 
 #include "rdmabench/judge.h"
 
-#include <stdlib.h>
-
 void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *plan,
                       const rb_executor *executor)
 {

@@ -1,6 +1,5 @@
 /* Runs jobs through the executor and records their cells. */
-#ifndef RUN_DISPATCH_H
-#define RUN_DISPATCH_H
+#pragma once
 
 #include "rdmabench/run.h"
 
@@ -41,5 +40,3 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 bool rb_dispatch_living(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 /* Gives those ports a last chance, and records the jobs of the ones that miss it as not tried. */
 bool rb_dispatch_deferred(rb_dispatch *dispatch);
-
-#endif

@@ -2,9 +2,6 @@
 #include "coordinator.h"
 #include "progress.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 typedef struct {
     rb_coordinator *coordinator;
     const rb_steps *steps;

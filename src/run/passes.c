@@ -4,8 +4,6 @@
 
 #include "rdmabench/judge.h"
 
-#include <stdlib.h>
-
 typedef struct {
     rb_dispatch dispatch;
     const rb_plan *plan;

@@ -1,6 +1,5 @@
 #include "progress.h"
 
-#include <math.h>
 #include <unistd.h>
 
 /* Steps differ in their time a pair, so each counts by its estimate. */

@@ -1,6 +1,5 @@
 /* How far a run has come, on stderr. */
-#ifndef RUN_PROGRESS_H
-#define RUN_PROGRESS_H
+#pragma once
 
 #include "rdmabench/run.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 
 void rb_progress_show(rb_progress_line *line, const rb_progress *progress);
 void rb_progress_end(rb_progress_line *line);
-
-#endif

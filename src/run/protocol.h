@@ -2,8 +2,7 @@
  * What the coordinator and the workers say to each other. A message is a type and a body. An empty
  * one is a heartbeat. Most orders are answered by one RB_ANSWER.
  */
-#ifndef RUN_PROTOCOL_H
-#define RUN_PROTOCOL_H
+#pragma once
 
 #include "rdmabench/run.h"
 
@@ -79,5 +78,3 @@ static inline uint64_t rb_unwrap(rb_message *message)
     message->bytes -= sizeof *type;
     return *type;
 }
-
-#endif

@@ -3,8 +3,6 @@
 
 #include "rdmabench/judge.h"
 
-#include <stdlib.h>
-
 typedef struct {
     uint32_t number;
     uint32_t planned;            /* its island before the probes */

@@ -1,5 +1,4 @@
-#ifndef RUN_RAILS_H
-#define RUN_RAILS_H
+#pragma once
 
 #include "dispatch.h"
 
@@ -8,5 +7,3 @@
  * rails cannot reach each other. False if the executor ended the run.
  */
 bool rb_probe_rails(rb_dispatch *dispatch, const rb_plan *plan, uint32_t *island_of);
-
-#endif

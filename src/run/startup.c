@@ -2,8 +2,6 @@
 
 #include "coordinator.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
 static void take_hello(void *context, uint32_t rank, const rb_message *body)

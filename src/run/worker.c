@@ -3,9 +3,6 @@
 
 #include "rdmabench/judge.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* The way to the other end of a pair. */
 typedef struct {
     rb_worker_state *worker;

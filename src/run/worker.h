@@ -1,6 +1,5 @@
 /* A worker's side of the coordinator's orders. */
-#ifndef RUN_WORKER_H
-#define RUN_WORKER_H
+#pragma once
 
 #include "deadlines.h"
 #include "protocol.h"
@@ -66,5 +65,3 @@ bool rb_worker_register(rb_worker_state *worker, const rb_register_order *order,
 void rb_worker_count(rb_worker_state *worker);
 /* Whether a -d list names this port. */
 bool rb_devices_match(const char *list, const rb_port_info *port);
-
-#endif

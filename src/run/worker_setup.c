@@ -1,9 +1,6 @@
 /* Finds a rank's ports, and sets up a worker's port, core, buffers and error counters. */
 #include "worker.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     USUAL_INLINE = 256
 };

@@ -1,14 +1,11 @@
 /* What the files of src/verbs share. */
-#ifndef VERBS_INTERNAL_H
-#define VERBS_INTERNAL_H
+#pragma once
 
 #include "rdmabench/verbs.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <rdma/rdma_cma.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* address.c. `gid_index` is RB_NONE for the best of the table. */
 void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
@@ -41,5 +38,3 @@ bool rb_cm_connect(rb_connection *conn, double timeout_s);
 enum {
     RB_RETRIES = 6
 };
-
-#endif

@@ -2,8 +2,6 @@
 #include "../check.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* A bin for each port's sending, and the next for its receiving. */
 static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])

@@ -1,9 +1,6 @@
 /* Error counters that rose, and events that devices reported. */
 #include "../check.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* Damage on the wire. Other counters rise at a healthy port too, when its path loses packets. */
 static bool is_physical(const char *counter)
 {

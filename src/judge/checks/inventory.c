@@ -1,9 +1,6 @@
 /* Ports that differ from their like, or from what they could be. This needs no traffic. */
 #include "../check.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* One property of one port. */
 typedef struct {
     uint32_t port;

@@ -1,8 +1,6 @@
 /* Hosts that are built, mapped or routed otherwise than they should be. */
 #include "../check.h"
 
-#include <stdlib.h>
-
 /* The host whose adapter the note misses, or RB_NONE. */
 static uint32_t host_lacking(const rb_cluster *cluster, const rb_note *note)
 {

@@ -1,8 +1,6 @@
 /* bisection: each round cuts the fabric in two at random, and pairs the halves. */
 #include "pattern.h"
 
-#include <stdlib.h>
-
 /* By worker: its switch, or without a topology its host. A cut keeps each of these on one side. */
 static void *find_sides(const rb_rounds *rounds)
 {

@@ -1,8 +1,6 @@
 /* pairs: those that the file of --pairs lists. */
 #include "pattern.h"
 
-#include <stdlib.h>
-
 typedef struct {
     uint32_t rounds, count;
     struct {

@@ -1,6 +1,5 @@
 /* What a pattern is made of. Each has a file here and a row in include/rdmabench/patterns.def. */
-#ifndef PLAN_PATTERN_H
-#define PLAN_PATTERN_H
+#pragma once
 
 #include "rdmabench/plan.h"
 
@@ -24,5 +23,3 @@ static inline uint32_t rb_seeded_rounds(const rb_rounds *rounds)
 {
     return rounds->plan->rounds ? rounds->plan->rounds : 6;
 }
-
-#endif

@@ -1,8 +1,6 @@
 /* ring: each worker meets its two neighbours. */
 #include "pattern.h"
 
-#include <stdlib.h>
-
 static uint32_t ring_count(const rb_rounds *rounds, uint32_t size)
 {
     (void)rounds;

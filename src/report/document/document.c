@@ -3,11 +3,6 @@
 
 #include "../words.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 rb_table rb_table_new(const char *alignment, const char *headings)
 {
     rb_table table = {.alignment = alignment, .columns = strlen(alignment)};

@@ -1,6 +1,5 @@
 /* The report for people, as headings, paragraphs, tables and pictures. Text and HTML draw it. */
-#ifndef REPORT_DOCUMENT_H
-#define REPORT_DOCUMENT_H
+#pragma once
 
 #include "../summary/summary.h"
 
@@ -65,5 +64,3 @@ void rb_describe_events(const rb_document *document);
 rb_label rb_row_label(const rb_result *result, uint32_t worker);
 /* "3 node17 mlx5_2 -> 5 node18 mlx5_2"; bandwidth reads the way that its data flows. */
 void rb_table_pair(rb_table *table, const rb_summary *summary, const rb_cell *cell);
-
-#endif

@@ -3,10 +3,6 @@
 
 #include "../words.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     MOST_MOMENTS = 32,
     MOST_EVENTS = 40,

@@ -3,10 +3,6 @@
 
 #include "../words.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 static rb_label link_text(const rb_port_info *port)
 {
     rb_label label = {""};

@@ -3,9 +3,6 @@
 
 #include "../words.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* A cell has either latencies or rates, and the columns that stay empty are not drawn. */
 static rb_table cell_table(void)
 {

@@ -3,9 +3,6 @@
 #include "../words.h"
 #include "rdmabench/report.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* The files of this folder, embedded by the build. */
 extern const unsigned char rb_page_html[], rb_page_css[], rb_page_js[], rb_maps_js[],
     rb_charts_js[];

@@ -2,10 +2,6 @@
 #include "../document/document.h"
 #include "../words.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 /*
  * A cell is 18 bits, written as three characters: a figure's four digits and its power of ten, or
  * one of the codes above those. maps.js reads them.

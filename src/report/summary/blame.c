@@ -1,8 +1,6 @@
 /* Sorts findings by the port that they blame. */
 #include "summary.h"
 
-#include <stdlib.h>
-
 bool rb_blames_ports(const rb_finding *finding)
 {
     return (finding->scope == RB_SCOPE_PORT || finding->scope == RB_SCOPE_HOST) &&

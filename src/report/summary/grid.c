@@ -1,8 +1,6 @@
 /* Chooses the cell that stands for each square of a matrix. */
 #include "summary.h"
 
-#include <stdlib.h>
-
 rb_grid rb_grid_new(const rb_summary *summary)
 {
     const rb_result *result = summary->result;

@@ -1,9 +1,6 @@
 /* The figures of bisection, incast, loaded latency and soaks. */
 #include "summary.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 typedef struct {
     uint32_t plan_round, target, pass, cell;
 } flow;

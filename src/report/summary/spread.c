@@ -1,9 +1,6 @@
 /* The spread of a figure over a step's pairs: all of them, a rail's, or a port's. */
 #include "summary.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* The readings of a group of cells, as they are collected; start from {0}. */
 typedef struct {
     float *values;

@@ -1,9 +1,6 @@
 /* Chooses the cell that stands for each pair, and finds the worst. */
 #include "summary.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 static double reading(const rb_step *step, const rb_cell *cell, float latency, float bandwidth)
 {
     if (cell->status != RB_OK || step->kind == RB_CHECK)

@@ -1,7 +1,6 @@
 /* What the outputs say about a step or a port. Text, JSON, HTML and the rest all take it from here.
  */
-#ifndef REPORT_SUMMARY_H
-#define REPORT_SUMMARY_H
+#pragma once
 
 #include "rdmabench/judge.h"
 
@@ -129,5 +128,3 @@ rb_grid rb_grid_new(const rb_summary *summary);
 void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading);
 const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column);
 void rb_grid_free(rb_grid *grid);
-
-#endif

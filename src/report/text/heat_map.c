@@ -2,10 +2,6 @@
 #include "../document/document.h"
 #include "../words.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MOST_MARKS = 64,
     WIDEST_LABEL = 30

@@ -3,11 +3,6 @@
 #include "../words.h"
 #include "rdmabench/report.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 static void put_heading(const rb_document *document, const char *text)
 {
     fputc('\n', document->out);
