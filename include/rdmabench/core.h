@@ -1,8 +1,7 @@
 /* What every module may use: errors, units, statistics, text, and the record of a measurement. */
 #pragma once
 
-/* The parts of standard C that nearly every file needs. Other system headers go where they are
- * used. */
+/* The parts of standard C that most files need. Other system headers go where they are used. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -111,6 +110,7 @@ void rb_shuffle(uint32_t *items, uint32_t count, uint64_t *state);
 typedef struct {
     char text[224];
 } rb_label;
+rb_label rb_label_of(const char *format, ...) RB_PRINTF(1, 2);
 
 /* ---- units.c: numbers as people type and read them. rb_parse_* must match the whole text ---- */
 
@@ -123,14 +123,9 @@ bool rb_parse_size(const char *text, uint64_t *bytes);
 /* 50ms, 2h, 1.5us; a bare number is multiplied by `bare_unit_s`. */
 bool rb_parse_time(const char *text, double bare_unit_s, double *seconds);
 
-/* Returned by value, to be used within one expression: printf("%s", rb_size_text(n).text). */
-typedef struct {
-    char text[32];
-} rb_word;
-
-rb_word rb_size_text(uint64_t bytes);   /* "64 KiB", or bytes where no unit is exact */
-rb_word rb_time_text(double seconds);   /* "40 ms", "12 s", "3 min 20 s" */
-rb_word rb_date_text(uint64_t time_ms); /* "2023-11-14 22:13:20 UTC" */
+rb_label rb_size_text(uint64_t bytes);   /* "64 KiB", or bytes where no unit is exact */
+rb_label rb_time_text(double seconds);   /* "40 ms", "12 s", "3 min 20 s" */
+rb_label rb_date_text(uint64_t time_ms); /* "2023-11-14 22:13:20 UTC" */
 
 /* 10^9 bits a second. */
 double rb_gbit_s(double bytes, double seconds);

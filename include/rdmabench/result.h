@@ -184,8 +184,7 @@ typedef enum {
 uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_order order,
                           uint32_t *count);
 
-/* Higher is worse: wrong data, then any other failure, then a cell that says nothing of the fabric.
- */
+/* Higher is worse: wrong data, then other faults, then a cell that could not be measured. */
 double rb_failure_badness(rb_status status);
 /* Whether two steps differ in nothing but their size. */
 bool rb_same_series(const rb_step *a, const rb_step *b);

@@ -84,8 +84,7 @@ bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error 
     uint64_t sum = 0;
     for (uint32_t i = 0; good && i < plan->listed_count; i++)
         sum += rb_random(&(uint64_t){(uint64_t)plan->listed[i].src << 32 | plan->listed[i].dst});
-    rb_word digits;
-    RB_SET(digits.text, "%016" PRIx64, sum);
+    rb_label digits = rb_label_of("%016" PRIx64, sum);
     *RB_APPEND(result->settings, result->setting_count) =
         (rb_setting){rb_strdup("checksum of the pairs"), rb_strdup(digits.text)};
     return good;

@@ -20,6 +20,16 @@ void rb_format(char *buffer, size_t size, const char *format, ...)
     va_end(arguments);
 }
 
+rb_label rb_label_of(const char *format, ...)
+{
+    rb_label label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
 void *rb_allocated(void *memory)
 {
     if (!memory) {

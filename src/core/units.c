@@ -61,36 +61,31 @@ bool rb_parse_time(const char *text, double bare_unit_s, double *seconds)
     return isfinite(*seconds);
 }
 
-rb_word rb_size_text(uint64_t bytes)
+rb_label rb_size_text(uint64_t bytes)
 {
     size_t power = 0;
     for (; bytes && bytes % 1024 == 0 && power + 1 < RB_COUNT(size_units); power++)
         bytes /= 1024;
-    rb_word word;
-    RB_SET(word.text, "%" PRIu64 " %s", bytes, size_units[power]);
-    return word;
+    return rb_label_of("%" PRIu64 " %s", bytes, size_units[power]);
 }
 
-rb_word rb_time_text(double seconds)
+rb_label rb_time_text(double seconds)
 {
-    rb_word word;
     long whole = lround(seconds);
     if (seconds < 0.9995)
-        RB_SET(word.text, "%.3g ms", seconds * 1e3);
-    else if (seconds < 9.95)
-        RB_SET(word.text, "%.2g s", seconds);
-    else if (whole < 120)
-        RB_SET(word.text, "%ld s", whole);
-    else if (whole < 3600)
-        RB_SET(word.text, "%ld min %ld s", whole / 60, whole % 60);
-    else
-        RB_SET(word.text, "%ld h %ld min", whole / 3600, whole / 60 % 60);
-    return word;
+        return rb_label_of("%.3g ms", seconds * 1e3);
+    if (seconds < 9.95)
+        return rb_label_of("%.2g s", seconds);
+    if (whole < 120)
+        return rb_label_of("%ld s", whole);
+    if (whole < 3600)
+        return rb_label_of("%ld min %ld s", whole / 60, whole % 60);
+    return rb_label_of("%ld h %ld min", whole / 3600, whole / 60 % 60);
 }
 
-rb_word rb_date_text(uint64_t time_ms)
+rb_label rb_date_text(uint64_t time_ms)
 {
-    rb_word word;
+    rb_label word;
     time_t seconds = (time_t)(time_ms / 1000);
     struct tm date;
     if (!time_ms || !gmtime_r(&seconds, &date) ||
@@ -108,7 +103,5 @@ float rb_figure(double value)
 {
     if (!isfinite(value))
         return NAN;
-    rb_word word;
-    RB_SET(word.text, "%.*g", RB_FIGURE_DIGITS, value);
-    return (float)strtod(word.text, NULL);
+    return (float)strtod(rb_label_of("%.*g", RB_FIGURE_DIGITS, value).text, NULL);
 }

@@ -83,9 +83,7 @@ bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port
 
 rb_label rb_found_label(const char *host, const rb_port_info *port)
 {
-    rb_label label;
-    RB_SET(label.text, "%s %s port %u", host, port->device, port->number);
-    return label;
+    return rb_label_of("%s %s port %u", host, port->device, port->number);
 }
 
 rb_label rb_port_label(const rb_cluster *cluster, uint32_t port)
@@ -121,12 +119,9 @@ rb_label rb_launch_advice(const rb_cluster *cluster)
     uint32_t most = 1;
     RB_EACH (const rb_host, host, cluster->hosts, cluster->host_count)
         most = RB_MAX(most, host->port_count);
-    rb_label label;
-    RB_SET(label.text,
-           "launch with 'mpirun --map-by ppr:%u:node --bind-to none' or "
-           "'srun --ntasks-per-node=%u --cpu-bind=none'",
-           most, most);
-    return label;
+    return rb_label_of("launch with 'mpirun --map-by ppr:%u:node --bind-to none' or "
+                       "'srun --ntasks-per-node=%u --cpu-bind=none'",
+                       most, most);
 }
 
 rb_port_names rb_port_names_open(const rb_cluster *cluster)

@@ -3,13 +3,11 @@
 
 rb_label rb_step_key(const rb_result *result, const rb_step *step)
 {
-    rb_label key;
     bool together = rb_step_runs_together(result, step);
-    RB_SET(key.text, "step %s %s %" PRIu64 "%s%s%s", step->test,
-           rb_transport_names[step->transport], step->size,
-           step->bidirectional ? " bidirectional" : "", together ? " " : "",
-           together ? rb_pattern_names[result->pattern] : "");
-    return key;
+    return rb_label_of("step %s %s %" PRIu64 "%s%s%s", step->test,
+                       rb_transport_names[step->transport], step->size,
+                       step->bidirectional ? " bidirectional" : "", together ? " " : "",
+                       together ? rb_pattern_names[result->pattern] : "");
 }
 
 const char *rb_step_method(const rb_result *result, const rb_step *step)
@@ -35,9 +33,8 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         const rb_levels *own = &levels->ports[i];
         const rb_port *port = &cluster->ports[i];
-        rb_label name;
-        RB_SET(name.text, "%u %s %s", port->info.number, port->info.device,
-               cluster->hosts[port->host].name);
+        rb_label name = rb_label_of("%u %s %s", port->info.number, port->info.device,
+                                    cluster->hosts[port->host].name);
         for (char *at = name.text; (at = strchr(at, '\n'));)
             *at = ' ';
         if (own->sends > 0 || own->receives > 0)
@@ -70,8 +67,7 @@ static bool read_port(rb_baseline *baseline, const rb_port_names *names, uint32_
         if (line == start || *line != ' ' || !isfinite(read[i]) || read[i] < 0)
             return false;
     }
-    rb_label name;
-    RB_SET(name.text, "%s", ++line);
+    rb_label name = rb_label_of("%s", ++line);
     uint32_t number = (uint32_t)strtoul(strsep(&line, " "), NULL, 10);
     const char *device = strsep(&line, " ");
     uint32_t port = line ? rb_port_names_find(names, line, device, number) : RB_NONE;

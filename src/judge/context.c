@@ -124,10 +124,7 @@ void rb_context_close(rb_context *context)
 
 rb_label rb_group_name(const rb_context *context, uint32_t group)
 {
-    rb_label name;
     if (context->inferred)
-        RB_SET(name.text, "group %u", group + 1);
-    else
-        RB_SET(name.text, "%s", context->topology.switches[context->group_switch[group]].name);
-    return name;
+        return rb_label_of("group %u", group + 1);
+    return rb_label_of("%s", context->topology.switches[context->group_switch[group]].name);
 }

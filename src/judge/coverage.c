@@ -154,7 +154,7 @@ void rb_report_notes(const rb_judging *work)
             rb_add_sentence(list, "%s", note->text);
         } else if (list) {
             rb_endpoint end = rb_endpoint_at(&result->cluster, note->endpoint);
-            rb_word rank = {""};
+            rb_label rank = {""};
             if (note->kind == RB_NOTE_RANK_LOST && end.rank >= 0)
                 RB_SET(rank.text, "Rank %d, ", end.rank);
             rb_add_sentence(list, "%s%s: %s", rank.text,

@@ -259,8 +259,7 @@ static void write_set(rb_text *text, const rb_limit_set *set)
         double value = value_of(set, &fields[i]);
         if (!(value > 0))
             continue;
-        rb_word number;
-        RB_SET(number.text, "%.15g", value);
+        rb_label number = rb_label_of("%.15g", value);
         if (strtod(number.text, NULL) != value)
             RB_SET(number.text, "%.17g", value);
         rb_text_add(text, "%s = %s %s\n", fields[i].key, number.text, fields[i].units->name);

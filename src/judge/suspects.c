@@ -234,8 +234,7 @@ static double score_partial(const search *best, const rb_candidate *candidate)
     return found > expected && stands_out ? score : 0;
 }
 
-/* Keeps the candidate if it is the best so far. Narrower suspects are offered first, and win ties.
- */
+/* Keeps the candidate if it is the best so far. Narrower suspects come first, and win ties. */
 static bool offer(search *best, rb_candidate candidate)
 {
     candidate.score = best->whole ? score_whole(best, &candidate) : score_partial(best, &candidate);

@@ -95,8 +95,7 @@ static void unmap(const rb_buffer *buffer)
     munmap(buffer->start, buffer->bytes);
 }
 
-/* Only the macro passes on optional flags, which lie above the low 20 bits; it needs a newer ABI.
- */
+/* Only the macro passes on optional flags, which lie above bit 19; it needs a newer ABI. */
 static struct ibv_mr *reg_mr(const rb_buffer *buffer, struct ibv_pd *pd, unsigned access)
 {
     return access >> 20 ? ibv_reg_mr(pd, buffer->start, buffer->bytes, access)

@@ -229,10 +229,10 @@ static void resolve_time(const resolver *r, const rb_test *test)
     pair->until_settled = r->kernel->kind == RB_LATENCY && !pair->iterations &&
                           request->duration_s <= 0 && !test->together;
     /* The load starts before the latency that is measured under it, and ends after it. */
-    double load_s = 0.2 + 1.5 * pair->duration_s, gate_skew_s = 0.05;
+    double load_s = 0.2 + 1.5 * pair->duration_s, barrier_skew_s = 0.05;
     if (test->role == RB_LOADED) {
-        pair->delay_s = gate_skew_s + pair->duration_s / 10;
-        pair->load_s = load_s - gate_skew_s;
+        pair->delay_s = barrier_skew_s + pair->duration_s / 10;
+        pair->load_s = load_s - barrier_skew_s;
     }
     if (test->role == RB_LOAD)
         pair->duration_s = load_s;

@@ -222,9 +222,9 @@ static void note_cut_off(const rb_seen *seen, const rb_seen_host *host, rb_resul
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
         if (port->wanted && port->info.fabric == seen->fabric)
             return;
-    rb_error text;
-    rb_fail(&text, "its host has no %s port to meet the others with; check the adapter's link type",
-            rb_fabric_names[seen->fabric]);
+    rb_label text = rb_label_of(
+        "its host has no %s port to meet the others with; check the adapter's link type",
+        rb_fabric_names[seen->fabric]);
     rb_result_add_note(result, RB_NOTE_UNPAIRED, host->ranks[0], result->started_ms, text.text);
 }
 

@@ -105,8 +105,7 @@ void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judg
         const rb_finding *finding = &judgement->findings[i];
         if (rb_blames_ports(finding))
             continue;
-        rb_label name;
-        RB_SET(name.text, "finding %zu: %s", i + 1, finding->check->kind);
+        rb_label name = rb_label_of("finding %zu: %s", i + 1, finding->check->kind);
         open_case(out, rb_scope_names[finding->scope], name.text);
         put_findings(out, result, judgement, &finding, 1);
         fputs("</testcase>\n", out);

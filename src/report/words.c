@@ -8,15 +8,13 @@ const char *const rb_verdict_headings[] = {
 const char *const rb_scope_names[] = {"port", "host", "pair", "switch", "link", "fabric"};
 const char *const rb_direction_names[] = {NULL, "inbound", "outbound", "both"};
 
-rb_word rb_figure_text(double figure)
+rb_label rb_figure_text(double figure)
 {
-    rb_word word = {""};
     if (!isfinite(figure))
-        return word;
+        return (rb_label){""};
     int magnitude = figure > 0 ? (int)floor(log10(figure * (1 + 1e-6))) : 3;
     int decimals = (magnitude < 0 ? 2 : 3) - magnitude;
-    RB_SET(word.text, "%.*f", RB_MAX(0, RB_MIN(decimals, 9)), figure);
-    return word;
+    return rb_label_of("%.*f", RB_MAX(0, RB_MIN(decimals, 9)), figure);
 }
 
 const char *rb_severity_name(const rb_finding *finding)
@@ -32,11 +30,9 @@ const char *rb_step_unit(const rb_step *step)
 rb_label rb_step_label(const rb_step *step)
 {
     static const char *const roles[] = {"", " under load", " as the load"};
-    rb_label label;
-    RB_SET(label.text, "%s%s, %s%s", step->test, roles[step->role],
-           rb_transport_names[step->transport],
-           step->bidirectional ? ", both directions at once" : "");
-    return label;
+    return rb_label_of("%s%s, %s%s", step->test, roles[step->role],
+                       rb_transport_names[step->transport],
+                       step->bidirectional ? ", both directions at once" : "");
 }
 
 const char *rb_step_meaning(const rb_step *step)

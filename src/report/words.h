@@ -3,7 +3,7 @@
 
 #include "rdmabench/judge.h"
 
-rb_word rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
+rb_label rb_figure_text(double figure); /* three or four digits and no exponent; "" for NAN */
 
 extern const char *const rb_verdict_names[], *const rb_verdict_headings[]; /* "pass", "PASS" */
 extern const char *const rb_scope_names[], *const rb_direction_names[];    /* no direction: NULL */

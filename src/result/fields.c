@@ -189,7 +189,7 @@ uint64_t rb_field_integer(const rb_field *field, const void *record)
 static void emit_field(rb_emitter *json, const rb_field *field, const void *record)
 {
     const void *member = (const char *)record + field->offset;
-    rb_word guid;
+
     switch (field->type) {
     case RB_FIELD_CHARS:
         rb_emit_text(json, field->name, member);
@@ -207,8 +207,8 @@ static void emit_field(rb_emitter *json, const rb_field *field, const void *reco
         rb_emit_index(json, field->name, (uint32_t)rb_field_integer(field, record));
         break;
     case RB_FIELD_GUID:
-        RB_SET(guid.text, "0x%016" PRIx64, rb_field_integer(field, record));
-        rb_emit_text(json, field->name, guid.text);
+        rb_emit_text(json, field->name,
+                     rb_label_of("0x%016" PRIx64, rb_field_integer(field, record)).text);
         break;
     case RB_FIELD_FLOAT:
         rb_emit_float(json, field->name, *(const float *)member);

@@ -182,12 +182,9 @@ uint32_t rb_find_step(const rb_result *result, const rb_step *like)
 
 rb_label rb_step_title(const rb_step *step)
 {
-    rb_label label;
     if (step->kind == RB_CHECK)
-        RB_SET(label.text, "%s", step->test);
-    else
-        RB_SET(label.text, "%s at %s", step->test, rb_size_text(step->size).text);
-    return label;
+        return rb_label_of("%s", step->test);
+    return rb_label_of("%s at %s", step->test, rb_size_text(step->size).text);
 }
 
 double rb_failure_badness(rb_status status)

@@ -37,11 +37,9 @@ void rb_stop_for_signal(rb_coordinator *coordinator)
 
 static rb_label name_of(const rb_coordinator *coordinator, uint32_t worker)
 {
-    rb_label name;
     if (coordinator->result)
         return rb_worker_label(&coordinator->result->cluster, worker);
-    RB_SET(name.text, "rank %u", worker);
-    return name;
+    return rb_label_of("rank %u", worker);
 }
 
 /* Workers on one port see the same events. */
@@ -90,8 +88,8 @@ static void find_lost(rb_coordinator *coordinator, const gathering *round, doubl
 {
     double now = rb_now_s();
     uint32_t lost = 0, first = 0;
-    rb_error words;
-    rb_fail(&words, "it has not answered over MPI for %s", rb_time_text(patience_s).text);
+    rb_label words =
+        rb_label_of("it has not answered over MPI for %s", rb_time_text(patience_s).text);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++) {
         const rb_worker_record *record = &coordinator->workers[worker];
         if (!is_awaited(record, round) || now - record->heard_at < patience_s)

@@ -252,8 +252,7 @@ static bool run_revived(rb_dispatch *dispatch)
     size_t count = dispatch->deferred_count;
     dispatch->deferred = NULL;
     dispatch->deferred_count = 0;
-    bool going = rb_dispatch_living(dispatch, jobs, count);
-    return going;
+    return rb_dispatch_living(dispatch, jobs, count);
 }
 
 bool rb_dispatch_deferred(rb_dispatch *dispatch)

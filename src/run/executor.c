@@ -150,10 +150,11 @@ static bool recorded(void *self, const rb_progress *progress)
     return update_file(run);
 }
 
-static void add_counter_note(running *run, rb_note_kind kind, uint32_t worker,
-                             const rb_counter *counter, const char *text)
+static void note_counter(running *run, rb_note_kind kind, uint32_t worker,
+                         const rb_counter *counter, rb_label words)
 {
-    rb_note *note = rb_result_add_note(run->coordinator->result, kind, worker, rb_date_ms(), text);
+    rb_note *note =
+        rb_result_add_note(run->coordinator->result, kind, worker, rb_date_ms(), words.text);
     note->value = counter->value;
     RB_SET(note->name, "%s", counter->name);
 }
@@ -166,16 +167,15 @@ static void take_counters(void *context, uint32_t worker, const rb_message *body
     const rb_counter *counters = body->data;
     size_t count = body->bytes / sizeof *counters;
     if (!count && !run->counted_before)
-        add_counter_note(run, RB_NOTE_NO_COUNTERS, worker, &(rb_counter){0},
-                         "it has no error counters");
+        note_counter(run, RB_NOTE_NO_COUNTERS, worker, &(rb_counter){0},
+                     (rb_label){"it has no error counters"});
     RB_EACH (const rb_counter, counter, counters, count) {
-        rb_error text;
-        rb_fail(&text, "%s rose by %llu", counter->name, (unsigned long long)counter->value);
         if (counter->value)
-            add_counter_note(run, RB_NOTE_COUNTER, worker, counter, text.text);
-        rb_fail(&text, "%s is saturated", counter->name);
+            note_counter(run, RB_NOTE_COUNTER, worker, counter,
+                         rb_label_of("%s rose by %" PRIu64, counter->name, counter->value));
         if (counter->full && (counter->value || !run->counted_before))
-            add_counter_note(run, RB_NOTE_COUNTER_FULL, worker, counter, text.text);
+            note_counter(run, RB_NOTE_COUNTER_FULL, worker, counter,
+                         rb_label_of("%s is saturated", counter->name));
     }
 }
 

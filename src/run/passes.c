@@ -1,6 +1,6 @@
 /* Goes through the steps round by round, then retests, and for a soak begins again. */
 #include "deadlines.h"
-#include "rails.h"
+#include "dispatch.h"
 
 #include "rdmabench/judge.h"
 
@@ -120,10 +120,9 @@ static void note_left_out(const passes *run, const rb_step *step)
     RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == RB_NOTE_UNPAIRED && note->endpoint != RB_NONE)
             accounted[rb_endpoint_port(cluster, note->endpoint)] = true;
-    rb_error words;
-    rb_fail(&words,
-            "no round of the pattern included it%s in %s; raise --rounds, or measure all pairs",
-            must_cross ? " with another host" : "", step->test);
+    rb_label words = rb_label_of(
+        "no round of the pattern included it%s in %s; raise --rounds, or measure all pairs",
+        must_cross ? " with another host" : "", step->test);
     for (uint32_t port = 0; port < cluster->driven_count; port++)
         if (!accounted[port])
             rb_result_add_note(result, RB_NOTE_UNPAIRED, cluster->ports[port].worker, now_ms(run),

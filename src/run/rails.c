@@ -1,5 +1,5 @@
 /* Finds out which rails reach each other, so that rails built apart are not taken for faults. */
-#include "rails.h"
+#include "dispatch.h"
 
 #include "rdmabench/judge.h"
 

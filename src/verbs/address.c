@@ -172,10 +172,8 @@ static rb_label end_text(const rb_connection *conn, const rb_conn_info *info, co
         RB_SET(address, "LID %u", info->address.lid);
     else if (info->address.gid_count)
         inet_ntop(AF_INET6, gid->value.raw, address, sizeof address);
-    rb_label text;
-    RB_SET(text.text, "%s (%s%s)", info->label.text,
-           !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);
-    return text;
+    return rb_label_of("%s (%s%s)", info->label.text,
+                       !info->ip.ss_family && uses_gids(conn) ? "GID " : "", address);
 }
 
 rb_error rb_conn_path(const rb_connection *conn)

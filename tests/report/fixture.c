@@ -41,7 +41,7 @@ rb_result fixture_hosts(uint32_t hosts, uint32_t rails)
 
                         .ending = RB_FINISHED};
     for (uint32_t host = 0; host < hosts; host++) {
-        rb_word name;
+        rb_label name;
         RB_SET(name.text, "node%u", host);
         rb_cluster_add_host(&result.cluster, name.text, host);
         result.cluster.hosts[host].machine_cores = 32;

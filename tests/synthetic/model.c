@@ -78,7 +78,7 @@ static void describe_port(const fabric *model, uint32_t index, rb_port_info *por
 static void add_port(const fabric *model, rb_cluster *cluster, uint32_t index)
 {
     uint32_t host = index / fabric_rails(model), rail = index % fabric_rails(model);
-    rb_word name;
+    rb_label name;
     RB_SET(name.text, "node%u", host);
     if (!rail)
         rb_cluster_add_host(cluster, name.text, model->emulated ? 0 : host);

@@ -106,8 +106,7 @@ static void remark_on(const rb_judging *work, rb_note_kind kind, const char *wor
     RB_AUTO uint32_t *ports = rb_alloc(count, sizeof *ports);
     for (size_t i = 0; i < count; i++)
         ports[i] = entries[i].port;
-    rb_label lead;
-    RB_SET(lead.text, "%s:", words);
+    rb_label lead = rb_label_of("%s:", words);
     if (count && entries->note->name[0])
         RB_SET(lead.text, "%s (such as %s):", words, entries->note->name);
     rb_add_port_list(&work->judgement->remarks, work->context->cluster, lead.text, ports, count);

@@ -77,8 +77,7 @@ rb_label rb_row_label(const rb_result *result, uint32_t worker)
 {
     const rb_worker *own = &result->cluster.workers[worker];
     const rb_port_info *port = &rb_port_of(&result->cluster, worker)->info;
-    rb_label label;
-    RB_SET(label.text, "%u %s %s%s%.0u", worker, result->cluster.hosts[own->host].name,
-           port->device, port->number > 1 ? ":" : "", port->number > 1 ? port->number : 0);
-    return label;
+    return rb_label_of("%u %s %s%s%.0u", worker, result->cluster.hosts[own->host].name,
+                       port->device, port->number > 1 ? ":" : "",
+                       port->number > 1 ? port->number : 0);
 }

@@ -5,12 +5,11 @@
 
 static rb_label link_text(const rb_port_info *port)
 {
-    rb_label label = {""};
     if (port->software)
-        RB_SET(label.text, "software");
-    else if (port->link_gbit_s > 0 && port->lanes)
-        RB_SET(label.text, "%ux %s, %.4g Gb/s", port->lanes, port->speed, port->link_gbit_s);
-    return label;
+        return rb_label_of("software");
+    if (port->link_gbit_s > 0 && port->lanes)
+        return rb_label_of("%ux %s, %.4g Gb/s", port->lanes, port->speed, port->link_gbit_s);
+    return (rb_label){""};
 }
 
 /* The first few different texts among many, and how often each was seen; start from {0}. */
@@ -144,7 +143,7 @@ void rb_describe_ports(const rb_document *document)
 
 static void add_pcie(rb_table *table, const rb_adapter_info *adapter)
 {
-    rb_word best = {""};
+    rb_label best = {""};
     if (adapter->pcie_lanes < adapter->pcie_max_lanes ||
         adapter->pcie_gt_s < adapter->pcie_max_gt_s)
         RB_SET(best.text, " (of %g x%u)", adapter->pcie_max_gt_s, adapter->pcie_max_lanes);

@@ -193,8 +193,7 @@ void rb_html_matrix(const rb_document *document, const rb_summary *summary)
 void rb_html_histogram(const rb_document *document, const rb_step *step)
 {
     static const uint64_t empty[RB_HISTOGRAM_BINS];
-    rb_label title;
-    RB_SET(title.text, "Samples by latency at %s", rb_size_text(step->size).text);
+    rb_label title = rb_label_of("Samples by latency at %s", rb_size_text(step->size).text);
     if (memcmp(step->histogram, empty, sizeof empty) != 0)
         put_bars(document->out, title.text, "us", rb_bin_start_us(0),
                  rb_bin_start_us(RB_HISTOGRAM_BINS), step->histogram, RB_HISTOGRAM_BINS);

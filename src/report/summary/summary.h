@@ -1,5 +1,4 @@
-/* What the outputs say about a step or a port. Text, JSON, HTML and the rest all take it from here.
- */
+/* What the outputs say about a step or a port. All of them take it from here. */
 #pragma once
 
 #include "rdmabench/judge.h"
@@ -87,8 +86,7 @@ typedef struct {
     size_t count;
     bool other_size; /* some cell ran with another message size than its step's */
 } rb_setups;
-/* Those that the steps' cells ran with, in the order of their first use. The caller frees `items`.
- */
+/* Those that the steps' cells ran with, in order of first use. The caller frees `items`. */
 rb_setups rb_used_setups(const rb_summary *steps, size_t count);
 
 /* Flows that ran together: a cut of a bisection or a round of an incast, in its worst pass. */

@@ -28,15 +28,15 @@ static rb_label row_label(const rb_grid *grid, uint32_t row)
     return label;
 }
 
-static rb_word number_at(const rb_grid *grid, uint32_t row, uint32_t column)
+static rb_label number_at(const rb_grid *grid, uint32_t row, uint32_t column)
 {
     const rb_cell *cell = rb_grid_cell(grid, row, column);
     if (!cell)
-        return row == column ? (rb_word){"-"} : (rb_word){"?"};
+        return row == column ? (rb_label){"-"} : (rb_label){"?"};
     if (cell->status != RB_OK)
-        return rb_status_is_fault(cell->status) ? (rb_word){"X"} : (rb_word){"?"};
+        return rb_status_is_fault(cell->status) ? (rb_label){"X"} : (rb_label){"?"};
     double value = rb_cell_value(grid->summary->step, cell);
-    return isnan(value) ? (rb_word){"ok"} : rb_figure_text(value);
+    return isnan(value) ? (rb_label){"ok"} : rb_figure_text(value);
 }
 
 static char mark_at(const rb_grid *grid, uint32_t row, uint32_t column)
@@ -72,7 +72,7 @@ static void put_numbers(FILE *out, const rb_grid *grid, int label_width, int wid
     for (uint32_t row = 0; row < grid->side; row++) {
         start_row(&line, row_label(grid, row).text, label_width);
         for (uint32_t column = 0; column < grid->side; column++) {
-            rb_word number = number_at(grid, row, column);
+            rb_label number = number_at(grid, row, column);
             failed |= *number.text == 'X';
             unmeasured |= *number.text == '?';
             rb_text_add(&line, "%*s", width, number.text);
