@@ -10,10 +10,7 @@ bool rb_session_fail(rb_session *session, rb_failure failure, rb_status status, 
         return false;
     results->failure = failure;
     results->status = status;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(results->why.text, sizeof results->why.text, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(results->why.text, sizeof results->why.text, format, arguments));
     return false;
 }
 

@@ -66,6 +66,15 @@ static inline void *rb_grow(void *array, size_t count, size_t size)
 #define RB_APPEND(array, count) \
     ((array) = rb_grow((array), (count), sizeof *(array)), &(array)[(count)++])
 
+/* In a function whose last named parameter is `format`: runs `statement` with `arguments` set. */
+#define RB_WITH_ARGUMENTS(statement) \
+    do {                             \
+        va_list arguments;           \
+        va_start(arguments, format); \
+        statement;                   \
+        va_end(arguments);           \
+    } while (0)
+
 /* Formats into a char array, cutting what does not fit. */
 #define RB_SET(array, ...) rb_format((array), sizeof(array), __VA_ARGS__)
 void rb_format(char *buffer, size_t size, const char *format, ...) RB_PRINTF(3, 4);

@@ -36,7 +36,7 @@ typedef struct {
 rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
                             const rb_strings *allocation, rb_result *result);
 
-/* ---- schedule.c: all pairs of N players in the fewest rounds ---- */
+/* ---- patterns/all_pairs.c: all pairs of N players in the fewest rounds ---- */
 
 /* N - 1, or N where N is odd and one player rests each round. */
 uint32_t rb_schedule_rounds(uint32_t players);

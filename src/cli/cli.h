@@ -20,9 +20,8 @@ bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error 
 int rb_refuse(const rb_error *error);
 /* Changes no file. */
 bool rb_check_outputs(const rb_options *options, rb_error *error);
-/* Writes the files, then the text. It prints each failure, and then returns false. */
-bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_result *result,
-                      const rb_judgement *judgement);
+/* Judges the result, writes the outputs, and returns the exit status. */
+int rb_conclude(const rb_options *options, const rb_result *result, bool saved);
 
 /* settings.c */
 void rb_record_settings(const rb_options *options, char **argv, rb_result *result);

@@ -1,21 +1,6 @@
 /* The commands that run under a launcher, as rank 0 sees them. */
 #include "cli.h"
 
-/* A verdict that could not be delivered is no pass. */
-static int conclude(const rb_options *options, rb_writer *text, const rb_result *result, bool saved)
-{
-    rb_judgement judgement;
-    rb_error error;
-    if (!rb_judge(result, &judgement, &error))
-        return rb_refuse(&error);
-    bool written = rb_write_outputs(options, text, result, &judgement);
-    rb_verdict verdict = judgement.verdict;
-    rb_judgement_free(&judgement);
-    if (options->command == RB_DEVICES_COMMAND)
-        return !written ? RB_EXIT_USAGE : verdict == RB_FAIL ? RB_FAIL : RB_PASS;
-    return verdict == RB_PASS && !(written && saved) ? RB_INCOMPLETE : (int)verdict;
-}
-
 static int print_plan(const rb_result *result, const rb_steps *steps, double soak_s)
 {
     double total_s = 0;
@@ -61,7 +46,7 @@ static int measure(job *own, const rb_options *options)
         return rb_refuse(&error);
     if (!saved)
         rb_refuse(&closing);
-    return conclude(options, rb_write_text, &own->result, saved);
+    return rb_conclude(options, &own->result, saved);
 }
 
 /* Everything that can be refused is refused here, before any traffic. */
@@ -92,7 +77,7 @@ int rb_measure_command(const rb_options *options, char **argv, const char *probl
     if (!prepare(&own, options, &error))
         status = rb_refuse(&error);
     else if (options->command == RB_DEVICES_COMMAND)
-        status = conclude(options, rb_write_devices, &own.result, true);
+        status = rb_conclude(options, &own.result, true);
     else if (options->dry_run)
         status = print_plan(&own.result, &own.steps, options->passes.soak_s);
     else

@@ -133,9 +133,11 @@ static bool complain(const char *path)
     return false;
 }
 
-bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_result *result,
-                      const rb_judgement *judgement)
+/* Writes the files, then the text. It prints each failure, and then returns false. */
+static bool write_outputs(const rb_options *options, const rb_result *result,
+                          const rb_judgement *judgement)
 {
+    rb_writer *text = options->command == RB_DEVICES_COMMAND ? rb_write_devices : rb_write_text;
     bool good = true, stdout_taken = is_stdout(options->save);
     for (size_t i = 0; i < RB_OUTPUTS; i++) {
         const char *path = options->outputs[i];
@@ -148,4 +150,21 @@ bool rb_write_outputs(const rb_options *options, rb_writer *text, const rb_resul
     else if (!write_file("-", text, result, judgement))
         good = complain("-");
     return good;
+}
+
+int rb_conclude(const rb_options *options, const rb_result *result, bool saved)
+{
+    rb_judgement judgement;
+    rb_error error;
+    if (!rb_judge(result, &judgement, &error))
+        return rb_refuse(&error);
+    bool written = write_outputs(options, result, &judgement);
+    rb_verdict verdict = judgement.verdict;
+    rb_judgement_free(&judgement);
+    if (!written && options->command != RB_MEASURE_COMMAND)
+        return RB_EXIT_USAGE;
+    if (options->command == RB_DEVICES_COMMAND)
+        return verdict == RB_FAIL ? RB_FAIL : RB_PASS;
+    /* A verdict that could not be delivered is no pass. */
+    return verdict == RB_PASS && !(written && saved) ? RB_INCOMPLETE : (int)verdict;
 }

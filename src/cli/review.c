@@ -4,19 +4,12 @@
 int rb_report_command(const rb_options *options)
 {
     rb_result result = {0};
-    rb_judgement judgement;
     rb_error error;
-    int status = RB_EXIT_USAGE;
-    if (rb_check_outputs(options, &error) &&
-        rb_load_result(options->files[0], &result, NULL, &error) &&
-        rb_load_inputs(options, &result, &error) &&
-        rb_check_limit_options(options, &result, &error) && rb_judge(&result, &judgement, &error)) {
-        if (rb_write_outputs(options, rb_write_text, &result, &judgement))
-            status = (int)judgement.verdict;
-        rb_judgement_free(&judgement);
-    } else {
-        rb_refuse(&error);
-    }
+    bool loaded = rb_check_outputs(options, &error) &&
+                  rb_load_result(options->files[0], &result, NULL, &error) &&
+                  rb_load_inputs(options, &result, &error) &&
+                  rb_check_limit_options(options, &result, &error);
+    int status = loaded ? rb_conclude(options, &result, true) : rb_refuse(&error);
     rb_result_free(&result);
     return status;
 }

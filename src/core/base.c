@@ -4,29 +4,20 @@
 bool(rb_fail)(rb_error *error, const char *format, ...)
 {
     rb_error fresh; /* so that a message may quote the one it replaces */
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(fresh.text, sizeof fresh.text, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(fresh.text, sizeof fresh.text, format, arguments));
     memcpy(error->text, fresh.text, strlen(fresh.text) + 1);
     return false;
 }
 
 void rb_format(char *buffer, size_t size, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(buffer, size, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(buffer, size, format, arguments));
 }
 
 rb_label rb_label_of(const char *format, ...)
 {
     rb_label label;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(label.text, sizeof label.text, format, arguments));
     return label;
 }
 
@@ -56,10 +47,8 @@ void *rb_resize(void *array, size_t count, size_t size)
 
 void rb_text_add(rb_text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
+    int length;
+    RB_WITH_ARGUMENTS(length = vsnprintf(NULL, 0, format, arguments));
     if (length < 0)
         return;
     size_t needed = text->length + (size_t)length + 1;
@@ -67,9 +56,7 @@ void rb_text_add(rb_text *text, const char *format, ...)
         text->capacity = 2 * needed;
         text->data = rb_allocated(realloc(text->data, text->capacity));
     }
-    va_start(arguments, format);
-    vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments));
     text->length += (size_t)length;
 }
 

@@ -86,10 +86,8 @@ void rb_put_label(FILE *out, const char *text)
 void rb_say(FILE *out, const char *format, ...)
 {
     RB_AUTO char *line = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&line, format, arguments);
-    va_end(arguments);
+    int length;
+    RB_WITH_ARGUMENTS(length = vasprintf(&line, format, arguments));
     line = rb_allocated(length < 0 ? NULL : line);
     while (length && line[length - 1] == ' ')
         line[--length] = '\0';

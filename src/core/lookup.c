@@ -19,10 +19,7 @@ static int by_key(const void *a, const void *b)
 uint32_t rb_lookup_get(const rb_lookup *table, const char *format, ...)
 {
     char key[KEY_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(key, sizeof key, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(key, sizeof key, format, arguments));
     entry **found = tfind(&(entry){.key = key}, &table->root, by_key);
     return found ? (*found)->index : RB_NONE;
 }
@@ -30,10 +27,7 @@ uint32_t rb_lookup_get(const rb_lookup *table, const char *format, ...)
 uint32_t *rb_lookup_slot(rb_lookup *table, const char *format, ...)
 {
     char key[KEY_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(key, sizeof key, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(key, sizeof key, format, arguments));
     entry *fresh = rb_alloc(1, sizeof *fresh + strlen(key) + 1);
     *fresh = (entry){memcpy(fresh + 1, key, strlen(key) + 1), RB_NONE};
     entry *found = *(entry **)rb_allocated(tsearch(fresh, &table->root, by_key));

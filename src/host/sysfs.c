@@ -9,10 +9,7 @@ const char *const rb_fabric_names[] = {"InfiniBand", "RoCE", "iWARP", NULL};
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(path, sizeof path, format, arguments));
     FILE *file = fopen(path, "r");
     bool read = file && fgets(line, (int)size, file);
     if (file)

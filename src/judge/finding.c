@@ -3,19 +3,13 @@
 
 void rb_add_sentence(rb_strings *list, const char *format, ...)
 {
-    char *sentence;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&sentence, format, arguments) < 0)
-        abort(); /* the heap is exhausted, as in rb_alloc */
-    va_end(arguments);
-    for (size_t i = 0; i < list->count; i++) {
-        if (!strcmp(list->items[i], sentence)) {
-            free(sentence);
+    RB_AUTO char *sentence = NULL;
+    RB_WITH_ARGUMENTS(
+        sentence = rb_allocated(vasprintf(&sentence, format, arguments) < 0 ? NULL : sentence));
+    for (size_t i = 0; i < list->count; i++)
+        if (!strcmp(list->items[i], sentence))
             return;
-        }
-    }
-    *RB_APPEND(list->items, list->count) = sentence;
+    *RB_APPEND(list->items, list->count) = rb_strdup(sentence);
 }
 
 void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *lead,

@@ -12,14 +12,14 @@ rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings,
                            rb_keys keys, rb_post_receives_fn *post_receives, void *context)
 {
     rb_connection *conn = rb_alloc(1, sizeof *conn);
-    conn->port = port;
-    conn->settings = *settings;
-    conn->lead = lead;
-    conn->own_keys = keys;
-    conn->post_receives = post_receives;
-    conn->context = context;
-    conn->queues = rb_alloc(settings->qps, sizeof *conn->queues);
-    conn->addressing = "";
+    *conn = (rb_connection){port,
+                            *settings,
+                            lead,
+                            post_receives,
+                            context,
+                            keys,
+                            .queues = rb_alloc(settings->qps, sizeof *conn->queues),
+                            .addressing = ""};
     uint64_t now = rb_monotonic_ns();
     conn->own.nonce = (uint32_t)rb_random(&now);
     return conn;

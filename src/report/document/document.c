@@ -22,10 +22,7 @@ void rb_table_text(rb_table *table, const char *text)
 void rb_table_add(rb_table *table, const char *format, ...)
 {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RB_WITH_ARGUMENTS(vsnprintf(text, sizeof text, format, arguments));
     rb_table_text(table, text);
 }
 

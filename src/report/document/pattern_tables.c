@@ -171,8 +171,7 @@ void rb_describe_events(const rb_document *document)
     if (count)
         document->heading(document, "Flaps, events and counters");
     rb_document_table(document, NULL, &table);
-    rb_text text = {0};
     if (count > MOST_EVENTS)
-        rb_text_add(&text, "And %zu more, which --json lists.", count - MOST_EVENTS);
-    rb_document_paragraph(document, &text);
+        document->paragraph(
+            document, rb_label_of("And %zu more, which --json lists.", count - MOST_EVENTS).text);
 }
