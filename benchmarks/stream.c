@@ -119,12 +119,15 @@ RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
         int received = receives ? rb_reap_receives(session) : 0;
         if (!watched || received < 0 || rb_reap_sends(session) < 0)
             return false;
-        bool completed = session->traffic.completed != seen;
-        watched |= receives ? RB_WATCH_RECEIVES : 0;
-        if (!rb_keep_waiting(session, &spins, completed || received, watched))
-            return false;
+        if (session->traffic.completed == seen) {
+            if (!rb_keep_waiting(session, &spins, received,
+                                 watched | (receives ? RB_WATCH_RECEIVES : 0)))
+                return false;
+            continue;
+        }
+        spins = 0;
         seen = session->traffic.completed;
-        if (!completed || !counting)
+        if (!counting)
             continue;
         now = rb_now(session, false);
         session->stamped = seen - before;

@@ -230,7 +230,13 @@ void rb_lines_close(rb_lines *lines);
 char *rb_lines_next(rb_lines *lines);
 
 /* Puts "ORIGIN:LINE: " before the error's text. Both always return false. */
-bool rb_lines_locate(const rb_lines *lines);
+static inline bool rb_lines_locate(const rb_lines *lines)
+{
+    const char *advice = " (the file has bytes that are not UTF-8, read as '?': save it as UTF-8)";
+    return rb_fail(lines->error, "%s:%zu: %s%s", lines->origin, RB_MAX(lines->number, 1),
+                   lines->error->text, lines->not_utf8 ? advice : "");
+}
+
 #define rb_lines_fail(lines, ...) \
     ((void)rb_fail((lines)->error, __VA_ARGS__), rb_lines_locate(lines))
 
@@ -273,15 +279,15 @@ uint32_t rb_next_character(const char **text);
 void rb_put_json(FILE *out, const char *text);
 
 /* These show control characters as '?' too. */
-void rb_put_plain(FILE *out, const char *text);
+
 void rb_put_markup(FILE *out, const char *text); /* XML or HTML, content or attribute */
 void rb_put_csv(FILE *out, const char *text);    /* one cell, and never a formula */
 void rb_put_label(FILE *out, const char *text);  /* a Prometheus label's value */
 
-/* Prints a line for a terminal: as rb_put_plain does, without trailing blanks. */
+/* Prints a line for a terminal: likewise, and without trailing blanks. */
 void rb_say(FILE *out, const char *format, ...) RB_PRINTF(2, 3);
 
-/* The number of characters that rb_put_plain prints. */
+/* The number of characters that rb_say() prints. */
 size_t rb_text_width(const char *text);
 
 /* ---- emit.c: strict JSON as a stream. A NULL key makes an item of an array ---- */

@@ -190,6 +190,7 @@ double rb_failure_badness(rb_status status);
 bool rb_same_series(const rb_step *a, const rb_step *b);
 /* The first step of the same series and size, or RB_NONE. */
 uint32_t rb_find_step(const rb_result *result, const rb_step *like);
+const char *rb_step_unit(const rb_step *step);
 rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
 
 /* ---- endpoints.c ---- */
@@ -227,7 +228,7 @@ enum {
     RB_LONGEST_LINE = 256 << 20,
 };
 
-/* Appends a growing result to a file, whole records at a time. */
+/* Appends a growing result to a file, whole records at a time. A NULL saver does nothing. */
 typedef struct rb_saver rb_saver;
 
 /*

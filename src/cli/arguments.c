@@ -36,11 +36,11 @@ static bool parse_sizes(const char *text, rb_sizes *sizes, rb_error *error)
 {
     RB_AUTO char *list = rb_strdup(text);
     char *rest = list;
-    bool good = true;
     sizes->count = 0;
-    for (char *item; good && (item = strsep(&rest, ","));)
-        good = add_range(sizes, item, error);
-    return good;
+    for (char *item; (item = strsep(&rest, ","));)
+        if (!add_range(sizes, item, error))
+            return false;
+    return true;
 }
 
 static bool parse_choice(const rb_option *option, const char *text, uint32_t *value,
@@ -182,10 +182,10 @@ static bool take_operand(rb_options *options, const char *word, rb_error *error)
     }
     RB_AUTO char *list = rb_strdup(word);
     char *rest = list;
-    bool good = true;
-    for (char *name; good && (name = strsep(&rest, ","));)
-        good = add_test(&options->tests, name, error);
-    return good;
+    for (char *name; (name = strsep(&rest, ","));)
+        if (!add_test(&options->tests, name, error))
+            return false;
+    return true;
 }
 
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error)

@@ -47,12 +47,11 @@ static bool load_topology(const char *path, rb_result *result, rb_error *error)
 {
     RB_AUTO char *text = rb_read_text_file(path, RB_TOPOLOGY_MAX_BYTES, error);
     rb_topology topology;
-    bool good = text && rb_topology_parse(text, path, &topology, error);
-    if (good) {
-        rb_topology_free(&topology);
-        rb_result_set_input(result, RB_TOPOLOGY_INPUT, path, text);
-    }
-    return good;
+    if (!text || !rb_topology_parse(text, path, &topology, error))
+        return false;
+    rb_topology_free(&topology);
+    rb_result_set_input(result, RB_TOPOLOGY_INPUT, path, text);
+    return true;
 }
 
 static bool load_baseline(const char *path, rb_result *result, rb_error *error)

@@ -108,8 +108,8 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
 
 bool rb_store_close(rb_store *store, rb_error *error)
 {
-    bool told = store->saver && rb_saver_has_failed(store->saver);
-    bool good = !store->saver || told || rb_saver_update(store->saver, error);
+    bool told = rb_saver_has_failed(store->saver),
+         good = told || rb_saver_update(store->saver, error);
     struct stat status;
     bool kept =
         store->saver && good && !told && !fstat(store->fd, &status) && S_ISREG(status.st_mode);

@@ -56,11 +56,6 @@ void rb_put_json(FILE *out, const char *text)
     fputc('"', out);
 }
 
-void rb_put_plain(FILE *out, const char *text)
-{
-    put(out, text, "", (const char *const[]){""}, false);
-}
-
 void rb_put_markup(FILE *out, const char *text)
 {
     put(out, text, "&<>\"'", (const char *const[]){"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"},
@@ -91,7 +86,7 @@ void rb_say(FILE *out, const char *format, ...)
     line = rb_allocated(length < 0 ? NULL : line);
     while (length && line[length - 1] == ' ')
         line[--length] = '\0';
-    rb_put_plain(out, line);
+    put(out, line, "", (const char *const[]){""}, false);
     fputc('\n', out);
 }
 

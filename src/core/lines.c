@@ -40,13 +40,6 @@ char *rb_lines_next(rb_lines *lines)
     return NULL;
 }
 
-bool rb_lines_locate(const rb_lines *lines)
-{
-    const char *advice = " (the file has bytes that are not UTF-8, read as '?': save it as UTF-8)";
-    return rb_fail(lines->error, "%s:%zu: %s%s", lines->origin, RB_MAX(lines->number, 1),
-                   lines->error->text, lines->not_utf8 ? advice : "");
-}
-
 char *rb_trim(char *text)
 {
     text += strspn(text, RB_BLANKS);

@@ -81,7 +81,7 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
     }
     const rb_step *steps = context->result->steps;
     if (check->source && !check->unit) /* it reads steps of either kind */
-        evidence.unit = steps[evidence.step].kind == RB_LATENCY ? "us" : "Gb/s";
+        evidence.unit = rb_step_unit(&steps[evidence.step]);
     if (check->needs && check->code->quote)
         check->code->quote(context, &steps[evidence.step].cells[evidence.cell], &evidence);
     if (check->source && isnan(evidence.expected))

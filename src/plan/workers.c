@@ -97,7 +97,7 @@ static void give_further_ports(placing *work, rb_seen_host *host)
         if (best == RB_NONE)
             continue;
         added[best]++;
-        worker *own = RB_APPEND(work->workers, work->count);
+        worker *own = &work->workers[work->count++];
         *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen.hosts)};
         drive(own, port, place_of(&work->seen.ranks[own->rank], port));
     }
@@ -203,8 +203,10 @@ rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool
 {
     rb_cluster *cluster = &result->cluster;
     placing work = {.seen = rb_choose_ports(ranks, rank_count)};
-    while (work.count < rank_count)
-        RB_APPEND(work.workers, work.count)->port = NULL;
+    size_t most = work.count = rank_count;
+    RB_EACH (const rb_seen_host, host, work.seen.hosts, work.seen.host_count)
+        most += host->port_count;
+    work.workers = rb_alloc(most, sizeof *work.workers);
     RB_EACH (rb_seen_host, host, work.seen.hosts, work.seen.host_count) {
         rb_cluster_add_host(cluster, host->info->name, host->machine);
         give_first_ports(&work, host);

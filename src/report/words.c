@@ -22,11 +22,6 @@ const char *rb_severity_name(const rb_finding *finding)
     return finding->fails ? "fail" : "warn";
 }
 
-const char *rb_step_unit(const rb_step *step)
-{
-    return step->kind == RB_LATENCY ? "us" : step->kind == RB_BANDWIDTH ? "Gb/s" : "";
-}
-
 rb_label rb_step_label(const rb_step *step)
 {
     static const char *const roles[] = {"", " under load", " as the load"};

@@ -10,7 +10,6 @@ extern const char *const rb_scope_names[], *const rb_direction_names[];    /* no
 const char *rb_severity_name(const rb_finding *finding);
 const char *rb_switch_name(const rb_judgement *judgement, uint32_t port); /* or NULL */
 
-const char *rb_step_unit(const rb_step *step);
 /* "write_bw, RC, both directions at once": all that tells a step from others, but its size. */
 rb_label rb_step_label(const rb_step *step);
 /* What its figures are, such as "half the round trip, in us". */

@@ -143,9 +143,7 @@ static void drop_unused_details(rb_result *result)
             cell->detail = moved_to[cell->detail];
         }
     }
-    for (uint32_t i = 0; i < old_count; i++)
-        free(old[i]);
-    free(old);
+    rb_strings_free(&(rb_strings){old, old_count});
 }
 
 bool rb_result_fold(rb_result *result, uint32_t pass)

@@ -30,8 +30,7 @@ void rb_result_free(rb_result *result)
     }
     for (size_t i = 0; i < result->step_count; i++)
         free(result->steps[i].cells);
-    for (size_t i = 0; i < result->detail_count; i++)
-        free(result->details[i]);
+    rb_strings_free(&(rb_strings){result->details, result->detail_count});
     for (size_t i = 0; i < result->note_count; i++)
         free(result->notes[i].text);
     free(result->command);
@@ -40,7 +39,7 @@ void rb_result_free(rb_result *result)
     free(result->steps);
     free(result->rounds);
     free(result->setups);
-    free(result->details);
+
     free(result->notes);
     *result = (rb_result){0};
 }
@@ -178,6 +177,11 @@ uint32_t rb_find_step(const rb_result *result, const rb_step *like)
         if (result->steps[i].size == like->size && rb_same_series(&result->steps[i], like))
             return i;
     return RB_NONE;
+}
+
+const char *rb_step_unit(const rb_step *step)
+{
+    return step->kind == RB_LATENCY ? "us" : step->kind == RB_BANDWIDTH ? "Gb/s" : "";
 }
 
 rb_label rb_step_title(const rb_step *step)

@@ -51,7 +51,7 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
 
 bool rb_saver_has_failed(const rb_saver *saver)
 {
-    return saver->failure;
+    return saver && saver->failure;
 }
 
 void rb_saver_free(rb_saver *saver)
@@ -267,8 +267,8 @@ static void save_additions(rb_saver *saver)
 
 bool rb_saver_update(rb_saver *saver, rb_error *error)
 {
-    if (!saver->failure)
+    if (saver && !saver->failure)
         save_additions(saver);
-    return !saver->failure ||
+    return !rb_saver_has_failed(saver) ||
            rb_fail(error, "cannot write %s: %s", saver->name, strerror(saver->failure));
 }

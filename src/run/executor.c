@@ -137,17 +137,12 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
     return answered && (run->stalled == RB_NONE || blame_stall(run, batch));
 }
 
-static bool update_file(running *run)
-{
-    return !run->saver || rb_saver_update(run->saver, &run->coordinator->stop);
-}
-
 static bool recorded(void *self, const rb_progress *progress)
 {
     running *run = self;
     rb_worker_heartbeat(&run->coordinator->worker);
     rb_progress_show(&run->line, progress);
-    return update_file(run);
+    return rb_saver_update(run->saver, &run->coordinator->stop);
 }
 
 static void note_counter(running *run, rb_note_kind kind, uint32_t worker,
@@ -188,7 +183,7 @@ static bool count_errors(void *self, bool keep)
         rb_send_order(coordinator, port->worker, RB_COUNT, NULL, 0);
     bool counted = rb_gather(coordinator, take_counters, keep ? run : NULL);
     run->counted_before |= keep;
-    return counted && update_file(run);
+    return counted && rb_saver_update(run->saver, &run->coordinator->stop);
 }
 
 /* A date that cannot jump: setting the host's clock must not shorten a soak. */

@@ -67,19 +67,16 @@ static bool check_device_names(rb_coordinator *coordinator)
 {
     const char *devices = coordinator->rank.options->devices;
     RB_AUTO char *list = rb_strdup(devices ? devices : "");
-    char *state;
-    bool found = true;
-    for (char *name = strtok_r(list, ",", &state); found && name;
-         name = strtok_r(NULL, ",", &state)) {
-        found = false;
+    for (char *rest = list, *name; *(name = rb_next_word(&rest, ","));) {
+        bool found = false;
         for (uint32_t rank = 0; !found && rank < coordinator->rank_count; rank++)
             for (uint32_t i = 0; i < coordinator->hellos[rank]->inventory.port_count; i++)
                 found |= rb_devices_match(name, &coordinator->hellos[rank]->ports[i].found.port);
         if (!found)
-            rb_fail(&coordinator->stop,
-                    "-d: no host has a device '%s'; 'rdmabench devices' lists them", name);
+            return rb_fail(&coordinator->stop,
+                           "-d: no host has a device '%s'; 'rdmabench devices' lists them", name);
     }
-    return found;
+    return true;
 }
 
 static void plan_workers(rb_coordinator *coordinator, rb_result *result)

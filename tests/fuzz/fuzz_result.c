@@ -92,7 +92,11 @@ static void judge_and_write(const rb_result *result)
     REQUIRE(sink);
     for (size_t i = 0; i < RB_COUNT(writers); i++)
         writers[i](sink, result, &judgement);
-    rb_compare(sink, result, &judgement, result, &judgement);
+    rb_comparison comparison;
+    if (rb_compare(result, result, &comparison, &error)) {
+        rb_write_comparison(sink, &comparison);
+        rb_comparison_free(&comparison);
+    }
     free(rb_baseline_text(result));
     fclose(sink);
     rb_judgement_free(&judgement);

@@ -58,9 +58,7 @@ void rb_document_table(const rb_document *document, const char *caption, rb_tabl
         document->paragraph(document, caption);
     if (table->count > table->columns)
         document->table(document, table);
-    for (size_t i = 0; i < table->count; i++)
-        free(table->cells[i]);
-    free(table->cells);
+    rb_strings_free(&(rb_strings){table->cells, table->count});
 }
 
 void rb_document_paragraph(const rb_document *document, rb_text *text)
