@@ -9,7 +9,7 @@
 #include "rdmabench/report.h"
 
 enum {
-
+    MOST_SWITCHES_NAMED = 6,
     MOST_QUOTED = 4 /* counters or events of one port */
 };
 
@@ -20,14 +20,16 @@ typedef struct {
     rb_text text;
 } sentence;
 
+/* `lead` opens a bracket, which this closes. */
 static void add_switches(sentence *out, const char *lead, uint32_t first)
 {
-    rb_listing list = {0};
-    for (uint32_t i = first; i < out->finding->switch_count; i++)
-        rb_listing_add(&list, out->finding->switches[i]);
-    rb_text_add(&out->text, "%s", list.count ? lead : "");
-    rb_listing_end(&list, &out->text);
-    rb_text_add(&out->text, "%s", list.count ? ")" : "");
+    const rb_finding *finding = out->finding;
+    uint32_t end = RB_MIN(finding->switch_count, first + MOST_SWITCHES_NAMED);
+    for (uint32_t i = first; i < end; i++)
+        rb_text_add(&out->text, "%s%s", i > first ? ", " : lead, finding->switches[i]);
+    if (finding->switch_count > end)
+        rb_text_add(&out->text, " and %u more", finding->switch_count - end);
+    rb_text_add(&out->text, "%s", end > first ? ")" : "");
 }
 
 /* An inferred group means nothing to the reader without its hosts. */
