@@ -32,7 +32,7 @@ RB_INLINE bool post_from(rb_session *session, const rb_qp_state *qp, struct ibv_
     return rb_post_extended(session, verbs, last, opcode, inlined);
 }
 
-/* Posts a batch's last `count` requests. The first completion then stands for fewer messages. */
+/* Posts a batch's last `count` requests. An id counts its messages, so the first one shrinks. */
 static bool post_tail(rb_session *session, const rb_qp_state *qp, uint32_t count)
 {
     const rb_pair_settings *pair = &session->settings;
@@ -84,8 +84,8 @@ RB_INLINE unsigned fill_qps(rb_session *session, rb_qp_state **next, uint64_t *l
 }
 
 /* Ends the present interval if it is due. Returns the ticks until the stream should call again. */
-__attribute__((noinline)) static uint64_t report_progress(rb_session *session, uint64_t ticks,
-                                                          uint64_t messages)
+__attribute__((noinline)) static uint64_t close_interval(rb_session *session, uint64_t ticks,
+                                                         uint64_t messages)
 {
     rb_intervals *intervals = &session->measure.intervals;
     uint64_t at = session->measure.timed_ticks + ticks, all = session->results.sent + messages;
@@ -132,7 +132,7 @@ RB_INLINE bool stream(rb_session *session, uint64_t count, posting how)
         now = rb_now(session, false);
         session->stamped = seen - before;
         if (RB_UNLIKELY(now >= report_at)) {
-            report_at = now + report_progress(session, now - start, seen - before);
+            report_at = now + close_interval(session, now - start, seen - before);
             if (now - start >= session->measure.stop_after || rb_interrupted()) {
                 count -= left;
                 left = 0;

@@ -30,7 +30,7 @@ RB_INLINE bool has_landed(const watch *plan, size_t word, uint64_t turn, uint64_
     if (exact)
         return !((plan->in[word] ^ plan->out[turn % 2][word]) & mask);
     uint64_t change = (plan->in[word] ^ plan->out[(turn + 1) % 2][word]) | ~mask;
-    return !((change - ones) & ~change & ones << 7);
+    return !((change - ones) & ~change & ones << 7); /* no byte of `change` is zero */
 }
 
 /* Returns 1 once message number `turn` is here, 0 at the peer's mark, -1 on failure. */

@@ -41,8 +41,8 @@ bool rb_interrupted(void);
 void rb_break_calls_after(double seconds);
 
 /*
- * The last resort against a call that never returns: unless some thread calls this again within
- * `seconds`, the process prints `words` (a literal, or NULL) and exits with `status`. 0 ends it.
+ * The last resort against a call that never returns: unless this is called again within `seconds`,
+ * the process prints `words` (a literal, or NULL) and exits with `status`. Zero seconds disarm it.
  */
 void rb_watchdog(double seconds, const char *words, int status);
 

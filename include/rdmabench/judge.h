@@ -95,7 +95,7 @@ typedef enum {
     RB_AT_PORT,   /* the port */
     RB_AT_HOST,   /* the host, all of whose ports are bad */
     RB_AT_BLOCK,  /* two groups, the paths between which are bad */
-    RB_AT_CUT,    /* the uplinks of some groups; in a finding the first of them, and their number */
+    RB_AT_CUT,    /* a cut's links: `a` is the cut; in a finding, its first group, of `b` */
     RB_AT_SWITCH, /* its group */
     RB_AT_CORE,   /* the paths between all groups */
     RB_AT_FABRIC,
@@ -152,10 +152,10 @@ typedef struct {
         RB_WARNS,
         RB_FAILS_IN_SOAK
     } severity;
-    unsigned rank;
+    unsigned priority; /* of several checks that blame one thing, the lowest names the finding */
     rb_need needs;
     rb_source source;
-    /* A known fault explains later bad readings of the same quantity. Only a rate is worse low. */
+    /* A known fault explains later bad readings of its quantity. For a rate, lower is worse. */
     enum {
         RB_OF_CONTACT,
         RB_OF_DATA,
@@ -166,7 +166,7 @@ typedef struct {
     bool directed;     /* it tells the two directions of a pair apart */
     bool sticky;       /* the worst reading stands, so nothing is retested */
     bool own_fault;    /* no fault of a port's switch explains it */
-    bool pause;        /* any busy host can cause it, so a doubt about it leaves no gap */
+    bool pause;        /* a busy host can cause it, so an unconfirmed reading is only a remark */
     const char *unit;  /* of its figures */
     const char *says;  /* its evidence in words; src/report/sentences.c has the notation */
     const char *remedy;
@@ -183,8 +183,8 @@ typedef struct {
     const char *found, *usual; /* where the values are text, such as a firmware version */
     uint32_t step, cell;       /* the cell is the one quoted */
     uint32_t port;             /* whose counter or event it is */
-    uint32_t count,
-        total;          /* pairs, ports or hosts: those that show it or the usual value, and all */
+    uint32_t count;     /* the pairs, ports or hosts that show it, or that have the usual value */
+    uint32_t total;     /* out of how many */
     uint32_t confirmed; /* pairs that were bad again when measured alone */
     uint64_t time_ms;
 } rb_evidence;

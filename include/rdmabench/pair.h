@@ -25,7 +25,7 @@ typedef struct {
     rb_role role;
     bool bidirectional;
     bool fill;        /* choose the size and QPs that fill the port */
-    bool added_check; /* a ping that the user did not name keeps its own length */
+    bool added_check; /* a ping that the user did not name ignores -n and -D */
     bool together;    /* its flows overlap others' */
     uint64_t batches; /* of the whole run; the more there are, the less time each gets */
 } rb_test;

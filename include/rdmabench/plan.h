@@ -76,13 +76,13 @@ typedef struct {
     uint32_t step, count;
     bool together;      /* a round's flows must overlap */
     bool by_port;       /* only each port's first worker takes part */
-    bool each_way;      /* each of the pattern's rounds runs twice, then reversed or swapped */
+    bool each_way;      /* each round runs again, with its streams reversed or its load swapped */
     rb_island *islands; /* all run at once */
     uint32_t island_count;
     void *own; /* what the pattern keeps between rounds; it is freed with free() */
 } rb_rounds;
 
-/* By worker: the lowest worker of its kind of fabric, and of its rail if the plan says so. */
+/* Each worker's island, named by its lowest worker: one for each kind of fabric, or each rail. */
 uint32_t *rb_find_islands(const rb_cluster *cluster, const rb_plan *plan);
 void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *plan,
                     const uint32_t *island, uint32_t step);

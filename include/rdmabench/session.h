@@ -137,16 +137,18 @@ struct rb_session {
     struct {
         bool timed, settled; /* the warm-up is over; the median is known well enough */
         double started_s;
-        uint64_t next_look;           /* the sample at which to see whether it has settled */
-        uint64_t slowest, unanswered; /* ticks, on UC and UD: a round trip, and a run of losses */
+        uint64_t next_look;  /* the sample at which to see whether it has settled */
+        uint64_t slowest;    /* on UC and UD, the ticks of the slowest round trip */
+        uint64_t unanswered; /* the ticks for which every message has been lost */
         uint64_t loaded_samples, loaded_ticks; /* under load, those of the warm-up too */
-        uint64_t stop_after, timed_ticks;      /* of a stream: this run's limit; earlier runs */
+        uint64_t stop_after;                   /* the ticks for which a stream may run this time */
+        uint64_t timed_ticks;                  /* those for which it has run so far */
         rb_intervals intervals;
         rb_stats *stats;
     } measure;
 
     /* Results: a kernel's last run, and the whole session's. */
-    uint64_t stamped; /* samples between the stamps; of a stream, messages between the first two */
+    uint64_t stamped; /* the samples that have stamps, or the messages between a stream's two */
     uint64_t stamps[RB_CHUNK + 1];
     rb_end_results results;
 };

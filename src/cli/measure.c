@@ -49,7 +49,7 @@ static int measure(job *own, const rb_options *options)
     return rb_conclude(options, &own->result, saved);
 }
 
-/* Everything that can be refused is refused here, before any traffic. */
+/* Checks the options and inputs against the hosts, and gets the workers ready. It sends nothing. */
 static bool prepare(job *own, const rb_options *options, rb_error *error)
 {
     rb_result *result = &own->result;

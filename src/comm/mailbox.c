@@ -28,9 +28,9 @@ struct rb_comm {
     envelope *queues[RB_CHANNELS], **tails[RB_CHANNELS], *received;
     double active_at; /* when something last came or went */
     double longest_nap_s;
-    int bell;
-    uint64_t bell_name;
-    bool all_ring, heard_bell;
+    int waker; /* a local socket by which senders wake this end, or -1 */
+    uint64_t waker_name;
+    bool all_wake, was_woken;
 };
 
 /* Made on first use, since a message may come before its worker has started. */
@@ -44,7 +44,7 @@ static rb_comm *end_at(process *shared, uint32_t address)
     comm = rb_alloc(1, sizeof *comm);
     /* Naps are long until it is known how many workers share a core. */
     *comm = (rb_comm){
-        shared, shared->ends, address, .active_at = rb_now_s(), .longest_nap_s = 0.05, .bell = -1};
+        shared, shared->ends, address, .active_at = rb_now_s(), .longest_nap_s = 0.05, .waker = -1};
     for (size_t i = 0; i < RB_CHANNELS; i++)
         comm->tails[i] = &comm->queues[i];
     return shared->ends = comm;
@@ -79,8 +79,8 @@ void rb_comm_stop(rb_comm *comm)
             for (envelope *unread; (unread = comm->queues[i]); free(unread))
                 comm->queues[i] = unread->next;
         }
-        if (comm->bell >= 0)
-            close(comm->bell);
+        if (comm->waker >= 0)
+            close(comm->waker);
         free(comm->received);
         free(comm);
     }
@@ -105,11 +105,11 @@ uint32_t rb_comm_rank_count(const rb_comm *comm)
 }
 
 /* In the abstract namespace, so nothing is left behind. */
-static struct sockaddr_un bell_of(const rb_comm *comm, uint32_t worker)
+static struct sockaddr_un waker_of(const rb_comm *comm, uint32_t worker)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     rb_format(address.sun_path + 1, sizeof address.sun_path - 1, "rdmabench-%" PRIx64 "-%u",
-              comm->bell_name, worker);
+              comm->waker_name, worker);
     return address;
 }
 
@@ -118,13 +118,13 @@ void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bo
     comm->longest_nap_s = 1e-3 * fmax(1, workers_a_core);
     if (workers_a_core <= 1)
         return;
-    comm->bell_name = name;
-    comm->all_ring = everyone;
-    comm->bell = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address = bell_of(comm, comm->address);
-    if (comm->bell >= 0 && bind(comm->bell, (struct sockaddr *)&address, sizeof address)) {
-        close(comm->bell);
-        comm->bell = -1;
+    comm->waker_name = name;
+    comm->all_wake = everyone;
+    comm->waker = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = waker_of(comm, comm->address);
+    if (comm->waker >= 0 && bind(comm->waker, (struct sockaddr *)&address, sizeof address)) {
+        close(comm->waker);
+        comm->waker = -1;
     }
 }
 
@@ -153,11 +153,11 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
         shared->backend->send(to % shared->rank_count, sent, sizeof *sent + bytes);
     pthread_mutex_unlock(&shared->lock);
     comm->active_at = rb_now_s();
-    if (comm->bell < 0)
+    if (comm->waker < 0)
         return;
-    /* A bell that is not heard only delays the message until the receiver's next look. */
-    struct sockaddr_un address = bell_of(comm, to);
-    sendto(comm->bell, "", 1, 0, (struct sockaddr *)&address, sizeof address);
+    /* A wake-up that is lost only delays the message until the receiver's next look. */
+    struct sockaddr_un address = waker_of(comm, to);
+    sendto(comm->waker, "", 1, 0, (struct sockaddr *)&address, sizeof address);
 }
 
 /* Takes in what the backend has, for any worker of this rank, until the wanted message is there. */
@@ -184,15 +184,15 @@ static envelope *take(rb_comm *comm, uint32_t from, rb_channel channel)
 /* Naps grow with the wait, so that a wait is overslept by a share of itself at most. */
 static void nap(rb_comm *comm, double now, double deadline)
 {
-    bool rung_for = comm->all_ring && comm->heard_bell;
+    bool will_be_woken = comm->all_wake && comm->was_woken;
     double waited = now - comm->active_at;
-    double seconds = rung_for ? fmin(fmax(waited / 2, 5e-4), 0.5)
-                              : fmin(fmax(waited / 8, 2e-5), comm->longest_nap_s);
-    if (!rb_sleep_on(comm->bell, fmin(seconds, deadline - now)))
+    double seconds = will_be_woken ? fmin(fmax(waited / 2, 5e-4), 0.5)
+                                   : fmin(fmax(waited / 8, 2e-5), comm->longest_nap_s);
+    if (!rb_sleep_on(comm->waker, fmin(seconds, deadline - now)))
         return;
-    char ring;
-    for (int i = 0; i < 1000 && recv(comm->bell, &ring, 1, 0) > 0; i++)
-        comm->heard_bell = true;
+    char byte;
+    for (int i = 0; i < 1000 && recv(comm->waker, &byte, 1, 0) > 0; i++)
+        comm->was_woken = true;
     comm->active_at = rb_now_s();
 }
 

@@ -84,7 +84,7 @@ const rb_symptom *rb_main_symptom(const rb_cause *cause)
     const rb_symptom *main = NULL;
     RB_EACH (const rb_symptom, symptom, cause->symptoms, RB_CHECKS)
         if (symptom->check && symptom->fails == cause->fails &&
-            (!main || symptom->check->rank < main->check->rank))
+            (!main || symptom->check->priority < main->check->priority))
             main = symptom;
     return main;
 }

@@ -27,7 +27,7 @@ typedef struct {
  * words, in the matrix's `limit_words`. Any other check has `accuse` or `find`.
  */
 typedef struct rb_check_code {
-    /* The figure to judge, or NAN. Only a check that needs RB_FAILED_CELL is shown those. */
+    /* The figure to judge, or NAN. It sees failed cells only if its check needs RB_FAILED_CELL. */
     float (*read)(const rb_matrix *matrix, const rb_cell *cell);
     /* One limit for all of the step's pairs; 0 where the check does not apply. */
     double (*limit)(rb_matrix *matrix);

@@ -5,8 +5,8 @@ const char *const rb_source_names[] = {NULL,    "like_pairs", "like_ports", "oth
                                        "limit", "port_rate",  "own_mean",   "baseline"};
 
 const rb_check rb_checks[RB_CHECKS] = {
-#define CHECK(id, name, kind, severity, rank, ...) \
-    {RB_CHECK_##id, #name, kind, &rb_##name##_check, severity, rank, __VA_ARGS__},
+#define CHECK(id, name, kind, severity, priority, ...) \
+    {RB_CHECK_##id, #name, kind, &rb_##name##_check, severity, priority, __VA_ARGS__},
 #include "rdmabench/checks.def"
 #undef CHECK
 };

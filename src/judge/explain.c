@@ -89,17 +89,17 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
     return evidence;
 }
 
-static int by_rank(const void *left, const void *right)
+static int by_priority(const void *left, const void *right)
 {
     const rb_evidence *a = left, *b = right;
-    return (int)a->check->rank - (int)b->check->rank;
+    return (int)a->check->priority - (int)b->check->priority;
 }
 
 /* A reliable connection hides loss. It shows as slowness, with timeouts in the latency's tail. */
 static bool is_hidden_loss(const rb_cause *cause, const rb_check *main)
 {
     const rb_symptom *tail = &cause->symptoms[RB_CHECK_TAIL];
-    return main->rank > rb_checks[RB_CHECK_LATENCY].rank && tail->check &&
+    return main->priority > rb_checks[RB_CHECK_LATENCY].priority && tail->check &&
            tail->example.value > RB_RETRANSMISSION_US;
 }
 
@@ -117,7 +117,7 @@ void rb_explain_causes(rb_judging *work)
             if (symptom != main && symptom->check && main->check->id != RB_CHECK_DOWN)
                 rb_add_evidence(finding, quote(work->context, symptom));
         qsort(finding->evidence + 1, finding->evidence_count - 1, sizeof *finding->evidence,
-              by_rank);
+              by_priority);
         add_switches(work->context, finding);
     }
 }

@@ -105,7 +105,7 @@ static bool may_explain(const locator *work, const rb_cause *cause, bool late)
     const rb_check *check = work->check;
     if (!cause->fails && check->severity == RB_FAILS)
         return false;
-    if (cause->at.place >= RB_AT_CORE)
+    if (cause->at.place == RB_AT_CORE || cause->at.place == RB_AT_FABRIC)
         return late && (cause->symptoms[check->id].check ||
                         (!rb_is_relative(work->check) && rb_cause_concerns(cause, check)));
     if (late)
@@ -129,7 +129,7 @@ static void explain_by_known(locator *work, bool late)
             continue;
         rb_symptom symptom = symptom_of(work, work->taken, work->taken_count);
         symptom.check = symptom.example.firm ? check : NULL;
-        symptom.fails = check->own_fault; /* which then names the finding */
+        symptom.fails = check->own_fault; /* a failing symptom may name the finding */
         symptom.total = 0;                /* unknown */
         cause->symptoms[check->id] = symptom;
     }
@@ -229,7 +229,7 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     }
 }
 
-/* The pairs of ports that are proven bad and unexplained, up to one more than the most. */
+/* Lists the proven and unexplained pairs of ports. It stops at RB_MOST_SINGLE_PAIRS + 1. */
 static size_t find_single_pairs(const locator *work, rb_pair *pairs)
 {
     const rb_worker *ends = work->matrix->context->cluster->workers;

@@ -2,8 +2,8 @@
 #include "check.h"
 
 enum {
-    A_TRY = 1 << 16, /* what each retest that a pair stayed low in adds to its priority */
-    LOOK_AHEAD = 32, /* times a group's size, for pairs whose ports are free */
+    RETEST_WEIGHT = 1 << 16, /* each retest that leaves a pair low adds this to its priority */
+    LOOK_AHEAD = 32,         /* times a group's size, for pairs whose ports are free */
 };
 
 typedef struct {
@@ -52,16 +52,16 @@ static void add_alone(retests *turn, const rb_step *step, rb_pair flow)
 
 /*
  * First come pairs that may share a route with one known to be bad, then those that stayed low most
- * often. Flows that collide split a link evenly, so a reading that is no such share is next, and so
- * is one that would take very many of them.
+ * often. Flows that collide split a link evenly, so pairs that read about a half to a fifth of the
+ * expected rate are the likeliest to be healthy, and come last.
  */
 static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route)
 {
     double flows = edge->expected / edge->value;
     bool odd = !(round(flows) >= 2 && round(flows) <= RB_MOST_COLLIDING &&
                  fabs(flows / round(flows) - 1) < RB_EVEN_SPLIT);
-    return A_TRY * (edge->tries + (same_route ? UINT8_MAX + 1U : 0)) + (odd ? A_TRY / 2U : 0) +
-           rb_random_below(&work->random, A_TRY / 2);
+    return RETEST_WEIGHT * (edge->tries + (same_route ? UINT8_MAX + 1U : 0)) +
+           (odd ? RETEST_WEIGHT / 2U : 0) + rb_random_below(&work->random, RETEST_WEIGHT / 2);
 }
 
 /* By worker: 1 + the group of a partner with which it is bad for no known reason, or 0. */
@@ -214,7 +214,7 @@ static void measure_loose(retester *work, loose_pair *loose, size_t count)
         RB_MAX(2 * RB_FEWEST_GROUPS, work->context->cluster->driven_count / RB_PORTS_A_GROUP);
     size_t stubborn = 0;
     while (stubborn < RB_MIN(count, RB_MOST_LOW_PAIRS_ALONE) &&
-           loose[stubborn].priority >= RB_STUBBORN_RETESTS * A_TRY)
+           loose[stubborn].priority >= RB_STUBBORN_RETESTS * RETEST_WEIGHT)
         stubborn++;
     size_t done = measure_groups(work, loose, count, 1, stubborn);
     work->grouped = measure_groups(work, loose + done, count - done, size, batches);

@@ -1,4 +1,4 @@
-/* The kinds of memory, a row each. The first that the options ask for is used. */
+/* Chooses the kind of memory that the options ask for. */
 #include "rdmabench/memory.h"
 
 extern const rb_memory_kind rb_huge_pages;

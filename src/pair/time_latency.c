@@ -95,6 +95,7 @@ static void figures(const rb_session *session, const rb_end_results *peer, rb_ou
     cell->samples = stats->count;
     if (session->kernel->kind != RB_LATENCY || !stats->count)
         return;
+    /* Where the follower answers, the figure is half the round trip. */
     double us = rb_seconds_in(session, 1) * (session->kernel->follow ? 0.5e6 : 1e6);
     cell->min_us = rb_figure((double)stats->min * us);
     cell->median_us = rb_figure(rb_stats_quantile(stats, 0.5) * us);

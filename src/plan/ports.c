@@ -70,7 +70,7 @@ static bool alike(const rb_seen_host *a, const rb_seen_host *b)
     return a->port_count == b->port_count && same_make(a, b);
 }
 
-/* A host lacks adapters if at least as many hosts of its make have more ports than it has. */
+/* A host's model is a host of its make with more ports, if those are no rarer; else its like. */
 static void find_models(rb_seen *seen)
 {
     RB_AUTO uint32_t *kinds = NULL;
@@ -141,8 +141,8 @@ static bool is_active_on_like_hosts(const rb_seen *seen, const rb_seen_host *own
     return active && 2 * active >= others;
 }
 
-/* Whoever names a device expects one of its ports to work. */
-static bool is_named_in_vain(const rb_seen_host *host, const rb_seen_port *own)
+/* Whether -d names this device, none of its ports is active, and this is the first of them. */
+static bool is_named_but_down(const rb_seen_host *host, const rb_seen_port *own)
 {
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
         if (port->chosen && !strcmp(port->info.device, own->info.device) &&
@@ -156,7 +156,7 @@ static void choose_ports(const rb_seen *seen, rb_seen_host *host, rb_fabric fabr
     rb_seen_port *end = host->ports + host->port_count, *fallback = NULL;
     bool has_main = false, any = false;
     for (rb_seen_port *port = host->ports; port < end; port++) {
-        port->wanted = port->chosen && (has_link(&port->info) || is_named_in_vain(host, port) ||
+        port->wanted = port->chosen && (has_link(&port->info) || is_named_but_down(host, port) ||
                                         is_active_on_like_hosts(seen, host, port->rail));
         has_main |= port->wanted && port->info.fabric == fabric;
         if (port->chosen &&

@@ -51,7 +51,7 @@ typedef enum {
 static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sharers, demand asked,
                       worker *own)
 {
-    /* Too few ranks are better spent on ports that work. */
+    /* With fewer ranks than ports, a first pass takes only active ports. */
     uint32_t wanted = 0;
     for (uint32_t i = 0; i < host->port_count; i++)
         wanted += host->ports[i].wanted;
@@ -115,7 +115,7 @@ static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *
     return cpu != RB_NONE;
 }
 
-/* With its binding kept, a worker has a core if there is one for each that shares its CPUs. */
+/* With --keep-binding: whether the rank's CPUs have a core for every worker that may use them. */
 static bool keeps_own_core(const placing *work, worker *const *workers, uint32_t count,
                            const rb_inventory *rank)
 {

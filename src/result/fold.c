@@ -6,7 +6,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t unit; /* the cells that are kept or forgotten as one: a pair's, or a cut's */
+    uint64_t unit; /* cells kept or forgotten as one: a pair's, or a round's of contending flows */
     size_t cell;
 } entry;
 

@@ -16,7 +16,7 @@ rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool start
     double stall_s = timeouts.stall_s, starting_s = started ? 0 : 120;
     /* The coordinator sends no heartbeat while it judges and writes, for up to 50 us a cell. */
     double coordinator_s = 2 * stall_s + 5e-5 * (double)cells + starting_s;
-    /* One rank gives up this much sooner than the others, so that the reason is printed once. */
+    /* To print a reason once, one rank gives up sooner: rank 0, or rank 1 if 0 is the one lost. */
     const double head_start_s = 10;
     return (rb_deadlines){
         .heartbeat_s = stall_s / 8,

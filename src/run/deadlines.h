@@ -1,3 +1,4 @@
+/* How long each part of a run waits for another. */
 #pragma once
 
 #include "rdmabench/run.h"

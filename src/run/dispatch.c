@@ -72,7 +72,7 @@ static void add_outcome(rb_dispatch *dispatch, rb_step *step, const rb_outcome *
     dispatch->progress.done++;
 }
 
-/* A round for each run of jobs of one step. */
+/* Adds the outcomes to the result. Consecutive jobs of one step make one round there. */
 static bool record(rb_dispatch *dispatch, const rb_job *jobs, size_t count, uint32_t concurrent)
 {
     const rb_executor *executor = dispatch->executor;

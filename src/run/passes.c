@@ -157,7 +157,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
     rb_progress *progress = &run.dispatch.progress;
     run.going = rb_probe_rails(&run.dispatch, plan, run.island);
     run.counted_ms = now_ms(&run);
-    if (*run.dispatch.probe_failure.text) /* as it must between rails that are apart */
+    if (*run.dispatch.probe_failure.text) /* the retries of failed probes are no fault */
         count_errors(&run, false);
     for (uint32_t step = 0; step < result->step_count; step++)
         progress->total += rb_count_work(result, plan, run.island, step, NULL).jobs;

@@ -1,3 +1,4 @@
+/* Prints the progress line. */
 #include "progress.h"
 
 #include <unistd.h>
