@@ -3,7 +3,7 @@
 %{!?mpicc:%global distribution_mpi 1}
 
 Name:           rdmabench
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Latency, bandwidth and acceptance tests for RDMA fabrics
 License:        BSD-2-Clause

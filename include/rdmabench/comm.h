@@ -10,13 +10,19 @@ typedef enum {
     RB_CHANNELS
 } rb_channel;
 
+typedef struct {
+    uint32_t rank, tag; /* the rank at the other end */
+    void *bytes;
+    size_t size;
+} rb_packet;
+
 /* What carries bytes between ranks. Its functions are called by one thread at a time. */
 typedef struct {
     void (*start)(uint32_t *rank, uint32_t *rank_count);
-    /* Takes over `bytes`, which come from malloc(). */
-    void (*send)(uint32_t rank, void *bytes, size_t size);
-    /* The next that has arrived, for the caller to free; or NULL. It never waits. */
-    void *(*poll)(void);
+    /* Takes over the packet's `bytes`, which come from malloc(). */
+    void (*send)(rb_packet packet);
+    /* The next that has arrived, whose `bytes` the caller frees. It never waits. */
+    bool (*poll)(rb_packet *packet);
     void (*stop)(void);
     void (*abort)(int status); /* ends every rank; any thread may call it at any time */
     void (*version)(char *text, size_t size);

@@ -253,7 +253,7 @@ typedef struct {
         RB_COMPARED
     } state;
     uint32_t new_step;
-    size_t shared, missing; /* pairs of ports */
+    size_t shared, missing, broken; /* pairs of ports; the broken ones worked, and now fail */
 } rb_step_match;
 
 typedef struct {

@@ -7,11 +7,17 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* It travels between ranks as it is. */
+/*
+ * A tag holds the two ends' threads and the channel. Between first workers it is the bare channel,
+ * as in every version, so that a job of mixed versions can be refused.
+ */
+enum {
+    MOST_THREADS = 256
+};
+
 typedef struct envelope {
     struct envelope *next;
-    uint32_t from, to, channel, bytes;
-    uint64_t data[];
+    rb_message message;
 } envelope;
 
 typedef struct {
@@ -25,7 +31,8 @@ struct rb_comm {
     process *shared;
     rb_comm *next;
     uint32_t address;
-    envelope *queues[RB_CHANNELS], **tails[RB_CHANNELS], *received;
+    envelope *queues[RB_CHANNELS], **tails[RB_CHANNELS];
+    void *received;   /* the bytes of the last message */
     double active_at; /* when something last came or went */
     double longest_nap_s;
     int waker; /* a local socket by which senders wake this end, or -1 */
@@ -75,10 +82,11 @@ void rb_comm_stop(rb_comm *comm)
         shared->backend->stop();
     while ((comm = shared->ends)) {
         shared->ends = comm->next;
-        for (size_t i = 0; i < RB_CHANNELS; i++) {
-            for (envelope *unread; (unread = comm->queues[i]); free(unread))
+        for (size_t i = 0; i < RB_CHANNELS; i++)
+            for (envelope *unread; (unread = comm->queues[i]); free(unread)) {
                 comm->queues[i] = unread->next;
-        }
+                free((void *)unread->message.data);
+            }
         if (comm->waker >= 0)
             close(comm->waker);
         free(comm->received);
@@ -128,11 +136,14 @@ void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bo
     }
 }
 
-static void deliver(process *shared, envelope *arrived)
+static void deliver(process *shared, rb_packet packet)
 {
-    rb_comm *comm = end_at(shared, arrived->to);
-    *comm->tails[arrived->channel] = arrived;
-    comm->tails[arrived->channel] = &arrived->next;
+    uint32_t channel = packet.tag % RB_CHANNELS, threads = packet.tag / RB_CHANNELS;
+    rb_comm *comm = end_at(shared, threads % MOST_THREADS * shared->rank_count + shared->rank);
+    envelope *arrived = *comm->tails[channel] = rb_alloc(1, sizeof *arrived);
+    arrived->message = (rb_message){threads / MOST_THREADS * shared->rank_count + packet.rank,
+                                    packet.size, packet.bytes};
+    comm->tails[channel] = &arrived->next;
 }
 
 void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
@@ -140,17 +151,18 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 {
     process *shared = comm->shared;
     size_t bytes = head_bytes + body_bytes;
-    envelope *sent = rb_alloc(1, sizeof *sent + bytes);
-    *sent = (envelope){NULL, comm->address, to, channel, (uint32_t)bytes};
+    uint32_t ranks = shared->rank_count,
+             threads = comm->address / ranks * MOST_THREADS + to / ranks;
+    rb_packet packet = {to % ranks, threads * RB_CHANNELS + channel, rb_alloc(bytes, 1), bytes};
     if (head_bytes)
-        memcpy(sent->data, head, head_bytes);
+        memcpy(packet.bytes, head, head_bytes);
     if (body_bytes)
-        memcpy((char *)sent->data + head_bytes, body, body_bytes);
+        memcpy((char *)packet.bytes + head_bytes, body, body_bytes);
     pthread_mutex_lock(&shared->lock);
-    if (to % shared->rank_count == shared->rank)
-        deliver(shared, sent);
+    if (packet.rank == shared->rank)
+        deliver(shared, packet);
     else
-        shared->backend->send(to % shared->rank_count, sent, sizeof *sent + bytes);
+        shared->backend->send(packet);
     pthread_mutex_unlock(&shared->lock);
     comm->active_at = rb_now_s();
     if (comm->waker < 0)
@@ -166,11 +178,11 @@ static envelope *take(rb_comm *comm, uint32_t from, rb_channel channel)
     process *shared = comm->shared;
     envelope **at = &comm->queues[channel], *found;
     pthread_mutex_lock(&shared->lock);
-    while (!(found = *at) || (from != RB_NONE && found->from != from)) {
-        envelope *arrived = found || !shared->backend ? NULL : shared->backend->poll();
+    while (!(found = *at) || (from != RB_NONE && found->message.from != from)) {
+        rb_packet arrived;
         if (found)
             at = &found->next;
-        else if (arrived)
+        else if (shared->backend && shared->backend->poll(&arrived))
             deliver(shared, arrived);
         else
             break;
@@ -199,7 +211,7 @@ static void nap(rb_comm *comm, double now, double deadline)
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message)
 {
-    envelope *found;
+    RB_AUTO envelope *found = NULL;
     while (!(found = take(comm, from, channel))) {
         double now = rb_now_s();
         if (now >= deadline)
@@ -207,8 +219,9 @@ bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double de
         nap(comm, now, deadline);
     }
     free(comm->received);
-    comm->received = found;
+    *message = found->message;
+    comm->received = (void *)message->data;
     comm->active_at = rb_now_s();
-    *message = (rb_message){found->from, found->bytes, found->data};
+
     return true;
 }

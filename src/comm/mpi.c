@@ -41,30 +41,33 @@ static void free_completed(void)
     }
 }
 
-static void send_bytes(uint32_t rank, void *bytes, size_t size)
+static void send_packet(rb_packet packet)
 {
     pending *next = rb_alloc(1, sizeof *next);
-    next->bytes = bytes;
+    next->bytes = packet.bytes;
     *(oldest ? &newest->next : &oldest) = next;
     newest = next;
-    MPI_Isend(bytes, (int)size, MPI_BYTE, (int)rank, 0, MPI_COMM_WORLD, &next->request);
+    MPI_Isend(packet.bytes, (int)packet.size, MPI_BYTE, (int)packet.rank, (int)packet.tag,
+              MPI_COMM_WORLD, &next->request);
     free_completed();
 }
 
-static void *poll_bytes(void)
+static bool poll_packet(rb_packet *packet)
 {
     MPI_Status status;
     int found = 0, size;
     /* A probe that finds nothing makes progress, which the next one may then see. */
     for (int i = 0; i < 2 && !found; i++)
-        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &status);
     free_completed();
     if (!found)
-        return NULL;
+        return false;
     MPI_Get_count(&status, MPI_BYTE, &size);
-    void *bytes = rb_alloc((size_t)size, 1);
-    MPI_Recv(bytes, size, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return bytes;
+    *packet = (rb_packet){(uint32_t)status.MPI_SOURCE, (uint32_t)status.MPI_TAG,
+                          rb_alloc((size_t)size, 1), (size_t)size};
+    MPI_Recv(packet->bytes, size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD,
+             &status);
+    return true;
 }
 
 static void stop(void)
@@ -89,4 +92,4 @@ static void version(char *text, size_t size)
     rb_format(text, size, "%.*s", (int)strcspn(version, ",\n"), version);
 }
 
-const rb_comm_backend rb_mpi_backend = {start, send_bytes, poll_bytes, stop, abort_job, version};
+const rb_comm_backend rb_mpi_backend = {start, send_packet, poll_packet, stop, abort_job, version};

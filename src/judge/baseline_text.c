@@ -10,26 +10,28 @@ rb_label rb_step_key(const rb_result *result, const rb_step *step)
                        together ? rb_pattern_names[result->pattern] : "");
 }
 
-const char *rb_step_method(const rb_result *result, const rb_step *step)
+uint64_t rb_step_methods(const rb_result *result, const rb_step *step)
 {
+    uint64_t methods = 0;
     RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-        if (cell->status == RB_OK && cell->setup != RB_NO_SETUP)
-            return result->setups[cell->setup].method;
-    return "";
+        if (cell->status == RB_OK && cell->setup != RB_NO_SETUP &&
+            *result->setups[cell->setup].method)
+            methods |= rb_hash(0, result->setups[cell->setup].method);
+    return methods;
 }
 
-bool rb_has_other_method(const rb_result *result, const rb_step *step, const char *method)
+bool rb_has_other_method(const rb_result *result, const rb_step *step, uint64_t methods)
 {
-    const char *own = rb_step_method(result, step);
-    return *method && *own && strcmp(method, own) != 0;
+    uint64_t own = rb_step_methods(result, step);
+    return methods && own && methods != own;
 }
 
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
                        const rb_step_levels *levels)
 {
     const rb_cluster *cluster = &result->cluster;
-    rb_text_add(text, "%s\npairs %016" PRIx64 " %s\n", rb_step_key(result, step).text,
-                levels->pairs, levels->method);
+    rb_text_add(text, "%s\npairs %016" PRIx64 " %016" PRIx64 "\n", rb_step_key(result, step).text,
+                levels->pairs, levels->methods);
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         const rb_levels *own = &levels->ports[i];
         const rb_port *port = &cluster->ports[i];
@@ -99,7 +101,7 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
             step = find_step(baseline, result, line);
         } else if (pairs && step) {
             step->pairs = strtoull(line + strlen("pairs "), &line, 16);
-            RB_SET(step->method, "%s", line + (*line == ' '));
+            step->methods = strtoull(line, NULL, 16);
         } else if (*line && !pairs &&
                    !read_port(baseline, &names, result->cluster.driven_count, line, step)) {
             good =

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     rb_levels *ports; /* by port of the run that is judged; NULL if the step is absent */
     uint64_t pairs;   /* a checksum of the pairs that were measured; 0: unknown */
-    char method[16];  /* "": unknown */
+    uint64_t methods; /* as rb_step_methods() gives them */
 } rb_step_levels;
 
 typedef struct {
@@ -32,10 +32,10 @@ static inline bool rb_has_levels(const rb_step *step)
 
 /* Equal for steps of two runs that measure the same. */
 rb_label rb_step_key(const rb_result *result, const rb_step *step);
-/* How the step's first pair proved arrival, or "". */
-const char *rb_step_method(const rb_result *result, const rb_step *step);
+/* A checksum of the set of ways in which the step's pairs proved arrival; 0: unknown. */
+uint64_t rb_step_methods(const rb_result *result, const rb_step *step);
 /* False where either method is unknown. */
-bool rb_has_other_method(const rb_result *result, const rb_step *step, const char *method);
+bool rb_has_other_method(const rb_result *result, const rb_step *step, uint64_t methods);
 
 /* Adds one step to a text that has its heading. */
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,

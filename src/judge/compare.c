@@ -25,7 +25,7 @@ static uint32_t *match_ports(rb_comparison *runs)
     return old_port;
 }
 
-/* The pairs of ports that a step learnt something of, in order. `old_port` may be NULL. */
+/* A sorted key for each cell: its two ports, then a bit for failure. `old_port` may be NULL. */
 static uint64_t *list_pairs(const rb_result *result, const rb_step *step, const uint32_t *old_port,
                             size_t *count)
 {
@@ -37,7 +37,9 @@ static uint64_t *list_pairs(const rb_result *result, const rb_step *step, const 
         a = old_port ? old_port[a] : a;
         b = old_port ? old_port[b] : b;
         if (cell->status == RB_OK || rb_status_is_fault(cell->status))
-            pairs[(*count)++] = step->kind == RB_BANDWIDTH || a < b ? a << 32 | b : b << 32 | a;
+            pairs[(*count)++] = (step->kind == RB_BANDWIDTH || a < b ? a << 32 | b : b << 32 | a)
+                                    << 1 |
+                                (cell->status != RB_OK);
     }
     qsort(pairs, *count, sizeof *pairs, rb_by_value);
     return pairs;
@@ -53,17 +55,21 @@ static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
     const rb_step *again = &after->steps[match.new_step];
     if (strcmp(rb_step_key(before, step).text, rb_step_key(after, again).text) != 0)
         return (rb_step_match){.state = RB_OTHER_PATTERN};
-    if (rb_has_other_method(after, again, rb_step_method(before, step)))
+    if (rb_has_other_method(after, again, rb_step_methods(before, step)))
         return (rb_step_match){.state = RB_OTHER_METHOD};
     match.state = RB_COMPARED;
     size_t old_count, new_count;
     RB_AUTO uint64_t *old = list_pairs(before, step, NULL, &old_count);
     RB_AUTO uint64_t *new = list_pairs(after, again, old_port, &new_count);
-    for (size_t i = 0; i < old_count; i++)
-        if (!i || old[i] != old[i - 1])
-            ++*(bsearch(&old[i], new, new_count, sizeof *new, rb_by_value) ? &match.shared
-                                                                           : &match.missing);
-
+    for (size_t i = 0, j = 0; i < old_count; i++) {
+        if (i && old[i] / 2 == old[i - 1] / 2)
+            continue;
+        while (j < new_count && new[j] / 2 < old[i] / 2)
+            j++;
+        bool shared = j < new_count && new[j] / 2 == old[i] / 2;
+        ++*(shared ? &match.shared : &match.missing);
+        match.broken += shared && new[j] > old[i];
+    }
     return match;
 }
 
@@ -79,8 +85,21 @@ static uint64_t identity(const rb_finding *finding, const uint32_t *old_port)
     return sum;
 }
 
+/* Whether the same check now reads worse than it did, by more than its own margin. */
+static bool has_worsened(const rb_evidence *is, const rb_evidence *was)
+{
+    double margin = fmax(fabs(log(is->limit / is->expected)), log1p(RB_WORSENED_FAULT_SHARE));
+    double change = log(is->measured / was->measured);
+    return is->check == was->check && is->check->needs &&
+           (is->check->quantity == RB_OF_RATE ? -change : change) > margin;
+}
+
 static bool is_no_worse(const rb_finding *finding, const rb_finding *than)
 {
+    RB_EACH (const rb_evidence, is, finding->evidence, finding->evidence_count)
+        RB_EACH (const rb_evidence, was, than->evidence, than->evidence_count)
+            if (has_worsened(is, was))
+                return false;
     bool directed = finding->scope <= RB_SCOPE_HOST && than->at.direction;
     return (than->fails || !finding->fails) &&
            !(directed && finding->at.direction & ~than->at.direction);
@@ -137,8 +156,9 @@ bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *
         runs->steps[i] = match_step(runs, &before->steps[i], old_port);
         runs->doubtful |= runs->steps[i].state != RB_COMPARED || runs->steps[i].missing;
         runs->shared += runs->steps[i].shared;
+        runs->regressions += runs->steps[i].broken > 0;
     }
-    runs->regressions = runs->after.behind.finding_count;
+    runs->regressions += runs->after.behind.finding_count;
     runs->improvements = runs->before.behind.finding_count;
     match_findings(runs, old_port);
     runs->verdict = runs->regressions                 ? RB_FAIL

@@ -61,6 +61,8 @@ static void put_step(FILE *out, const rb_comparison *runs, uint32_t index)
     if (match->missing)
         rb_say(out, "  Measured in the old run and not in the new: %zu.", match->missing);
     rb_say(out, "  Compared: %zu.", match->shared);
+    if (match->broken)
+        rb_say(out, "  worse   Pairs that worked and now fail: %zu.", match->broken);
     size_t lines = 0;
     put_changes(out, &runs->after, match->new_step, true, &lines);
     put_changes(out, &runs->before, index, false, &lines);

@@ -112,7 +112,8 @@ static void a_slower_fabric_is_one_line_and_a_failed_pair_counts(void **state)
     assert_contains(printed, "the whole fabric: 96.00 -> 80.00 Gb/s, in 8 of 8 ports");
     assert_contains(printed,
                     "new     fail  node2 mlx5_0 port 1 with node5 mlx5_0 port 1: no contact");
-    assert_int_equal(occurrences(printed, "  worse "), 1);
+    assert_contains(printed, "Pairs that worked and now fail: 1.");
+    assert_int_equal(occurrences(printed, "  worse "), 2);
 }
 
 static rb_result flapped(rb_result run, uint32_t rank)
@@ -180,6 +181,76 @@ static void a_drop_beyond_any_collision_is_no_pass(void **state)
     assert_contains(printed, "1 poor reading was neither confirmed nor cleared");
 }
 
+/* Leaves of four hosts, with 1 us within a leaf and 1.5 us across. */
+static rb_result on_leaves(uint32_t hosts)
+{
+    rb_result run = fixture_run(hosts, 1);
+    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+        cell->median_us = cell->src / 4 == cell->dst / 4 ? 1.0F : 1.5F;
+    return run;
+}
+
+static rb_result delayed(rb_result run, uint32_t rank, float us)
+{
+    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+        cell->median_us += cell->src == rank || cell->dst == rank ? us : 0;
+    return run;
+}
+
+static void a_slow_ports_neighbours_are_not_blamed(void **state)
+{
+    (void)state;
+    assert_int_equal(compare(on_leaves(16), delayed(on_leaves(16), 5, 3)), RB_FAIL);
+    assert_contains(printed, "worse   node5 ");
+    assert_int_equal(occurrences(printed, "  worse "), 1);
+    rb_result one_pair = on_leaves(16);
+    fixture_find(&one_pair, 0, 4, 5)->median_us += 0.6F;
+    assert_int_equal(compare(on_leaves(16), one_pair), RB_PASS);
+}
+
+static void a_new_host_hides_no_regression(void **state)
+{
+    (void)state;
+    assert_int_equal(compare(on_leaves(15), delayed(on_leaves(16), 5, 0.8F)), RB_FAIL);
+    assert_contains(printed, "worse   node5 ");
+    assert_int_equal(compare(on_leaves(3), on_leaves(16)), RB_PASS);
+}
+
+static rb_result with_bad_pairs(float gbit_s, uint32_t silent)
+{
+    rb_result run = fixture_run(8, 1);
+    rb_cell *slow = fixture_find(&run, 1, 1, 2);
+    slow->gbit_s = slow->worst_gbit_s = gbit_s;
+    RB_EACH (rb_round, round, run.rounds, run.round_count)
+        round->concurrent_pairs = 1;
+    for (uint32_t partner = 0; partner < silent; partner++)
+        fixture_find(&run, 1, 7, partner)->status = RB_TIMEOUT;
+    return run;
+}
+
+static void a_known_fault_that_worsens_is_a_regression(void **state)
+{
+    (void)state;
+    assert_int_equal(compare(with_bad_pairs(60, 5), with_bad_pairs(57, 5)), RB_PASS);
+    assert_int_equal(compare(with_bad_pairs(60, 5), with_bad_pairs(3, 5)), RB_FAIL);
+    assert_int_equal(compare(with_bad_pairs(60, 5), with_bad_pairs(60, 7)), RB_FAIL);
+    assert_contains(printed, "Pairs that worked and now fail: 2.");
+}
+
+static void one_port_that_changed_its_method_is_not_blamed(void **state)
+{
+    (void)state;
+    rb_result run = delayed(fixture_run(8, 1), 5, 0.6F);
+    rb_setup other = run.setups[0];
+    RB_SET(other.method, "immediate");
+    *RB_APPEND(run.setups, run.setup_count) = other;
+    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+        if (cell->src == 5 || cell->dst == 5)
+            cell->setup = (uint16_t)(run.setup_count - 1);
+    assert_int_equal(compare(fixture_run(8, 1), run), RB_INCOMPLETE);
+    assert_contains(printed, "different methods");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +261,11 @@ int main(void)
         cmocka_unit_test(findings_are_new_still_there_or_gone),
         cmocka_unit_test(what_was_not_measured_again_never_passes),
         cmocka_unit_test(slower_uplinks_blame_no_port),
+        cmocka_unit_test(a_slow_ports_neighbours_are_not_blamed),
+        cmocka_unit_test(a_new_host_hides_no_regression),
+        cmocka_unit_test(a_known_fault_that_worsens_is_a_regression),
+        cmocka_unit_test(one_port_that_changed_its_method_is_not_blamed),
+
         cmocka_unit_test(a_drop_beyond_any_collision_is_no_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

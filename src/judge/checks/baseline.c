@@ -41,21 +41,32 @@ static uint64_t checksum_pairs(const rb_matrix *matrix)
     return sum;
 }
 
-/* A retest may give a port a new and faster partner, which the other run never had. */
-static void keep_swept_pairs(rb_matrix *matrix)
+static bool has_figures(const rb_step_levels *step, uint32_t port)
 {
-    const rb_step *step = matrix->step;
-    RB_AUTO bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
-    for (size_t i = 0; i < step->cell_count; i++)
-        swept[matrix->edge_of[i]] |=
-            matrix->context->result->rounds[step->cells[i].round].phase == RB_SWEEP;
-    matrix->end = matrix->edges;
-    for (uint32_t i = 0; i < matrix->edge_count; i++)
-        if (swept[i])
-            *matrix->end++ = matrix->edges[i];
+    return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
 }
 
-static rb_step_levels find_levels(rb_matrix *matrix)
+/*
+ * Keeps the pairs that the other run is likely to have too. A retest may give a port a new and
+ * faster partner, and so may a host that has joined since the run `old`, which may be NULL.
+ */
+static void keep_comparable_pairs(rb_matrix *matrix, const rb_step_levels *old)
+{
+    const rb_context *context = matrix->context;
+    RB_AUTO bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
+    for (size_t i = 0; i < matrix->step->cell_count; i++)
+        swept[matrix->edge_of[i]] |=
+            context->result->rounds[matrix->step->cells[i].round].phase == RB_SWEEP;
+    bool any_port = !old || !old->pairs || !context->pattern->complete;
+    matrix->end = matrix->edges;
+    RB_EACH (const rb_edge, edge, matrix->edges, matrix->edge_count)
+        if (swept[edge - matrix->edges] && !isnan(edge->value) &&
+            (any_port || (has_figures(old, rb_port_index(context, edge->from)) &&
+                          has_figures(old, rb_port_index(context, edge->to)))))
+            *matrix->end++ = *edge;
+}
+
+static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
 {
     static const rb_check latency = {.code = &rb_latency_check, .quantity = RB_OF_TIME};
     static const rb_check bandwidth = {.code = &rb_bandwidth_check, .quantity = RB_OF_RATE};
@@ -63,11 +74,10 @@ static rb_step_levels find_levels(rb_matrix *matrix)
     const rb_step *step = matrix->step;
     size_t ports = context->cluster->port_count;
     rb_matrix_read(matrix, step->kind == RB_LATENCY ? &latency : &bandwidth);
-    keep_swept_pairs(matrix);
+    keep_comparable_pairs(matrix, old);
     rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
-    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports),
-                             .pairs = checksum_pairs(matrix)};
-    RB_SET(levels.method, "%s", rb_step_method(context->result, step));
+    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports), checksum_pairs(matrix),
+                             rb_step_methods(context->result, step)};
     /* The best of contending flows took from the others, so there the median is the level. */
     bool together = rb_step_runs_together(context->result, step);
     for (size_t i = 0; i < ports; i++)
@@ -92,18 +102,13 @@ char *rb_baseline_text(const rb_result *result)
         if (!rb_has_levels(&result->steps[step]))
             continue;
         rb_matrix matrix = rb_matrix_open(&context, step);
-        rb_step_levels levels = find_levels(&matrix);
+        rb_step_levels levels = find_levels(&matrix, NULL);
         rb_baseline_write(&text, result, matrix.step, &levels);
         free(levels.ports);
         rb_matrix_close(&matrix);
     }
     rb_context_close(&context);
     return rb_text_take(&text);
-}
-
-static bool has_figures(const rb_step_levels *step, uint32_t port)
-{
-    return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
 }
 
 /* How far chance moves one port's level. A sparse pattern gives a level from very few readings. */
@@ -188,16 +193,15 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     const rb_context *context = work->context;
     const rb_step_levels *old = &context->baseline.steps[step];
     if (!old->ports ||
-        rb_has_other_method(context->result, &context->result->steps[step], old->method))
+        rb_has_other_method(context->result, &context->result->steps[step], old->methods))
         return;
     rb_matrix matrix = rb_matrix_open(context, step);
-    rb_step_levels now = find_levels(&matrix);
+    rb_step_levels now = find_levels(&matrix, old);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
     tolerance usual = {rb_matrix_margin(&matrix),
-                       same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US},
-              alone = usual;
-    alone.margin = fmax(usual.margin, find_noise(&matrix, old, &now));
+                       same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
+    double noise = find_noise(&matrix, old, &now);
     rb_causes ports = {0};
     rb_symptom all = {0};
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
@@ -207,13 +211,17 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         const rb_levels *was = &old->ports[i], *is = &now.ports[i];
         rb_edge example = {0};
         bool median = is_behind(&matrix, usual, was->median, is->median, &example);
-        rb_direction way = ways_behind(&matrix, usual, was, is, &example);
+        /* A slow neighbour can move the level to a partner on another switch, but not the median.
+         */
+        tolerance level = {usual.margin, median ? usual.floor_us : RB_LATENCY_FLOOR_US};
+        rb_direction way = ways_behind(&matrix, level, was, is, &example);
         bool behind = (way || median) && !is_explained(work, i);
         example.from = example.to = context->cluster->ports[i].worker;
         count_port(&all, step, behind, example);
         count_port(&groups[context->group[i]], step, behind && !way, example);
         /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
-        way = ways_behind(&matrix, alone, was, is, &example);
+        level.margin = fmax(level.margin, noise);
+        way = ways_behind(&matrix, level, was, is, &example);
         /* Among contending flows, one port's share is the luck of the routes. */
         if (behind && way && !together)
             rb_causes_add(&ports,
@@ -269,7 +277,7 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
             !rb_step_runs_together(result, step))
             rb_add_sentence(&judgement->gaps, "The baseline has no %s to compare with.",
                             rb_step_title(step).text);
-        else if (rb_has_other_method(result, step, baseline->steps[i].method))
+        else if (rb_has_other_method(result, step, baseline->steps[i].methods))
             rb_add_sentence(&judgement->gaps, "The baseline measured %s by another method.",
                             rb_step_title(step).text);
     }
