@@ -13,6 +13,7 @@
 
 #define RB_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #define RB_INLINE static inline __attribute__((always_inline))
+#define RB_UNUSED __attribute__((unused))
 #define RB_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define RB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define RB_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -111,7 +112,7 @@ static inline int rb_by_value(const void *a, const void *b)
 
 /* Small seeded random numbers: the same seed gives the same plan on every machine. */
 uint64_t rb_random(uint64_t *state);
-uint64_t rb_hash(uint64_t seed, const char *text);
+uint64_t rb_hash(uint64_t seed, const char *text); /* ignores letter case */
 uint32_t rb_random_below(uint64_t *state, uint32_t bound);
 void rb_shuffle(uint32_t *items, uint32_t count, uint64_t *state);
 

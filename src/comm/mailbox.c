@@ -11,9 +11,7 @@
  * A tag holds the two ends' threads and the channel. Between first workers it is the bare channel,
  * as in every version, so that a job of mixed versions can be refused.
  */
-enum {
-    MOST_THREADS = 256
-};
+static const uint32_t MOST_THREADS = 256;
 
 typedef struct envelope {
     struct envelope *next;

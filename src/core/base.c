@@ -1,6 +1,8 @@
 /* Error messages, allocation that cannot fail, growing strings and seeded random numbers. */
 #include "rdmabench/core.h"
 
+#include <ctype.h>
+
 bool(rb_fail)(rb_error *error, const char *format, ...)
 {
     rb_error fresh; /* so that a message may quote the one it replaces */
@@ -79,7 +81,7 @@ uint64_t rb_random(uint64_t *state)
 uint64_t rb_hash(uint64_t seed, const char *text)
 {
     while (*text)
-        seed = rb_random(&(uint64_t){seed}) + (unsigned char)*text++;
+        seed = rb_random(&(uint64_t){seed}) + (uint64_t)tolower((unsigned char)*text++);
     return rb_random(&seed);
 }
 

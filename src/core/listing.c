@@ -1,9 +1,7 @@
 /* The first few of many names, for a message. */
 #include "rdmabench/core.h"
 
-enum {
-    MOST_LISTED = 8
-};
+static const size_t MOST_LISTED = 8;
 
 void rb_listing_add(rb_listing *list, const char *name)
 {

@@ -234,9 +234,8 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
 
 #else
 
-static bool read_file(rb_lines *lines, rb_topology *topology)
+static bool read_file(rb_lines *lines, rb_topology *topology RB_UNUSED)
 {
-    (void)topology;
     rb_lines_next(lines);
     return rb_lines_fail(lines, "this rdmabench was built without libyaml, which topology.yaml "
                                 "needs: rebuild it, or give topology.conf or ibnetdiscover output");

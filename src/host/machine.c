@@ -64,7 +64,7 @@ static rb_cpus binding(const rb_machine *machine, hwloc_bitmap_t bitmap)
 
 void rb_machine_describe(const rb_machine *machine, rb_host_info *info)
 {
-    memset(info, 0, sizeof *info);
+    *info = (rb_host_info){0};
     const char *name = getenv("RDMABENCH_HOSTNAME");
     if (name && *name)
         RB_SET(info->name, "%s", name);

@@ -22,9 +22,8 @@ static void handle(int signal, void (*handler)(int))
     sigaction(signal, &(struct sigaction){.sa_handler = handler}, NULL);
 }
 
-static void on_interrupt(int signal)
+static void on_interrupt(int signal RB_UNUSED)
 {
-    (void)signal;
     interrupted = true;
 }
 
@@ -51,9 +50,8 @@ static void set_timer(timer_t timer, double seconds)
     timer_settime(timer, 0, &when, NULL);
 }
 
-static void on_break(int signal)
+static void on_break(int signal RB_UNUSED)
 {
-    (void)signal;
 }
 
 void rb_break_calls_after(double seconds)
@@ -70,9 +68,8 @@ void rb_break_calls_after(double seconds)
         set_timer(timer, seconds);
 }
 
-static void on_watchdog(int signal)
+static void on_watchdog(int signal RB_UNUSED)
 {
-    (void)signal;
     char *words = (char *)last_words;
     if (words)
         (void)!writev(STDERR_FILENO,

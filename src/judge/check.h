@@ -37,6 +37,7 @@ typedef struct rb_check_code {
     bool (*disturbed)(const rb_edge *edge, const rb_cell *cell, double off);
     /* Amends the evidence, which comes with the figures of one cell. */
     void (*quote)(const rb_context *context, const rb_cell *cell, rb_evidence *evidence);
+    const double *fixed_limit; /* a threshold, in place of `limit` */
 
     /* Adds causes, which are then merged with those of the other checks. */
     void (*accuse)(rb_judging *work, const rb_check *check);

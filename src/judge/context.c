@@ -1,9 +1,7 @@
 /* Gathers what the checks share: the parsed inputs, the switches, and how noisy the run was. */
 #include "context.h"
 
-enum {
-    MAX_TIERS = 16
-};
+static const unsigned MAX_TIERS = 16;
 
 static bool read_inputs(rb_context *context, rb_error *error)
 {

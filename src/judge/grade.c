@@ -160,7 +160,8 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
     if (!meets_need(matrix, check->needs))
         return false;
     matrix->limit_words = (rb_label){""};
-    double limit = check->code->limit ? check->code->limit(matrix) : NAN;
+    double limit = check->code->fixed_limit ? *check->code->fixed_limit : NAN;
+    limit = check->code->limit ? check->code->limit(matrix) : limit;
     if (limit <= 0)
         return false;
     matrix->binds = !rb_is_relative(check) && check->severity == RB_FAILS;

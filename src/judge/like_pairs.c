@@ -78,9 +78,8 @@ static void classify(rb_matrix *matrix, class_list *classes)
     }
 }
 
-static void by_class(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+static void by_class(const rb_matrix *matrix RB_UNUSED, const rb_edge *edge, uint32_t bins[2])
 {
-    (void)matrix;
     bins[0] = edge->class;
 }
 

@@ -1,9 +1,7 @@
 /* Groups, distances and cuts from a topology file. */
 #include "context.h"
 
-enum {
-    MAX_CUTS = 2 * RB_MAX_GROUPS
-};
+static const uint32_t MAX_CUTS = 2 * RB_MAX_GROUPS;
 
 static void assign_groups(rb_context *context)
 {

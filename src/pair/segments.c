@@ -1,9 +1,7 @@
 /* Cuts a measurement into segments, between which the ends talk and verify data, untimed. */
 #include "measuring.h"
 
-enum {
-    FEWEST_SAMPLES = 20 /* of a latency that no option limits */
-};
+static const uint64_t FEWEST_SAMPLES = 20; /* of a latency that no option limits */
 
 /* A follower that neither polls nor verifies only needs to be told of the last segment. */
 static bool is_in_step(const rb_session *session)

@@ -87,9 +87,9 @@ static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bi
     }
 }
 
-static void figures(const rb_session *session, const rb_end_results *peer, rb_outcome *outcome)
+static void figures(const rb_session *session, const rb_end_results *peer RB_UNUSED,
+                    rb_outcome *outcome)
 {
-    (void)peer;
     const rb_stats *stats = session->measure.stats;
     rb_cell *cell = &outcome->cells[0];
     cell->samples = stats->count;

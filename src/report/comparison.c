@@ -3,10 +3,7 @@
 
 #include "rdmabench/report.h"
 
-enum {
-    MOST_PORTS_NAMED = 10,
-    MOST_CHANGES_NAMED = 20 /* in one step */
-};
+static const size_t MOST_CHANGES_NAMED = 20; /* in one step */
 
 static void put_side(FILE *out, const char *name, const rb_side *side)
 {
@@ -16,11 +13,10 @@ static void put_side(FILE *out, const char *name, const rb_side *side)
 
 static void put_lone_ports(FILE *out, const char *name, const rb_side *side)
 {
-    for (uint32_t i = 0; i < RB_MIN(side->lone_count, MOST_PORTS_NAMED); i++)
-        rb_say(out, "Only in the %s run: %s", name,
-               rb_port_label(&side->result->cluster, side->lone_ports[i]).text);
-    if (side->lone_count > MOST_PORTS_NAMED)
-        rb_say(out, "Only in the %s run: %u more ports", name, side->lone_count - MOST_PORTS_NAMED);
+    RB_AUTO rb_text ports = {0};
+    rb_list_ports(&ports, &side->result->cluster, side->lone_ports, side->lone_count, false);
+    if (side->lone_count)
+        rb_say(out, "Only in the %s run: %s", name, ports.data);
 }
 
 /* Where this side fell behind the other in a step. `lines` counts the step's changes. */

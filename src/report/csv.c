@@ -79,9 +79,8 @@ static void put_row(FILE *out, const rb_result *result, const rb_round *round, c
     fputc('\n', out);
 }
 
-void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgement)
+void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgement RB_UNUSED)
 {
-    (void)judgement;
     fputs(headings, out);
     for (const rb_field *field = setup_columns; field->name; field++)
         put_text(out, field->name);

@@ -4,9 +4,7 @@
 #include "summary/summary.h"
 #include "words.h"
 
-enum {
-    SUMMARY_FORMAT = 1
-};
+static const uint32_t SUMMARY_FORMAT = 1;
 
 static void put_cell(rb_emitter *json, const char *key, const rb_result *result,
                      const rb_cell *cell)

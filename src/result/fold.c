@@ -1,9 +1,7 @@
 /* Keeps a soak's memory flat by forgetting all but each pair's worst passes. */
 #include "rdmabench/result.h"
 
-enum {
-    CELLS_BEFORE_FOLDING = 100000
-};
+static const size_t CELLS_BEFORE_FOLDING = 100000;
 
 typedef struct {
     uint64_t unit; /* cells kept or forgotten as one: a pair's, or a round's of contending flows */

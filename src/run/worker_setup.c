@@ -1,9 +1,7 @@
 /* Finds a rank's ports, and sets up a worker's port, core, buffers and error counters. */
 #include "worker.h"
 
-enum {
-    USUAL_INLINE = 256
-};
+static const uint32_t USUAL_INLINE = 256;
 
 bool rb_devices_match(const char *list, const rb_port_info *port)
 {

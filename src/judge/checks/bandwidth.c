@@ -17,9 +17,8 @@ static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
            (shared ? (float)matrix->context->result->rounds[cell->round].concurrent_pairs : 1);
 }
 
-static bool rate_is_disturbed(const rb_edge *edge, const rb_cell *cell, double off)
+static bool rate_is_disturbed(const rb_edge *edge, const rb_cell *cell RB_UNUSED, double off)
 {
-    (void)cell;
     return off > RB_OFF_CPU_BANDWIDTH && edge->value >= edge->limit * (1 - off);
 }
 
@@ -33,9 +32,9 @@ static void expect_like_pairs(rb_matrix *matrix)
 }
 
 /* Back from read_rate() to the rate of one flow. */
-static void quote_rate(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
+static void quote_rate(const rb_context *context RB_UNUSED, const rb_cell *cell,
+                       rb_evidence *evidence)
 {
-    (void)context;
     double scale = evidence->measured > 0 ? cell->gbit_s / evidence->measured : 1;
     evidence->measured = cell->gbit_s;
     evidence->expected *= scale;
@@ -110,27 +109,21 @@ static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
     return contended(matrix, cell) || !(cell->gbit_s > 0) ? NAN : cell->worst_gbit_s / cell->gbit_s;
 }
 
-static double stalled_share(rb_matrix *matrix)
+static bool window_is_disturbed(const rb_edge *edge RB_UNUSED, const rb_cell *cell RB_UNUSED,
+                                double off)
 {
-    (void)matrix;
-    return RB_STALLED_SHARE;
-}
-
-static bool window_is_disturbed(const rb_edge *edge, const rb_cell *cell, double off)
-{
-    (void)edge, (void)cell;
     return off > RB_OFF_CPU_STALL;
 }
 
-static void quote_window(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
+static void quote_window(const rb_context *context RB_UNUSED, const rb_cell *cell,
+                         rb_evidence *evidence)
 {
-    (void)context;
     evidence->measured = cell->worst_gbit_s;
     evidence->expected = cell->gbit_s;
     evidence->limit *= cell->gbit_s;
 }
 
-const rb_check_code rb_stall_check = {read_worst_window, stalled_share,
-                                      .disturbed = window_is_disturbed, .quote = quote_window};
-const rb_check_code rb_one_stall_check = {read_worst_window, stalled_share,
-                                          .disturbed = window_is_disturbed, .quote = quote_window};
+const rb_check_code rb_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
+                                      quote_window, &RB_STALLED_SHARE};
+const rb_check_code rb_one_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
+                                          quote_window, &RB_STALLED_SHARE};

@@ -1,8 +1,6 @@
 /* Holds each port to its own levels in an earlier run, for --baseline and for compare. */
 #include "../check.h"
 
-#include <ctype.h>
-
 /* A bin for each port's sending, and the next for its receiving. */
 static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
@@ -29,11 +27,9 @@ static uint64_t checksum_pairs(const rb_matrix *matrix)
     uint64_t sum = 0;
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
         const char *host = cluster->hosts[port->host].name;
-        rb_label name = {""};
-        for (size_t i = 0; i < strcspn(host, "."); i++)
-            name.text[i] = (char)tolower((unsigned char)host[i]);
-        names[port - cluster->ports] =
-            rb_hash(rb_hash(port->info.number, port->info.device), name.text);
+        rb_label name = rb_label_of("%u %s %.*s", port->info.number, port->info.device,
+                                    (int)strcspn(host, "."), host);
+        names[port - cluster->ports] = rb_hash(0, name.text);
     }
     for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +

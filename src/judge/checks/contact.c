@@ -36,15 +36,10 @@ enum {
     FAILED
 };
 
-static double any_failure(rb_matrix *matrix)
-{
-    (void)matrix;
-    return (WORKED + NOT_TRIED) / 2.0;
-}
+static const double ANY_FAILURE = (WORKED + NOT_TRIED) / 2.0;
 
-static float read_corruption(const rb_matrix *matrix, const rb_cell *cell)
+static float read_corruption(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
-    (void)matrix;
     return cell->status == RB_OK ? WORKED : cell->status == RB_CORRUPT ? 1.0F : NAN;
 }
 
@@ -65,6 +60,6 @@ static void quote_failure(const rb_context *context, const rb_cell *cell, rb_evi
         evidence->figure = rb_status_is_silence(cell->status) ? "no contact" : "transfers fail";
 }
 
-const rb_check_code rb_corruption_check = {read_corruption, any_failure, .quote = quote_failure};
-const rb_check_code rb_connection_check = {read_contact, any_failure, .quote = quote_failure};
-const rb_check_code rb_outage_check = {read_contact, any_failure, .quote = quote_failure};
+const rb_check_code rb_corruption_check = {read_corruption, .quote = quote_failure, &ANY_FAILURE};
+const rb_check_code rb_connection_check = {read_contact, .quote = quote_failure, &ANY_FAILURE};
+const rb_check_code rb_outage_check = {read_contact, .quote = quote_failure, &ANY_FAILURE};

@@ -31,9 +31,8 @@ static void quote_compared(const rb_context *context, const rb_cell *cell, rb_ev
 const rb_check_code rb_latency_check = {read_compared, .expect = expect_like_pairs,
                                         median_is_disturbed, quote_compared};
 
-static float read_median(const rb_matrix *matrix, const rb_cell *cell)
+static float read_median(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
-    (void)matrix;
     return cell->median_us;
 }
 
@@ -46,9 +45,8 @@ static double max_lat(rb_matrix *matrix)
 const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed};
 
 /* Without enough samples for a 99th percentile, the slowest one is it. */
-static float read_p99(const rb_matrix *matrix, const rb_cell *cell)
+static float read_p99(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
-    (void)matrix;
     return isnan(cell->p99_us) ? cell->max_us : cell->p99_us;
 }
 
@@ -58,18 +56,17 @@ static float read_tail(const rb_matrix *matrix, const rb_cell *cell)
 }
 
 /* The time off the CPU is enough to account for the slowest hundredth of the samples. */
-static bool tail_is_disturbed(const rb_edge *edge, const rb_cell *cell, double off)
+static bool tail_is_disturbed(const rb_edge *edge RB_UNUSED, const rb_cell *cell, double off)
 {
-    (void)edge;
     double samples = (double)cell->samples;
     return off * samples * cell->mean_us >
            fmax(1, samples / 100) * read_p99(NULL, cell) * RB_OFF_CPU_TAIL;
 }
 
 /* Where like pairs are past the limit too, they are nothing to expect. */
-static void quote_tail(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
+static void quote_tail(const rb_context *context RB_UNUSED, const rb_cell *cell RB_UNUSED,
+                       rb_evidence *evidence)
 {
-    (void)context, (void)cell;
     if (evidence->expected >= evidence->limit)
         evidence->expected = NAN;
 }

@@ -1,9 +1,8 @@
 /* Messages that UC or UD lost. */
 #include "../check.h"
 
-static float read_loss(const rb_matrix *matrix, const rb_cell *cell)
+static float read_loss(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
-    (void)matrix;
     return cell->lost_pct;
 }
 
@@ -15,11 +14,5 @@ static double max_loss(rb_matrix *matrix)
     return pct;
 }
 
-static double notable_loss(rb_matrix *matrix)
-{
-    (void)matrix;
-    return RB_NOTABLE_LOSS_PCT;
-}
-
 const rb_check_code rb_max_loss_check = {read_loss, .limit = max_loss};
-const rb_check_code rb_any_loss_check = {read_loss, .limit = notable_loss};
+const rb_check_code rb_any_loss_check = {read_loss, .fixed_limit = &RB_NOTABLE_LOSS_PCT};

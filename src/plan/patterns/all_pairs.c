@@ -19,16 +19,14 @@ uint32_t rb_schedule_round(uint32_t players, uint32_t round, rb_pair *pairs)
     return count;
 }
 
-static uint32_t all_count(const rb_rounds *rounds, uint32_t size)
+static uint32_t all_count(const rb_rounds *rounds RB_UNUSED, uint32_t size)
 {
-    (void)rounds;
     return rb_schedule_rounds(size);
 }
 
-static uint32_t all_round(const rb_rounds *rounds, const rb_island *island, uint32_t round,
-                          rb_pair *pairs)
+static uint32_t all_round(const rb_rounds *rounds RB_UNUSED, const rb_island *island,
+                          uint32_t round, rb_pair *pairs)
 {
-    (void)rounds;
     uint32_t count = rb_schedule_round(island->count, round, pairs);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t a = island->workers[pairs[i].src], b = island->workers[pairs[i].dst];

@@ -1,9 +1,7 @@
 /* incast: many workers stream to the root at once. */
 #include "pattern.h"
 
-enum {
-    DEFAULT_FAN_IN = 16
-};
+static const uint32_t DEFAULT_FAN_IN = 16;
 
 static uint32_t incast_count(const rb_rounds *rounds, uint32_t size)
 {

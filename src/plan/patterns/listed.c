@@ -35,16 +35,14 @@ static void *order_pairs(const rb_rounds *rounds)
     return list;
 }
 
-static uint32_t listed_count(const rb_rounds *rounds, uint32_t size)
+static uint32_t listed_count(const rb_rounds *rounds, uint32_t size RB_UNUSED)
 {
-    (void)size;
     return ((const listing *)rounds->own)->rounds;
 }
 
-static uint32_t listed_round(const rb_rounds *rounds, const rb_island *island, uint32_t round,
-                             rb_pair *pairs)
+static uint32_t listed_round(const rb_rounds *rounds, const rb_island *island RB_UNUSED,
+                             uint32_t round, rb_pair *pairs)
 {
-    (void)island;
     const listing *list = rounds->own;
     uint32_t count = 0;
     for (uint32_t i = 0; i < list->count; i++)

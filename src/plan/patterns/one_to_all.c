@@ -1,9 +1,8 @@
 /* one-to-all: the root meets each other worker in turn. */
 #include "pattern.h"
 
-static uint32_t star_count(const rb_rounds *rounds, uint32_t size)
+static uint32_t star_count(const rb_rounds *rounds RB_UNUSED, uint32_t size)
 {
-    (void)rounds;
     return size - 1;
 }
 

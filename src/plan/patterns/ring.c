@@ -1,17 +1,15 @@
 /* ring: each worker meets its two neighbours. */
 #include "pattern.h"
 
-static uint32_t ring_count(const rb_rounds *rounds, uint32_t size)
+static uint32_t ring_count(const rb_rounds *rounds RB_UNUSED, uint32_t size)
 {
-    (void)rounds;
     return size == 2 ? 1 : 2 + size % 2;
 }
 
 /* Even edges, then odd ones; the edge that closes an odd ring touches both kinds. */
-static uint32_t ring_round(const rb_rounds *rounds, const rb_island *island, uint32_t round,
-                           rb_pair *pairs)
+static uint32_t ring_round(const rb_rounds *rounds RB_UNUSED, const rb_island *island,
+                           uint32_t round, rb_pair *pairs)
 {
-    (void)rounds;
     uint32_t size = island->count, count = 0;
     for (uint32_t i = 0; i < size; i++)
         if (round == (size % 2 && i == size - 1 ? 2 : i % 2))
