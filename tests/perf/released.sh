@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # released.sh [REPEATS]: what this build costs, as ratios to the released commit built the same way.
-# Needs valgrind, GNU time and the git history.
+# Needs valgrind, GNU time, the git history, and Jansson, which that commit uses.
 # shellcheck source=tests/lib.sh
 . "${BASH_SOURCE[0]%/*}/../lib.sh"
 # shellcheck source=tests/perf/perftest.sh
@@ -21,7 +21,8 @@ build_released() {
     mkdir "$released"
     git -C "$top_srcdir" archive $commit | tar -x -C "$released"
     (cd "$released" && ./autogen.sh && eval "./configure $arguments" &&
-        MAKEFLAGS='' make -j"$(nproc)" all tests/synthetic/synthesize) >"$released/log" 2>&1 ||
+        MAKEFLAGS=-j$(nproc) && export MAKEFLAGS && make && make tests/synthetic/synthesize) \
+        >"$released/log" 2>&1 ||
         fail "$commit did not build; see $released/log"
     echo "$arguments" >"$released/built-with"
 }
