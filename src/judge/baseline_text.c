@@ -12,11 +12,14 @@ rb_label rb_step_key(const rb_result *result, const rb_step *step)
 
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step)
 {
-    uint64_t methods = 0;
+    RB_AUTO bool *used = rb_alloc(result->setup_count, sizeof *used);
     RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-        if (cell->status == RB_OK && cell->setup != RB_NO_SETUP &&
-            *result->setups[cell->setup].method)
-            methods |= rb_hash(0, result->setups[cell->setup].method);
+        if (cell->status == RB_OK && cell->setup != RB_NO_SETUP)
+            used[cell->setup] = true;
+    uint64_t methods = 0;
+    for (uint32_t i = 0; i < result->setup_count; i++)
+        if (used[i] && *result->setups[i].method)
+            methods |= rb_hash(0, result->setups[i].method);
     return methods;
 }
 
@@ -31,7 +34,7 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
 {
     const rb_cluster *cluster = &result->cluster;
     rb_text_add(text, "%s\npairs %016" PRIx64 " %016" PRIx64 "\n", rb_step_key(result, step).text,
-                levels->pairs, levels->methods);
+                levels->pairs, rb_step_methods(result, step));
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         const rb_levels *own = &levels->ports[i];
         const rb_port *port = &cluster->ports[i];

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     rb_levels *ports; /* by port of the run that is judged; NULL if the step is absent */
     uint64_t pairs;   /* a checksum of the pairs that were measured; 0: unknown */
-    uint64_t methods; /* as rb_step_methods() gives them */
+    uint64_t methods; /* of a step that was read from a baseline; see rb_step_methods() */
 } rb_step_levels;
 
 typedef struct {

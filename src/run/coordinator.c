@@ -1,8 +1,6 @@
 /* Giving orders and gathering answers, without ever waiting for good on a worker. */
 #include "coordinator.h"
 
-#include "rdmabench/judge.h"
-
 typedef struct {
     rb_answer_fn *take; /* NULL: wait for the workers to reach the barrier instead */
     void *context;

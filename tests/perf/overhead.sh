@@ -64,8 +64,7 @@ both() {
 echo "$(ib_write_bw --version | head -n 1) of perftest; $("$RDMABENCH" --version)"
 heading 'The simulated device, at no cost'
 both 'instructions a message, 8-byte write_bw, singly' instructions . write_bw -s 8 -l 1
-# Starting and waiting vary by up to a million instructions, so cheap messages must be many.
-long_run=3200000 both 'the same in lists of 32' instructions . write_bw -s 8 -l 32 -Q 32
+long_run=$cheap_messages both 'the same in lists of 32' instructions . write_bw -s 8 -l 32 -Q 32
 both 'instructions an iteration, read_lat, with statistics' instructions . read_lat
 row 'the same, in the timed loop alone' - "$(instructions ours rb_fetch_lat_lead read_lat)" -
 compare '8-byte messages, millions a second' median 5 mmsg_s free write_bw -s 8 -n 5000000

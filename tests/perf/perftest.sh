@@ -44,6 +44,10 @@ messages() {
     tr ' ' '\n' <stats | awk -F= '$1 == "messages" { total += $2 } END { print total }'
 }
 
+# Starting and waiting vary by about half a million instructions, so cheap messages must be many.
+# shellcheck disable=SC2034 # the benchmarks use it
+cheap_messages=3200000
+
 # instructions_a_message PROGRAM PATTERN COMMAND...: for each message that a longer run adds to a
 # shorter one, which leaves out what starting and ending cost. COMMAND runs PROGRAM under callgrind.
 instructions_a_message() {

@@ -81,8 +81,7 @@ echo 'hosts 2' >free
 
 heading 'Against the released commit; lower is better' $commit 'this build'
 instructions 'instructions a message, 8-byte write_bw, singly' write_bw -s 8 -l 1
-# What a waiting rank adds varies by up to half a million instructions, so cheap messages must be many.
-long_run=3200000 instructions 'the same, in the default lists' write_bw -s 8
+long_run=$cheap_messages instructions 'the same, in the default lists' write_bw -s 8
 instructions 'instructions an iteration, read_lat, with statistics' read_lat
 "$released/tests/synthetic/synthesize" 1024 >healthy
 "$released/tests/synthetic/synthesize" 1024 slow-port >faulty

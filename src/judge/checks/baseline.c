@@ -64,6 +64,7 @@ static void keep_comparable_pairs(rb_matrix *matrix, const rb_step_levels *old)
 
 static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
 {
+    /* These stand in for rows of rb_checks, since that table refers to this file. */
     static const rb_check latency = {.code = &rb_latency_check, .quantity = RB_OF_TIME};
     static const rb_check bandwidth = {.code = &rb_bandwidth_check, .quantity = RB_OF_RATE};
     const rb_context *context = matrix->context;
@@ -72,8 +73,8 @@ static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
     rb_matrix_read(matrix, step->kind == RB_LATENCY ? &latency : &bandwidth);
     keep_comparable_pairs(matrix, old);
     rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
-    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports), checksum_pairs(matrix),
-                             rb_step_methods(context->result, step)};
+    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports),
+                             .pairs = checksum_pairs(matrix)};
     /* The best of contending flows took from the others, so there the median is the level. */
     bool together = rb_step_runs_together(context->result, step);
     for (size_t i = 0; i < ports; i++)
@@ -207,8 +208,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         const rb_levels *was = &old->ports[i], *is = &now.ports[i];
         rb_edge example = {0};
         bool median = is_behind(&matrix, usual, was->median, is->median, &example);
-        /* A slow neighbour can move the level to a partner on another switch, but not the median.
-         */
+        /* A slow neighbour can move the level to a distant partner, but not the median. */
         tolerance level = {usual.margin, median ? usual.floor_us : RB_LATENCY_FLOOR_US};
         rb_direction way = ways_behind(&matrix, level, was, is, &example);
         bool behind = (way || median) && !is_explained(work, i);
