@@ -162,21 +162,34 @@ without_noise() {
         -e "s/\"(stdev_us|lost_pct|off_cpu_pct)\":$value/\"\\1\":0/g" "$1"
 }
 
-# reports_but_for_noise STATUS RESULT
+# reports_but_for_noise STATUS RESULT [OPTION...]
 reports_but_for_noise() {
     without_noise "$2" >.steady
-    reports "$1" .steady
+    reports "$1" .steady "${@:3}"
+}
+
+# take_out_noise STATUS RESULT [JSON]: as above. "out" and the JSON keep the run's figures and get
+# the steady verdict, so that no case can assert on a gap or a finding that noise has made.
+take_out_noise() {
+    local verdict='/^== (Remarks|Not tested|Findings)$|^(PASS|FAIL|INCOMPLETE): /,$'
+    reports_but_for_noise "$1" "$2" --json .steady.json
+    sed -Ei "${verdict}d" out
+    sed -En "${verdict}p" text >>out
+    [[ ${3:-} ]] || return 0
+    jq -cs '.[0] + (.[1] | {verdict, summary, findings, gaps, remarks})' "$3" .steady.json >.merged
+    mv .merged "$3"
 }
 
 # exits_but_for_noise STATUS COMMAND...: for a run whose figures a busy machine may spoil, and with
 # them its verdict. The run must end as its saved result says, and that result must give STATUS once
 # the noise is taken out. The result is "saved".
 exits_but_for_noise() {
-    local save=(--save saved --force)
+    local save=(--save saved --force) json=
     [[ " $* " != *' --resume saved '* ]] || save=()
+    [[ ! $* =~ --json\ ([^ ]+) ]] || json=${BASH_REMATCH[1]}
     exits '[013]' "${@:2}" "${save[@]}"
     reports "$status" saved
-    reports_but_for_noise "$1" saved
+    take_out_noise "$1" saved "$json"
 }
 
 # timed near|holds ARG...: an assertion on a figure that a busy machine can move. The case goes on

@@ -48,7 +48,7 @@ is_refused_anywhere() {
 what_a_device_lacks_is_skipped_by_name() {
     exits_but_for_noise 3 on_ports $siw send_lat,$atomics,write_lat -e -n 10
     equal "$(column out.csv test status=unsupported | uniq | xargs)" "atomic_lat atomic_bw write_lat"
-    equal "$(rows out.csv test=send_lat status=ok)" 1
+    equal "$(rows out.csv test=send_lat phase=sweep status=ok)" 1
     grep -q 'atomic_lat.*no atomic operations' out.json
     grep -q 'write_lat.*immediate data' out.json
 }
