@@ -12,6 +12,10 @@ need_lab() {
     fi
 }
 
+# At fixed addresses the emulator reuses its translation of a program, which then starts in half the
+# time. A script that times starts, or needs ranks whose addresses differ, empties this.
+fixed_addresses=(setarch --addr-no-randomize)
+
 # in_lab SOFTLAB_OPTION...: outside the guest, runs the calling script again inside it.
 in_lab() {
     local script
@@ -22,7 +26,7 @@ in_lab() {
     exec "$softlab" --timeout 3000 "$@" -- env top_srcdir="$top_srcdir" RDMABENCH="$RDMABENCH" \
         top_builddir="$top_builddir" ONLY="${ONLY:-}" VERBOSE="${VERBOSE:-}" FULL="${FULL:-}" \
         KEEP="${KEEP:-}" ATTEMPTS="${ATTEMPTS:-}" \
-        "$script" "${script_arguments[@]}"
+        "${fixed_addresses[@]}" "$script" "${script_arguments[@]}"
 }
 script_arguments=("$@")
 

@@ -2,6 +2,7 @@
 # One run over each driver, short enough for a build with --enable-sanitizers.
 # shellcheck source=tests/lab/lab.sh
 . "${BASH_SOURCE[0]%/*}/lab.sh"
+fixed_addresses=() # else a rank that took its own address for its peer's would pass
 in_lab --rxe 2 --siw 2
 
 # The iWARP hosts cannot meet the RoCE hosts, which leaves the run incomplete.

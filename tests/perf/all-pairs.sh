@@ -5,6 +5,7 @@
 . "${BASH_SOURCE[0]%/*}/../lab/lab.sh"
 # shellcheck source=tests/perf/perftest.sh
 . "$top_srcdir/tests/perf/perftest.sh"
+fixed_addresses=()
 in_lab --rxe 8
 set -eo pipefail
 cd "$(mktemp -d)"
