@@ -168,28 +168,29 @@ reports_but_for_noise() {
     reports "$1" .steady "${@:3}"
 }
 
-# take_out_noise STATUS RESULT [JSON]: as above. "out" and the JSON keep the run's figures and get
-# the steady verdict, so that no case can assert on a gap or a finding that noise has made.
+# take_out_noise STATUS RESULT: as above. "out", and "json" or "out.json", keep the run's figures and
+# get the steady verdict, so that no case can assert on a gap or a finding that noise has made.
 take_out_noise() {
-    local verdict='/^== (Remarks|Not tested|Findings)$|^(PASS|FAIL|INCOMPLETE): /,$'
+    local file verdict='/^== (Remarks|Not tested|Findings)$|^(PASS|FAIL|INCOMPLETE): /,$'
     reports_but_for_noise "$1" "$2" --json .steady.json
     sed -Ei "${verdict}d" out
     sed -En "${verdict}p" text >>out
-    [[ ${3:-} ]] || return 0
-    jq -cs '.[0] + (.[1] | {verdict, summary, findings, gaps, remarks})' "$3" .steady.json >.merged
-    mv .merged "$3"
+    for file in json out.json; do
+        [[ -e $file ]] || continue
+        jq -cs '.[0] + (.[1] | {verdict, summary, findings, gaps, remarks})' $file .steady.json >.merged
+        mv .merged $file
+    done
 }
 
 # exits_but_for_noise STATUS COMMAND...: for a run whose figures a busy machine may spoil, and with
 # them its verdict. The run must end as its saved result says, and that result must give STATUS once
 # the noise is taken out. The result is "saved".
 exits_but_for_noise() {
-    local save=(--save saved --force) json=
+    local save=(--save saved --force)
     [[ " $* " != *' --resume saved '* ]] || save=()
-    [[ ! $* =~ --json\ ([^ ]+) ]] || json=${BASH_REMATCH[1]}
     exits '[013]' "${@:2}" "${save[@]}"
     reports "$status" saved
-    take_out_noise "$1" saved "$json"
+    take_out_noise "$1" saved
 }
 
 # timed near|holds ARG...: an assertion on a figure that a busy machine can move. The case goes on

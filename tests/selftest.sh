@@ -82,18 +82,18 @@ noise_is_taken_out_and_faults_are_not() {
 }
 
 replay() {
-    "$RDMABENCH" report saved "$1" "$2"
+    "$RDMABENCH" report saved --json "$1"
 }
 
-# a_case_reads_the_steady_verdict STATUS COUNT: that many slow readings leave a gap, or fail the run.
+# a_case_reads_the_steady_verdict STATUS COUNT JSON: that many slow readings leave a gap, or fail.
 a_case_reads_the_steady_verdict() {
     awk -v left="$2" '/"dst":\[2\]/ && left-- > 0 { sub(/"gbit_s":[^,]*/, "\"gbit_s\":0.005") } 1' \
         "$top_srcdir/tests/released/results/before.jsonl" >saved
-    exits "$1" replay --json noisy.json
-    exits_but_for_noise 0 replay --json json
-    equal "$(jq -c '[.verdict, .findings, .gaps]' json)" '["pass",[],[]]'
+    exits "$1" replay noisy.json
+    exits_but_for_noise 0 replay "$3"
+    equal "$(jq -c '[.verdict, .findings, .gaps]' "$3")" '["pass",[],[]]'
     equal "$(grep -E '^(== (Not tested|Findings)|[A-Z]+: )' out | cut -d: -f1)" PASS
-    equal "$(jq -c .steps json)" "$(jq -c .steps noisy.json)"
+    equal "$(jq -c .steps "$3")" "$(jq -c .steps noisy.json)"
 }
 
 a_run_that_ends_unlike_its_result_fails() {
@@ -110,7 +110,7 @@ check a_crash_that_mpirun_never_sees_fails
 check a_case_left_out_is_skipped slow_check
 check a_case_left_out_is_skipped long_check
 check noise_is_taken_out_and_faults_are_not
-check a_case_reads_the_steady_verdict 3 1
-check a_case_reads_the_steady_verdict 1 3
+check a_case_reads_the_steady_verdict 3 1 out.json
+check a_case_reads_the_steady_verdict 1 3 json
 check a_run_that_ends_unlike_its_result_fails
 done_testing
