@@ -16,12 +16,13 @@ CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh quickstart.sh .ci/run .clang-format .clang-tidy tests/lib.sh
 
 # Every test prints TAP: cmocka programs in UNIT_TESTS, shell scripts in SCRIPT_TESTS. A script
-# that needs no guest and no browser goes in QUICK_TESTS instead.
+# that needs no guest and no browser goes in QUICK_TESTS instead, and one that needs a guest in
+# LAB_TESTS.
 UNIT_TESTS =
 QUICK_TESTS = tests/selftest.sh
 SCRIPT_TESTS = $(QUICK_TESTS)
-TESTS = $(SCRIPT_TESTS)
-EXTRA_DIST += $(SCRIPT_TESTS)
+TESTS = $(SCRIPT_TESTS) $(LAB_TESTS)
+EXTRA_DIST += $(SCRIPT_TESTS) $(LAB_TESTS)
 if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
@@ -32,14 +33,17 @@ SH_LOG_DRIVER = $(LOG_DRIVER)
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP \
 	top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)';
 
-.PHONY: unit-tests check-unit check-quick check-sanitized
+.PHONY: unit-tests check-unit check-lab check-quick check-sanitized
 unit-tests: $(UNIT_TESTS)
 check-unit: unit-tests
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(UNIT_TESTS)' check_PROGRAMS=
 
+check-lab:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(LAB_TESTS)'
+
 # For the edit loop. QUICK=1 leaves out the scripts' long cases.
 check-quick:
-	QUICK=1 $(MAKE) $(AM_MAKEFLAGS) check SCRIPT_TESTS='$(QUICK_TESTS)'
+	QUICK=1 $(MAKE) $(AM_MAKEFLAGS) check SCRIPT_TESTS='$(QUICK_TESTS)' LAB_TESTS=
 
 # The part of that which runs the product's code, for a build with --enable-sanitizers.
 SANITIZED_HELPERS = $(UNIT_TESTS) tests/simnic/libsimnic.so tests/simnic/simfab

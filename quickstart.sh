@@ -142,8 +142,8 @@ step() {
     return "$status"
 }
 
-# suite FOLDER MAKE-ARG...: runs tests and counts them. One at a time, since the scripts measure
-# time, unless a MAKE-ARG says otherwise.
+# suite FOLDER MAKE-ARG...: runs tests and counts them. One at a time, since a guest needs two
+# cores to itself, unless a MAKE-ARG says otherwise.
 suite() {
     local began=$SECONDS status=0 failed_before=$failed passed_before=$passed file result name
     say "make -C $*"
@@ -204,7 +204,8 @@ run_tests() {
         step "Setting up the lab" set_up_lab || :
         if step "Building in build/" build_plain; then
             step "Linting" tools/lint.sh build || :
-            suite build check
+            suite build -j2 check LAB_TESTS=
+            suite build check-lab
         fi
         if step "Building with sanitizers in build-san/" build_sanitized; then
             suite build-san -j"$(nproc)" check-sanitized
