@@ -7,7 +7,8 @@
 
 typedef struct {
     char name[128];
-    uint32_t machine; /* dense; containers on one kernel share it, and its cores */
+    char node_name[128]; /* Slurm's for it, or "" */
+    uint32_t machine;    /* dense; containers on one kernel share it, and its cores */
     uint32_t machine_cores;
     uint32_t port_count, first_adapter;
 } rb_host;

@@ -53,6 +53,21 @@ typedef enum {
 } rb_fabric;
 extern const char *const rb_fabric_names[];
 
+typedef enum {
+    RB_PFC_UNKNOWN,
+    RB_PFC_OFF,
+    RB_PFC_ON
+} rb_pfc;
+extern const char *const rb_pfc_names[];
+
+/* The class of service that a host has set up for RoCE. */
+typedef struct {
+    uint32_t traffic_class; /* 0: none is configured */
+    char source[24];        /* where it was found: "tc", "rdma_cm" or "DCB" */
+    int32_t priority;       /* that the class maps to; -1: unknown */
+    rb_pfc pfc;             /* on that priority */
+} rb_roce_class;
+
 /* A port as it was before any traffic. Zero or "" stands for unknown. */
 typedef struct {
     char device[64];
@@ -72,6 +87,16 @@ typedef struct {
     float link_gbit_s; /* all lanes, after line coding and before packet headers */
     char pci[16];      /* of its PCI function */
     int32_t numa_node; /* -1: unknown */
+
+    char open_error[64]; /* why its device will not open, in which case it is not active */
+    bool management;     /* it only manages the host's NVSwitches */
+    bool unsupported;    /* EFA */
+    bool virtual_function;
+    uint64_t physical_port; /* equal for the devices of a host that are on one cable */
+    bool no_address;        /* RoCE: it has no IP address but link-local ones */
+    uint32_t bond_members;  /* those that are up, whose rates `link_gbit_s` adds up */
+    char bond_down[48];     /* the names of the others */
+    rb_roce_class roce;
 } rb_port_info;
 
 /* The adapter that a port is on. Zero or "" stands for unknown. */
@@ -82,6 +107,13 @@ typedef struct {
     uint32_t vendor_id, part_id;
     float pcie_gt_s, pcie_max_gt_s;
     uint32_t pcie_lanes, pcie_max_lanes;
+    char driver[24];
+    /* The narrowest link between the adapter's own and the processor. */
+    struct {
+        char pci[16];         /* of its lower end */
+        float gt_s, max_gt_s; /* the most is what both ends can do */
+        uint32_t lanes, max_lanes;
+    } upstream;
 } rb_adapter_info;
 
 /* What a host tells of one of its ports. */
@@ -123,6 +155,7 @@ uint32_t rb_cpus_last(const rb_cpus *cpus); /* RB_NONE if empty */
 /* A rank's host, and the CPUs that it may use. */
 typedef struct {
     char name[128];
+    char node_name[128]; /* Slurm's for it, if known */
     char boot_id[40];
     rb_cpus allowed; /* by its cgroup */
     rb_cpus bound;   /* by the launcher */
@@ -166,7 +199,9 @@ typedef struct {
 /* Returns how many the port has; the caller frees the array. */
 size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters);
 
-/* The hosts that the scheduler or mpirun gave this job, as far as the environment tells. */
-rb_strings rb_allocation_hosts(void);
+/* The hosts that the launcher or scheduler was to use, as far as the environment tells. */
+rb_strings rb_allocation_hosts(uint32_t hosts_with_ranks);
+/* How many processes the launcher says that it started; 0 if it does not say. */
+uint32_t rb_launcher_size(void);
 /* This process's rank by the launcher's environment, before MPI starts; -1 without a launcher. */
 int rb_launcher_rank(void);

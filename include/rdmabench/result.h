@@ -198,7 +198,7 @@ rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
 /* The cluster as files list it: a row for each worker, then one for each port that has none. */
 typedef struct {
     int32_t rank; /* -1: none */
-    char host[128];
+    char host[128], node_name[128];
     uint32_t host_index, machine, machine_cores, rail;
     uint32_t first_on_port; /* the lowest endpoint of the same port */
     rb_found_port found;

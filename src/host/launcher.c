@@ -4,17 +4,29 @@
 #include <ctype.h>
 #include <limits.h>
 
-int rb_launcher_rank(void)
+/* The first of the variables that holds a number, or -1. */
+static int first_number(const char *const *names)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < RB_COUNT(names); i++) {
-        const char *text = getenv(names[i]);
-        uint64_t rank;
-        if (text && rb_parse_count(text, &rank) && rank <= INT_MAX)
-            return (int)rank;
+    for (; *names; names++) {
+        const char *text = getenv(*names);
+        uint64_t number;
+        if (text && rb_parse_count(text, &number) && number <= INT_MAX)
+            return (int)number;
     }
     return -1;
+}
+
+int rb_launcher_rank(void)
+{
+    return first_number((const char *const[]){"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                              "SLURM_PROCID", NULL});
+}
+
+uint32_t rb_launcher_size(void)
+{
+    int size = first_number(
+        (const char *const[]){"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", NULL});
+    return (uint32_t)RB_MAX(size, 0);
 }
 
 /*
@@ -49,9 +61,24 @@ static char *open_mpi_list(const char *nodes)
     return rb_text_take(&list);
 }
 
-rb_strings rb_allocation_hosts(void)
+/* A list that cannot be read says nothing about the fabric. */
+static rb_strings expand(const char *list)
 {
-    rb_error ignored; /* a list that cannot be read says nothing about the fabric */
+    rb_strings names = {0};
+    rb_error ignored;
+    if (list && *list && !rb_hostlist_expand(list, &names, &ignored))
+        rb_strings_free(&names);
+    return names;
+}
+
+rb_strings rb_allocation_hosts(uint32_t hosts_with_ranks)
+{
+    /* A step with fewer hosts is not this launch's, but a shell's or that of mpirun's daemons. */
+    rb_strings step = expand(getenv("SLURM_STEP_NODELIST"));
+    if (step.count >= hosts_with_ranks)
+        return step;
+    rb_strings_free(&step);
+    rb_error ignored;
     const char *value;
     RB_AUTO char *list = NULL;
     if ((value = getenv("SLURM_JOB_NODELIST")))
@@ -60,8 +87,5 @@ rb_strings rb_allocation_hosts(void)
         list = rb_read_text_file(value, (size_t)64 << 20, &ignored);
     else if ((value = getenv("OMPI_MCA_orte_node_regex")))
         list = open_mpi_list(value);
-    rb_strings names = {0};
-    if (list && *list && !rb_hostlist_expand(list, &names, &ignored))
-        rb_strings_free(&names);
-    return names;
+    return expand(list);
 }

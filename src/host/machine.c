@@ -70,6 +70,8 @@ void rb_machine_describe(const rb_machine *machine, rb_host_info *info)
         RB_SET(info->name, "%s", name);
     else
         gethostname(info->name, sizeof info->name - 1);
+    if ((name = getenv("SLURMD_NODENAME")))
+        RB_SET(info->node_name, "%s", name);
     if (!rb_sysfs_line(info->boot_id, sizeof info->boot_id, "/proc/sys/kernel/random/boot_id"))
         RB_SET(info->boot_id, "%s", info->name);
 

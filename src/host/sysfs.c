@@ -5,6 +5,7 @@
 #include <limits.h>
 
 const char *const rb_fabric_names[] = {"InfiniBand", "RoCE", "iWARP", NULL};
+const char *const rb_pfc_names[] = {"unknown", "off", "on", NULL};
 
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...)
 {
@@ -53,7 +54,7 @@ void rb_sysfs_describe(const char *device_path, rb_found_port *found)
     rb_port_info *port = &found->port;
     rb_adapter_info *adapter = &found->adapter;
     rb_sysfs_line(adapter->board, sizeof adapter->board, "%s/board_id", device_path);
-    port->numa_node = -1;
+    port->numa_node = port->roce.priority = -1;
     char link[PATH_MAX], target[PATH_MAX];
     RB_SET(link, "%s/device", device_path);
     if (port->software || !realpath(link, target))

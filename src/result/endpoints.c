@@ -39,6 +39,7 @@ rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint)
         row.found.port.gid_index = worker->gid_index;
     }
     RB_SET(row.host, "%s", cluster->hosts[row.host_index].name);
+    RB_SET(row.node_name, "%s", cluster->hosts[row.host_index].node_name);
     row.machine = cluster->hosts[row.host_index].machine;
     return row;
 }
@@ -80,6 +81,7 @@ static const char *add_hosts(rb_cluster *cluster, const rb_endpoint *rows, uint3
         const rb_endpoint *row = &rows[first_row[host] - 1];
         rb_cluster_add_host(cluster, row->host, row->machine);
         cluster->hosts[host].machine_cores = row->machine_cores;
+        RB_SET(cluster->hosts[host].node_name, "%s", row->node_name);
     }
     return skipping;
 }

@@ -85,7 +85,7 @@ static void plan_workers(rb_coordinator *coordinator, rb_result *result)
     RB_AUTO rb_inventory *inventories = rb_alloc(ranks, sizeof *inventories);
     for (uint32_t rank = 0; rank < ranks; rank++)
         inventories[rank] = coordinator->hellos[rank]->inventory;
-    rb_strings allocation = rb_allocation_hosts();
+    rb_strings allocation = rb_allocation_hosts(1);
     RB_AUTO rb_binding *bindings = rb_plan_workers(
         inventories, ranks, coordinator->rank.options->every_port, &allocation, result);
     uint32_t count = coordinator->worker_count = result->cluster.worker_count;

@@ -99,7 +99,7 @@ static void assert_hosts(const char *variable, const char *value, const char *ex
     unsetenv("SLURM_JOB_NODELIST");
     unsetenv("PBS_NODEFILE");
     setenv(variable, value, 1);
-    rb_strings hosts = rb_allocation_hosts();
+    rb_strings hosts = rb_allocation_hosts(1);
     char found[256] = "";
     for (size_t i = 0; i < hosts.count; i++)
         rb_format(strchr(found, 0), sizeof found - strlen(found), i ? " %s" : "%s", hosts.items[i]);
