@@ -144,6 +144,7 @@ typedef struct {
     uint32_t link_count;
     rb_attachment *attachments;
     uint32_t attachment_count;
+    bool hint; /* a scheduler's file, which tells of distance and is no cabling plan */
     rb_topology_index index;
 } rb_topology;
 

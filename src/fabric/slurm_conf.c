@@ -110,6 +110,7 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
 {
     rb_slurm_tree tree = {.lines = lines, .topology = topology};
     bool ok = true;
+    topology->hint = true;
     for (char *start; ok && (start = rb_lines_next(lines));) {
         size_t first = lines->number;
         RB_AUTO char *line = whole_line(lines, start);

@@ -227,6 +227,7 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
     reader in = {.lines = lines, .tree = {.lines = lines, .topology = topology}};
     if (!run_parser(lines, NULL) || !run_parser(lines, &in.document))
         return false;
+    topology->hint = true;
     bool ok = read_default(&in);
     yaml_document_delete(&in.document);
     return ok;

@@ -130,6 +130,22 @@ static void topology_conf_reads_in_its_many_forms(void **state)
                    "s|top| 1.0-0.0 a/@0.0");
 }
 
+static void assert_hint(rb_topology topology, bool expected)
+{
+    assert_int_equal(topology.hint, expected);
+    rb_topology_free(&topology);
+}
+
+static void only_slurms_files_are_hints(void **state)
+{
+    (void)state;
+    assert_hint(parse_sample("fabric.ibnetdiscover"), false);
+    assert_hint(parse_sample("topology.conf"), true);
+#ifdef HAVE_LIBYAML
+    assert_hint(parse_sample("topology.yaml"), true);
+#endif
+}
+
 static void malformed_files_are_refused_with_their_line(void **state)
 {
     (void)state;
@@ -212,6 +228,7 @@ int main(void)
         cmocka_unit_test(ports_are_found_by_guid_then_by_name),
         cmocka_unit_test(the_host_alone_decides_only_where_there_is_no_choice),
         cmocka_unit_test(topology_conf_reads_in_its_many_forms),
+        cmocka_unit_test(only_slurms_files_are_hints),
         cmocka_unit_test(malformed_files_are_refused_with_their_line),
 #ifdef HAVE_LIBYAML
         cmocka_unit_test(topology_yaml_gives_the_default_topology),
