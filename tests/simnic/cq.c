@@ -77,7 +77,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **ve
     uint32_t handle;
 
     while (read(channel->fd, &handle, sizeof(handle)) == sizeof(handle)) {
-        struct cq *cq = self.cqs[slot_of(handle)];
+        struct cq *cq = engine_of(channel->context)->cqs[slot_of(handle)];
 
         if (cq && cq->verbs.handle == handle) {
             cq->events++;
@@ -115,7 +115,7 @@ static int req_notify_cq(struct ibv_cq *verbs, int solicited_only)
     if (!verbs->channel)
         return violation("cq-use", "a CQ with no channel was armed");
     ((struct cq *)verbs)->shared->armed = 1;
-    if (self.engaged)
+    if (held->engaged)
         engine_progress();
     return 0;
 }
@@ -188,11 +188,13 @@ static inline int take(struct cq *cq, int wanted, struct ibv_wc *wc)
 
 static int poll_cq(struct ibv_cq *verbs, int wanted, struct ibv_wc *wc)
 {
-    if (!self.engaged)
-        return take((struct cq *)verbs, wanted, wc);
-    pthread_mutex_lock(&self.mutex);
+    struct cq *cq = (struct cq *)verbs;
+
+    if (!cq->engine->engaged)
+        return take(cq, wanted, wc);
+    engine_lock(cq->engine);
     engine_progress();
-    int taken = take((struct cq *)verbs, wanted, wc);
+    int taken = take(cq, wanted, wc);
     engine_leave();
     return taken;
 }
@@ -274,6 +276,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
                                 .cq_context = cq_context,
                                 .handle = handle,
                                 .cqe = cqe};
+    cq->engine = engine_of(context);
     cq->ring = ring;
     cq->capacity = (uint32_t)cqe;
     cq->shared = &fabric->cqs[slot_of(handle)];
@@ -281,7 +284,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
         cq->shared->channel = ((struct channel *)channel)->number;
         channel->refcnt++;
     }
-    self.cqs[slot_of(handle)] = cq;
+    cq->engine->cqs[slot_of(handle)] = cq;
     context_of(context)->objects++;
     account(LIVE_CQS, 1);
     return &cq->verbs;
@@ -330,7 +333,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs)
         verbs->channel->refcnt--;
     }
     event_forget(context_of(verbs->context), cq);
-    self.cqs[slot_of(verbs->handle)] = NULL;
+    cq->engine->cqs[slot_of(verbs->handle)] = NULL;
     handle_release(TABLE_CQ, verbs->handle);
     context_of(verbs->context)->objects--;
     account(LIVE_CQS, -1);

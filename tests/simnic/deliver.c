@@ -73,8 +73,8 @@ static inline char *reach_remote(const struct delivery *d, uint32_t access)
 
     if (d->target->access & access &&
         (access == IBV_ACCESS_REMOTE_WRITE || d->target->max_dest_rd_atomic))
-        remote = memory_reach(message->rkey, d->target->pd, message->remote, message->length,
-                              access, &problem);
+        remote = memory_reach(d->qp->engine, message->rkey, d->target->pd, message->remote,
+                              message->length, access, &problem);
     if (!remote && problem && listens(d->target, d->qpn)) {
         violation(problem, "opcode %d on %u remote bytes at %#lx with rkey %#x", message->opcode,
                   message->length, (unsigned long)message->remote, message->rkey);
@@ -137,8 +137,8 @@ static enum ibv_wc_status fill_buffer(const struct delivery *d, struct receive *
     }
     if (entry->byte_len == 0)
         return IBV_WC_SUCCESS;
-    char *buffer = memory_reach(entry->lkey, d->target->pd, entry->address, entry->byte_len,
-                                IBV_ACCESS_LOCAL_WRITE, &problem);
+    char *buffer = memory_reach(d->qp->engine, entry->lkey, d->target->pd, entry->address,
+                                entry->byte_len, IBV_ACCESS_LOCAL_WRITE, &problem);
     if (!buffer) {
         if (problem)
             violation(problem, "a posted receive's lkey %#x is no longer valid", entry->lkey);
@@ -224,7 +224,7 @@ enum outcome deliver(struct qp *qp, struct message *message, const struct landin
                       : consume_receive(d);
     if (outcome == DELIVERED || qp->verbs.qp_type == IBV_QPT_RC)
         return outcome;
-    self.dropped++;
+    qp->engine->dropped++;
     return DELIVERED;
 }
 

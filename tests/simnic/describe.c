@@ -93,7 +93,10 @@ static void set_port(struct port *port, const struct statement *s)
 static void on_fabric(struct statement *s)
 {
     const char *seed = extract(s, "seed", NULL), *queue = extract(s, "queue", NULL);
+    const char *order = extract(s, "order", NULL);
 
+    if (order)
+        fabric->reversed = parse_choice(order, "normal=0 reversed=1");
     if (seed)
         fabric->seed = parse_count(seed);
     if (queue)

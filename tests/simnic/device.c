@@ -21,6 +21,8 @@ static struct ibv_device *present(struct port *port)
 {
     struct ibv_device *verbs = &devices[port->unit].verbs;
 
+    if (devices[port->unit].port)
+        return verbs;
     devices[port->unit].port = port;
     verbs->node_type = IBV_NODE_CA;
     verbs->transport_type = IBV_TRANSPORT_IB;
@@ -37,9 +39,14 @@ EXPORT struct ibv_device **ibv_get_device_list(int *num_devices)
     if (!attach())
         return fail_with(ENOSYS);
     struct ibv_device **list = calloc(MAX_DEVICES + 1, sizeof(struct ibv_device *));
-    for (int i = 0; list && i < fabric->port_count; i++)
-        if (!fabric->ports[i].missing && strcmp(fabric->ports[i].host, self.host) == 0)
-            list[count++] = present(&fabric->ports[i]);
+    pthread_mutex_lock(&self.mutex);
+    for (int i = 0; list && i < fabric->port_count; i++) {
+        struct port *port = &fabric->ports[fabric->reversed ? fabric->port_count - 1 - i : i];
+
+        if (!port->missing && strcmp(port->host, self.host) == 0)
+            list[count++] = present(port);
+    }
+    pthread_mutex_unlock(&self.mutex);
     if (num_devices)
         *num_devices = count;
     return list;
@@ -257,24 +264,27 @@ static void install(struct verbs_context *verbs, bool extended)
 
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-    struct context *context = calloc(1, sizeof(*context));
+    struct port *port = ((struct device *)device)->port;
+    struct context *context =
+        port->open_error ? fail_with(port->open_error) : calloc(1, sizeof(*context));
 
     if (!context)
         return NULL;
     struct ibv_context *verbs = &context->verbs.context;
     verbs->device = device;
     verbs->async_fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
-    if (verbs->async_fd < 0) {
+    if (verbs->async_fd < 0 || !engine_assign(context)) {
+        if (verbs->async_fd >= 0)
+            close(verbs->async_fd);
         free(context);
         return NULL;
     }
-    context->port = ((struct device *)device)->port;
+    context->port = port;
     context->index = (int)(context->port - fabric->ports);
     install(&context->verbs, context->port->extended);
 
     CONTROL_CALL(verbs);
-    context->next = self.contexts;
-    self.contexts = context;
+    context->engine->context = context;
     account(LIVE_OTHERS, 1);
     fault_skip_history(context);
     if (context->port->faulty)
@@ -285,18 +295,14 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 EXPORT int ibv_close_device(struct ibv_context *verbs)
 {
     CONTROL_CALL(verbs);
-    struct context *context = context_of(verbs), **link = &self.contexts;
+    struct context *context = context_of(verbs);
 
     /* Programs may leave the kernel to clean up. What they left counts as leaked. */
-    while (*link != context)
-        link = &(*link)->next;
-    *link = context->next;
     close(verbs->async_fd);
     verbs->async_fd = -1;
     account(LIVE_OTHERS, -1);
+    engine_release(context);
     if (context->objects == 0)
         free(context);
-    if (!self.contexts) /* mpirun kills the other ranks as soon as one exits with a failure */
-        write_statistics();
     return 0;
 }

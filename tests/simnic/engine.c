@@ -1,5 +1,5 @@
 /*
- * Messages that take time wait in their sender's queue, and the sender's process delivers them:
+ * Messages that take time wait in their sender's queue, and the sender's engine delivers them:
  * in any poll, in the post itself when the peers take turns, and otherwise from a thread.
  */
 #include "simnic.h"
@@ -22,10 +22,6 @@ enum {
     TURN_POSTS = 2, /* a turn may be data, then a flag */
 };
 
-static struct qp *busy;
-static int timer = -1;
-static double alarm_at = NEVER, watch_at = NEVER, clock_cost;
-
 static struct message *message_at(const struct qp *qp, uint32_t index)
 {
     return &qp->queue[index & qp->mask];
@@ -36,18 +32,19 @@ static struct flow *flow_of(const struct qp *qp, bool back)
     return &fabric->flows[2 * slot_of(qp->verbs.qp_num) + back];
 }
 
-static void *run_thread(void *unused)
+static void *run_thread(void *argument)
 {
+    struct engine *engine = argument;
     uint64_t expirations;
 
-    while (read(timer, &expirations, sizeof(expirations)) > 0 || errno == EINTR) {
-        pthread_mutex_lock(&self.mutex);
-        alarm_at = NEVER;
-        if (self.engaged)
+    while (read(engine->timer, &expirations, sizeof(expirations)) > 0 || errno == EINTR) {
+        engine_lock(engine);
+        engine->alarm_at = NEVER;
+        if (engine->engaged)
             engine_progress();
-        pthread_mutex_unlock(&self.mutex);
+        pthread_mutex_unlock(&engine->mutex);
     }
-    return unused;
+    return NULL;
 }
 
 static void start_thread(void)
@@ -55,51 +52,51 @@ static void start_thread(void)
     pthread_t thread;
     sigset_t all, saved;
 
-    timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    held->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    if (timer < 0 || pthread_create(&thread, NULL, run_thread, NULL) != 0)
+    if (held->timer < 0 || pthread_create(&thread, NULL, run_thread, held) != 0)
         violation("internal", "cannot start the device's thread");
     else
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    clock_cost = NEVER;
+    held->clock_cost = NEVER;
     for (int i = 0; i < 16; i++) {
         double start = now();
-        clock_cost = earlier(clock_cost, now() - start);
+        held->clock_cost = earlier(held->clock_cost, now() - start);
     }
 }
 
 static void wake_by(double time)
 {
-    if (time >= alarm_at || time >= NEVER / 2)
+    if (time >= held->alarm_at || time >= NEVER / 2)
         return;
     int64_t moment = fabric->origin + (int64_t)time;
     struct itimerspec setting = {.it_value = {moment / 1000000000, moment % 1000000000}};
-    alarm_at = time;
-    timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
+    held->alarm_at = time;
+    timerfd_settime(held->timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
 static void engage(void)
 {
-    if (timer < 0)
+    if (held->timer < 0)
         start_thread();
-    self.engaged = true;
+    held->engaged = true;
 }
 
 void engine_watch(void)
 {
     engage();
-    watch_at = now();
-    wake_by(watch_at);
+    held->watch_at = now();
+    wake_by(held->watch_at);
 }
 
 /* Only the program's thread disengages, as it unlocks, so it may read the flag without the mutex.
  */
 void engine_leave(void)
 {
-    self.engaged = busy || watch_at < NEVER;
-    pthread_mutex_unlock(&self.mutex);
+    held->engaged = held->busy || held->watch_at < NEVER;
+    pthread_mutex_unlock(&held->mutex);
 }
 
 static double travel_time(const struct path *path)
@@ -157,7 +154,7 @@ static double ack_timeout(const struct qp *qp)
 static bool miss(struct qp *qp, const struct fault *loss, double time)
 {
     if (qp->verbs.qp_type != IBV_QPT_RC) {
-        self.dropped++;
+        held->dropped++;
         return true;
     }
     /* A later message shows the responder the gap; the last one has to time out. */
@@ -263,7 +260,7 @@ static double deliver_due(struct qp *qp, double time, double horizon)
             return due;
         struct landing landing = {0};
         if (due > time && !comes_back)
-            landing.not_before = due - 2 * clock_cost - placement_lead();
+            landing.not_before = due - 2 * held->clock_cost - placement_lead();
         if (!qp->counted)
             fault_count_message(&address_of(qp, message)->out);
         qp->counted = true;
@@ -291,7 +288,7 @@ static double complete_due(struct qp *qp, double time, double horizon)
                 return message->due;
             complete(qp, message);
             if (message->due > time)
-                wait_until(message->due - 2 * clock_cost);
+                wait_until(message->due - 2 * held->clock_cost);
         }
         qp->completed++;
         if (failed)
@@ -315,9 +312,9 @@ static double serve(struct qp *qp, double time, double horizon)
     return earlier(delivery, completion + (has_failed(qp) ? 0 : IDLE_SLACK));
 }
 
-static void unlist_idle(void)
+static void unlist_idle(struct engine *engine)
 {
-    for (struct qp **link = &busy; *link;) {
+    for (struct qp **link = &engine->busy; *link;) {
         struct qp *qp = *link;
 
         qp->busy = qp->completed != qp->queued;
@@ -332,12 +329,12 @@ void engine_progress(void)
 {
     double time = now();
 
-    if (time >= watch_at)
-        watch_at = fault_announce(time) ? time + WATCH_PERIOD : NEVER;
-    double wake = watch_at;
-    for (struct qp *qp = busy; qp; qp = qp->next_busy)
+    if (time >= held->watch_at)
+        held->watch_at = fault_announce(held->context, time) ? time + WATCH_PERIOD : NEVER;
+    double wake = held->watch_at;
+    for (struct qp *qp = held->busy; qp; qp = qp->next_busy)
         wake = earlier(wake, serve(qp, time, time + FINAL_SPIN));
-    unlist_idle();
+    unlist_idle(held);
     wake_by(wake);
 }
 
@@ -356,14 +353,14 @@ void engine_drop(struct qp *qp, bool flush)
     qp->resend = qp->counted = false;
     qp->tries = 0;
     withdraw(qp);
-    unlist_idle();
+    unlist_idle(qp->engine);
 }
 
 void engine_forget_ah(const struct ah *ah)
 {
     static const struct ah nowhere = {.address = {.out.to = -1, .back.to = -1}};
 
-    for (const struct qp *qp = busy; qp; qp = qp->next_busy)
+    for (const struct qp *qp = held->busy; qp; qp = qp->next_busy)
         for (uint32_t i = qp->completed; i != qp->queued; i++)
             if (message_at(qp, i)->ah == ah)
                 message_at(qp, i)->ah = &nowhere;
@@ -394,17 +391,17 @@ void engine_submit(struct qp *qp, double posted_at)
     for (; qp->queued != qp->built; qp->queued++) {
         message_at(qp, qp->queued)->copies = qp->copies;
         transmit(qp, qp->queued, posted_at);
-        self.messages++;
+        held->messages++;
     }
     if (!qp->busy) {
         qp->busy = true;
-        qp->next_busy = busy;
-        busy = qp;
+        qp->next_busy = held->busy;
+        held->busy = qp;
     }
     if (qp->verbs.state == IBV_QPS_ERR)
         engine_drop(qp, true);
     else
         wake_by(serve(qp, posted_at, posted_at + (qp->awaited ? LONGEST_SPIN : 0)));
-    unlist_idle();
+    unlist_idle(held);
     engine_leave();
 }

@@ -49,7 +49,7 @@ struct port {
     uint64_t guid, memlock, max_msg;
     int unit, lid, subnet, leaf, in, out;
     int mtu, speed, width, numa, pcie_gen, pcie_width, pcie_max_gen, pcie_max_width;
-    int max_inline, max_wr, max_rd_atomic, gid_table;
+    int max_inline, max_wr, max_rd_atomic, gid_table, open_error;
     bool roce, down, missing, grh_required, rc, atomics, extended, in_order, rnr_wait, pcie;
     bool counters, link_rate, faulty;
     int gid_count, pkey_count;
@@ -167,6 +167,7 @@ struct slots {
 struct fabric {
     uint64_t size, seed;
     double queue_bytes;
+    bool reversed; /* the order of a host's devices */
     int port_count, switch_count, link_count, pair_count, route_count, fault_count, lane_count;
     _Atomic int64_t origin; /* the monotonic clock when the first process attached */
     _Alignas(64) _Atomic int lock;

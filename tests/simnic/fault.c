@@ -128,7 +128,7 @@ const struct fault *fault_strikes(enum fault_kind kind, const struct path *path,
 static struct qp *connected_qp(const struct context *context, size_t *from)
 {
     for (; *from < fabric->slots[TABLE_QP].fresh; ++*from) {
-        struct qp *qp = self.qps[*from];
+        struct qp *qp = context->engine->qps[*from];
         if (qp && qp->verbs.context == &context->verbs.context && qp->verbs.state == IBV_QPS_RTS)
             return qp;
     }
@@ -188,21 +188,18 @@ void fault_skip_history(struct context *context)
             context->edges[fault - fabric->faults] = edges(fault, now());
 }
 
-/* Returns whether this process has a port with faults open. */
-bool fault_announce(double time)
+/* Returns whether the context is open, on a port with faults. */
+bool fault_announce(struct context *context, double time)
 {
-    bool watching = false;
-
-    for (struct context *context = self.contexts; context; context = context->next) {
-        watching |= context->port->faulty;
-        EACH_FAULT (fault) {
-            if (fault->port != context->index)
-                continue;
-            uint64_t *told = &context->edges[fault - fabric->faults], due = edges(fault, time);
-            count_beginnings(fault, (due + 1) / 2);
-            while (*told < due && announce_edge(context, fault, *told % 2 == 0))
-                ++*told;
-        }
+    if (!context)
+        return false;
+    EACH_FAULT (fault) {
+        if (fault->port != context->index)
+            continue;
+        uint64_t *told = &context->edges[fault - fabric->faults], due = edges(fault, time);
+        count_beginnings(fault, (due + 1) / 2);
+        while (*told < due && announce_edge(context, fault, *told % 2 == 0))
+            ++*told;
     }
-    return watching;
+    return context->port->faulty;
 }

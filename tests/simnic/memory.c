@@ -15,7 +15,6 @@
 #undef ibv_reg_mr_iova
 
 enum {
-    MAX_MAPPED = 128,
     POPULATE_LIMIT = 16 << 20
 };
 
@@ -25,14 +24,7 @@ struct mr {
     char *start, *end; /* whole pages */
 };
 
-/* Where a region, ours or a peer's, lies in this process. */
-static struct view {
-    uint32_t key;
-    char *data;
-    void *mapping;
-    size_t size;
-} views[SLOTS];
-
+static pthread_mutex_t regions_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct mr *regions;
 static int memory_fd = -1;
 
@@ -185,13 +177,36 @@ static bool each_uncovered(char *start, char *end, bool (*act)(char *, size_t))
 
 static bool pin(struct mr *mr, const struct port *port)
 {
-    if (self.live[LIVE_PINNED] + (size_t)(mr->end - mr->start) > port->memlock) {
-        errno = ENOMEM;
-        return false;
-    }
+    bool pinned = false;
+
+    pthread_mutex_lock(&regions_mutex);
     if (memory_fd < 0)
         memory_fd = memfd_create("simnic", MFD_CLOEXEC);
-    return memory_fd >= 0 && each_uncovered(mr->start, mr->end, share_pages);
+    if (self.live[LIVE_PINNED] + (size_t)(mr->end - mr->start) > port->memlock)
+        errno = ENOMEM;
+    else
+        pinned = memory_fd >= 0 && each_uncovered(mr->start, mr->end, share_pages);
+    if (pinned) {
+        mr->next = regions;
+        regions = mr;
+        account(LIVE_PINNED, mr->end - mr->start);
+    }
+    pthread_mutex_unlock(&regions_mutex);
+    return pinned;
+}
+
+static int unpin(const struct mr *mr)
+{
+    struct mr **link = &regions;
+
+    pthread_mutex_lock(&regions_mutex);
+    while (*link != mr)
+        link = &(*link)->next;
+    *link = mr->next;
+    int error = each_uncovered(mr->start, mr->end, unshare_pages) ? 0 : errno;
+    account(LIVE_PINNED, mr->start - mr->end);
+    pthread_mutex_unlock(&regions_mutex);
+    return error;
 }
 
 static void drop_view(struct view *view)
@@ -209,13 +224,10 @@ static void publish(struct mr *mr, uint64_t iova, unsigned access)
     *shared = (struct shared_mr){0,         verbs->pd->handle,      access, self.pid,
                                  memory_fd, (uintptr_t)verbs->addr, iova,   verbs->length};
     shared->key = verbs->lkey;
-    drop_view(&views[slot_of(verbs->lkey)]);
-    views[slot_of(verbs->lkey)] = (struct view){.key = verbs->lkey, .data = verbs->addr};
-    mr->next = regions;
-    regions = mr;
+    drop_view(&held->views[slot_of(verbs->lkey)]);
+    held->views[slot_of(verbs->lkey)] = (struct view){.key = verbs->lkey, .data = verbs->addr};
     pd_of(verbs->pd)->users++;
     account(LIVE_MRS, 1);
-    account(LIVE_PINNED, mr->end - mr->start);
     note_usage(USED_MR_FLAGS, access);
 }
 
@@ -255,27 +267,22 @@ EXPORT struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, i
 EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
 {
     CONTROL_CALL(verbs->context);
-    struct mr *mr = (struct mr *)verbs, **link = &regions;
+    struct mr *mr = (struct mr *)verbs;
 
-    while (*link != mr)
-        link = &(*link)->next;
-    *link = mr->next;
     fabric->mrs[slot_of(verbs->handle)].key = 0;
-    drop_view(&views[slot_of(verbs->handle)]);
+    drop_view(&held->views[slot_of(verbs->handle)]);
     handle_release(TABLE_MR, verbs->handle);
-    int error = each_uncovered(mr->start, mr->end, unshare_pages) ? 0 : errno;
+    int error = unpin(mr);
     pd_of(verbs->pd)->users--;
     account(LIVE_MRS, -1);
-    account(LIVE_PINNED, mr->start - mr->end);
     free(mr);
     return error;
 }
 
 /* Keeps the newest mappings only, so that page tables do not grow with the job. */
-__attribute__((cold, noinline)) static bool map_view(struct view *view, uint32_t key)
+__attribute__((cold, noinline)) static bool map_view(struct engine *engine, struct view *view,
+                                                     uint32_t key)
 {
-    static struct view *mapped[MAX_MAPPED];
-    static unsigned next;
     const struct shared_mr *mr = &fabric->mrs[slot_of(key)];
     size_t skip = page_offset(mr->address), size = skip + mr->length;
     char path[64];
@@ -290,7 +297,7 @@ __attribute__((cold, noinline)) static bool map_view(struct view *view, uint32_t
     close(fd);
     if (mapping == MAP_FAILED)
         return false;
-    struct view **oldest = &mapped[next++ % MAX_MAPPED];
+    struct view **oldest = &engine->mapped[engine->mapped_count++ % MAX_MAPPED];
     if (*oldest && (*oldest)->mapping)
         drop_view(*oldest);
     drop_view(view);
@@ -300,11 +307,11 @@ __attribute__((cold, noinline)) static bool map_view(struct view *view, uint32_t
 }
 
 /* Returns NULL and says why; with no problem named, the region's owner has died. */
-char *memory_reach(uint32_t key, uint32_t pd, uint64_t address, uint32_t length, uint32_t access,
-                   const char **problem)
+char *memory_reach(struct engine *engine, uint32_t key, uint32_t pd, uint64_t address,
+                   uint32_t length, uint32_t access, const char **problem)
 {
     const struct shared_mr *mr = &fabric->mrs[slot_of(key)];
-    struct view *view = &views[slot_of(key)];
+    struct view *view = &engine->views[slot_of(key)];
     uint64_t offset = address - mr->iova;
 
     *problem = NULL;
@@ -314,7 +321,7 @@ char *memory_reach(uint32_t key, uint32_t pd, uint64_t address, uint32_t length,
         *problem = "bounds";
     else if ((mr->access & access) != access)
         *problem = "access";
-    else if (view->key == key || map_view(view, key))
+    else if (view->key == key || map_view(engine, view, key))
         return view->data + offset;
     return NULL;
 }

@@ -7,7 +7,7 @@ enum {
     WORTH_SKIPPING = 4096
 };
 
-static double store_cost;
+static _Thread_local double store_cost __attribute__((tls_model("initial-exec")));
 
 void wait_until(double time)
 {

@@ -12,6 +12,7 @@ static const struct field fields[] = {
     FIELD(port, "layer", roce, BOOL, "ib=0 roce=1"),
     FIELD(port, "state", down, BOOL, "active=0 down=1"),
     FIELD(port, "missing", missing, BOOL, NULL),
+    FIELD(port, "open", open_error, CHOICE, "yes=0 fail=5 withheld=1"), /* EIO, EPERM */
     FIELD(port, "guid", guid, COUNT, NULL),
     FIELD(port, "lid", lid, INT, NULL),
     FIELD(port, "subnet", subnet, INT, NULL),

@@ -7,7 +7,7 @@ static inline void open_batch(struct qp *qp)
     /* Latency counts from here, so that building and checking are part of it. */
     qp->opened_at = qp->waited ? now() : 0;
     qp->misbuilt = 0;
-    if (!self.engaged)
+    if (!qp->engine->engaged)
         qp->completed = qp->delivered = qp->queued = qp->built = 0;
 }
 
@@ -69,7 +69,8 @@ static inline void add_buffer(struct qp *qp, uint32_t lkey, uint64_t address, ui
     const char *problem;
 
     message->length = length;
-    message->local = memory_reach(lkey, qp->verbs.pd->handle, address, length, access, &problem);
+    message->local =
+        memory_reach(qp->engine, lkey, qp->verbs.pd->handle, address, length, access, &problem);
     if (!message->local && length) {
         violation(problem ? problem : "key", "a request of %u bytes with lkey %#x", length, lkey);
         message->status = IBV_WC_LOC_PROT_ERR;
@@ -103,13 +104,13 @@ static void unbuild(struct qp *qp, uint32_t keep)
 /* What costs nothing is done here and now; the engine takes the rest. */
 static inline void ring_doorbell(struct qp *qp)
 {
-    while (!self.engaged && qp->queued != qp->built) {
+    while (!qp->engine->engaged && qp->queued != qp->built) {
         struct message *message = &qp->queue[qp->queued & qp->mask];
 
         if (qp->verbs.state != IBV_QPS_RTS || !address_of(qp, message)->costless ||
             deliver(qp, message, NULL) != DELIVERED)
             break;
-        self.messages++;
+        qp->engine->messages++;
         qp->completed = qp->delivered = ++qp->queued;
         complete(qp, message);
         if (message->status != IBV_WC_SUCCESS)

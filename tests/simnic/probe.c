@@ -285,6 +285,46 @@ static void disorder(void)
     pthread_join(watcher, NULL);
 }
 
+/* Each round opens a pair of its own, so engines change hands between threads. */
+static void *stream_alone(void *seed)
+{
+    struct end from = {0}, to = {0};
+    struct request own;
+
+    for (int round = 0; round < 4; round++) {
+        end_open(&from, 0, IBV_QPT_RC);
+        end_open(&to, 1, IBV_QPT_RC);
+        end_connect(&from, &to);
+        end_connect(&to, &from);
+        for (int i = 0; i < 250; i++) {
+            memset(from.buffer, *(int *)seed + i, 8192);
+            prepare(&own, &from, &to, IBV_WR_SEND, 8192);
+            REQUIRE(!post_receive(&to, 8192) && !post(&from, &own));
+            REQUIRE(!await(from.send_cq).status && !await(to.recv_cq).status);
+            REQUIRE(memcmp(from.buffer, to.buffer, 8192) == 0);
+        }
+        end_close(&from);
+        end_close(&to);
+    }
+    return NULL;
+}
+
+static void threads(void)
+{
+    int seeds[] = {0, 64, 128, 192};
+    pthread_t ids[4];
+
+    for (int i = 0; i < 4; i++)
+        REQUIRE(!pthread_create(&ids[i], NULL, stream_alone, &seeds[i]));
+    for (int i = 0; i < 4; i++)
+        pthread_join(ids[i], NULL);
+}
+
+static void first_device(void)
+{
+    printf("%s ", ibv_get_device_name(a.context->device));
+}
+
 #define CASE(name)  \
     {               \
 #name, name \
@@ -324,6 +364,8 @@ static const struct {
     CASE(disorder),
     CASE(moved_gid),
     CASE(receive_statuses),
+    CASE(threads),
+    CASE(first_device),
 };
 
 int main(int argc, char **argv)

@@ -12,8 +12,8 @@
 
 struct fabric *fabric;
 struct process self = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+_Thread_local struct engine *held;
 static int64_t origin;
-static uint64_t random_state;
 
 static int64_t monotonic(void)
 {
@@ -31,7 +31,7 @@ double now(void)
 /* SplitMix64, seeded by the fabric and the host. */
 double random_share(void)
 {
-    uint64_t z = random_state += 0x9e3779b97f4a7c15;
+    uint64_t z = held->random += 0x9e3779b97f4a7c15;
 
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
@@ -56,26 +56,73 @@ static struct fabric *map_state(void)
     return state;
 }
 
-bool attach(void)
+static void attach_once(void)
 {
     int64_t unset = 0;
 
-    if (fabric)
-        return true;
     self.directory = getenv("SIMNIC_DIR");
     self.host = getenv("SIMNIC_HOST");
     if (!self.directory || !self.host || !(fabric = map_state())) {
         fputs("simnic: no fabric; start the program with simrun\n", stderr);
-        return false;
+        return;
     }
     self.pid = getpid();
-    prctl(PR_SET_TIMERSLACK, 50000UL); /* the usual value, which simrun raises for MPI_Init */
     atomic_compare_exchange_strong(&fabric->origin, &unset, monotonic());
     origin = fabric->origin;
-    random_state = fabric->seed;
+}
+
+bool attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, attach_once);
+    prctl(PR_SET_TIMERSLACK, 50000UL); /* the usual value, which simrun raises for MPI_Init */
+    return fabric != NULL;
+}
+
+static struct engine *new_engine(void)
+{
+    struct engine *engine =
+        mmap(NULL, sizeof(*engine), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (engine == MAP_FAILED)
+        return NULL;
+    pthread_mutex_init(&engine->mutex, NULL);
+    engine->timer = -1;
+    engine->alarm_at = engine->watch_at = NEVER;
+    engine->random = fabric->seed;
     for (const char *c = self.host; *c; c++)
-        random_state = random_state * 131 + (unsigned char)*c;
-    return true;
+        engine->random = engine->random * 131 + (unsigned char)*c;
+    engine->next = self.engines;
+    self.engines = engine;
+    return engine;
+}
+
+bool engine_assign(struct context *context)
+{
+    pthread_mutex_lock(&self.mutex);
+    struct engine *engine = self.engines;
+    while (engine && engine->taken)
+        engine = engine->next;
+    context->engine = engine ? engine : new_engine();
+    if (context->engine) {
+        context->engine->taken = true;
+        self.open_contexts++;
+    }
+    pthread_mutex_unlock(&self.mutex);
+    return context->engine != NULL;
+}
+
+/* Objects that the program has left behind keep their engine. */
+void engine_release(struct context *context)
+{
+    context->engine->context = NULL;
+    pthread_mutex_lock(&self.mutex);
+    context->engine->taken = context->objects > 0;
+    bool last = --self.open_contexts == 0;
+    pthread_mutex_unlock(&self.mutex);
+    if (last) /* mpirun kills the other ranks as soon as one exits with a failure */
+        write_statistics();
 }
 
 static bool stopped_or_dead(int pid)
@@ -143,7 +190,7 @@ void handle_release(enum table table, uint32_t handle)
 
 int begin_call(struct ibv_context *context)
 {
-    pthread_mutex_lock(&self.mutex);
+    engine_lock(engine_of(context));
     fault_count_call(context_of(context));
     return 0;
 }
@@ -153,6 +200,6 @@ void end_call(const int *unused)
     int error = errno;
 
     (void)unused;
-    pthread_mutex_unlock(&self.mutex);
+    pthread_mutex_unlock(&held->mutex);
     errno = error;
 }

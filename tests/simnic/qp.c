@@ -72,7 +72,7 @@ static bool allocate_queues(struct qp *qp)
     qp->mask = (uint32_t)size - 1;
     qp->queue = malloc(size * sizeof(*qp->queue));
     qp->inline_data = malloc(size * cap->max_inline_data + 1);
-    qp->rq = qp->verbs.srq ? (struct rq *)qp->verbs.srq : rq_create(cap->max_recv_wr);
+    qp->rq = qp->verbs.srq ? (struct rq *)qp->verbs.srq : rq_create(qp->engine, cap->max_recv_wr);
     return qp->queue && qp->inline_data && qp->rq && cq_add_source(qp->recv_cq, qp->rq);
 }
 
@@ -102,6 +102,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
                                 .recv_cq = init->recv_cq,
                                 .srq = init->srq,
                                 .qp_type = init->qp_type};
+    qp->engine = context->engine;
     qp->port = context->port;
     qp->send_cq = (struct cq *)init->send_cq;
     qp->recv_cq = (struct cq *)init->recv_cq;
@@ -120,7 +121,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
                                      .cq = init->recv_cq->handle,
                                      .notifies = init->recv_cq->channel != NULL};
     qp->shared->qpn = qp->verbs.qp_num;
-    self.qps[slot_of(qp->verbs.qp_num)] = qp;
+    qp->engine->qps[slot_of(qp->verbs.qp_num)] = qp;
     count_uses(qp, 1);
     return &qp->verbs;
 }
@@ -174,7 +175,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
     qp->shared->qpn = 0;
     qp_enter(qp, IBV_QPS_RESET);
     event_forget(context_of(verbs->context), qp);
-    self.qps[slot_of(qpn)] = NULL;
+    qp->engine->qps[slot_of(qpn)] = NULL;
     count_uses(qp, -1);
     release(qp);
     handle_release(TABLE_QP, qpn);

@@ -13,7 +13,8 @@ enum {
     MAX_REPORTS = 20
 };
 
-static uint64_t peak[RESOURCES], violations;
+static uint64_t peak[RESOURCES];
+static _Atomic uint64_t violations;
 static struct {
     int count;
     uint32_t values[MAX_VALUES];
@@ -46,18 +47,23 @@ int violation(const char *rule, const char *format, ...)
 
 void account(enum resource resource, int64_t change)
 {
+    pthread_mutex_lock(&self.mutex);
     self.live[resource] += (uint64_t)change;
     if (self.live[resource] > peak[resource])
         peak[resource] = self.live[resource];
+    pthread_mutex_unlock(&self.mutex);
 }
 
 void note_usage(enum usage usage, uint32_t value)
 {
-    for (int i = 0; i < used[usage].count; i++)
-        if (used[usage].values[i] == value)
-            return;
-    if (used[usage].count < MAX_VALUES)
+    int at = 0;
+
+    pthread_mutex_lock(&self.mutex);
+    while (at < used[usage].count && used[usage].values[at] != value)
+        at++;
+    if (at == used[usage].count && at < MAX_VALUES)
         used[usage].values[used[usage].count++] = value;
+    pthread_mutex_unlock(&self.mutex);
 }
 
 /* InfiniBand's error counters are narrow, and stick at their largest value. */
@@ -93,12 +99,18 @@ void write_statistics(void)
     static const char *const resources[] = {"qps", "cqs", "mrs", "pinned", "others"};
     static const char *const usages[] = {"sl",   "tclass",    "flow_label", "mr_flags",
                                          "pkey", "gid_index", "mtu"};
+    uint64_t messages = 0, dropped = 0;
 
     FILE *file = append_to("stats");
     if (!file)
         return;
+    pthread_mutex_lock(&self.mutex);
+    for (const struct engine *engine = self.engines; engine; engine = engine->next) {
+        messages += engine->messages;
+        dropped += engine->dropped;
+    }
     fprintf(file, "host=%s pid=%d messages=%" PRIu64 " dropped=%" PRIu64 " violations=%" PRIu64,
-            self.host, self.pid, self.messages, self.dropped, violations);
+            self.host, self.pid, messages, dropped, violations);
     for (int i = 0; i < RESOURCES; i++)
         fprintf(file, " peak_%s=%" PRIu64 " leaked_%s=%" PRIu64, resources[i], peak[i],
                 resources[i], self.live[i]);
@@ -110,14 +122,16 @@ void write_statistics(void)
     }
     fputc('\n', file);
     fclose(file);
+    pthread_mutex_unlock(&self.mutex);
 }
 
 __attribute__((destructor)) static void leave_fabric(void)
 {
     if (!fabric || getpid() != self.pid)
         return;
-    for (size_t i = 0; self.live[LIVE_QPS] && i < SLOTS; i++)
-        if (self.qps[i])
-            self.qps[i]->shared->qpn = 0;
+    for (const struct engine *engine = self.engines; engine; engine = engine->next)
+        for (size_t i = 0; self.live[LIVE_QPS] && i < SLOTS; i++)
+            if (engine->qps[i])
+                fabric->qps[i].qpn = 0;
     write_statistics();
 }

@@ -31,7 +31,7 @@ static void ring_release(uint32_t ring, unsigned order)
     fabric_unlock();
 }
 
-struct rq *rq_create(uint32_t capacity)
+struct rq *rq_create(struct engine *engine, uint32_t capacity)
 {
     unsigned order = 0;
 
@@ -45,6 +45,7 @@ struct rq *rq_create(uint32_t capacity)
         free(rq);
         return fail_with(ENOMEM);
     }
+    rq->engine = engine;
     rq->capacity = capacity;
     rq->ring = &fabric->arena[ring];
     rq->shared = &fabric->rqs[slot_of(rq->handle)];
@@ -74,9 +75,9 @@ struct receive *rq_claim(const struct shared_qp *target, uint32_t qpn, uint64_t 
 }
 
 /* Returns the QP if the receive failed. */
-static struct qp *report(const struct receive *entry)
+static struct qp *report(const struct rq *rq, const struct receive *entry)
 {
-    struct qp *qp = self.qps[slot_of(entry->qpn)];
+    struct qp *qp = rq->engine->qps[slot_of(entry->qpn)];
     struct ibv_wc wc = {.wr_id = entry->wr_id,
                         .status = entry->status,
                         .opcode = entry->opcode,
@@ -97,7 +98,7 @@ static struct qp *report(const struct receive *entry)
 void rq_reap(struct rq *rq)
 {
     while (rq->reaped != rq->tail && rq->ring[rq->reaped & rq->shared->mask].done) {
-        struct qp *failed = report(&rq->ring[rq->reaped++ & rq->shared->mask]);
+        struct qp *failed = report(rq, &rq->ring[rq->reaped++ & rq->shared->mask]);
 
         if (failed)
             qp_enter(failed, IBV_QPS_ERR);
@@ -122,7 +123,7 @@ void rq_flush(struct rq *rq, const struct qp *report_to)
                                       .qpn = report_to->verbs.qp_num,
                                       .status = IBV_WC_WR_FLUSH_ERR,
                                       .opcode = UINT8_MAX};
-        report(entry);
+        report(rq, entry);
     }
 }
 
@@ -137,8 +138,8 @@ static int post_one(struct rq *rq, uint32_t pd, const struct ibv_recv_wr *wr)
         violation("rq-overrun", "more than %u receives are outstanding", rq->capacity);
         return ENOMEM;
     }
-    if (sge.length &&
-        !memory_reach(sge.lkey, pd, sge.addr, sge.length, IBV_ACCESS_LOCAL_WRITE, &problem))
+    if (sge.length && !memory_reach(rq->engine, sge.lkey, pd, sge.addr, sge.length,
+                                    IBV_ACCESS_LOCAL_WRITE, &problem))
         return violation(problem ? problem : "key", "a receive of %u bytes with lkey %#x",
                          sge.length, sge.lkey);
     struct receive *entry = &rq->ring[rq->tail++ & rq->shared->mask];
@@ -153,7 +154,7 @@ static int post_one(struct rq *rq, uint32_t pd, const struct ibv_recv_wr *wr)
 static int post_list(struct rq *rq, struct ibv_pd *pd, const struct qp *owner,
                      struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    bool locked = self.engaged;
+    bool locked = rq->engine->engaged;
     int error = 0;
 
     if (locked)
@@ -193,7 +194,7 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
     if (init->attr.max_wr < 1 || init->attr.max_sge > 1 ||
         init->attr.max_wr > (uint32_t)context_of(pd->context)->port->max_wr)
         return fail_with(EINVAL);
-    struct rq *rq = rq_create(init->attr.max_wr);
+    struct rq *rq = rq_create(engine_of(pd->context), init->attr.max_wr);
     if (!rq)
         return NULL;
     rq->verbs =

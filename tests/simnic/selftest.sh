@@ -75,6 +75,12 @@ for costs in '' 'fabric latency=1ms;port * rate=8gbit' 'port * layer=roce gids=7
     probe rc sleep_on_channel 0 ^done "$costs"
 done
 
+for costs in '' 'fabric latency=1us jitter=1us;port * rate=8gbit'; do
+    probe rc threads 0 '^done .*messages=4000 dropped=0 .*leaked_qps=0 .*leaked_pinned=0 ' "$costs"
+done
+probe rc first_device 0 '^sim1 done' 'fabric order=reversed'
+probe rc data 1 'ibv_open_device' 'port *:sim1 open=fail'
+
 breaks rc early_transition transition
 breaks rc early_missing_attribute mask
 breaks rc early_extra_attribute mask

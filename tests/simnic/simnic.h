@@ -17,10 +17,11 @@ enum {
     MAX_CQE = 1 << 22,
     GRH_BYTES = 40,
     RECENT_COPIES = 16,
+    MAX_MAPPED = 128,
 };
 
 struct context {
-    struct context *next;
+    struct engine *engine;
     struct port *port;
     int index; /* of the port */
     int objects;
@@ -48,6 +49,7 @@ struct cq {
         struct ibv_cq verbs;
         struct ibv_cq_ex ex;
     };
+    struct engine *engine;
     struct shared_cq *shared;
     struct completion *ring;
     uint32_t head, count, capacity, events;
@@ -60,6 +62,7 @@ struct cq {
 
 struct rq {
     struct ibv_srq verbs;
+    struct engine *engine;
     struct shared_rq *shared;
     struct receive *ring;
     uint64_t tail, reaped;
@@ -110,6 +113,7 @@ struct qp {
         struct ibv_qp verbs;
         struct ibv_qp_ex ex;
     };
+    struct engine *engine;
     struct shared_qp *shared;
     struct port *port;
     struct cq *send_cq, *recv_cq;
@@ -158,24 +162,63 @@ enum usage {
     USAGES
 };
 
-struct process {
-    const char *directory, *host;
-    int pid;
+/* Where a region, the context's own or a peer's, lies in this process. */
+struct view {
+    uint32_t key;
+    char *data;
+    void *mapping;
+    size_t size;
+};
+
+/*
+ * All that the data path of one context changes, so that threads with a context each meet only
+ * where processes would. An engine and its thread outlive their context, and serve a later one.
+ */
+struct engine {
     pthread_mutex_t mutex;
     /* While false, the engine's thread touches nothing and the data path needs no mutex. */
     bool engaged;
-    struct context *contexts;
-    uint64_t live[RESOURCES], messages, dropped;
+    struct context *context; /* NULL once that is closed */
+    struct qp *busy;
+    int timer;
+    double alarm_at, watch_at, clock_cost;
+    uint64_t random, messages, dropped;
+    unsigned mapped_count;
+    struct view *mapped[MAX_MAPPED], views[SLOTS];
     struct qp *qps[SLOTS];
     struct cq *cqs[SLOTS];
+    struct engine *next; /* this and `taken` are under the process's mutex */
+    bool taken;
+};
+
+struct process {
+    const char *directory, *host;
+    int pid;
+    pthread_mutex_t mutex; /* guards what follows, and the statistics; taken last */
+    struct engine *engines;
+    int open_contexts;
+    _Atomic uint64_t live[RESOURCES];
 };
 
 extern struct fabric *fabric;
 extern struct process self;
+/* The engine that this thread has locked. */
+extern _Thread_local struct engine *held __attribute__((tls_model("initial-exec")));
 
 static inline struct context *context_of(struct ibv_context *verbs)
 {
     return OWNER(verbs, struct context, verbs.context);
+}
+
+static inline struct engine *engine_of(struct ibv_context *verbs)
+{
+    return context_of(verbs)->engine;
+}
+
+static inline void engine_lock(struct engine *engine)
+{
+    pthread_mutex_lock(&engine->mutex);
+    held = engine;
 }
 
 static inline struct pd *pd_of(struct ibv_pd *verbs)
@@ -219,6 +262,8 @@ static inline const struct path *data_path(const struct qp *qp, const struct mes
 
 /* process.c */
 bool attach(void);
+bool engine_assign(struct context *context);
+void engine_release(struct context *context);
 double now(void);
 double random_share(void);
 void fabric_lock(void);
@@ -227,7 +272,7 @@ uint32_t handle_take(enum table table); /* 0 if the table is full */
 void handle_release(enum table table, uint32_t handle);
 int begin_call(struct ibv_context *context);
 void end_call(const int *unused);
-/* Counts a control call and holds the process's mutex to the end of the block. */
+/* Counts a control call and holds the context's engine to the end of the block. */
 #define CONTROL_CALL(context) \
     __attribute__((cleanup(end_call), unused)) const int call = begin_call(context)
 
@@ -248,8 +293,8 @@ void event_forget(struct context *context, const void *element);
 
 /* memory.c */
 void memory_install(struct verbs_context *verbs);
-char *memory_reach(uint32_t key, uint32_t pd, uint64_t address, uint32_t length, uint32_t access,
-                   const char **problem);
+char *memory_reach(struct engine *engine, uint32_t key, uint32_t pd, uint64_t address,
+                   uint32_t length, uint32_t access, const char **problem);
 
 /* cq.c */
 void cq_install(struct verbs_context *verbs, bool extended);
@@ -261,7 +306,7 @@ void cq_remove_source(struct cq *cq, const struct rq *rq);
 
 /* rq.c */
 void rq_install(struct verbs_context *verbs);
-struct rq *rq_create(uint32_t capacity);
+struct rq *rq_create(struct engine *engine, uint32_t capacity);
 void rq_destroy(struct rq *rq);
 struct receive *rq_claim(const struct shared_qp *target, uint32_t qpn, uint64_t *index);
 void rq_reap(struct rq *rq);
@@ -320,7 +365,7 @@ double flow_queueing(const struct path *path, double time);
 /* fault.c */
 void fault_count_call(struct context *context);
 void fault_count_message(const struct path *path);
-bool fault_announce(double time);
+bool fault_announce(struct context *context, double time);
 bool port_is_down(const struct port *port);
 int gid_shift(const struct port *port);
 bool fault_blocks(const struct address *address, enum fault_kind kind, bool both_ways, double time);
