@@ -1,4 +1,4 @@
-/* Reads Slurm's topology.conf. */
+/* Reads Slurm's topology.conf, and the output of `scontrol show topology`. */
 #include "formats.h"
 
 #include <strings.h>
@@ -11,10 +11,14 @@ enum {
     LEVEL,
     LINK_SPEED,
     BLOCK_SIZES,
+    AGGREGATED_BLOCK,
+    BLOCK_INDEX,
+    BLOCK_SIZE,
     KEYS
 };
-static const char *const keys[KEYS] = {"SwitchName", "BlockName", "Nodes",     "Switches",
-                                       "Level",      "LinkSpeed", "BlockSizes"};
+static const char *const keys[KEYS] = {"SwitchName", "BlockName", "Nodes",      "Switches",
+                                       "Level",      "LinkSpeed", "BlockSizes", "AggregatedBlock",
+                                       "BlockIndex", "BlockSize"};
 
 /* Joins the lines that end in a backslash, and leaves `lines` at the last of them. */
 static char *whole_line(rb_lines *lines, char *line)
@@ -38,6 +42,12 @@ static char *whole_line(rb_lines *lines, char *line)
 static char *take_value(char **at)
 {
     char *value = *at + strspn(*at, RB_BLANKS), *end = value;
+    /* In "Nodes= Switches=a" the list is empty, and the word after it is the next key. */
+    if (value > *at && *value != '"' && value[strcspn(value, RB_BLANKS "=")] == '=') {
+        *at = value;
+        value[-1] = '\0';
+        return value - 1;
+    }
     if (*value == '"') {
         end = strchr(++value, '"');
         if (!end)
@@ -66,6 +76,8 @@ static bool read_settings(const rb_lines *lines, char *at, const char *values[KE
         *end = '\0';
         if (!strcasecmp(name, "Include"))
             return rb_lines_fail(lines, "Include is not followed: join the files into one");
+        if (!strcasecmp(name, "RingName") || !strcasecmp(name, "TorusName"))
+            return rb_lines_fail(lines, "rings and tori are not read: leave out --topology");
         if (!assigned)
             return rb_lines_fail(lines, "expected KEY=VALUE at \"%.60s\"", name);
         size_t key = 0;
@@ -86,18 +98,26 @@ static bool read_settings(const rb_lines *lines, char *at, const char *values[KE
     return true;
 }
 
+static const char *unless_empty(const char *list)
+{
+    return list && *list && strcmp(list, "(null)") != 0 ? list : NULL;
+}
+
 static bool read_line(rb_slurm_tree *tree, char *line)
 {
     const char *values[KEYS] = {0};
     if (!read_settings(tree->lines, line, values))
         return false;
+    values[NODES] = unless_empty(values[NODES]);
+    values[SWITCHES] = unless_empty(values[SWITCHES]);
     const char *name = values[values[SWITCH_NAME] ? SWITCH_NAME : BLOCK_NAME];
     if (!name && values[BLOCK_SIZES] && !values[NODES] && !values[SWITCHES])
         return true;
+    /* Slurm groups blocks by their order in its file, which says nothing of the network. */
+    if (!name && values[AGGREGATED_BLOCK])
+        return true;
     if (!name || (values[SWITCH_NAME] && values[BLOCK_NAME]))
         return rb_lines_fail(tree->lines, "a line needs one SwitchName or one BlockName");
-    if (values[SWITCH_NAME] && !values[NODES] && !values[SWITCHES])
-        return rb_lines_fail(tree->lines, "switch %.60s has neither Nodes nor Switches", name);
     /* `scontrol show topology` adds Level, and repeats under a switch every node below it. */
     if (values[LEVEL] && values[SWITCHES])
         values[NODES] = NULL;
@@ -124,6 +144,6 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
 
 const rb_topology_format rb_slurm_conf_format = {
     "topology.conf",
-    (const char *const[]){"SwitchName", "Switches", "BlockName", "BlockSizes", "RingName", "Nodes",
-                          "Include", NULL},
+    (const char *const[]){"SwitchName", "Switches", "BlockName", "BlockSizes", "RingName",
+                          "TorusName", "Nodes", "Include", NULL},
     read_file};

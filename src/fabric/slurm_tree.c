@@ -67,7 +67,10 @@ bool rb_slurm_finish(rb_slurm_tree *tree, bool ok)
         tree->lines->number = tree->mentions[i].line;
         ok = link_child(tree, &linked, tree->mentions[i].parent, tree->children.items[i]);
     }
-    ok = ok && (tree->hosts.count || rb_lines_fail(tree->lines, "the topology lists no node"));
+    if (ok && !tree->hosts.count)
+        ok = rb_lines_fail(tree->lines,
+                           "the topology lists no node: if nodes join it as they start, "
+                           "give the output of `scontrol show topology` once they have");
     rb_lookup_free(&linked);
     rb_lookup_free(&tree->switches);
     rb_strings_free(&tree->hosts);

@@ -1,4 +1,4 @@
-/* Reads Slurm's topology.yaml, which lists topologies: the cluster's default is the one used. */
+/* Reads Slurm's topology.yaml or `scontrol show topoconf`, and picks one of its topologies. */
 #include "formats.h"
 
 #ifdef HAVE_LIBYAML
@@ -98,6 +98,20 @@ static size_t item_count(const yaml_node_t *list)
                : 0;
 }
 
+static bool is_null(const yaml_node_t *node)
+{
+    const char *text = text_of(node);
+    return !node || (node->type == YAML_SCALAR_NODE &&
+                     (!*text || !strcmp(text, "~") || !strcasecmp(text, "null")));
+}
+
+/* `scontrol show topoconf` gives each topology every kind, and leaves all but its own empty. */
+static bool is_empty(const yaml_node_t *node)
+{
+    return is_null(node) || (node->type == YAML_MAPPING_NODE &&
+                             node->data.mapping.pairs.top == node->data.mapping.pairs.start);
+}
+
 static const yaml_node_t *item(reader *in, const yaml_node_t *list, size_t i)
 {
     return yaml_document_get_node(&in->document, list->data.sequence.items.start[i]);
@@ -142,7 +156,7 @@ static bool read_flag(reader *in, const yaml_node_t *node, bool *flag)
 /* Reads a host list, or a YAML list of host lists. */
 static bool read_names(reader *in, const yaml_node_t *node, rb_slurm_adder *add)
 {
-    if (!node)
+    if (is_null(node))
         return true;
     bool many = node->type == YAML_SEQUENCE_NODE;
     for (size_t i = 0; i < (many ? item_count(node) : 1); i++) {
@@ -156,24 +170,37 @@ static bool read_names(reader *in, const yaml_node_t *node, rb_slurm_adder *add)
     return true;
 }
 
-static bool read_switches(reader *in, const yaml_node_t *body, bool blocks)
+typedef struct {
+    bool is_default, flat, of_blocks;
+    const yaml_node_t *switches; /* or blocks; NULL if it has none */
+} outline;
+
+static bool read_switches(reader *in, const outline *topology)
 {
-    static const char *const body_keys[2][3] = {{"switches"}, {"blocks", "block_sizes"}};
     static const char *const keys[2][4] = {{"switch", "nodes", "children"}, {"block", "nodes"}};
-    const yaml_node_t *parts[2] = {0};
-    if (!read_fields(in, body, body_keys[blocks], true, parts))
-        return false;
-    if (!item_count(parts[0]))
-        return rb_lines_fail(line_of(in, parts[0]), "expected a list of %s", body_keys[blocks][0]);
     bool ok = true;
-    for (size_t i = 0; ok && i < item_count(parts[0]); i++) {
+    for (size_t i = 0; ok && i < item_count(topology->switches); i++) {
         const yaml_node_t *values[3] = {0};
-        ok = read_fields(in, item(in, parts[0], i), keys[blocks], true, values) &&
+        ok = read_fields(in, item(in, topology->switches, i), keys[topology->of_blocks], true,
+                         values) &&
              line_of(in, values[0]) && rb_slurm_add_switch(&in->tree, text_of(values[0])) &&
              read_names(in, values[1], rb_slurm_add_hosts) &&
              read_names(in, values[2], rb_slurm_add_children);
     }
     return rb_slurm_finish(&in->tree, ok);
+}
+
+static bool find_switches(reader *in, const yaml_node_t *body, outline *topology)
+{
+    static const char *const keys[2][3] = {{"switches"}, {"blocks", "block_sizes"}};
+    const yaml_node_t *parts[2] = {0};
+    if (!read_fields(in, body, keys[topology->of_blocks], true, parts))
+        return false;
+    if (parts[0]->type != YAML_SEQUENCE_NODE && !is_null(parts[0]))
+        return rb_lines_fail(line_of(in, parts[0]), "expected a list of %s",
+                             keys[topology->of_blocks][0]);
+    topology->switches = item_count(parts[0]) ? parts[0] : NULL;
+    return true;
 }
 
 enum {
@@ -185,41 +212,53 @@ enum {
     FIELDS
 };
 
-static bool read_topology(reader *in, const yaml_node_t *entry,
-                          const yaml_node_t *const fields[FIELDS])
-{
-    bool flat = fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE; /* "flat:" with options */
-    if (!flat && !read_flag(in, fields[FLAT], &flat))
-        return false;
-    if (flat + !!fields[TREE] + !!fields[BLOCK] != 1)
-        return rb_lines_fail(line_of(in, entry),
-                             "topology \"%.60s\" must be exactly one of tree, block and flat",
-                             text_of(fields[NAME]));
-    return flat || read_switches(in, fields[fields[TREE] ? TREE : BLOCK], !fields[TREE]);
-}
-
-/* Reads the first topology that is marked as the cluster's default, or else the only one. */
-static bool read_default(reader *in)
+static bool read_outline(reader *in, const yaml_node_t *entry, outline *topology)
 {
     static const char *const keys[FIELDS + 1] = {"topology", "cluster_default", "tree", "block",
                                                  "flat"};
+    const yaml_node_t *fields[FIELDS] = {0};
+    /* Not strict: Slurm keeps adding kinds and scheduling options here. */
+    if (!read_fields(in, entry, keys, false, fields) ||
+        !read_flag(in, fields[IS_DEFAULT], &topology->is_default))
+        return false;
+    if (fields[FLAT] && fields[FLAT]->type == YAML_MAPPING_NODE)
+        topology->flat = !is_empty(fields[FLAT]) || !fields[TREE];
+    else if (!read_flag(in, fields[FLAT], &topology->flat))
+        return false;
+    bool tree = !is_empty(fields[TREE]);
+    topology->of_blocks = !is_empty(fields[BLOCK]);
+    if (topology->flat + tree + topology->of_blocks > 1)
+        return rb_lines_fail(line_of(in, entry),
+                             "topology \"%.60s\" must be exactly one of tree, block and flat",
+                             text_of(fields[NAME]));
+    return !(tree || topology->of_blocks) ||
+           find_switches(in, fields[tree ? TREE : BLOCK], topology);
+}
+
+/* Of the topologies that have switches or blocks, reads the cluster's default, or else the first.
+ */
+static bool read_chosen(reader *in)
+{
     const yaml_node_t *root = yaml_document_get_root_node(&in->document);
     size_t count = root ? item_count(root) : 0;
     if (!count)
         return rb_lines_fail(root ? line_of(in, root) : in->lines,
                              "expected a list whose items begin \"- topology: NAME\"");
-    for (size_t i = 0; i < count; i++) {
-        const yaml_node_t *fields[FIELDS] = {0};
-        bool is_default;
-        /* Not strict: Slurm keeps adding scheduling options here. */
-        if (!read_fields(in, item(in, root, i), keys, false, fields) ||
-            !read_flag(in, fields[IS_DEFAULT], &is_default))
+    outline chosen = {0};
+    bool any_flat = false;
+    for (size_t i = 0; i < count && !chosen.is_default; i++) {
+        outline next = {0};
+        if (!read_outline(in, item(in, root, i), &next))
             return false;
-        if (is_default || count == 1)
-            return read_topology(in, item(in, root, i), fields);
+        any_flat |= next.flat;
+        if (next.switches && (next.is_default || !chosen.switches))
+            chosen = next;
     }
-    return rb_lines_fail(line_of(in, root),
-                         "none of the %zu topologies has \"cluster_default: true\"", count);
+    if (chosen.switches)
+        return read_switches(in, &chosen);
+    return any_flat || rb_lines_fail(line_of(in, root),
+                                     "no topology here has switches or blocks: give the output of "
+                                     "`scontrol show topology`, or leave out --topology");
 }
 
 static bool read_file(rb_lines *lines, rb_topology *topology)
@@ -228,7 +267,7 @@ static bool read_file(rb_lines *lines, rb_topology *topology)
     if (!run_parser(lines, NULL) || !run_parser(lines, &in.document))
         return false;
     topology->hint = true;
-    bool ok = read_default(&in);
+    bool ok = read_chosen(&in);
     yaml_document_delete(&in.document);
     return ok;
 }

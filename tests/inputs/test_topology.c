@@ -130,6 +130,36 @@ static void topology_conf_reads_in_its_many_forms(void **state)
                    "s|top| 1.0-0.0 a/@0.0");
 }
 
+static void switches_and_blocks_may_be_empty(void **state)
+{
+    (void)state;
+    assert_cabling(parse("SwitchName=a\nSwitchName=b Nodes=\nSwitchName=c Nodes=(null)\n"
+                         "SwitchName=d Nodes= LinkSpeed=1\nSwitchName=e Nodes=\"\"\n"
+                         "SwitchName=f Switches= Nodes=n"),
+                   "a|b|c|d|e|f| n/@5.0");
+    assert_cabling(parse("BlockName=a Nodes=\nBlockName=b Nodes=(null)\nBlockName=c Nodes=n"),
+                   "a|b|c| n/@2.0");
+}
+
+static void scontrol_shows_trees_and_blocks(void **state)
+{
+    (void)state;
+    assert_cabling(parse("SwitchName=a Level=0 LinkSpeed=1 Nodes=\n"
+                         "SwitchName=b Level=0 LinkSpeed=1 Nodes=n Switches=(null)\n"
+                         "SwitchName=row Level=1 LinkSpeed=1 Nodes= Switches=a\n"
+                         "SwitchName=top Level=2 LinkSpeed=1 Nodes=n Switches=b,row\n"),
+                   "a|b|row|top| 2.0-0.0 3.0-1.0 3.0-2.0 n/@1.0");
+    /* Slurm 23.11 */
+    assert_cabling(parse("BlockName=a BlockIndex=0 Nodes=n\nBlockName=b BlockIndex=1\n"),
+                   "a|b| n/@0.0");
+    assert_cabling(parse("BlockName=r1 BlockIndex=0 Nodes=n[1-2] BlockSize=2\n"
+                         "BlockName=r2 BlockIndex=1 Nodes=n3 BlockSize=2\n"
+                         "BlockName=spare BlockIndex=2 Nodes= BlockSize=2\n"
+                         "AggregatedBlock=r[1-2] BlockIndex=3 Nodes=n[1-3] BlockSize=4\n"
+                         "AggregatedBlock=r[1-2],spare BlockIndex=4 Nodes=n[1-3] BlockSize=8\n"),
+                   "r1|r2|spare| n1/@0.0 n2/@0.0 n3/@1.0");
+}
+
 static void assert_hint(rb_topology topology, bool expected)
 {
     assert_int_equal(topology.hint, expected);
@@ -165,7 +195,9 @@ static void malformed_files_are_refused_with_their_line(void **state)
         {"SwitchName=a \\\n Nodes=n\nSwitchName=A Nodes=m", "f:3: A is defined twice"},
         {"SwitchName=a Switches=b,c\nSwitchName=b Nodes=n", "f:1: the child switch c is never"},
         {"SwitchName=a Switches=a", "f:1: switch a is its own child"},
-        {"SwitchName=a", "f:1: switch a has neither"},
+        {"SwitchName=a", "f:1: the topology lists no node"},
+        {"RingName=r Nodes=n[1-4] RingSize=4", "f:1: rings and tori are not read"},
+        {"TorusName=t Dims=2x2x1 Nodes=n[1-4]", "f:1: rings and tori are not read"},
         {"SwitchName=a[1-2] Nodes=n", "f:1: \"a[1-2]\" is not the name of one"},
         {"SwitchName=a Nodes=n\nNodes=m", "f:2: a line needs one SwitchName"},
         {"SwitchName=a Nodes=n Nodes=m", "f:1: Nodes is given twice"},
@@ -190,6 +222,40 @@ static void topology_yaml_gives_the_default_topology(void **state)
     assert_cabling(parse("- topology: t\n  flat:\n    alpha_step_rank: true"), "");
 }
 
+#define DEFAULT "  cluster_default: true\n"
+#define FLAT "- topology: f\n  flat: true\n"
+#define RING "- topology: r\n  ring: {rings: [{ring: r, nodes: n}]}\n"
+#define NO_SWITCHES "- topology: e\n  tree: {switches: []}\n"
+#define ONE_SWITCH "- topology: t\n  tree: {switches: [{switch: s, nodes: n}]}\n"
+#define ONE_BLOCK "- topology: b\n  block: {blocks: [{block: b, nodes: n}]}\n"
+
+static void the_default_topology_counts_only_if_it_has_switches(void **state)
+{
+    (void)state;
+    assert_cabling(parse(ONE_SWITCH ONE_BLOCK DEFAULT ONE_SWITCH DEFAULT), "b| n/@0.0");
+    assert_cabling(parse(FLAT ONE_SWITCH ONE_BLOCK), "s| n/@0.0");
+    assert_cabling(parse(FLAT DEFAULT ONE_BLOCK ONE_SWITCH), "b| n/@0.0");
+    assert_cabling(parse(RING DEFAULT NO_SWITCHES ONE_SWITCH), "s| n/@0.0");
+    assert_cabling(parse(RING FLAT), "");
+}
+
+static void scontrol_shows_every_field_of_every_topology(void **state)
+{
+    (void)state;
+    /* Slurm 25.05 */
+    assert_cabling(parse("%YAML 1.1\n---\n"
+                         "- topology: f\n" DEFAULT "  block: {}\n  flat: true\n  tree: {}\n"
+                         "- topology: t\n  cluster_default: false\n  block: {}\n  flat: false\n"
+                         "  tree:\n    switches:\n"
+                         "    - switch: top\n      children: a,b\n      nodes: ''\n"
+                         "    - switch: a\n      children: ''\n      nodes: n[1-2]\n"
+                         "    - switch: b\n      children: null\n      nodes: ~\n...\n"),
+                   "top|a|b| 0.0-1.0 0.0-2.0 n1/@1.0 n2/@1.0");
+    /* Later, "flat" has options, and is empty like the other kinds. */
+    assert_cabling(parse(ONE_BLOCK "  flat: {}\n  ring: {}\n  torus3d: {}\n  tree: {}\n"),
+                   "b| n/@0.0");
+}
+
 #define TREE "- topology: t\n  tree:\n    switches:\n    - switch: s\n"
 
 static void malformed_yaml_is_refused_with_its_line(void **state)
@@ -206,8 +272,10 @@ static void malformed_yaml_is_refused_with_its_line(void **state)
         {TREE "      nodes: a\n---\n- topology: u", "f:6: a second YAML document"},
         {TREE "  cluster_default: ture", "f:5: expected true or false"},
         {TREE "  flat: true", "f:1: topology \"t\" must be exactly one of"},
-        {TREE "- topology: u\n  flat: true", "f:1: none of the 2 topologies"},
-        {"- topology: t\n  ring: {}", "f:1: topology \"t\" must be exactly one of"},
+        {TREE FLAT, "f:4: the topology lists no node"},
+        {RING NO_SWITCHES, "f:1: no topology here has switches or blocks"},
+        {"- topology: t\n  block: {}\n  flat: {}\n  tree: {}", "f:1: no topology here has"},
+        {"- topology: t\n  tree: {switches: s}", "f:2: expected a list of switches"},
         {"topology: t", "f:1: expected a list"},
         {"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "f:1: nested deeper"},
     };
@@ -228,10 +296,14 @@ int main(void)
         cmocka_unit_test(ports_are_found_by_guid_then_by_name),
         cmocka_unit_test(the_host_alone_decides_only_where_there_is_no_choice),
         cmocka_unit_test(topology_conf_reads_in_its_many_forms),
+        cmocka_unit_test(switches_and_blocks_may_be_empty),
+        cmocka_unit_test(scontrol_shows_trees_and_blocks),
         cmocka_unit_test(only_slurms_files_are_hints),
         cmocka_unit_test(malformed_files_are_refused_with_their_line),
 #ifdef HAVE_LIBYAML
         cmocka_unit_test(topology_yaml_gives_the_default_topology),
+        cmocka_unit_test(the_default_topology_counts_only_if_it_has_switches),
+        cmocka_unit_test(scontrol_shows_every_field_of_every_topology),
         cmocka_unit_test(malformed_yaml_is_refused_with_its_line),
 #else
         cmocka_unit_test(topology_yaml_says_what_it_needs),
