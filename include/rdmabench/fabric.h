@@ -97,11 +97,16 @@ void rb_port_names_close(rb_port_names *names);
 
 /* ---- rate.c ---- */
 
-/* The payload rate of an adapter's PCIe link, or NAN. */
+/* The payload rate of the narrowest PCIe link between an adapter and the processor, or NAN. */
 double rb_pcie_gbit_s(const rb_adapter_info *adapter);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
 double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways);
+/* The share of a bond's members that so many QPs are sure to use; 1 if the port is no bond. */
+double rb_bond_share(const rb_port_info *port, uint32_t qps);
+/* As rb_expected_gbit_s(), of that share. */
+double rb_expected_of_qps_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
+                                 bool both_ways, uint32_t qps);
 
 /* ---- topology.c: how the fabric is cabled, as a file from the site says ---- */
 

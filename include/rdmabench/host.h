@@ -94,10 +94,19 @@ typedef struct {
     bool virtual_function;
     uint64_t physical_port; /* equal for the devices of a host that are on one cable */
     bool no_address;        /* RoCE: it has no IP address but link-local ones */
-    uint32_t bond_members;  /* those that are up, whose rates `link_gbit_s` adds up */
-    char bond_down[48];     /* the names of the others */
+    uint32_t bond_members;  /* those that carry traffic; `link_gbit_s` adds up their rates */
+    char bond_down[48];     /* the names of those that are down */
     rb_roce_class roce;
 } rb_port_info;
+
+/*
+ * The QPs that fill so many members of a bond. The sender hashes each to a member, and the switch
+ * to one of the receiver's. One such combination is then left unused once in a million pairs.
+ */
+static inline uint32_t rb_qps_to_fill_bond(uint32_t members)
+{
+    return members > 1 ? 16 * members * members : 1;
+}
 
 /* The adapter that a port is on. Zero or "" stands for unknown. */
 typedef struct {
@@ -183,8 +192,12 @@ rb_placement rb_machine_placement(const rb_machine *machine, rb_port_info port,
 
 /* The first line of a file, whose path is formatted. */
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...) RB_PRINTF(3, 4);
-/* Adds the board, the PCI address and link, the NUMA node, and an Ethernet port's rate. */
+/* Adds the board, the PCI function and its links, the cable, and an Ethernet port's rate and bond.
+ */
 void rb_sysfs_describe(const char *device_path, rb_found_port *found);
+/* Slow, since it reads the adapter's product data; and only root may, so others get false. */
+bool rb_sysfs_manages_nvswitches(const char *device_path);
+rb_roce_class rb_roce_class_find(const char *device_path, uint32_t number);
 
 /* PCI order, for qsort() on anything that begins with an rb_port_info. */
 int rb_port_order(const void *left, const void *right);

@@ -13,7 +13,10 @@ enum {
     RB_TRANSPORTS = RB_UD + 1,
 };
 
-/* Every port of this host in PCI order, whatever its state. The caller frees the array. */
+/*
+ * Every port of this host that has a GID table, in PCI order, whatever its state. A device that
+ * will not open is one port with `open_error`, unless it is withheld. The caller frees the array.
+ */
 bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error);
 
 /* The kinds of GID, best first. */
@@ -36,6 +39,7 @@ typedef struct {
 /* How a port can be addressed now. */
 typedef struct {
     bool active, needs_grh;
+    bool routable; /* some GID of the whole table is not link-local */
     uint16_t lid;
     uint32_t mtu;
     uint32_t gid_count;
@@ -51,6 +55,7 @@ typedef struct {
     rb_fabric fabric;
     bool software, atomics, has_ip;
     uint32_t mtu, max_qp, max_qp_wr, max_cqe, max_srq_wr, max_reads;
+    uint32_t bond_members; /* of two ports, the larger */
     uint64_t max_message;
     struct {
         bool works, new_api;
@@ -85,6 +90,7 @@ typedef struct {
     uint8_t number;
     uint32_t gid_index;
     uint16_t pkey, pkey_index;
+    uint32_t traffic_class; /* that its host has set up for RoCE */
     rb_caps caps;
     rb_address address;
     rb_event events[RB_MAX_EVENTS]; /* not reported yet */
@@ -92,7 +98,10 @@ typedef struct {
     _Atomic uint32_t closing; /* connections that a background thread is tearing down */
 } rb_open_port;
 
-/* Brings `found` up to date. On failure too, the port must be closed. */
+/*
+ * Brings `found` up to date. On failure too, the port must be closed; `open_error` is then set if
+ * the device is at fault, and not the options or the limits of the process.
+ */
 bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice *choice,
                   rb_error *error);
 void rb_port_close(rb_open_port *port);
@@ -118,9 +127,10 @@ typedef struct {
     uint32_t qps, send_depth, receive_depth, inline_size, reads;
     uint32_t mtu; /* at most */
     uint32_t service_level, traffic_class, qp_timeout;
-    bool gid_chosen; /* by -x, so InfiniBand sends a GRH too */
-    uint64_t flow;   /* seeds the flow labels, so that a pair keeps its path */
-    uint64_t token;  /* random; under rdma_cm it tells this run's connections from strangers' */
+    bool class_chosen; /* else each end of a RoCE pair takes its own host's */
+    bool gid_chosen;   /* by -x, so InfiniBand sends a GRH too */
+    uint64_t flow;     /* seeds the flow labels, so that a pair keeps its path */
+    uint64_t token;    /* random; under rdma_cm it tells this run's connections from strangers' */
 } rb_conn_settings;
 
 /* Where the other end may write and read. */
@@ -166,7 +176,8 @@ typedef struct {
     rb_queue_pair *queues;
     struct rdma_event_channel *cm_channel;
     struct rdma_cm_id *listener;
-    double timeout_s, deadline_s; /* of connecting by rdma_cm */
+    double timeout_s, deadline_s; /* of connecting */
+    uint32_t route_retries;       /* left, for a peer whose address is not resolved in time */
 
     rb_conn_info own, peer;
     uint32_t mtu;

@@ -7,24 +7,58 @@ enum {
     ETHERNET_OVERHEAD = 82,   /* preamble, gap, MAC, IPv4, UDP and transport headers, two CRCs */
 };
 
+enum {
+    MOST_BOND_MEMBERS = 64 /* bounds the work that a damaged result can ask for */
+};
+
 /* What packet headers and flow control leave of a PCIe link, and of that with both ways busy. */
 #define PCIE_PAYLOAD_SHARE 0.83
 #define PCIE_DUPLEX_SHARE 0.8
 
+static double pcie_link_gbit_s(double gt_s, uint32_t lanes)
+{
+    if (!(gt_s > 0) || !lanes)
+        return NAN;
+    /* From PCIe 6.0 on, 14 bytes of each flit are checksum and error correction. */
+    double coding = gt_s < 8 ? 8.0 / 10 : gt_s < 64 ? 128.0 / 130 : 242.0 / 256;
+    return gt_s * coding * lanes * PCIE_PAYLOAD_SHARE;
+}
+
 double rb_pcie_gbit_s(const rb_adapter_info *adapter)
 {
-    if (!(adapter->pcie_gt_s > 0) || !adapter->pcie_lanes)
+    return fmin(pcie_link_gbit_s(adapter->pcie_gt_s, adapter->pcie_lanes),
+                pcie_link_gbit_s(adapter->upstream.gt_s, adapter->upstream.lanes));
+}
+
+/* On Omni-Path and TrueScale the processor does the work of verbs, far below the link's rate. */
+static bool verbs_fill_the_link(const rb_port_info *port, const rb_adapter_info *adapter)
+{
+    return !port->software && !port->unsupported && strcmp(adapter->driver, "hfi1") != 0 &&
+           strcmp(adapter->driver, "ib_qib") != 0;
+}
+
+double rb_bond_share(const rb_port_info *port, uint32_t qps)
+{
+    uint32_t sure = 1;
+    while (sure < RB_MIN(port->bond_members, MOST_BOND_MEMBERS) &&
+           qps >= rb_qps_to_fill_bond(sure + 1))
+        sure++;
+    return (double)sure / RB_MAX(port->bond_members, 1);
+}
+
+double rb_expected_of_qps_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
+                                 bool both_ways, uint32_t qps)
+{
+    const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
+    if (!verbs_fill_the_link(&port->info, adapter) || !(port->info.link_gbit_s > 0) || !mtu)
         return NAN;
-    double coding = adapter->pcie_gt_s < 8 ? 8.0 / 10 : 128.0 / 130;
-    return adapter->pcie_gt_s * coding * adapter->pcie_lanes * PCIE_PAYLOAD_SHARE;
+    double overhead = port->info.fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
+    return fmin(port->info.link_gbit_s * rb_bond_share(&port->info, qps) * (mtu / (mtu + overhead)),
+                rb_pcie_gbit_s(adapter) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
 }
 
 double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways)
 {
-    if (port->info.software || !(port->info.link_gbit_s > 0) || !mtu)
-        return NAN;
-    double overhead = port->info.fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
-    return fmin(port->info.link_gbit_s * (mtu / (mtu + overhead)),
-                rb_pcie_gbit_s(rb_adapter_of(cluster, port)) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
+    return rb_expected_of_qps_gbit_s(cluster, port, mtu, both_ways, UINT32_MAX);
 }

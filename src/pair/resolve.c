@@ -37,7 +37,9 @@ uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool f
         return 8;
     if (kernel->kind == RB_LATENCY)
         return 2;
-    uint64_t size = kernel->kind == RB_BANDWIDTH && fill && !caps->software ? 1 << 20 : 64 << 10;
+    /* A bond takes many QPs, and each keeps two messages in flight at least. */
+    uint64_t filling = caps->bond_members > 1 ? 128 << 10 : 1 << 20;
+    uint64_t size = kernel->kind == RB_BANDWIDTH && fill && !caps->software ? filling : 64 << 10;
     return RB_MIN(size, transport == RB_UD ? caps->mtu : caps->max_message);
 }
 
@@ -104,6 +106,7 @@ static bool resolve_path(const resolver *r)
     conn->mtu = given_or(request->mtu, 4096);
     conn->service_level = set_or(request->service_level, 0);
     conn->traffic_class = set_or(request->traffic_class, set_or(request->tos, 0));
+    conn->class_chosen = request->traffic_class != RB_NONE || request->tos != RB_NONE;
     conn->qp_timeout = set_or(request->qp_timeout, queues ? PATIENT_QP_TIMEOUT : USUAL_QP_TIMEOUT);
     conn->reads = given_or(request->reads, RB_MIN(r->caps->max_reads, 128));
     /* The traffic class travels in the GRH, so InfiniBand must then send one. */
@@ -148,7 +151,8 @@ static bool resolve_stream(const resolver *r, bool fill)
     const rb_caps *caps = r->caps;
     rb_pair_settings *pair = r->pair;
     rb_conn_settings *conn = &pair->conn;
-    conn->qps = given_or(request->qps, fill && !caps->software ? FILLING_QPS : 1);
+    uint32_t for_bond = RB_MIN(rb_qps_to_fill_bond(caps->bond_members), RB_MAX_QPS);
+    conn->qps = given_or(request->qps, fill && !caps->software ? RB_MAX(FILLING_QPS, for_bond) : 1);
     pair->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
     uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / conn->qps);
     uint32_t receive_room = conn->srq ? RB_MIN(room, caps->max_srq_wr / conn->qps) : room;

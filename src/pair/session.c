@@ -1,6 +1,10 @@
 /* A session's beginning and end: making it, connecting it, and reporting what it found. */
 #include "measuring.h"
 
+enum {
+    ROUTE_RETRIES = 3
+};
+
 /* A wait takes the slow path once in so many empty polls, plus one: some microseconds. */
 static const uint64_t SPIN_MASK = 0x3fff;
 
@@ -106,6 +110,8 @@ static bool connect_qps(rb_session *session)
     if (!rb_oob_receive(session, RB_OOB_CONN_INFO))
         return false;
     conn->peer = session->wait.message.info;
+    /* Each try costs a dead peer a second, so few are spent where dead peers are looked for. */
+    conn->route_retries = session->settings.probe ? 1 : ROUTE_RETRIES;
     if (!rb_conn_connect(conn, session->settings.deadlines.connect_s))
         return fail_to_connect(session);
 
@@ -168,7 +174,7 @@ static void describe_setup(const rb_session *session, rb_setup *setup)
     setup->inline_size = conn->inline_size;
     setup->outstanding_reads = conn->reads;
     setup->service_level = conn->service_level;
-    setup->traffic_class = conn->traffic_class;
+    setup->traffic_class = session->resources.conn->settings.traffic_class;
     setup->pkey = conn->use_cm ? 0 : session->worker->port.pkey;
     RB_SET(setup->method, "%s", method_of(session));
     RB_SET(setup->addressing, "%s", session->resources.conn->addressing);

@@ -11,6 +11,12 @@ static bool is_ipv4(const union ibv_gid *gid)
     return !memcmp(gid->raw, "\0\0\0\0\0\0\0\0\0\0\xff\xff", 12);
 }
 
+static bool is_link_local(const union ibv_gid *gid)
+{
+    return is_ipv4(gid) ? gid->raw[12] == 169 && gid->raw[13] == 254
+                        : gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80;
+}
+
 static rb_gid_kind kind_of(const union ibv_gid *gid, bool ethernet, bool version_2)
 {
     if (!ethernet)
@@ -18,15 +24,17 @@ static rb_gid_kind kind_of(const union ibv_gid *gid, bool ethernet, bool version
     if (!version_2)
         return RB_GID_V1;
     if (is_ipv4(gid))
-        return gid->raw[12] == 169 && gid->raw[13] == 254 ? RB_GID_V2_IPV4_LOCAL : RB_GID_V2_IPV4;
-    return gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80 ? RB_GID_V2_LINK_LOCAL
-                                                               : RB_GID_V2_IPV6;
+        return is_link_local(gid) ? RB_GID_V2_IPV4_LOCAL : RB_GID_V2_IPV4;
+    return is_link_local(gid) ? RB_GID_V2_LINK_LOCAL : RB_GID_V2_IPV6;
 }
 
 /* Keeps the best few, in the table's order within a kind. */
 static void offer(rb_address *address, rb_gid gid, uint32_t only_index)
 {
-    if ((only_index != RB_NONE && gid.index != only_index) || !gid.value.global.interface_id)
+    if (!gid.value.global.interface_id)
+        return;
+    address->routable |= !is_link_local(&gid.value);
+    if (only_index != RB_NONE && gid.index != only_index)
         return;
     uint32_t at = address->gid_count;
     while (at && address->gids[at - 1].kind > gid.kind)
@@ -60,7 +68,7 @@ static bool read_table(struct ibv_context *context, uint8_t number, uint32_t slo
 }
 
 static void read_slot(struct ibv_context *context, uint8_t number, uint32_t index, bool ethernet,
-                      rb_address *address)
+                      uint32_t only_index, rb_address *address)
 {
     rb_gid gid = {.index = index};
     char type[32] = "";
@@ -70,7 +78,7 @@ static void read_slot(struct ibv_context *context, uint8_t number, uint32_t inde
         rb_sysfs_line(type, sizeof type, "%s/ports/%u/gid_attrs/types/%u",
                       context->device->ibdev_path, number, index);
     gid.kind = kind_of(&gid.value, ethernet, strstr(type, "v2"));
-    offer(address, gid, RB_NONE);
+    offer(address, gid, only_index);
 }
 
 void rb_address_read(struct ibv_context *context, uint8_t number, const struct ibv_port_attr *attr,
@@ -87,11 +95,10 @@ void rb_address_read(struct ibv_context *context, uint8_t number, const struct i
     if (context->device->transport_type == IBV_TRANSPORT_IWARP)
         return; /* addressed by IP alone */
     if (attr->link_layer != IBV_LINK_LAYER_ETHERNET) {
-        read_slot(context, number, gid_index == RB_NONE ? 0 : gid_index, false, address);
+        read_slot(context, number, gid_index == RB_NONE ? 0 : gid_index, false, RB_NONE, address);
     } else if (!read_table(context, number, slots, gid_index, address)) {
         for (uint32_t index = 0; index < slots; index++)
-            if (gid_index == RB_NONE || gid_index == index)
-                read_slot(context, number, index, true, address);
+            read_slot(context, number, index, true, gid_index, address);
     }
 }
 

@@ -88,7 +88,9 @@ static bool make_id(const rb_connection *conn, struct rdma_cm_id **id)
                        conn->settings.transport == RB_UD ? RDMA_PS_UDP : RDMA_PS_TCP))
         return false;
     uint8_t service = (uint8_t)conn->settings.traffic_class;
-    return !service || !rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service, 1);
+    /* Left unset, RoCE takes the kernel's default_roce_tos, so a chosen 0 must be set too. */
+    bool given = service || (conn->settings.class_chosen && conn->port->caps.fabric == RB_ROCE);
+    return !given || !rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &service, 1);
 }
 
 static bool make_qp(rb_connection *conn, uint32_t index)
@@ -269,13 +271,16 @@ static bool accept_all(rb_connection *conn)
 }
 
 /* rdma_cm takes the MTU from the connecting side or the subnet manager, and offers no choice. */
-static bool learn_mtu(rb_connection *conn)
+static bool learn_path(rb_connection *conn)
 {
     struct ibv_qp_attr attr;
     struct ibv_qp_init_attr initial;
     if (conn->settings.transport != RB_RC || conn->port->caps.fabric == RB_IWARP ||
-        ibv_query_qp(conn->queues[0].qp, &attr, IBV_QP_PATH_MTU, &initial))
+        ibv_query_qp(conn->queues[0].qp, &attr, IBV_QP_PATH_MTU | IBV_QP_AV, &initial))
         return true;
+    /* The kernel's default applies even where configfs does not show it. */
+    if (conn->port->caps.fabric == RB_ROCE && !conn->settings.traffic_class)
+        conn->settings.traffic_class = attr.ah_attr.grh.traffic_class;
     uint32_t smaller = conn->mtu;
     conn->mtu = 128U << attr.path_mtu;
     return conn->mtu <= smaller ||
@@ -289,11 +294,10 @@ static bool learn_mtu(rb_connection *conn)
 bool rb_cm_connect(rb_connection *conn, double timeout_s)
 {
     conn->timeout_s = timeout_s;
-    conn->deadline_s = rb_now_s() + timeout_s;
     rb_break_calls_after(timeout_s);
     bool connected = conn->lead ? connect_all(conn) : accept_all(conn);
     rb_break_calls_after(0);
-    connected = connected && learn_mtu(conn);
+    connected = connected && learn_path(conn);
     conn->addressing = "rdma_cm";
     return connected;
 }

@@ -8,6 +8,8 @@ enum {
     RNR_TIMER_640_US = 12
 };
 
+static const double RETRY_SPACING_S = 0.05;
+
 rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings, bool lead,
                            rb_keys keys, rb_post_receives_fn *post_receives, void *context)
 {
@@ -20,6 +22,8 @@ rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings,
                             keys,
                             .queues = rb_alloc(settings->qps, sizeof *conn->queues),
                             .addressing = ""};
+    if (!settings->class_chosen)
+        conn->settings.traffic_class = port->traffic_class;
     uint64_t now = rb_monotonic_ns();
     conn->own.nonce = (uint32_t)rb_random(&now);
     return conn;
@@ -68,6 +72,24 @@ bool rb_conn_open(rb_connection *conn)
     return true;
 }
 
+/*
+ * The kernel waits a second for the peer's MAC address, which a busy network may not give in time.
+ * Another try must fit before the deadline, or the peer would give up first.
+ */
+static bool tries_again(rb_connection *conn, double tried_at_s)
+{
+    int cause = errno;
+    double took_s = rb_now_s() - tried_at_s, pause_s = fmax(0, RETRY_SPACING_S - took_s);
+    bool again = cause == ETIMEDOUT && conn->route_retries && !rb_interrupted() &&
+                 rb_now_s() + pause_s + took_s < conn->deadline_s;
+    if (again) {
+        conn->route_retries--;
+        rb_sleep_on(-1, pause_s);
+    }
+    errno = cause;
+    return again;
+}
+
 static bool connect_qp(rb_connection *conn, uint32_t index)
 {
     static const struct {
@@ -97,9 +119,14 @@ static bool connect_qp(rb_connection *conn, uint32_t index)
                                .rnr_retry = RB_RETRIES};
     if (!rb_conn_route(conn, index, &attr.ah_attr))
         return false;
-    if (!rb_conn_set_remote(conn, queue, attr.dest_qp_num, QKEY, &attr.ah_attr) ||
-        !modify(queue, &attr, masks[settings->transport].to_receive))
-        return rb_conn_cannot(conn, RB_CONNECT_FAILED, "find a route to the peer");
+    for (;;) {
+        double tried_at_s = rb_now_s();
+        if ((queue->ah || rb_conn_set_remote(conn, queue, attr.dest_qp_num, QKEY, &attr.ah_attr)) &&
+            modify(queue, &attr, masks[settings->transport].to_receive))
+            break;
+        if (!tries_again(conn, tried_at_s))
+            return rb_conn_cannot(conn, RB_CONNECT_FAILED, "find a route to the peer");
+    }
     attr.qp_state = IBV_QPS_RTS;
     if (!modify(queue, &attr, masks[settings->transport].to_send))
         return rb_conn_cannot(conn, RB_CONNECT_FAILED, "make the queue pair ready to send");
@@ -109,6 +136,7 @@ static bool connect_qp(rb_connection *conn, uint32_t index)
 bool rb_conn_connect(rb_connection *conn, double timeout_s)
 {
     conn->mtu = RB_MIN(conn->settings.mtu, RB_MIN(conn->own.address.mtu, conn->peer.address.mtu));
+    conn->deadline_s = rb_now_s() + timeout_s;
     if (conn->settings.use_cm)
         return conn->connected = rb_cm_connect(conn, timeout_s);
     for (uint32_t i = 0; i < conn->settings.qps; i++)

@@ -11,11 +11,24 @@ static struct ibv_context *open_by_name(const char *name)
     struct ibv_device **devices = ibv_get_device_list(NULL);
     if (!devices)
         return NULL;
+    errno = ENODEV;
     for (struct ibv_device **device = devices; !context && *device; device++)
         if (!strcmp(ibv_get_device_name(*device), name))
             context = ibv_open_device(*device);
+    int cause = errno;
     ibv_free_device_list(devices);
+    errno = cause;
     return context;
+}
+
+/* Fails by errno. */
+static bool device_fails(rb_port_info *info, const char *missing, const char *doing,
+                         rb_error *error)
+{
+    int cause = errno;
+    if (rb_is_device_fault(cause))
+        rb_port_mark_broken(info, missing, cause);
+    return rb_fail(error, "cannot %s: %s", doing, strerror(cause));
 }
 
 /* Chooses by value, since a key's index differs among hosts. Its top bit is full membership. */
@@ -67,11 +80,13 @@ static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port
 {
     rb_port_info *info = &found->port;
     int32_t node = info->numa_node;
+    bool management = info->management;
     port->context = open_by_name(info->device);
     if (!port->context ||
         !rb_port_describe(port->context, port->number, port->gid_index, found, &port->address))
-        return rb_fail(error, "cannot open it: %s", strerror(errno));
+        return device_fails(info, "", "open it", error);
     info->numa_node = node;
+    info->management = management;
     if (info->active && choice->gid_index != RB_NONE && !port->address.gid_count)
         return rb_fail(error, "slot %u of its GID table is empty; leave out -x to let it choose",
                        choice->gid_index);
@@ -154,7 +169,7 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     port->pd = ibv_alloc_pd(port->context);
     if (!port->pd || ibv_query_device(port->context, &device) ||
         ibv_query_port(port->context, port->number, &attr))
-        return rb_fail(error, "cannot make a protection domain: %s", strerror(errno));
+        return device_fails(info, "no protection domain", "make a protection domain", error);
     open_thread_domain(port);
 
     rb_caps *caps = &port->caps;
@@ -168,10 +183,16 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     caps->max_srq_wr = device.max_srq ? (uint32_t)device.max_srq_wr : 0;
     caps->max_reads = (uint32_t)RB_MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
     caps->max_message = attr.max_msg_sz;
-    if (!probe(port, choice->inline_size))
-        return rb_fail(error, "cannot make a queue pair: %s%s", strerror(errno),
-                       memlock_advice((size_t)8 << 20).text);
-    return choose_pkey(port, choice, attr.pkey_tbl_len, error);
+    caps->bond_members = info->bond_members;
+    port->traffic_class = info->roce.traffic_class;
+    if (probe(port, choice->inline_size))
+        return choose_pkey(port, choice, attr.pkey_tbl_len, error);
+    int cause = errno;
+    rb_error advice = memlock_advice((size_t)8 << 20);
+    if (*advice.text && (cause == ENOMEM || cause == EPERM || cause == EAGAIN))
+        return rb_fail(error, "cannot make a queue pair: %s%s", strerror(cause), advice.text);
+    errno = cause;
+    return device_fails(info, "no queue pair", "make a queue pair", error);
 }
 
 void rb_port_close(rb_open_port *port)
@@ -224,6 +245,7 @@ rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
     caps.max_cqe = RB_MIN(a->max_cqe, b->max_cqe);
     caps.max_srq_wr = RB_MIN(a->max_srq_wr, b->max_srq_wr);
     caps.max_reads = RB_MIN(a->max_reads, b->max_reads);
+    caps.bond_members = RB_MAX(a->bond_members, b->bond_members);
     caps.max_message = RB_MIN(a->max_message, b->max_message);
     for (size_t i = 0; i < RB_TRANSPORTS; i++) {
         caps.transports[i].works &= b->transports[i].works;

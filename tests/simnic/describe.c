@@ -253,8 +253,8 @@ static struct fault *add_fault(const struct statement *s, int port, int lane, in
 {
     struct fault *fault = &fabric->faults[take(&fabric->fault_count, MAX_FAULTS, "faults")];
     enum fault_kind kind = (enum fault_kind)parse_choice(
-        s->names[0],
-        "error=0 event=1 stall=2 blackhole=3 down=4 loss=5 corrupt=6 reorder=7 counter=8");
+        s->names[0], "error=0 event=1 stall=2 blackhole=3 down=4 loss=5 corrupt=6 reorder=7 "
+                     "counter=8 resolve=9");
 
     *fault = (struct fault){
         .kind = kind,
@@ -275,8 +275,9 @@ static struct fault *add_fault(const struct statement *s, int port, int lane, in
     bool repeats = fault->every || fault->probability < 1 || fault->duration < NEVER;
     if ((kind == FAULT_ERROR || kind == FAULT_CORRUPT) && !repeats && !fault->count)
         fault->count = 1;
-    if (port < 0 && (kind == FAULT_DOWN || kind == FAULT_EVENT || kind == FAULT_COUNTER ||
-                     fault->after_messages || fault->after_calls || fault->counter[0]))
+    if (port < 0 &&
+        (kind == FAULT_DOWN || kind == FAULT_EVENT || kind == FAULT_COUNTER ||
+         kind == FAULT_RESOLVE || fault->after_messages || fault->after_calls || fault->counter[0]))
         refuse("this fault needs port=");
     return fault;
 }

@@ -1,4 +1,4 @@
-/* Listing, opening and querying devices. Each has one port. */
+/* Listing, opening and querying devices. Each has one port that carries RDMA. */
 #include "simnic.h"
 
 #include <endian.h>
@@ -24,11 +24,12 @@ static struct ibv_device *present(struct port *port)
     if (devices[port->unit].port)
         return verbs;
     devices[port->unit].port = port;
-    verbs->node_type = IBV_NODE_CA;
-    verbs->transport_type = IBV_TRANSPORT_IB;
+    verbs->node_type = port->layer == LAYER_EFA ? IBV_NODE_UNSPECIFIED : IBV_NODE_CA;
+    verbs->transport_type = port->layer == LAYER_EFA ? IBV_TRANSPORT_UNSPECIFIED : IBV_TRANSPORT_IB;
     snprintf(verbs->name, sizeof(verbs->name), "sim%d", port->unit);
     snprintf(verbs->dev_name, sizeof(verbs->dev_name), "uverbs%d", port->unit);
-    snprintf(verbs->ibdev_path, sizeof(verbs->ibdev_path), "%s/sys/%s", self.directory, port->name);
+    snprintf(verbs->ibdev_path, sizeof(verbs->ibdev_path), "%s/hosts.sys/%s/class/infiniband/sim%d",
+             self.directory, port->host, port->unit);
     return verbs;
 }
 
@@ -77,12 +78,15 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
     CONTROL_CALL(context);
     const struct port *port = context_of(context)->port;
 
+    if (port->broken == BROKEN_QUERY)
+        return EIO;
     *attr = (struct ibv_device_attr){
         .node_guid = htobe64(port->guid),
-        .sys_image_guid = htobe64(port->guid),
+        .sys_image_guid = htobe64(port->image_guid),
         .max_mr_size = UINT64_MAX,
         .page_size_cap = 4096,
-        .vendor_id = 0x53494d, /* "SIM" */
+        .vendor_id = (uint32_t)port->vendor,
+        .vendor_part_id = (uint32_t)port->part,
         .max_qp = SLOTS,
         .max_qp_wr = port->max_wr,
         .max_sge = 1,
@@ -100,7 +104,7 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
         .max_srq_wr = port->max_wr,
         .max_srq_sge = 1,
         .max_pkeys = (uint16_t)port->pkey_count,
-        .phys_port_cnt = 1,
+        .phys_port_cnt = (uint8_t)(1 + port->representors),
     };
     memcpy(attr->fw_ver, port->firmware, sizeof(port->firmware));
     return 0;
@@ -110,6 +114,8 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
                       size_t size)
 {
     static const uint8_t width_codes[] = {[1] = 1, [2] = 16, [4] = 2, [8] = 4, [12] = 8};
+    static const uint8_t layers[] = {IBV_LINK_LAYER_INFINIBAND, IBV_LINK_LAYER_ETHERNET,
+                                     IBV_LINK_LAYER_UNSPECIFIED};
     CONTROL_CALL(context);
     const struct port *port = context_of(context)->port;
     bool down = port_is_down(port);
@@ -118,19 +124,19 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
         .phys_state = down ? 2 : 5,
         .max_mtu = IBV_MTU_4096,
         .active_mtu = (enum ibv_mtu)port->mtu,
-        .gid_tbl_len = port->gid_table,
+        .gid_tbl_len = number == 1 ? port->gid_table : 0,
         .pkey_tbl_len = (uint16_t)port->pkey_count,
         .max_msg_sz = (uint32_t)port->max_msg,
         .max_vl_num = 4,
         .lid = (uint16_t)(port->roce ? 0 : port->lid),
         .sm_lid = !port->roce && !down,
         .active_width = width_codes[port->width],
-        .active_speed = (uint8_t)port->speed,
-        .link_layer = port->roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
+        .active_speed = (uint8_t)(port->speed < 128 ? port->speed : 128), /* XDR does not fit */
+        .link_layer = layers[port->layer],
         .flags = port->roce || port->grh_required ? IBV_QPF_GRH_REQUIRED : 0,
     };
 
-    if (number != 1)
+    if (number < 1 || number > 1 + port->representors)
         return errno = EINVAL;
     memset(attr, 0, size);
     memcpy(attr, &answer, size < sizeof(answer) ? size : sizeof(answer));

@@ -17,8 +17,10 @@ enum {
     MAX_LINKS = 16384,
     MAX_RULES = 8192, /* of pairs, and of routes */
     MAX_FAULTS = 1024,
-    MAX_LANES = 1 + 2 * MAX_PORTS + MAX_SWITCHES + 2 * MAX_LINKS + MAX_RULES,
-    MAX_PATH_LANES = 20,
+    MAX_MEMBERS = 4, /* of a bond */
+    DSCPS = 64,
+    MAX_LANES = 2 + (4 + 2 * MAX_MEMBERS) * MAX_PORTS + MAX_SWITCHES + 2 * MAX_LINKS + MAX_RULES,
+    MAX_PATH_LANES = 26,
     MAX_GIDS = 16,
     MAX_PKEYS = 16,
     SLOT_BITS = 14, /* a handle is a slot number below a generation */
@@ -42,13 +44,46 @@ struct gid_slot {
     union ibv_gid gid;
 };
 
+enum layer {
+    LAYER_IB,
+    LAYER_ROCE,
+    LAYER_EFA,
+};
+
+/* What fails on a device that opens. */
+enum breakage {
+    BROKEN_NOTHING,
+    BROKEN_QUERY,
+    BROKEN_PD,
+    BROKEN_QP,
+};
+
+enum bridges {
+    BRIDGES_REAL,
+    BRIDGES_EMULATED,
+    BRIDGES_NONE,
+};
+
+struct pcie_link {
+    int gen, width, max_gen, max_width;
+};
+
 struct port {
     char name[NAME_SIZE]; /* HOST:simN */
     char host[NAME_SIZE];
-    char firmware[32], board[32], pci[16];
-    uint64_t guid, memlock, max_msg;
+    char firmware[32], board[32], pci[16], driver[24];
+    uint64_t guid, image_guid, memlock, max_msg;
     int unit, lid, subnet, leaf, in, out;
-    int mtu, speed, width, numa, pcie_gen, pcie_width, pcie_max_gen, pcie_max_width;
+    int layer, mtu, speed, width, numa, vendor, part, bridges, broken, representors, netdev_mbit;
+    struct pcie_link own_link, upstream; /* no switch is above it while upstream.gen is 0 */
+    int owner;                           /* the port whose cable it is on; its own index for most */
+    /* The first of a pair of lanes, in and out, or 0 for none. A bond has a pair for each member.
+     */
+    int bus_lanes, member_lanes;
+    int bond, bond_down, carrying;
+    int tclass, cm_tos, pfc;  /* -1 for none */
+    int8_t priorities[DSCPS]; /* -1 for none */
+    bool virtual_function, management, active_backup, bus_follows_link;
     int max_inline, max_wr, max_rd_atomic, gid_table, open_error;
     bool roce, down, missing, grh_required, rc, atomics, extended, in_order, rnr_wait, pcie;
     bool counters, link_rate, faulty;
@@ -83,6 +118,7 @@ enum fault_kind {
     FAULT_CORRUPT,
     FAULT_REORDER,
     FAULT_COUNTER,
+    FAULT_RESOLVE,
 };
 
 struct fault {
@@ -191,6 +227,9 @@ struct fabric {
     struct shared_mr mrs[SLOTS];
     struct receive arena[ARENA_BYTES / sizeof(struct receive)];
 };
+
+/* Of the port's network interface, or of a further member of its bond. */
+#define NETDEV_NAME "sim%dp%d"
 
 static inline uint32_t slot_of(uint32_t handle)
 {

@@ -1,6 +1,8 @@
 /* When faults are in force, whom they strike, and the events and counters that tell of them. */
 #include "simnic.h"
 
+#include <unistd.h>
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares fault */
 #define EACH_FAULT(fault)                                                                    \
     for (struct fault *fault = fabric->faults; fault < fabric->faults + fabric->fault_count; \
@@ -125,6 +127,22 @@ const struct fault *fault_strikes(enum fault_kind kind, const struct path *path,
     return NULL;
 }
 
+/* Whether the port's search for its peer's address times out, which takes the fault's delay. */
+bool fault_delays_resolving(const struct path *path)
+{
+    EACH_FAULT (fault) {
+        if (fault->kind != FAULT_RESOLVE || fault->port != path->from ||
+            (fault->peer >= 0 && fault->peer != path->to) || !in_force(fault, now()) ||
+            !chooses(fault))
+            continue;
+        if (fault->counter[0])
+            bump_counter(fault->port, fault->counter, fault->by);
+        usleep((useconds_t)(fault->delay / 1e3));
+        return true;
+    }
+    return false;
+}
+
 static struct qp *connected_qp(const struct context *context, size_t *from)
 {
     for (; *from < fabric->slots[TABLE_QP].fresh; ++*from) {
@@ -170,7 +188,8 @@ static void count_beginnings(struct fault *fault, uint64_t begun)
 {
     uint64_t counted = fault->counted;
     bool per_message = fault->kind == FAULT_ERROR || fault->kind == FAULT_LOSS ||
-                       fault->kind == FAULT_CORRUPT || fault->kind == FAULT_REORDER;
+                       fault->kind == FAULT_CORRUPT || fault->kind == FAULT_REORDER ||
+                       fault->kind == FAULT_RESOLVE;
 
     if (begun <= counted || !atomic_compare_exchange_strong(&fault->counted, &counted, begun))
         return;

@@ -48,6 +48,9 @@ static struct ibv_pd *new_pd(struct ibv_context *context, uint32_t handle)
 EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
     CONTROL_CALL(context);
+
+    if (context_of(context)->port->broken == BROKEN_PD)
+        return fail_with(EIO);
     return new_pd(context, ++fabric->serial);
 }
 

@@ -8,26 +8,47 @@
 #include <string.h>
 #include <strings.h>
 
+#define GENERATIONS "1=1 2=2 3=3 4=4 5=5 6=6"
+
 static const struct field fields[] = {
-    FIELD(port, "layer", roce, BOOL, "ib=0 roce=1"),
+    FIELD(port, "layer", layer, CHOICE, "ib=0 roce=1 efa=2"),
     FIELD(port, "state", down, BOOL, "active=0 down=1"),
     FIELD(port, "missing", missing, BOOL, NULL),
     FIELD(port, "open", open_error, CHOICE, "yes=0 fail=5 withheld=1"), /* EIO, EPERM */
+    FIELD(port, "broken", broken, CHOICE, "no=0 query=1 pd=2 qp=3"),
     FIELD(port, "guid", guid, COUNT, NULL),
     FIELD(port, "lid", lid, INT, NULL),
     FIELD(port, "subnet", subnet, INT, NULL),
     FIELD(port, "mtu", mtu, CHOICE, "256=1 512=2 1024=3 2048=4 4096=5"),
-    FIELD(port, "speed", speed, CHOICE, "SDR=1 DDR=2 QDR=4 FDR10=8 FDR=16 EDR=32 HDR=64 NDR=128"),
+    FIELD(port, "speed", speed, CHOICE,
+          "SDR=1 DDR=2 QDR=4 FDR10=8 FDR=16 EDR=32 HDR=64 NDR=128 XDR=256"),
     FIELD(port, "width", width, CHOICE, "1=1 2=2 4=4 8=8 12=12"),
     FIELD(port, "firmware", firmware, TEXT, NULL),
     FIELD(port, "board", board, TEXT, NULL),
     FIELD(port, "pci", pci, TEXT, NULL),
     FIELD(port, "numa", numa, INT, NULL),
     FIELD(port, "pcie", pcie, BOOL, NULL),
-    FIELD(port, "pcie_gen", pcie_gen, CHOICE, "1=1 2=2 3=3 4=4 5=5"),
-    FIELD(port, "pcie_max_gen", pcie_max_gen, CHOICE, "1=1 2=2 3=3 4=4 5=5"),
-    FIELD(port, "pcie_width", pcie_width, INT, NULL),
-    FIELD(port, "pcie_max_width", pcie_max_width, INT, NULL),
+    FIELD(port, "pcie_gen", own_link.gen, CHOICE, GENERATIONS),
+    FIELD(port, "pcie_max_gen", own_link.max_gen, CHOICE, GENERATIONS),
+    FIELD(port, "pcie_width", own_link.width, INT, NULL),
+    FIELD(port, "pcie_max_width", own_link.max_width, INT, NULL),
+    FIELD(port, "upstream_gen", upstream.gen, CHOICE, GENERATIONS),
+    FIELD(port, "upstream_max_gen", upstream.max_gen, CHOICE, GENERATIONS),
+    FIELD(port, "upstream_width", upstream.width, INT, NULL),
+    FIELD(port, "upstream_max_width", upstream.max_width, INT, NULL),
+    FIELD(port, "bridges", bridges, CHOICE, "real=0 emulated=1 none=2"),
+    FIELD(port, "vendor", vendor, INT, NULL),
+    FIELD(port, "part", part, INT, NULL),
+    FIELD(port, "driver", driver, TEXT, NULL),
+    FIELD(port, "management", management, BOOL, NULL),
+    FIELD(port, "representors", representors, INT, NULL),
+    FIELD(port, "netdev_mbit", netdev_mbit, INT, NULL),
+    FIELD(port, "bond", bond, CHOICE, "no=0 2=2 3=3 4=4"),
+    FIELD(port, "bond_down", bond_down, CHOICE, "0=0 1=1 2=2 3=3"),
+    FIELD(port, "bond_mode", active_backup, BOOL, "802.3ad=0 active-backup=1"),
+    FIELD(port, "tclass", tclass, INT, NULL),
+    FIELD(port, "cm_tos", cm_tos, INT, NULL),
+    FIELD(port, "pfc", pfc, INT, NULL),
     FIELD(port, "counters", counters, BOOL, NULL),
     FIELD(port, "gid_table", gid_table, INT, NULL),
     FIELD(port, "grh_required", grh_required, BOOL, NULL),
@@ -58,6 +79,7 @@ void port_init(struct port *port, const char *host, int unit)
     *port = (struct port){
         .firmware = "1.0.0-simulated",
         .board = "SIMULATED",
+        .driver = "simnic",
         .guid = 0x0200000000000001 + ((uint64_t)index << 8),
         .memlock = UINT64_MAX,
         .max_msg = 1 << 30,
@@ -68,10 +90,12 @@ void port_init(struct port *port, const char *host, int unit)
         .mtu = IBV_MTU_4096,
         .speed = 4,
         .width = 4,
-        .pcie_gen = 5,
-        .pcie_width = 16,
-        .pcie_max_gen = 5,
-        .pcie_max_width = 16,
+        .vendor = 0x53494d, /* "SIM" */
+        .own_link = {5, 16, 5, 16},
+        .owner = index,
+        .tclass = -1,
+        .cm_tos = -1,
+        .pfc = -1,
         .max_inline = 256,
         .max_wr = 16384,
         .max_rd_atomic = 16,
@@ -86,6 +110,7 @@ void port_init(struct port *port, const char *host, int unit)
         .pkeys = {0xffff},
     };
     fabric->lane_count += 2;
+    memset(port->priorities, -1, sizeof(port->priorities));
     copy_text(port->host, sizeof(port->host), host);
     snprintf(name, sizeof(name), "%s:sim%d", port->host, unit);
     copy_text(port->name, sizeof(port->name), name);
@@ -147,6 +172,25 @@ static bool set_cost(struct port *port, struct setting setting)
     return set_lane(port->in, setting) && set_lane(port->out, setting);
 }
 
+/* DSCP/PRIORITY,... or "all", which is mlx5's map of eight values to a priority. */
+static void set_priorities(struct port *port, const char *list)
+{
+    char copy[1024], *rest = copy;
+    bool all = strcasecmp(list, "all") == 0;
+
+    for (int dscp = 0; dscp < DSCPS; dscp++)
+        port->priorities[dscp] = (int8_t)(all ? dscp / 8 : -1);
+    copy_text(copy, sizeof(copy), list);
+    while (rest && !all) {
+        char *priority = strsep(&rest, ",");
+        uint64_t dscp = parse_count(strsep(&priority, "/"));
+
+        if (!priority || dscp >= DSCPS || parse_count(priority) > 7)
+            refuse("dscp takes 'all', or entries such as 26/3");
+        port->priorities[dscp] = (int8_t)parse_count(priority);
+    }
+}
+
 void port_set(struct port *port, struct setting setting)
 {
     if (strcasecmp(setting.key, "gids") == 0)
@@ -155,9 +199,12 @@ void port_set(struct port *port, struct setting setting)
         set_list(port, setting.value, &port->pkey_count, add_pkey);
     else if (strcasecmp(setting.key, "switch") == 0)
         port->leaf = find_switch(setting.value);
+    else if (strcasecmp(setting.key, "dscp") == 0)
+        set_priorities(port, setting.value);
     else if (strchr(setting.key, '/'))
         sysfs_preset(port, setting);
-    else if (!set_field(port, fields, COUNT(fields), setting) && !set_cost(port, setting))
+    else if (!set_field(port, fields, COUNT(fields), setting) && !adapter_set(port, setting) &&
+             !set_cost(port, setting))
         refuse("a port has no setting '%s'", setting.key);
 }
 
@@ -177,15 +224,26 @@ static void generate_gid(const struct port *port, union ibv_gid *gid)
 
 static void follow_link_rate(const struct port *port, int lane)
 {
-    static const double gbit_per_lane[] = {2, 4, 8, 10, 13.636, 25, 50, 100};
+    static const double gbit_per_lane[] = {2, 4, 8, 10, 13.636, 25, 50, 100, 200};
+    double gbit = port->netdev_mbit ? port->netdev_mbit / 1e3
+                                    : gbit_per_lane[ffs(port->speed) - 1] * port->width;
 
     if (port->link_rate && fabric->lanes[lane].rate == 0)
-        fabric->lanes[lane].rate = gbit_per_lane[ffs(port->speed) - 1] * port->width / 8;
+        fabric->lanes[lane].rate = gbit / 8;
 }
 
 void port_finish(struct port *port)
 {
-    if (!port->roce) {
+    port->roce = port->layer == LAYER_ROCE;
+    if (port->layer == LAYER_EFA) {
+        port->lid = 0;
+        port->rc = port->atomics = false;
+        port->vendor = 0x1d0f;
+        copy_text(port->driver, sizeof(port->driver), "efa");
+    }
+    if (port->gid_table == 0) {
+        port->gid_count = 0;
+    } else if (!port->roce) {
         port->gid_count = 1;
         port->gids[0] = (struct gid_slot){.type = IBV_GID_TYPE_IB, .gid.raw = {FORM_LINK}};
     } else if (port->gid_count == 0) {
@@ -198,4 +256,5 @@ void port_finish(struct port *port)
     }
     follow_link_rate(port, port->in);
     follow_link_rate(port, port->out);
+    adapter_finish(port);
 }

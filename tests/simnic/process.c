@@ -31,11 +31,8 @@ double now(void)
 /* SplitMix64, seeded by the fabric and the host. */
 double random_share(void)
 {
-    uint64_t z = held->random += 0x9e3779b97f4a7c15;
-
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return (double)((z ^ (z >> 31)) >> 11) * 0x1p-53;
+    held->random += 0x9e3779b97f4a7c15;
+    return (double)(mix(held->random) >> 11) * 0x1p-53;
 }
 
 static struct fabric *map_state(void)

@@ -92,6 +92,8 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
 
     if (!opcodes_of(context->port, init->qp_type))
         return fail_with(EOPNOTSUPP);
+    if (context->port->broken == BROKEN_QP)
+        return fail_with(EIO);
     struct qp *qp = fits(context->port, init) ? calloc(1, sizeof(*qp)) : fail_with(EINVAL);
     if (!qp)
         return NULL;

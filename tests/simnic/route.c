@@ -95,13 +95,33 @@ static bool cross_switches(struct path *path)
     return false;
 }
 
-static bool trace(struct path *path, int from, int to)
+/* A bond's member is a hash of the flow label, by the sender at one end and a switch at the other.
+ */
+static int member_lane(const struct port *cable, bool out, uint32_t label)
+{
+    uint64_t hash = mix((uint64_t)label << 32 | (uint32_t)(cable->in + out));
+
+    return cable->member_lanes + 2 * (int)(hash % (uint64_t)cable->carrying) + out;
+}
+
+/* From a port's host memory to its switch, or the other way. */
+static bool cross_port(struct path *path, int index, bool out, uint32_t label)
+{
+    const struct port *port = &fabric->ports[index], *cable = &fabric->ports[port->owner];
+
+    return cross(path, out ? port->out : port->in) &&
+           (!port->bus_lanes || cross(path, port->bus_lanes + out)) &&
+           (cable == port || cross(path, out ? cable->out : cable->in)) &&
+           (!cable->bond || cross(path, member_lane(cable, out, label)));
+}
+
+static bool trace(struct path *path, int from, int to, uint32_t label)
 {
     int pair = find_rule(fabric->pairs, fabric->pair_count, from, to);
 
     *path = (struct path){.from = from, .to = to, .gid_shift = gid_shift(&fabric->ports[from])};
-    return cross(path, 0) && cross(path, fabric->ports[from].out) &&
-           (from == to || cross_switches(path)) && cross(path, fabric->ports[to].in) &&
+    return cross(path, 0) && cross_port(path, from, true, label) &&
+           (from == to || cross_switches(path)) && cross_port(path, to, false, label) &&
            (pair < 0 || cross(path, pair));
 }
 
@@ -130,8 +150,11 @@ int address_resolve(struct address *address, int from, const struct ibv_ah_attr 
         note_usage(USED_GID_INDEX, attr->grh.sgid_index);
     }
     int to = find_port(port, address);
-    if (to < 0 || !trace(&address->out, from, to) || !trace(&address->back, to, from))
+    uint32_t label = attr->is_global ? attr->grh.flow_label : 0;
+    if (to < 0 || !trace(&address->out, from, to, label) || !trace(&address->back, to, from, label))
         address->out = address->back = (struct path){.from = from, .to = -1};
+    if (fault_delays_resolving(&address->out))
+        return errno = ETIMEDOUT;
     address->costless = !fabric->fault_count && is_free(&address->out) && is_free(&address->back);
     return 0;
 }

@@ -54,6 +54,25 @@ void port_init(struct port *port, const char *host, int unit);
 void port_set(struct port *port, struct setting setting);
 void port_finish(struct port *port);
 
+/* adapters.c */
+enum {
+    PCI_FUNCTION_AT = 11 /* in 0000:10:00.0 */
+};
+
+bool adapter_set(struct port *port, struct setting setting);
+void adapter_finish(struct port *port);
+
+/* tree.c: folders are made as needed. */
+struct folder {
+    char path[1024];
+};
+
+struct folder folder_at(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void put(const struct folder *folder, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void put_bytes(const struct folder *folder, const char *name, const void *bytes, size_t size);
+void put_link(const struct folder *folder, const char *name, const struct folder *target);
+
 /* sysfs.c */
 void sysfs_preset(const struct port *port, struct setting setting);
 void sysfs_write(void);

@@ -237,6 +237,14 @@ static inline double earlier(double a, double b)
     return a < b ? a : b;
 }
 
+/* SplitMix64's scrambler. */
+static inline uint64_t mix(uint64_t z)
+{
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return z ^ (z >> 31);
+}
+
 static inline bool is_atomic(enum ibv_wr_opcode opcode)
 {
     return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
@@ -369,6 +377,7 @@ bool fault_announce(struct context *context, double time);
 bool port_is_down(const struct port *port);
 int gid_shift(const struct port *port);
 bool fault_blocks(const struct address *address, enum fault_kind kind, bool both_ways, double time);
+bool fault_delays_resolving(const struct path *path);
 void fault_skip_history(struct context *context);
 const struct fault *fault_strikes(enum fault_kind kind, const struct path *path,
                                   const struct message *message, double time);

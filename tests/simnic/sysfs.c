@@ -1,12 +1,14 @@
-/* The tree that stands in for /sys/class/infiniband: sys/HOST:simN under the current directory. */
+/*
+ * Each host's /sys, as hosts.sys/HOST under the current directory. For tests, sys/HOST:simN leads
+ * straight to a device's folder.
+ */
 #include "simfab.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdarg.h>
+#include <endian.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const char *const counters[] = {
@@ -42,67 +44,204 @@ void sysfs_preset(const struct port *port, struct setting setting)
     copy_text(presets[preset_count++].value, sizeof(presets[0].value), setting.value);
 }
 
-static FILE *create(char *path)
+static struct folder in_host(const struct port *port, const char *path)
 {
-    FILE *file = fopen(path, "w");
+    return folder_at("hosts.sys/%s/%s", port->host, path);
+}
 
-    for (char *slash = path; !file && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0755);
-        *slash = '/';
+static void write_link_end(const struct folder *function, struct pcie_link link)
+{
+    static const char *const speeds[] = {"Unknown",       "2.5 GT/s PCIe",  "5.0 GT/s PCIe",
+                                         "8.0 GT/s PCIe", "16.0 GT/s PCIe", "32.0 GT/s PCIe",
+                                         "64.0 GT/s PCIe"};
+
+    put(function, "current_link_speed", "%s", speeds[link.gen]);
+    put(function, "max_link_speed", "%s", speeds[link.max_gen]);
+    put(function, "current_link_width", "%d", link.width);
+    put(function, "max_link_width", "%d", link.max_width);
+}
+
+static struct folder write_bridge(const struct port *port, const struct folder *above, unsigned bus,
+                                  unsigned place, struct pcie_link link)
+{
+    struct folder bridge =
+        folder_at("%s/%.4s:%02x:%02x.%u", above->path, port->pci, bus & 0xff, place / 8, place % 8);
+
+    put(&bridge, "vendor", port->bridges == BRIDGES_EMULATED ? "0x1b36" : "0x1000");
+    put(&bridge, "device", port->bridges == BRIDGES_EMULATED ? "0x000c" : "0xc030");
+    write_link_end(&bridge, link);
+    return bridge;
+}
+
+/* Returns the folder that holds the adapter: a root port's, or that of a switch's lower port. */
+static struct folder write_path(const struct port *port)
+{
+    unsigned bus = (unsigned)strtoul(port->pci + 5, NULL, 16);
+    struct folder at = folder_at("%s/pci%.4s:00", in_host(port, "devices").path, port->pci);
+
+    if (port->bridges == BRIDGES_NONE)
+        return at;
+    at = write_bridge(port, &at, 0, bus, port->upstream.gen ? port->upstream : port->own_link);
+    if (!port->upstream.gen)
+        return at;
+    at = write_bridge(port, &at, bus + 0x80, 0, port->upstream);
+    return write_bridge(port, &at, bus + 0xc0, 0, port->own_link);
+}
+
+/* A name, then read-only keywords, each with its length, then the end tag. */
+static void write_vpd(const struct folder *function, bool management)
+{
+    const char *text = management ? "MLX:MN=MLNX:MODL=SIM:SMDL=SW_MNG" : "MLX:MN=MLNX:MODL=SIM";
+    int length = (int)strlen(text);
+    char data[128];
+    int size = snprintf(data, sizeof(data), "\x82\x03%cSIM\x90%c%cVA%c%s\x78", 0, length + 3, 0,
+                        length, text);
+
+    put_bytes(function, "vpd", data, (size_t)size);
+}
+
+static struct folder write_function(const struct port *port)
+{
+    const struct port *physical = port->virtual_function ? &fabric->ports[port->owner] : port;
+    struct folder above = write_path(physical),
+                  function = folder_at("%s/%s", above.path, port->pci);
+    struct folder driver = folder_at("%s/%s", in_host(port, "bus/pci/drivers").path, port->driver);
+    struct pcie_link link = port->own_link;
+
+    if (port->virtual_function) {
+        struct folder parent = folder_at("%s/%s", above.path, physical->pci);
+
+        put_link(&function, "physfn", &parent);
+        link.gen = link.width = 0;
+    } else {
+        write_vpd(&function, port->management);
     }
-    if (!file && !(file = fopen(path, "w")))
-        refuse("cannot write %s: %s", path, strerror(errno));
-    return file;
+    write_link_end(&function, link);
+    /* Mellanox has one number with the IEEE, which verbs give, and another for PCI. */
+    put(&function, "vendor", "0x%04x", port->vendor == 0x02c9 ? 0x15b3 : port->vendor);
+    put(&function, "device", "0x%04x", port->part);
+    put(&function, "numa_node", "%d", port->numa);
+    put_link(&function, "driver", &driver);
+    return function;
 }
 
-__attribute__((format(printf, 4, 5))) static void put(const struct port *port, const char *folder,
-                                                      const char *name, const char *format, ...)
+/* As sysfs gives it, which for the oldest speeds is before their line coding. */
+static double signal_gbit(const struct port *port)
 {
-    char path[PATH_MAX];
-    va_list arguments;
+    static const double gbit_per_lane[] = {2.5, 5, 10, 10, 14, 25, 50, 100, 200};
 
-    snprintf(path, sizeof(path), "sys/%s/%s/%s", port->name, folder, name);
-    FILE *file = create(path);
-    va_start(arguments, format);
-    vfprintf(file, format, arguments);
-    va_end(arguments);
-    if (fputc('\n', file) == EOF || fclose(file) != 0)
-        refuse("cannot write %s: %s", path, strerror(errno));
+    return gbit_per_lane[ffs(port->speed) - 1] * port->width;
 }
 
-static void write_pci(const struct port *port)
+static struct folder write_netdev(const struct port *port, const struct folder *function,
+                                  int member, bool down)
 {
-    static const char *const speeds[] = {"", "2.5", "5.0", "8.0", "16.0", "32.0"};
-    char path[PATH_MAX];
+    struct folder netdev = folder_at("%s/net/" NETDEV_NAME, function->path, port->unit, member);
+    double mbit = port->netdev_mbit ? port->netdev_mbit : signal_gbit(port) * 1000;
 
-    put(port, port->pci, "current_link_speed", "%s GT/s PCIe", speeds[port->pcie_gen]);
-    put(port, port->pci, "max_link_speed", "%s GT/s PCIe", speeds[port->pcie_max_gen]);
-    put(port, port->pci, "current_link_width", "%d", port->pcie_width);
-    put(port, port->pci, "max_link_width", "%d", port->pcie_max_width);
-    put(port, port->pci, "numa_node", "%d", port->numa);
-    snprintf(path, sizeof(path), "sys/%s/device", port->name);
-    if (symlink(port->pci, path) != 0)
-        refuse("cannot link %s: %s", path, strerror(errno));
+    put(&netdev, "dev_port", "0");
+    put(&netdev, "speed", "%.0f", down ? -1 : mbit);
+    if (!port->virtual_function)
+        put(&netdev, "phys_port_name", "p%c", function->path[strlen(function->path) - 1]);
+    put_link(&netdev, "device", function);
+    return netdev;
+}
+
+/* Further members are further functions, with no RDMA device. The first members are the ones down.
+ */
+static void write_bond(const struct port *port, const struct folder *first)
+{
+    struct folder bond =
+        folder_at("%s/bond%d", in_host(port, "devices/virtual/net").path, port->unit);
+    struct folder function = *first, names = {""};
+
+    for (int i = 0; i < port->bond; i++, function.path[strlen(function.path) - 1]++) {
+        bool down = i < port->bond_down, carries = !down && i < port->bond_down + port->carrying;
+        struct folder netdev = write_netdev(port, &function, i, down);
+        const char *name = strrchr(netdev.path, '/') + 1;
+
+        put(&netdev, "bonding_slave/mii_status", down ? "down" : "up");
+        put(&netdev, "bonding_slave/state", carries ? "active" : "backup");
+        put_link(&netdev, "master", &bond);
+        put_link(&bond, folder_at("lower_%s", name).path, &netdev);
+        names = folder_at("%s%s%s", names.path, i ? " " : "", name);
+    }
+    put(&bond, "bonding/slaves", "%s", names.path);
+    put(&bond, "bonding/mode", port->active_backup ? "active-backup 1" : "802.3ad 4");
+}
+
+static void write_netdevs(const struct port *port, const struct folder *function)
+{
+    if (port->bond)
+        write_bond(port, function);
+    else
+        write_netdev(port, function, 0, port->down);
+    for (int i = 0; i < port->representors; i++) {
+        struct folder netdev = folder_at("%s/net/rep%dvf%d", function->path, port->unit, i);
+
+        put(&netdev, "dev_port", "0");
+        put(&netdev, "speed", "1000");
+        put(&netdev, "phys_port_name", "pf0vf%d", i);
+    }
+}
+
+static struct folder in_groups(uint64_t value)
+{
+    return folder_at("%04x:%04x:%04x:%04x", (uint16_t)(value >> 48), (uint16_t)(value >> 32),
+                     (uint16_t)(value >> 16), (uint16_t)value);
+}
+
+static void write_device(const struct port *port, const struct folder *device)
+{
+    static const char *const layers[] = {"InfiniBand", "Ethernet", "Unknown"};
+    static const char *const speeds[] = {"SDR", "DDR", "QDR", "FDR10", "FDR",
+                                         "EDR", "HDR", "NDR", "XDR"};
+    struct folder first = folder_at("%s/ports/1", device->path);
+    const union ibv_gid *gid = &port->gids[0].gid;
+
+    put(device, "board_id", "%s", port->board);
+    put(device, "fw_ver", "%s", port->firmware);
+    put(device, "sys_image_guid", "%s", in_groups(port->image_guid).path);
+    put(&first, "link_layer", "%s", layers[port->layer]);
+    put(&first, "rate", "%g Gb/sec (%dX %s)", signal_gbit(port), port->width,
+        speeds[ffs(port->speed) - 1]);
+    if (port->gid_count && port->gids[0].index == 0)
+        put(&first, "gids/0", "%s:%s", in_groups(be64toh(gid->global.subnet_prefix)).path,
+            in_groups(be64toh(gid->global.interface_id)).path);
+    for (size_t c = 0; port->counters && c < COUNT(counters); c++)
+        put(&first, counters[c], "0");
+    if (port->tclass >= 0)
+        put(device, "tc/1/traffic_class", "Global tclass=%d", port->tclass);
+}
+
+static void write_port(const struct port *port)
+{
+    const char *name = strchr(port->name, ':') + 1;
+    struct folder parent = port->pcie ? write_function(port) : in_host(port, "devices/virtual");
+    struct folder device = folder_at("%s/infiniband/%s", parent.path, name);
+    struct folder class = in_host(port, "class/infiniband"), shortcuts = {"sys"};
+    struct folder cm = folder_at("%s/%s", in_host(port, "kernel/config/rdma_cm").path, name);
+
+    write_device(port, &device);
+    put_link(&class, name, &device);
+    put_link(&shortcuts, port->name, &device);
+    if (port->pcie)
+        put_link(&device, "device", &parent);
+    if (port->pcie && port->roce)
+        write_netdevs(port, &parent);
+    if (port->cm_tos >= 0)
+        put(&cm, "ports/1/default_roce_tos", "%d", port->cm_tos);
 }
 
 void sysfs_write(void)
 {
-    char path[PATH_MAX];
-
-    for (int i = 0; i < fabric->port_count; i++) {
-        const struct port *port = &fabric->ports[i];
-
-        put(port, ".", "board_id", "%s", port->board);
-        if (port->pcie)
-            write_pci(port);
-        for (size_t c = 0; port->counters && c < COUNT(counters); c++)
-            put(port, "ports/1", counters[c], "0");
-    }
+    for (int i = 0; i < fabric->port_count; i++)
+        write_port(&fabric->ports[i]);
     for (size_t i = 0; i < preset_count; i++) {
-        put(presets[i].port, "ports/1", presets[i].name, "%s", presets[i].value);
-        snprintf(path, sizeof(path), "sys/%s/ports/1/%s", presets[i].port->name, presets[i].name);
+        struct folder first = folder_at("sys/%s/ports/1", presets[i].port->name);
+
+        put(&first, presets[i].name, "%s", presets[i].value);
         if (strcmp(presets[i].value, "absent") == 0)
-            unlink(path);
+            unlink(folder_at("%s/%s", first.path, presets[i].name).path);
     }
 }

@@ -9,11 +9,40 @@ static bool contended(const rb_matrix *matrix, const rb_cell *cell)
            rb_step_runs_together(result, matrix->step);
 }
 
+/* What the slower of a cell's two ports should reach, or NAN. */
+static double port_rate(const rb_matrix *matrix, const rb_cell *cell)
+{
+    const rb_cluster *cluster = matrix->context->cluster;
+    if (rb_on_one_host(cluster, cell->src, cell->dst) || cell->setup == RB_NO_SETUP)
+        return NAN;
+    const rb_port *src = rb_port_of(cluster, cell->src), *dst = rb_port_of(cluster, cell->dst);
+    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
+    uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->info.mtu, dst->info.mtu);
+    double a =
+        rb_expected_of_qps_gbit_s(cluster, src, mtu, matrix->step->bidirectional, setup->qps);
+    double b =
+        rb_expected_of_qps_gbit_s(cluster, dst, mtu, matrix->step->bidirectional, setup->qps);
+    return isnan(a) || isnan(b) ? NAN : fmin(RB_MIN(a, b), setup->qps * RB_SINGLE_QP_GBIT_S);
+}
+
+/* Whether it is luck how many of a bond's members the cell's QPs have used. */
+static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
+{
+    const rb_cluster *cluster = matrix->context->cluster;
+    if (cell->setup == RB_NO_SETUP)
+        return false;
+    uint32_t qps = matrix->context->result->setups[cell->setup].qps;
+    return qps > 1 && (rb_bond_share(&rb_port_of(cluster, cell->src)->info, qps) < 1 ||
+                       rb_bond_share(&rb_port_of(cluster, cell->dst)->info, qps) < 1);
+}
+
 /* An incast's flows share one port, so each counts as if all were like it. */
 static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
 {
     bool shared = matrix->context->pattern->one_target && contended(matrix, cell);
-    return cell->gbit_s *
+    /* A lucky pair must not set the standard for the others. */
+    double sure = is_left_to_a_hash(matrix, cell) ? port_rate(matrix, cell) : NAN;
+    return (cell->gbit_s > sure ? (float)sure : cell->gbit_s) *
            (shared ? (float)matrix->context->result->rounds[cell->round].concurrent_pairs : 1);
 }
 
@@ -71,20 +100,6 @@ static double min_bw(rb_matrix *matrix)
     if (limits->min_bw_gbit_s > 0 || !matrix->streams)
         return limits->min_bw_gbit_s;
     return limits->min_bw_pct > 0 ? limits->min_bw_pct : RB_DEFAULT_MIN_BW_PCT;
-}
-
-/* What the slower of a cell's two ports should reach, or NAN. */
-static double port_rate(const rb_matrix *matrix, const rb_cell *cell)
-{
-    const rb_cluster *cluster = matrix->context->cluster;
-    if (rb_on_one_host(cluster, cell->src, cell->dst) || cell->setup == RB_NO_SETUP)
-        return NAN;
-    const rb_port *src = rb_port_of(cluster, cell->src), *dst = rb_port_of(cluster, cell->dst);
-    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
-    uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->info.mtu, dst->info.mtu);
-    double a = rb_expected_gbit_s(cluster, src, mtu, matrix->step->bidirectional);
-    double b = rb_expected_gbit_s(cluster, dst, mtu, matrix->step->bidirectional);
-    return isnan(a) || isnan(b) ? NAN : fmin(RB_MIN(a, b), setup->qps * RB_SINGLE_QP_GBIT_S);
 }
 
 static void expect_port_rate(rb_matrix *matrix)

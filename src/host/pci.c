@@ -1,0 +1,164 @@
+/* An adapter as a PCI device: its address, its links up to the processor, and its product data. */
+#include "sysfs.h"
+
+static bool is_function(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    int length = 0;
+    if (name)
+        sscanf(name, "/%*x:%*x:%*x.%*1[0-7]%n", &length);
+    return length && !name[length];
+}
+
+/* Cuts `path` to the bridge above it. False if there is none. */
+static bool go_up(char *path)
+{
+    *strrchr(path, '/') = '\0';
+    return is_function(path);
+}
+
+bool rb_pci_physical(char function[PATH_MAX], const char *device_path)
+{
+    return (rb_sysfs_follow(function, device_path, "device/physfn") ||
+            rb_sysfs_follow(function, device_path, "device")) &&
+           is_function(function);
+}
+
+bool rb_pci_same_device(const char *a, const char *b)
+{
+    return strlen(a) == strlen(b) && !strncmp(a, b, strlen(a) - 1);
+}
+
+static bool is_emulated(const char *bridge)
+{
+    static const struct {
+        uint32_t vendor, device; /* 0: any */
+    } emulated[] = {
+        {0x1b36, 0}, {0x8086, 0x3420}, {0x104c, 0x8232}, {0x104c, 0x8233}, /* QEMU */
+        {0x15ad, 0},                                                       /* VMware */
+        {0x1d0f, 0},                                                       /* Amazon */
+    };
+    double vendor = rb_sysfs_number(bridge, "vendor", 0);
+    double device = rb_sysfs_number(bridge, "device", 0);
+    for (size_t i = 0; i < RB_COUNT(emulated); i++)
+        if (vendor == emulated[i].vendor && (!emulated[i].device || device == emulated[i].device))
+            return true;
+    return false;
+}
+
+/* Hyper-V shows no bridge at all. */
+bool rb_pci_path_is_real(const char *function)
+{
+    char path[PATH_MAX];
+    bool bridged = false;
+    for (RB_SET(path, "%s", function); go_up(path); bridged = true)
+        if (is_emulated(path))
+            return false;
+    return bridged;
+}
+
+typedef struct {
+    float gt_s, max_gt_s;
+    uint32_t lanes, max_lanes;
+} link_end;
+
+/* A function without a link of its own gives its width as 0, 63 or 255. */
+static uint32_t read_lanes(const char *function, const char *name)
+{
+    double lanes = rb_sysfs_number(function, name, 0);
+    return lanes > 0 && lanes <= 32 ? (uint32_t)lanes : 0;
+}
+
+static link_end read_end(const char *function)
+{
+    return (link_end){rb_figure(rb_sysfs_number(function, "current_link_speed", 0)),
+                      rb_figure(rb_sysfs_number(function, "max_link_speed", 0)),
+                      read_lanes(function, "current_link_width"),
+                      read_lanes(function, "max_link_width")};
+}
+
+/*
+ * The two ends of a real link agree. 2.5 GT/s is what idle and invented links show: to believe it
+ * would excuse any rate, while a link that really stays there fails the bandwidth check.
+ */
+static bool is_credible(link_end lower, link_end upper)
+{
+    return lower.gt_s == upper.gt_s && lower.lanes == upper.lanes && lower.lanes &&
+           lower.gt_s > 2.5F;
+}
+
+/*
+ * Above the adapter's own link, each switch adds two folders: the port that faces the adapter, and
+ * the one that faces the processor. Between those two lies no link.
+ */
+static void find_upstream(const char *function, rb_adapter_info *adapter)
+{
+    char path[PATH_MAX], address[sizeof adapter->upstream.pci];
+    RB_SET(path, "%s", function);
+    if (!rb_pci_path_is_real(function) || !go_up(path))
+        return;
+    for (float least = INFINITY; go_up(path);) {
+        link_end lower = read_end(path);
+        RB_SET(address, "%s", rb_last_name(path));
+        if (!go_up(path))
+            return;
+        link_end upper = read_end(path);
+        if (!is_credible(lower, upper) || lower.gt_s * (float)lower.lanes >= least)
+            continue;
+        least = lower.gt_s * (float)lower.lanes;
+        RB_SET(adapter->upstream.pci, "%s", address);
+        adapter->upstream.gt_s = lower.gt_s;
+        adapter->upstream.lanes = lower.lanes;
+        adapter->upstream.max_gt_s = RB_MIN(lower.max_gt_s, upper.max_gt_s);
+        adapter->upstream.max_lanes = RB_MIN(lower.max_lanes, upper.max_lanes);
+    }
+}
+
+bool rb_pci_describe(const char *device_path, rb_found_port *found)
+{
+    rb_adapter_info *adapter = &found->adapter;
+    char own[PATH_MAX], function[PATH_MAX], driver[PATH_MAX];
+    if (!rb_sysfs_follow(own, device_path, "device") || !rb_pci_physical(function, device_path))
+        return false;
+    RB_SET(found->port.pci, "%s", rb_last_name(own));
+    found->port.numa_node = (int32_t)rb_sysfs_number(own, "numa_node", -1);
+    found->port.virtual_function = strcmp(own, function) != 0;
+    if (rb_sysfs_follow(driver, own, "driver"))
+        RB_SET(adapter->driver, "%s", rb_last_name(driver));
+    /* The functions of one PCI device share its link, and so do their virtual functions. */
+    adapter->id = 1;
+    for (const char *name = rb_last_name(function); *name != '.'; name++)
+        adapter->id = adapter->id * 67 + (unsigned char)*name;
+    link_end end = read_end(function);
+    adapter->pcie_gt_s = end.gt_s;
+    adapter->pcie_max_gt_s = end.max_gt_s;
+    adapter->pcie_lanes = end.lanes;
+    adapter->pcie_max_lanes = end.max_lanes;
+    find_upstream(function, adapter);
+    return true;
+}
+
+static bool has_management_mark(const char *path)
+{
+    static const char mark[] = "SMDL=SW_MNG";
+    char data[4096];
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    size_t length = fread(data, 1, sizeof data, file);
+    fclose(file);
+    return memmem(data, length, mark, sizeof mark - 1);
+}
+
+/* Only some of the bridge's four functions carry the mark. */
+bool rb_sysfs_manages_nvswitches(const char *device_path)
+{
+    char function[PATH_MAX];
+    if (!rb_pci_physical(function, device_path))
+        return false;
+    RB_AUTO_GLOB files = rb_sysfs_glob("%.*s?/vpd", (int)strlen(function) - 1, function);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        if (has_management_mark(files.gl_pathv[i]))
+            return true;
+    return false;
+}
