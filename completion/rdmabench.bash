@@ -90,6 +90,8 @@ _rdmabench() {
         [--resume]='file'
         [--save]='file'
         [--force]='flag'
+        [--expect-hosts]='LIST'
+        [--expect-ports]='N'
         [--min-bw]='RATE'
         [--max-lat]='TIME'
         [--max-p99]='TIME'

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t machine;    /* dense; containers on one kernel share it, and its cores */
     uint32_t machine_cores;
     uint32_t port_count, first_adapter;
+    bool outsider; /* it has only a model that other hosts leave out. Not saved. */
 } rb_host;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     uint32_t host, adapter, rail;
     uint32_t worker; /* its first, which measures its bandwidth; or RB_NONE */
     rb_port_info info;
+    uint32_t network; /* it is paired only with ports of the same */
 } rb_port;
 
 /* An MPI process. */
@@ -46,6 +48,7 @@ typedef struct {
     rb_rank *ranks;
     rb_worker *workers;
     uint32_t host_count, adapter_count, port_count, driven_count, rank_count, worker_count;
+    bool switchless; /* networks are cables. Not saved. */
 } rb_cluster;
 
 /* Start from {0}. Each returns the new index. Add ports in the order of their first workers. */
@@ -72,6 +75,12 @@ static inline bool rb_on_one_host(const rb_cluster *cluster, uint32_t worker, ui
     return cluster->workers[worker].host == cluster->workers[other].host;
 }
 
+/* A port that waits for a subnet manager has a cable, and so is meant to work. */
+bool rb_has_link(const rb_port_info *port);
+bool rb_same_model(const rb_port_info *a, const rb_adapter_info *of_a, const rb_port_info *b,
+                   const rb_adapter_info *of_b);
+/* Whether a link on the way to the processor, and not the adapter's own, limits it. */
+bool rb_is_narrower_above(const rb_adapter_info *adapter);
 /* Whether two ports share a PCIe link, as a port does with itself. */
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
 
@@ -84,6 +93,12 @@ void rb_list_ports(rb_text *text, const rb_cluster *cluster, const uint32_t *por
                    bool hosts);
 /* The launch that gives each port one rank, for mpirun and for srun. */
 rb_label rb_launch_advice(const rb_cluster *cluster);
+
+/* What outputs call the things that they number: "rank", unless some rank has several workers. */
+static inline const char *rb_worker_noun(const rb_cluster *cluster)
+{
+    return cluster->worker_count > cluster->rank_count ? "worker" : "rank";
+}
 
 /* Finds ports by the names that another run knew them by. */
 typedef struct {
@@ -168,3 +183,14 @@ void rb_topology_free(rb_topology *topology);
  */
 const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
                                       const rb_port_info *port);
+
+/* The same for a port of a run. A scheduler's file goes by NodeName. */
+static inline const rb_attachment *rb_cable_of(const rb_topology *topology,
+                                               const rb_cluster *cluster, const rb_port *port)
+{
+    const rb_host *host = &cluster->hosts[port->host];
+    const rb_attachment *cable = topology->hint && *host->node_name
+                                     ? rb_topology_find(topology, host->node_name, &port->info)
+                                     : NULL;
+    return cable ? cable : rb_topology_find(topology, host->name, &port->info);
+}

@@ -4,7 +4,8 @@
 #include "rdmabench/pair.h"
 #include "rdmabench/result.h"
 
-/* ---- ports.c and workers.c: the ports under test, and the worker and core for each ---- */
+/* ---- hosts.c, ports.c and workers.c: the ports under test, and the worker and core for each ----
+ */
 
 typedef struct {
     rb_found_port found;
@@ -28,13 +29,23 @@ typedef struct {
     double workers_a_core; /* on its machine */
 } rb_binding;
 
+typedef struct {
+    bool every_port;           /* a port that is left without a rank gets a thread in one */
+    bool every_model;          /* the user names the pairs, so all of the main kind are offered */
+    const rb_cluster *earlier; /* of the run that is resumed, whose choice stands; or NULL */
+    rb_strings allocation;     /* the hosts that the launcher was to use */
+} rb_port_request;
+
+/* The job's hosts and all their ports. It borrows the inventories and the allocation. */
+typedef struct rb_seen rb_seen;
+rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_request request);
+void rb_seen_free(rb_seen *seen);
+
 /*
- * Fills in the result's cluster, and notes what is missing or left out. Each rank gets one worker,
- * or with `every_port` as many as it takes to drive all ports. Returns a binding for each worker,
- * for the caller to free.
+ * Fills in the result's cluster, and notes what is missing or left out. Returns a binding for each
+ * worker, for the caller to free.
  */
-rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
-                            const rb_strings *allocation, rb_result *result);
+rb_binding *rb_plan_workers(rb_seen *seen, rb_result *result);
 
 /* ---- patterns/all_pairs.c: all pairs of N players in the fewest rounds ---- */
 
@@ -82,7 +93,7 @@ typedef struct {
     void *own; /* what the pattern keeps between rounds; it is freed with free() */
 } rb_rounds;
 
-/* Each worker's island, named by its lowest worker: one for each kind of fabric, or each rail. */
+/* Each worker's island, named by its lowest worker: one for each network, or each rail. */
 uint32_t *rb_find_islands(const rb_cluster *cluster, const rb_plan *plan);
 void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *plan,
                     const uint32_t *island, uint32_t step);
@@ -90,11 +101,32 @@ void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *p
 uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs);
 void rb_rounds_close(rb_rounds *rounds);
 
+/* ---- networks.c and revise.c: what follows from the probes ---- */
+
+/* By port. A set is ports that reach each other, and is named by the lowest. */
+typedef struct {
+    uint32_t *set;
+    uint32_t *size;   /* of the set with that name */
+    rb_error failure; /* of the last probe that failed */
+} rb_reach;
+
+static inline bool rb_is_probed(const rb_port *port)
+{
+    return port->worker != RB_NONE && port->info.active;
+}
+
+/* Whether probes could tell anything, of the latest plan. */
+bool rb_needs_probes(const rb_seen *seen);
+/* Sets each port's network and rail, and notes how they are cabled. False if all is as guessed. */
+bool rb_find_networks(rb_result *result, const rb_plan *plan, const rb_reach *reach);
+/* After that. True if the workers must be planned, and the ports probed, again. */
+bool rb_revise_ports(rb_seen *seen, const rb_cluster *cluster, const rb_reach *reach);
+
 /* ---- batches.c: the jobs of a round that have the cores and adapters to run at once ---- */
 
 typedef struct {
     const rb_result *result;
-    uint32_t limit;
+    uint32_t limit, workers_a_core;
     uint32_t *adapter; /* by worker: the first worker behind the same PCIe link */
     uint32_t *load;    /* by machine: its workers in the batch */
     bool *busy;        /* by worker, or for bandwidth by adapter */
@@ -133,6 +165,11 @@ typedef struct {
     uint32_t pattern; /* an rb_pattern */
     rb_test_options options;
 } rb_test_choice;
+
+static inline bool rb_is_acceptance(const rb_test_choice *choice)
+{
+    return !choice->named_count && !rb_patterns[choice->pattern].listed;
+}
 
 /* The tests that a run will make, named or not, and their number. */
 uint32_t rb_chosen_tests(const rb_test_choice *choice, const rb_kernel **tests);

@@ -68,6 +68,9 @@ typedef enum {
     RB_NOTE_HOST_UNTESTED,   /* hosts of the allocation had no rank */
     RB_NOTE_UNPAIRED,        /* `endpoint` had no possible partner: incomplete */
     RB_NOTE_RANK_LOST,       /* `endpoint` stopped answering over MPI */
+    RB_NOTE_OTHER_SLOTS,     /* the rails of `endpoint`'s host are not in the usual order */
+    RB_NOTE_OTHER_NAME,      /* `text` is the name of a pod that shares `endpoint`'s host */
+    RB_NOTE_SILENT_PORTS,    /* ports that would have been the fabric reach no other host */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 
@@ -140,6 +143,11 @@ typedef struct {
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
 void rb_result_free(rb_result *result);
 
+/* Forgets the cluster, the steps and the notes of a result that has no rounds yet. */
+void rb_result_unplan(rb_result *result);
+/* The last value of a setting, or NULL. */
+const char *rb_result_setting(const rb_result *result, const char *name);
+
 /* Starts a round; the cells that are added next belong to it. */
 void rb_result_add_round(rb_result *result, rb_round round);
 /* `setup` and `detail` may be NULL. */
@@ -199,7 +207,7 @@ rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
 typedef struct {
     int32_t rank; /* -1: none */
     char host[128], node_name[128];
-    uint32_t host_index, machine, machine_cores, rail;
+    uint32_t host_index, machine, machine_cores, rail, network;
     uint32_t first_on_port; /* the lowest endpoint of the same port */
     rb_found_port found;
     rb_placement placement;
@@ -212,6 +220,16 @@ rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint);
 /* Fills a cluster that has only its `rank_count`. It refuses rows that contradict each other. */
 bool rb_cluster_from_endpoints(rb_cluster *cluster, const rb_endpoint *endpoints, uint32_t count,
                                rb_error *error);
+
+/* ---- host_names.c: finds a host by its own name, by Slurm's, or by that of a pod on it ---- */
+
+typedef struct {
+    rb_lookup own, nodes, pods;
+} rb_host_names;
+rb_host_names rb_host_names_open(const rb_result *result);
+/* Whatever the letter case, with or without the domain. May give RB_NONE or RB_AMBIGUOUS. */
+uint32_t rb_host_names_find(const rb_host_names *names, const char *name);
+void rb_host_names_close(rb_host_names *names);
 
 /* ---- save.c and read.c: the result file ---- */
 
@@ -249,6 +267,9 @@ void rb_saver_free(rb_saver *saver);
  */
 bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
                     rb_error *error);
+
+/* The same, but it stops after the first record. */
+bool rb_result_read_header(FILE *file, rb_result *result, rb_error *error);
 
 typedef enum {
     RB_FIELD_CHARS,  /* char[size] */

@@ -52,6 +52,10 @@ typedef struct {
     uint64_t (*now_ms)(void *self);
 } rb_executor;
 
+/* probes.c. The caller frees the arrays of `reach`. False if the executor ended the run. */
+bool rb_probe_reach(rb_result *result, const rb_plan *plan, const rb_executor *executor,
+                    rb_reach *reach);
+
 /*
  * Measures what the result's steps still lack, then retests suspects. The result comes with its
  * cluster, steps, pattern and inputs. False if the executor ended the run early.
@@ -67,7 +71,7 @@ typedef struct {
     uint32_t port;       /* 0: any */
     uint32_t numa_node;  /* RB_NONE: the port's */
     bool keep_binding;
-    bool every_port; /* a port that is left without a rank gets a thread in one */
+
     rb_port_choice choice;
     rb_memory_options memory;
 } rb_worker_options;
@@ -82,13 +86,24 @@ typedef struct rb_coordinator rb_coordinator;
 rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_options *options,
                             rb_timeouts timeouts, const char *shared_options, const char *problem);
 
+/* Takes in the ranks' inventories. The request's allocation is filled in here. */
+bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_result *result,
+                   rb_error *error);
 /*
- * Gives every worker a port and a core, and fills in the result's cluster. Returns what each
- * worker's port can do, or NULL on failure.
+ * Gives every worker a port and a core, and fills in the result's cluster, in place of any earlier
+ * plan. Returns what each worker's port can do, or NULL on failure.
  */
 const rb_caps *rb_open_ports(rb_coordinator *coordinator, rb_result *result, rb_error *error);
 /* Has the workers register their buffers, and notes where those lie. */
 bool rb_register_buffers(rb_coordinator *coordinator, const rb_steps *steps, rb_error *error);
+
+typedef enum {
+    RB_AS_PLANNED,
+    RB_RENUMBERED, /* rails or networks have changed */
+    RB_PLAN_AGAIN, /* go back to rb_open_ports() */
+} rb_probed;
+/* Sends the first traffic. If that ends the run, rb_measure() records why. */
+rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan);
 
 /* Measures, with progress on stderr, and sets how the result ended. `saver` may be NULL. */
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,

@@ -10,6 +10,8 @@ int rb_compare_command(const rb_options *options);
 
 /* inputs.c */
 bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, rb_error *error);
+/* Only the first record, which has the cluster. */
+bool rb_load_header(const char *path, rb_result *result);
 /* Puts the limits, topology and baseline of the options into the result, over any that it has. */
 bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error);
 bool rb_check_limit_options(const rb_options *options, const rb_result *result, rb_error *error);
@@ -35,11 +37,14 @@ typedef struct {
     int fd;
     char *path;
     rb_saver *saver; /* NULL: the run is not saved */
-
 } rb_store;
 
 /* With --resume, `result` becomes the file's. */
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error);
+
+/* Writes nothing more until the restart, which replaces what a new file holds. */
+void rb_store_pause(rb_store *store);
+bool rb_store_restart(rb_store *store, const rb_result *result, rb_error *error);
 
 /* Writes the end. False on a failure that has not ended the run already. */
 bool rb_store_close(rb_store *store, rb_error *error);

@@ -14,6 +14,16 @@ bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, 
     return loaded;
 }
 
+bool rb_load_header(const char *path, rb_result *result)
+{
+    FILE *file = fopen(path, "r");
+    rb_error ignored;
+    bool loaded = file && rb_result_read_header(file, result, &ignored);
+    if (file)
+        fclose(file);
+    return loaded;
+}
+
 static bool override(rb_limits *limits, const char *option, const char *value, rb_error *error)
 {
     return !value || rb_limits_override(limits, option, value, error) ||
@@ -65,11 +75,32 @@ static bool load_baseline(const char *path, rb_result *result, rb_error *error)
     return true;
 }
 
+/* They are kept as settings, of which the last counts. */
+static bool load_expectations(const rb_options *options, rb_result *result, rb_error *error)
+{
+    rb_strings hosts = {0};
+    const char *list = options->expected_hosts;
+    bool good = !list || (rb_hostlist_expand(list, &hosts, error) &&
+                          (hosts.count || rb_fail(error, "the list is empty")));
+    rb_strings_free(&hosts);
+    if (!good)
+        return rb_fail(error, "--expect-hosts: %s", error->text);
+    if (options->command != RB_REPORT_COMMAND)
+        return true;
+    if (list)
+        *RB_APPEND(result->settings, result->setting_count) =
+            (rb_setting){rb_strdup("expect-hosts"), rb_strdup(list)};
+    if (options->expected_ports)
+        *RB_APPEND(result->settings, result->setting_count) = (rb_setting){
+            rb_strdup("expect-ports"), rb_strdup(rb_label_of("%u", options->expected_ports).text)};
+    return true;
+}
+
 bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error)
 {
     const char *topology = options->inputs[RB_TOPOLOGY_INPUT];
     const char *baseline = options->inputs[RB_BASELINE_INPUT];
-    return load_limits(options, result, error) &&
+    return load_expectations(options, result, error) && load_limits(options, result, error) &&
            (!topology || load_topology(topology, result, error)) &&
            (!baseline || load_baseline(baseline, result, error));
 }

@@ -4,9 +4,9 @@
 static int print_plan(const rb_result *result, const rb_steps *steps, double soak_s)
 {
     double total_s = 0;
-    printf("Plan: %s over %u ranks\n\n%-12s %-9s %10s %10s %8s %12s\n",
-           rb_pattern_names[result->pattern], result->cluster.rank_count, "test", "transport",
-           "size", "pairs", "rounds", "time");
+    printf("Plan: %s over %u ranks, on %u ports\n\n%-12s %-9s %10s %10s %8s %12s\n",
+           rb_pattern_names[result->pattern], result->cluster.rank_count,
+           result->cluster.driven_count, "test", "transport", "size", "pairs", "rounds", "time");
     for (uint32_t i = 0; i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];
         const rb_step_plan *plan = &steps->steps[i];
@@ -20,7 +20,11 @@ static int print_plan(const rb_result *result, const rb_steps *steps, double soa
         if (*plan->skipped.text)
             printf("  skipped where it must be: %s\n", plan->skipped.text);
     }
-    printf("\nEach rank registers %" PRIu64 " KiB.\n",
+    putchar('\n');
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_NARROWED)
+            rb_say(stdout, "Note: %s.", note->text);
+    printf("Each %s registers %" PRIu64 " KiB.\n", rb_worker_noun(&result->cluster),
            (steps->need.strict + steps->need.stream) >> 10);
     printf("Estimated time: %s, on a healthy fabric and without retests. Nothing was sent.\n",
            rb_time_text(fmax(total_s, soak_s)).text);
@@ -34,11 +38,55 @@ typedef struct {
     rb_result result;
 } job;
 
+/* Gives the workers their ports, and checks the tests against those. It sends nothing. */
+static bool plan_run(job *own, const rb_options *options, rb_error *error)
+{
+    rb_result *result = &own->result;
+    const rb_caps *caps = rb_open_ports(own->coordinator, result, error);
+    free(own->steps.steps);
+    own->steps.steps = NULL;
+    return caps && (!options->pairs || rb_load_pairs(options->pairs, result, &own->plan, error)) &&
+           (options->command != RB_MEASURE_COMMAND ||
+            (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
+             rb_check_limit_options(options, result, error))) &&
+           rb_register_buffers(own->coordinator, &own->steps, error);
+}
+
+static bool prepare(job *own, const rb_options *options, rb_error *error)
+{
+    rb_result earlier = {0};
+    rb_port_request request = {rb_is_acceptance(&options->tests),
+                               .every_model = rb_patterns[options->tests.pattern].listed};
+    /* A file that cannot be read is refused when it is opened to be resumed. */
+    if (options->resume && rb_load_header(options->resume, &earlier))
+        request.earlier = &earlier.cluster;
+    bool met = rb_meet_ranks(own->coordinator, request, &own->result, error);
+    rb_result_free(&earlier);
+    return met && rb_check_outputs(options, error) &&
+           rb_load_inputs(options, &own->result, error) && plan_run(own, options, error);
+}
+
+/* What the ports reach may change the plan, and so the head of the result file. */
+static bool find_fabric(job *own, const rb_options *options, rb_store *store, rb_error *error)
+{
+    rb_probed probed;
+    bool changed = false;
+    while ((probed = rb_probe_fabric(own->coordinator, &own->steps, &own->plan)) == RB_PLAN_AGAIN) {
+        rb_store_pause(store);
+        changed = true;
+        if (!plan_run(own, options, error))
+            return false;
+    }
+    return options->resume || (!changed && probed == RB_AS_PLANNED) ||
+           rb_store_restart(store, &own->result, error);
+}
+
 static int measure(job *own, const rb_options *options)
 {
     rb_error error, closing;
     rb_store store;
-    bool started = rb_store_open(&store, options, &own->result, &error);
+    bool started = rb_store_open(&store, options, &own->result, &error) &&
+                   find_fabric(own, options, &store, &error);
     if (started)
         rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
     bool saved = rb_store_close(&store, &closing);
@@ -47,19 +95,6 @@ static int measure(job *own, const rb_options *options)
     if (!saved)
         rb_refuse(&closing);
     return rb_conclude(options, &own->result, saved);
-}
-
-/* Checks the options and inputs against the hosts, and gets the workers ready. It sends nothing. */
-static bool prepare(job *own, const rb_options *options, rb_error *error)
-{
-    rb_result *result = &own->result;
-    const rb_caps *caps = rb_open_ports(own->coordinator, result, error);
-    return caps && rb_check_outputs(options, error) && rb_load_inputs(options, result, error) &&
-           (!options->pairs || rb_load_pairs(options->pairs, result, &own->plan, error)) &&
-           (options->command != RB_MEASURE_COMMAND ||
-            (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
-             rb_check_limit_options(options, result, error))) &&
-           rb_register_buffers(own->coordinator, &own->steps, error);
 }
 
 int rb_measure_command(const rb_options *options, char **argv, const char *problem)

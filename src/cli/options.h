@@ -37,7 +37,8 @@ typedef struct {
     rb_timeouts timeouts;
     const char *pairs, *resume, *save, *outputs[RB_OUTPUTS];
     const char *inputs[RB_INPUTS], *min_bw, *max_lat, *max_p99;
-    uint32_t rails;
+    const char *expected_hosts;
+    uint32_t expected_ports, rails;
     bool force, dry_run, help, version, ignored;
     bool given[RB_MAX_OPTIONS]; /* by row of the table */
 } rb_options;

@@ -55,10 +55,8 @@ char *rb_shared_settings(const rb_options *options)
 
 static const char *setting_of(const rb_result *result, const char *name)
 {
-    for (size_t i = 0; i < result->setting_count; i++)
-        if (!strcmp(result->settings[i].name, name))
-            return result->settings[i].value;
-    return "not given";
+    const char *value = rb_result_setting(result, name);
+    return value ? value : "not given";
 }
 
 /* Deadlines, limits and outputs change no figure, so they may differ. */
@@ -69,7 +67,9 @@ static bool check_settings(const rb_result *listing, const rb_result *old, const
         const char *name = listing->settings[i].name;
         const rb_option *option = rb_option_find(name, strlen(name));
         const char *then = setting_of(old, name), *now = setting_of(fresh, name);
-        if ((!option || option->group < RB_RUN_GROUP) && strcmp(then, now) != 0)
+        if ((!option || option->group < RB_RUN_GROUP ||
+             (listing == fresh && !strncmp(name, "expect-", 7))) &&
+            strcmp(then, now) != 0)
             return rb_fail(error,
                            "it has other settings (%s%s: %s there, %s here); it was run as: %s",
                            option ? "--" : "", name, then, now, old->command);

@@ -83,12 +83,20 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     rb_result fresh = *result;
     *result = old;
     result->ending = RB_CUT_SHORT;
+    for (uint32_t i = 0; i < RB_MIN(fresh.cluster.host_count, old.cluster.host_count); i++)
+        result->cluster.hosts[i].outsider = fresh.cluster.hosts[i].outsider;
     store->saver = rb_saver_new(store->fd, store->path, result, true);
     RB_EACH (const rb_note, note, fresh.notes, fresh.note_count)
         if (note->endpoint == RB_NONE || note->endpoint < result->cluster.worker_count)
             rb_result_note_once(result, note);
     rb_result_free(&fresh);
     return true;
+}
+
+/* What is written there cannot be taken back, so it gets nothing until the probes are done. */
+static bool is_stream(const rb_store *store)
+{
+    return !strcmp(store->path, "-") || lseek(store->fd, 0, SEEK_CUR) < 0;
 }
 
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error)
@@ -103,6 +111,25 @@ bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result
         return false;
     if (!options->resume)
         store->saver = rb_saver_new(store->fd, store->path, result, false);
+    return is_stream(store) || rb_saver_update(store->saver, error);
+}
+
+void rb_store_pause(rb_store *store)
+{
+    rb_saver_free(store->saver);
+    store->saver = NULL;
+}
+
+bool rb_store_restart(rb_store *store, const rb_result *result, rb_error *error)
+{
+    if (store->fd < 0)
+        return true;
+    rb_store_pause(store);
+    /* A device, such as /dev/null, cannot be truncated and need not be. */
+    if (!is_stream(store) &&
+        (lseek(store->fd, 0, SEEK_SET) || (ftruncate(store->fd, 0) && errno != EINVAL)))
+        return rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
+    store->saver = rb_saver_new(store->fd, store->path, result, false);
     return rb_saver_update(store->saver, error);
 }
 

@@ -90,7 +90,7 @@ const rb_option rb_option_table[] = {
     {RB_PATH_GROUP, 'S', "sl", "N", RB_NUMBER, ASK(service_level),
      .help = "service level (default: 0)", .most = 15},
     {RB_PATH_GROUP, 0, "tclass", "N", RB_NUMBER, ASK(traffic_class),
-     .help = "traffic class (default: 0)", .most = 255},
+     .help = "traffic class (default: on RoCE, the host's lossless class if it has one; else 0)", .most = 255},
     {RB_PATH_GROUP, 'T', "tos", "N", RB_NUMBER, ASK(tos),
      .help = "type of service: rdma_cm's name for the traffic class", .most = 255},
     {RB_PATH_GROUP, 0, "pkey", "KEY", RB_NUMBER, AT(workers.choice.pkey),
@@ -98,8 +98,8 @@ const rb_option rb_option_table[] = {
      .least = 1, .most = 0xffff},
 
     {RB_PORT_GROUP, 'd', "ib-dev", "DEVICES", RB_WORD, AT(workers.devices),
-     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: all of the kind with "
-     "the most capacity)"},
+     .help = "the devices to test, such as mlx5_0,mlx5_1:2 (default: the kind and model with "
+     "the most capacity that reaches other hosts)"},
     {RB_PORT_GROUP, 'i', "ib-port", "N", RB_NUMBER, AT(workers.port),
      .help = "only this port of each device", .least = 1, .most = 255},
     {RB_PORT_GROUP, 'x', "gid-index", "N", RB_NUMBER, AT(workers.choice.gid_index),
@@ -152,6 +152,11 @@ const rb_option rb_option_table[] = {
     {RB_RUN_GROUP, 0, "force", NULL, RB_FLAG, AT(force),
      .help = "let --save replace a file"},
 
+    {RB_VERDICT_GROUP, 0, "expect-hosts", "LIST", RB_WORD, AT(expected_hosts),
+     .help = "fail if one of these hosts, such as node[01-64], is not in the job"},
+    {RB_VERDICT_GROUP, 0, "expect-ports", "N", RB_NUMBER, AT(expected_ports),
+     .help = "fail hosts with fewer active ports in the fabric under test",
+     .least = 1, .most = RB_MAX_PORTS},
     {RB_VERDICT_GROUP, 0, "min-bw", "RATE", RB_WORD, AT(min_bw),
      .help = "fail below this many Gb/s, or this share of the expected rate, such as 90% "
      "(default: 85%, for streams that fill the port)"},

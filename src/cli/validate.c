@@ -15,7 +15,7 @@ static bool suits_command(rb_command command, const rb_option *option)
     return command == RB_DEVICES_COMMAND &&
            (option->group == RB_PORT_GROUP || option->group == RB_PATH_GROUP ||
             !strcmp(option->name, "json") || !strcmp(option->name, "topology") ||
-            !strcmp(option->name, "stall-timeout"));
+            !strcmp(option->name, "stall-timeout") || !strncmp(option->name, "expect-", 7));
 }
 
 static bool check_command(const rb_options *options, rb_error *error)

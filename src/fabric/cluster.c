@@ -32,7 +32,7 @@ uint32_t rb_cluster_add_port(rb_cluster *cluster, uint32_t host, uint32_t rail,
     if (adapter == cluster->adapter_count)
         *RB_APPEND(cluster->adapters, cluster->adapter_count) = (rb_adapter){host, found->adapter};
     *RB_APPEND(cluster->ports, cluster->port_count) =
-        (rb_port){host, adapter, rail, RB_NONE, found->port};
+        (rb_port){host, adapter, rail, RB_NONE, .info = found->port};
     return cluster->port_count - 1;
 }
 
@@ -62,7 +62,8 @@ void rb_cluster_update(rb_cluster *cluster, uint32_t worker, const rb_found_port
 {
     rb_port *port = &cluster->ports[cluster->workers[worker].port];
     take_gid(&cluster->workers[worker], &found->port);
-    if (port->worker == worker)
+    /* A port is of use only if all of its workers have opened it. */
+    if (*found->port.open_error || (port->worker == worker && !*port->info.open_error))
         port->info = found->port;
 }
 
@@ -73,6 +74,26 @@ void rb_cluster_free(rb_cluster *cluster)
     free(cluster->ports);
     free(cluster->ranks);
     free(cluster->workers);
+}
+
+bool rb_has_link(const rb_port_info *port)
+{
+    return port->active || !strcmp(port->state, "initializing") || !strcmp(port->state, "armed");
+}
+
+bool rb_same_model(const rb_port_info *a, const rb_adapter_info *of_a, const rb_port_info *b,
+                   const rb_adapter_info *of_b)
+{
+    return a->fabric == b->fabric && a->software == b->software &&
+           of_a->vendor_id == of_b->vendor_id && of_a->part_id == of_b->part_id &&
+           !strcmp(of_a->board, of_b->board);
+}
+
+bool rb_is_narrower_above(const rb_adapter_info *adapter)
+{
+    rb_adapter_info alone = *adapter;
+    alone.upstream.lanes = 0;
+    return adapter->upstream.lanes && !(rb_pcie_gbit_s(&alone) <= rb_pcie_gbit_s(adapter));
 }
 
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b)

@@ -67,6 +67,13 @@ bool rb_blames(const rb_finding *finding, uint32_t port);
 /* The failure that blames this port or its host, or NULL. */
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);
 
+/*
+ * A finding for each port, or one for many warnings. Where a port has failed already, a new failure
+ * joins that finding as its likely reason.
+ */
+void rb_report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
+                     size_t count);
+
 /* explain.c. Turns the causes into findings. */
 void rb_explain_causes(rb_judging *work);
 

@@ -43,11 +43,9 @@ static void find_tiers(rb_context *context)
 
 static bool is_soak(const rb_result *result)
 {
-    for (size_t i = 0; i < result->setting_count; i++)
-        if (!strcmp(result->settings[i].name, "soak") &&
-            strtod(result->settings[i].value, NULL) > 0)
-            return true;
-    return result->round_count && result->rounds[result->round_count - 1].pass;
+    const char *soak = rb_result_setting(result, "soak");
+    return (soak && strtod(soak, NULL) > 0) ||
+           (result->round_count && result->rounds[result->round_count - 1].pass);
 }
 
 static bool crosses_hosts(const rb_result *result)
@@ -74,6 +72,19 @@ static bool own_ports_are_apart(const rb_result *result)
     return any;
 }
 
+static void find_groups(rb_context *context)
+{
+    uint32_t ports = context->cluster->port_count;
+    context->group = rb_alloc(ports, sizeof *context->group);
+    context->switch_port = rb_alloc(ports, sizeof *context->switch_port);
+    rb_groups_from_topology(context);
+    if (!context->group_count)
+        rb_infer_groups(context);
+    for (uint32_t i = 0; i < ports; i++)
+        context->group[i] = RB_MIN(context->group[i], context->group_count);
+    rb_add_uplink_cuts(context);
+}
+
 bool rb_context_open(rb_context *context, const rb_result *result, rb_error *error)
 {
     const rb_cluster *cluster = &result->cluster;
@@ -82,8 +93,6 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         rb_context_close(context);
         return false;
     }
-    context->group = rb_alloc(cluster->port_count, sizeof *context->group);
-    context->switch_port = rb_alloc(cluster->port_count, sizeof *context->switch_port);
     context->tier = rb_alloc(cluster->port_count, sizeof *context->tier);
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
         context->software |= rb_port_of(cluster, i)->info.software;
@@ -94,16 +103,18 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
     context->own_ports_apart =
         context->crosses_hosts && !context->pattern->listed && own_ports_are_apart(result);
     find_tiers(context);
-    rb_groups_from_topology(context);
-    if (!context->group_count)
-        rb_infer_groups(context);
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        context->group[i] = RB_MIN(context->group[i], context->group_count);
-    rb_add_uplink_cuts(context);
+    rb_find_builds(context);
+    rb_context plain = *context;
+    find_groups(context);
+    if (context->topology.hint && !context->inferred) {
+        plain.topology = (rb_topology){0};
+        find_groups(&plain);
+        context->unhinted = memcpy(rb_alloc(1, sizeof plain), &plain, sizeof plain);
+    }
     return true;
 }
 
-void rb_context_close(rb_context *context)
+static void free_groups(rb_context *context)
 {
     for (uint32_t i = 0; i < context->cut_count; i++) {
         free(context->cuts[i].inside);
@@ -114,6 +125,16 @@ void rb_context_close(rb_context *context)
     free(context->switch_port);
     free(context->group_switch);
     free(context->distance);
+}
+
+void rb_context_close(rb_context *context)
+{
+    if (context->unhinted)
+        free_groups(context->unhinted);
+    free_groups(context);
+    free(context->unhinted);
+    free(context->model);
+    free(context->build);
     free(context->tier);
     rb_baseline_free(&context->baseline);
     rb_limits_free(&context->limits);

@@ -16,7 +16,9 @@ typedef struct {
     uint32_t switch_count;
 } rb_cut;
 
-typedef struct {
+#define RB_OTHER_MODEL RB_NONE
+
+typedef struct rb_context {
     const rb_result *result;
     const rb_cluster *cluster;
     const rb_pattern_traits *pattern;
@@ -33,7 +35,12 @@ typedef struct {
     rb_cut *cuts;
     uint32_t cut_count;
 
-    uint8_t *tier; /* by port: those of equal rate and MTU share one; lower is slower */
+    uint8_t *tier;  /* by port: those of equal rate and MTU share one; lower is slower */
+    uint8_t *model; /* by port: of its adapter */
+    /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
+    uint32_t *build;
+    uint32_t usual_port_count;
+    struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
     bool software;
     bool noisy; /* software devices, or workers that share cores */
     bool soak;
@@ -44,6 +51,9 @@ typedef struct {
 bool rb_context_open(rb_context *context, const rb_result *result, rb_error *error);
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
+
+/* builds.c. Sets `model`, `build` and `usual_port_count`. */
+void rb_find_builds(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
 void rb_groups_from_topology(rb_context *context);

@@ -106,6 +106,25 @@ static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
                         names.data, rb_launch_advice(cluster).text);
 }
 
+static void judge_launch(const rb_result *result, rb_judgement *judgement)
+{
+    const rb_cluster *cluster = &result->cluster;
+    if (result->acceptance && result->step_count && cluster->port_count == 1)
+        rb_add_sentence(&judgement->gaps,
+                        "There is only one port, and its traffic to itself "
+                        "never reaches the cable: start ranks on two hosts or more.");
+    bool crowded = false;
+    RB_EACH (const rb_worker, worker, cluster->workers, cluster->worker_count)
+        crowded |=
+            cluster->ranks[worker->rank].worker_count > 1 && !worker->placement.own_core &&
+            cluster->hosts[worker->host].machine_cores < cluster->hosts[worker->host].port_count;
+    if (crowded)
+        rb_add_sentence(
+            &judgement->remarks,
+            "The job has fewer cores than ports on some hosts, which makes it slower and "
+            "its margins wider: allow it a core for each port, as 'srun --exclusive' does.");
+}
+
 void rb_report_coverage(const rb_judging *work)
 {
     const rb_result *result = work->context->result;
@@ -115,6 +134,7 @@ void rb_report_coverage(const rb_judging *work)
     else if (result->ending == RB_STOPPED)
         rb_add_sentence(&judgement->gaps, "The run stopped early: %s", result->stop_reason);
     judge_idle_ports(result, judgement);
+    judge_launch(result, judgement);
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         const rb_step *first = result->steps;
         while (strcmp(first->test, step->test) != 0)
@@ -150,7 +170,11 @@ void rb_report_notes(const rb_judging *work)
     const rb_result *result = work->context->result;
     RB_EACH (const rb_note, note, result->notes, result->note_count) {
         rb_strings *list = place_of(result, note, work->judgement);
-        if (list && note->endpoint == RB_NONE) {
+        if (note->kind == RB_NOTE_OTHER_NAME && note->endpoint != RB_NONE) {
+            rb_add_sentence(&work->judgement->remarks,
+                            "%s shares the ports of %s, so they count as one host.", note->text,
+                            rb_endpoint_at(&result->cluster, note->endpoint).host);
+        } else if (list && note->endpoint == RB_NONE) {
             rb_add_sentence(list, "%s", note->text);
         } else if (list) {
             rb_endpoint end = rb_endpoint_at(&result->cluster, note->endpoint);

@@ -114,7 +114,8 @@ void rb_explain_causes(rb_judging *work)
             finding->check = &rb_checks[RB_CHECK_MAX_LOSS];
         /* That a port which is down reaches nobody is no news. */
         RB_EACH (const rb_symptom, symptom, cause->symptoms, RB_CHECKS)
-            if (symptom != main && symptom->check && main->check->id != RB_CHECK_DOWN)
+            if (symptom != main && symptom->check &&
+                main->check->priority > rb_checks[RB_CHECK_DOWN].priority)
                 rb_add_evidence(finding, quote(work->context, symptom));
         qsort(finding->evidence + 1, finding->evidence_count - 1, sizeof *finding->evidence,
               by_priority);

@@ -87,6 +87,24 @@ rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port)
     return NULL;
 }
 
+void rb_report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
+                     size_t count)
+{
+    rb_finding *all =
+        count > RB_MOST_SINGLE_PORTS && !fails
+            ? rb_add_finding(work, (rb_suspect){.place = RB_AT_PORTS}, false, evidence)
+            : NULL;
+    RB_EACH (const uint32_t, port, ports, count) {
+        rb_finding *known = fails ? rb_failure_of(work->judgement, *port) : NULL;
+        if (all)
+            *RB_APPEND(all->ports, all->port_count) = *port;
+        else if (known)
+            rb_add_evidence(known, evidence);
+        else
+            rb_add_finding(work, (rb_suspect){RB_AT_PORT, .a = *port}, fails, evidence);
+    }
+}
+
 void rb_judgement_free(rb_judgement *judgement)
 {
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {

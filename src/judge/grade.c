@@ -155,6 +155,29 @@ static void review_retests(rb_matrix *matrix)
     }
 }
 
+/* A scheduler's topology may excuse a reading by its distance, but must not condemn one. */
+static void expect(rb_matrix *matrix)
+{
+    const rb_check *check = matrix->check;
+    if (!matrix->context->unhinted || !rb_is_relative(check) || check->quantity != RB_OF_TIME) {
+        check->code->expect(matrix);
+        return;
+    }
+    size_t bytes = matrix->edge_count * sizeof(rb_edge);
+    RB_AUTO rb_edge *edges = memcpy(rb_alloc(bytes, 1), matrix->edges, bytes);
+    rb_matrix plain = *matrix;
+    plain.context = matrix->context->unhinted;
+    plain.edges = edges;
+    plain.end = edges + matrix->edge_count;
+    check->code->expect(&plain);
+    check->code->expect(matrix);
+    for (uint32_t i = 0; i < matrix->edge_count; i++) {
+        rb_edge *edge = &matrix->edges[i];
+        if (edge->value > edge->limit && edge->value <= edges[i].limit)
+            *edge = edges[i];
+    }
+}
+
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
 {
     if (!meets_need(matrix, check->needs))
@@ -171,7 +194,7 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         edge->limit = (float)limit;
     if (check->code->expect)
-        check->code->expect(matrix);
+        expect(matrix);
     if (matrix->context->soak) /* again, now that the limits tell which pairs were confirmed */
         read_edges(matrix);
     bool retested = false;

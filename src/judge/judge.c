@@ -69,6 +69,9 @@ static void sum_up(const rb_judging *work)
     if (context->result->round_count && !context->crosses_hosts)
         rb_text_add(&text, "; no pair crossed hosts, so the fabric was not tested: %s",
                     rb_launch_advice(cluster).text);
+    RB_EACH (const rb_note, note, context->result->notes, context->result->note_count)
+        if (note->kind == RB_NOTE_SILENT_PORTS && note->text)
+            rb_text_add(&text, "; %s", note->text);
     if (context->result->round_count && context->software)
         rb_text_add(&text, "; the figures are a software device's, with no expected rate");
     judgement->summary = rb_text_take(&text);

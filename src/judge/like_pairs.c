@@ -38,6 +38,8 @@ static double healthy_margin(const rb_matrix *matrix)
 typedef struct {
     rb_span span;
     uint8_t tier;
+    uint8_t kind;      /* of fabric, and whether that is software */
+    uint8_t models[2]; /* of the two adapters, where those set the figure */
     const char *method;
     float centre, sigma;
 } pair_class;
@@ -47,9 +49,37 @@ typedef struct {
     unsigned count;
 } class_list;
 
+static bool alike_but_for_ends(const pair_class *a, const pair_class *b)
+{
+    return a->tier == b->tier && a->kind == b->kind &&
+           (a->method == b->method || !strcmp(a->method, b->method));
+}
+
+/* How many of the two ends are of other models. */
+static int other_ends(const pair_class *a, const pair_class *b)
+{
+    return RB_MIN((a->models[0] != b->models[0]) + (a->models[1] != b->models[1]),
+                  (a->models[0] != b->models[1]) + (a->models[1] != b->models[0]));
+}
+
 static bool alike_but_for_span(const pair_class *a, const pair_class *b)
 {
-    return a->tier == b->tier && (a->method == b->method || !strcmp(a->method, b->method));
+    return !other_ends(a, b) && alike_but_for_ends(a, b);
+}
+
+static void note_ends(const rb_matrix *matrix, const rb_edge *edge, pair_class *own)
+{
+    const rb_context *context = matrix->context;
+    uint32_t a = rb_port_index(context, edge->from), b = rb_port_index(context, edge->to);
+    const rb_port_info *from = &context->cluster->ports[a].info,
+                       *to = &context->cluster->ports[b].info;
+    own->kind = (uint8_t)(2 * from->fabric + (from->software || to->software));
+    if (rb_step_collides(matrix->step))
+        own->tier = RB_MIN(context->tier[a], context->tier[b]);
+    if (matrix->streams || from->software) /* any model fills a link of the same rate */
+        return;
+    own->models[0] = context->model[a];
+    own->models[1] = context->model[b];
 }
 
 static void classify(rb_matrix *matrix, class_list *classes)
@@ -61,9 +91,7 @@ static void classify(rb_matrix *matrix, class_list *classes)
         if (isnan(edge->value))
             continue;
         pair_class own = {rb_edge_span(context, edge), .method = ""};
-        if (rb_step_collides(step))
-            own.tier = RB_MIN(context->tier[rb_port_index(context, edge->from)],
-                              context->tier[rb_port_index(context, edge->to)]);
+        note_ends(matrix, edge, &own);
         if (step->kind == RB_BANDWIDTH) /* switches add no limit to a stream */
             own.span = RB_MIN(own.span, RB_UNKNOWN_PATH);
         else if (step->cells[edge->cell].setup != RB_NO_SETUP)
@@ -117,9 +145,25 @@ static void find_centres(rb_matrix *matrix, class_list *classes, double share, d
         else if (rb_step_collides(matrix->step)) /* few pairs may have run undisturbed */
             start = RB_MIN(start,
                            (size_t)(RB_UNDISTURBED_PAIRS * matrix->context->cluster->driven_count));
+        if (matrix->context->software && count >= RB_FEWEST_FOR_LUCK)
+            start = RB_MAX(start, 1U);
         find_centre(&classes->items[i], bins.values + bins.first[i], count, start, share, floor);
     }
     rb_bins_free(&bins);
+}
+
+/* A host must not hide a fault behind being the only one of its model. Rates are negated here. */
+static void cap_other_models(const rb_matrix *matrix, class_list *classes)
+{
+    double floor = matrix->step->kind == RB_LATENCY ? RB_OTHER_MODEL_US : 0;
+    RB_EACH (pair_class, slow, classes->items, classes->count) {
+        RB_EACH (const pair_class, fast, classes->items, classes->count) {
+            double each = fmax(floor, fabsf(fast->centre) * RB_OTHER_MODEL_SHARE);
+            if (fast->span == slow->span && alike_but_for_ends(fast, slow))
+                slow->centre = (float)fmin(
+                    slow->centre, fast->centre + (floor > 0 ? other_ends(fast, slow) : 1) * each);
+        }
+    }
 }
 
 double rb_expect_bandwidth(rb_matrix *matrix)
@@ -127,6 +171,7 @@ double rb_expect_bandwidth(rb_matrix *matrix)
     class_list classes;
     double base = rb_matrix_margin(matrix), widest = 0;
     find_centres(matrix, &classes, RB_HEALTHY_RATE_SHARE * healthy_margin(matrix), 0);
+    cap_other_models(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;
@@ -147,6 +192,7 @@ void rb_expect_tail(rb_matrix *matrix)
     class_list classes;
     double floor = matrix->context->noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US;
     find_centres(matrix, &classes, RB_TAIL_FACTOR - 1, floor);
+    cap_other_models(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;
@@ -305,6 +351,7 @@ void rb_expect_latency(rb_matrix *matrix)
     double margin = rb_matrix_margin(matrix), nearest = INFINITY;
     find_centres(matrix, &classes, healthy_margin(matrix), RB_LATENCY_FLOOR_US);
     cap_far_classes(matrix, &classes);
+    cap_other_models(matrix, &classes);
     for (unsigned i = 0; i < classes.count; i++)
         nearest = fmin(nearest, classes.items[i].centre);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)

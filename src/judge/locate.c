@@ -153,9 +153,9 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
         return false;
     if (!rb_step_collides(matrix->step))
         return true;
-    /* Without groups, only a full row is sure to hold a port's neighbours. */
+    /* Without real switches to go by, only a full row is sure to hold a port's neighbours. */
     bool meets_neighbours =
-        context->group_count ||
+        (context->group_count && !context->unhinted) ||
         (context->pattern->complete &&
          work->taken_count >= (size_t)(RB_NEIGHBOURS_SHARE * context->cluster->driven_count));
     return suspect->near.bad >= RB_FEWEST_TO_SUSPECT && meets_neighbours;

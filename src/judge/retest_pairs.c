@@ -99,6 +99,7 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
         /* Only these rails are known to be within reach. */
         bool reachable = (port->rail == rb_port_of(cluster, own)->rail ||
                           port->rail == rb_port_of(cluster, old)->rail) &&
+                         port->network == rb_port_of(cluster, own)->network &&
                          port->info.fabric == rb_port_of(cluster, own)->info.fabric;
         bool near = rb_group_of(context, i) == rb_group_of(context, own);
         if (reachable && others[i].good && !others[i].met && port->worker == i &&

@@ -10,8 +10,7 @@ static void assign_groups(rb_context *context)
         rb_alloc(context->topology.switch_count, sizeof *group_of); /* from 1 */
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         const rb_port *port = &cluster->ports[i];
-        const rb_attachment *cable =
-            rb_topology_find(&context->topology, cluster->hosts[port->host].name, &port->info);
+        const rb_attachment *cable = rb_cable_of(&context->topology, cluster, port);
         context->group[i] = RB_NONE;
         if (!cable)
             continue;

@@ -1,6 +1,13 @@
 /* Splits a round where its pairs share adapters, or a machine has too few cores for them. */
 #include "rdmabench/plan.h"
 
+/* A PCIe link, or as the halves of a split adapter do, a cable. */
+static bool share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
+{
+    return rb_share_adapter(cluster, a, b) || (a->host == b->host && a->info.physical_port &&
+                                               a->info.physical_port == b->info.physical_port);
+}
+
 void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan)
 {
     const rb_cluster *cluster = &result->cluster;
@@ -8,14 +15,18 @@ void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan
     *batcher = (rb_batcher){
         .result = result,
         .limit = plan->concurrency ? plan->concurrency : workers,
+        .workers_a_core = 1,
         .adapter = rb_alloc(workers, sizeof *batcher->adapter),
         .load = rb_alloc(cluster->host_count, sizeof *batcher->load),
         .busy = rb_alloc(workers, sizeof *batcher->busy),
     };
     for (uint32_t worker = 0; worker < workers; worker++)
-        while (!rb_share_adapter(cluster, rb_port_of(cluster, batcher->adapter[worker]),
-                                 rb_port_of(cluster, worker)))
+        while (!share_a_link(cluster, rb_port_of(cluster, batcher->adapter[worker]),
+                             rb_port_of(cluster, worker)))
             batcher->adapter[worker]++;
+    /* Two ports that are split over the same two PCIe links share something with all four. */
+    for (uint32_t worker = 0; worker < workers; worker++)
+        batcher->adapter[worker] = batcher->adapter[batcher->adapter[worker]];
 }
 
 /* Ports of one adapter share its PCIe link, so they stream in turns. */
@@ -33,7 +44,8 @@ static const rb_host *host_of(const rb_batcher *batcher, uint32_t worker)
 static bool has_cores(const rb_batcher *batcher, const rb_host *end, uint32_t wanted)
 {
     uint32_t load = batcher->load[end->machine];
-    return !load || !end->machine_cores || load + wanted <= end->machine_cores;
+    return !load || !end->machine_cores ||
+           load + wanted <= end->machine_cores * batcher->workers_a_core;
 }
 
 static bool fits(const rb_batcher *batcher, const rb_job *job)

@@ -3,13 +3,30 @@
 
 #include "rdmabench/plan.h"
 
+/* Why a port cannot be in the fabric under test, unless -d names it. */
+typedef enum {
+    RB_CANDIDATE,
+    RB_MANAGES,
+    RB_NOT_SUPPORTED,
+    RB_SHARES_A_CABLE,
+    RB_REACHES_NOBODY,
+    RB_LEFT_OUT_BEFORE, /* by the run that is resumed */
+} rb_exclusion;
+
 typedef struct {
     rb_port_info info;
     rb_adapter_info adapter;
-    uint32_t rail;
+    uint32_t model;     /* of adapter, among the job's */
     bool chosen, named; /* by the options of some rank; by -d in particular */
-    bool wanted;        /* part of the fabric under test */
-    uint32_t worker_count;
+    bool in_use;        /* it has a link, or its like on other hosts have */
+    rb_exclusion exclusion;
+    uint32_t found_rail; /* by probes, or by the run that is resumed; else RB_NONE */
+
+    /* Of the latest plan: */
+    bool built_in; /* it is of a model under test, and so has a rail, even if it is unused */
+    bool wanted;   /* part of the fabric under test */
+    uint32_t rail, worker_count;
+    uint32_t index; /* in the cluster, or RB_NONE */
 } rb_seen_port;
 
 typedef struct {
@@ -18,21 +35,62 @@ typedef struct {
     uint32_t *ranks, rank_count;
     rb_seen_port *ports; /* in PCI order */
     uint32_t port_count;
-    /* The host whose rails it shares: its like, or a fuller one if it lacks adapters. */
-    uint32_t model;
+    bool resumed; /* the run that is resumed has chosen its ports */
+
+    /* Of the latest plan: */
+    uint32_t model, built_in; /* its main model, and how many ports are built in */
+    bool outsider;            /* it has only a model that the other hosts leave out */
+    uint32_t fuller;          /* a like host that has adapters which it lacks, or RB_NONE */
 } rb_seen_host;
 
 typedef struct {
+    const rb_seen_port *example;
+    double gbit_s; /* of its fastest port */
+} rb_model;
+
+struct rb_seen {
     const rb_inventory *ranks;
+    uint32_t rank_count;
+    rb_port_request request;
     rb_seen_host *hosts;
     uint32_t host_count, machine_count;
-    rb_fabric fabric; /* the main one */
-} rb_seen;
+    rb_model *models;
+    uint32_t model_count;
+    rb_fabric fabric; /* under test */
+    bool resumed;
+    bool widened; /* every port gets a worker until the probes are done */
+    bool settled; /* probes will not change the choice again */
+};
 
-/* ports.c: groups ranks into hosts, numbers the rails, and decides which ports are wanted. */
-rb_seen rb_choose_ports(const rb_inventory *ranks, uint32_t rank_count);
-/* Notes missing adapters, and ports and hosts that are left out, once there are workers. */
-void rb_note_left_out(const rb_seen *seen, const rb_strings *allocation, rb_result *result);
-void rb_seen_free(rb_seen *seen);
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them */
+#define RB_EACH_SEEN(seen, host, port)                              \
+    RB_EACH (rb_seen_host, host, (seen)->hosts, (seen)->host_count) \
+        RB_EACH (rb_seen_port, port, host->ports, host->port_count)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
+/* hosts.c */
 bool rb_same_port(const rb_port_info *a, const rb_port_info *b);
+/* Whether two hosts' ports sit in the same place. Software devices have only their names. */
+bool rb_same_place(const rb_port_info *a, const rb_port_info *b);
+/* Whether it could be tested as it is, without -d. */
+static inline bool rb_is_candidate(const rb_seen_port *port)
+{
+    return port->chosen && port->in_use && !port->exclusion;
+}
+
+/* unused.c. Sets each port's `in_use`. */
+void rb_find_ports_in_use(rb_seen *seen);
+
+/* ports.c. Decides which ports are built in and wanted. */
+void rb_choose_ports(rb_seen *seen);
+
+/* builds.c */
+/* Finds the hosts that lack adapters, and numbers the rails by PCI order, as far as that tells. */
+void rb_compare_builds(rb_seen *seen);
+void rb_note_missing_adapters(const rb_seen *seen, rb_result *result);
+
+/* left_out.c. Notes the ports and hosts that are not tested, once there are workers. */
+void rb_note_left_out(const rb_seen *seen, rb_result *result);
+
+/* node_names.c. Gives the cluster's hosts Slurm's names, and notes those that got no rank. */
+void rb_match_allocation(const rb_seen *seen, rb_result *result);

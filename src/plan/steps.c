@@ -132,9 +132,9 @@ static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t in
         rb_resolution resolution =
             rb_resolve_job(steps, (rb_job){index, {worker, worker}}, &pair, &why);
         if (resolution != RB_READY && (resolution == RB_REFUSED || !*plan->skipped.text))
-            rb_fail(&plan->skipped, "%s at %s cannot run on %s: %s", step->test,
+            rb_fail(&plan->skipped, "%s at %s cannot run on %s: %s%s", step->test,
                     rb_size_text(step->size).text, rb_worker_label(&result->cluster, worker).text,
-                    why.text);
+                    port->info.unsupported ? "EFA is not supported, since " : "", why.text);
         if (resolution == RB_REFUSED) {
             *error = plan->skipped;
             return RB_NONE;
@@ -169,6 +169,9 @@ static bool check_ports(const rb_result *result, const rb_plan *plan, const rb_c
                        "'mpirun -np 2 rdmabench', with the mpirun of the MPI that it was "
                        "built with (%s)",
                        result->mpi_version);
+    if (!active && *cluster->ports[0].info.open_error)
+        return rb_fail(error, "no port is active: %s will not open (%s); see dmesg",
+                       rb_port_label(cluster, 0).text, cluster->ports[0].info.open_error);
     if (!active)
         return rb_fail(error,
                        "no port is active: %s is %s. Check the cables, and on InfiniBand "
@@ -210,7 +213,7 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
     rb_caps shared = {0};
     *steps = (rb_steps){&choice->options, .caps = caps};
     result->pattern = (rb_pattern)choice->pattern;
-    result->acceptance = !choice->named_count && !rb_patterns[result->pattern].listed;
+    result->acceptance = rb_is_acceptance(choice);
     if (!check_ports(result, plan, caps, &shared, error))
         return false;
     list_steps(choice, &shared, result);

@@ -8,7 +8,7 @@ typedef struct {
 } worker;
 
 typedef struct {
-    rb_seen seen;
+    rb_seen *seen;
     worker *workers;
     uint32_t count;
 } placing;
@@ -56,12 +56,16 @@ static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sha
     for (uint32_t i = 0; i < host->port_count; i++)
         wanted += host->ports[i].wanted;
     for (int down = host->rank_count >= wanted; down < 2; down++) {
+        rb_seen_port *best = NULL;
         RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
             uint32_t place = place_of(rank, port);
             if (place == RB_NONE || port->worker_count > sharers || (!down && !port->info.active) ||
                 (asked != CHOSEN && !port->wanted) || (asked == NEAR && !is_near(rank, place)))
                 continue;
-            drive(own, port, place);
+            best = !best || port->rail < best->rail ? port : best;
+        }
+        if (best) {
+            drive(own, best, place_of(rank, best));
             return;
         }
     }
@@ -71,12 +75,12 @@ static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sha
 static void give_first_ports(placing *work, rb_seen_host *host)
 {
     RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
-        work->workers[*rank] = (worker){*rank, .host = (uint32_t)(host - work->seen.hosts)};
+        work->workers[*rank] = (worker){*rank, .host = (uint32_t)(host - work->seen->hosts)};
     for (uint32_t sharers = 0; sharers <= host->rank_count; sharers++)
         for (demand asked = NEAR; asked <= (sharers == host->rank_count ? CHOSEN : WANTED); asked++)
             RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
                 if (!work->workers[*rank].port)
-                    find_port(&work->seen.ranks[*rank], host, sharers, asked,
+                    find_port(&work->seen->ranks[*rank], host, sharers, asked,
                               &work->workers[*rank]);
 }
 
@@ -87,7 +91,7 @@ static void give_further_ports(placing *work, rb_seen_host *host)
     RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
         uint32_t best = RB_NONE, least = RB_NONE;
         for (uint32_t i = 0; port->wanted && !port->worker_count && i < host->rank_count; i++) {
-            const rb_inventory *rank = &work->seen.ranks[host->ranks[i]];
+            const rb_inventory *rank = &work->seen->ranks[host->ranks[i]];
             uint32_t place = place_of(rank, port);
             uint32_t cost =
                 place == RB_NONE ? RB_NONE : added[i] + (is_near(rank, place) ? 0 : RB_MAX_PORTS);
@@ -98,8 +102,8 @@ static void give_further_ports(placing *work, rb_seen_host *host)
             continue;
         added[best]++;
         worker *own = &work->workers[work->count++];
-        *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen.hosts)};
-        drive(own, port, place_of(&work->seen.ranks[own->rank], port));
+        *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen->hosts)};
+        drive(own, port, place_of(&work->seen->ranks[own->rank], port));
     }
 }
 
@@ -121,7 +125,7 @@ static bool keeps_own_core(const placing *work, worker *const *workers, uint32_t
 {
     uint32_t sharers = 0;
     for (uint32_t i = 0; i < count; i++) {
-        rb_cpus shared = rb_cpus_both(usable(&work->seen.ranks[workers[i]->rank]), usable(rank));
+        rb_cpus shared = rb_cpus_both(usable(&work->seen->ranks[workers[i]->rank]), usable(rank));
         sharers += rb_cpus_count(&shared) > 0;
     }
     rb_cpus cores = rb_cpus_both(&rank->host.cores, usable(rank));
@@ -134,7 +138,7 @@ static bool give_own_cores(const placing *work, worker *const *workers, uint32_t
     bool enough = true;
     for (int near = 1; near >= 0; near--) {
         for (uint32_t i = 0; i < count; i++) {
-            const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+            const rb_inventory *rank = &work->seen->ranks[workers[i]->rank];
             rb_binding *binding = &workers[i]->binding;
             if (rank->keep_binding)
                 binding->own_core = keeps_own_core(work, workers, count, rank);
@@ -153,13 +157,13 @@ static uint32_t give_cores(const placing *work, worker *const *workers, uint32_t
     bool enough = give_own_cores(work, workers, count);
     rb_cpus all = {0};
     for (uint32_t i = 0; i < count; i++) {
-        const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+        const rb_inventory *rank = &work->seen->ranks[workers[i]->rank];
         rb_cpus cores = rb_cpus_both(&rank->host.cores, usable(rank));
         all = rb_cpus_either(&all, &cores);
     }
     uint32_t cores = RB_MAX(rb_cpus_count(&all), enough ? count : 1);
     for (uint32_t i = 0; i < count; i++) {
-        const rb_inventory *rank = &work->seen.ranks[workers[i]->rank];
+        const rb_inventory *rank = &work->seen->ranks[workers[i]->rank];
         rb_binding *binding = &workers[i]->binding;
         binding->workers_a_core = (double)count / cores;
         if (enough)
@@ -176,7 +180,7 @@ static uint32_t give_cores(const placing *work, worker *const *workers, uint32_t
 static void bind_machines(const placing *work, rb_cluster *cluster)
 {
     RB_AUTO worker **own = rb_alloc(work->count, sizeof(worker *));
-    for (uint32_t machine = 0; machine < work->seen.machine_count; machine++) {
+    for (uint32_t machine = 0; machine < work->seen->machine_count; machine++) {
         uint32_t count = 0;
         RB_EACH (worker, next, work->workers, work->count)
             if (cluster->hosts[next->host].machine == machine)
@@ -187,44 +191,44 @@ static void bind_machines(const placing *work, rb_cluster *cluster)
     }
 }
 
-/* Containers with names of their own may share a port, which is still one port. */
-static uint32_t add_port(rb_cluster *cluster, uint32_t host, const rb_seen_port *port)
+static uint32_t add_port(rb_cluster *cluster, uint32_t host, rb_seen_port *port)
 {
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (cluster->hosts[cluster->ports[i].host].machine == cluster->hosts[host].machine &&
-            rb_same_port(&cluster->ports[i].info, &port->info))
-            return i;
-    return rb_cluster_add_port(cluster, host, port->rail,
-                               &(rb_found_port){port->info, port->adapter});
+    if (port->index == RB_NONE)
+        port->index = rb_cluster_add_port(cluster, host, port->rail,
+                                          &(rb_found_port){port->info, port->adapter});
+    return port->index;
 }
 
-rb_binding *rb_plan_workers(const rb_inventory *ranks, uint32_t rank_count, bool every_port,
-                            const rb_strings *allocation, rb_result *result)
+rb_binding *rb_plan_workers(rb_seen *seen, rb_result *result)
 {
     rb_cluster *cluster = &result->cluster;
-    placing work = {.seen = rb_choose_ports(ranks, rank_count)};
-    size_t most = work.count = rank_count;
-    RB_EACH (const rb_seen_host, host, work.seen.hosts, work.seen.host_count)
-        most += host->port_count;
-    work.workers = rb_alloc(most, sizeof *work.workers);
-    RB_EACH (rb_seen_host, host, work.seen.hosts, work.seen.host_count) {
-        rb_cluster_add_host(cluster, host->info->name, host->machine);
+    rb_choose_ports(seen);
+    rb_compare_builds(seen);
+    size_t most = seen->rank_count;
+    RB_EACH_SEEN (seen, host, port) {
+        port->worker_count = 0;
+        port->index = RB_NONE;
+        most++;
+    }
+    RB_AUTO worker *workers = rb_alloc(most, sizeof *workers);
+    placing work = {seen, workers, seen->rank_count};
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
+        uint32_t index = rb_cluster_add_host(cluster, host->info->name, host->machine);
+        cluster->hosts[index].outsider = host->outsider;
         give_first_ports(&work, host);
-        if (every_port)
+        if (seen->request.every_port || seen->widened)
             give_further_ports(&work, host);
     }
     bind_machines(&work, cluster);
     rb_binding *bindings = rb_alloc(work.count, sizeof *bindings);
-    RB_EACH (const worker, own, work.workers, work.count)
+    RB_EACH (const worker, own, workers, work.count)
         bindings[rb_cluster_add_worker(cluster, own->rank, own->host,
                                        add_port(cluster, own->host, own->port))] = own->binding;
-    for (uint32_t host = 0; host < work.seen.host_count; host++)
-        RB_EACH (const rb_seen_port, port, work.seen.hosts[host].ports,
-                 work.seen.hosts[host].port_count)
-            if (port->wanted && !port->worker_count)
-                add_port(cluster, host, port);
-    rb_note_left_out(&work.seen, allocation, result);
-    rb_seen_free(&work.seen);
-    free(work.workers);
+    RB_EACH_SEEN (seen, host, port)
+        if (port->wanted)
+            add_port(cluster, (uint32_t)(host - seen->hosts), port);
+    rb_note_missing_adapters(seen, result);
+    rb_note_left_out(seen, result);
+    rb_match_allocation(seen, result);
     return bindings;
 }

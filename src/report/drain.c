@@ -21,6 +21,19 @@ static void put_name(FILE *out, const char *name)
     }
 }
 
+/* Where Slurm did not say, it is most likely the name without its domain, if that is unique. */
+static rb_label node_name(const rb_cluster *cluster, uint32_t index)
+{
+    const rb_host *own = &cluster->hosts[index];
+    size_t length = strcspn(own->name, ".");
+    bool shortens = strspn(own->name, RB_DIGITS) < length;
+    RB_EACH (const rb_host, host, cluster->hosts, cluster->host_count)
+        shortens &= host == own || strcspn(host->name, ".") != length ||
+                    strncasecmp(host->name, own->name, length) != 0;
+    return *own->node_name ? rb_label_of("%s", own->node_name)
+                           : rb_label_of("%.*s", shortens ? (int)length : -1, own->name);
+}
+
 void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
@@ -32,7 +45,7 @@ void rb_write_drain_list(FILE *out, const rb_result *result, const rb_judgement 
         if (!ports[i].failures || listed[host] || !*cluster->hosts[host].name)
             continue;
         fputs(any ? "," : "", out);
-        put_name(out, cluster->hosts[host].name);
+        put_name(out, node_name(cluster, host).text);
         listed[host] = any = true;
     }
     fputs(any ? "\n" : "", out);

@@ -63,6 +63,7 @@ static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_fin
                        bool ranks)
 {
     RB_AUTO bool *blamed = rb_alloc(cluster->port_count, sizeof *blamed);
+    RB_AUTO bool *listed = rb_alloc(rb_endpoint_count(cluster), sizeof *listed);
     bool pair = finding->scope == RB_SCOPE_PAIR;
     RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
         blamed[*port] = true;
@@ -74,8 +75,12 @@ static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_fin
             /* A worker of another host, such as a container, may share a blamed host's port. */
             bool elsewhere = finding->scope == RB_SCOPE_HOST && i < cluster->worker_count &&
                              cluster->workers[i].host != finding->at.a;
-            if (pair ? port == finding->ports[side] : blamed[port] && !elsewhere)
-                rb_emit_count(json, NULL, ranks ? cluster->workers[i].rank : i);
+            if (pair ? port != finding->ports[side] : !blamed[port] || elsewhere)
+                continue;
+            uint32_t item = ranks ? cluster->workers[i].rank : i;
+            if (pair || !listed[item])
+                rb_emit_count(json, NULL, item);
+            listed[item] = true;
         }
     }
     rb_emit_close(json, ']');
@@ -171,7 +176,10 @@ static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
         rb_emit_open(json, NULL, '{');
         rb_emit_count(json, "plan_round", group->plan_round);
         rb_emit_count(json, "pass", group->pass);
-        rb_emit_index(json, "target_rank", group->target);
+        rb_emit_index(json, "target_rank",
+                      group->target == RB_NONE
+                          ? RB_NONE
+                          : summary->result->cluster.workers[group->target].rank);
         rb_emit_count(json, "flows", group->flows);
         rb_emit_count(json, "failed", group->failed);
         rb_emit_figure(json, "total_gbit_s", group->total_gbit_s);

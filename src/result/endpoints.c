@@ -25,6 +25,7 @@ rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint)
     rb_endpoint row = {.rank = -1,
                        .host_index = port->host,
                        .rail = port->rail,
+                       .network = port->network,
                        .first_on_port = RB_MIN(port->worker, endpoint),
                        .found = {port->info, *rb_adapter_of(cluster, port)},
                        .placement.memory_node = -1};
@@ -104,6 +105,7 @@ bool rb_cluster_from_endpoints(rb_cluster *cluster, const rb_endpoint *endpoints
         uint32_t port = row->first_on_port == i
                             ? rb_cluster_add_port(cluster, row->host_index, row->rail, &row->found)
                             : cluster->workers[row->first_on_port].port;
+        cluster->ports[port].network = row->network;
         if (row->rank < 0)
             continue;
         rb_cluster_add_worker(cluster, (uint32_t)row->rank, row->host_index, port);

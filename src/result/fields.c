@@ -86,6 +86,7 @@ const rb_field rb_endpoint_fields[] = {
     {AT("own_core", placement.own_core, FLAG)},
     {AT("memory_node", placement.memory_node, INDEX)},
     {AT("locality", placement.locality, NAME), .names = rb_locality_names},
+    {OWN(network, COUNT)},
     {OWN(node_name, CHARS)},
     {PORT(open_error, CHARS)},
     {PORT(management, FLAG)},

@@ -14,7 +14,7 @@ typedef struct {
     size_t length;
     bool has_line_end;
     uint64_t line_number, offset; /* `offset` is where the line ends in the file */
-    bool has_header;
+    bool has_header, header_only;
     size_t cell_total;
 } reader;
 
@@ -148,8 +148,8 @@ static bool read_lines(reader *in, rb_result *result, uint64_t *whole_bytes, rb_
             return in->has_header ? !in->has_line_end : refuse_header(in, error);
         bool read = read_record(in, record, result, error);
         rb_node_free(record);
-        if (!read)
-            return false;
+        if (!read || in->header_only)
+            return read;
         if (whole_bytes)
             *whole_bytes = in->offset;
     }
@@ -167,4 +167,15 @@ bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *w
         return true;
     rb_result_free(result);
     return rb_fail(error, "%s, line %" PRIu64 ": %s", name, in.line_number, error->text);
+}
+
+bool rb_result_read_header(FILE *file, rb_result *result, rb_error *error)
+{
+    reader in = {.file = file, .buffer = rb_alloc(1, 1), .header_only = true};
+    *result = (rb_result){0};
+    bool read = read_lines(&in, result, NULL, error);
+    free(in.buffer);
+    if (!read)
+        rb_result_free(result);
+    return read;
 }

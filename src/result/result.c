@@ -12,14 +12,31 @@ const rb_pattern_traits rb_patterns[] = {
 #undef PATTERN
 };
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
-const char *const rb_note_names[] = {"flap",          "event",       "counter",   "counter_full",
-                                     "no_counters",   "rails_apart", "narrowed",  "missing_adapter",
-                                     "host_untested", "unpaired",    "rank_lost", NULL};
+const char *const rb_note_names[] = {
+    "flap",        "event",       "counter",         "counter_full",  "no_counters",
+    "rails_apart", "narrowed",    "missing_adapter", "host_untested", "unpaired",
+    "rank_lost",   "other_slots", "other_name",      "silent_ports",  NULL};
 const char *const rb_input_names[] = {"limits", "topology", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 
+void rb_result_unplan(rb_result *result)
+{
+    for (size_t i = 0; i < result->step_count; i++)
+        free(result->steps[i].cells);
+    for (size_t i = 0; i < result->note_count; i++)
+        free(result->notes[i].text);
+    rb_cluster_free(&result->cluster);
+    free(result->steps);
+    free(result->notes);
+    result->cluster = (rb_cluster){0};
+    result->steps = NULL;
+    result->notes = NULL;
+    result->note_count = result->step_count = 0;
+}
+
 void rb_result_free(rb_result *result)
 {
+    rb_result_unplan(result);
     for (size_t i = 0; i < result->setting_count; i++) {
         free(result->settings[i].name);
         free(result->settings[i].value);
@@ -28,20 +45,20 @@ void rb_result_free(rb_result *result)
         free(result->inputs[i].origin);
         free(result->inputs[i].text);
     }
-    for (size_t i = 0; i < result->step_count; i++)
-        free(result->steps[i].cells);
     rb_strings_free(&(rb_strings){result->details, result->detail_count});
-    for (size_t i = 0; i < result->note_count; i++)
-        free(result->notes[i].text);
     free(result->command);
     free(result->settings);
-    rb_cluster_free(&result->cluster);
-    free(result->steps);
     free(result->rounds);
     free(result->setups);
-
-    free(result->notes);
     *result = (rb_result){0};
+}
+
+const char *rb_result_setting(const rb_result *result, const char *name)
+{
+    for (size_t i = result->setting_count; i-- > 0;)
+        if (!strcmp(result->settings[i].name, name))
+            return result->settings[i].value;
+    return NULL;
 }
 
 void rb_result_add_round(rb_result *result, rb_round round)

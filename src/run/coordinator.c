@@ -223,6 +223,9 @@ void rb_end_job(rb_coordinator *coordinator, int status)
         rb_send_order(coordinator, worker, RB_DISMISS, NULL, 0);
     for (uint32_t rank = 0; rank < coordinator->rank_count; rank++)
         free(coordinator->hellos[rank]);
+    rb_seen_free(coordinator->seen);
+    rb_strings_free(&coordinator->allocation);
+    free(coordinator->inventories);
     free(coordinator->hellos);
     free(coordinator->workers);
     free(coordinator->worker_at);

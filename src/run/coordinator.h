@@ -12,9 +12,12 @@ typedef struct {
 
 struct rb_coordinator {
     const rb_comm_backend *backend;
-    rb_rank_state rank;     /* rank 0's */
-    rb_worker_state worker; /* worker 0's */
-    rb_hello **hellos;      /* by rank */
+    rb_rank_state rank;        /* rank 0's */
+    rb_worker_state worker;    /* worker 0's */
+    rb_hello **hellos;         /* by rank */
+    rb_inventory *inventories; /* likewise */
+    rb_strings allocation;
+    rb_seen *seen;
     rb_worker_record *workers;
     rb_caps *caps;       /* by worker */
     uint32_t *worker_at; /* by address */

@@ -20,8 +20,6 @@ typedef struct {
     rb_health *health; /* by port */
     rb_job *deferred;  /* jobs of ports that seem dead */
     size_t deferred_count;
-
-    rb_error probe_failure; /* the last, if any */
 } rb_dispatch;
 
 /* All of these reorder `jobs`, and return false if the executor ended the run. */
@@ -40,9 +38,3 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 bool rb_dispatch_living(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 /* Gives those ports a last chance, and records the jobs of the ones that miss it as not tried. */
 bool rb_dispatch_deferred(rb_dispatch *dispatch);
-
-/*
- * rails.c. Tries a few connections between each two rails, and splits the islands where
- * rails cannot reach each other. False if the executor ended the run.
- */
-bool rb_probe_rails(rb_dispatch *dispatch, const rb_plan *plan, uint32_t *island_of);

@@ -2,6 +2,8 @@
 #include "coordinator.h"
 #include "progress.h"
 
+#include "rdmabench/judge.h"
+
 typedef struct {
     rb_coordinator *coordinator;
     const rb_steps *steps;
@@ -42,6 +44,10 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
     }
     rb_set_pair_deadlines(settings, coordinator->rank.timeouts);
     settings->probe = batch->probe;
+    const rb_cluster *cluster = &coordinator->result->cluster;
+    if (batch->probe && !rb_port_of(cluster, job.pair.src)->info.software &&
+        run->steps->options->qp_timeout == RB_NONE)
+        settings->conn.qp_timeout = RB_PROBE_QP_TIMEOUT;
     settings->together = batch->together;
     settings->delay_s = batch->together ? settings->delay_s : 0;
     settings->seed = coordinator->token + ++run->serial * 0x100000001b3;
@@ -180,7 +186,8 @@ static bool count_errors(void *self, bool keep)
     rb_coordinator *coordinator = run->coordinator;
     const rb_cluster *cluster = &coordinator->result->cluster;
     RB_EACH (const rb_port, port, cluster->ports, cluster->driven_count)
-        rb_send_order(coordinator, port->worker, RB_COUNT, NULL, 0);
+        if (!*port->info.open_error)
+            rb_send_order(coordinator, port->worker, RB_COUNT, NULL, 0);
     bool counted = rb_gather(coordinator, take_counters, keep ? run : NULL);
     run->counted_before |= keep;
     return counted && rb_saver_update(run->saver, &run->coordinator->stop);
@@ -193,20 +200,43 @@ static uint64_t now_ms(void *self)
     return run->date_at_zero_ms + rb_monotonic_ns() / 1000000;
 }
 
+static running start_running(rb_coordinator *coordinator, const rb_steps *steps)
+{
+    coordinator->running = true;
+    return (running){coordinator, steps,
+                     .job_of = rb_alloc(coordinator->worker_count, sizeof(uint32_t)),
+                     .date_at_zero_ms = rb_date_ms() - rb_monotonic_ns() / 1000000};
+}
+
+rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan)
+{
+    rb_result *result = coordinator->result;
+    if (rb_patterns[result->pattern].listed || !rb_needs_probes(coordinator->seen))
+        return RB_AS_PLANNED;
+    running run = start_running(coordinator, steps);
+    rb_reach reach;
+    rb_probed probed = RB_AS_PLANNED;
+    if (rb_probe_reach(result, plan, &(rb_executor){&run, run_batch, NULL, count_errors, now_ms},
+                       &reach)) {
+        probed = rb_find_networks(result, plan, &reach) ? RB_RENUMBERED : probed;
+        probed =
+            rb_revise_ports(coordinator->seen, &result->cluster, &reach) ? RB_PLAN_AGAIN : probed;
+    }
+    free(reach.set);
+    free(reach.size);
+    free(run.job_of);
+    return probed;
+}
+
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
                 const rb_pass_options *options, rb_saver *saver)
 {
     rb_result *result = coordinator->result;
-    running run = {.coordinator = coordinator,
-                   .steps = steps,
-                   .saver = saver,
-                   .line = {result, steps->steps, .soak_s = options->soak_s},
-                   .job_of = rb_alloc(coordinator->worker_count, sizeof *run.job_of),
-                   .date_at_zero_ms = rb_date_ms() - rb_monotonic_ns() / 1000000};
+    running run = start_running(coordinator, steps);
+    run.saver = saver;
+    run.line = (rb_progress_line){result, steps->steps, .soak_s = options->soak_s};
     rb_executor executor = {&run, run_batch, recorded, count_errors, now_ms};
-
-    coordinator->running = true;
-    bool finished = rb_run_passes(result, plan, options, &executor);
+    bool finished = !*coordinator->stop.text && rb_run_passes(result, plan, options, &executor);
     rb_progress_end(&run.line);
     result->ending = finished ? RB_FINISHED : RB_STOPPED;
     result->ended_ms = rb_date_ms();

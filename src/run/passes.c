@@ -62,11 +62,11 @@ static bool sweep_round(passes *run, const rb_rounds *rounds, uint32_t round, co
                                                                           count);
 }
 
-static void count_errors(passes *run, bool keep)
+static void count_errors(passes *run)
 {
     const rb_executor *executor = run->dispatch.executor;
     run->going =
-        run->going && (!executor->count_errors || executor->count_errors(executor->self, keep));
+        run->going && (!executor->count_errors || executor->count_errors(executor->self, true));
     run->counted_ms = now_ms(run);
 }
 
@@ -79,7 +79,7 @@ static void sweep_step(passes *run, uint32_t step)
     for (uint32_t round = 0; run->going && round < rounds.count; round++) {
         run->going = sweep_round(run, &rounds, round, done);
         if (rb_counters_are_due(now_ms(run) - run->counted_ms))
-            count_errors(run, true);
+            count_errors(run);
     }
     run->going = run->going && rb_dispatch_deferred(&run->dispatch);
     rb_rounds_close(&rounds);
@@ -129,6 +129,30 @@ static void note_left_out(const passes *run, const rb_step *step)
                                words.text);
 }
 
+static void note_once(const passes *run, rb_note_kind kind, uint32_t endpoint, char *text)
+{
+    rb_result_note_once(run->dispatch.result,
+                        &(rb_note){kind, endpoint, now_ms(run), .text = text});
+}
+
+static void note_islands(const passes *run)
+{
+    const rb_cluster *cluster = run->dispatch.cluster;
+    RB_AUTO uint32_t *size = rb_alloc(cluster->worker_count, sizeof *size);
+    bool several_rails = false;
+    for (uint32_t worker = 0; worker < cluster->worker_count; worker++) {
+        size[run->island[worker]]++;
+        several_rails |= rb_port_of(cluster, worker)->rail != cluster->ports[0].rail;
+    }
+    for (uint32_t worker = 0; worker < cluster->worker_count; worker++)
+        if (size[worker] == 1)
+            note_once(run, RB_NOTE_UNPAIRED, worker,
+                      "no other rank is on a port that it can be paired with");
+    if (run->plan->rails_within && several_rails && !cluster->switchless)
+        note_once(run, RB_NOTE_NARROWED, RB_NONE,
+                  "only pairs within a rail were measured, so spine links may be untested");
+}
+
 static void run_pass(passes *run)
 {
     const rb_result *result = run->dispatch.result;
@@ -143,7 +167,7 @@ static void run_pass(passes *run)
     }
     if (run->going && !run->options->no_retest)
         retest(run, now_ms(run) - start_ms);
-    count_errors(run, true);
+    count_errors(run);
 }
 
 bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options *options,
@@ -155,10 +179,10 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
                   .jobs = rb_alloc(result->cluster.worker_count, sizeof *run.jobs)};
     rb_dispatch_open(&run.dispatch, result, plan, executor);
     rb_progress *progress = &run.dispatch.progress;
-    run.going = rb_probe_rails(&run.dispatch, plan, run.island);
+    run.going = true;
     run.counted_ms = now_ms(&run);
-    if (*run.dispatch.probe_failure.text) /* the retries of failed probes are no fault */
-        count_errors(&run, false);
+    if (!rb_patterns[result->pattern].listed)
+        note_islands(&run);
     for (uint32_t step = 0; step < result->step_count; step++)
         progress->total += rb_count_work(result, plan, run.island, step, NULL).jobs;
 

@@ -9,11 +9,12 @@
 /* Ranks of other versions must understand the first of each list, and a hello's version. */
 typedef enum {
     RB_DISMISS,
-    RB_OPEN_PORT, /* rb_open_order; answered by rb_opened */
-    RB_REGISTER,  /* rb_register_order; answered by rb_registered */
-    RB_MEASURE,   /* rb_assignment[]; answered by the lead's rb_outcome, or a follower's status */
-    RB_COUNT,     /* answered by rb_counter[], holding what each has gained */
-    RB_GO,        /* ends the barrier before flows that must overlap */
+    RB_OPEN_PORT,  /* rb_open_order; answered by rb_opened */
+    RB_REGISTER,   /* rb_register_order; answered by rb_registered */
+    RB_MEASURE,    /* rb_assignment[]; answered by the lead's rb_outcome, or a follower's status */
+    RB_COUNT,      /* answered by rb_counter[], holding what each has gained */
+    RB_GO,         /* ends the barrier before flows that must overlap */
+    RB_CLOSE_PORT, /* before ports are shared out anew; a rank's further workers then end */
 } rb_order;
 
 typedef enum {

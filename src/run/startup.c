@@ -79,19 +79,50 @@ static bool check_device_names(rb_coordinator *coordinator)
     return true;
 }
 
+/* Otherwise each process would test its own host, and might pass. */
+static bool check_launch(rb_coordinator *coordinator, const rb_result *result)
+{
+    return coordinator->rank_count > 1 || rb_launcher_size() < 2 ||
+           rb_fail(&coordinator->stop,
+                   "the launcher started %u processes, but MPI gives this one no peers. Use the "
+                   "mpirun of the MPI that rdmabench was built with (%s), or srun with an --mpi= "
+                   "that it supports",
+                   rb_launcher_size(), result->mpi_version);
+}
+
+bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_result *result,
+                   rb_error *error)
+{
+    RB_SET(result->version, "%s", PACKAGE_VERSION);
+    if (coordinator->backend)
+        coordinator->backend->version(result->mpi_version, sizeof result->mpi_version);
+    result->started_ms = rb_date_ms();
+    if (!rb_gather(coordinator, take_hello, coordinator) || !check_hellos(coordinator) ||
+        !check_device_names(coordinator) || !check_launch(coordinator, result))
+        return rb_fail(error, "%s", coordinator->stop.text);
+    uint32_t ranks = coordinator->rank_count, hosts = 0;
+    rb_lookup names = {0};
+    coordinator->inventories = rb_alloc(ranks, sizeof *coordinator->inventories);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        const rb_inventory *own = &coordinator->hellos[rank]->inventory;
+        coordinator->inventories[rank] = *own;
+        hosts += rb_lookup_add_host(&names, own->host.name, rank) == rank;
+    }
+    rb_lookup_free(&names);
+    request.allocation = coordinator->allocation = rb_allocation_hosts(hosts);
+    coordinator->seen = rb_seen_new(coordinator->inventories, ranks, request);
+    return true;
+}
+
 static void plan_workers(rb_coordinator *coordinator, rb_result *result)
 {
     uint32_t ranks = coordinator->rank_count;
-    RB_AUTO rb_inventory *inventories = rb_alloc(ranks, sizeof *inventories);
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        inventories[rank] = coordinator->hellos[rank]->inventory;
-    rb_strings allocation = rb_allocation_hosts(1);
-    RB_AUTO rb_binding *bindings = rb_plan_workers(
-        inventories, ranks, coordinator->rank.options->every_port, &allocation, result);
+    rb_result_unplan(result);
+    RB_AUTO rb_binding *bindings = rb_plan_workers(coordinator->seen, result);
     uint32_t count = coordinator->worker_count = result->cluster.worker_count;
     RB_AUTO uint32_t *threads = rb_alloc(ranks, sizeof *threads);
     coordinator->result = result;
-    coordinator->caps = rb_alloc(count, sizeof *coordinator->caps);
+    coordinator->caps = rb_resize(coordinator->caps, count, sizeof *coordinator->caps);
     coordinator->workers = rb_resize(coordinator->workers, count, sizeof *coordinator->workers);
     coordinator->worker_at =
         rb_resize(coordinator->worker_at, (size_t)ranks * RB_MIN(count - ranks + 1, RB_MAX_PORTS),
@@ -102,7 +133,6 @@ static void plan_workers(rb_coordinator *coordinator, rb_result *result)
         coordinator->workers[worker] = (rb_worker_record){address, .binding = bindings[worker]};
         coordinator->worker_at[address] = worker;
     }
-    rb_strings_free(&allocation);
 }
 
 static void take_opened(void *context, uint32_t worker, const rb_message *body)
@@ -134,14 +164,24 @@ static bool start_workers(rb_coordinator *coordinator, rb_result *result)
     return rb_gather(coordinator, take_opened, coordinator);
 }
 
+static void take_nothing(void *context RB_UNUSED, uint32_t worker RB_UNUSED,
+                         const rb_message *body RB_UNUSED)
+{
+}
+
+/* Leaves each rank with its first worker only, and no port. */
+static bool close_ports(rb_coordinator *coordinator)
+{
+    coordinator->running = false;
+    for (uint32_t worker = 0; worker < coordinator->worker_count; worker++)
+        rb_send_order(coordinator, worker, RB_CLOSE_PORT, NULL, 0);
+    return rb_gather(coordinator, take_nothing, NULL);
+}
+
 const rb_caps *rb_open_ports(rb_coordinator *coordinator, rb_result *result, rb_error *error)
 {
-    RB_SET(result->version, "%s", PACKAGE_VERSION);
-    if (coordinator->backend)
-        coordinator->backend->version(result->mpi_version, sizeof result->mpi_version);
-    result->started_ms = rb_date_ms();
-    bool opened = rb_gather(coordinator, take_hello, coordinator) && check_hellos(coordinator) &&
-                  check_device_names(coordinator) && start_workers(coordinator, result);
+    bool opened =
+        (!coordinator->result || close_ports(coordinator)) && start_workers(coordinator, result);
     *error = coordinator->stop;
     return opened ? coordinator->caps : NULL;
 }

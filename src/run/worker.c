@@ -171,8 +171,35 @@ static void *serve(void *worker)
     return NULL;
 }
 
+static void join_others(rb_worker_state *worker)
+{
+    bool in_use = false; /* by a thread that tears a connection down */
+    RB_EACH (rb_worker_state, other, worker->others, worker->other_count) {
+        pthread_join(other->thread, NULL);
+        in_use |= other->resources.port.closing > 0;
+    }
+    if (!in_use)
+        free(worker->others);
+    worker->other_count = 0;
+}
+
+static void close_port(rb_worker_state *worker)
+{
+    while (worker->resources.port.closing) {
+        rb_worker_heartbeat(worker);
+        rb_sleep_on(-1, 0.01);
+    }
+    rb_resources_close(&worker->resources);
+    memset(&worker->resources, 0, sizeof worker->resources);
+    free(worker->counters);
+    worker->counters = NULL;
+    worker->counter_count = 0;
+    rb_worker_report(worker, RB_ANSWER, NULL, 0);
+}
+
 static bool start_others(rb_worker_state *worker, uint32_t count, rb_error *error)
 {
+    join_others(worker);
     worker->others = rb_alloc(count, sizeof *worker->others);
     for (; worker->other_count < count; worker->other_count++) {
         rb_worker_state *other = &worker->others[worker->other_count];
@@ -214,6 +241,9 @@ bool rb_worker_obey(rb_worker_state *worker)
         rb_port_refresh(&worker->resources.port);
         report_events(worker);
         rb_worker_count(worker);
+    } else if (order == RB_CLOSE_PORT) {
+        close_port(worker);
+        return rb_comm_address(worker->comm) < rb_comm_rank_count(worker->comm);
     }
     if (!done)
         rb_worker_report(worker, RB_PROBLEM, error.text, strlen(error.text) + 1);
@@ -222,9 +252,7 @@ bool rb_worker_obey(rb_worker_state *worker)
 
 void rb_worker_close(rb_worker_state *worker)
 {
-    RB_EACH (rb_worker_state, other, worker->others, worker->other_count)
-        pthread_join(other->thread, NULL);
+    join_others(worker);
     rb_resources_close(&worker->resources);
-    free(worker->others);
     free(worker->counters);
 }

@@ -80,8 +80,14 @@ bool rb_worker_open_port(rb_worker_state *worker, const rb_open_order *order, rb
     resources->label = rb_found_label(rank->hello->inventory.host.name, &worker->found.port);
     rb_port_choice choice = rank->options->choice;
     choice.inline_size = choice.inline_size == RB_NONE ? USUAL_INLINE : choice.inline_size;
-    if (!rb_port_open(&resources->port, &worker->found, &choice, error))
-        return false;
+    if (!*worker->found.port.open_error &&
+        !rb_port_open(&resources->port, &worker->found, &choice, error)) {
+        if (!*worker->found.port.open_error)
+            return false;
+        /* A broken adapter is a finding. Its worker stays, and gets no jobs. */
+        rb_port_close(&resources->port);
+        memset(&resources->port, 0, sizeof resources->port);
+    }
     resources->clock = rb_clock_open();
     rb_opened opened = {worker->found, resources->port.caps};
     rb_worker_report(worker, RB_ANSWER, &opened, sizeof opened);
@@ -101,13 +107,14 @@ bool rb_worker_register(rb_worker_state *worker, const rb_register_order *order,
     rb_memory_options memory = rank->options->memory;
     memory.numa_node = rank->options->numa_node == RB_NONE ? worker->found.port.numa_node
                                                            : (int32_t)rank->options->numa_node;
-    if (!rb_resources_register(resources, rank->machine, &memory, &order->need, error))
+    bool is_open = resources->port.context;
+    if (is_open && !rb_resources_register(resources, rank->machine, &memory, &order->need, error))
         return false;
-    int32_t node = rb_resources_memory_node(resources, rank->machine);
+    int32_t node = is_open ? rb_resources_memory_node(resources, rank->machine) : -1;
     rb_registered registered = {rb_machine_placement(rank->machine, worker->found.port, node),
                                 resources->clock.cycles};
     registered.placement.own_core = resources->own_core;
-    if (worker->reads_counters)
+    if (is_open && worker->reads_counters)
         worker->counter_count = read_counters(worker, &worker->counters);
     worker->deadlines =
         rb_deadlines_for(rank->timeouts, rb_comm_address(worker->comm), true, order->cells);

@@ -4,6 +4,3 @@ LAB_TESTS = tests/lab/main-job.sh tests/lab/transports.sh tests/lab/faults.sh \
 EXTRA_DIST += tests/lab/README.md tests/lab/lab.sh tests/lab/many-ranks.sh \
 	tests/lab/sanitized.sh tests/lab/softlab tests/lab/retranslate.c \
 	tests/lab/guest-fabric tests/lab/guest-init tests/lab/guest-rsh tests/lab/guest-slurm
-
-check_PROGRAMS += tests/lab/every_port
-tests_lab_every_port_LDADD = $(LDADD) $(MPI_LIBS)

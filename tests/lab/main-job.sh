@@ -44,7 +44,7 @@ several_ranks_share_a_port() {
 
 # ranks_hold_several_workers RANKS ARG...
 ranks_hold_several_workers() {
-    exits_but_for_noise 0 launch -np "$1" "$top_builddir/tests/lab/every_port" -d rxe0,rxe1,rxe2,rxe3 \
+    exits_but_for_noise 0 launch -np "$1" "$RDMABENCH" -d rxe0,rxe1,rxe2,rxe3 \
         "${@:2}" --no-retest --csv out.csv --json out.json
     equal "$(jq -c '[.rank_count, (.endpoints | map(.rank) | unique | length), (.endpoints | length)]' \
         out.json)" "[$1,$1,4]"

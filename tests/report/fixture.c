@@ -13,6 +13,7 @@ static void add_port(rb_cluster *cluster, uint32_t host, uint32_t rail)
                             .guid = 0xfedcba9876543200 + rank,
                             .lid = rank + 1,
                             .gid_index = -1,
+                            .roce.priority = -1,
                             .mtu = 4096,
                             .lanes = 4,
                             .speed = "EDR",

@@ -132,17 +132,21 @@ ranks_share_ports() {
 one_host_is_no_test_of_the_fabric() {
     fabric 'hosts 1'
     ranks=(--per-host 3)
+    run_but_for_noise 3 -n 10
+    says out 'only one port'
+    tail -n 1 out | says /dev/stdin 'fabric was not tested.*ppr:1:node'
+    fabric 'hosts 1 ports=2'
+    ranks=(--per-host 1)
     measure -n 10
-    tail -n 1 out | says /dev/stdin 'fabric was not tested'
-    says out 'ppr:1:node'
+    tail -n 1 out | says /dev/stdin 'on 2 ports.*fabric was not tested'
 }
 
-a_port_without_a_rank_is_a_gap() {
+a_named_test_keeps_one_port_a_rank() {
     fabric 'hosts 2 ports=2'
     ranks=(--per-host 1)
-    run_but_for_noise 3 -n 10
-    jq -r '.gaps[]' json | says /dev/stdin '2 active ports have no rank.*ppr:2:node'
-    measure -n 10 -d sim1 # which allows no such gap
+    run 0 ping
+    all_ok 1
+    jq -r '.remarks[]' json | says /dev/stdin '2 active ports have no rank.*ppr:2:node'
 }
 
 a_host_without_a_rank_is_a_gap() {
@@ -180,7 +184,7 @@ check odd_host_names_stay_text
 check a_dash_is_stdout
 check ranks_share_ports
 check one_host_is_no_test_of_the_fabric
-check a_port_without_a_rank_is_a_gap
+check a_named_test_keeps_one_port_a_rank
 check a_host_without_a_rank_is_a_gap
 check a_skipped_test_is_no_pass
 done_testing

@@ -288,6 +288,13 @@ void fabric_run(const fabric *model, rb_result *result)
                       .flows = rb_alloc(2 * (size_t)cable_count(model), sizeof *run.flows)};
     rb_executor executor = {.self = &run, .run = run_batch, .now_ms = now_ms};
     result->started_ms = now_ms(&run);
+    if (fabric_rails(model) > 1 && !rb_patterns[result->pattern].listed) {
+        rb_reach reach;
+        rb_probe_reach(result, &model->plan, &executor, &reach);
+        rb_find_networks(result, &model->plan, &reach);
+        free(reach.set);
+        free(reach.size);
+    }
     rb_run_passes(result, &model->plan, &model->passes, &executor);
     result->ended_ms = now_ms(&run);
     result->ending = RB_FINISHED;

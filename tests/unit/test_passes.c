@@ -49,7 +49,7 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
     for (uint32_t i = 0; i < batch->count; i++) {
         rb_job job = batch->jobs[i];
         outcomes[i].cells[0].status = outcomes[i].cells[1].status = RB_OK;
-        book->met[job.step][job.pair.src][job.pair.dst] += !batch->probe;
+        book->met[job.step][job.pair.src][job.pair.dst]++;
         book->widest[job.step] = RB_MAX(book->widest[job.step], batch->count);
     }
     return true;

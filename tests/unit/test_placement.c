@@ -78,8 +78,10 @@ static void launch(job *run, uint32_t hosts, uint32_t ranks_a_host)
 
 static void place(job *run)
 {
-    run->bindings = rb_plan_workers(run->inventories, run->ranks, run->every_port, &(rb_strings){0},
-                                    &run->result);
+    rb_seen *seen =
+        rb_seen_new(run->inventories, run->ranks, (rb_port_request){.every_port = run->every_port});
+    run->bindings = rb_plan_workers(seen, &run->result);
+    rb_seen_free(seen);
 }
 
 static uint64_t socket_of_rail(uint32_t rail)

@@ -5,9 +5,19 @@ static void accuse_down(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
     for (uint32_t port = 0; port < cluster->port_count; port++)
-        if (!cluster->ports[port].info.active)
+        if (!cluster->ports[port].info.active && !*cluster->ports[port].info.open_error)
             rb_causes_add(&work->causes, (rb_suspect){RB_AT_PORT, .a = port}, check,
                           (rb_symptom){.text = cluster->ports[port].info.state}, true)
+                ->settled = true;
+}
+
+static void accuse_unopened(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    for (uint32_t port = 0; port < cluster->port_count; port++)
+        if (*cluster->ports[port].info.open_error)
+            rb_causes_add(&work->causes, (rb_suspect){RB_AT_PORT, .a = port}, check,
+                          (rb_symptom){.text = cluster->ports[port].info.open_error}, true)
                 ->settled = true;
 }
 
@@ -26,6 +36,7 @@ static void accuse_flaps(rb_judging *work, const rb_check *check)
     }
 }
 
+const rb_check_code rb_will_not_open_check = {.accuse = accuse_unopened};
 const rb_check_code rb_down_check = {.accuse = accuse_down};
 const rb_check_code rb_flap_check = {.accuse = accuse_flaps};
 

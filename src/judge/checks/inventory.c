@@ -4,28 +4,37 @@
 /* One property of one port. */
 typedef struct {
     uint32_t port;
-    char among[80]; /* ports are compared where this is equal; by default their adapter's model */
+    char among[96]; /* ports are compared where this is equal; by default their adapter's model */
     char text[96];  /* "": unknown */
     double amount;  /* more is better */
 } property;
 
-static property property_of(const rb_check *check, const rb_cluster *cluster, uint32_t index)
+static property property_of(const rb_check *check, const rb_context *context, uint32_t index)
 {
+    const rb_cluster *cluster = context->cluster;
     const rb_port_info *port = &cluster->ports[index].info;
     const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[index]);
     property out = {.port = index};
-    RB_SET(out.among, "%d %x %x %s", port->fabric, adapter->vendor_id, adapter->part_id,
-           adapter->board);
+    RB_SET(out.among, "%d %x %x %s %u", port->fabric, adapter->vendor_id, adapter->part_id,
+           adapter->board,
+           check->id == RB_CHECK_FIRMWARE ? 0 : context->build[cluster->ports[index].host]);
     if (check->id == RB_CHECK_LINK && port->active && !port->software && port->link_gbit_s > 0) {
         out.amount = port->link_gbit_s;
         RB_SET(out.text, "%ux %s (%.4g Gb/s)", port->lanes, port->speed, port->link_gbit_s);
     } else if (check->id == RB_CHECK_PCIE && !isnan(rb_pcie_gbit_s(adapter))) {
         out.amount = rb_pcie_gbit_s(adapter);
-        RB_SET(out.text, "%g GT/s x%u", adapter->pcie_gt_s, adapter->pcie_lanes);
+        bool above = rb_is_narrower_above(adapter);
+        RB_SET(out.text, "%g GT/s x%u", above ? adapter->upstream.gt_s : adapter->pcie_gt_s,
+               above ? adapter->upstream.lanes : adapter->pcie_lanes);
     } else if (check->id == RB_CHECK_MTU && port->active && port->mtu) {
         out.amount = port->mtu;
         RB_SET(out.among, "%d", port->fabric);
         RB_SET(out.text, "%u", port->mtu);
+    } else if (check->id == RB_CHECK_TRAFFIC_CLASS && port->active && port->fabric == RB_ROCE) {
+        out.amount = port->roce.traffic_class + (port->roce.pfc == RB_PFC_OFF ? 0 : 0.5);
+        RB_SET(out.among, "%d", port->fabric);
+        RB_SET(out.text, "%u%s", port->roce.traffic_class,
+               port->roce.traffic_class && port->roce.pfc == RB_PFC_OFF ? " with PFC off" : "");
     } else if (check->id == RB_CHECK_FIRMWARE) {
         RB_SET(out.text, "%s", adapter->firmware);
     }
@@ -38,25 +47,6 @@ static int by_value(const void *left, const void *right)
     int order = strcmp(a->among, b->among);
     order = order ? order : strcmp(a->text, b->text);
     return order ? order : (a->port > b->port) - (a->port < b->port);
-}
-
-/* Where a port has failed already, a new failure joins that finding as its likely reason. */
-static void report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
-                         size_t count)
-{
-    rb_finding *all =
-        count > RB_MOST_SINGLE_PORTS && !fails
-            ? rb_add_finding(work, (rb_suspect){.place = RB_AT_PORTS}, false, evidence)
-            : NULL;
-    RB_EACH (const uint32_t, port, ports, count) {
-        rb_finding *known = fails ? rb_failure_of(work->judgement, *port) : NULL;
-        if (all)
-            *RB_APPEND(all->ports, all->port_count) = *port;
-        else if (known)
-            rb_add_evidence(known, evidence);
-        else
-            rb_add_finding(work, (rb_suspect){RB_AT_PORT, .a = *port}, fails, evidence);
-    }
 }
 
 static size_t run_length(const property *items, size_t count, bool same_text)
@@ -126,7 +116,19 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
                      ((length == 1 && most > 1) ||
                       share_a_rail(cluster->ports, items + i, length, usual, most));
         evidence.found = items[i].text;
-        report_ports(work, fails, evidence, ports, length);
+        size_t own = 0; /* the others' narrow link is above the adapter, and is named */
+        for (size_t j = 0; j < length; j++) {
+            const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[ports[j]]);
+            rb_label text =
+                rb_label_of("%s above the adapter, at %s", items[i].text, adapter->upstream.pci);
+            rb_evidence above = evidence;
+            above.found = text.text;
+            if (check->id == RB_CHECK_PCIE && fails && rb_is_narrower_above(adapter))
+                rb_report_ports(work, true, above, &ports[j], 1);
+            else
+                ports[own++] = ports[j];
+        }
+        rb_report_ports(work, fails, evidence, ports, own);
     }
 }
 
@@ -136,7 +138,7 @@ static void compare_property(rb_judging *work, const rb_check *check)
     RB_AUTO property *items = rb_alloc(cluster->port_count, sizeof *items);
     size_t count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++) {
-        items[count] = property_of(check, cluster, i);
+        items[count] = property_of(check, work->context, i);
         count += items[count].text[0] != '\0';
     }
     qsort(items, count, sizeof *items, by_value);
@@ -149,6 +151,7 @@ static void compare_property(rb_judging *work, const rb_check *check)
 const rb_check_code rb_link_check = {.find = compare_property};
 const rb_check_code rb_pcie_check = {.find = compare_property};
 const rb_check_code rb_mtu_check = {.find = compare_property};
+const rb_check_code rb_traffic_class_check = {.find = compare_property};
 const rb_check_code rb_firmware_check = {.find = compare_property};
 
 static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32_t port)
@@ -159,6 +162,15 @@ static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32
     return false;
 }
 
+/* The devices that one port is split into, which divide the adapter's lanes. */
+static uint32_t count_parts(const rb_cluster *cluster, const rb_port *own)
+{
+    uint32_t parts = 0;
+    RB_EACH (const rb_port, port, cluster->ports, own->info.physical_port ? cluster->port_count : 0)
+        parts += port->host == own->host && port->info.physical_port == own->info.physical_port;
+    return RB_MAX(parts, 1);
+}
+
 /* Whether the port is placed, or its PCIe link trained, worse than it could be. */
 static bool falls_short(const rb_check *check, const rb_cluster *cluster, const rb_port *port)
 {
@@ -166,21 +178,53 @@ static bool falls_short(const rb_check *check, const rb_cluster *cluster, const 
         return port->worker != RB_NONE &&
                cluster->workers[port->worker].placement.locality == RB_REMOTE;
     const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
-    return !isnan(rb_pcie_gbit_s(adapter)) && (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
-                                               adapter->pcie_lanes < adapter->pcie_max_lanes);
+    return adapter->pcie_lanes && adapter->pcie_gt_s > 0 &&
+           (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
+            adapter->pcie_lanes * count_parts(cluster, port) < adapter->pcie_max_lanes);
+}
+
+static bool falls_short_above(const rb_check *check, const rb_adapter_info *adapter)
+{
+    return check->id == RB_CHECK_PCIE_TRAINING && adapter->upstream.lanes &&
+           (adapter->upstream.gt_s < adapter->upstream.max_gt_s ||
+            adapter->upstream.lanes < adapter->upstream.max_lanes);
 }
 
 static void find_shortfalls(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (falls_short(check, cluster, &cluster->ports[i]) &&
-            !is_named_for(work->judgement, check->kind, i))
-            *RB_APPEND(ports, count) = i;
-    report_ports(work, false, rb_evidence_of(check), ports, count);
+    for (int above = 0; above < 2; above++) {
+        RB_AUTO uint32_t *ports = NULL;
+        uint32_t count = 0;
+        for (uint32_t i = 0; i < cluster->port_count; i++)
+            if ((above ? falls_short_above(check, rb_adapter_of(cluster, &cluster->ports[i]))
+                       : falls_short(check, cluster, &cluster->ports[i])) &&
+                !is_named_for(work->judgement, check->kind, i))
+                *RB_APPEND(ports, count) = i;
+        rb_evidence evidence = rb_evidence_of(check);
+        evidence.found =
+            above ? "a PCIe link above the adapter is slower or narrower than both its ends can do"
+                  : NULL;
+        rb_report_ports(work, false, evidence, ports, count);
+    }
 }
 
+/* Where no like bond has more members up, the others may never have been cabled. */
+static void find_broken_bonds(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    uint32_t most[RB_MOST_RAILS] = {0};
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
+        most[port->rail] = RB_MAX(most[port->rail], port->info.bond_members);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        rb_evidence evidence = rb_evidence_of(check);
+        evidence.found = port->info.bond_down;
+        if (port->info.active && *port->info.bond_down)
+            rb_report_ports(work, port->info.bond_members < most[port->rail], evidence, &i, 1);
+    }
+}
+
+const rb_check_code rb_bond_check = {.find = find_broken_bonds};
 const rb_check_code rb_pcie_training_check = {.find = find_shortfalls};
 const rb_check_code rb_placement_check = {.find = find_shortfalls};

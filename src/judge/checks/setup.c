@@ -21,28 +21,45 @@ static void find_missing_adapters(rb_judging *work, const rb_check *check)
     }
 }
 
+/* Several hosts that lack only a few of the usual ports may still have lost them. */
+static bool is_another_build(const rb_context *context, uint32_t host, uint32_t usual)
+{
+    uint32_t build = context->build[host], ports = context->cluster->hosts[host].port_count;
+    return build && (ports > usual || 2 * ports <= usual || build == RB_OTHER_MODEL);
+}
+
 static void compare_port_counts(rb_judging *work, const rb_check *check)
 {
-    const rb_result *result = work->context->result;
+    const rb_context *context = work->context;
+    const rb_result *result = context->result;
     const rb_cluster *cluster = &result->cluster;
-    RB_AUTO uint32_t *having = rb_alloc(cluster->port_count + 2, sizeof *having);
-    uint32_t usual = 1, hosts = 0;
+    rb_evidence evidence = rb_evidence_of(check);
     /* A container that only shares another's ports has none to count. */
-    for (; hosts < cluster->host_count && cluster->hosts[hosts].port_count; hosts++)
-        having[cluster->hosts[hosts].port_count]++;
-    for (uint32_t i = 1; i <= cluster->port_count; i++)
-        usual = having[i] >= having[usual] ? i : usual;
-    for (uint32_t host = 0; host < hosts; host++) {
-        bool fine = cluster->hosts[host].port_count == usual;
+    for (; evidence.total < cluster->host_count && cluster->hosts[evidence.total].port_count;
+         evidence.total++)
+        evidence.count += cluster->hosts[evidence.total].port_count == context->usual_port_count;
+    evidence.expected = context->usual_port_count;
+    for (uint32_t host = 0; host < evidence.total; host++) {
+        bool fine = cluster->hosts[host].port_count == context->usual_port_count ||
+                    is_another_build(context, host, context->usual_port_count);
         for (size_t i = 0; !fine && i < result->note_count; i++)
             fine = host_lacking(cluster, &result->notes[i]) == host; /* it has failed for that */
-        rb_evidence evidence = rb_evidence_of(check);
         evidence.measured = cluster->hosts[host].port_count;
-        evidence.expected = usual;
-        evidence.count = having[usual];
-        evidence.total = hosts;
         if (!fine)
             rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, false, evidence);
+    }
+}
+
+static void find_other_slots(rb_judging *work, const rb_check *check)
+{
+    const rb_result *result = work->context->result;
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
+        if (note->kind != RB_NOTE_OTHER_SLOTS || note->endpoint == RB_NONE)
+            continue;
+        rb_evidence evidence = rb_evidence_of(check);
+        evidence.found = note->text;
+        uint32_t host = rb_endpoint_at(&result->cluster, note->endpoint).host_index;
+        rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, false, evidence);
     }
 }
 
@@ -69,5 +86,6 @@ static void find_own_ports_apart(rb_judging *work, const rb_check *check)
 
 const rb_check_code rb_missing_adapter_check = {.find = find_missing_adapters};
 const rb_check_code rb_port_count_check = {.find = compare_port_counts};
+const rb_check_code rb_other_slots_check = {.find = find_other_slots};
 const rb_check_code rb_topology_check = {.find = find_unmapped_ports};
 const rb_check_code rb_host_routing_check = {.find = find_own_ports_apart};

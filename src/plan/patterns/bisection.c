@@ -12,9 +12,8 @@ static void *find_sides(const rb_rounds *rounds)
     uint32_t *side = rb_alloc(cluster->worker_count, sizeof *side);
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
         uint32_t host = cluster->workers[i].host;
-        const rb_attachment *cable = known ? rb_topology_find(&topology, cluster->hosts[host].name,
-                                                              &rb_port_of(cluster, i)->info)
-                                           : NULL;
+        const rb_attachment *cable =
+            known ? rb_cable_of(&topology, cluster, rb_port_of(cluster, i)) : NULL;
         side[i] = cable ? cluster->worker_count + cable->switch_index : host;
     }
     if (known)

@@ -46,6 +46,34 @@ static void add_port_kinds(rb_text *text, const rb_result *result)
     rb_text_add(text, kinds.others ? ", %zu others." : ".", kinds.others);
 }
 
+static void add_roce_classes(rb_text *text, const rb_result *result)
+{
+    const char *asked = rb_result_setting(result, "tclass");
+    asked = asked ? asked : rb_result_setting(result, "tos");
+    distinct classes = {0};
+    RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count) {
+        const rb_roce_class *roce = &port->info.roce;
+        if (port->info.fabric != RB_ROCE || !port->info.active ||
+            (port->info.software && !roce->traffic_class))
+            continue;
+        rb_label priority =
+            roce->priority < 0 ? (rb_label){"unknown"} : rb_label_of("%d", roce->priority);
+        count_distinct(&classes,
+                       rb_label_of("traffic class %u (%s%s), priority %s, PFC %s",
+                                   roce->traffic_class, *roce->source ? "from " : "none was found",
+                                   roce->source, priority.text, rb_pfc_names[roce->pfc])
+                           .text);
+    }
+    if (classes.count)
+        rb_text_add(text,
+                    asked ? "RoCE: traffic class %s, as asked. The hosts have" : "RoCE:", asked);
+    for (size_t i = 0; i < classes.count; i++)
+        rb_text_add(text, "%s %s on %zu port%s", i ? ";" : "", classes.names[i].text,
+                    classes.seen[i], rb_plural(classes.seen[i]));
+    if (classes.count)
+        rb_text_add(text, classes.others ? "; others on %zu." : ".", classes.others);
+}
+
 static void add_placement(rb_text *text, const rb_result *result)
 {
     uint32_t by_locality[RB_REMOTE + 1] = {0}, own_core = 0;
@@ -53,8 +81,8 @@ static void add_placement(rb_text *text, const rb_result *result)
         by_locality[worker->placement.locality]++;
         own_core += worker->placement.own_core;
     }
-    rb_text_add(text, "Placement: %u of %u ranks have a core of their own", own_core,
-                result->cluster.worker_count);
+    rb_text_add(text, "Placement: %u of %u %ss have a core of their own", own_core,
+                result->cluster.worker_count, rb_worker_noun(&result->cluster));
     static const char *const phrases[] = {"of unknown locality", "local to their port",
                                           "remote from their port"};
     for (size_t i = 0; i < RB_COUNT(phrases); i++)
@@ -81,6 +109,8 @@ void rb_describe_run(const rb_document *document)
     if (software)
         rb_text_add(&text, "%s are software devices: their figures are not those of RDMA hardware.",
                     software == ports ? "These" : "Some of these");
+    rb_document_paragraph(document, &text);
+    add_roce_classes(&text, result);
     rb_document_paragraph(document, &text);
     add_placement(&text, result);
     rb_document_paragraph(document, &text);
@@ -143,12 +173,15 @@ void rb_describe_ports(const rb_document *document)
 
 static void add_pcie(rb_table *table, const rb_adapter_info *adapter)
 {
-    rb_label best = {""};
+    rb_label best = {""}, above = {""};
+    if (rb_is_narrower_above(adapter))
+        RB_SET(above.text, ", under %g x%u", adapter->upstream.gt_s, adapter->upstream.lanes);
     if (adapter->pcie_lanes < adapter->pcie_max_lanes ||
         adapter->pcie_gt_s < adapter->pcie_max_gt_s)
         RB_SET(best.text, " (of %g x%u)", adapter->pcie_max_gt_s, adapter->pcie_max_lanes);
     if (adapter->pcie_lanes)
-        rb_table_add(table, "%g GT/s x%u%s", adapter->pcie_gt_s, adapter->pcie_lanes, best.text);
+        rb_table_add(table, "%g GT/s x%u%s%s", adapter->pcie_gt_s, adapter->pcie_lanes, best.text,
+                     above.text);
     else
         rb_table_text(table, "");
 }

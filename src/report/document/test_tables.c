@@ -56,7 +56,9 @@ static void describe_failure(const rb_document *document, const rb_summary *step
     for (const rb_summary *summary = steps; summary < steps + count && !text.length; summary++) {
         const rb_cell *cell = summary->worst_count ? summary->worst[0] : NULL;
         if (cell && cell->status != RB_OK && cell->detail != RB_NONE)
-            rb_text_add(&text, "Ranks %u and %u, %s: %s", cell->src, cell->dst,
+            rb_text_add(&text, "%s and %s, %s: %s",
+                        rb_worker_label(&result->cluster, cell->src).text,
+                        rb_worker_label(&result->cluster, cell->dst).text,
                         rb_status_names[cell->status], result->details[cell->detail]);
     }
     rb_document_paragraph(document, &text);
@@ -129,8 +131,9 @@ static void describe_spread(const rb_document *document, const rb_summary *summa
                     rb_figure_text(summary->tail.max).text);
     if (step->kind == RB_BANDWIDTH && summary->worst_moment) {
         rb_pair flow = rb_flow(step, summary->worst_moment->src, summary->worst_moment->dst);
-        rb_text_add(&text, " Worst window: %s Gb/s, from rank %u to %u%s.",
-                    rb_figure_text(summary->worst_moment->worst_gbit_s).text, flow.src, flow.dst,
+        rb_text_add(&text, " Worst window: %s Gb/s, from %s %u to %u%s.",
+                    rb_figure_text(summary->worst_moment->worst_gbit_s).text,
+                    rb_worker_noun(&document->result->cluster), flow.src, flow.dst,
                     summary->worst_moment->worst_gbit_s < summary->tail.min
                         ? ", in a measurement that was repeated"
                         : "");

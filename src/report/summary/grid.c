@@ -1,6 +1,15 @@
 /* Chooses the cell that stands for each square of a matrix. */
 #include "summary.h"
 
+/* Keeps a rank's workers together, and so a host's ports. */
+static int by_rank(const void *left, const void *right, void *cluster)
+{
+    const rb_worker *workers = ((const rb_cluster *)cluster)->workers;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return workers[a].rank != workers[b].rank ? (workers[a].rank > workers[b].rank ? 1 : -1)
+                                              : (a > b) - (a < b);
+}
+
 rb_grid rb_grid_new(const rb_summary *summary)
 {
     const rb_result *result = summary->result;
@@ -12,6 +21,9 @@ rb_grid rb_grid_new(const rb_summary *summary)
     for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
         if (measured[worker] || rb_port_of(&result->cluster, worker)->worker == worker)
             grid.workers[grid.worker_count++] = worker;
+    if (result->cluster.worker_count > result->cluster.rank_count)
+        qsort_r(grid.workers, grid.worker_count, sizeof *grid.workers, by_rank,
+                (void *)&result->cluster);
     return grid;
 }
 

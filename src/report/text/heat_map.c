@@ -100,8 +100,8 @@ static void put_legend(FILE *out, const rb_grid *grid)
     rb_text_flush(out, &line);
     rb_say(out, "  X failed  ? could not be measured  blank: not tried");
     if (grid->fold > 1)
-        rb_say(out, "  A mark is the worst of %u by %u ranks, from the one named.", grid->fold,
-               grid->fold);
+        rb_say(out, "  A mark is the worst of %u by %u %ss, from the one named.", grid->fold,
+               grid->fold, rb_worker_noun(&summary->result->cluster));
 }
 
 static void put_marks(FILE *out, const rb_grid *grid, int label_width)
@@ -133,7 +133,8 @@ void rb_text_matrix(const rb_document *document, const rb_summary *summary)
     }
     fputc('\n', document->out);
     if (summary->step->kind == RB_BANDWIDTH)
-        rb_say(document->out, "  Data flows from the row's rank to the column's.");
+        rb_say(document->out, "  Data flows from the row's %s to the column's.",
+               rb_worker_noun(&summary->result->cluster));
     if (grid.fold == 1 && 3 + label_width + (int)grid.side * width <= RB_TEXT_COLUMNS)
         put_numbers(document->out, &grid, label_width, width);
     else

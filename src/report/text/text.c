@@ -133,5 +133,6 @@ void rb_write_devices(FILE *out, const rb_result *result, const rb_judgement *ju
     rb_describe_ports(&document);
     put_heading(&document, "Placement");
     rb_describe_placement(&document);
+    put_list(&document, "Remarks", judgement->remarks);
     put_findings(&document);
 }

@@ -1,0 +1,60 @@
+/* Sorts ports into models and hosts into builds, so that each is compared only with its like. */
+#include "context.h"
+
+static void find_models(rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    const rb_port *examples[UINT8_MAX];
+    uint8_t count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        uint8_t model = 0;
+        while (model < count &&
+               !rb_same_model(&port->info, rb_adapter_of(cluster, port), &examples[model]->info,
+                              rb_adapter_of(cluster, examples[model])))
+            model++;
+        if (model == count && count < RB_COUNT(examples))
+            examples[count++] = port;
+        context->model[i] = model;
+    }
+}
+
+static uint32_t commonest(const uint32_t *counts, uint32_t size)
+{
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < size; i++)
+        best = counts[i] >= counts[best] ? i : best;
+    return best;
+}
+
+void rb_find_builds(rb_context *context)
+{
+    const rb_result *result = context->result;
+    const rb_cluster *cluster = context->cluster;
+    context->model = rb_alloc(cluster->port_count, sizeof *context->model);
+    context->build = rb_alloc(cluster->host_count, sizeof *context->build);
+    find_models(context);
+    uint32_t of_model[UINT8_MAX + 1] = {0};
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        of_model[context->model[i]]++;
+    uint32_t usual_model = commonest(of_model, RB_COUNT(of_model));
+    RB_AUTO bool *has_usual = rb_alloc(cluster->host_count, sizeof *has_usual);
+    RB_AUTO bool *lacking = rb_alloc(cluster->host_count, sizeof *lacking);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        has_usual[cluster->ports[i].host] |= context->model[i] == usual_model;
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE)
+            lacking[rb_endpoint_at(cluster, note->endpoint).host_index] = true;
+    RB_AUTO uint32_t *having =
+        rb_alloc(cluster->port_count + 1, sizeof *having); /* so many ports */
+    for (uint32_t i = 0; i < cluster->host_count; i++)
+        having[cluster->hosts[i].port_count] += has_usual[i] && !lacking[i];
+    context->usual_port_count = commonest(having, cluster->port_count + 1);
+    for (uint32_t i = 0; i < cluster->host_count; i++) {
+        uint32_t ports = cluster->hosts[i].port_count;
+        if (!has_usual[i])
+            context->build[i] = RB_OTHER_MODEL;
+        else if (ports != context->usual_port_count && having[ports] > 1 && !lacking[i])
+            context->build[i] = ports;
+    }
+}

@@ -1,0 +1,154 @@
+/* Compares how hosts are built: tells a missing adapter from another build, and guesses the rails.
+ */
+#include "hosts.h"
+
+static const rb_seen_port *port_in_place(const rb_seen_host *host, const rb_seen_port *like)
+{
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        if (rb_same_place(&port->info, &like->info) && port->built_in == like->built_in)
+            return port;
+    return NULL;
+}
+
+/* Whether each of the host's own ports is where the other has one. */
+static bool fits_in(const rb_seen_host *host, const rb_seen_host *other)
+{
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        if (port->built_in && !port_in_place(other, port))
+            return false;
+    return true;
+}
+
+/* Whether an outsider is the other host without its ports under test. */
+static bool is_left_of(const rb_seen_host *host, const rb_seen_host *other)
+{
+    uint32_t found = 0;
+    RB_EACH (const rb_seen_port, own, host->ports, host->port_count)
+        RB_EACH (const rb_seen_port, port, other->ports, other->port_count)
+            found += port->model == own->model && rb_same_place(&port->info, &own->info);
+    return found == host->port_count && !other->outsider;
+}
+
+/* Hosts with as many ports of one model. */
+typedef struct {
+    uint32_t first, members;
+} build;
+
+static bool same_build(const rb_seen_host *a, const rb_seen_host *b)
+{
+    return a->model == b->model && a->built_in == b->built_in;
+}
+
+/* Two hosts that each lack another adapter are not alike. */
+static bool has_twin(const rb_seen *seen, const rb_seen_host *own, const rb_seen_host *fuller)
+{
+    bool fits = fits_in(own, fuller);
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
+        if (host != own && same_build(host, own) && (!fits || fits_in(own, host)))
+            return true;
+    return false;
+}
+
+/* The commonest build that has more ports of the host's model, unless the host's is commoner. */
+static uint32_t find_fuller(const rb_seen *seen, const rb_seen_host *host, const build *builds,
+                            size_t count)
+{
+    const build *best = builds;
+    while (!same_build(&seen->hosts[best->first], host))
+        best++;
+    const build *own = best;
+    RB_EACH (const build, other, builds, count) {
+        const rb_seen_host *first = &seen->hosts[other->first];
+        bool fuller = host->outsider
+                          ? is_left_of(host, first)
+                          : first->model == host->model && first->built_in > host->built_in;
+        best = fuller && other->members >= best->members ? other : best;
+    }
+    return best == own ? RB_NONE : best->first;
+}
+
+static void number_rails(rb_seen_host *host)
+{
+    uint32_t rail = 0;
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
+        port->rail = rail;
+        rail += port->built_in;
+    }
+}
+
+/* A missing adapter must not shift the rails of those after it. */
+static void align_rails(rb_seen_host *host, const rb_seen_host *fuller)
+{
+    if (!fits_in(host, fuller))
+        return;
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count)
+        if (port->built_in)
+            port->rail = port_in_place(fuller, port)->rail;
+}
+
+void rb_compare_builds(rb_seen *seen)
+{
+    RB_AUTO build *builds = rb_alloc(seen->host_count, sizeof *builds);
+    size_t count = 0;
+    for (uint32_t i = 0; i < seen->host_count; i++) {
+        size_t own = 0;
+        while (own < count && !same_build(&seen->hosts[builds[own].first], &seen->hosts[i]))
+            own++;
+        if (own == count)
+            builds[count++].first = i;
+        builds[own].members++;
+        number_rails(&seen->hosts[i]);
+    }
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
+        host->fuller = find_fuller(seen, host, builds, count);
+        if (host->fuller == RB_NONE)
+            continue;
+        align_rails(host, &seen->hosts[host->fuller]);
+        if (has_twin(seen, host, &seen->hosts[host->fuller]))
+            host->fuller = RB_NONE;
+    }
+    RB_EACH_SEEN (seen, host, port)
+        port->rail = port->found_rail == RB_NONE ? port->rail : port->found_rail;
+}
+
+static uint32_t count_wanted(const rb_seen_host *host)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->wanted && !host->outsider;
+    return count;
+}
+
+static void note(rb_result *result, const rb_seen_host *host, uint32_t rail, rb_label text)
+{
+    rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, host->ranks[0], result->started_ms,
+                       text.text)
+        ->value = rail;
+}
+
+static void note_missing(const rb_seen *seen, const rb_seen_host *host, rb_result *result)
+{
+    const rb_seen_host *fuller = &seen->hosts[host->fuller];
+    uint32_t own = count_wanted(host), usual = count_wanted(fuller);
+    if (own >= usual)
+        return;
+    if (!fits_in(host, fuller)) {
+        if (!seen->ranks[host->ranks[0]].named_devices) /* what it lacks may be outside -d */
+            note(result, host, own,
+                 rb_label_of("it has %u of the %u ports that like hosts have", own, usual));
+        return;
+    }
+    RB_EACH (const rb_seen_port, port, fuller->ports, fuller->port_count)
+        if (port->wanted && !port_in_place(host, port))
+            note(result, host, port->rail,
+                 rb_label_of("it lacks the port of rail %u, which like hosts have (%s%s%s)",
+                             port->rail, port->info.device, *port->info.pci ? " at " : "",
+                             port->info.pci));
+}
+
+void rb_note_missing_adapters(const rb_seen *seen, rb_result *result)
+{
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
+        if (host->fuller != RB_NONE)
+            note_missing(seen, host, result);
+}

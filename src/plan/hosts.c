@@ -1,0 +1,168 @@
+/* Gathers the ranks' inventories into hosts, and sorts their ports into models. */
+#include "hosts.h"
+
+bool rb_same_port(const rb_port_info *a, const rb_port_info *b)
+{
+    return a->number == b->number && a->guid == b->guid && !strcmp(a->device, b->device);
+}
+
+bool rb_same_place(const rb_port_info *a, const rb_port_info *b)
+{
+    return a->number == b->number && !strcmp(a->pci, b->pci) &&
+           (*a->pci || !strcmp(a->device, b->device));
+}
+
+static rb_seen_port *find_port(const rb_seen_host *host, const rb_port_info *info)
+{
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count)
+        if (rb_same_port(&port->info, info))
+            return port;
+    return NULL;
+}
+
+/* Pods have names of their own, but those that see the same port are one host. */
+static bool is_on(const rb_seen_host *host, const rb_inventory *rank)
+{
+    RB_EACH (const rb_visible_port, port, rank->ports, rank->port_count)
+        if (port->found.port.guid && find_port(host, &port->found.port))
+            return true;
+    return !strcmp(host->info->name, rank->host.name);
+}
+
+static rb_seen_host *host_of(rb_seen *seen, const rb_inventory *rank)
+{
+    uint32_t machine = seen->machine_count;
+    for (uint32_t i = seen->host_count; i-- > 0;) {
+        rb_seen_host *host = &seen->hosts[i];
+        if (strcmp(host->info->boot_id, rank->host.boot_id) != 0)
+            continue;
+        if (is_on(host, rank))
+            return host;
+        machine = host->machine;
+    }
+    seen->machine_count += machine == seen->machine_count;
+    rb_seen_host *host = RB_APPEND(seen->hosts, seen->host_count);
+    *host = (rb_seen_host){.info = &rank->host, .machine = machine};
+    return host;
+}
+
+static void add_port(rb_seen_host *host, const rb_visible_port *visible, bool named)
+{
+    rb_seen_port *port = find_port(host, &visible->found.port);
+    if (!port) {
+        port = RB_APPEND(host->ports, host->port_count);
+        *port = (rb_seen_port){visible->found.port, visible->found.adapter, .found_rail = RB_NONE};
+    }
+    port->chosen |= visible->chosen;
+    port->named |= visible->chosen && named;
+}
+
+/* Of a device that will not open, little but the board is known. */
+static bool is_of(const rb_seen_port *port, const rb_seen_port *example)
+{
+    if (*port->info.open_error)
+        return !strcmp(port->adapter.board, example->adapter.board);
+    return rb_same_model(&port->info, &port->adapter, &example->info, &example->adapter);
+}
+
+static void find_model(rb_seen *seen, rb_seen_port *port)
+{
+    while (port->model < seen->model_count && !is_of(port, seen->models[port->model].example))
+        port->model++;
+    if (port->model == seen->model_count)
+        RB_APPEND(seen->models, seen->model_count)->example = port;
+    rb_model *model = &seen->models[port->model];
+    port->info.fabric = model->example->info.fabric;
+    model->gbit_s = fmax(model->gbit_s, rb_has_link(&port->info) ? port->info.link_gbit_s : 0);
+}
+
+/* A cable is tested once: through its physical function, or else its first virtual one. */
+static bool shares_a_cable(const rb_seen_host *host, const rb_seen_port *own)
+{
+    if (!own->info.virtual_function || !own->info.physical_port)
+        return false;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        if (port->chosen && port->info.physical_port == own->info.physical_port &&
+            (!port->info.virtual_function || port < own))
+            return true;
+    return false;
+}
+
+static rb_exclusion exclusion_of(const rb_seen_host *host, const rb_seen_port *port)
+{
+    return port->named                  ? RB_CANDIDATE
+           : port->info.management      ? RB_MANAGES
+           : port->info.unsupported     ? RB_NOT_SUPPORTED
+           : shares_a_cable(host, port) ? RB_SHARES_A_CABLE
+                                        : RB_CANDIDATE;
+}
+
+/* A port that is new stays a candidate if it is like the others, so that the change is refused. */
+static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_port_names *names)
+{
+    RB_AUTO uint32_t *then = rb_alloc(host->port_count, sizeof *then);
+    for (uint32_t i = 0; i < host->port_count; i++) {
+        rb_seen_port *port = &host->ports[i];
+        then[i] = rb_port_names_find(names, host->info->name, port->info.device, port->info.number);
+        if (then[i] != RB_NONE)
+            port->found_rail = earlier->ports[then[i]].rail;
+        host->resumed |= then[i] != RB_NONE;
+    }
+    for (uint32_t i = 0; host->resumed && i < host->port_count; i++) {
+        rb_seen_port *port = &host->ports[i];
+        bool alike = then[i] != RB_NONE;
+        for (uint32_t j = 0; j < host->port_count; j++)
+            alike |= !port->exclusion && then[j] != RB_NONE &&
+                     host->ports[j].model == port->model &&
+                     host->ports[j].info.link_gbit_s == port->info.link_gbit_s;
+        port->exclusion = alike ? RB_CANDIDATE : RB_LEFT_OUT_BEFORE;
+    }
+}
+
+static void follow_earlier_run(rb_seen *seen, const rb_cluster *earlier)
+{
+    rb_port_names names = rb_port_names_open(earlier);
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
+        follow_host(host, earlier, &names);
+    rb_port_names_close(&names);
+    seen->request.every_port = earlier->worker_count > earlier->rank_count;
+    seen->resumed = seen->settled = true;
+}
+
+rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_request request)
+{
+    rb_seen *seen = rb_alloc(1, sizeof *seen);
+    *seen = (rb_seen){ranks, rank_count, request, .settled = request.every_model};
+    for (uint32_t rank = 0; rank < rank_count; rank++) {
+        rb_seen_host *host = host_of(seen, &ranks[rank]);
+        *RB_APPEND(host->ranks, host->rank_count) = rank;
+        RB_EACH (const rb_visible_port, port, ranks[rank].ports, ranks[rank].port_count)
+            add_port(host, port, ranks[rank].named_devices);
+    }
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
+        if (host->port_count)
+            qsort(host->ports, host->port_count, sizeof *host->ports, rb_port_order);
+    for (int broken = 0; broken < 2; broken++)
+        RB_EACH_SEEN (seen, host, port)
+            if ((*port->info.open_error != '\0') == broken)
+                find_model(seen, port);
+    RB_EACH_SEEN (seen, host, port)
+        port->exclusion = exclusion_of(host, port);
+    rb_find_ports_in_use(seen);
+    if (request.earlier)
+        follow_earlier_run(seen, request.earlier);
+    return seen;
+}
+
+void rb_seen_free(rb_seen *seen)
+{
+    if (!seen)
+        return;
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
+        free(host->ranks);
+        free(host->ports);
+    }
+    free(seen->hosts);
+    free(seen->models);
+    free(seen);
+}
