@@ -57,6 +57,7 @@ include tools/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/simnic/Makefile.inc
 include tests/sim/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/trace/Makefile.inc
 include tests/lab/Makefile.inc
 include tests/perf/Makefile.inc

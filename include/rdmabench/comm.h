@@ -7,6 +7,7 @@ typedef enum {
     RB_ORDERS,  /* from the coordinator */
     RB_REPORTS, /* to the coordinator */
     RB_PEERS,   /* between the two ends of a pair */
+    RB_CLOSING, /* for rb_comm_stop() alone */
     RB_CHANNELS
 } rb_channel;
 
@@ -18,7 +19,8 @@ typedef struct {
 
 /* What carries bytes between ranks. Its functions are called by one thread at a time. */
 typedef struct {
-    void (*start)(uint32_t *rank, uint32_t *rank_count);
+    /* False if no thread but this one may call the others. */
+    bool (*start)(uint32_t *rank, uint32_t *rank_count);
     /* Takes over the packet's `bytes`, which come from malloc(). */
     void (*send)(rb_packet packet);
     /* The next that has arrived, whose `bytes` the caller frees. It never waits. */
@@ -34,10 +36,15 @@ typedef struct rb_comm rb_comm;
 
 /* Returns the end of this rank's first worker. With no backend, this process is the only rank. */
 rb_comm *rb_comm_start(const rb_comm_backend *backend);
-/* Closes all of the rank's ends, once its other workers have finished. */
+/*
+ * Closes all of the rank's ends, once its other workers have finished. Every rank calls it, and it
+ * first takes in, and drops, whatever is still on its way.
+ */
 void rb_comm_stop(rb_comm *comm);
 _Noreturn void rb_comm_abort(rb_comm *comm, int status);
-/* The end of another worker of the same rank. */
+/* To be asked before a second thread uses an end. */
+bool rb_comm_allows_threads(const rb_comm *comm, rb_error *error);
+/* The end of another worker of the same rank. It outlives its thread, and so does unread mail. */
 rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread);
 
 uint32_t rb_comm_address(const rb_comm *comm);
@@ -46,7 +53,7 @@ uint32_t rb_comm_rank_count(const rb_comm *comm);
 /*
  * For a machine with more workers than cores, where polling would disturb those that measure:
  * senders wake receivers through a local socket named after `name`. With `everyone` on this
- * machine, workers then hardly poll at all.
+ * machine, workers then hardly poll at all. A further call replaces the earlier one.
  */
 void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bool everyone);
 

@@ -12,6 +12,8 @@
  * as in every version, so that a job of mixed versions can be refused.
  */
 static const uint32_t MOST_THREADS = 256;
+/* For ranks of a version that does not settle. Any watchdog over rb_comm_stop() is longer. */
+static const double SETTLE_S = 25;
 
 typedef struct envelope {
     struct envelope *next;
@@ -22,7 +24,9 @@ typedef struct {
     const rb_comm_backend *backend;
     pthread_mutex_t lock; /* over the backend and every queue */
     uint32_t rank, rank_count;
-    rb_comm *ends; /* a list */
+    rb_comm *ends;   /* a list */
+    int64_t balance; /* packets sent less packets received, but for RB_CLOSING */
+    bool one_thread;
 } process;
 
 struct rb_comm {
@@ -60,8 +64,15 @@ rb_comm *rb_comm_start(const rb_comm_backend *backend)
     process *shared = rb_alloc(1, sizeof *shared);
     *shared = (process){backend, PTHREAD_MUTEX_INITIALIZER, .rank_count = 1};
     if (backend)
-        backend->start(&shared->rank, &shared->rank_count);
+        shared->one_thread = !backend->start(&shared->rank, &shared->rank_count);
     return end_at(shared, shared->rank);
+}
+
+bool rb_comm_allows_threads(const rb_comm *comm, rb_error *error)
+{
+    return !comm->shared->one_thread ||
+           rb_fail(error, "this MPI allows no thread for each port (it lacks "
+                          "MPI_THREAD_SERIALIZED); start a rank for each port, or use another MPI");
 }
 
 rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread)
@@ -71,26 +82,6 @@ rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread)
     comm = end_at(shared, thread * shared->rank_count + shared->rank);
     pthread_mutex_unlock(&shared->lock);
     return comm;
-}
-
-void rb_comm_stop(rb_comm *comm)
-{
-    process *shared = comm->shared;
-    if (shared->backend)
-        shared->backend->stop();
-    while ((comm = shared->ends)) {
-        shared->ends = comm->next;
-        for (size_t i = 0; i < RB_CHANNELS; i++)
-            for (envelope *unread; (unread = comm->queues[i]); free(unread)) {
-                comm->queues[i] = unread->next;
-                free((void *)unread->message.data);
-            }
-        if (comm->waker >= 0)
-            close(comm->waker);
-        free(comm->received);
-        free(comm);
-    }
-    free(shared);
 }
 
 void rb_comm_abort(rb_comm *comm, int status)
@@ -121,6 +112,10 @@ static struct sockaddr_un waker_of(const rb_comm *comm, uint32_t worker)
 
 void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bool everyone)
 {
+    if (comm->waker >= 0)
+        close(comm->waker);
+    comm->waker = -1;
+    comm->was_woken = false;
     comm->longest_nap_s = 1e-3 * fmax(1, workers_a_core);
     if (workers_a_core <= 1)
         return;
@@ -157,10 +152,12 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
     if (body_bytes)
         memcpy((char *)packet.bytes + head_bytes, body, body_bytes);
     pthread_mutex_lock(&shared->lock);
-    if (packet.rank == shared->rank)
+    if (packet.rank == shared->rank) {
         deliver(shared, packet);
-    else
+    } else {
+        shared->balance += channel != RB_CLOSING;
         shared->backend->send(packet);
+    }
     pthread_mutex_unlock(&shared->lock);
     comm->active_at = rb_now_s();
     if (comm->waker < 0)
@@ -170,6 +167,16 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
     sendto(comm->waker, "", 1, 0, (struct sockaddr *)&address, sizeof address);
 }
 
+static bool take_in_one(process *shared)
+{
+    rb_packet arrived;
+    if (!shared->backend || !shared->backend->poll(&arrived))
+        return false;
+    shared->balance -= arrived.tag % RB_CHANNELS != RB_CLOSING;
+    deliver(shared, arrived);
+    return true;
+}
+
 /* Takes in what the backend has, for any worker of this rank, until the wanted message is there. */
 static envelope *take(rb_comm *comm, uint32_t from, rb_channel channel)
 {
@@ -177,12 +184,9 @@ static envelope *take(rb_comm *comm, uint32_t from, rb_channel channel)
     envelope **at = &comm->queues[channel], *found;
     pthread_mutex_lock(&shared->lock);
     while (!(found = *at) || (from != RB_NONE && found->message.from != from)) {
-        rb_packet arrived;
         if (found)
             at = &found->next;
-        else if (shared->backend && shared->backend->poll(&arrived))
-            deliver(shared, arrived);
-        else
+        else if (!take_in_one(shared))
             break;
     }
     if (found && !(*at = found->next))
@@ -222,4 +226,59 @@ bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double de
     comm->active_at = rb_now_s();
 
     return true;
+}
+
+/* The sum of all ranks' balances, which rank 0 adds up. False at the deadline. */
+static bool sum_balances(rb_comm *comm, double deadline, int64_t *sum)
+{
+    process *shared = comm->shared;
+    uint32_t awaited = shared->rank ? 1 : shared->rank_count - 1;
+    *sum = shared->rank ? 0 : shared->balance;
+    if (shared->rank)
+        rb_comm_send(comm, 0, RB_CLOSING, &shared->balance, sizeof shared->balance, NULL, 0);
+    for (rb_message message; awaited; awaited--) {
+        if (!rb_comm_receive(comm, RB_NONE, RB_CLOSING, deadline, &message) ||
+            message.bytes != sizeof *sum)
+            return false;
+        *sum += *(const int64_t *)message.data;
+    }
+    for (uint32_t rank = 1; !shared->rank && rank < shared->rank_count; rank++)
+        rb_comm_send(comm, rank, RB_CLOSING, sum, sizeof *sum, NULL, 0);
+    return true;
+}
+
+/*
+ * MPI must not end with a message on its way, and UCX warns of one on stdout. A rank that is here
+ * sends nothing more that counts, so once the balances add up to 0, everything has been received.
+ */
+static void settle(rb_comm *comm)
+{
+    double deadline = rb_now_s() + SETTLE_S;
+    int64_t on_their_way;
+    do {
+        while (take_in_one(comm->shared))
+            continue;
+    } while (sum_balances(comm, deadline, &on_their_way) && on_their_way && rb_now_s() < deadline);
+}
+
+void rb_comm_stop(rb_comm *comm)
+{
+    process *shared = comm->shared;
+    if (shared->backend) {
+        settle(end_at(shared, shared->rank));
+        shared->backend->stop();
+    }
+    while ((comm = shared->ends)) {
+        shared->ends = comm->next;
+        for (size_t i = 0; i < RB_CHANNELS; i++)
+            for (envelope *unread; (unread = comm->queues[i]); free(unread)) {
+                comm->queues[i] = unread->next;
+                free((void *)unread->message.data);
+            }
+        if (comm->waker >= 0)
+            close(comm->waker);
+        free(comm->received);
+        free(comm);
+    }
+    free(shared);
 }

@@ -14,7 +14,7 @@ typedef struct pending {
 /* Sends that have not completed. MPI is one to a process, and so are these. */
 static pending *oldest, *newest;
 
-static void start(uint32_t *rank, uint32_t *rank_count)
+static bool start(uint32_t *rank, uint32_t *rank_count)
 {
     /* Over TCP, MPI keeps a socket open for every rank that this one has met. */
     struct rlimit files;
@@ -28,6 +28,7 @@ static void start(uint32_t *rank, uint32_t *rank_count)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     *rank = (uint32_t)own;
     *rank_count = (uint32_t)size;
+    return provided >= MPI_THREAD_SERIALIZED;
 }
 
 static void free_completed(void)

@@ -1,10 +1,12 @@
-/* Messages between the workers of one process, with no MPI. */
+/* Messages between the workers of one process, and with a scripted rank in place of MPI. */
 #include "unit.h"
 
 #include "rdmabench/comm.h"
 #include "rdmabench/host.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <unistd.h>
 
 enum {
     SENDERS = 4,
@@ -53,11 +55,108 @@ static void a_wait_takes_only_its_sender_and_channel(void **state)
     rb_comm_stop(comm);
 }
 
+static int open_files(void)
+{
+    int count = 0;
+    for (int file = 0; file < 256; file++)
+        count += fcntl(file, F_GETFD) >= 0;
+    return count;
+}
+
+static void a_new_thread_takes_over_the_waker(void **state)
+{
+    (void)state;
+    int before = open_files();
+    rb_comm *comm = rb_comm_start(NULL);
+    uint64_t name = rb_date_ms() << 22 | (uint64_t)getpid();
+    for (int i = 0; i < 2; i++) {
+        rb_comm_share_cores(rb_comm_of_worker(comm, 1), name, 2, true);
+        assert_int_equal(open_files(), before + 1);
+    }
+    rb_comm_stop(comm);
+    assert_int_equal(open_files(), before);
+}
+
+/* Rank 1 of 2. It has sent a heartbeat, which arrives only after it has heard `delay` sums. */
+static struct {
+    bool threads, heartbeat_taken;
+    uint32_t delay, balances, sums;
+    int64_t last_sum;
+} other;
+
+static bool other_start(uint32_t *rank, uint32_t *rank_count)
+{
+    *rank = 0;
+    *rank_count = 2;
+    return other.threads;
+}
+
+static void other_send(rb_packet packet)
+{
+    assert_int_equal(packet.tag, RB_CLOSING);
+    other.last_sum = *(int64_t *)packet.bytes;
+    other.sums++;
+    free(packet.bytes);
+}
+
+static bool other_poll(rb_packet *packet)
+{
+    if (other.sums == other.delay && !other.heartbeat_taken) {
+        *packet = (rb_packet){1, RB_PEERS, NULL, 0};
+        return other.heartbeat_taken = true;
+    }
+    if (other.balances > other.sums)
+        return false;
+    other.balances++;
+    *packet = (rb_packet){1, RB_CLOSING, rb_alloc(1, sizeof(int64_t)), sizeof(int64_t)};
+    *(int64_t *)packet->bytes = 1;
+    return true;
+}
+
+static void other_stop(void)
+{
+    assert_true(other.heartbeat_taken);
+    assert_int_equal(other.last_sum, 0);
+    assert_int_equal(other.sums, other.delay + 1);
+    assert_int_equal(other.balances, other.sums);
+}
+
+static const rb_comm_backend scripted = {
+    .start = other_start, .send = other_send, .poll = other_poll, .stop = other_stop};
+
+static void stopping_waits_for_a_late_message(void **state)
+{
+    (void)state;
+    for (uint32_t delay = 0; delay < 4; delay++) {
+        memset(&other, 0, sizeof other);
+        other.delay = delay;
+        rb_comm_stop(rb_comm_start(&scripted));
+        assert_true(other.sums);
+    }
+}
+
+static void threads_need_the_backends_consent(void **state)
+{
+    (void)state;
+    for (int threads = 0; threads < 2; threads++) {
+        rb_error error = {0};
+        memset(&other, 0, sizeof other);
+        other.threads = threads;
+        rb_comm *comm = rb_comm_start(&scripted);
+        assert_int_equal(rb_comm_allows_threads(comm, &error), threads);
+        assert_int_equal(!strstr(error.text, "start a rank for each port"), threads);
+        rb_comm_stop(comm);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_threads_messages_keep_their_order),
         cmocka_unit_test(a_wait_takes_only_its_sender_and_channel),
+        cmocka_unit_test(a_new_thread_takes_over_the_waker),
+        cmocka_unit_test(stopping_waits_for_a_late_message),
+        cmocka_unit_test(threads_need_the_backends_consent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
