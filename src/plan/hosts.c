@@ -108,8 +108,13 @@ static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_
             port->found_rail = earlier->ports[then[i]].rail;
         host->resumed |= then[i] != RB_NONE;
     }
+    host->driven_before = rb_alloc(host->rank_count, sizeof(rb_seen_port *));
     for (uint32_t i = 0; host->resumed && i < host->port_count; i++) {
         rb_seen_port *port = &host->ports[i];
+        for (uint32_t j = 0; j < host->rank_count; j++)
+            if (host->ranks[j] < earlier->rank_count &&
+                earlier->workers[host->ranks[j]].port == then[i])
+                host->driven_before[j] = port;
         bool alike = then[i] != RB_NONE;
         for (uint32_t j = 0; j < host->port_count; j++)
             alike |= !port->exclusion && then[j] != RB_NONE &&
@@ -160,6 +165,7 @@ void rb_seen_free(rb_seen *seen)
         return;
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
         free(host->ranks);
+        free(host->driven_before);
         free(host->ports);
     }
     free(seen->hosts);

@@ -35,7 +35,8 @@ typedef struct {
     uint32_t *ranks, rank_count;
     rb_seen_port *ports; /* in PCI order */
     uint32_t port_count;
-    bool resumed; /* the run that is resumed has chosen its ports */
+    bool resumed;                 /* the run that is resumed has chosen its ports */
+    rb_seen_port **driven_before; /* then, by each rank's first worker; or NULL */
 
     /* Of the latest plan: */
     uint32_t model, built_in; /* its main model, and how many ports are built in */

@@ -74,8 +74,14 @@ static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sha
 /* Every port gets a rank before any gets a second, and ranks that are near one choose first. */
 static void give_first_ports(placing *work, rb_seen_host *host)
 {
-    RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)
-        work->workers[*rank] = (worker){*rank, .host = (uint32_t)(host - work->seen->hosts)};
+    for (uint32_t i = 0; i < host->rank_count; i++) {
+        uint32_t rank = host->ranks[i];
+        rb_seen_port *before = host->driven_before ? host->driven_before[i] : NULL;
+        uint32_t place = before ? place_of(&work->seen->ranks[rank], before) : RB_NONE;
+        work->workers[rank] = (worker){rank, .host = (uint32_t)(host - work->seen->hosts)};
+        if (place != RB_NONE)
+            drive(&work->workers[rank], before, place);
+    }
     for (uint32_t sharers = 0; sharers <= host->rank_count; sharers++)
         for (demand asked = NEAR; asked <= (sharers == host->rank_count ? CHOSEN : WANTED); asked++)
             RB_EACH (const uint32_t, rank, host->ranks, host->rank_count)

@@ -1,0 +1,251 @@
+#!/usr/bin/env bash
+# Finding the fabric under test and its rails, with a rank a port and with a rank a host.
+# shellcheck source=tests/sim/sim.sh
+. "${0%/*}/sim.sh"
+
+BRIEF=(-D 1ms)
+ROCE='layer=roce speed=SDR rate=9.7gbit'
+
+# launched a_rank_a_host|a_rank_a_port ORDER PORTS: after "fabric". PORTS is of a host, under test.
+launched() {
+    echo "fabric order=$2" >>fabric
+    if [[ $1 == a_rank_a_host ]]; then ranks=(--per-host 1); else ranks=(--per-host "$3"); fi
+}
+
+tested() {
+    jq -r '.endpoints[].device' json | tally
+}
+
+kinds() {
+    jq -r '.findings[].kind' json | xargs
+}
+
+remarks() {
+    jq -r --arg part "$1" '.remarks[] | select(contains($part))' json
+}
+
+# The pairs that were measured, as "node0:sim1-node1:sim0", the lower end first.
+pairs() {
+    paste -d ' ' <(ends src) <(ends dst) | awk '{ print $1 < $2 ? $1 "-" $2 : $2 "-" $1 }' | distinct
+}
+
+ends() {
+    paste -d : <(column csv "$1_host" phase=sweep) <(column csv "$1_device" phase=sweep)
+}
+
+drained() {
+    "$RDMABENCH" report .steady --drain-list drain >/dev/null || :
+    cat drain
+}
+
+# Each host's third port is on a subnet that ends inside the host.
+nvswitch_hosts() {
+    fabric 'hosts 4 ports=3 speed=SDR rate=link' "port *:sim2 board=MANAGEMENT $*" \
+        'port node'{0:sim2\ subnet=10,1:sim2\ subnet=11,2:sim2\ subnet=12,3:sim2\ subnet=13}
+}
+
+passes_without_sim2() {
+    measure "${BRIEF[@]}"
+    equal "$(tested)" '4 sim0 4 sim1'
+    all_ok 56 test=write_bw
+    equal "$(kinds)" ''
+    equal "$(remarks 'left out' | wc -l)" 1
+    remarks 'left out' | says /dev/stdin 'node0 sim2 .*node1 sim2 .*node2 sim2 .*node3 sim2 .*-d sim2 '
+}
+
+management_ports_are_left_out() {
+    nvswitch_hosts width=1
+    launched "$@" 2
+    passes_without_sim2
+}
+
+a_front_end_adapter_is_left_out() {
+    fabric "hosts 4 ports=3 $ROCE" 'port *:sim2 subnet=1 width=1 rate=2.42gbit board=STORAGE'
+    launched "$@" 2
+    passes_without_sim2
+}
+
+# Four hosts, and a subnet for each cable.
+ring() {
+    fabric "hosts 4 ports=2 $ROCE"
+    for host in {0..3}; do
+        printf 'port node%s subnet=%s\n' "$host:sim1" $((host + 1)) "$(((host + 1) % 4)):sim0" $((host + 1))
+    done >>fabric
+}
+
+a_switchless_ring_passes() {
+    ring
+    launched "$@" 2
+    measure "${BRIEF[@]}"
+    equal "$(pairs)" 'node0:sim0-node3:sim1 node0:sim1-node1:sim0 node1:sim1-node2:sim0 node2:sim1-node3:sim0'
+    all_ok 8 test=write_bw
+    equal "$(kinds)" ''
+    remarks 'no switch' | says /dev/stdin 'in a ring'
+}
+
+other_slots() {
+    fabric 'hosts 5 ports=2 speed=SDR rate=link' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' \
+        'port node2:sim1 subnet=0'
+}
+
+a_host_with_adapters_in_other_slots_is_measured_where_it_is() {
+    other_slots
+    launched "$@" 2
+    measure "${BRIEF[@]}"
+    all_ok 40 test=write_bw
+    all_ok 4 test=write_bw src_host=node2 src_device=sim0 dst_device=sim1
+    equal "$(kinds)" other_slots
+    findings other_slots | says /dev/stdin '^node2: '
+    equal "$(drained)" ''
+}
+
+a_port_with_no_address_is_named() {
+    fabric "hosts 4 $ROCE" 'port node2 gids=0/v1/link,1/v2/link'
+    launched "$@" 1
+    run_but_for_noise 1 "${BRIEF[@]}"
+    equal "$(kinds)" no_address
+    findings no_address | says /dev/stdin '^node2 sim0 .*no IP address'
+    equal "$(drained)" node2
+}
+
+# With a rank for every port that is up, there is one too many on each host.
+spare_ranks_share_the_ports_under_test() {
+    nvswitch_hosts width=1
+    measure "${BRIEF[@]}"
+    equal "$(jq -r '.endpoints[].device' json | distinct)" 'sim0 sim1'
+    equal "$(jq '.endpoints | length' json)" 12
+    equal "$(kinds)" ''
+}
+
+a_slow_port_of_three_is_blamed_alone() {
+    fabric 'hosts 3 ports=3 speed=SDR width=1 rate=link' 'port node1:sim2 rate=200mbit'
+    launched "$@" 3
+    run 1 -D 5ms --drain-list drain
+    equal "$(failures json)" 'port node1'
+    jq -r '.findings[] | select(.severity == "fail") | .message' json | says /dev/stdin '^node1 sim2 '
+    equal "$(<drain)" node1
+}
+
+threads_and_ranks_read_the_same() {
+    local way figures=()
+    fabric 'fabric latency=50us' 'hosts 2 ports=3 speed=SDR width=1 rate=link'
+    for way in a_rank_a_host a_rank_a_port; do
+        launched $way normal 3
+        measure -D 10ms
+        figures+=("$(column csv min_us test=write_lat | least)" "$(column csv gbit_s test=write_bw | best)")
+    done
+    timed near "${figures[0]}" "${figures[2]}" 2
+    timed near "${figures[1]}" "${figures[3]}" 2
+}
+
+a_named_test_keeps_one_port_a_rank() {
+    other_slots
+    ranks=(--per-host 1)
+    run 0 ping
+    equal "$(jq -r '.endpoints[] | select(.rank) | .host + ":" + .device' json | xargs)" \
+        'node0:sim0 node1:sim0 node2:sim1 node3:sim0 node4:sim0'
+    all_ok 10
+}
+
+silent_ports_with_more_capacity_give_way() {
+    nvswitch_hosts speed=HDR
+    ranks=(--per-host 1)
+    passes_without_sim2
+    says out '^PASS: .*4 InfiniBand ports .* reach no other host'
+}
+
+a_silent_ethernet_fabric_is_no_pass() {
+    nvswitch_hosts speed=HDR layer=roce
+    ranks=(--per-host 1)
+    run_but_for_noise 3 "${BRIEF[@]}"
+    says out '4 RoCE ports with more capacity .* choose the fabric with -d'
+}
+
+a_port_that_reaches_nobody_while_its_like_do_fails() {
+    nvswitch_hosts width=1
+    echo 'port node3:sim1 subnet=9' >>fabric
+    ranks=(--per-host 1)
+    run 1 "${BRIEF[@]}" -u 10 --drain-list drain
+    equal "$(faults)" 'port node3'
+    findings unreachable | says /dev/stdin '^node3 sim1 '
+}
+
+a_dead_cable_in_a_ring_is_named() {
+    ring
+    echo "port node1:sim1 $1" >>fabric
+    [[ $1 != state=down ]] || echo 'port node2:sim0 state=down' >>fabric
+    ranks=(--per-host 1)
+    run_but_for_noise 1 "${BRIEF[@]}" -u 10
+    all_ok 6 test=write_bw status=ok
+    jq -r '.findings[] | select(.severity == "fail") | .message' json >messages
+    says messages 'node1 sim1'
+    says messages 'node2 sim0'
+    equal "$(grep -Eo 'node[0-9] sim[0-9]' messages | distinct)" 'node1 sim1 node2 sim0'
+}
+
+a_full_mesh_passes() {
+    local a b
+    fabric "hosts 4 ports=3 $ROCE"
+    for a in {0..3}; do
+        for ((b = a + 1; b < 4; b++)); do
+            printf 'port node%s subnet=%s\n' "$a:sim$((b - 1))" "1$a$b" "$b:sim$a" "1$a$b"
+        done
+    done >>fabric
+    ranks=(--per-host 1)
+    measure "${BRIEF[@]}"
+    all_ok 12 test=write_bw
+    remarks 'no switch' | says /dev/stdin 'in a full mesh'
+}
+
+hosts_of_another_build_are_a_class_of_their_own() {
+    fabric 'hosts 3 ports=2 speed=DDR rate=link' 'host store0 speed=SDR rate=link board=OLD part=7' \
+        'host store1 speed=SDR rate=link board=OLD part=7'
+    ranks=(--per-host 1)
+    measure "${BRIEF[@]}"
+    equal "$(tested)" '5 sim0 3 sim1'
+    equal "$(kinds)" ''
+}
+
+one_host_short_of_a_port_fails() {
+    fabric 'hosts 4 ports=2' 'port node2:sim0 missing=yes'
+    ranks=(--per-host 1)
+    run_but_for_noise 1 "${BRIEF[@]}"
+    equal "$(kinds)" missing_adapter
+    equal "$(drained)" node2
+}
+
+a_resumed_run_keeps_its_choice_of_ports() {
+    nvswitch_hosts speed=HDR
+    printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
+    ranks=(--per-host 1)
+    measure "${BRIEF[@]}"
+    awk '/^\{"record":"round"/ && ++rounds > 4 { exit } 1' saved >head
+    mv head saved
+    run_but_for_noise 0 "${BRIEF[@]}" --resume saved
+    equal "$(tested)" '4 sim0 4 sim1'
+    all_ok 24 test=write_bw
+    equal "$(kinds)" other_slots
+    equal "$(remarks 'left out' | wc -l)" 1
+}
+
+for case in management_ports_are_left_out a_front_end_adapter_is_left_out a_switchless_ring_passes \
+    a_host_with_adapters_in_other_slots_is_measured_where_it_is a_port_with_no_address_is_named; do
+    check $case a_rank_a_host reversed
+    long_check $case a_rank_a_port normal
+    slow_check $case a_rank_a_host normal
+    slow_check $case a_rank_a_port reversed
+done
+long_check spare_ranks_share_the_ports_under_test
+check a_slow_port_of_three_is_blamed_alone a_rank_a_host normal
+long_check threads_and_ranks_read_the_same
+check a_named_test_keeps_one_port_a_rank
+long_check silent_ports_with_more_capacity_give_way
+long_check a_silent_ethernet_fabric_is_no_pass
+long_check a_port_that_reaches_nobody_while_its_like_do_fails
+long_check a_dead_cable_in_a_ring_is_named subnet=9
+long_check a_dead_cable_in_a_ring_is_named state=down
+long_check a_full_mesh_passes
+long_check hosts_of_another_build_are_a_class_of_their_own
+long_check one_host_short_of_a_port_fails
+long_check a_resumed_run_keeps_its_choice_of_ports
+done_testing
