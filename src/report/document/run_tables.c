@@ -37,8 +37,11 @@ static void add_port_kinds(rb_text *text, const rb_result *result)
     distinct kinds = {0};
     RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count) {
         rb_label kind, link = link_text(&port->info);
-        RB_SET(kind.text, "%s (%s%sMTU %u)", rb_fabric_names[port->info.fabric], link.text,
+        RB_SET(kind.text, "%s (%s%sMTU %u)",
+               port->info.unsupported ? "EFA" : rb_fabric_names[port->info.fabric], link.text,
                *link.text ? ", " : "", port->info.mtu);
+        if (*port->info.open_error)
+            RB_SET(kind.text, "that will not open");
         count_distinct(&kinds, kind.text);
     }
     for (size_t i = 0; i < kinds.count; i++)
