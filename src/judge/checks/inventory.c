@@ -33,8 +33,11 @@ static property property_of(const rb_check *check, const rb_context *context, ui
     } else if (check->id == RB_CHECK_TRAFFIC_CLASS && port->active && port->fabric == RB_ROCE) {
         out.amount = port->roce.traffic_class + (port->roce.pfc == RB_PFC_OFF ? 0 : 0.5);
         RB_SET(out.among, "%d", port->fabric);
-        RB_SET(out.text, "%u%s", port->roce.traffic_class,
-               port->roce.traffic_class && port->roce.pfc == RB_PFC_OFF ? " with PFC off" : "");
+        if (port->roce.traffic_class)
+            RB_SET(out.text, "%u%s", port->roce.traffic_class,
+                   port->roce.pfc == RB_PFC_OFF ? " with PFC off" : "");
+        else /* it is lossy unless PFC is known to be on */
+            RB_SET(out.text, "0%s", port->roce.pfc == RB_PFC_ON ? " (lossless)" : "");
     } else if (check->id == RB_CHECK_FIRMWARE) {
         RB_SET(out.text, "%s", adapter->firmware);
     }
