@@ -389,7 +389,11 @@ void engine_submit(struct qp *qp, double posted_at)
     engage();
     qp->awaited = takes_turn(qp, posted_at);
     for (; qp->queued != qp->built; qp->queued++) {
-        message_at(qp, qp->queued)->copies = qp->copies;
+        struct message *message = message_at(qp, qp->queued);
+
+        message->copies = qp->copies;
+        for (int out = 0; out < 2; out++)
+            held->members[out] |= address_of(qp, message)->out.members[out];
         transmit(qp, qp->queued, posted_at);
         held->messages++;
     }

@@ -137,7 +137,8 @@ struct fault {
 struct path {
     int from, to; /* to is -1 if the address leads nowhere */
     int count, lanes[MAX_PATH_LANES];
-    int gid_shift; /* of the source's table when the address was resolved */
+    int gid_shift;       /* of the source's table when the address was resolved */
+    unsigned members[2]; /* a bit for the bond's member that it comes in by, and goes out by */
     double latency, jitter, rate;
 };
 

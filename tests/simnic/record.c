@@ -100,6 +100,7 @@ void write_statistics(void)
     static const char *const usages[] = {"sl",   "tclass",    "flow_label", "mr_flags",
                                          "pkey", "gid_index", "mtu"};
     uint64_t messages = 0, dropped = 0;
+    unsigned in_members = 0, out_members = 0;
 
     FILE *file = append_to("stats");
     if (!file)
@@ -108,9 +109,13 @@ void write_statistics(void)
     for (const struct engine *engine = self.engines; engine; engine = engine->next) {
         messages += engine->messages;
         dropped += engine->dropped;
+        in_members |= engine->members[0];
+        out_members |= engine->members[1];
     }
     fprintf(file, "host=%s pid=%d messages=%" PRIu64 " dropped=%" PRIu64 " violations=%" PRIu64,
             self.host, self.pid, messages, dropped, violations);
+    fprintf(file, " out_members=%d in_members=%d", __builtin_popcount(out_members),
+            __builtin_popcount(in_members));
     for (int i = 0; i < RESOURCES; i++)
         fprintf(file, " peak_%s=%" PRIu64 " leaked_%s=%" PRIu64, resources[i], peak[i],
                 resources[i], self.live[i]);

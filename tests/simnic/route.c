@@ -95,13 +95,14 @@ static bool cross_switches(struct path *path)
     return false;
 }
 
-/* A bond's member is a hash of the flow label, by the sender at one end and a switch at the other.
- */
-static int member_lane(const struct port *cable, bool out, uint32_t label)
+/* The flow label is hashed to a member, by the sender at one end and a switch at the other. */
+static bool cross_bond(struct path *path, const struct port *cable, bool out, uint32_t label)
 {
     uint64_t hash = mix((uint64_t)label << 32 | (uint32_t)(cable->in + out));
+    int member = (int)(hash % (uint64_t)cable->carrying);
 
-    return cable->member_lanes + 2 * (int)(hash % (uint64_t)cable->carrying) + out;
+    path->members[out] = 1U << member;
+    return cross(path, cable->member_lanes + 2 * member + out);
 }
 
 /* From a port's host memory to its switch, or the other way. */
@@ -112,7 +113,7 @@ static bool cross_port(struct path *path, int index, bool out, uint32_t label)
     return cross(path, out ? port->out : port->in) &&
            (!port->bus_lanes || cross(path, port->bus_lanes + out)) &&
            (cable == port || cross(path, out ? cable->out : cable->in)) &&
-           (!cable->bond || cross(path, member_lane(cable, out, label)));
+           (!cable->bond || cross_bond(path, cable, out, label));
 }
 
 static bool trace(struct path *path, int from, int to, uint32_t label)
@@ -127,7 +128,8 @@ static bool trace(struct path *path, int from, int to, uint32_t label)
 
 static bool is_free(const struct path *path)
 {
-    return path->latency == 0 && path->jitter == 0 && path->rate == 0;
+    return path->latency == 0 && path->jitter == 0 && path->rate == 0 && !path->members[0] &&
+           !path->members[1];
 }
 
 int address_resolve(struct address *address, int from, const struct ibv_ah_attr *attr)

@@ -183,6 +183,7 @@ struct engine {
     int timer;
     double alarm_at, watch_at, clock_cost;
     uint64_t random, messages, dropped;
+    unsigned members[2]; /* of the paths of its messages */
     unsigned mapped_count;
     struct view *mapped[MAX_MAPPED], views[SLOTS];
     struct qp *qps[SLOTS];
