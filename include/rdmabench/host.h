@@ -218,3 +218,11 @@ rb_strings rb_allocation_hosts(uint32_t hosts_with_ranks);
 uint32_t rb_launcher_size(void);
 /* This process's rank by the launcher's environment, before MPI starts; -1 without a launcher. */
 int rb_launcher_rank(void);
+bool rb_srun_without_pmix(void);
+
+/*
+ * Call these around the start of MPI, before any thread or timer. If MPI ends the process in
+ * between because of how srun started it, the user is told so and the exit status is `refusal`.
+ */
+void rb_guard_start(const char *mpi_version, int refusal);
+void rb_guard_started(void);

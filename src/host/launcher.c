@@ -29,6 +29,12 @@ uint32_t rb_launcher_size(void)
     return (uint32_t)RB_MAX(size, 0);
 }
 
+bool rb_srun_without_pmix(void)
+{
+    return getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") &&
+           !getenv("OMPI_COMM_WORLD_RANK");
+}
+
 /*
  * Open MPI writes "login,node[2:1-9]@0(10)": mpirun's own host, which may not be allocated, then
  * the others, with the number of digits before the ranges.

@@ -181,6 +181,10 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
                             rb_timeouts timeouts, const char *shared_options, const char *problem)
 {
     rb_complete_timeouts(&timeouts);
+    rb_label mpi = {0};
+    if (backend)
+        backend->version(mpi.text, sizeof mpi.text);
+    rb_guard_start(mpi.text, RB_EXIT_USAGE);
     rb_watchdog(rb_deadlines_for(timeouts, rb_launcher_rank() > 0, false, 0).start_s,
                 "MPI did not start; check that it uses the management network", RB_EXIT_USAGE);
     rb_coordinator *coordinator = rb_alloc(1, sizeof *coordinator);
@@ -188,6 +192,7 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
     coordinator->rank = (rb_rank_state){options, .timeouts = timeouts};
     worker->rank = &coordinator->rank;
     worker->comm = rb_comm_start(backend);
+    rb_guard_started();
     worker->deadlines = rb_deadlines_for(timeouts, rb_comm_address(worker->comm), false, 0);
     rb_catch_signals();
     size_t bytes = rb_take_inventory(&coordinator->rank, shared_options, problem);

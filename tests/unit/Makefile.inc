@@ -20,3 +20,6 @@ tests_unit_test_mailbox_LDADD = $(UNIT_LDADD)
 
 UNIT_TESTS += tests/unit/test_sysfs
 tests_unit_test_sysfs_LDADD = $(UNIT_LDADD)
+
+UNIT_TESTS += tests/unit/test_slurm
+tests_unit_test_slurm_LDADD = $(UNIT_LDADD)

@@ -96,6 +96,7 @@ static void no_two_options_share_a_name_or_a_letter(void **state)
 
 static void assert_hosts(const char *variable, const char *value, const char *expected)
 {
+    unsetenv("SLURM_STEP_NODELIST");
     unsetenv("SLURM_JOB_NODELIST");
     unsetenv("PBS_NODEFILE");
     setenv(variable, value, 1);
