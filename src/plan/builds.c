@@ -76,6 +76,27 @@ static void number_rails(rb_seen_host *host)
     }
 }
 
+static uint32_t count_in_use(const rb_seen_host *host)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->built_in && port->in_use;
+    return count;
+}
+
+/* An unused port may stand elsewhere than on a host of the same build, and must shift no rail. */
+static void copy_rails(rb_seen_host *host, const rb_seen_host *like)
+{
+    const rb_seen_port *next[] = {like->ports, like->ports}; /* unused, and in use */
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
+        const rb_seen_port **twin = &next[port->in_use];
+        while (port->built_in && !((*twin)->built_in && (*twin)->in_use == port->in_use))
+            ++*twin;
+        if (port->built_in)
+            port->rail = (*twin)++->rail;
+    }
+}
+
 /* A missing adapter must not shift the rails of those after it. */
 static void align_rails(rb_seen_host *host, const rb_seen_host *fuller)
 {
@@ -98,6 +119,9 @@ void rb_compare_builds(rb_seen *seen)
             builds[count++].first = i;
         builds[own].members++;
         number_rails(&seen->hosts[i]);
+        const rb_seen_host *first = &seen->hosts[builds[own].first];
+        if (count_in_use(first) == count_in_use(&seen->hosts[i]))
+            copy_rails(&seen->hosts[i], first);
     }
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
         host->fuller = find_fuller(seen, host, builds, count);

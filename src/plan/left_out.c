@@ -26,7 +26,7 @@ static void note_unused(const rb_seen *seen, rb_result *result)
     if (!list.count)
         return;
     RB_AUTO rb_text text = {0};
-    rb_text_add(&text, "ports that are down on most like hosts too count as unused: ");
+    rb_text_add(&text, "ports that are down on most like hosts too count as unused:  ");
     rb_listing_end(&list, &text);
     note(result, RB_NOTE_NARROWED, RB_NONE, text.data);
 }

@@ -4,6 +4,7 @@
 /* How many hosts have a port in some place, and on how many it works. */
 typedef struct {
     rb_lookup present, live;
+    rb_lookup most_live; /* on any host with so many ports of a model */
 } places;
 
 /* Without a GID, a RoCE port has no network interface that could carry anything. */
@@ -66,6 +67,26 @@ static bool is_cabled_beside(const places *all, const rb_seen_host *host, const 
     return false;
 }
 
+static rb_label by_count(const rb_seen_host *host, const rb_seen_port *own, uint32_t *live)
+{
+    uint32_t all = 0;
+    *live = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
+        all += port->model == own->model && !port->exclusion;
+        *live += port->model == own->model && !port->exclusion && is_live(port);
+    }
+    return rb_label_of("%u has %u", own->model, all);
+}
+
+/* A host with as many working ports as any of its like has its spare one in another slot. */
+static bool is_as_full_as_any(const places *all, const rb_seen_host *host, const rb_seen_port *port)
+{
+    uint32_t live;
+    rb_label like = by_count(host, port, &live);
+    return live && rb_lookup_get(&all->present, "%s", by_order(host, port).text) > 1 &&
+           rb_lookup_get(&all->most_live, "%s", like.text) == live;
+}
+
 void rb_find_ports_in_use(rb_seen *seen)
 {
     places all = {0};
@@ -75,12 +96,17 @@ void rb_find_ports_in_use(rb_seen *seen)
             count_in(&all.present, keys[i], true);
             count_in(&all.live, keys[i], is_live(port));
         }
+        uint32_t live,
+            *most = rb_lookup_slot(&all.most_live, "%s", by_count(host, port, &live).text);
+        *most = *most == RB_NONE ? live : RB_MAX(*most, live);
         port->in_use = is_live(port) || *port->info.open_error || is_named_but_down(host, port);
     }
     RB_EACH_SEEN (seen, host, port)
         if (!port->in_use && !port->exclusion)
-            port->in_use =
-                live_share(&all, host, port) >= 0.5 && !is_cabled_beside(&all, host, port);
+            port->in_use = live_share(&all, host, port) >= 0.5 &&
+                           !is_cabled_beside(&all, host, port) &&
+                           !is_as_full_as_any(&all, host, port);
     rb_lookup_free(&all.present);
     rb_lookup_free(&all.live);
+    rb_lookup_free(&all.most_live);
 }

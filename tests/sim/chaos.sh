@@ -3,17 +3,6 @@
 # shellcheck source=tests/sim/sim.sh
 . "${0%/*}/sim.sh"
 
-# Sets "number" below the bound. RANDOM's sequence differs between versions of bash.
-draw() {
-    state=$((state * 6364136223846793005 + 1442695040888963407))
-    number=$(((state >> 33 & 0x7fffffff) % $1))
-}
-
-pick() {
-    draw $#
-    picked=${*:number+1:1}
-}
-
 choose_run() {
     draw 3
     hosts=$((3 + number))

@@ -16,10 +16,6 @@ tested() {
     jq -r '.endpoints[].device' json | tally
 }
 
-kinds() {
-    jq -r '.findings[].kind' json | xargs
-}
-
 remarks() {
     jq -r --arg part "$1" '.remarks[] | select(contains($part))' json
 }
@@ -31,11 +27,6 @@ pairs() {
 
 ends() {
     paste -d : <(column csv "$1_host" phase=sweep) <(column csv "$1_device" phase=sweep)
-}
-
-drained() {
-    "$RDMABENCH" report .steady --drain-list drain >/dev/null || :
-    cat drain
 }
 
 # Each host's third port is on a subnet that ends inside the host.
@@ -138,7 +129,7 @@ threads_and_ranks_read_the_same() {
     timed near "${figures[1]}" "${figures[3]}" 2
 }
 
-a_named_test_keeps_one_port_a_rank() {
+a_named_test_takes_the_same_rail_on_every_host() {
     other_slots
     ranks=(--per-host 1)
     run 0 ping
@@ -214,6 +205,17 @@ one_host_short_of_a_port_fails() {
     equal "$(drained)" node2
 }
 
+a_spare_port_in_another_slot_is_no_fault() {
+    fabric 'hosts 4 ports=3' 'port node[013]:sim2 state=down' 'port node2:sim0 state=down'
+    ranks=(--per-host 1)
+    measure "${BRIEF[@]}" --rails within
+    all_ok 24 test=write_bw
+    equal "$(kinds)" ''
+    echo 'port node[01]:sim1 state=down' >>fabric
+    run_but_for_noise 1 "${BRIEF[@]}"
+    equal "$(drained)" node0,node1
+}
+
 a_resumed_run_keeps_its_choice_of_ports() {
     nvswitch_hosts speed=HDR
     printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
@@ -238,7 +240,7 @@ done
 long_check spare_ranks_share_the_ports_under_test
 check a_slow_port_of_three_is_blamed_alone a_rank_a_host normal
 long_check threads_and_ranks_read_the_same
-check a_named_test_keeps_one_port_a_rank
+check a_named_test_takes_the_same_rail_on_every_host
 long_check silent_ports_with_more_capacity_give_way
 long_check a_silent_ethernet_fabric_is_no_pass
 long_check a_port_that_reaches_nobody_while_its_like_do_fails
@@ -247,5 +249,6 @@ long_check a_dead_cable_in_a_ring_is_named state=down
 long_check a_full_mesh_passes
 long_check hosts_of_another_build_are_a_class_of_their_own
 long_check one_host_short_of_a_port_fails
+long_check a_spare_port_in_another_slot_is_no_fault
 long_check a_resumed_run_keeps_its_choice_of_ports
 done_testing

@@ -71,9 +71,32 @@ findings() {
     jq -r --arg kind "$1" '.findings[] | select(.kind == $kind) | .message' json
 }
 
+# The kind of each finding
+kinds() {
+    jq -r '.findings[].kind' json | xargs
+}
+
+# The drain list of a run that had its noise taken out
+drained() {
+    "$RDMABENCH" report .steady --drain-list drain >/dev/null || :
+    cat drain
+}
+
 # counted KEY: the values that the device saw, over all ranks
 counted() {
     tr ' ' '\n' <stats | sed -n "s/^$1=//p" | distinct
+}
+
+# Sets "number" below the bound, from the seed in "state". RANDOM differs between versions of bash.
+draw() {
+    state=$((state * 6364136223846793005 + 1442695040888963407))
+    number=$(((state >> 33 & 0x7fffffff) % $1))
+}
+
+# Sets "picked" to one of its arguments.
+pick() {
+    draw $#
+    picked=${*:number+1:1}
 }
 
 # start ARG...: a run in the background that saves "saved". Rank N leaves its pid in "pid.N".

@@ -341,6 +341,33 @@ static void hosts_missing_from_the_topology_are_named(void **state)
     rb_result_free(&result);
 }
 
+/* Its "switches" are racks or NVLink blocks: here, runs of hosts that ignore the leaves. */
+static void slurms_topology_fails_no_healthy_fabric(void **state)
+{
+    (void)state;
+    for (uint32_t seed = 0; seed < 40; seed++) {
+        fabric model = {seed,
+                        .ports = 64,
+                        .rails = 1 + seed % 2,
+                        .leaf_size = 8,
+                        .uplinks = 8,
+                        .pod_size = seed % 3 ? 4 : 0,
+                        .cables = CABLES_BY_ROW,
+                        .noise = 0.01};
+        uint32_t hosts = model.ports / model.rails, block = 3 + seed;
+        RB_AUTO rb_text text = {0};
+        for (uint32_t first = 0; first < hosts; first += block)
+            rb_text_add(&text, "SwitchName=s%u Nodes=node[%u-%u]\n", first / block, first,
+                        RB_MIN(first + block, hosts) - 1);
+        rb_text_add(&text, "SwitchName=top Switches=s[0-%u]\n", (hosts - 1) / block);
+        rb_result result = fabric_prepare(&model);
+        rb_result_set_input(&result, RB_TOPOLOGY_INPUT, "topology.conf", text.data);
+        fabric_run(&model, &result);
+        assert_exact(&model, judged(&result));
+        rb_result_free(&result);
+    }
+}
+
 static void half_of_the_ports_cannot_vote_a_narrow_link_healthy(void **state)
 {
     (void)state;
@@ -514,6 +541,7 @@ int main(void)
         cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
+        cmocka_unit_test(slurms_topology_fails_no_healthy_fabric),
         cmocka_unit_test(half_of_the_ports_cannot_vote_a_narrow_link_healthy),
         cmocka_unit_test(a_whole_rail_of_another_speed_only_warns),
         cmocka_unit_test(a_port_without_a_rate_meets_no_share_of_it),
