@@ -197,6 +197,15 @@ static void close_port(rb_worker_state *worker)
     rb_worker_report(worker, RB_ANSWER, NULL, 0);
 }
 
+static bool start_thread(rb_worker_state *other, rb_error *error)
+{
+    if (!rb_comm_allows_threads(other->comm, error))
+        return false;
+    int failure = pthread_create(&other->thread, NULL, serve, other);
+    return !failure || rb_fail(error, "cannot start a thread for each port: %s; see 'ulimit -u'",
+                               strerror(failure));
+}
+
 static bool start_others(rb_worker_state *worker, uint32_t count, rb_error *error)
 {
     join_others(worker);
@@ -206,12 +215,9 @@ static bool start_others(rb_worker_state *worker, uint32_t count, rb_error *erro
         other->rank = worker->rank;
         other->comm = rb_comm_of_worker(worker->comm, worker->other_count + 1);
         other->deadlines = worker->deadlines;
-        int failure = pthread_create(&other->thread, NULL, serve, other);
-        if (!failure)
+        if (start_thread(other, error))
             continue;
         /* The coordinator waits for the missing workers too, so answer in their place. */
-        rb_fail(error, "cannot start a thread for each port: %s; see 'ulimit -u'",
-                strerror(failure));
         for (uint32_t thread = worker->other_count + 1; thread <= count; thread++)
             rb_send(rb_comm_of_worker(worker->comm, thread), 0, RB_REPORTS, RB_PROBLEM, error,
                     sizeof *error);
