@@ -41,6 +41,7 @@ rb_comm *rb_comm_start(const rb_comm_backend *backend);
  * first takes in, and drops, whatever is still on its way.
  */
 void rb_comm_stop(rb_comm *comm);
+/* It waits for any thread that is inside the backend, so set a watchdog first. */
 _Noreturn void rb_comm_abort(rb_comm *comm, int status);
 /* To be asked before a second thread uses an end. */
 bool rb_comm_allows_threads(const rb_comm *comm, rb_error *error);

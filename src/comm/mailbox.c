@@ -86,6 +86,7 @@ rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread)
 
 void rb_comm_abort(rb_comm *comm, int status)
 {
+    pthread_mutex_lock(&comm->shared->lock);
     if (comm->shared->backend)
         comm->shared->backend->abort(status);
     _exit(status);

@@ -22,6 +22,7 @@ static bool start(uint32_t *rank, uint32_t *rank_count)
         setrlimit(RLIMIT_NOFILE,
                   &(struct rlimit){RB_MAX(files.rlim_cur, RB_MIN(files.rlim_max, 65536)),
                                    files.rlim_max});
+    /* Any worker's thread may call MPI, but only under the mailbox's lock. */
     int provided, own, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &own);
