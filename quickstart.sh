@@ -9,6 +9,7 @@ usage: ./quickstart.sh run [ARG...]   measure this machine's RDMA ports, or emul
        ./quickstart.sh test           run the linters and all tests
        ./quickstart.sh quick          run the tests that are short and need no virtual machine
 All install the Debian packages that are missing, as root or with sudo, and build in build/.
+Where there is micromamba, "test" also puts Open MPI 5 from conda-forge there.
 END
 }
 
@@ -19,7 +20,8 @@ build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automak
 quick_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo procps:ps
     man-db:man)
 test_packages=("${quick_packages[@]}" rdmacm-utils:rping clang-format:clang-format
-    clang-tidy:clang-tidy shellcheck:shellcheck chromium:chromium nodejs:node npm:npm)
+    clang-tidy:clang-tidy shellcheck:shellcheck chromium:chromium nodejs:node npm:npm
+    mpich:mpiexec.mpich libmpich-dev rpm:rpmbuild)
 passed=0 failed=0 skipped=0 failures=() retries=()
 
 say() {
@@ -172,6 +174,17 @@ set_up_lab() {
     tests/lab/softlab setup && tests/lab/softlab ready
 }
 
+# For tests/mpi/others.sh. Debian 12 has no Open MPI 5.
+set_up_open_mpi_5() {
+    [[ ! -x build/open-mpi-5/bin/mpirun ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        say "There is no micromamba, so the tests of Open MPI 5 will be skipped"
+        return
+    fi
+    quietly micromamba create --yes --prefix "$PWD/build/open-mpi-5" \
+        --override-channels --channel conda-forge openmpi=5
+}
+
 build_plain() {
     build build --enable-werror && quietly make -C build -j"$(nproc)" check TESTS=
 }
@@ -202,6 +215,7 @@ run_tests() {
     unset MAKEFLAGS ONLY QUICK SKIP_LAB
     if step "Setting up" set_up "${build_packages[@]}" "${test_packages[@]}"; then
         step "Setting up the lab" set_up_lab || :
+        step "Setting up Open MPI 5" set_up_open_mpi_5 || :
         if step "Building in build/" build_plain; then
             step "Linting" tools/lint.sh build || :
             suite build -j2 check LAB_TESTS=

@@ -4,7 +4,7 @@ EXTRA_DIST += tools/check-install.sh tools/layers.awk tools/lint.sh
 lint:
 	$(srcdir)/tools/lint.sh .
 print-lint-flags: config.h
-	@echo $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(PRODUCT_CFLAGS)
+	@echo $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(CPPFLAGS) $(PRODUCT_CFLAGS)
 
 # What `make reference` writes is kept with the source, since a cross build cannot run the tool.
 check_PROGRAMS += tools/reference/fill

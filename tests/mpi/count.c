@@ -2,17 +2,24 @@
  * A preloaded library that watches a rank through MPI's profiling interface. In the current folder,
  * "mpi.RANK" gets a line for each message sent or received, and for each broken rule of threads.
  * MPI_THREAD_FUNNELED is all that MPI grants if COUNT_FUNNELED is set.
+ *
+ * Whether a message is late is otherwise chance, so the rank's first heartbeat is held back until
+ * the rank is closing.
  */
+#include "rdmabench/comm.h"
+
 #include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static FILE *record;
 static int own, level;
 static pthread_t first_thread;
 static atomic_int inside;
+static int late_dest = -1, late_tag = -1;
 
 static void enter(void)
 {
@@ -40,6 +47,8 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     snprintf(name, sizeof name, "mpi.%d", own);
     if (!(record = fopen(name, "w")))
         abort();
+    /* A launcher may kill this rank at any time, once another has left. */
+    setlinebuf(record);
     return status;
 }
 
@@ -48,6 +57,16 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 {
     enter();
     fprintf(record, "sent %d %d %d %d\n", own, dest, tag, count);
+    if (!count && late_tag < 0) {
+        late_dest = dest;
+        late_tag = tag;
+        *request = MPI_REQUEST_NULL;
+        return leave(MPI_SUCCESS);
+    }
+    if (tag == RB_CLOSING && late_dest >= 0) {
+        PMPI_Send(NULL, 0, MPI_BYTE, late_dest, late_tag, comm);
+        late_dest = -1;
+    }
     return leave(PMPI_Isend(buf, count, datatype, dest, tag, comm, request));
 }
 
@@ -71,10 +90,19 @@ int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
     return leave(PMPI_Test(request, flag, status));
 }
 
-/* The record is complete first, since a launcher may kill this rank once another has left. */
 int MPI_Finalize(void)
 {
+    enter();
+    if (!pthread_equal(pthread_self(), first_thread))
+        fputs("broken: a second thread ends MPI\n", record);
     fputs("finalized\n", record);
-    fclose(record);
     return PMPI_Finalize();
+}
+
+int MPI_Abort(MPI_Comm comm, int errorcode)
+{
+    enter();
+    fputs("aborted\n", record);
+    usleep(200000); /* for any other thread to run into this one */
+    return PMPI_Abort(comm, errorcode);
 }
