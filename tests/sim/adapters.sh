@@ -180,6 +180,16 @@ a_half_with_fewer_lanes_is_named() {
     found fail pcie node1:sim1
 }
 
+# Two Sparks with one cable. Each PCIe link carries a half of both ports, and the other port is unused.
+a_split_port_with_no_cable_is_unused() {
+    fabric 'hosts 2 ports=4 layer=roce speed=HDR pcie_width=4 pcie_max_width=4' \
+        'port *:sim0 pci=0000:01:00.0' 'port *:sim1 pci=0000:01:00.1' 'port *:sim[02] state=down' \
+        'port *:sim2 pci=0002:01:00.0 half_of=sim0' 'port *:sim3 pci=0002:01:00.1 half_of=sim1'
+    accept 0
+    tested node{0,1}:sim{1,3}
+    is_held_to 104.6
+}
+
 # Each half says that it could have all sixteen lanes.
 infiniband_halves_are_not_taken_for_narrow_slots() {
     fabric 'hosts 2 ports=2 driver=mlx5_core speed=HDR pcie_gen=4 pcie_max_gen=4 pcie_width=8' \
@@ -201,11 +211,13 @@ a_bond_is_filled_and_held_to_its_sum() {
     had_it_read 1 $((($1 - 1) * 98))
 }
 
-one_qp_is_held_to_one_member() {
-    fabric 'hosts 2 layer=roce speed=EDR bond=2'
-    accept 0 -q 1 -s 1M
-    equal "$(column csv qps | distinct)" 1
+few_qps_are_held_to_one_member() {
+    fabric 'hosts 4 layer=roce speed=EDR bond=2'
+    accept 0 -q 4 -s 1M
+    equal "$(column csv qps test=write_bw | distinct)" 4
     is_held_to 98.04
+    had_it_read 0 196 node1:sim0=98
+    found
 }
 
 a_member_that_is_down_is_named() {
@@ -284,6 +296,12 @@ xdr_is_not_taken_for_ndr() {
     echo 'port node1 speed=NDR' >>fabric
     accept 1
     found fail link_speed node1:sim0
+}
+
+an_ethernet_port_is_held_to_its_interfaces_speed() {
+    fabric 'hosts 2 layer=roce speed=EDR netdev_mbit=200000'
+    accept 0
+    is_held_to 196.1
 }
 
 # operators_floors_pass SPEED LAYER PCIE_GENERATION FLOOR...: by default, and bind when they are given.
@@ -380,6 +398,13 @@ a_neighbour_that_never_resolves_fails_its_port() {
     equal "$(rows csv status=ok)" 1
 }
 
+# As in the kernel, a try takes long. A second one would not fit, so the fault's end is never seen.
+tries_end_within_the_timeout() {
+    fabric 'hosts 2 layer=roce' 'fault resolve port=node1 delay=1100ms count=1'
+    run 1 ping --no-retest --timeout 2
+    equal "$(failures json)" 'pair node0 node1'
+}
+
 long_check nvswitch_ports_are_left_out_in_any_state
 check a_rank_a_host nvswitch_ports_are_left_out_in_any_state
 long_check a_rank_a_host nvswitch_ports_do_not_excuse_a_port_that_reaches_nobody
@@ -397,10 +422,11 @@ check a_rank_a_host a_port_with_no_gid_table_or_no_address_among_its_like_is_nam
 long_check halves_are_held_to_their_own_lanes
 check a_rank_a_host halves_are_held_to_their_own_lanes
 long_check a_rank_a_host a_half_with_fewer_lanes_is_named
+long_check a_rank_a_host a_split_port_with_no_cable_is_unused
 long_check infiniband_halves_are_not_taken_for_narrow_slots
 check a_bond_is_filled_and_held_to_its_sum 2 64
 long_check a_bond_is_filled_and_held_to_its_sum 4 256
-long_check one_qp_is_held_to_one_member
+long_check few_qps_are_held_to_one_member
 check a_member_that_is_down_is_named
 long_check a_backup_adds_no_rate_and_its_loss_only_warns
 check efa_is_named_as_unsupported
@@ -411,6 +437,7 @@ check a_narrow_link_above_one_adapter_is_named
 long_check an_emulated_bridge_excuses_no_rate
 check connectx_8_is_held_to_its_link_to_the_host
 long_check xdr_is_not_taken_for_ndr
+long_check an_ethernet_port_is_held_to_its_interfaces_speed
 check operators_floors_pass NDR ib 5 390 380
 long_check operators_floors_pass HDR ib 4 190 180
 long_check operators_floors_pass NDR roce 5 384
@@ -428,4 +455,5 @@ check a_neighbour_that_resolves_late_is_tried_again RC
 long_check a_neighbour_that_resolves_late_is_tried_again UD
 long_check a_rank_a_host a_late_neighbour_moves_no_rail
 check a_neighbour_that_never_resolves_fails_its_port
+long_check tries_end_within_the_timeout
 done_testing
