@@ -22,6 +22,9 @@ uninstall-local:
 EXTRA_DIST += packaging/rdmabench.spec debian/changelog debian/control debian/copyright \
 	debian/rules debian/source/format debian/source/options
 
+SCRIPT_TESTS += tests/packaging/rpm.sh
+EXTRA_DIST += tests/packaging/rhel.txt
+
 dist-hook:
 	grep -qx 'Version: *$(VERSION)' $(srcdir)/packaging/rdmabench.spec
 	head -n 1 $(srcdir)/debian/changelog | grep -qF '($(VERSION))'

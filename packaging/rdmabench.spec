@@ -2,6 +2,19 @@
 #   rpmbuild -tb --define 'mpicc /opt/mpi/bin/mpicc' rdmabench-VERSION.tar.gz
 %{!?mpicc:%global distribution_mpi 1}
 
+# No package provides a plain libmpi.so.40: RHEL's Open MPI adds "(openmpi-x86_64)" to the name,
+# which rpmbuild does only for programs under %%{_libdir}/openmpi. Another MPI may be in no package.
+%global __requires_exclude ^libmpi
+
+%if 0%{?distribution_mpi}
+# With this path, "rdmabench report" works without "module load".
+%global mpi_arguments MPICC=mpicc MPI_LIBS=-Wl,-rpath,%{_libdir}/openmpi/lib
+%else
+%global mpi_arguments MPICC=%{mpicc}
+# That check refuses a run path outside the system's folders.
+%global __brp_check_rpaths %{nil}
+%endif
+
 Name:           rdmabench
 Version:        0.2.0
 Release:        1%{?dist}
@@ -31,7 +44,7 @@ its ranks. It writes text, CSV, JSON and a self-contained HTML report.
 
 %build
 %{?distribution_mpi:%{?_openmpi_load}}
-%configure --with-yaml --docdir=%{_docdir}/%{name} MPICC=%{?mpicc}%{!?mpicc:mpicc}
+%configure --with-yaml --docdir=%{_docdir}/%{name} %{mpi_arguments}
 %make_build
 
 %install
