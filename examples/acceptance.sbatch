@@ -1,10 +1,9 @@
 #!/bin/bash
-# The acceptance run as a Slurm job, with one rank for each port:
-#   sbatch --nodelist='node[01-64]' --ntasks-per-node=PORTS acceptance.sbatch [OPTION...]
-# PORTS is the number of ports on a host. The options go to rdmabench, and the job ends with its
-# exit code.
+# The acceptance run as a Slurm job, with one task for each host:
+#   sbatch --nodelist='node[01-64]' acceptance.sbatch [OPTION...]
+# The options go to rdmabench, and the job ends with its exit code.
 #SBATCH --job-name=rdmabench
-#SBATCH --ntasks-per-node=8
+#SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
 #SBATCH --time=01:00:00
 #SBATCH --output=rdmabench-%j.txt
@@ -18,7 +17,7 @@ export OMPI_MCA_osc=^ucx OMPI_MCA_coll=^hcoll,ucc
 # The same for MPICH, over UCX or libfabric.
 export UCX_TLS=self,sm,tcp UCX_NET_DEVICES=$management FI_PROVIDER=tcp FI_TCP_IFACE=$management
 
-# Each rank binds itself near its port. `srun --mpi=list` shows the choices; MPICH takes pmi2.
+# rdmabench picks a core near each port. `srun --mpi=list` shows the choices; MPICH takes pmi2.
 name=rdmabench-$SLURM_JOB_ID
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpu-bind=none rdmabench --save "$name.jsonl" \
     --html "$name.html" --drain-list "$name.drain" "$@"
