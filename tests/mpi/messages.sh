@@ -54,7 +54,7 @@ begin_a_soak() {
 
 a_run_that_fills_its_disk() {
     begin_a_soak
-    prlimit --pid "$(<pid.0)" --fsize=$((1 << 20))
+    prlimit --pid "$(<pid.0)" --fsize=$(($(wc -c <saved) + 50000))
     finish
     says out 'cannot write saved: File too large'
     all_received 3
