@@ -41,7 +41,7 @@ void rb_print_help(FILE *out)
         "       rdmabench report RESULT [OPTION...]          judge and render a saved run again\n"
         "       rdmabench compare OLD NEW                    what changed between two saved runs\n"
         "\nExamples:\n"
-        "  mpirun --map-by ppr:8:node --bind-to none rdmabench --html report.html\n"
+        "  mpirun --map-by ppr:1:node rdmabench --html report.html\n"
         "  mpirun -np 2 --map-by node rdmabench write_lat write_bw -a\n"
         "  mpirun --map-by ppr:1:node rdmabench -d mlx5_0 --pattern quick --min-bw 90%\n"
         "  rdmabench report run.jsonl --max-lat 2us --csv -\n"

@@ -36,7 +36,7 @@ typedef struct {
 
 static bool same_build(const rb_seen_host *a, const rb_seen_host *b)
 {
-    return a->model == b->model && a->built_in == b->built_in;
+    return a->model == b->model && a->built_in == b->built_in && a->outsider == b->outsider;
 }
 
 /* Two hosts that each lack another adapter are not alike. */

@@ -20,12 +20,14 @@ static rb_seen_port *find_port(const rb_seen_host *host, const rb_port_info *inf
     return NULL;
 }
 
-/* Pods have names of their own, but those that see the same port are one host. */
+/* Pods have names of their own, but those that would test the same port are one host. */
 static bool is_on(const rb_seen_host *host, const rb_inventory *rank)
 {
-    RB_EACH (const rb_visible_port, port, rank->ports, rank->port_count)
-        if (port->found.port.guid && find_port(host, &port->found.port))
+    RB_EACH (const rb_visible_port, port, rank->ports, rank->port_count) {
+        const rb_seen_port *known = find_port(host, &port->found.port);
+        if (port->found.port.guid && port->chosen && known && known->chosen)
             return true;
+    }
     return !strcmp(host->info->name, rank->host.name);
 }
 

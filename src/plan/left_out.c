@@ -43,11 +43,21 @@ static rb_label reason_of(const rb_seen *seen, const rb_seen_port *port)
                                           [RB_SHARES_A_CABLE] = "virtual functions",
                                           [RB_REACHES_NOBODY] = "reaching no other host"};
     const rb_model *model = &seen->models[port->model];
+    if (!port->exclusion && *model->example->info.open_error)
+        return rb_label_of("will not open: %s", port->info.open_error);
     if (port->exclusion || port->built_in)
         return rb_label_of("%s", port->exclusion ? reasons[port->exclusion] : "with no GID");
     rb_label rate = model->gbit_s > 0 ? rb_label_of(", %.4g Gb/s", model->gbit_s) : (rb_label){""};
     return rb_label_of("%s%s%s%s", rb_fabric_names[port->info.fabric], rate.text,
                        *port->adapter.board ? ", board " : "", port->adapter.board);
+}
+
+static bool is_under_test_somewhere(const rb_seen *seen, const char *name)
+{
+    RB_EACH_SEEN (seen, host, port)
+        if (port->wanted && !strcmp(port->info.device, name))
+            return true;
+    return false;
 }
 
 /* Adds the ports that are left out for one reason, and the -d that would test them. */
@@ -56,6 +66,7 @@ static void add_group(const rb_seen *seen, const char *reason, rb_text *text)
     rb_listing list = {0};
     rb_lookup known = {0};
     RB_AUTO rb_text devices = {0};
+    bool ambiguous = false;
     RB_EACH_SEEN (seen, host, port) {
         if (!is_other(port) || strcmp(reason_of(seen, port).text, reason) != 0)
             continue;
@@ -66,12 +77,15 @@ static void add_group(const rb_seen *seen, const char *reason, rb_text *text)
         rb_label name = rb_label_of("%s%s%.0u", port->info.device, part ? ":" : "",
                                     part ? port->info.number : 0);
         uint32_t *slot = rb_lookup_slot(&known, "%s", name.text);
-        if (*slot == RB_NONE)
-            rb_text_add(&devices, "%s%s", devices.length ? "," : "", name.text);
+        if (*slot != RB_NONE)
+            continue;
         *slot = 0;
+        rb_text_add(&devices, "%s%s", devices.length ? "," : "", name.text);
+        ambiguous |= is_under_test_somewhere(seen, name.text);
     }
     rb_listing_end(&list, text);
-    rb_text_add(text, " (%s; -d %s selects them)", reason, devices.data);
+    rb_text_add(text, " (%s; -d %s selects them%s)", reason, devices.data,
+                ambiguous ? ", but also ports under test, since names differ by host" : "");
     rb_lookup_free(&known);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     bool main;   /* it has the most */
     bool beside; /* it is not, and some host has it as well as a main one */
     bool extra;  /* the same, of a host that has the usual number of main ports */
+    uint32_t hosts; /* that have it */
 } standing;
 
 typedef struct {
@@ -72,6 +73,10 @@ static void find_other_models(choice *work)
         uint32_t count = count_main(work, host);
         RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
             standing *model = &work->models[port->model];
+            const rb_seen_port *first = host->ports;
+            while (first->model != port->model)
+                first++;
+            model->hosts += first == port;
             model->beside |= !model->main && count;
             model->extra |= !model->main && count >= work->usual_count;
         }
@@ -113,6 +118,14 @@ static void add_replacements(const choice *work, rb_seen_host *host)
     }
 }
 
+/* One that will not open may be the fabric's, unless few hosts have its model, and besides that. */
+static bool may_be_main(const choice *work, const rb_seen_host *host, const rb_seen_port *port)
+{
+    return is_unknown(work->seen, port) &&
+           (count_main(work, host) < work->usual_count ||
+            2 * work->models[port->model].hosts >= work->seen->host_count);
+}
+
 static bool has_named(const rb_seen_host *host, uint32_t model)
 {
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
@@ -126,20 +139,21 @@ static void choose_on(const choice *work, rb_seen_host *host)
     rb_seen_port *best = NULL;
     double most = -1;
     RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
-        double own = port->chosen ? fitness(work, host, port) : -1;
-        best = own > most ? port : best;
-        most = fmax(most, own);
+        double score = port->chosen ? fitness(work, host, port) : -1;
+        best = score > most ? port : best;
+        most = fmax(most, score);
     }
     if (!best)
         abort(); /* a rank that has chosen no port has ended the job */
     host->model = best->model;
-    host->outsider =
-        work->models[best->model].beside && !best->named && best->info.fabric == work->seen->fabric;
+    const standing *own = &work->models[best->model];
+    host->outsider = (own->beside || (own->main && best->exclusion == RB_MANAGES)) &&
+                     !best->named && best->info.fabric == work->seen->fabric;
     RB_EACH (rb_seen_port, port, host->ports, host->port_count)
         port->built_in = has_named(host, port->model) ||
                          (port->exclusion == best->exclusion &&
                           (port->model == best->model || work->models[port->model].main ||
-                           is_unknown(work->seen, port) || host->resumed));
+                           may_be_main(work, host, port) || host->resumed));
     add_replacements(work, host);
     bool any = false;
     host->built_in = 0;

@@ -85,7 +85,7 @@ nvswitch_ports_do_not_excuse_a_port_that_reaches_nobody() {
 }
 
 nvswitch_ports_do_not_stand_in_for_a_missing_adapter() {
-    nvswitch_hosts 'port *:sim[01] board=BRIDGE' 'port node1:sim2 missing=yes'
+    nvswitch_hosts "port *:sim[01] board=$1" 'port node1:sim2 missing=yes'
     accept 1 -u 8
     equal "$(jq -r '.findings[].kind' json) $(faults | cut -d' ' -f2)" 'missing_adapter node1'
     all_ok 2 test=write_bw src_device=sim2 dst_device=sim2
@@ -114,13 +114,21 @@ a_clouds_function_is_left_out_wherever_it_stands() {
     accept 0
     tested node0:sim{1,2} node1:sim{0,1} node2:sim{0,2} node3:sim{0,1}
     found
-    left_out ': node0 sim0 port 1, node2 sim1 port 1, node3 sim2 port 1 \(RoCE'
+    left_out ': node0 sim0 port 1, node2 sim1 port 1, node3 sim2 port 1 \(RoCE.*names differ by host'
 }
 
 a_clouds_function_does_not_stand_in_for_a_missing_adapter() {
     cloud_hosts 'port node2:sim2 missing=yes'
     accept 1
     found fail missing_adapter node2:sim0
+}
+
+a_clouds_function_that_will_not_open_fails_nobody() {
+    fabric 'hosts 3 ports=2 speed=NDR' 'port node1:sim0 board=CLOUD layer=roce speed=EDR open=fail' \
+        'port node[02]:sim0 missing=yes'
+    accept 0
+    found
+    left_out 'node1 sim0 port 1 \(will not open'
 }
 
 virtual_hosts() {
@@ -408,12 +416,14 @@ tries_end_within_the_timeout() {
 long_check nvswitch_ports_are_left_out_in_any_state
 check a_rank_a_host nvswitch_ports_are_left_out_in_any_state
 long_check a_rank_a_host nvswitch_ports_do_not_excuse_a_port_that_reaches_nobody
-long_check a_rank_a_host nvswitch_ports_do_not_stand_in_for_a_missing_adapter
+long_check a_rank_a_host nvswitch_ports_do_not_stand_in_for_a_missing_adapter BRIDGE
+long_check a_rank_a_host nvswitch_ports_do_not_stand_in_for_a_missing_adapter SIMULATED
 long_check front_end_adapters_are_tested_only_when_named
 long_check a_rank_a_host front_end_adapters_are_tested_only_when_named
 long_check a_clouds_function_is_left_out_wherever_it_stands
 check a_rank_a_host a_clouds_function_is_left_out_wherever_it_stands
 long_check a_rank_a_host a_clouds_function_does_not_stand_in_for_a_missing_adapter
+long_check a_rank_a_host a_clouds_function_that_will_not_open_fails_nobody
 long_check a_cable_with_many_devices_is_tested_once
 check a_rank_a_host a_cable_with_many_devices_is_tested_once
 long_check a_rank_a_host a_cable_with_many_devices_fails_once

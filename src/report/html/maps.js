@@ -201,7 +201,7 @@ function paint(map) {
 
 function lineName(map, line) {
   const ends = map.axis.slice(line * map.fold, (line + 1) * map.fold);
-  const name = (end) => `rank ${end.name}${end.switch ? ` (${end.switch})` : ""}`;
+  const name = (end) => `${map.noun} ${end.name}${end.switch ? ` (${end.switch})` : ""}`;
   return ends.length > 1 ? `${name(ends[0])} .. ${name(ends.at(-1))}` : name(ends[0]);
 }
 
@@ -294,7 +294,7 @@ function drawMaps(picture, data) {
     Object.assign(layer.canvas, { width: 2 * MAP.width, height: 2 * MAP.height, tabIndex: 0 });
     listen(map, layer.canvas);
   }
-  if (map.fold > 1) add(picture, "p", `A cell is the worst of ${map.fold} by ${map.fold} ranks.`);
+  if (map.fold > 1) add(picture, "p", `A cell is the worst of ${map.fold} by ${map.fold} ${map.noun}s.`);
   if (map.side > 4) addControls(picture, map);
   setView(map, 0, 0, map.side);
 }

@@ -106,6 +106,7 @@ static int by_switch_and_rail(const void *left, const void *right, void *context
 
 static void put_axis(rb_emitter *json, const rb_document *document, const rb_grid *grid)
 {
+    rb_emit_text(json, "noun", rb_worker_noun(&document->result->cluster));
     rb_emit_open(json, "axis", '[');
     for (uint32_t i = 0; i < grid->worker_count; i++) {
         uint32_t port = document->result->cluster.workers[grid->workers[i]].port;
