@@ -107,8 +107,16 @@ void rb_rounds_close(rb_rounds *rounds);
 typedef struct {
     uint32_t *set;
     uint32_t *size;   /* of the set with that name */
+    uint32_t *hosts;  /* that it has ports on */
     rb_error failure; /* of the last probe that failed */
 } rb_reach;
+
+static inline void rb_reach_free(rb_reach *reach)
+{
+    free(reach->set);
+    free(reach->size);
+    free(reach->hosts);
+}
 
 static inline bool rb_is_probed(const rb_port *port)
 {

@@ -70,7 +70,7 @@ static void note_cabling(const cabling *found, const char *shape, rb_result *res
                            .text);
     rb_text_add(
         &text,
-        "the hosts are cabled to each other with no switch%s, so each pair is a cable: ", shape);
+        "the hosts are cabled to each other with no switch%s, so pairs stay on a cable:  ", shape);
     rb_listing_end(&list, &text);
     if (found->loose)
         rb_text_add(&text, "; the ports that reach nobody were paired with each other");
@@ -81,13 +81,17 @@ bool rb_fit_cables(rb_result *result, const rb_reach *reach, const uint32_t *por
 {
     rb_cluster *cluster = &result->cluster;
     RB_AUTO rb_pair *cables = rb_alloc(count, sizeof *cables);
+    RB_AUTO bool *listed = rb_alloc(cluster->port_count, sizeof *listed); /* by set */
     cabling found = {cluster, .cables = cables};
     RB_EACH (const uint32_t, port, ports, count) {
         uint32_t set = reach->set[*port];
         found.loose += reach->size[set] == 1 && cluster->ports[*port].worker != RB_NONE;
-        if (reach->size[set] == 2 && set != *port &&
-            cluster->ports[set].host != cluster->ports[*port].host)
-            cables[found.count++] = (rb_pair){set, *port};
+        /* Each end of a cable may be two devices, as on a DGX Spark. */
+        if (reach->hosts[set] != 2 || listed[set] ||
+            cluster->ports[set].host == cluster->ports[*port].host)
+            continue;
+        cables[found.count++] = (rb_pair){set, *port};
+        listed[set] = true;
     }
     uint32_t fewest = RB_NONE, most = 0;
     for (uint32_t host = 0; found.count && host < cluster->host_count; host++) {

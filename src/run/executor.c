@@ -222,8 +222,7 @@ rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, co
         probed =
             rb_revise_ports(coordinator->seen, &result->cluster, &reach) ? RB_PLAN_AGAIN : probed;
     }
-    free(reach.set);
-    free(reach.size);
+    rb_reach_free(&reach);
     free(run.job_of);
     return probed;
 }

@@ -34,8 +34,16 @@ static void flatten(probing *work)
 {
     rb_reach *reach = work->reach;
     memset(reach->size, 0, work->cluster->port_count * sizeof *reach->size);
-    for (uint32_t port = 0; port < work->cluster->port_count; port++)
-        reach->size[reach->set[port] = find(work, port)]++;
+    memset(reach->hosts, 0, work->cluster->port_count * sizeof *reach->hosts);
+    rb_lookup met = {0};
+    for (uint32_t port = 0; port < work->cluster->port_count; port++) {
+        uint32_t set = reach->set[port] = find(work, port);
+        uint32_t *slot = rb_lookup_slot(&met, "%u %u", set, work->cluster->ports[port].host);
+        reach->size[set]++;
+        reach->hosts[set] += *slot == RB_NONE;
+        *slot = 0;
+    }
+    rb_lookup_free(&met);
 }
 
 /* A host may refuse its own packets, or pass them inside, so only other hosts tell of the cables.
@@ -131,7 +139,7 @@ static uint32_t list_sets(const probing *work, port_set *sets)
             continue;
         count += !set->count;
         *RB_APPEND(set->ports, set->count) = i;
-        whole[cluster->ports[i].rail] |= reach->size[reach->set[i]] > 2;
+        whole[cluster->ports[i].rail] |= reach->hosts[reach->set[i]] > 2;
     }
     qsort(sets, cluster->port_count, sizeof *sets, by_size);
     count = RB_MIN(count, RB_MOST_PROBED_SETS);
@@ -218,7 +226,8 @@ bool rb_probe_reach(rb_result *result, const rb_plan *plan, const rb_executor *e
 {
     uint32_t ports = result->cluster.port_count;
     *reach = (rb_reach){rb_alloc(ports, sizeof *reach->set),
-                        .size = rb_alloc(ports, sizeof *reach->size)};
+                        .size = rb_alloc(ports, sizeof *reach->size),
+                        .hosts = rb_alloc(ports, sizeof *reach->hosts)};
     RB_AUTO rb_job *jobs = rb_alloc(ports, sizeof *jobs);
     RB_AUTO bool *busy = rb_alloc(ports, sizeof *busy);
     probing work = {.cluster = &result->cluster, .reach = reach, .jobs = jobs, .busy = busy};

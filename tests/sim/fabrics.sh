@@ -174,6 +174,21 @@ a_dead_cable_in_a_ring_is_named() {
     equal "$(grep -Eo 'node[0-9] sim[0-9]' messages | distinct)" 'node1 sim1 node2 sim0'
 }
 
+# Three DGX Sparks. The halves of a cable are in one subnet, or with STEP 10 each in its own.
+a_ring_of_split_ports_passes() {
+    local host ends
+    fabric "hosts 3 ports=4 $ROCE" 'port *:sim1 half_of=sim0' 'port *:sim3 half_of=sim2'
+    for host in {0..2}; do
+        ends=("$host:sim"{2,3} "$(((host + 1) % 3)):sim"{0,1})
+        printf 'port node%s subnet=%s\n' "${ends[0]}" "$host" "${ends[1]}" $((host + $1)) \
+            "${ends[2]}" "$host" "${ends[3]}" $((host + $1))
+    done >>fabric
+    ranks=(--per-host 1)
+    measure "${BRIEF[@]}"
+    equal "$(ends src | sort -u | wc -l) $(kinds)" '12 '
+    remarks 'no switch' | says /dev/stdin 'in a ring'
+}
+
 a_full_mesh_passes() {
     local a b
     fabric "hosts 4 ports=3 $ROCE"
@@ -246,6 +261,8 @@ long_check a_silent_ethernet_fabric_is_no_pass
 long_check a_port_that_reaches_nobody_while_its_like_do_fails
 long_check a_dead_cable_in_a_ring_is_named subnet=9
 long_check a_dead_cable_in_a_ring_is_named state=down
+long_check a_ring_of_split_ports_passes 0
+long_check a_ring_of_split_ports_passes 10
 long_check a_full_mesh_passes
 long_check hosts_of_another_build_are_a_class_of_their_own
 long_check one_host_short_of_a_port_fails

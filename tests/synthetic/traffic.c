@@ -292,8 +292,7 @@ void fabric_run(const fabric *model, rb_result *result)
         rb_reach reach;
         rb_probe_reach(result, &model->plan, &executor, &reach);
         rb_find_networks(result, &model->plan, &reach);
-        free(reach.set);
-        free(reach.size);
+        rb_reach_free(&reach);
     }
     rb_run_passes(result, &model->plan, &model->passes, &executor);
     result->ended_ms = now_ms(&run);
