@@ -77,7 +77,7 @@ await_job() {
     local began=$SECONDS
     until [[ $(scontrol -o show job "$1") =~ JobState=(COMPLETED|FAILED).*\ ExitCode=([0-9]+):0 ]]; do
         ((SECONDS - began < ${LIMIT_S:-300})) || fail "job $1 did not end: $(squeue)" || return
-        sleep 1
+        sleep 2
     done
     echo "${BASH_REMATCH[2]}"
 }
@@ -200,6 +200,7 @@ a_run_takes_slurms_topology() {
 
 check every_block_of_the_manual_has_a_case
 check a_bare_srun_tests_every_port
+check a_faulty_host_is_drained_by_its_node_name
 check a_healthy_batch_job_drains_nobody
 check part_of_an_allocation_passes
 check mpirun_in_an_allocation_passes
@@ -208,7 +209,5 @@ slow_check a_launch_that_mpi_cannot_wire_is_refused pmi2
 slow_check a_host_of_the_step_without_a_rank_leaves_the_run_incomplete
 slow_check a_run_takes_slurms_topology
 slow_check mpirun_in_a_batch_job_drains_by_node_name
-# Last, since a node that is put back takes no job until slurmctld has heard from it.
-check a_faulty_host_is_drained_by_its_node_name
 slow_check a_batch_job_with_a_task_a_port_drains_two_faulty_hosts
 done_testing
