@@ -111,7 +111,7 @@ int rb_measure_command(const rb_options *options, char **argv, const char *probl
     int status;
     if (!prepare(&own, options, &error))
         status = rb_refuse(&error);
-    else if (options->command == RB_DEVICES_COMMAND)
+    else if (options->command != RB_MEASURE_COMMAND)
         status = rb_conclude(options, &own.result, true);
     else if (options->dry_run)
         status = print_plan(&own.result, &own.steps, options->passes.soak_s);

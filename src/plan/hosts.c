@@ -69,11 +69,14 @@ static bool is_of(const rb_seen_port *port, const rb_seen_port *example)
 
 static void find_model(rb_seen *seen, rb_seen_port *port)
 {
-    while (port->model < seen->model_count && !is_of(port, seen->models[port->model].example))
-        port->model++;
-    if (port->model == seen->model_count)
-        RB_APPEND(seen->models, seen->model_count)->example = port;
-    rb_model *model = &seen->models[port->model];
+    rb_model *model = NULL;
+    RB_EACH (rb_model, known, seen->models, seen->model_count)
+        model = !model && is_of(port, known->example) ? known : model;
+    if (!model) {
+        model = RB_APPEND(seen->models, seen->model_count);
+        model->example = port;
+    }
+    port->model = (uint32_t)(model - seen->models);
     port->info.fabric = model->example->info.fabric;
     model->gbit_s = fmax(model->gbit_s, rb_has_link(&port->info) ? port->info.link_gbit_s : 0);
 }

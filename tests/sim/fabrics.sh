@@ -236,8 +236,8 @@ a_resumed_run_keeps_its_choice_of_ports() {
     printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
     ranks=(--per-host 1)
     measure "${BRIEF[@]}"
-    awk '/^\{"record":"round"/ && ++rounds > 4 { exit } 1' saved >head
-    mv head saved
+    awk '/^\{"record":"round"/ && ++rounds > 4 { exit } 1' saved >begun
+    mv begun saved
     run_but_for_noise 0 "${BRIEF[@]}" --resume saved
     equal "$(tested)" '4 sim0 4 sim1'
     all_ok 24 test=write_bw

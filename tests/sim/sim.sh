@@ -96,6 +96,7 @@ draw() {
 # Sets "picked" to one of its arguments.
 pick() {
     draw $#
+    # shellcheck disable=SC2034 # for the caller
     picked=${*:number+1:1}
 }
 
