@@ -46,17 +46,31 @@ static void offer(rb_address *address, rb_gid gid, uint32_t only_index)
     address->gids[at] = gid;
 }
 
+/*
+ * Verbs list the GIDs of every network namespace, such as the host's and other pods'. NVIDIA's
+ * driver refuses to send from those, and shows them in sysfs as zeros.
+ */
+static bool is_foreign(const struct ibv_context *context, uint8_t number, uint32_t index)
+{
+    char line[64];
+    return rb_sysfs_line(line, sizeof line, "%s/ports/%u/gids/%u", context->device->ibdev_path,
+                         number, index) &&
+           !line[strspn(line, "0:")];
+}
+
 /* Reads the whole table, which may have a thousand slots, in one call. False if it cannot. */
 static bool read_table(struct ibv_context *context, uint8_t number, uint32_t slots,
                        uint32_t only_index, rb_address *address)
 {
 #if HAVE_DECL_IBV_QUERY_GID_EX
-    size_t room = (size_t)slots * RB_MAX(number, 2U);
+    /* The call gives its buffer's size in 16 bits. */
+    size_t room =
+        RB_MIN((size_t)slots * RB_MAX(number, 2U), UINT16_MAX / sizeof(struct ibv_gid_entry));
     struct ibv_gid_entry *entries = rb_alloc(room, sizeof *entries);
     ssize_t count = ibv_query_gid_table(context, entries, room, 0);
     for (const struct ibv_gid_entry *entry = entries; entry - entries < count; entry++) {
         rb_gid_kind kind = kind_of(&entry->gid, true, entry->gid_type == IBV_GID_TYPE_ROCE_V2);
-        if (entry->port_num == number)
+        if (entry->port_num == number && !is_foreign(context, number, entry->gid_index))
             offer(address, (rb_gid){entry->gid, entry->gid_index, kind}, only_index);
     }
     free(entries);
@@ -73,6 +87,8 @@ static void read_slot(struct ibv_context *context, uint8_t number, uint32_t inde
     rb_gid gid = {.index = index};
     char type[32] = "";
     if (ibv_query_gid(context, number, (int)index, &gid.value) || !gid.value.global.interface_id)
+        return;
+    if (ethernet && is_foreign(context, number, index))
         return;
     if (ethernet)
         rb_sysfs_line(type, sizeof type, "%s/ports/%u/gid_attrs/types/%u",

@@ -385,6 +385,14 @@ a_host_without_pfc_is_named() {
     states 'PFC off on 1 port'
 }
 
+# A pod on a macvlan: the host's addresses come first in the table.
+gids_of_another_namespace_are_passed_over() {
+    fabric 'hosts 2 layer=roce gids=1/v2/link/foreign,3/v2/ipv4/foreign,5/v2/link,7/v2/ipv4'
+    run 0 ping
+    equal "$(counted gid_index)" 7
+    refused 'slot 3 of its GID table is empty' launch ping -x 3
+}
+
 a_neighbour_that_resolves_late_is_tried_again() {
     fabric 'hosts 2 layer=roce' 'fault resolve port=node1 count=3'
     measure send_lat -c "$1" -n 10
@@ -461,6 +469,7 @@ check roce_uses_the_lossless_class_unless_an_option_says_otherwise
 long_check each_host_takes_the_first_class_that_it_has
 check a_host_without_pfc_is_named 'pfc=0x08 tclass=106'
 long_check a_host_without_pfc_is_named pfc=0x01
+check gids_of_another_namespace_are_passed_over
 check a_neighbour_that_resolves_late_is_tried_again RC
 long_check a_neighbour_that_resolves_late_is_tried_again UD
 long_check a_rank_a_host a_late_neighbour_moves_no_rail

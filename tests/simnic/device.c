@@ -194,7 +194,8 @@ EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_
     struct ibv_gid_entry entry;
     ssize_t count = 0;
 
-    if (flags || entry_size != sizeof(entry) || max_entries < (size_t)port->gid_count)
+    if (flags || entry_size != sizeof(entry) || max_entries < (size_t)port->gid_count ||
+        max_entries * entry_size > UINT16_MAX)
         return -EINVAL;
     for (uint32_t index = 0; index < (uint32_t)port->gid_table; index++)
         if (read_gid(port, 1, index, &entry) == 0)

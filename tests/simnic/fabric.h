@@ -41,6 +41,7 @@ struct lane {
 
 struct gid_slot {
     uint32_t index, type;
+    bool foreign; /* of another network namespace */
     union ibv_gid gid;
 };
 

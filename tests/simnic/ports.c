@@ -123,7 +123,7 @@ static void map_ipv4(union ibv_gid *gid, uint32_t address)
     gid->global.interface_id = htobe64(0xffff00000000 | address);
 }
 
-/* SLOT/VERSION/ADDRESS */
+/* SLOT/VERSION/ADDRESS, and perhaps /foreign */
 static void add_gid(struct port *port, char *text)
 {
     const char *slot = strsep(&text, "/"), *version = strsep(&text, "/");
@@ -134,6 +134,9 @@ static void add_gid(struct port *port, char *text)
     struct gid_slot *entry = &port->gids[port->gid_count++];
     *entry = (struct gid_slot){.index = (uint32_t)parse_count(slot),
                                .type = (uint32_t)parse_choice(version, "v1=1 v2=2")};
+    char *mark = text;
+    strsep(&mark, "/");
+    entry->foreign = mark && parse_choice(mark, "foreign=1");
     if (inet_pton(AF_INET, text, &ipv4) == 1)
         map_ipv4(&entry->gid, ntohl(ipv4.s_addr));
     else if (inet_pton(AF_INET6, text, entry->gid.raw) != 1)

@@ -145,6 +145,8 @@ int address_resolve(struct address *address, int from, const struct ibv_ah_attr 
     /* No rule is broken: a GID can leave its slot at any time. */
     if (attr->is_global && !gid_at(port, attr->grh.sgid_index, &address->source))
         return errno = ENODATA;
+    if (address->source.foreign)
+        return errno = ENODEV;
     note_usage(USED_SL, attr->sl);
     if (attr->is_global) {
         note_usage(USED_TCLASS, attr->grh.traffic_class);

@@ -208,6 +208,10 @@ static void write_device(const struct port *port, const struct folder *device)
     if (port->gid_count && port->gids[0].index == 0)
         put(&first, "gids/0", "%s:%s", in_groups(be64toh(gid->global.subnet_prefix)).path,
             in_groups(be64toh(gid->global.interface_id)).path);
+    for (int i = 0; i < port->gid_count; i++)
+        if (port->gids[i].foreign)
+            put(&first, folder_at("gids/%u", port->gids[i].index).path, "%s:%s", in_groups(0).path,
+                in_groups(0).path);
     for (size_t c = 0; port->counters && c < COUNT(counters); c++)
         put(&first, counters[c], "0");
     if (port->tclass >= 0)
