@@ -58,6 +58,14 @@ static bool member_says(const char *member, const char *name, const char *word)
     return !strcmp(line, word);
 }
 
+/* "layer3+4 1". Other policies, the default among them, hash all of a pair's QPs to one member. */
+static bool spreads_a_pair(const char *netdev)
+{
+    char policy[32];
+    rb_sysfs_line(policy, sizeof policy, "%s/master/bonding/xmit_hash_policy", netdev);
+    return strstr(policy, "3+4");
+}
+
 static bool describe_bond(const char *function, const char *netdev, rb_port_info *port)
 {
     char mode[32];
@@ -67,6 +75,7 @@ static bool describe_bond(const char *function, const char *netdev, rb_port_info
     RB_AUTO rb_text down = {0};
     uint32_t count = 0, carrying = 0;
     double gbit_s = 0;
+    bool spreads = spreads_a_pair(netdev);
     for (size_t i = 0; i < members.gl_pathc; i++) {
         const char *member = members.gl_pathv[i];
         if (!carries_for(member, function))
@@ -75,7 +84,7 @@ static bool describe_bond(const char *function, const char *netdev, rb_port_info
         if (!member_says(member, "mii_status", "up")) {
             rb_text_add(&down, "%s%s", down.length ? ", " : "",
                         rb_last_name(member) + strlen("lower_"));
-        } else if (member_says(member, "state", "active")) {
+        } else if (member_says(member, "state", "active") && (spreads || !carrying)) {
             carrying++;
             gbit_s += gbit_s_of(member);
         }

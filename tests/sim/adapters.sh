@@ -228,6 +228,13 @@ few_qps_are_held_to_one_member() {
     found
 }
 
+a_bond_that_hashes_no_udp_port_is_held_to_one_member() {
+    fabric 'hosts 2 layer=roce speed=EDR bond=2 bond_hash=layer2'
+    accept 0
+    equal "$(counted out_members)" 1
+    is_held_to 98.04
+}
+
 a_member_that_is_down_is_named() {
     fabric 'hosts 3 layer=roce speed=EDR bond=2' 'port node1 bond_down=1'
     accept 1
@@ -445,6 +452,7 @@ long_check infiniband_halves_are_not_taken_for_narrow_slots
 check a_bond_is_filled_and_held_to_its_sum 2 64
 long_check a_bond_is_filled_and_held_to_its_sum 4 256
 long_check few_qps_are_held_to_one_member
+check a_bond_that_hashes_no_udp_port_is_held_to_one_member
 check a_member_that_is_down_is_named
 long_check a_backup_adds_no_rate_and_its_loss_only_warns
 check efa_is_named_as_unsupported

@@ -84,7 +84,7 @@ struct port {
     int bond, bond_down, carrying;
     int tclass, cm_tos, pfc;  /* -1 for none */
     int8_t priorities[DSCPS]; /* -1 for none */
-    bool virtual_function, management, active_backup, bus_follows_link;
+    bool virtual_function, management, active_backup, hashes_macs, bus_follows_link;
     int max_inline, max_wr, max_rd_atomic, gid_table, open_error;
     bool roce, down, missing, grh_required, rc, atomics, extended, in_order, rnr_wait, pcie;
     bool counters, link_rate, faulty;

@@ -46,6 +46,7 @@ static const struct field fields[] = {
     FIELD(port, "bond", bond, CHOICE, "no=0 2=2 3=3 4=4"),
     FIELD(port, "bond_down", bond_down, CHOICE, "0=0 1=1 2=2 3=3"),
     FIELD(port, "bond_mode", active_backup, BOOL, "802.3ad=0 active-backup=1"),
+    FIELD(port, "bond_hash", hashes_macs, BOOL, "layer3+4=0 layer2=1"),
     FIELD(port, "tclass", tclass, INT, NULL),
     FIELD(port, "cm_tos", cm_tos, INT, NULL),
     FIELD(port, "pfc", pfc, INT, NULL),

@@ -99,7 +99,7 @@ static bool cross_switches(struct path *path)
 static bool cross_bond(struct path *path, const struct port *cable, bool out, uint32_t label)
 {
     uint64_t hash = mix((uint64_t)label << 32 | (uint32_t)(cable->in + out));
-    int member = (int)(hash % (uint64_t)cable->carrying);
+    int member = out && cable->hashes_macs ? 0 : (int)(hash % (uint64_t)cable->carrying);
 
     path->members[out] = 1U << member;
     return cross(path, cable->member_lanes + 2 * member + out);

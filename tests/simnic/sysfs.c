@@ -168,6 +168,7 @@ static void write_bond(const struct port *port, const struct folder *first)
     }
     put(&bond, "bonding/slaves", "%s", names.path);
     put(&bond, "bonding/mode", port->active_backup ? "active-backup 1" : "802.3ad 4");
+    put(&bond, "bonding/xmit_hash_policy", port->hashes_macs ? "layer2 0" : "layer3+4 1");
 }
 
 static void write_netdevs(const struct port *port, const struct folder *function)

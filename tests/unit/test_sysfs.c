@@ -15,6 +15,7 @@ static const char helpers[] =
     "  ln -s $PWD/mlx5_core $1/driver; };"
     "member() { put $1/net/$2/dev_port 0; put $1/net/$2/speed 100000; ln -s ../.. $1/net/$2/device;"
     "  put $1/net/$2/bonding_slave/mii_status up; put $1/net/$2/bonding_slave/state $3;"
+    "  put bond0/bonding/xmit_hash_policy 'layer3+4 1';"
     "  put bond0/bonding/mode '802.3ad 4'; ln -s $PWD/bond0 $1/net/$2/master;"
     "  ln -s ../$1/net/$2 bond0/lower_$2; };"
     "port=pci0000:00/0000:00:01.0; up=$port/0000:01:00.0; down=$up/0000:02:00.0;"
