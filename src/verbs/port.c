@@ -33,7 +33,7 @@ static bool device_fails(rb_port_info *info, const char *missing, const char *do
 
 /* Chooses by value, since a key's index differs among hosts. Its top bit is full membership. */
 static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32_t slots,
-                        rb_error *error)
+                        bool omni_path, rb_error *error)
 {
     uint32_t wanted = choice->pkey == RB_NONE ? 0x7fff : choice->pkey & 0x7fff;
     bool free_choice = choice->pkey == RB_NONE && choice->pkey_index == RB_NONE;
@@ -46,8 +46,10 @@ static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32
         uint32_t key = be16toh(raw), partition = key & 0x7fff, full = key >> 15;
         if (!partition || (choice->pkey != RB_NONE && partition != wanted))
             continue;
+        /* On Omni-Path 0x7fff is for management, and only some hosts are its full members. */
+        bool preferred = omni_path ? partition != 0x7fff : partition == wanted;
         /* Two limited members cannot talk. Ties go to the highest key, so that hosts agree. */
-        uint32_t score = full << 17 | (uint32_t)(partition == wanted) << 16 | key;
+        uint32_t score = full << 17 | (uint32_t)preferred << 16 | key;
         if (score > best) {
             best = score;
             port->pkey = (uint16_t)key;
@@ -186,7 +188,8 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     caps->bond_members = info->bond_members;
     port->traffic_class = info->roce.traffic_class;
     if (probe(port, choice->inline_size))
-        return choose_pkey(port, choice, attr.pkey_tbl_len, error);
+        return choose_pkey(port, choice, attr.pkey_tbl_len, !strcmp(found->adapter.driver, "hfi1"),
+                           error);
     int cause = errno;
     rb_error advice = memlock_advice((size_t)8 << 20);
     if (*advice.text && (cause == ENOMEM || cause == EPERM || cause == EAGAIN))

@@ -274,6 +274,13 @@ omni_path_ports_are_judged_against_each_other() {
     found fail low_bandwidth node2:sim0
 }
 
+# Only node0 may run the fabric manager.
+omni_path_keeps_out_of_the_management_partition() {
+    fabric 'hosts 2 driver=hfi1 pkeys=0x8001,0x7fff' 'port node0 pkeys=0x8001,0x7fff,0xffff'
+    run 0 ping
+    equal "$(column csv pkey)" $((0x8001))
+}
+
 # ---- What limits a port
 
 a_port_is_held_to_the_narrowest_link_of_its_path() {
@@ -457,6 +464,7 @@ check a_member_that_is_down_is_named
 long_check a_backup_adds_no_rate_and_its_loss_only_warns
 check efa_is_named_as_unsupported
 long_check efa_beside_another_fabric_is_left_out
+check omni_path_keeps_out_of_the_management_partition
 check omni_path_ports_are_judged_against_each_other
 check a_port_is_held_to_the_narrowest_link_of_its_path
 check a_narrow_link_above_one_adapter_is_named
