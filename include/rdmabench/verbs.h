@@ -91,6 +91,7 @@ typedef struct {
     uint32_t gid_index;
     uint16_t pkey, pkey_index;
     uint32_t traffic_class; /* that its host has set up for RoCE */
+    bool class_imposed;     /* by the driver, on RC and UC, whatever they ask for */
     rb_caps caps;
     rb_address address;
     rb_event events[RB_MAX_EVENTS]; /* not reported yet */

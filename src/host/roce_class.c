@@ -15,13 +15,16 @@ static uint32_t class_in(const char *text)
     return rb_parse_count(text, &value) && value <= UINT8_MAX ? (uint32_t)value : 0;
 }
 
-/* NVIDIA's own driver has this file. Further lines hold rules for single addresses. */
-static uint32_t class_of_driver(const char *device_path, uint32_t number)
+/* NVIDIA's own driver has this file, and imposes even a class of 0. Other lines are for addresses.
+ */
+static rb_roce_class class_of_driver(const char *device_path, uint32_t number)
 {
     static const char prefix[] = "Global tclass=";
     char line[64];
     rb_sysfs_line(line, sizeof line, "%s/tc/%u/traffic_class", device_path, number);
-    return strncmp(line, prefix, strlen(prefix)) ? 0 : class_in(line + strlen(prefix));
+    if (strncmp(line, prefix, strlen(prefix)) != 0)
+        return (rb_roce_class){0};
+    return (rb_roce_class){.traffic_class = class_in(line + strlen(prefix)), .source = "tc"};
 }
 
 static uint32_t class_of_rdma_cm(const char *device_path, uint32_t number)
@@ -52,7 +55,7 @@ static uint32_t class_of_dcb(const rb_dcb *dcb)
 
 static void offer(rb_roce_class *found, uint32_t traffic_class, const char *source)
 {
-    if (found->traffic_class || !traffic_class)
+    if (*found->source || !traffic_class)
         return;
     found->traffic_class = traffic_class;
     RB_SET(found->source, "%s", source);
@@ -63,8 +66,7 @@ rb_roce_class rb_roce_class_find(const char *device_path, uint32_t number)
     char function[PATH_MAX], netdev[PATH_MAX];
     bool named = rb_pci_physical(function, device_path) && rb_netdev_find(netdev, function, number);
     rb_dcb dcb = rb_dcb_read(named ? rb_last_name(netdev) : NULL);
-    rb_roce_class found = {0};
-    offer(&found, class_of_driver(device_path, number), "tc");
+    rb_roce_class found = class_of_driver(device_path, number);
     offer(&found, class_of_rdma_cm(device_path, number), "rdma_cm");
     offer(&found, class_of_dcb(&dcb), "DCB");
     uint32_t dscp = found.traffic_class >> 2;

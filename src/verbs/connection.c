@@ -22,7 +22,7 @@ rb_connection *rb_conn_new(rb_open_port *port, const rb_conn_settings *settings,
                             keys,
                             .queues = rb_alloc(settings->qps, sizeof *conn->queues),
                             .addressing = ""};
-    if (!settings->class_chosen)
+    if (!settings->class_chosen || (port->class_imposed && settings->transport != RB_UD))
         conn->settings.traffic_class = port->traffic_class;
     uint64_t now = rb_monotonic_ns();
     conn->own.nonce = (uint32_t)rb_random(&now);

@@ -187,6 +187,7 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     caps->max_message = attr.max_msg_sz;
     caps->bond_members = info->bond_members;
     port->traffic_class = info->roce.traffic_class;
+    port->class_imposed = !strcmp(info->roce.source, "tc");
     if (probe(port, choice->inline_size))
         return choose_pkey(port, choice, attr.pkey_tbl_len, !strcmp(found->adapter.driver, "hfi1"),
                            error);

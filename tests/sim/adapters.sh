@@ -391,6 +391,15 @@ each_host_takes_the_first_class_that_it_has() {
     states '98 \(from tc\), priority 3.* 102 \(from rdma_cm\), priority 3.* 162 \(from DCB\), priority 5'
 }
 
+the_drivers_class_beats_the_option_and_dcb() {
+    fabric 'hosts 2 layer=roce tclass=106'
+    run 0 ping --tclass 0
+    equal "$(classes) $(column csv traffic_class)" '106 106 106'
+    fabric 'hosts 2 layer=roce pfc=0x08 dscp=all tclass=0'
+    run 0 ping
+    states 'traffic class 0 \(from tc\), priority 0, PFC off'
+}
+
 # a_host_without_pfc_is_named SETTINGS
 a_host_without_pfc_is_named() {
     fabric "hosts 3 layer=roce dscp=all $1" 'port node1 pfc=0'
@@ -483,6 +492,7 @@ long_check the_first_ranks_only_adapter_will_not_open
 long_check a_rank_a_host withheld_adapters_are_not_listed
 check roce_uses_the_lossless_class_unless_an_option_says_otherwise
 long_check each_host_takes_the_first_class_that_it_has
+check the_drivers_class_beats_the_option_and_dcb
 check a_host_without_pfc_is_named 'pfc=0x08 tclass=106'
 long_check a_host_without_pfc_is_named pfc=0x01
 check gids_of_another_namespace_are_passed_over

@@ -259,8 +259,13 @@ EXPORT int ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int att
 
     if (!error)
         error = take_attributes(&next, attr, attr_mask, qp->port);
-    if (!error && attr_mask & IBV_QP_AV)
-        error = address_resolve(&qp->address, qp->shared->port, &attr->ah_attr);
+    if (!error && attr_mask & IBV_QP_AV) {
+        struct ibv_ah_attr route = attr->ah_attr;
+
+        if (qp->port->tclass >= 0)
+            route.grh.traffic_class = (uint8_t)qp->port->tclass;
+        error = address_resolve(&qp->address, qp->shared->port, &route);
+    }
     if (error)
         return error;
     next.sq_psn &= PSN_MASK;
