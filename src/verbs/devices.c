@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <endian.h>
+#include <unistd.h>
 
 enum {
     RXE_VENDOR = 0xffffff,
@@ -185,9 +186,19 @@ static void describe_unopened(struct ibv_device *device, int cause, rb_found_por
     rb_port_mark_broken(info, "", cause);
 }
 
+/* libibverbs waits 5 s for udev before it gives up on a device that it may not open. */
+static bool is_forbidden(const struct ibv_device *device)
+{
+    char path[sizeof "/dev/infiniband/" + sizeof device->dev_name];
+    RB_SET(path, "/dev/infiniband/%s", device->dev_name);
+    return access(path, R_OK | W_OK) && (errno == EPERM || errno == EACCES);
+}
+
 /* Returns 0, or why it failed. */
 static int list_ports(struct ibv_device *device, rb_found_port **ports, uint32_t *count)
 {
+    if (is_forbidden(device))
+        return errno;
     errno = 0;
     struct ibv_context *context = ibv_open_device(device);
     struct ibv_device_attr attr;

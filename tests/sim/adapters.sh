@@ -359,9 +359,11 @@ the_first_ranks_only_adapter_will_not_open() {
 }
 
 withheld_adapters_are_not_listed() {
-    fabric 'hosts 2 ports=2' 'port *:sim0 open=withheld'
+    fabric 'hosts 2 ports=9' 'port *:sim[0-7] open=withheld'
+    local began=$SECONDS
     accept 0
-    equal "$(jq -r '.endpoints[].device' json | xargs)" 'sim1 sim1'
+    ((SECONDS - began < 40)) # what trying to open them would take
+    equal "$(jq -r '.endpoints[].device' json | xargs)" 'sim8 sim8'
     found
 }
 

@@ -2,6 +2,7 @@
 #include "simnic.h"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -269,9 +270,28 @@ static void install(struct verbs_context *verbs, bool extended)
     }
 }
 
+/* As a cgroup answers for the files of the devices that have been listed. */
+EXPORT int access(const char *path, int mode)
+{
+    static const char prefix[] = "/dev/infiniband/uverbs";
+    size_t unit = strncmp(path, prefix, strlen(prefix)) == 0
+                      ? strtoul(path + strlen(prefix), NULL, 10)
+                      : MAX_DEVICES;
+
+    if (unit >= MAX_DEVICES || !devices[unit].port)
+        return faccessat(AT_FDCWD, path, mode, 0);
+    if (!mode || devices[unit].port->open_error != EPERM)
+        return 0;
+    errno = EPERM;
+    return -1;
+}
+
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
     struct port *port = ((struct device *)device)->port;
+
+    if (port->open_error == EPERM)
+        sleep(5); /* libibverbs waits so long for udev */
     struct context *context =
         port->open_error ? fail_with(port->open_error) : calloc(1, sizeof(*context));
 
