@@ -10,9 +10,9 @@
  */
 static bool counts_errors(const char *name)
 {
-    static const char *const signs[] = {"err",     "discard",  "drop",         "downed",
-                                        "retry",   "retrans",  "out_of_seq",   "out_of_buffer",
-                                        "timeout", "timedout", "duplicate_req"};
+    static const char *const signs[] = {"err",     "discard",  "drop",          "downed",
+                                        "retry",   "retrans",  "out_of_seq",    "out_of_buffer",
+                                        "timeout", "timedout", "duplicate_req", "crc"};
     for (size_t i = 0; i < RB_COUNT(signs); i++)
         if (strcasestr(name, signs[i]) && !strstr(name, "deferred") && !strstr(name, "cqe_"))
             return true;

@@ -148,6 +148,14 @@ static void few_qps_are_sure_of_few_members(void **state RB_UNUSED)
     }
 }
 
+static void damaged_roce_packets_are_errors(void **state RB_UNUSED)
+{
+    shell("put ports/1/hw_counters/rx_icrc_encapsulated 3; put ports/1/hw_counters/np_cnp_sent 9");
+    RB_AUTO rb_counter *counters = NULL;
+    assert_int_equal(rb_sysfs_counters(root, 1, &counters), 1);
+    assert_string_equal(counters->name, "rx_icrc_encapsulated");
+}
+
 #define IN_A_TREE(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
 
 int main(void)
@@ -160,6 +168,7 @@ int main(void)
         IN_A_TREE(one_marked_function_marks_the_whole_bridge),
         IN_A_TREE(a_bond_counts_the_members_that_carry_the_devices_traffic),
         cmocka_unit_test(few_qps_are_sure_of_few_members),
+        IN_A_TREE(damaged_roce_packets_are_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
