@@ -16,7 +16,7 @@ mkdir /run/bin
 printf '%s\n' 'bw_margin = 100%' 'lat_margin = 1000000%' >/run/limits
 cat >/run/bin/rdmabench <<END
 #!/bin/sh
-[ "\$1" = report ] || set -- "\$@" -n 20 -s 4k --no-retest --limits /run/limits
+[ "\$1" = report ] || set -- "\$@" -n 20 -s 4k -t 8 --no-retest --limits /run/limits
 exec "$RDMABENCH" "\$@" --json out.json --csv out.csv
 END
 chmod +x /run/bin/rdmabench
