@@ -166,6 +166,14 @@ a_launch_that_mpi_cannot_wire_is_refused() {
     equal "$(<out)" ''
 }
 
+# Other MPIs start each task as a job of its own, as Open MPI 4 does if it does not notice Slurm.
+# Each could then pass on its own host's two ports.
+tasks_that_start_alone_are_refused() {
+    exits 2 in_shell 'srun --nodes=2 --mpi=none env -u SLURM_NODELIST -u SLURM_JOBID rdmabench'
+    equal "$(grep -c '^rdmabench: the launcher started 2 processes.*--mpi=' err)" 2
+    equal "$(<out)" ''
+}
+
 # srun gives each host of a step a task. mpirun's step is that of its daemons, which need not.
 a_host_of_the_step_without_a_rank_leaves_the_run_incomplete() {
     ends_but_for_noise 3 in_shell 'salloc --nodes=3 --exclusive mpirun -np 2 --map-by node rdmabench'
@@ -205,6 +213,7 @@ check a_healthy_batch_job_drains_nobody
 check part_of_an_allocation_passes
 check mpirun_in_an_allocation_passes
 check a_launch_that_mpi_cannot_wire_is_refused none
+check tasks_that_start_alone_are_refused
 slow_check a_launch_that_mpi_cannot_wire_is_refused pmi2
 slow_check a_host_of_the_step_without_a_rank_leaves_the_run_incomplete
 slow_check a_run_takes_slurms_topology
