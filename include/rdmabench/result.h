@@ -70,7 +70,7 @@ typedef enum {
     RB_NOTE_RANK_LOST,       /* `endpoint` stopped answering over MPI */
     RB_NOTE_OTHER_SLOTS,     /* the rails of `endpoint`'s host are not in the usual order */
     RB_NOTE_OTHER_NAME,      /* `text` is the name of a pod that shares `endpoint`'s host */
-    RB_NOTE_SILENT_PORTS,    /* ports that would have been the fabric reach no other host */
+    RB_NOTE_SILENT_PORTS,    /* ports that might have been the fabric were left out */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 

@@ -7,7 +7,7 @@ static int print_plan(const rb_result *result, const rb_steps *steps, double soa
     printf("Plan: %s over %u ranks, on %u ports\n\n%-12s %-9s %10s %10s %8s %12s\n",
            rb_pattern_names[result->pattern], result->cluster.rank_count,
            result->cluster.driven_count, "test", "transport", "size", "pairs", "rounds", "time");
-    for (uint32_t i = 0; i < result->step_count; i++) {
+    for (uint32_t i = 0; steps->steps && i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];
         const rb_step_plan *plan = &steps->steps[i];
         if (step->role == RB_LOAD)

@@ -30,6 +30,7 @@ typedef struct {
     rb_lookup switches;
     rb_strings hosts, children;  /* of all switches together, so that one limit bounds each */
     struct rb_mention *mentions; /* where each of `children` was named */
+    bool shown;                  /* by scontrol, which may have been asked for a part of it */
 } rb_slurm_tree;
 
 bool rb_slurm_add_switch(rb_slurm_tree *tree, const char *name);

@@ -119,6 +119,7 @@ static bool read_line(rb_slurm_tree *tree, char *line)
     if (!name || (values[SWITCH_NAME] && values[BLOCK_NAME]))
         return rb_lines_fail(tree->lines, "a line needs one SwitchName or one BlockName");
     /* `scontrol show topology` adds Level, and repeats under a switch every node below it. */
+    tree->shown |= values[LEVEL] != NULL;
     if (values[LEVEL] && values[SWITCHES])
         values[NODES] = NULL;
     return rb_slurm_add_switch(tree, name) &&

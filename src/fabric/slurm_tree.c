@@ -20,6 +20,11 @@ bool rb_slurm_add_switch(rb_slurm_tree *tree, const char *name)
 bool rb_slurm_add_hosts(rb_slurm_tree *tree, const char *list)
 {
     size_t first = tree->hosts.count;
+    if (strchr(list, '{'))
+        return rb_lines_fail(
+            tree->lines,
+            "only Slurm knows the nodes of \"%.60s\": give the output of `scontrol show topology`",
+            list);
     if (!rb_hostlist_expand(list, &tree->hosts, tree->lines->error))
         return rb_lines_locate(tree->lines);
     rb_attachment cable = {.device = "", .switch_index = tree->topology->switch_count - 1};
@@ -49,7 +54,8 @@ static bool link_child(rb_slurm_tree *tree, rb_lookup *linked, uint32_t parent, 
 {
     uint32_t child = rb_lookup_get(&tree->switches, "%s", name);
     if (child == RB_NONE)
-        return rb_lines_fail(tree->lines, "the child switch %s is never defined", name);
+        return tree->shown ||
+               rb_lines_fail(tree->lines, "the child switch %s is never defined", name);
     if (child == parent)
         return rb_lines_fail(tree->lines, "switch %s is its own child", name);
     uint32_t *slot = rb_lookup_slot(linked, "%u %u", RB_MIN(parent, child), RB_MAX(parent, child));

@@ -4,6 +4,9 @@
 #include <ctype.h>
 #include <limits.h>
 
+/* The step of the shell that salloc opens, which holds the first node alone. */
+#define INTERACTIVE_STEP "4294967290"
+
 /* The first of the variables that holds a number, or -1. */
 static int first_number(const char *const *names)
 {
@@ -81,7 +84,8 @@ rb_strings rb_allocation_hosts(uint32_t hosts_with_ranks)
 {
     /* A step with fewer hosts is not this launch's, but a shell's or that of mpirun's daemons. */
     rb_strings step = expand(getenv("SLURM_STEP_NODELIST"));
-    if (step.count >= hosts_with_ranks)
+    const char *id = getenv("SLURM_STEP_ID");
+    if (step.count >= hosts_with_ranks && !(id && !strcmp(id, INTERACTIVE_STEP)))
         return step;
     rb_strings_free(&step);
     rb_error ignored;

@@ -122,7 +122,7 @@ static void judge_launch(const rb_result *result, rb_judgement *judgement)
         rb_add_sentence(
             &judgement->remarks,
             "The job has fewer cores than ports on some hosts, which makes it slower and "
-            "its margins wider: allow it a core for each port, as 'srun --exclusive' does.");
+            "its margins wider: allow it a core for each port (Slurm's --cpus-per-task).");
 }
 
 void rb_report_coverage(const rb_judging *work)

@@ -212,6 +212,42 @@ static void set_groups(rb_context *context, const clustering *work)
     context->inferred = true;
 }
 
+/* Ports that reach each other and not the rest of their network are on a switch that is cut off. */
+static void group_the_cut_off(rb_context *context, const rb_step *step)
+{
+    const rb_cluster *cluster = context->cluster;
+    uint32_t ports = cluster->port_count;
+    RB_AUTO uint32_t *part = rb_alloc(3 * (size_t)ports, sizeof *part);
+    uint32_t *size = part + ports, *group = size + ports; /* by part; the group is from 1 */
+
+    RB_AUTO bool *cut_off = rb_alloc(ports, sizeof *cut_off);
+    for (uint32_t i = 0; i < ports; i++)
+        part[i] = i;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        if (cell->status == RB_OK && !rb_on_one_host(cluster, cell->src, cell->dst))
+            part[root_of(part, rb_port_index(context, cell->src))] =
+                root_of(part, rb_port_index(context, cell->dst));
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        uint32_t a = root_of(part, rb_port_index(context, cell->src)),
+                 b = root_of(part, rb_port_index(context, cell->dst));
+        if (a != b && !rb_on_one_host(cluster, cell->src, cell->dst))
+            cut_off[a] = cut_off[b] = true;
+    }
+    for (uint32_t i = 0; i < ports; i++) {
+        size[root_of(part, i)]++;
+        if (context->group[i] != RB_NONE && !group[root_of(part, i)])
+            group[root_of(part, i)] = context->group[i] + 1;
+    }
+    for (uint32_t i = 0; i < ports; i++) {
+        uint32_t own = root_of(part, i);
+        if (!cut_off[own] || size[own] < 2 || 2 * size[own] > ports || context->group[i] != RB_NONE)
+            continue;
+        if (!group[own] && context->group_count < RB_MAX_GROUPS)
+            group[own] = ++context->group_count;
+        context->group[i] = group[own] - 1;
+    }
+}
+
 static const rb_step *short_latency_step(const rb_result *result)
 {
     RB_EACH (const rb_step, step, result->steps, result->step_count)
@@ -240,6 +276,7 @@ void rb_infer_groups(rb_context *context)
     while (join_close_clusters(&work, wanted))
         continue;
     set_groups(context, &work);
+    group_the_cut_off(context, step);
 
     free(work.us);
     free(work.best_us);

@@ -1,4 +1,4 @@
-/* Gathers the ranks' inventories into hosts, and sorts their ports into models. */
+/* Gathers the ranks' inventories into hosts. */
 #include "hosts.h"
 
 bool rb_same_port(const rb_port_info *a, const rb_port_info *b)
@@ -57,28 +57,6 @@ static void add_port(rb_seen_host *host, const rb_visible_port *visible, bool na
     }
     port->chosen |= visible->chosen;
     port->named |= visible->chosen && named;
-}
-
-/* Of a device that will not open, little but the board is known. */
-static bool is_of(const rb_seen_port *port, const rb_seen_port *example)
-{
-    if (*port->info.open_error)
-        return !strcmp(port->adapter.board, example->adapter.board);
-    return rb_same_model(&port->info, &port->adapter, &example->info, &example->adapter);
-}
-
-static void find_model(rb_seen *seen, rb_seen_port *port)
-{
-    rb_model *model = NULL;
-    RB_EACH (rb_model, known, seen->models, seen->model_count)
-        model = !model && is_of(port, known->example) ? known : model;
-    if (!model) {
-        model = RB_APPEND(seen->models, seen->model_count);
-        model->example = port;
-    }
-    port->model = (uint32_t)(model - seen->models);
-    port->info.fabric = model->example->info.fabric;
-    model->gbit_s = fmax(model->gbit_s, rb_has_link(&port->info) ? port->info.link_gbit_s : 0);
 }
 
 /* A cable is tested once: through its physical function, or else its first virtual one. */
@@ -152,12 +130,9 @@ rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_req
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
         if (host->port_count)
             qsort(host->ports, host->port_count, sizeof *host->ports, rb_port_order);
-    for (int broken = 0; broken < 2; broken++)
-        RB_EACH_SEEN (seen, host, port)
-            if ((*port->info.open_error != '\0') == broken)
-                find_model(seen, port);
     RB_EACH_SEEN (seen, host, port)
         port->exclusion = exclusion_of(host, port);
+    rb_find_models(seen);
     rb_find_ports_in_use(seen);
     if (request.earlier)
         follow_earlier_run(seen, request.earlier);

@@ -79,6 +79,9 @@ static inline bool rb_is_candidate(const rb_seen_port *port)
     return port->chosen && port->in_use && !port->exclusion;
 }
 
+/* models.c. Sets each port's `model`, once its `exclusion` is known. */
+void rb_find_models(rb_seen *seen);
+
 /* unused.c. Sets each port's `in_use`. */
 void rb_find_ports_in_use(rb_seen *seen);
 

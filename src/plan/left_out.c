@@ -48,6 +48,8 @@ static rb_label reason_of(const rb_seen *seen, const rb_seen_port *port)
     if (port->exclusion || port->built_in)
         return rb_label_of("%s", port->exclusion ? reasons[port->exclusion] : "with no GID");
     rb_label rate = model->gbit_s > 0 ? rb_label_of(", %.4g Gb/s", model->gbit_s) : (rb_label){""};
+    if (!model->gbit_s && !port->info.active)
+        RB_SET(rate.text, ", down");
     return rb_label_of("%s%s%s%s", rb_fabric_names[port->info.fabric], rate.text,
                        *port->adapter.board ? ", board " : "", port->adapter.board);
 }
@@ -123,17 +125,72 @@ static void note_silent_fabric(const rb_seen *seen, rb_result *result)
         count[port->info.fabric] += is_silent;
     }
     for (rb_fabric fabric = RB_INFINIBAND; fabric <= RB_IWARP; fabric++) {
-        if (silent[fabric] <= tested)
+        if (!count[fabric] || silent[fabric] < tested)
             continue;
-        rb_label text =
-            rb_label_of("%u %s ports with more capacity than those tested reach no other host",
-                        count[fabric], rb_fabric_names[fabric]);
+        rb_label text = rb_label_of(
+            "%u %s ports with the capacity of those tested, or more, reach no other host",
+            count[fabric], rb_fabric_names[fabric]);
         /* Only InfiniBand ports have a known reason to: they may manage NVSwitches. */
-        if (fabric == RB_INFINIBAND)
+        if (fabric == RB_INFINIBAND || silent[fabric] == tested)
             note(result, RB_NOTE_SILENT_PORTS, RB_NONE, text.text);
         else
             note(result, RB_NOTE_UNPAIRED, RB_NONE,
                  rb_label_of("%s; choose the fabric with -d", text.text).text);
+    }
+}
+
+/* The ports under test, or those of another model. */
+typedef struct {
+    uint32_t count;
+    double gbit_s, fastest_gbit_s,
+        pcie; /* of all; of one port; of the best adapter, as GT/s by lanes */
+} capacity;
+
+static void add_capacity(capacity *sum, const rb_seen_port *port)
+{
+    sum->count++;
+    sum->gbit_s += port->info.link_gbit_s;
+    sum->fastest_gbit_s = fmax(sum->fastest_gbit_s, port->info.link_gbit_s);
+    sum->pcie = fmax(sum->pcie, (double)port->adapter.pcie_max_gt_s * port->adapter.pcie_max_lanes);
+}
+
+static bool is_on_a_working_adapter(const rb_seen_host *host, const rb_seen_port *own)
+{
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        if (port->adapter.id && port->adapter.id == own->adapter.id && port->info.active)
+            return true;
+    return false;
+}
+
+/* A front-end adapter must not pass for a fabric that is down, or that most hosts have lost. */
+static void note_better_models(const rb_seen *seen, rb_result *result)
+{
+    RB_AUTO capacity *others = rb_alloc(seen->model_count, sizeof *others);
+    capacity tested = {0};
+    RB_EACH_SEEN (seen, host, port) {
+        if (port->wanted)
+            add_capacity(&tested, port);
+        else if (port->chosen && !port->built_in && !port->exclusion &&
+                 (port->info.active || !is_on_a_working_adapter(host, port)))
+            add_capacity(&others[port->model], port);
+    }
+    for (uint32_t i = 0; i < seen->model_count; i++) {
+        const capacity *own = &others[i];
+        const char *kind = rb_fabric_names[seen->models[i].example->info.fabric];
+        bool down = !(seen->models[i].gbit_s > 0);
+        /* A port that is down seldom knows its rate, but its adapter's PCIe link hints at it. */
+        if (down && (own->gbit_s > tested.gbit_s ||
+                     (own->count >= tested.count && own->pcie > tested.pcie)))
+            note(result, RB_NOTE_UNPAIRED, RB_NONE,
+                 rb_label_of("%u %s ports, on faster adapters than those tested, are all down; "
+                             "choose the fabric with -d",
+                             own->count, kind)
+                     .text);
+        else if (!down && own->fastest_gbit_s > tested.fastest_gbit_s)
+            note(result, RB_NOTE_SILENT_PORTS, RB_NONE,
+                 rb_label_of("a faster %s model, with %u port%s, was left out", kind, own->count,
+                             rb_plural(own->count))
+                     .text);
     }
 }
 
@@ -162,4 +219,5 @@ void rb_note_left_out(const rb_seen *seen, rb_result *result)
     note_unused(seen, result);
     note_others(seen, result);
     note_silent_fabric(seen, result);
+    note_better_models(seen, result);
 }

@@ -132,10 +132,11 @@ static void find_homes(fitting *work)
 }
 
 /*
- * A network of one port cannot show that it works, so that port is taken for dead and measured with
- * the largest. But a lone host's ports may rightly reach none of each other.
+ * The only active port of a rail cannot show that it works, and nothing shows that it is dead.
+ * Where no network has two, all are paired, unless they are a lone host's, which may rightly be
+ * apart.
  */
-static void set_networks(const fitting *work)
+static void set_networks(const fitting *work, rb_result *result)
 {
     rb_cluster *cluster = work->cluster;
     RB_AUTO uint32_t *size = rb_alloc(cluster->port_count + RB_MOST_RAILS, sizeof *size);
@@ -150,9 +151,17 @@ static void set_networks(const fitting *work)
             largest == RB_NONE || size[port->network] > size[largest] ? port->network : largest;
     }
     uint32_t enough = cluster->host_count == 1 && size[largest] == 1 && active >= 3 ? 1 : 2;
-    RB_EACH (const uint32_t, port, work->ports, work->count)
-        if (size[cluster->ports[*port].network] < enough)
-            cluster->ports[*port].network = largest;
+    RB_EACH (const uint32_t, index, work->ports, work->count) {
+        rb_port *port = &cluster->ports[*index];
+        if (size[port->network] >= enough)
+            continue;
+        if (size[largest] > 1 && cluster->host_count > 1 && rb_is_probed(port))
+            rb_note_reach(result, RB_NOTE_UNPAIRED, port->worker,
+                          "it reaches nobody, but its rail has no other active port; if it should "
+                          "have, check their switch");
+        else
+            port->network = largest;
+    }
 }
 
 static void note_apart(const fitting *work, rb_result *result)
@@ -235,7 +244,7 @@ bool rb_fit_rails(rb_result *result, const rb_plan *plan, const rb_reach *reach,
     RB_EACH (const uint32_t, port, ports, count)
         guessed[*port] = cluster->ports[*port].rail;
     find_homes(&work);
-    set_networks(&work);
+    set_networks(&work, result);
     if (!plan->rails_within)
         note_apart(&work, result);
     note_other_slots(&work, guessed, result);

@@ -5,6 +5,7 @@
 typedef struct {
     rb_lookup present, live;
     rb_lookup most_live; /* on any host with so many ports of a model */
+    rb_lookup spare;     /* such hosts have a place that is down on most of them */
 } places;
 
 /* Without a GID, a RoCE port has no network interface that could carry anything. */
@@ -78,12 +79,24 @@ static rb_label by_count(const rb_seen_host *host, const rb_seen_port *own, uint
     return rb_label_of("%u has %u", own->model, all);
 }
 
-/* A host with as many working ports as any of its like has its spare one in another slot. */
+static void find_usual_spares(const rb_seen *seen, places *all)
+{
+    RB_EACH_SEEN (seen, host, port) {
+        uint32_t live;
+        rb_label place = by_order(host, port);
+        if (!port->exclusion && 2 * rb_lookup_get(&all->live, "%s", place.text) <
+                                    rb_lookup_get(&all->present, "%s", place.text))
+            *rb_lookup_slot(&all->spare, "%s", by_count(host, port, &live).text) = 0;
+    }
+}
+
+/* Where most hosts have a spare port, one with as many working ports as any has it in another slot.
+ */
 static bool is_as_full_as_any(const places *all, const rb_seen_host *host, const rb_seen_port *port)
 {
     uint32_t live;
     rb_label like = by_count(host, port, &live);
-    return live && rb_lookup_get(&all->present, "%s", by_order(host, port).text) > 1 &&
+    return live && rb_lookup_get(&all->spare, "%s", like.text) != RB_NONE &&
            rb_lookup_get(&all->most_live, "%s", like.text) == live;
 }
 
@@ -101,6 +114,7 @@ void rb_find_ports_in_use(rb_seen *seen)
         *most = *most == RB_NONE ? live : RB_MAX(*most, live);
         port->in_use = is_live(port) || *port->info.open_error || is_named_but_down(host, port);
     }
+    find_usual_spares(seen, &all);
     RB_EACH_SEEN (seen, host, port)
         if (!port->in_use && !port->exclusion)
             port->in_use = live_share(&all, host, port) >= 0.5 &&
@@ -109,4 +123,5 @@ void rb_find_ports_in_use(rb_seen *seen)
     rb_lookup_free(&all.present);
     rb_lookup_free(&all.live);
     rb_lookup_free(&all.most_live);
+    rb_lookup_free(&all.spare);
 }

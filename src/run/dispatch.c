@@ -204,11 +204,15 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
 /*
  * How much a job can tell about a port that seems dead. A living partner counts most. The first
  * trial takes the nearest worker, which is likely on the same switch, and the second the farthest.
+ * The last takes the nearest that seems dead too, since their switch may be cut off from the rest.
  */
 static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t worker, uint32_t partner)
 {
     uint32_t distance = worker > partner ? worker - partner : partner - worker;
     uint64_t living = !seems_dead(dispatch, partner);
+    if (health_of(dispatch, worker)->trials == RB_LAST_CHANCES - 1)
+        return living || rb_on_one_host(dispatch->cluster, worker, partner) ? 0
+                                                                            : UINT32_MAX - distance;
     return living << 32 | (health_of(dispatch, worker)->trials ? distance : UINT32_MAX - distance);
 }
 

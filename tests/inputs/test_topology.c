@@ -149,6 +149,10 @@ static void scontrol_shows_trees_and_blocks(void **state)
                          "SwitchName=row Level=1 LinkSpeed=1 Nodes= Switches=a\n"
                          "SwitchName=top Level=2 LinkSpeed=1 Nodes=n Switches=b,row\n"),
                    "a|b|row|top| 2.0-0.0 3.0-1.0 3.0-2.0 n/@1.0");
+    /* Of one node */
+    assert_cabling(parse("SwitchName=top Level=1 LinkSpeed=1 Nodes=m,n Switches=a,b\n"
+                         "SwitchName=b Level=0 LinkSpeed=1 Nodes=n\n"),
+                   "top|b| 0.0-1.0 n/@1.0");
     /* Slurm 23.11 */
     assert_cabling(parse("BlockName=a BlockIndex=0 Nodes=n\nBlockName=b BlockIndex=1\n"),
                    "a|b| n/@0.0");
@@ -194,6 +198,8 @@ static void malformed_files_are_refused_with_their_line(void **state)
         {"Switchnam=a Nodes=n\nSwitchName=b Nodes=m", "f:1: unknown key \"Switchnam\""},
         {"SwitchName=a \\\n Nodes=n\nSwitchName=A Nodes=m", "f:3: A is defined twice"},
         {"SwitchName=a Switches=b,c\nSwitchName=b Nodes=n", "f:1: the child switch c is never"},
+        {"SwitchName=a Nodes=feature{rack1}",
+         "f:1: only Slurm knows the nodes of \"feature{rack1}\""},
         {"SwitchName=a Switches=a", "f:1: switch a is its own child"},
         {"SwitchName=a", "f:1: the topology lists no node"},
         {"RingName=r Nodes=n[1-4] RingSize=4", "f:1: rings and tori are not read"},

@@ -46,6 +46,8 @@ a_step_is_held_to_its_own_hosts() {
     wrapper=(env 'SLURM_JOB_NODELIST=node[0-7]' 'SLURM_STEP_NODELIST=node[0-2]')
     run_but_for_noise 3 -D 1ms
     jq -r '.gaps[]' json | says /dev/stdin 'had no rank: node2;'
+    wrapper=(env 'SLURM_JOB_NODELIST=node[0-2]' 'SLURM_STEP_NODELIST=node[0-1]' SLURM_STEP_ID=4294967290)
+    run_but_for_noise 3 -D 1ms
 }
 
 pods_of_one_machine_count_its_ports_once() {

@@ -397,6 +397,7 @@ the_drivers_class_beats_the_option_and_dcb() {
     fabric 'hosts 2 layer=roce tclass=106'
     run 0 ping --tclass 0
     equal "$(classes) $(column csv traffic_class)" '106 106 106'
+    states 'class 0 was asked for, but one from tc overrides it'
     fabric 'hosts 2 layer=roce pfc=0x08 dscp=all tclass=0'
     run 0 ping
     states 'traffic class 0 \(from tc\), priority 0, PFC off'

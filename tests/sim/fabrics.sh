@@ -149,7 +149,7 @@ a_silent_ethernet_fabric_is_no_pass() {
     nvswitch_hosts speed=HDR layer=roce
     ranks=(--per-host 1)
     run_but_for_noise 3 "${BRIEF[@]}"
-    says out '4 RoCE ports with more capacity .* choose the fabric with -d'
+    says out '4 RoCE ports with the capacity .* choose the fabric with -d'
 }
 
 a_port_that_reaches_nobody_while_its_like_do_fails() {
@@ -231,6 +231,44 @@ a_spare_port_in_another_slot_is_no_fault() {
     equal "$(drained)" node0,node1
 }
 
+# gives STATUS DRAINED FABRIC_LINE...: the acceptance run with a rank a host.
+gives() {
+    fabric "${@:3}"
+    ranks=(--per-host 1)
+    run_but_for_noise "$1" -n 32 -u 8
+    equal "$(drained)" "$2"
+}
+
+hosts_with_different_ports_down_do_not_excuse_each_other() {
+    gives 1 node0,node1 'hosts 2 ports=3' 'port node0:sim0 state=down' 'port node1:sim1 state=down'
+}
+
+boards_in_each_others_place_are_one_model() {
+    gives 0 '' 'hosts 4 ports=3' 'port '{'node[01]:sim2',node2,'node3:sim[01]'}' board=SPARE'
+    equal "$(tested)" '4 sim0 4 sim1 4 sim2'
+    gives 1 node1,node2 'hosts 5 ports=2' 'port node[12]:sim1 board=SPARE state=down'
+}
+
+a_front_end_adapter_does_not_pass_for_a_fabric_that_is_down() {
+    local front='port *:sim1 layer=roce speed=SDR board=FRONT pcie_gen=3 pcie_max_gen=3'
+    gives 3 '' 'hosts 3 ports=2 speed=SDR' 'port *:sim0 state=down' "$front"
+    says out '3 InfiniBand ports, on faster adapters than those tested, are all down'
+    gives 0 '' 'hosts 3 ports=2 speed=HDR' 'port *:sim1 state=down' "$front"
+    gives 0 '' 'hosts 4 ports=2 speed=DDR' 'port node[123]:sim0 missing=yes' "$front"
+    says out '^PASS: .*a faster InfiniBand model, with 1 port, was left out'
+}
+
+the_last_port_of_a_dead_leaf_is_not_drained() {
+    gives 3 '' 'hosts 4 ports=2' 'port *:sim1 subnet=1' 'port node[012]:sim1 state=down'
+    says out 'node3 sim1 port 1: it reaches nobody'
+    gives 1 node1 'hosts 2 ports=2' 'port *:sim1 subnet=1' 'port node1:sim1 state=down'
+}
+
+the_smaller_side_of_a_partition_is_not_drained() {
+    gives 1 '' 'hosts 5 ports=2' 'port node[34] subnet=1 latency=20us'
+    equal "$(faults | cut -d' ' -f1)" link
+}
+
 a_resumed_run_keeps_its_choice_of_ports() {
     nvswitch_hosts speed=HDR
     printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
@@ -267,5 +305,10 @@ long_check a_full_mesh_passes
 long_check hosts_of_another_build_are_a_class_of_their_own
 long_check one_host_short_of_a_port_fails
 long_check a_spare_port_in_another_slot_is_no_fault
+long_check hosts_with_different_ports_down_do_not_excuse_each_other
+long_check boards_in_each_others_place_are_one_model
+long_check a_front_end_adapter_does_not_pass_for_a_fabric_that_is_down
+long_check the_last_port_of_a_dead_leaf_is_not_drained
+long_check the_smaller_side_of_a_partition_is_not_drained
 long_check a_resumed_run_keeps_its_choice_of_ports
 done_testing

@@ -68,7 +68,12 @@ add_host() {
     list_units "$1" "$2"
     draw 1000
     own_state=$state
-    ((number < 200)) || state=$slots
+    # Were most hosts to have their uncabled port elsewhere, nothing could tell it from a dead one.
+    if ((number < 200)) && [[ $extras != *uncabled* || $((2 * (odd_hosts + 1))) -lt $hosts ]]; then
+        odd_hosts=$((odd_hosts + 1))
+    else
+        state=$slots
+    fi
     shuffle ${#units[@]}
     state=$own_state
     if [[ $extras == *cloud* ]] && one_in 2; then
@@ -112,7 +117,7 @@ choose_cluster() {
 
 seed() {
     local state=$(($1 * 0x9e3779b97f4a7c15)) number picked
-    local settings halves gbit_s hosts rails cabling extras='' slots ports
+    local settings halves gbit_s hosts rails cabling extras='' slots ports odd_hosts=0
     choose_cluster
     echo "${ranks[*]}; rails $cabling;$extras"
     cat fabric

@@ -54,8 +54,10 @@ static void add_roce_classes(rb_text *text, const rb_result *result)
     const char *asked = rb_result_setting(result, "tclass");
     asked = asked ? asked : rb_result_setting(result, "tos");
     distinct classes = {0};
+    bool imposed = false;
     RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count) {
         const rb_roce_class *roce = &port->info.roce;
+        imposed |= !strcmp(roce->source, "tc");
         if (port->info.fabric != RB_ROCE || !port->info.active ||
             (port->info.software && !roce->traffic_class))
             continue;
@@ -69,7 +71,11 @@ static void add_roce_classes(rb_text *text, const rb_result *result)
     }
     if (classes.count)
         rb_text_add(text,
-                    asked ? "RoCE: traffic class %s, as asked. The hosts have" : "RoCE:", asked);
+                    !asked    ? "RoCE:"
+                    : imposed ? "RoCE: traffic class %s was asked for, but one from tc overrides "
+                                "it. The hosts have"
+                              : "RoCE: traffic class %s, as asked. The hosts have",
+                    asked);
     for (size_t i = 0; i < classes.count; i++)
         rb_text_add(text, "%s %s on %zu port%s", i ? ";" : "", classes.names[i].text,
                     classes.seen[i], rb_plural(classes.seen[i]));
