@@ -161,8 +161,12 @@ static uint32_t tries_owed(const probing *work, const port_set *larger, const po
     if (work->cluster->ports[*larger->ports].info.fabric != port->info.fabric ||
         (larger->count == 1 && lone > RB_MOST_SWITCHLESS_PORTS))
         return 0;
-    /* Such a port is likely dead. It can only belong where its host has no port yet. */
-    if (smaller->astray && (larger->astray || larger->on_host[port->host]))
+    /*
+     * Such a port is likely dead. It can only belong where its host has no port yet, or with the
+     * other strays if there are enough of them to be a rail that PCI order has scattered.
+     */
+    bool few = 2 * lone <= work->cluster->host_count;
+    if (smaller->astray && ((larger->astray && few) || larger->on_host[port->host]))
         return 0;
     return (uint32_t)RB_MIN((uint64_t)larger->count * smaller->count, RB_RAIL_PROBES);
 }
