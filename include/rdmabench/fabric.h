@@ -114,6 +114,8 @@ void rb_port_names_close(rb_port_names *names);
 
 /* The payload rate of the narrowest PCIe link between an adapter and the processor, or NAN. */
 double rb_pcie_gbit_s(const rb_adapter_info *adapter);
+/* What packet headers leave of the link. */
+double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
 double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways);

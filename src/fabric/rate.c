@@ -46,14 +46,20 @@ double rb_bond_share(const rb_port_info *port, uint32_t qps)
     return (double)sure / RB_MAX(port->bond_members, 1);
 }
 
+double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu)
+{
+    double overhead = port->fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
+    return port->link_gbit_s * (mtu / (mtu + overhead));
+}
+
 double rb_expected_of_qps_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                                  bool both_ways, uint32_t qps)
 {
     const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
     if (!verbs_fill_the_link(&port->info, adapter) || !(port->info.link_gbit_s > 0) || !mtu)
         return NAN;
-    double overhead = port->info.fabric == RB_INFINIBAND ? INFINIBAND_OVERHEAD : ETHERNET_OVERHEAD;
-    return fmin(port->info.link_gbit_s * rb_bond_share(&port->info, qps) * (mtu / (mtu + overhead)),
+
+    return fmin(rb_link_payload_gbit_s(&port->info, mtu) * rb_bond_share(&port->info, qps),
                 rb_pcie_gbit_s(adapter) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
 }
 

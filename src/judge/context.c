@@ -94,8 +94,10 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         return false;
     }
     context->tier = rb_alloc(cluster->port_count, sizeof *context->tier);
+    context->software = context->all_noisy = cluster->worker_count;
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
-        context->software |= rb_port_of(cluster, i)->info.software;
+        context->software &= rb_port_of(cluster, i)->info.software;
+        context->all_noisy &= rb_is_noisy(cluster, i);
         context->noisy |= rb_is_noisy(cluster, i);
     }
     context->soak = is_soak(result);

@@ -41,8 +41,8 @@ typedef struct rb_context {
     uint32_t *build;
     uint32_t usual_port_count;
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
-    bool software;
-    bool noisy; /* software devices, or workers that share cores */
+    bool software;               /* every port under test */
+    bool noisy, all_noisy;       /* some workers, or all, have software devices or share cores */
     bool soak;
     bool crosses_hosts;
     bool own_ports_apart; /* no host's Ethernet ports reach each other, as is Linux's default */
@@ -82,6 +82,11 @@ static inline bool rb_is_between_own_ports(const rb_cluster *cluster, const rb_c
     return rb_on_one_host(cluster, cell->src, cell->dst) &&
            rb_port_of(cluster, cell->src) != rb_port_of(cluster, cell->dst) &&
            rb_port_of(cluster, cell->src)->info.fabric != RB_INFINIBAND;
+}
+
+static inline bool rb_is_software_pair(const rb_cluster *cluster, uint32_t a, uint32_t b)
+{
+    return rb_port_of(cluster, a)->info.software || rb_port_of(cluster, b)->info.software;
 }
 
 static inline bool rb_is_noisy(const rb_cluster *cluster, uint32_t worker)

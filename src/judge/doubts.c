@@ -18,6 +18,7 @@ void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_d
         return;
     if (check->quantity != RB_OF_CONTACT)
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);
+    sum->slight = RB_MAX(sum->slight, doubts->slight);
     if (!doubts->doubted)
         return;
     const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
@@ -38,6 +39,7 @@ void rb_add_doubts(rb_judging *work, const rb_step_doubts *sum)
     rb_open_pairs *all = sum->collided ? &work->collided : &work->unsettled;
     work->recovered += sum->recovered;
     work->pauses += sum->pauses;
+    work->slight += sum->slight;
     if (all->count)
         all->count += sum->open.count;
     else
@@ -56,6 +58,12 @@ void rb_report_doubts(const rb_judging *work)
         rb_add_sentence(&judgement->remarks,
                         "Long tails or stalls that no undisturbed retest settled: %" PRIu64 ".",
                         work->pauses);
+    if (work->slight)
+        rb_add_sentence(
+            &judgement->remarks,
+            "Readings slightly behind their like, which no undisturbed retest settled: %" PRIu64
+            ".",
+            work->slight);
     if (!work->unsettled.count)
         return;
     const rb_step *step = &work->context->result->steps[work->unsettled.step];

@@ -21,7 +21,7 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
     case RB_BANDWIDTH_TEST:
         return bandwidth;
     case RB_STEADY_STREAM:
-        return bandwidth && matrix->streams && !matrix->context->noisy;
+        return bandwidth && matrix->streams && !matrix->context->all_noisy;
     case RB_UNRELIABLE_TEST:
         return plain && step->transport != RB_RC;
     case RB_CONTENDING_FLOWS:
@@ -48,7 +48,7 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
     const rb_round *round = &matrix->context->result->rounds[matrix->step->cells[cell].round];
     bool retest = round->phase == RB_RETEST, alone = round->concurrent_pairs == 1;
     /* Once one pass of a soak has confirmed a bad pair, no later pass forgives it. */
-    edge->closed |= !retest && edge->repeated && rb_is_worse(check, edge->value, edge->limit);
+    edge->closed |= !retest && edge->repeated && rb_is_worse(check, edge->value, edge->wide);
     if (edge->closed)
         return;
     edge->tries = (uint8_t)(edge->tries + (retest && edge->tries < UINT8_MAX));
@@ -76,7 +76,8 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
 static void read_edges(rb_matrix *matrix)
 {
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        *edge = (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit};
+        *edge =
+            (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit, edge->wide};
     for (uint32_t i = 0; i < matrix->step->cell_count; i++)
         take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
                      read_cell(matrix, &matrix->step->cells[i]));
@@ -86,7 +87,7 @@ void rb_matrix_read(rb_matrix *matrix, const rb_check *check)
 {
     matrix->check = check;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->expected = edge->limit = NAN;
+        edge->expected = edge->limit = edge->wide = NAN;
     read_edges(matrix);
 }
 
@@ -115,7 +116,8 @@ static bool is_firm(const rb_matrix *matrix, const rb_edge *edge)
 {
     const rb_cell *cell = &matrix->step->cells[edge->cell];
     const rb_check *check = matrix->check;
-    bool disturbed = check->code->disturbed && !matrix->context->software &&
+    bool disturbed = check->code->disturbed &&
+                     !rb_is_software_pair(matrix->context->cluster, edge->from, edge->to) &&
                      cell->off_cpu_pct > 0 &&
                      check->code->disturbed(edge, cell, cell->off_cpu_pct / 100.0);
     if (cell->status == RB_PORT_DEAD || disturbed)
@@ -144,14 +146,16 @@ static void review_retests(rb_matrix *matrix)
         const rb_cell *cell = &matrix->step->cells[i];
         const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
         float value = read_cell(matrix, cell);
-        bool misread =
-            edge->tries && edge->grade != RB_BAD && rb_is_worse(matrix->check, value, edge->limit);
+        bool cleared = edge->tries && edge->grade != RB_BAD;
+        bool misread = cleared && rb_is_worse(matrix->check, value, edge->wide);
         bool retest = matrix->context->result->rounds[cell->round].phase == RB_RETEST;
         if (misread && !retest &&
             (!matrix->recovered++ || rb_is_worse(matrix->check, value, matrix->worst_recovered)))
             matrix->worst_recovered = value;
-        matrix->unsteady =
-            misread && retest && matrix->context->noisy && rb_is_relative(matrix->check);
+        bool control =
+            retest && rb_is_relative(matrix->check) && rb_edge_is_noisy(matrix->context, edge);
+        matrix->unsteady = control && misread;
+        matrix->drifting = control && cleared && rb_is_worse(matrix->check, value, edge->limit);
     }
 }
 
@@ -173,30 +177,43 @@ static void expect(rb_matrix *matrix)
     check->code->expect(matrix);
     for (uint32_t i = 0; i < matrix->edge_count; i++) {
         rb_edge *edge = &matrix->edges[i];
-        if (edge->value > edge->limit && edge->value <= edges[i].limit)
+        if ((edge->value > edge->limit && edge->value <= edges[i].limit) ||
+            (edge->value > edge->wide && edge->value <= edges[i].wide))
             *edge = edges[i];
     }
+}
+
+static void set_limits(rb_matrix *matrix, double limit)
+{
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        edge->expected = edge->wide = NAN;
+        edge->limit = (float)limit;
+    }
+    matrix->level_margin = 0;
+    if (matrix->check->code->expect)
+        expect(matrix);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
 }
 
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
 {
     if (!meets_need(matrix, check->needs))
         return false;
-    matrix->limit_words = (rb_label){""};
+    *matrix->limit_words.text = '\0';
     double limit = check->code->fixed_limit ? *check->code->fixed_limit : NAN;
     limit = check->code->limit ? check->code->limit(matrix) : limit;
     if (limit <= 0)
         return false;
     matrix->binds = !rb_is_relative(check) && check->severity == RB_FAILS;
     matrix->bad_count = matrix->recovered = 0;
-    matrix->unsteady = false;
+    matrix->unsteady = matrix->drifting = false;
     rb_matrix_read(matrix, check);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->limit = (float)limit;
-    if (check->code->expect)
-        expect(matrix);
-    if (matrix->context->soak) /* again, now that the limits tell which pairs were confirmed */
+    set_limits(matrix, limit);
+    if (matrix->context->soak) { /* again, now that the limits tell which pairs were confirmed */
         read_edges(matrix);
+        set_limits(matrix, limit);
+    }
     bool retested = false;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->grade = grade_of(check, edge) & 3U;

@@ -25,7 +25,7 @@ static bool may_send_through(const rb_context *context, const rb_suspect *at, ui
 }
 
 /* Covers the bad edges that pass the suspect and were not covered yet. */
-static void take(locator *work, const rb_suspect *at)
+static void take_some(locator *work, const rb_suspect *at, bool only_slight)
 {
     const rb_context *context = work->matrix->context;
     work->taken_count = 0;
@@ -34,7 +34,8 @@ static void take(locator *work, const rb_suspect *at)
             continue;
         for (uint32_t i = work->row[from]; i < work->row[from + 1]; i++) {
             rb_edge *edge = &work->matrix->edges[work->bad[i]];
-            if (!edge->covered && rb_passes(context, edge, at, at->direction)) {
+            if (!edge->covered && (!only_slight || rb_is_slight(work->check, edge)) &&
+                rb_passes(context, edge, at, at->direction)) {
                 rb_scores_count(&work->scores, edge, -1);
                 edge->covered = true;
                 work->taken[work->taken_count++] = work->bad[i];
@@ -42,6 +43,19 @@ static void take(locator *work, const rb_suspect *at)
         }
     }
     work->open_count -= work->taken_count;
+}
+
+static void take(locator *work, const rb_suspect *at)
+{
+    take_some(work, at, false);
+}
+
+/* A slight delay is only named, and so is a rate that is barely behind its like. */
+static bool is_serious(const rb_check *check, const rb_edge *edge)
+{
+    return !rb_is_slight(check, edge) || !rb_is_relative(check) ||
+           (check->quantity == RB_OF_RATE &&
+            edge->value < edge->expected * (1 - RB_FAILING_SHARE * RB_LEVEL_PRECISION));
 }
 
 /* Higher is worse. */
@@ -74,17 +88,21 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         }
     }
     symptom.example = rb_matrix_quote(work->matrix, example);
+    symptom.fails = is_serious(work->check, &work->matrix->edges[example]);
     symptom.total = symptom.bad;
     return symptom;
 }
 
-static void doubt(locator *work, const uint32_t *edges, size_t count)
+/* Healthy fabrics have slight readings too, so those leave no gap unless they have `weight`. */
+static void doubt(locator *work, const uint32_t *edges, size_t count, bool weight)
 {
     rb_doubts *doubts = work->doubts;
     const rb_edge *all = work->matrix->edges;
     for (size_t i = 0; i < count; i++)
-        if (!doubts->doubted++ ||
-            badness(work, &all[edges[i]]) > badness(work, &all[doubts->worst_doubt]))
+        if (!weight && rb_is_slight(work->check, &all[edges[i]]))
+            doubts->slight++;
+        else if (!doubts->doubted++ ||
+                 badness(work, &all[edges[i]]) > badness(work, &all[doubts->worst_doubt]))
             doubts->worst_doubt = edges[i];
 }
 
@@ -93,6 +111,7 @@ static void blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled
     const rb_check *check = work->check;
     bool fails = check->severity == RB_FAILS ||
                  (check->severity == RB_FAILS_IN_SOAK && work->matrix->context->soak);
+    fails &= symptom.fails;
     rb_causes_add(work->causes, at, check, symptom, fails)->settled |= settled && fails;
 }
 
@@ -118,6 +137,10 @@ static void explain_by_known(locator *work, bool late)
     const rb_check *check = work->check;
     for (size_t i = 0; i < work->causes->count && work->open_count; i++) {
         rb_cause *cause = &work->causes->items[i];
+        /* A place that is named for lagging its like is not failed by the floor for the same. */
+        if (!cause->fails && !late && check->id == RB_CHECK_MIN_BW &&
+            cause->symptoms[RB_CHECK_BANDWIDTH].check)
+            take_some(work, &cause->at, true);
         if (!may_explain(work, cause, late))
             continue;
         rb_suspect at = cause->at;
@@ -140,15 +163,18 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
 {
     const rb_matrix *matrix = work->matrix;
     const rb_context *context = matrix->context;
-    uint32_t firm = 0, unfirm_alone = 0;
+    uint32_t firm = 0, unfirm_alone = 0, unsure = 0;
     for (size_t i = 0; i < work->taken_count; i++) {
         const rb_edge *edge = &matrix->edges[work->taken[i]];
-        firm += edge->firm;
+        /* A busy host slows a stream slightly without leaving a trace. */
+        bool needs_retest = rb_is_slight(work->check, edge) && rb_edge_is_noisy(context, edge);
+        unsure += needs_retest;
+        firm += edge->firm && (!needs_retest || (edge->repeated && !matrix->drifting));
         unfirm_alone += edge->alone && !edge->firm;
     }
     if (firm >= RB_FEWEST_TO_SUSPECT)
         return true;
-    if (unfirm_alone || work->check->quantity == RB_OF_CONTACT ||
+    if (unfirm_alone || unsure == work->taken_count || work->check->quantity == RB_OF_CONTACT ||
         rb_step_runs_together(context->result, matrix->step))
         return false;
     if (!rb_step_collides(matrix->step))
@@ -197,9 +223,10 @@ static void probe(locator *work, rb_place place)
     /* In a tree, two leaves that each reach others have no link of their own. */
     const rb_context *context = work->matrix->context;
     work->doubts->suspected |=
+        !rb_is_slight(work->check, &edges[best]) &&
         (place != RB_AT_BLOCK || context->group_count <= RB_MOST_DIRECT_GROUPS) &&
         !rb_step_runs_together(context->result, work->matrix->step);
-    doubt(work, work->taken, work->taken_count);
+    doubt(work, work->taken, work->taken_count, false);
 }
 
 /* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
@@ -224,8 +251,10 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     if (known || !whole || speaks_for_itself(work, suspect)) {
         blame(work, suspect->at, symptom, whole && planned == work->doubts->alone_count);
     } else {
-        doubt(work, work->taken, work->taken_count);
-        work->doubts->suspected = true;
+        bool weight = !rb_is_slight(work->check, &symptom.example) ||
+                      (symptom.fails && (symptom.firm || !symptom.example.alone));
+        doubt(work, work->taken, work->taken_count, weight);
+        work->doubts->suspected |= weight;
     }
 }
 
@@ -276,15 +305,15 @@ static void accuse_scattered(locator *work)
     }
 }
 
-static uint8_t retests_owed(const locator *work)
+static uint8_t retests_owed(const locator *work, const rb_edge *edge)
 {
     if (work->check->sticky)
         return 0;
     if (work->matrix->unsteady)
         return RB_UNSTEADY_PAIR_RETESTS;
-    return work->check->quantity == RB_OF_CONTACT ? 1
-           : work->matrix->context->noisy         ? RB_NOISY_PAIR_RETESTS
-                                                  : RB_PAIR_RETESTS;
+    return work->check->quantity == RB_OF_CONTACT          ? 1
+           : rb_edge_is_noisy(work->matrix->context, edge) ? RB_NOISY_PAIR_RETESTS
+                                                           : RB_PAIR_RETESTS;
 }
 
 static void accuse_pair(locator *work, uint32_t index, size_t *retested)
@@ -292,7 +321,7 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
     const rb_matrix *matrix = work->matrix;
     const rb_edge *edge = &matrix->edges[index];
     rb_doubts *doubts = work->doubts;
-    bool owed = edge->alone < retests_owed(work), proven = rb_edge_is_proven(matrix, edge);
+    bool owed = edge->alone < retests_owed(work, edge), proven = rb_edge_is_proven(matrix, edge);
     size_t planned = doubts->alone_count;
     if (owed && !edge->alone && !edge->firm) {
         *RB_APPEND(doubts->low, doubts->low_count) = index;
@@ -303,8 +332,9 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }
     if (!proven) {
-        doubts->disturbed |= edge->alone && (!edge->firm || matrix->unsteady);
-        doubt(work, &index, 1);
+        doubts->disturbed |=
+            edge->alone && !rb_is_slight(work->check, edge) && (!edge->firm || matrix->unsteady);
+        doubt(work, &index, 1, false);
         return;
     }
     rb_suspect at = {RB_AT_PAIR, rb_port_index(matrix->context, edge->from),
@@ -313,6 +343,21 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
     if (at.a == at.b)
         at = (rb_suspect){RB_AT_PORT, .a = at.a};
     blame(work, at, symptom_of(work, &index, 1), !owed && planned == doubts->alone_count);
+}
+
+/* On busy hosts any pair may have a long tail. Like pairs judge a pair just under the floor. */
+static void excuse_strays(locator *work)
+{
+    for (size_t i = 0; i < work->matrix->bad_count; i++) {
+        rb_edge *edge = &work->matrix->edges[work->bad[i]];
+        bool stray = work->check->id == RB_CHECK_TAIL
+                         ? rb_edge_is_noisy(work->matrix->context, edge)
+                         : !rb_is_relative(work->check) && rb_is_slight(work->check, edge);
+        if (stray && !edge->covered) {
+            rb_scores_count(&work->scores, edge, -1);
+            edge->covered = true;
+        }
+    }
 }
 
 rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
@@ -339,15 +384,13 @@ rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
     for (rb_candidate best; (best = rb_best_suspect(&work.scores, true)).score > 0;)
         accuse(&work, &best, true);
     explain_by_known(&work, true);
-    /* On busy hosts any pair may have a long tail. */
-    if (matrix->check->id != RB_CHECK_TAIL || !matrix->context->noisy) {
-        for (rb_candidate best; (best = rb_best_suspect(&work.scores, false)).score > 0;)
-            accuse(&work, &best, false);
-        accuse_scattered(&work);
-        for (size_t i = 0, retested = 0; i < matrix->bad_count; i++)
-            if (!matrix->edges[work.bad[i]].covered)
-                accuse_pair(&work, work.bad[i], &retested);
-    }
+    excuse_strays(&work);
+    for (rb_candidate best; (best = rb_best_suspect(&work.scores, false)).score > 0;)
+        accuse(&work, &best, false);
+    accuse_scattered(&work);
+    for (size_t i = 0, retested = 0; i < matrix->bad_count; i++)
+        if (!matrix->edges[work.bad[i]].covered)
+            accuse_pair(&work, work.bad[i], &retested);
     rb_scores_close(&work.scores);
     free(work.bad);
     free(work.row);

@@ -61,6 +61,13 @@ rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
     return (rb_span)RB_MIN(RB_SAME_SWITCH + hops, RB_FARTHEST);
 }
 
+bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
+{
+    uint32_t group = rb_group_of(context, edge->from);
+    return group == rb_group_of(context, edge->to) &&
+           (group < context->group_count || !context->group_count);
+}
+
 static void sort_edges(rb_bins *bins, const rb_matrix *matrix, rb_sorter *sorter)
 {
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {

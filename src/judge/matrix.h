@@ -15,6 +15,8 @@ typedef struct {
     uint32_t from, to;
     uint32_t cell; /* whose reading stands: the worst sweep's, unless a retest was better */
     float value, expected, limit;
+    float wide;    /* at or beyond `limit`. A reading between the two is slight, and no proof by
+                      itself. */
     uint8_t class; /* of like pairs */
     uint8_t tries; /* retests */
     uint8_t alone; /* of those, with no other pair running */
@@ -41,8 +43,12 @@ typedef struct {
     uint32_t bad_count;
     uint32_t recovered;    /* pairs that a retest cleared */
     float worst_recovered; /* of their readings in the sweep */
-    rb_label limit_words;  /* for the list of limits applied; "" to leave it out */
-    bool unsteady;         /* the last retest read badly on a pair that is known to be good */
+    struct {
+        char text[400];
+    } limit_words;       /* for the list of limits applied; "" to leave it out */
+    bool unsteady;       /* the last retest read badly on a pair that is known to be good */
+    bool drifting;       /* the same, if only slightly */
+    double level_margin; /* from which a port's level is named, as a share or in us; 0: it is not */
 } rb_matrix;
 
 /* matrix.c */
@@ -60,6 +66,12 @@ static inline bool rb_is_worse(const rb_check *check, double value, double than)
     return check->quantity == RB_OF_RATE ? value < than : value > than;
 }
 
+/* Of a bad edge. */
+static inline bool rb_is_slight(const rb_check *check, const rb_edge *edge)
+{
+    return !rb_is_worse(check, edge->value, edge->wide);
+}
+
 /* grade.c. False if the check does not apply to the step. */
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check);
 /* Only the reading of each edge, without limits. */
@@ -67,13 +79,26 @@ void rb_matrix_read(rb_matrix *matrix, const rb_check *check);
 /* A bad edge to quote, with its last bad retest alone: its best of many would look too good. */
 rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
 
-/* like_pairs.c. Each sets `expected` and `limit` from the readings of like pairs. */
-double rb_expect_bandwidth(rb_matrix *matrix); /* returns the widest margin that it applied */
+/* like_rates.c and like_latencies.c. Each sets `expected`, `limit` and `wide` from like pairs. */
+bool rb_expect_bandwidth(rb_matrix *matrix); /* returns whether noise has widened a margin */
 void rb_expect_latency(rb_matrix *matrix);
 void rb_expect_tail(rb_matrix *matrix);
-/* How far a pair may fall behind its like before the run's noise widens it, as a share. */
-double rb_matrix_margin(const rb_matrix *matrix);
-/* The standard deviation, from the residues up to 0: the better readings, which no fault widens. */
+
+/* margins.c */
+/* The user's margin against like pairs, as a share; 0 if there is none. */
+double rb_given_margin(const rb_matrix *matrix);
+/* How far one reading between two workers may fall behind, before the run's noise widens that. */
+double rb_margin(const rb_matrix *matrix, uint32_t from, uint32_t to);
+/* How far from the centre it counts as healthy. The user's margin may only narrow that. */
+double rb_healthy_margin(const rb_matrix *matrix, uint32_t from, uint32_t to);
+rb_label rb_margin_words(const rb_matrix *matrix);
+/* What the slower of a cell's two ports should reach, or NAN. */
+double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell);
+/* The share of that which it must reach where the user has set no minimum. */
+double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected);
+
+/* like_pairs.c. The standard deviation, from the residues up to 0: the better readings, which no
+ * fault widens. */
 float rb_spread_of_better(float *residues, size_t count);
 
 /* How far apart the two ends of a pair are. */
@@ -86,6 +111,13 @@ typedef enum {
     RB_FARTHEST = RB_SAME_SWITCH + 8
 } rb_span;
 rb_span rb_edge_span(const rb_context *context, const rb_edge *edge);
+/* Whether both ends are on one switch, as far as switches are known. */
+bool rb_edge_is_near(const rb_context *context, const rb_edge *edge);
+
+static inline bool rb_edge_is_noisy(const rb_context *context, const rb_edge *edge)
+{
+    return rb_is_noisy(context->cluster, edge->from) || rb_is_noisy(context->cluster, edge->to);
+}
 
 /* Whether a pair says something of its ports. One within a host does only if no pair leaves one. */
 static inline bool rb_tests_ports(const rb_context *context, const rb_edge *edge)

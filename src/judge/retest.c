@@ -59,7 +59,8 @@ static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route
 {
     double flows = edge->expected / edge->value;
     bool odd = !(round(flows) >= 2 && round(flows) <= RB_MOST_COLLIDING &&
-                 fabs(flows / round(flows) - 1) < RB_EVEN_SPLIT);
+                 fabs(flows / round(flows) - 1) <
+                     fmin(RB_EVEN_SPLIT, fabsf(1 - edge->limit / edge->expected)));
     return RETEST_WEIGHT * (edge->tries + (same_route ? UINT8_MAX + 1U : 0)) +
            (odd ? RETEST_WEIGHT / 2U : 0) + rb_random_below(&work->random, RETEST_WEIGHT / 2);
 }

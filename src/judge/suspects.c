@@ -23,18 +23,13 @@ bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge)
 {
     if (!edge->firm || !rb_is_relative(matrix->check) || matrix->check->sticky)
         return edge->firm;
-    if (matrix->context->noisy)
+    if (rb_is_slight(matrix->check, edge))
+        return edge->alone >= RB_PAIR_RETESTS && !matrix->drifting;
+    if (rb_edge_is_noisy(matrix->context, edge))
         return edge->repeated && !matrix->unsteady;
     /* Among many pairs, chance takes a single reading just past the limit. */
-    return edge->alone > 1 || fabsf(edge->value - edge->limit) >
-                                  RB_PROVEN_EXCESS * fabsf(edge->limit - edge->expected);
-}
-
-bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
-{
-    uint32_t group = rb_group_of(context, edge->from);
-    return group == rb_group_of(context, edge->to) &&
-           (group < context->group_count || !context->group_count);
+    return edge->alone > 1 ||
+           fabsf(edge->value - edge->wide) > RB_PROVEN_EXCESS * fabsf(edge->wide - edge->expected);
 }
 
 static rb_pair_counts *block(const rb_scores *scores, uint32_t from, uint32_t to)

@@ -34,7 +34,6 @@ void rb_scores_close(rb_scores *scores);
 void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times);
 
 bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge);
-bool rb_edge_is_near(const rb_context *context, const rb_edge *edge);
 
 typedef struct {
     rb_suspect at;

@@ -9,22 +9,6 @@ static bool contended(const rb_matrix *matrix, const rb_cell *cell)
            rb_step_runs_together(result, matrix->step);
 }
 
-/* What the slower of a cell's two ports should reach, or NAN. */
-static double port_rate(const rb_matrix *matrix, const rb_cell *cell)
-{
-    const rb_cluster *cluster = matrix->context->cluster;
-    if (rb_on_one_host(cluster, cell->src, cell->dst) || cell->setup == RB_NO_SETUP)
-        return NAN;
-    const rb_port *src = rb_port_of(cluster, cell->src), *dst = rb_port_of(cluster, cell->dst);
-    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
-    uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->info.mtu, dst->info.mtu);
-    double a =
-        rb_expected_of_qps_gbit_s(cluster, src, mtu, matrix->step->bidirectional, setup->qps);
-    double b =
-        rb_expected_of_qps_gbit_s(cluster, dst, mtu, matrix->step->bidirectional, setup->qps);
-    return isnan(a) || isnan(b) ? NAN : fmin(RB_MIN(a, b), setup->qps * RB_SINGLE_QP_GBIT_S);
-}
-
 /* Whether it is luck how many of a bond's members the cell's QPs have used. */
 static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -41,31 +25,45 @@ static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
 {
     bool shared = matrix->context->pattern->one_target && contended(matrix, cell);
     /* A lucky pair must not set the standard for the others. */
-    double sure = is_left_to_a_hash(matrix, cell) ? port_rate(matrix, cell) : NAN;
+    double sure = is_left_to_a_hash(matrix, cell) ? rb_expected_of_cell(matrix, cell) : NAN;
     return (cell->gbit_s > sure ? (float)sure : cell->gbit_s) *
            (shared ? (float)matrix->context->result->rounds[cell->round].concurrent_pairs : 1);
 }
 
 static bool rate_is_disturbed(const rb_edge *edge, const rb_cell *cell RB_UNUSED, double off)
 {
-    return off > RB_OFF_CPU_BANDWIDTH && edge->value >= edge->limit * (1 - off);
+    if (edge->value >= edge->wide)
+        return edge->value >= edge->limit * (1 - off);
+    return off > RB_OFF_CPU_BANDWIDTH && edge->value >= edge->wide * (1 - off);
+}
+
+static rb_label level_words(double margin)
+{
+    if (!(margin > 0))
+        return (rb_label){""};
+    if (margin <= RB_NAMED_SHARE)
+        return rb_label_of("a port %.0f%% behind its like is named, and one %.0f%% behind fails; ",
+                           100 * RB_NAMED_SHARE, 100 * RB_FAILING_SHARE);
+    return rb_label_of("this run's noise hides a port less than %.0f%% behind its like; ",
+                       ceil(100 * margin - 0.01));
 }
 
 static void expect_like_pairs(rb_matrix *matrix)
 {
-    double base = rb_matrix_margin(matrix), widest = rb_expect_bandwidth(matrix);
-    RB_SET(matrix->limit_words.text, "bandwidth may be below that of like pairs by %.0f%%%s%s",
-           100 * base,
+    bool widened = rb_expect_bandwidth(matrix);
+    RB_SET(matrix->limit_words.text, "%sone reading may be below like pairs by %s%s%s",
+           level_words(matrix->level_margin).text, rb_margin_words(matrix).text,
            matrix->streams || matrix->context->software ? "" : " where the CPU sets the rate",
-           100 * widest > 100 * base + 0.5 ? ", widened for this run's noise" : "");
+           widened ? ", widened for noise" : "");
 }
 
 /* Back from read_rate() to the rate of one flow. */
-static void quote_rate(const rb_context *context RB_UNUSED, const rb_cell *cell,
-                       rb_evidence *evidence)
+static void quote_rate(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    double scale = evidence->measured > 0 ? cell->gbit_s / evidence->measured : 1;
-    evidence->measured = cell->gbit_s;
+    float read =
+        read_rate(&(rb_matrix){context, .step = &context->result->steps[evidence->step]}, cell);
+    double scale = read > 0 ? cell->gbit_s / read : 1;
+    evidence->measured *= scale;
     evidence->expected *= scale;
     evidence->limit *= scale;
 }
@@ -82,7 +80,7 @@ static void expect_a_share(rb_matrix *matrix)
 {
     rb_expect_bandwidth(matrix);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->limit = (float)(edge->expected * RB_STARVED_SHARE);
+        edge->limit = edge->wide = (float)(edge->expected * RB_STARVED_SHARE);
 }
 
 const rb_check_code rb_starvation_check = {read_contended, .expect = expect_a_share,
@@ -107,12 +105,22 @@ static void expect_port_rate(rb_matrix *matrix)
     double least = min_bw(matrix);
     bool absolute = matrix->limits.min_bw_gbit_s > 0;
     matrix->binds = rb_has_min_bw(&matrix->limits);
-    RB_SET(matrix->limit_words.text, "at least %g%s", least,
-           absolute ? " Gb/s" : "% of the expected rate, where it can fill the port");
+    bool raised = false;
     for (rb_edge *edge = matrix->edges; !absolute && edge < matrix->end; edge++) {
-        edge->expected = (float)port_rate(matrix, &matrix->step->cells[edge->cell]);
-        edge->limit = (float)(edge->expected * least / 100);
+        const rb_cell *cell = &matrix->step->cells[edge->cell];
+        edge->expected = (float)rb_expected_of_cell(matrix, cell);
+        edge->limit = edge->wide = (float)(edge->expected * least / 100);
+        if (!matrix->binds)
+            edge->limit = (float)(edge->expected * rb_default_floor(matrix, cell, edge->expected));
+        raised |= edge->limit > edge->wide * RB_EQUAL_RATE_FACTOR;
     }
+    if (raised)
+        RB_SET(matrix->limit_words.text,
+               "at least %g%% of the expected rate where the link sets that, and %g%% elsewhere",
+               RB_LINK_MIN_BW_PCT, least);
+    else
+        RB_SET(matrix->limit_words.text, "at least %g%s", least,
+               absolute ? " Gb/s" : "% of the expected rate, where it can fill the port");
 }
 
 const rb_check_code rb_min_bw_check = {read_uncontended, min_bw, expect_port_rate,
@@ -121,7 +129,8 @@ const rb_check_code rb_min_bw_check = {read_uncontended, min_bw, expect_port_rat
 /* As a share of the stream's mean. */
 static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
 {
-    return contended(matrix, cell) || !(cell->gbit_s > 0) ? NAN : cell->worst_gbit_s / cell->gbit_s;
+    bool steady = !contended(matrix, cell) && !rb_cell_is_noisy(matrix->context, cell);
+    return steady && cell->gbit_s > 0 ? cell->worst_gbit_s / cell->gbit_s : NAN;
 }
 
 static bool window_is_disturbed(const rb_edge *edge RB_UNUSED, const rb_cell *cell RB_UNUSED,

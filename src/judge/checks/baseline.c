@@ -196,7 +196,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     rb_step_levels now = find_levels(&matrix, old);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
-    tolerance usual = {rb_matrix_margin(&matrix),
+    tolerance usual = {rb_margin(&matrix, 0, 0),
                        same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
     double noise = find_noise(&matrix, old, &now);
     rb_causes ports = {0};

@@ -11,16 +11,27 @@ static bool median_is_disturbed(const rb_edge *edge, const rb_cell *cell, double
     return off > RB_OFF_CPU_LATENCY && cell->min_us <= edge->limit;
 }
 
+static rb_label level_words(double margin_us)
+{
+    if (!(margin_us > 0))
+        return (rb_label){""};
+    return rb_label_of(margin_us <= RB_NAMED_US
+                           ? "a port %.2g us behind its like is named; "
+                           : "this run hides a port less than %.2g us behind its like; ",
+                       fmax(margin_us, RB_NAMED_US));
+}
+
 static void expect_like_pairs(rb_matrix *matrix)
 {
     rb_expect_latency(matrix);
     RB_SET(matrix->limit_words.text,
-           "the %s may exceed that of like pairs by %.0f%%, %g us (%g us where the path is "
+           "%sthe %s may exceed that of like pairs by %s, %g us (%g us where the path is "
            "unknown) or the run's noise, whichever is most",
+           level_words(matrix->level_margin).text,
            matrix->context->software ? "minimum"
            : matrix->context->noisy  ? "median (the minimum where a rank shares a core)"
                                      : "median",
-           100 * rb_matrix_margin(matrix), RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
+           rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
 }
 
 static void quote_compared(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)

@@ -1,0 +1,165 @@
+/*
+ * Ports, switches and pairs whose latency is above their like by too little for one reading to
+ * show. Between switches such a delay may be distance, so a port must show it within its own
+ * switch.
+ */
+#include "like_pairs.h"
+
+static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    const rb_context *context = matrix->context;
+    if (rb_edge_span(context, edge) >= RB_SAME_SWITCH &&
+        !rb_is_software_pair(context->cluster, edge->from, edge->to)) {
+        bins[0] = rb_port_index(context, edge->from);
+        bins[1] = rb_port_index(context, edge->to);
+    }
+}
+
+static void by_near_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    if (rb_edge_is_near(matrix->context, edge))
+        by_port(matrix, edge, bins);
+}
+
+rb_latency_levels rb_find_near_levels(const rb_matrix *matrix)
+{
+    uint32_t ports = matrix->context->cluster->driven_count;
+    float *near = rb_find_terms(matrix, ports, by_near_port, RB_SWITCH_DELAY_QUANTILE, 1);
+    return (rb_latency_levels){near, .usual = rb_known_quantile(near, ports, 0.5)};
+}
+
+void rb_find_overall_levels(const rb_matrix *matrix, rb_latency_levels *levels)
+{
+    levels->all = rb_find_terms(matrix, matrix->context->cluster->driven_count, by_port,
+                                RB_SWITCH_DELAY_QUANTILE, 2);
+}
+
+/* How late each port and each switch is; 0 unless beyond the margin. */
+typedef struct {
+    float *ports, *groups;
+    double margin_us;
+} delays;
+
+typedef struct {
+    uint32_t ports, late_nearby, late_overall;
+    float least_us;
+} group_count;
+
+/*
+ * Where all of a switch's own pairs are late, the pairs beyond it tell whether some ports are the
+ * cause, or else the switch.
+ */
+static void find_delays(const rb_context *context, const rb_latency_levels *levels, delays *late)
+{
+    uint32_t ports = context->cluster->driven_count;
+    float usual_overall = rb_known_quantile(levels->all, ports, 0.5);
+    RB_AUTO group_count *groups = rb_alloc(context->group_count + 1, sizeof *groups);
+    for (uint32_t i = 0; i < ports; i++) {
+        group_count *group = &groups[context->group[i]];
+        float near_us = levels->near[i] - levels->usual;
+        if (isnan(near_us))
+            continue;
+        group->least_us = group->ports++ ? fminf(group->least_us, near_us) : near_us;
+        group->late_nearby += near_us > late->margin_us;
+        group->late_overall += levels->all[i] - usual_overall > late->margin_us;
+    }
+    for (uint32_t i = 0; i < ports; i++) {
+        const group_count *group = &groups[context->group[i]];
+        float near_us = levels->near[i] - levels->usual;
+        if (!(near_us > late->margin_us))
+            continue;
+        if (group->late_nearby < group->ports)
+            late->ports[i] = near_us;
+        else if (group->late_overall && group->late_overall < group->ports)
+            late->ports[i] = levels->all[i] - usual_overall > late->margin_us ? near_us : 0;
+        else if (group->ports >= RB_FEWEST_ON_A_PORT &&
+                 group->least_us > RB_LATE_PATH_US * RB_LEVEL_PRECISION)
+            late->groups[context->group[i]] = group->least_us;
+    }
+}
+
+static float delay_of(const rb_context *context, const delays *late, const rb_edge *edge)
+{
+    uint32_t a = rb_port_index(context, edge->from), b = rb_port_index(context, edge->to);
+    return late->ports[a] + late->ports[b] +
+           fmaxf(late->groups[context->group[a]], late->groups[context->group[b]]);
+}
+
+/* Takes a delay out of what is expected, which has absorbed it as harmless. */
+static void expect_no_delay(rb_edge *edge, const rb_class *class, float usual_us, float delay_us,
+                            double harmless)
+{
+    float wide_us = edge->wide - edge->expected, undelayed = edge->value - delay_us;
+    if (class->span == RB_SAME_SWITCH) {
+        edge->expected = class->centre + usual_us;
+        if (edge->expected - undelayed <= RB_LEVEL_SIGMAS * class->sigma)
+            edge->expected = fminf(edge->expected, undelayed);
+    } else if (delay_us <= 2 * harmless) {
+        edge->expected = fminf(edge->expected, undelayed);
+    }
+    edge->wide = edge->expected + wide_us;
+}
+
+static bool is_sharp(const rb_classes *classes, const rb_edge *edge)
+{
+    return !isnan(edge->value) && classes->items[edge->class].span >= RB_SAME_SWITCH &&
+           !classes->items[edge->class].software;
+}
+
+static float pair_limit(const rb_class *class, const rb_edge *edge)
+{
+    double margin_us = fmax(RB_LATE_PATH_US * RB_LEVEL_PRECISION, RB_NAMED_SHARE * edge->expected);
+    return fminf(edge->wide,
+                 (float)(edge->expected + fmax(margin_us, RB_LATENCY_SIGMAS * class->sigma)));
+}
+
+/* A longer cable between switches delays many pairs, and is no fault. */
+static bool has_few_late_pairs(const rb_matrix *matrix, const rb_classes *classes,
+                               const delays *late)
+{
+    uint32_t count = 0;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        count += edge->value > edge->expected && edge->value <= edge->wide &&
+                 is_sharp(classes, edge) &&
+                 edge->value > pair_limit(&classes->items[edge->class], edge) &&
+                 !(delay_of(matrix->context, late, edge) > 0);
+    return count <= RB_MOST_LATE_PAIRS;
+}
+
+static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
+                          const rb_latency_levels *levels, double harmless)
+{
+    const rb_context *context = matrix->context;
+    uint32_t ports = context->cluster->driven_count;
+    RB_AUTO float *room = rb_alloc(ports + context->group_count + 1, sizeof *room);
+    delays late = {room, room + ports,
+                   fmax(RB_NAMED_US * RB_LEVEL_PRECISION,
+                        RB_LEVEL_SIGMAS * rb_spread_around(levels->near, ports, levels->usual))};
+    RB_EACH (const rb_class, class, classes->items, classes->count)
+        if (class->span == RB_SAME_SWITCH && !class->software)
+            late.margin_us = fmax(late.margin_us, RB_NAMED_SHARE * class->centre);
+    find_delays(context, levels, &late);
+    matrix->level_margin = late.margin_us;
+    bool single_pairs = has_few_late_pairs(matrix, classes, &late);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (!is_sharp(classes, edge))
+            continue;
+        const rb_class *class = &classes->items[edge->class];
+        float delay_us = delay_of(context, &late, edge);
+        if (delay_us > 0) {
+            expect_no_delay(edge, class, levels->usual, delay_us, harmless);
+            edge->limit = fminf(edge->wide, (float)(edge->expected + late.margin_us));
+        } else if (single_pairs) {
+            edge->limit = pair_limit(class, edge);
+        }
+    }
+}
+
+void rb_apply_latency_levels(rb_matrix *matrix, const rb_classes *classes,
+                             rb_latency_levels *levels, double harmless)
+{
+    if (!isnan(levels->usual) && !(rb_given_margin(matrix) > 0))
+        narrow_limits(matrix, classes, levels, harmless);
+    free(levels->near);
+    free(levels->all);
+}

@@ -1,0 +1,173 @@
+/* The latency and the tail that each pair should have, going by like pairs and their distance. */
+#include "like_pairs.h"
+
+void rb_expect_tail(rb_matrix *matrix)
+{
+    rb_classes classes;
+
+    rb_find_classes(matrix, &classes, RB_TAIL_FACTOR - 1,
+                    matrix->context->all_noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US);
+    rb_cap_other_models(matrix, &classes);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (isnan(edge->value))
+            continue;
+        const rb_class *class = &classes.items[edge->class];
+        double median = matrix->step->cells[edge->cell].median_us;
+        bool noisy = rb_edge_is_noisy(matrix->context, edge);
+        double floor = noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US;
+        double allowed = fmax(fmax(floor, median), RB_LATENCY_SIGMAS * class->sigma);
+        edge->expected = class->centre;
+        edge->limit = (float)fmax(RB_TAIL_FACTOR * class->centre, class->centre + allowed);
+        if (!noisy) /* retransmissions fail even if every pair has them */
+            edge->limit = (float)fmin(edge->limit, fmax(RB_RETRANSMISSION_US, median));
+    }
+}
+
+/*
+ * A slow link may be on every path of a class. So a class is expected to be slower than a nearer
+ * one by no more than its further switches can add.
+ */
+static void cap_far_classes(const rb_matrix *matrix, rb_classes *classes)
+{
+    bool infiniband = matrix->context->cluster->ports[0].info.fabric == RB_INFINIBAND;
+    RB_EACH (rb_class, far, classes->items, classes->count) {
+        RB_EACH (rb_class, near, classes->items, classes->count) {
+            if (near->span < RB_SAME_SWITCH || !rb_alike_but_for_span(near, far))
+                continue;
+            bool unknown = far->span == RB_UNKNOWN_PATH || far->span == RB_FARTHEST;
+            int hops = unknown ? RB_UNKNOWN_PATH_HOPS : (int)far->span - (int)near->span;
+            double hop = fmax(infiniband ? RB_INFINIBAND_HOP_US : RB_ETHERNET_HOP_US,
+                              near->centre * RB_HOP_SHARE);
+            if (hops > 0)
+                far->centre = (float)fmin(far->centre, near->centre + hops * hop);
+        }
+    }
+}
+
+static void by_group(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    if (rb_edge_span(matrix->context, edge) > RB_SAME_SWITCH) {
+        bins[0] = rb_group_of(matrix->context, edge->from);
+        bins[1] = rb_group_of(matrix->context, edge->to);
+    }
+}
+
+static void by_two_groups(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    uint32_t a = rb_group_of(matrix->context, edge->from),
+             b = rb_group_of(matrix->context, edge->to);
+    if (rb_edge_span(matrix->context, edge) >= RB_SAME_SWITCH)
+        bins[0] = RB_MIN(a, b) * matrix->context->group_count + RB_MAX(a, b);
+}
+
+static void by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    if (rb_tests_ports(matrix->context, edge)) {
+        bins[0] = edge->from;
+        bins[1] = edge->to;
+    }
+}
+
+/*
+ * A term is what a bin's worker or switches add to their pairs' latency. This adds the terms that
+ * are not NAN to what is expected, and frees them.
+ */
+static void absorb(rb_matrix *matrix, float *terms, size_t count, rb_sorter *sorter)
+{
+    float usual = rb_known_quantile(terms, count, 0.5);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        uint32_t bins[2] = {RB_NONE, RB_NONE};
+        sorter(matrix, edge, bins);
+        /* The term of each end includes what is usual for the other. */
+        float shared = bins[1] == RB_NONE ? 0 : usual / 2;
+        for (size_t i = 0; i < 2; i++)
+            if (bins[i] != RB_NONE && !isnan(terms[bins[i]]))
+                edge->expected += terms[bins[i]] - shared;
+    }
+    free(terms);
+}
+
+/* A term that is too large to be harmless must not be absorbed. */
+static float up_to(float term, double most)
+{
+    return term > most ? NAN : term;
+}
+
+/*
+ * Adds the harmless delays of switches to what is expected. Without a topology, a switch whose own
+ * pairs are sound may just be far from the others, so it is allowed more.
+ */
+static void absorb_switches(rb_matrix *matrix, double harmless)
+{
+    size_t groups = matrix->context->group_count, blocks = groups * groups;
+    RB_AUTO double *most = rb_alloc(groups, sizeof *most);
+    float *terms = rb_find_terms(matrix, blocks, by_two_groups, RB_SWITCH_DELAY_QUANTILE, 2);
+    for (size_t g = 0; g < groups; g++) {
+        bool sound = !(terms[g * groups + g] > harmless);
+        most[g] =
+            matrix->context->inferred && sound ? fmax(harmless, RB_UNKNOWN_PATH_US) : harmless;
+    }
+    free(terms);
+    terms = rb_find_terms(matrix, groups, by_group, RB_SWITCH_DELAY_QUANTILE, 2);
+    for (size_t g = 0; g < groups; g++)
+        terms[g] = up_to(terms[g], most[g]);
+    absorb(matrix, terms, groups, by_group);
+    terms = rb_find_terms(matrix, blocks, by_two_groups, RB_SWITCH_DELAY_QUANTILE, 2);
+    for (size_t a = 0; a < groups; a++)
+        for (size_t b = a; b < groups; b++)
+            terms[a * groups + b] =
+                up_to(terms[a * groups + b], a == b ? harmless : fmin(most[a], most[b]));
+    absorb(matrix, terms, blocks, by_two_groups);
+}
+
+/* Cables and adapters differ. Whatever is too small to fail becomes what is expected. */
+static void absorb_workers(rb_matrix *matrix, double harmless)
+{
+    uint32_t workers = matrix->context->cluster->worker_count;
+    float *terms = rb_find_terms(matrix, workers, by_worker, 0.5, 2);
+    for (uint32_t i = 0; i < workers; i++)
+        terms[i] = up_to(terms[i], harmless);
+    absorb(matrix, terms, workers, by_worker);
+}
+
+static double find_harmless_us(const rb_classes *classes)
+{
+    const rb_class *nearest = classes->items;
+    RB_EACH (const rb_class, class, classes->items, classes->count)
+        nearest = class->centre < nearest->centre ? class : nearest;
+    return fmax(RB_LATENCY_FLOOR_US, nearest->healthy_margin * nearest->centre);
+}
+
+void rb_expect_latency(rb_matrix *matrix)
+{
+    rb_classes classes;
+    rb_find_classes(matrix, &classes, 1, RB_LATENCY_FLOOR_US);
+    if (!classes.count)
+        return;
+    cap_far_classes(matrix, &classes);
+    rb_cap_other_models(matrix, &classes);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->expected = isnan(edge->value) ? NAN : classes.items[edge->class].centre;
+    double harmless = find_harmless_us(&classes);
+    rb_latency_levels levels = rb_find_near_levels(matrix);
+    if (matrix->context->group_count)
+        absorb_switches(matrix, harmless);
+    rb_find_overall_levels(matrix, &levels);
+    /* A faster minority sets the centres. The usual port lags them at both ends of its pairs. */
+    if (levels.usual > 0 && levels.usual <= 2 * RB_OTHER_MODEL_US)
+        harmless += 2 * levels.usual;
+    absorb_workers(matrix, harmless);
+    rb_find_residual_noise(matrix, &classes);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (isnan(edge->value))
+            continue;
+        const rb_class *class = &classes.items[edge->class];
+        /* Two ports of a host may be on one switch or far apart. */
+        bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
+        double floor = known ? RB_LATENCY_FLOOR_US : RB_UNKNOWN_PATH_US;
+        double noise = RB_LATENCY_SIGMAS * class->sigma;
+        double margin = rb_margin(matrix, edge->from, edge->to) * edge->expected;
+        edge->limit = edge->wide = (float)(edge->expected + fmax(fmax(floor, noise), margin));
+    }
+    rb_apply_latency_levels(matrix, &classes, &levels, harmless);
+}
