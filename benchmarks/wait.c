@@ -1,6 +1,27 @@
 /* What a timed loop does when nothing has come for a while. */
 #include "fastpath.h"
 
+/* A thread that has not looked for longer was off its CPU, which says nothing of the fabric. */
+static const double LONGEST_LOOK_AWAY_S = 0.02;
+
+/* Returns for how long the wait has outlasted what is in flight. */
+static double watch_silence(rb_session *session, double now, bool first)
+{
+    rb_end_results *results = &session->results;
+    double away_s = fmin(now - session->wait.looked_at, LONGEST_LOOK_AWAY_S);
+    session->wait.watched_s = first ? 0 : session->wait.watched_s + away_s;
+    session->wait.looked_at = now;
+    double idle_s = now - session->wait.idle_since;
+    bool frozen =
+        session->wait.watched_s - session->wait.transit_s > session->settings.deadlines.freeze_s;
+    if (frozen == results->froze ? idle_s > results->silent_s : frozen) {
+        results->silent_s = idle_s;
+        results->silent_since = session->wait.idle_since;
+        results->froze = frozen;
+    }
+    return idle_s - session->wait.transit_s;
+}
+
 static bool keep_deadline(rb_session *session, bool first)
 {
     const rb_pair_deadlines *deadlines = &session->settings.deadlines;
@@ -17,7 +38,9 @@ static bool keep_deadline(rb_session *session, bool first)
             session->mode.unreliable && session->wait.has_message && idle_s > deadlines->quiet_s;
     }
     session->wait.gave_up |= session->wait.give_up_s > 0 && idle_s > session->wait.give_up_s;
-    if (idle_s < deadlines->idle_s)
+    double late_s = watch_silence(session, now, first);
+    if (late_s < deadlines->idle_s &&
+        !(session->mode.lead && session->settings.impatient && session->results.froze))
         return true;
     return rb_session_fail(session, RB_SYMPTOM, RB_TIMEOUT,
                            "nothing arrived for %s; check the cables and the switch ports",

@@ -29,7 +29,8 @@ const rb_kernel *rb_kernel_find(const char *name);
 
 /* How long a pair waits for each thing. rb_set_pair_deadlines() gives the values and reasons. */
 typedef struct {
-    double connect_s, idle_s, find_cause_s;
+    double connect_s, idle_s, find_cause_s, freeze_s;
+    double slowest_s_a_byte; /* assumed of a link until it has been timed */
     double segment_s, pause_s, quiet_s, unasked_s;
     double lost_marks_s, lost_reply_least_s, lost_reply_most_s;
 } rb_pair_deadlines;
@@ -44,6 +45,7 @@ typedef struct {
     bool until_settled;         /* a latency may stop early, once its median is known */
     bool ramp_size, ramp_depth; /* the warm-up lowers these to what the link carries */
     bool together, probe;       /* other pairs run at the same time; the pair only connects */
+    bool impatient;             /* it fails as soon as it has frozen */
     bool bidirectional, compare_and_swap, verify, histogram;
     bool uses_receives;  /* a send, or a write with immediate data */
     bool proven_by_read; /* a read follows each batch, to show that the batch arrived */

@@ -405,6 +405,11 @@ enum {
 typedef struct {
     rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
     rb_setup setup;   /* its size is 0 if the pair failed before it was set up */
+    struct {
+        float seconds, ago_s; /* its longest wait, and how long before the pair's end that began */
+        bool froze,
+            broke_off; /* that was too long to be healthy; and the pair did not sit it out */
+    } silence;
     rb_error detail;
     uint64_t histogram[RB_HISTOGRAM_BINS];
 } rb_outcome;

@@ -202,9 +202,19 @@ rb_roce_class rb_roce_class_find(const char *device_path, uint32_t number);
 /* PCI order, for qsort() on anything that begins with an rb_port_info. */
 int rb_port_order(const void *left, const void *right);
 
-/* A counter of errors or retransmissions. */
+typedef enum {
+    RB_COUNTS_TRAFFIC,    /* or whatever else moves on a healthy port; it is not read */
+    RB_COUNTS_CONGESTION, /* which is no fault by itself */
+    RB_COUNTS_LOSS,       /* and other errors that a fault elsewhere on the path can cause */
+    RB_COUNTS_PCIE_RETRIES,
+    RB_COUNTS_DAMAGE,     /* on the wire, of which the link's bit error rate allows some */
+    RB_COUNTS_BREAKDOWNS, /* of the link or of PCIe, of which none is allowed */
+} rb_counter_kind;
+rb_counter_kind rb_counter_kind_of(const char *name);
+
+/* The name of a network interface's or a PCI function's counter ends " of eth0" or the like. */
 typedef struct {
-    char name[48];
+    char name[64];
     uint64_t value;
     bool full; /* it has saturated */
 } rb_counter;

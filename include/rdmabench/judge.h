@@ -125,6 +125,8 @@ typedef enum {
     RB_LATENCY_TEST,
     RB_BANDWIDTH_TEST,
     RB_STEADY_STREAM, /* it fills the port, and no worker shares a core */
+    RB_SOAKED_LATENCY,
+    RB_SOAKED_BANDWIDTH,
     RB_UNRELIABLE_TEST,
     RB_CONTENDING_FLOWS,
 } rb_need;
@@ -138,6 +140,7 @@ typedef enum {
     RB_LIMIT,
     RB_PORT_RATE,
     RB_OWN_MEAN,
+    RB_OWN_BEST,
     RB_BASELINE,
 } rb_source;
 extern const char *const rb_source_names[];
@@ -180,6 +183,7 @@ typedef struct {
     rb_source source;
     const char *figure, *unit; /* `figure` says what was read, where the check has a choice */
     double measured, expected, limit;
+    double bit_error_rate;
     const char *found, *usual; /* where the values are text, such as a firmware version */
     uint32_t step, cell;       /* the cell is the one quoted */
     uint32_t port;             /* whose counter or event it is */

@@ -71,6 +71,8 @@ typedef enum {
     RB_NOTE_OTHER_SLOTS,     /* the rails of `endpoint`'s host are not in the usual order */
     RB_NOTE_OTHER_NAME,      /* `text` is the name of a pod that shares `endpoint`'s host */
     RB_NOTE_SILENT_PORTS,    /* ports that might have been the fabric were left out */
+    RB_NOTE_CONGESTION,      /* counter `name` of `endpoint` rose by `value` over the whole run */
+    RB_NOTE_FREEZE,          /* `endpoint`, or its pair with `peer`, stood still for `value` ms */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 
@@ -79,8 +81,9 @@ typedef struct {
     uint32_t endpoint; /* see rb_endpoint; or RB_NONE */
     uint64_t time_ms;
     uint64_t value;
-    char name[48];
+    char name[64];
     char *text;
+    uint32_t peer; /* a second endpoint, or RB_NONE */
 } rb_note;
 
 /* A file that the verdict depends on, kept whole so that a saved run is judged alike anywhere. */
@@ -133,8 +136,10 @@ typedef struct {
     rb_note *notes;
     size_t note_count;
 
-    size_t cells_after_fold;   /* 0: no cell has been forgotten */
-    uint64_t forgotten_rounds; /* those that folding has emptied */
+    uint64_t sweep_cells;        /* ever added */
+    uint64_t sweep_cells_at_end; /* as the end record has it; 0: it does not say */
+    size_t cells_after_fold;     /* 0: no cell has been forgotten */
+    uint64_t forgotten_rounds;   /* those that folding has emptied */
 
     rb_ending ending;
     char stop_reason[256];
@@ -213,6 +218,8 @@ typedef struct {
     rb_placement placement;
 } rb_endpoint;
 
+/* Takes in where a worker runs now. Returns whether that has changed. */
+bool rb_place_worker(rb_cluster *cluster, uint32_t worker, const rb_endpoint *now);
 uint32_t rb_endpoint_count(const rb_cluster *cluster);
 uint32_t rb_endpoint_port(const rb_cluster *cluster, uint32_t endpoint);
 uint32_t rb_first_endpoint(const rb_cluster *cluster, uint32_t port);
@@ -256,6 +263,8 @@ typedef struct rb_saver rb_saver;
 rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool resumed);
 /* Writes what the result has gained. Every round must be written before a fold can forget it. */
 bool rb_saver_update(rb_saver *saver, rb_error *error);
+/* Writes where the workers now run, for a resumed run whose launch has changed that. */
+void rb_saver_add_placements(rb_saver *saver);
 /* Whether a write has failed, after which nothing more is written. */
 bool rb_saver_has_failed(const rb_saver *saver);
 void rb_saver_free(rb_saver *saver);
@@ -291,7 +300,8 @@ typedef struct {
 } rb_field;
 
 extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_input_fields[],
-    rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[];
+    rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[],
+    rb_placement_fields[];
 
 /* The members of rb_cell that are figures. */
 extern const rb_field rb_figure_fields[];

@@ -29,8 +29,9 @@ typedef struct {
 typedef struct {
     const rb_job *jobs;
     uint32_t count;
-    bool together; /* the flows must overlap: nobody starts until everybody is connected */
-    bool probe;    /* only finds out whether the pairs can connect */
+    bool together;  /* the flows must overlap: nobody starts until everybody is connected */
+    bool probe;     /* only finds out whether the pairs can connect */
+    bool impatient; /* a pair that freezes may break off at once */
 } rb_batch;
 
 typedef struct {
@@ -108,6 +109,9 @@ rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, co
 /* Measures, with progress on stderr, and sets how the result ended. `saver` may be NULL. */
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
                 const rb_pass_options *options, rb_saver *saver);
+
+/* Whether a host or a signal has stopped the job, rather than its options. */
+bool rb_hosts_have_failed(const rb_coordinator *coordinator);
 
 /* Dismisses the workers. If one is lost it aborts the job with `status`, and never returns. */
 void rb_end_job(rb_coordinator *coordinator, int status);

@@ -57,6 +57,8 @@ typedef struct {
     double worst_rate;         /* messages a second; 0: unknown */
     double interval;           /* half the rate's 95% interval, as a share; 0: unknown */
     double polled_s, on_cpu_s;
+    double silent_s, silent_since; /* the longest wait for the fabric, and when it began */
+    bool froze;
     rb_error why;
 } rb_end_results;
 
@@ -127,6 +129,8 @@ struct rb_session {
     struct {
         uint64_t spin_mask; /* 0: the core is shared, so every empty poll yields it */
         double idle_since, asked_at, give_up_s;
+        double transit_s; /* that what is in flight may take, beyond which a wait counts */
+        double watched_s, looked_at; /* how much of the wait this thread has been running for */
         bool armed, gave_up, has_message;
         rb_oob_message message;
     } wait;
@@ -142,6 +146,7 @@ struct rb_session {
         uint64_t unanswered; /* the ticks for which every message has been lost */
         uint64_t loaded_samples, loaded_ticks; /* under load, those of the warm-up too */
         uint64_t stop_after;                   /* the ticks for which a stream may run this time */
+        double s_a_byte;                       /* of its last run; 0 before the first */
         uint64_t timed_ticks;                  /* those for which it has run so far */
         rb_intervals intervals;
         rb_stats *stats;

@@ -22,6 +22,16 @@ bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error 
 int rb_refuse(const rb_error *error);
 /* Changes no file. */
 bool rb_check_outputs(const rb_options *options, rb_error *error);
+/* The files that a run's outputs have replaced, held open. Start from {0}. */
+typedef struct {
+    FILE *files[RB_OUTPUTS];
+    bool marked;
+} rb_old_outputs;
+/* Replaces each output by one that says "incomplete", so that a run that dies leaves no old pass.
+ */
+void rb_mark_outputs(const rb_options *options, const char *reason, rb_old_outputs *old);
+/* With `put_back`, for a run that was refused for its usage, the old files return. */
+void rb_release_outputs(const rb_options *options, rb_old_outputs *old, bool put_back);
 /* Judges the result, writes the outputs, and returns the exit status. */
 int rb_conclude(const rb_options *options, const rb_result *result, bool saved);
 

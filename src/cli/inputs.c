@@ -123,6 +123,8 @@ bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error 
 /* A file may hold limits for many runs, but an option is meant for this one. */
 bool rb_check_limit_options(const rb_options *options, const rb_result *result, rb_error *error)
 {
+    if (!result->step_count)
+        return true;
     bool judged[RB_CHECK + 1] = {0};
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         judged[step->kind] |= !rb_step_runs_together(result, step);

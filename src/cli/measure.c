@@ -36,7 +36,24 @@ typedef struct {
     rb_plan plan;
     rb_steps steps;
     rb_result result;
+    rb_old_outputs old_outputs;
 } job;
+
+static void mark_outputs(job *own, const rb_options *options)
+{
+    rb_error error; /* prepare() reports it */
+    if (options->command == RB_MEASURE_COMMAND && !options->dry_run && !own->old_outputs.marked &&
+        rb_check_outputs(options, &error))
+        rb_mark_outputs(options, "it is still under way, or was killed", &own->old_outputs);
+}
+
+static int refuse(job *own, const rb_options *options, const rb_error *error)
+{
+    if (own->old_outputs.marked)
+        rb_mark_outputs(options, error->text, &own->old_outputs);
+    rb_release_outputs(options, &own->old_outputs, !rb_hosts_have_failed(own->coordinator));
+    return rb_refuse(error);
+}
 
 /* Gives the workers their ports, and checks the tests against those. It sends nothing. */
 static bool plan_run(job *own, const rb_options *options, rb_error *error)
@@ -91,7 +108,7 @@ static int measure(job *own, const rb_options *options)
         rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
     bool saved = rb_store_close(&store, &closing);
     if (!started)
-        return rb_refuse(&error);
+        return refuse(own, options, &error);
     if (!saved)
         rb_refuse(&closing);
     return rb_conclude(options, &own->result, saved);
@@ -100,23 +117,33 @@ static int measure(job *own, const rb_options *options)
 int rb_measure_command(const rb_options *options, char **argv, const char *problem)
 {
     RB_AUTO char *shared = problem ? rb_strdup("") : rb_shared_settings(options);
-    job own = {rb_join_job(&rb_mpi_backend, &options->workers, options->timeouts, shared, problem),
-               .plan = options->plan};
+    job own = {.plan = options->plan};
+    /* Where the launcher tells which rank this is, do not wait for MPI, which a dead host can hang.
+     */
+    if (!problem && !rb_launcher_rank())
+        mark_outputs(&own, options);
+    own.coordinator =
+        rb_join_job(&rb_mpi_backend, &options->workers, options->timeouts, shared, problem);
 
     if (!own.coordinator)
         return EXIT_SUCCESS;
-    if (!problem)
+    if (!problem) {
+        mark_outputs(&own, options);
         rb_record_settings(options, argv, &own.result);
+    }
     rb_error error;
     int status;
     if (!prepare(&own, options, &error))
-        status = rb_refuse(&error);
+        status = refuse(&own, options, &error);
     else if (options->command != RB_MEASURE_COMMAND)
         status = rb_conclude(options, &own.result, true);
+    else if (options->dry_run && !own.result.step_count)
+        status = rb_refuse(&(rb_error){"no port is active; see 'rdmabench devices'"});
     else if (options->dry_run)
         status = print_plan(&own.result, &own.steps, options->passes.soak_s);
     else
         status = measure(&own, options);
+    rb_release_outputs(options, &own.old_outputs, false);
     rb_end_job(own.coordinator, status);
     rb_result_free(&own.result);
     free(own.steps.steps);

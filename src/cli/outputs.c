@@ -101,22 +101,78 @@ bool rb_check_outputs(const rb_options *options, rb_error *error)
     return true;
 }
 
+/* NULL on failure. */
+static FILE *open_output(const char *path, const target *place)
+{
+    return is_stdout(path) ? stdout : place->special ? fopen(path, "a") : open_draft(place);
+}
+
+static bool close_output(FILE *file, const target *place)
+{
+    bool good = !fflush(file) && !ferror(file);
+    good &= file == stdout || !fclose(file);
+    if (place->special || (good && !rename(place->draft, place->path)))
+        return good;
+    int cause = errno;
+    unlink(place->draft);
+    errno = cause;
+    return false;
+}
+
 static bool write_file(const char *path, rb_writer *writer, const rb_result *result,
                        const rb_judgement *judgement)
 {
     target place = locate(path);
-    FILE *file = is_stdout(path) ? stdout : place.special ? fopen(path, "a") : open_draft(&place);
-    if (!file)
-        return false;
-    writer(file, result, judgement);
-    bool good = !fflush(file) && !ferror(file);
-    good &= file == stdout || !fclose(file);
-    if (place.special || (good && !rename(place.draft, place.path)))
-        return good;
-    int cause = errno;
-    unlink(place.draft);
-    errno = cause;
-    return false;
+    FILE *file = open_output(path, &place);
+    if (file)
+        writer(file, result, judgement);
+    return file && close_output(file, &place);
+}
+
+void rb_mark_outputs(const rb_options *options, const char *reason, rb_old_outputs *old)
+{
+    rb_result nothing = {.command = "", .started_ms = rb_date_ms(), .ending = RB_STOPPED};
+    rb_judgement judgement;
+    rb_error error;
+    RB_SET(nothing.version, "%s", PACKAGE_VERSION);
+    RB_SET(nothing.stop_reason, "%s", reason);
+    if (!rb_judge(&nothing, &judgement, &error))
+        return;
+    for (size_t i = 0; i < RB_OUTPUTS; i++) {
+        const char *path = options->outputs[i];
+        if (!path || locate(path).special)
+            continue;
+        if (!old->marked)
+            old->files[i] = fopen(path, "re");
+        write_file(path, writers[i], &nothing, &judgement);
+    }
+    old->marked = true;
+    rb_judgement_free(&judgement);
+}
+
+static void restore(const char *path, FILE *old)
+{
+    target place = locate(path);
+    FILE *file = old && !place.special ? open_draft(&place) : NULL;
+    char block[1 << 16];
+    for (size_t bytes; file && (bytes = fread(block, 1, sizeof block, old));)
+        fwrite(block, 1, bytes, file);
+    if (file)
+        close_output(file, &place);
+    else if (!old && !place.special)
+        unlink(place.path);
+}
+
+void rb_release_outputs(const rb_options *options, rb_old_outputs *old, bool put_back)
+{
+    for (size_t i = 0; old->marked && i < RB_OUTPUTS; i++) {
+        /* Monitoring must not go on showing an old pass, whatever kept this run from starting. */
+        if (put_back && options->outputs[i] && !(i == RB_PROMETHEUS && old->files[i]))
+            restore(options->outputs[i], old->files[i]);
+        if (old->files[i])
+            fclose(old->files[i]);
+    }
+    *old = (rb_old_outputs){0};
 }
 
 int rb_refuse(const rb_error *error)

@@ -86,6 +86,13 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     for (uint32_t i = 0; i < RB_MIN(fresh.cluster.host_count, old.cluster.host_count); i++)
         result->cluster.hosts[i].outsider = fresh.cluster.hosts[i].outsider;
     store->saver = rb_saver_new(store->fd, store->path, result, true);
+    bool moved = false;
+    for (uint32_t i = 0; i < fresh.cluster.worker_count; i++) {
+        rb_endpoint now = rb_endpoint_at(&fresh.cluster, i);
+        moved |= rb_place_worker(&result->cluster, i, &now);
+    }
+    if (moved)
+        rb_saver_add_placements(store->saver);
     RB_EACH (const rb_note, note, fresh.notes, fresh.note_count)
         if (note->endpoint == RB_NONE || note->endpoint < result->cluster.worker_count)
             rb_result_note_once(result, note);

@@ -1,22 +1,32 @@
-/* A port's counters of errors, from sysfs. */
-#include "rdmabench/host.h"
+/* A port's counters of errors and congestion: its own, its network interface's, and PCIe's. */
+#include "sysfs.h"
 
-#include <dirent.h>
-#include <limits.h>
-
-/*
- * Drivers name their counters freely. Congestion and traffic counters move on healthy links, and
- * so do those of failed completions, which count the receives that closing a connection flushes.
- */
-static bool counts_errors(const char *name)
+/* Drivers name their counters freely, so the first row with a part of the name decides. */
+rb_counter_kind rb_counter_kind_of(const char *name)
 {
-    static const char *const signs[] = {"err",     "discard",  "drop",          "downed",
-                                        "retry",   "retrans",  "out_of_seq",    "out_of_buffer",
-                                        "timeout", "timedout", "duplicate_req", "crc"};
-    for (size_t i = 0; i < RB_COUNT(signs); i++)
-        if (strcasestr(name, signs[i]) && !strstr(name, "deferred") && !strstr(name, "cqe_"))
-            return true;
-    return false;
+    static const struct {
+        rb_counter_kind kind;
+        const char *parts[12];
+    } rows[] = {
+        /* Closing a connection flushes its receives, which counts as failed completions. */
+        {RB_COUNTS_TRAFFIC, {"deferred", "cqe_", "duration", "transition", "err_lane"}},
+        {RB_COUNTS_BREAKDOWNS, {"link_down", "aer_dev_fatal", "aer_dev_nonfatal"}},
+        {RB_COUNTS_PCIE_RETRIES, {"aer_dev_correctable"}},
+        {RB_COUNTS_DAMAGE,
+         {"symbol_err", "port_rcv_errors", "link_integrity", "link_error", "crc", "fcs_err",
+          "uncorrect"}},
+        {RB_COUNTS_CONGESTION, {"xmit_wait", "cnp", "ecn", "pause", "pfc_ena_frames", "xoff"}},
+        {RB_COUNTS_LOSS,
+         {"err", "discard", "drop", "retry", "retries", "retrans", "out_of_seq", "out_of_buffer",
+          "timeout", "timedout", "duplicate_req"}},
+    };
+    char own[sizeof((rb_counter){0}).name];
+    RB_SET(own, "%.*s", (int)strcspn(name, " "), name);
+    for (size_t i = 0; i < RB_COUNT(rows); i++)
+        for (const char *const *part = rows[i].parts; *part; part++)
+            if (strcasestr(own, *part))
+                return rows[i].kind;
+    return RB_COUNTS_TRAFFIC;
 }
 
 /* InfiniBand's port counters stop at the top of their few bits. */
@@ -34,27 +44,69 @@ static bool is_full(const rb_counter *counter)
     return counter->value == 0xffff || counter->value == 0xffffffff;
 }
 
+rb_counter *rb_counters_add(rb_counters *list, const char *name, const char *owner, uint64_t value)
+{
+    rb_counter *counter = RB_APPEND(list->items, list->count);
+    *counter = (rb_counter){.value = value};
+    RB_SET(counter->name, "%s%s%s", name, owner ? " of " : "", owner ? owner : "");
+    return counter;
+}
+
+static bool read_count(const char *path, uint64_t *value)
+{
+    char line[32];
+    return rb_sysfs_line(line, sizeof line, "%s", path) && rb_parse_count(line, value);
+}
+
+static void add_folder(rb_counters *list, const char *device_path, uint32_t port, bool standard)
+{
+    RB_AUTO_GLOB files =
+        rb_sysfs_glob("%s/ports/%u/%s/*", device_path, port, standard ? "counters" : "hw_counters");
+    RB_EACH (char *const, path, files.gl_pathv, files.gl_pathc) {
+        uint64_t value;
+        if (rb_counter_kind_of(rb_last_name(*path)) == RB_COUNTS_TRAFFIC ||
+            !read_count(*path, &value))
+            continue;
+        rb_counter *counter = rb_counters_add(list, rb_last_name(*path), NULL, value);
+        counter->full = standard && is_full(counter);
+    }
+}
+
+/* Each file has a line for each kind of error, and last their sum: "TOTAL_ERR_COR 12". */
+static void add_pcie_errors(rb_counters *list, const char *function)
+{
+    RB_AUTO_GLOB files = rb_sysfs_glob("%s/aer_dev_*", function);
+    RB_EACH (char *const, path, files.gl_pathv, files.gl_pathc) {
+        FILE *file = fopen(*path, "r");
+        if (!file)
+            continue;
+        for (char line[128]; fgets(line, sizeof line, file);)
+            if (!strncmp(line, "TOTAL_ERR_", strlen("TOTAL_ERR_")))
+                rb_counters_add(list, rb_last_name(*path), rb_last_name(function),
+                                strtoull(line + strcspn(line, " "), NULL, 10));
+        fclose(file);
+    }
+}
+
+static void add_interface(const char *netdev, void *list)
+{
+    uint64_t value;
+    char path[PATH_MAX];
+    RB_SET(path, "%s/statistics/rx_crc_errors", netdev);
+    if (read_count(path, &value))
+        rb_counters_add(list, rb_last_name(path), rb_last_name(netdev), value);
+    rb_ethtool_counters(rb_last_name(netdev), list);
+}
+
 size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters)
 {
-    size_t count = 0;
-    *counters = NULL;
-    for (int standard = 1; standard >= 0; standard--) {
-        char path[PATH_MAX], line[32];
-        RB_SET(path, "%s/ports/%u/%s", device_path, port, standard ? "counters" : "hw_counters");
-        DIR *folder = opendir(path);
-        if (!folder)
-            continue;
-        for (struct dirent *entry; (entry = readdir(folder));) {
-            rb_counter counter = {0};
-            if (!counts_errors(entry->d_name) ||
-                !rb_sysfs_line(line, sizeof line, "%s/%s", path, entry->d_name) ||
-                !rb_parse_count(line, &counter.value))
-                continue;
-            RB_SET(counter.name, "%s", entry->d_name);
-            counter.full = standard && is_full(&counter);
-            *RB_APPEND(*counters, count) = counter;
-        }
-        closedir(folder);
-    }
-    return count;
+    rb_counters list = {0};
+    char function[PATH_MAX];
+    add_folder(&list, device_path, port, true);
+    add_folder(&list, device_path, port, false);
+    rb_netdev_each(device_path, port, add_interface, &list);
+    for (bool more = rb_pci_physical(function, device_path); more; more = rb_pci_go_up(function))
+        add_pcie_errors(&list, function);
+    *counters = list.items;
+    return list.count;
 }

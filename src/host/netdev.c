@@ -109,3 +109,17 @@ void rb_netdev_describe(const char *device_path, rb_port_info *port)
     if (gbit_s > 0 && rb_figure(gbit_s) != port->link_gbit_s)
         set_rate(port, gbit_s, 1);
 }
+
+void rb_netdev_each(const char *device_path, uint32_t number,
+                    void (*visit)(const char *netdev, void *context), void *context)
+{
+    char function[PATH_MAX], netdev[PATH_MAX], member[PATH_MAX];
+    if (!rb_sysfs_follow(function, device_path, "device") ||
+        !rb_netdev_find(netdev, function, number))
+        return;
+    visit(netdev, context);
+    RB_AUTO_GLOB members = rb_sysfs_glob("%s/master/lower_*", netdev);
+    RB_EACH (char *const, link, members.gl_pathv, members.gl_pathc)
+        if (carries_for(*link, function) && realpath(*link, member) && strcmp(member, netdev) != 0)
+            visit(member, context);
+}

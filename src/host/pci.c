@@ -10,8 +10,7 @@ static bool is_function(const char *path)
     return length && !name[length];
 }
 
-/* Cuts `path` to the bridge above it. False if there is none. */
-static bool go_up(char *path)
+bool rb_pci_go_up(char *path)
 {
     *strrchr(path, '/') = '\0';
     return is_function(path);
@@ -51,7 +50,7 @@ bool rb_pci_path_is_real(const char *function)
 {
     char path[PATH_MAX];
     bool bridged = false;
-    for (RB_SET(path, "%s", function); go_up(path); bridged = true)
+    for (RB_SET(path, "%s", function); rb_pci_go_up(path); bridged = true)
         if (is_emulated(path))
             return false;
     return bridged;
@@ -95,12 +94,12 @@ static void find_upstream(const char *function, rb_adapter_info *adapter)
 {
     char path[PATH_MAX], address[sizeof adapter->upstream.pci];
     RB_SET(path, "%s", function);
-    if (!rb_pci_path_is_real(function) || !go_up(path))
+    if (!rb_pci_path_is_real(function) || !rb_pci_go_up(path))
         return;
-    for (float least = INFINITY; go_up(path);) {
+    for (float least = INFINITY; rb_pci_go_up(path);) {
         link_end lower = read_end(path);
         RB_SET(address, "%s", rb_last_name(path));
-        if (!go_up(path))
+        if (!rb_pci_go_up(path))
             return;
         link_end upper = read_end(path);
         if (!is_credible(lower, upper) || lower.gt_s * (float)lower.lanes >= least)

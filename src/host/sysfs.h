@@ -21,6 +21,8 @@ static inline const char *rb_last_name(const char *path)
 
 /* pci.c. The physical function behind an RDMA device, which for most is the device's own. */
 bool rb_pci_physical(char function[PATH_MAX], const char *device_path);
+/* Cuts `path` to the bridge above it. False if there is none. */
+bool rb_pci_go_up(char *path);
 /* Whether two functions are of one PCI device. */
 bool rb_pci_same_device(const char *a, const char *b);
 /* Whether the path above it is a machine's own, and not a hypervisor's invention. */
@@ -31,6 +33,18 @@ bool rb_pci_describe(const char *device_path, rb_found_port *found);
 /* netdev.c. The folder of the network interface of a function's port. */
 bool rb_netdev_find(char netdev[PATH_MAX], const char *function, uint32_t number);
 void rb_netdev_describe(const char *device_path, rb_port_info *port);
+/* Visits the folder of the port's interface, or those of its bond's members. */
+void rb_netdev_each(const char *device_path, uint32_t number,
+                    void (*visit)(const char *netdev, void *context), void *context);
+
+/* counters.c and ethtool.c */
+typedef struct {
+    rb_counter *items;
+    size_t count;
+} rb_counters;
+/* `owner` is NULL for the port's own. */
+rb_counter *rb_counters_add(rb_counters *list, const char *name, const char *owner, uint64_t value);
+void rb_ethtool_counters(const char *interface, rb_counters *list);
 
 /* dcb.c */
 enum {

@@ -43,7 +43,8 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
         for (char *at = name.text; (at = strchr(at, '\n'));)
             *at = ' ';
         if (own->sends > 0 || own->receives > 0)
-            rb_text_add(text, "%g %g %g %s\n", own->sends, own->receives, own->median, name.text);
+            rb_text_add(text, "%g %g %g %g %016" PRIx64 " %s\n", own->sends, own->receives,
+                        own->median, own->tail, port->info.guid, name.text);
     }
 }
 
@@ -62,37 +63,69 @@ static rb_step_levels *find_step(rb_baseline *baseline, const rb_result *result,
     return NULL;
 }
 
-static bool read_port(rb_baseline *baseline, const rb_port_names *names, uint32_t driven,
-                      char *line, rb_step_levels *step)
+/* A port's line, which can be put in its place only once all ports are known. */
+typedef struct {
+    rb_step_levels *step; /* NULL if the run has no such step */
+    uint32_t old_port;
+    rb_levels levels;
+} port_line;
+
+typedef struct {
+    rb_baseline *baseline;
+    bool has_guids;
+    rb_lookup ports;
+    port_line *lines;
+    size_t line_count;
+} reader;
+
+static bool read_port(reader *in, char *line, rb_step_levels *step)
 {
-    float read[3];
-    for (size_t i = 0; i < RB_COUNT(read); i++) {
+    float read[4] = {0};
+    for (size_t i = 0; i < RB_COUNT(read) - !in->has_guids; i++) {
         char *start = line;
         read[i] = strtof(start, &line);
         if (line == start || *line != ' ' || !isfinite(read[i]) || read[i] < 0)
             return false;
     }
-    rb_label name = rb_label_of("%s", ++line);
-    uint32_t number = (uint32_t)strtoul(strsep(&line, " "), NULL, 10);
+    rb_old_port port = {.guid = in->has_guids ? strtoull(line, &line, 16) : 0};
+    line += *line == ' ';
+    port.number = (uint32_t)strtoul(strsep(&line, " "), NULL, 10);
     const char *device = strsep(&line, " ");
-    uint32_t port = line ? rb_port_names_find(names, line, device, number) : RB_NONE;
-    if (port >= driven && !*baseline->absent.text)
-        baseline->absent = name;
-    if (port != RB_NONE && step)
-        step->ports[port] = (rb_levels){read[0], read[1], read[2]};
+    if (!line)
+        return false;
+    RB_SET(port.device, "%s", device);
+    RB_SET(port.host, "%s", line);
+    uint32_t *index = rb_lookup_slot(&in->ports, "%u %s %s", port.number, port.device, port.host);
+    if (*index == RB_NONE) {
+        *index = in->baseline->port_count;
+        *RB_APPEND(in->baseline->ports, in->baseline->port_count) = port;
+    }
+    *RB_APPEND(in->lines, in->line_count) =
+        (port_line){step, *index, {read[0], read[1], read[2], read[3]}};
     return true;
+}
+
+static void place_lines(const reader *in, const rb_cluster *cluster)
+{
+    rb_match_ports(in->baseline->ports, in->baseline->port_count, cluster);
+    RB_EACH (const port_line, line, in->lines, in->line_count) {
+        uint32_t port = in->baseline->ports[line->old_port].now;
+        if (line->step && port != RB_NONE)
+            line->step->ports[port] = line->levels;
+    }
 }
 
 bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
                        rb_error *error)
 {
     size_t length = strlen(RB_BASELINE_HEADING(1));
-    if (strncmp(input->text, RB_BASELINE_HEADING(1), length) != 0 &&
+    reader in = {baseline, .has_guids = !strncmp(input->text, RB_BASELINE_HEADING(3), length)};
+    if (!in.has_guids && strncmp(input->text, RB_BASELINE_HEADING(1), length) != 0 &&
         strncmp(input->text, RB_BASELINE_HEADING(2), length) != 0)
         return rb_fail(error, "%s:1: not a baseline that this version can read", input->origin);
     *baseline = (rb_baseline){rb_alloc(result->step_count, sizeof *baseline->steps),
                               .step_count = result->step_count};
-    rb_port_names names = rb_port_names_open(&result->cluster);
+
     RB_AUTO char *copy = rb_strdup(input->text + length);
     char *rest = copy;
     rb_step_levels *step = NULL;
@@ -105,13 +138,13 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
         } else if (pairs && step) {
             step->pairs = strtoull(line + strlen("pairs "), &line, 16);
             step->methods = strtoull(line, NULL, 16);
-        } else if (*line && !pairs &&
-                   !read_port(baseline, &names, result->cluster.driven_count, line, step)) {
-            good =
-                rb_fail(error, "%s:%zu: expected three figures and a port", input->origin, number);
+        } else if (*line && !pairs && !read_port(&in, line, step)) {
+            good = rb_fail(error, "%s:%zu: expected figures and a port", input->origin, number);
         }
     }
-    rb_port_names_close(&names);
+    place_lines(&in, &result->cluster);
+    rb_lookup_free(&in.ports);
+    free(in.lines);
     return good;
 }
 
@@ -120,4 +153,5 @@ void rb_baseline_free(rb_baseline *baseline)
     RB_EACH (rb_step_levels, step, baseline->steps, baseline->step_count)
         free(step->ports);
     free(baseline->steps);
+    free(baseline->ports);
 }

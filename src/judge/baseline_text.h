@@ -1,15 +1,16 @@
 /* A baseline: an earlier run's figures by port, as text. docs/outputs.md has the format. */
 #pragma once
 
-#include "rdmabench/judge.h"
+#include "old_ports.h"
 
-/* Version 1 lacks the lines of pairs, and the steps whose flows contend. */
+/* Version 2 lacks tails and GUIDs; version 1 also the lines of pairs, and flows that contend. */
 #define RB_BASELINE_HEADING(version) "rdmabench baseline " #version "\n"
 
 /* A port's figures in one step, or 0. Latency has no direction, so its `receives` is 0. */
 typedef struct {
     float sends, receives; /* near its best */
     float median; /* of short latencies, which unlike the best cross links between switches */
+    float tail;   /* the 99th percentile less the median, near its best */
 } rb_levels;
 
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
 typedef struct {
     rb_step_levels *steps; /* by step of the run that is judged; NULL without a baseline */
     uint32_t step_count;
-    rb_label absent; /* a port of the baseline that the run lacks, if any */
+    rb_old_port *ports; /* all that have figures in it */
+    uint32_t port_count;
 } rb_baseline;
 
 /* Whether a step has figures that can be held against those of another run. */

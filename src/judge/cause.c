@@ -162,8 +162,56 @@ static void merge_hosts(rb_causes *causes, const rb_context *context)
     drop_marked(causes);
 }
 
+/* It is past a limit, and yet no worse than its like. */
+static bool only_breaks_limits(const rb_cause *cause)
+{
+    RB_EACH (const rb_symptom, symptom, cause->symptoms, RB_CHECKS) {
+        rb_check_id id = symptom->check ? symptom->check->id : RB_CHECK_MIN_BW;
+        if (id != RB_CHECK_MIN_BW && id != RB_CHECK_MAX_LAT && id != RB_CHECK_MAX_P99)
+            return false;
+    }
+    return cause->fails;
+}
+
+static bool is_inactive(const rb_cause *cause)
+{
+    return cause->symptoms[RB_CHECK_DOWN].check || cause->symptoms[RB_CHECK_WILL_NOT_OPEN].check;
+}
+
+/* Makes one cause, of the fabric, of all that pass the test, if there are at least so many. */
+static void merge_shared(rb_causes *causes, bool (*test)(const rb_cause *), size_t fewest)
+{
+    size_t count = 0;
+    RB_EACH (const rb_cause, cause, causes->items, causes->count)
+        count += test(cause);
+    if (count < RB_MAX(fewest, 2U))
+        return;
+    rb_causes shared = {0};
+    RB_EACH (rb_cause, cause, causes->items, causes->count) {
+        cause->dropped = test(cause);
+        for (size_t i = 0; cause->dropped && i < RB_CHECKS; i++) {
+            rb_symptom symptom = cause->symptoms[i];
+            symptom.total = 0; /* unknown */
+            if (symptom.check)
+                rb_causes_add(&shared, (rb_suspect){.place = RB_AT_FABRIC}, symptom.check, symptom,
+                              symptom.fails)
+                    ->fails = true;
+        }
+    }
+    drop_marked(causes);
+    RB_EACH (const rb_cause, cause, shared.items, shared.count)
+        *RB_APPEND(causes->items, causes->count) = *cause;
+    free(shared.items);
+}
+
 void rb_causes_reduce(rb_causes *causes, const rb_context *context)
 {
+    const rb_cluster *cluster = context->cluster;
+    /* A limit that cuts through ports which agree with each other singles none of them out. */
+    merge_shared(causes, only_breaks_limits,
+                 RB_MIN((uint32_t)RB_FEWEST_TO_SHARE, cluster->driven_count / 2));
+    if (cluster->host_count > 1)
+        merge_shared(causes, is_inactive, cluster->port_count);
     RB_EACH (rb_cause, narrow, causes->items, causes->count)
         for (size_t i = 0; i < causes->count && !narrow->dropped; i++)
             narrow->dropped = explains(context, &causes->items[i], narrow);

@@ -35,7 +35,7 @@ rb_cause *rb_cause_at(const rb_causes *causes, const rb_suspect *at);
 /* Adds a symptom to the cause at that place, which is new if need be. */
 rb_cause *rb_causes_add(rb_causes *causes, rb_suspect at, const rb_check *check, rb_symptom symptom,
                         bool fails);
-/* Drops causes that a wider one explains, and makes one of a host's ports. */
+/* Drops causes that a wider one explains, and makes one of what a host's or all ports share. */
 void rb_causes_reduce(rb_causes *causes, const rb_context *context);
 /* The symptom that names the finding. */
 const rb_symptom *rb_main_symptom(const rb_cause *cause);

@@ -68,6 +68,9 @@ bool rb_blames(const rb_finding *finding, uint32_t port);
 /* The failure that blames this port or its host, or NULL. */
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);
 
+/* One finding for all these ports, which drains nobody. */
+void rb_add_shared_finding(rb_judging *work, bool fails, rb_evidence evidence,
+                           const uint32_t *ports, size_t count);
 /*
  * A finding for each port, or one for many warnings. Where a port has failed already, a new failure
  * joins that finding as its likely reason.
@@ -92,6 +95,8 @@ void rb_report_doubts(const rb_judging *work);
 void rb_report_coverage(const rb_judging *work);
 void rb_report_notes(const rb_judging *work);
 void rb_report_missing_rate(const rb_judging *work);
+/* lacking.c */
+void rb_report_lacking_cells(const rb_judging *work);
 
 /* checks/baseline.c. Adds the causes of one step's regressions. */
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step);

@@ -1,8 +1,9 @@
 /* The table of checks. */
 #include "check.h"
 
-const char *const rb_source_names[] = {NULL,    "like_pairs", "like_ports", "other_flows",
-                                       "limit", "port_rate",  "own_mean",   "baseline"};
+const char *const rb_source_names[] = {NULL,          "like_pairs", "like_ports",
+                                       "other_flows", "limit",      "port_rate",
+                                       "own_mean",    "own_best",   "baseline"};
 
 const rb_check rb_checks[RB_CHECKS] = {
 #define CHECK(id, name, kind, severity, priority, ...) \

@@ -5,23 +5,27 @@
 static uint32_t *match_ports(rb_comparison *runs)
 {
     const rb_cluster *before = &runs->before.result->cluster, *after = &runs->after.result->cluster;
-    rb_port_names names = rb_port_names_open(before);
-    uint32_t *old_port = rb_alloc(after->port_count, sizeof *old_port);
-    RB_AUTO bool *driven_again = rb_alloc(before->port_count, sizeof *driven_again);
-    for (uint32_t i = 0; i < after->port_count; i++) {
-        const rb_port *port = &after->ports[i];
-        uint32_t found = rb_port_names_find(&names, after->hosts[port->host].name,
-                                            port->info.device, port->info.number);
-        old_port[i] = found == RB_NONE ? before->port_count + i : found;
-        if (i < after->driven_count && found != RB_NONE)
-            driven_again[found] = true;
-        if (i < after->driven_count && (found == RB_NONE || found >= before->driven_count))
-            *RB_APPEND(runs->after.lone_ports, runs->after.lone_count) = i;
+    RB_AUTO rb_old_port *old = rb_alloc(before->port_count, sizeof *old);
+    for (uint32_t i = 0; i < before->port_count; i++) {
+        const rb_port *port = &before->ports[i];
+        old[i] = (rb_old_port){.number = port->info.number, .guid = port->info.guid};
+        RB_SET(old[i].host, "%s", before->hosts[port->host].name);
+        RB_SET(old[i].device, "%s", port->info.device);
     }
+    rb_match_ports(old, before->port_count, after);
+    uint32_t *old_port = rb_alloc(after->port_count, sizeof *old_port);
+    for (uint32_t i = 0; i < after->port_count; i++)
+        old_port[i] = before->port_count + i;
+    for (uint32_t i = 0; i < before->port_count; i++)
+        if (old[i].now != RB_NONE)
+            old_port[old[i].now] = i;
+    for (uint32_t i = 0; i < after->driven_count; i++)
+        if (old_port[i] >= before->driven_count)
+            *RB_APPEND(runs->after.lone_ports, runs->after.lone_count) = i;
     for (uint32_t i = 0; i < before->driven_count; i++)
-        if (!driven_again[i])
+        if (old[i].now >= after->driven_count)
             *RB_APPEND(runs->before.lone_ports, runs->before.lone_count) = i;
-    rb_port_names_close(&names);
+
     return old_port;
 }
 

@@ -13,6 +13,26 @@ static bool lacks_figure(const rb_step *step, const rb_cell *cell)
            !isfinite(step->kind == RB_LATENCY ? cell->median_us : cell->gbit_s);
 }
 
+/* By cell: a resumed run has measured its pair since. NULL if no cell needs that. */
+static bool *find_made_good(const rb_result *result, const rb_step *step)
+{
+    size_t errors = 0;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        errors += cell->status == RB_HOST_ERROR;
+    if (!errors)
+        return NULL;
+    uint32_t count;
+    RB_AUTO uint32_t *pair_of = rb_number_pairs(result, step, RB_BY_POSTER, &count);
+    RB_AUTO uint32_t *tried_in = rb_alloc(count, sizeof *tried_in); /* its pass, from 1 */
+    bool *made_good = rb_alloc(step->cell_count, sizeof *made_good);
+    for (size_t i = step->cell_count; i-- > 0;) {
+        uint32_t pass = result->rounds[step->cells[i].round].pass + 1;
+        made_good[i] = step->cells[i].status == RB_HOST_ERROR && tried_in[pair_of[i]] == pass;
+        tried_in[pair_of[i]] = pass;
+    }
+    return made_good;
+}
+
 static void judge_test(const rb_result *result, const rb_step *first, rb_judgement *judgement)
 {
     skipped causes[RB_INTERRUPTED + 1] = {0};
@@ -21,9 +41,11 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
         if (strcmp(step->test, first->test) != 0)
             continue;
         empty |= !step->cell_count && step->role != RB_LOAD;
+        RB_AUTO bool *made_good = find_made_good(result, step);
         RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
             if (cell->status == RB_OK ? lacks_figure(step, cell)
-                                      : !rb_status_is_fault(cell->status))
+                                      : !rb_status_is_fault(cell->status) &&
+                                            !(made_good && made_good[cell - step->cells]))
                 if (!causes[cell->status].count++)
                     causes[cell->status].first = cell;
     }
@@ -133,6 +155,8 @@ void rb_report_coverage(const rb_judging *work)
         rb_add_sentence(&judgement->gaps, "The run was cut short: its result has no end.");
     else if (result->ending == RB_STOPPED)
         rb_add_sentence(&judgement->gaps, "The run stopped early: %s", result->stop_reason);
+    else
+        rb_report_lacking_cells(work);
     judge_idle_ports(result, judgement);
     judge_launch(result, judgement);
     RB_EACH (const rb_step, step, result->steps, result->step_count) {

@@ -74,7 +74,7 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
         evidence.step = symptom->step;
     if (check->needs)
         evidence.cell = symptom->example.cell;
-    if (check->source) {
+    if (check->source || check->unit) {
         evidence.measured = symptom->example.value;
         evidence.expected = symptom->example.expected;
         evidence.limit = symptom->example.limit;

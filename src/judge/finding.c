@@ -23,9 +23,16 @@ void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *l
 
 rb_evidence rb_evidence_of(const rb_check *check)
 {
-    return (rb_evidence){check,           .source = check->source, .unit = check->unit,
-                         .measured = NAN, .expected = NAN,         .limit = NAN,
-                         .step = RB_NONE, .cell = RB_NONE,         .port = RB_NONE};
+    return (rb_evidence){check,
+                         .source = check->source,
+                         .unit = check->unit,
+                         .measured = NAN,
+                         .expected = NAN,
+                         .limit = NAN,
+                         .bit_error_rate = NAN,
+                         .step = RB_NONE,
+                         .cell = RB_NONE,
+                         .port = RB_NONE};
 }
 
 void rb_add_evidence(rb_finding *finding, rb_evidence evidence)
@@ -87,18 +94,25 @@ rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port)
     return NULL;
 }
 
+void rb_add_shared_finding(rb_judging *work, bool fails, rb_evidence evidence,
+                           const uint32_t *ports, size_t count)
+{
+    rb_finding *all = rb_add_finding(work, (rb_suspect){.place = RB_AT_PORTS}, fails, evidence);
+    RB_EACH (const uint32_t, port, ports, count)
+        *RB_APPEND(all->ports, all->port_count) = *port;
+}
+
 void rb_report_ports(rb_judging *work, bool fails, rb_evidence evidence, const uint32_t *ports,
                      size_t count)
 {
-    rb_finding *all =
-        count > RB_MOST_SINGLE_PORTS && !fails
-            ? rb_add_finding(work, (rb_suspect){.place = RB_AT_PORTS}, false, evidence)
-            : NULL;
+    bool every_port = count > 1 && count == work->context->cluster->port_count;
+    if (!fails && (count > RB_MOST_SINGLE_PORTS || every_port)) {
+        rb_add_shared_finding(work, false, evidence, ports, count);
+        return;
+    }
     RB_EACH (const uint32_t, port, ports, count) {
         rb_finding *known = fails ? rb_failure_of(work->judgement, *port) : NULL;
-        if (all)
-            *RB_APPEND(all->ports, all->port_count) = *port;
-        else if (known)
+        if (known)
             rb_add_evidence(known, evidence);
         else
             rb_add_finding(work, (rb_suspect){RB_AT_PORT, .a = *port}, fails, evidence);

@@ -22,6 +22,10 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
         return bandwidth;
     case RB_STEADY_STREAM:
         return bandwidth && matrix->streams && !matrix->context->all_noisy;
+    case RB_SOAKED_LATENCY:
+        return plain && step->kind == RB_LATENCY && matrix->context->soak;
+    case RB_SOAKED_BANDWIDTH:
+        return bandwidth && matrix->context->soak;
     case RB_UNRELIABLE_TEST:
         return plain && step->transport != RB_RC;
     case RB_CONTENDING_FLOWS:
@@ -132,7 +136,9 @@ static rb_grade grade_of(const rb_check *check, const rb_edge *edge)
         return RB_UNGRADED;
     if (rb_is_worse(check, edge->value, edge->limit))
         return RB_BAD;
-    double fair = check->quantity == RB_OF_RATE ? 1 + RB_FAIR_SHARE : 1 - RB_FAIR_SHARE;
+    /* Healthy ports are near the floor that a link sets. */
+    double near = edge->limit == edge->wide ? RB_FAIR_SHARE : RB_LEVEL_REACH;
+    double fair = check->quantity == RB_OF_RATE ? 1 + near : 1 - near;
     double margin = (double)edge->limit - edge->expected;
     double good =
         rb_is_relative(check) ? edge->expected + RB_GOOD_MARGIN_SHARE * margin : edge->limit * fair;

@@ -126,6 +126,15 @@ static bool has_few_late_pairs(const rb_matrix *matrix, const rb_classes *classe
     return count <= RB_MOST_LATE_PAIRS;
 }
 
+/* Whether the parallel cables between switches are of one length. */
+static bool has_even_paths(const rb_classes *classes)
+{
+    RB_EACH (const rb_class, class, classes->items, classes->count)
+        if (class->span > RB_SAME_SWITCH && class->sigma > RB_EVEN_PATHS_US)
+            return false;
+    return true;
+}
+
 static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
                           const rb_latency_levels *levels, double harmless)
 {
@@ -140,7 +149,9 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
             late.margin_us = fmax(late.margin_us, RB_NAMED_SHARE * class->centre);
     find_delays(context, levels, &late);
     matrix->level_margin = late.margin_us;
-    bool single_pairs = has_few_late_pairs(matrix, classes, &late);
+    /* In a sparse pattern a pair's own cables are not known from its ends' other pairs. */
+    bool single_pairs = context->pattern->complete && has_few_late_pairs(matrix, classes, &late);
+    bool even = has_even_paths(classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (!is_sharp(classes, edge))
             continue;
@@ -149,7 +160,7 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
         if (delay_us > 0) {
             expect_no_delay(edge, class, levels->usual, delay_us, harmless);
             edge->limit = fminf(edge->wide, (float)(edge->expected + late.margin_us));
-        } else if (single_pairs) {
+        } else if (single_pairs && (class->span == RB_SAME_SWITCH || even)) {
             edge->limit = pair_limit(class, edge);
         }
     }

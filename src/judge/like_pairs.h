@@ -43,7 +43,8 @@ float rb_spread_around(const float *values, size_t count, float centre);
 /* rate_levels.c. A level for each class, port and direction. */
 typedef struct {
     float *levels;                 /* negated rates; NAN where too few pairs show one */
-    float margins[RB_MAX_CLASSES]; /* from which a level is behind its class, as a share */
+    float usual[RB_MAX_CLASSES];   /* the level of a healthy port */
+    float margins[RB_MAX_CLASSES]; /* from which a level is behind that, as a share */
 } rb_rate_levels;
 /* It also takes the centre and the noise of the classes that have levels from those. */
 rb_rate_levels rb_find_rate_levels(const rb_matrix *matrix, rb_classes *classes);

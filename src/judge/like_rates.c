@@ -25,7 +25,8 @@ static void narrow(const rb_matrix *matrix, const rb_rate_levels *levels, const 
     float like = -class->centre;
     double margin =
         fmax(RB_NAMED_SHARE * RB_LEVEL_PRECISION, RB_LEVEL_SIGMAS * class->sigma / like);
-    if (!class->software && like * (1 - margin) > edge->wide) {
+    if (!class->software && isfinite(levels->margins[edge->class]) &&
+        like * (1 - margin) > edge->wide) {
         edge->expected = like;
         edge->limit = (float)(like * (1 - margin));
     }

@@ -73,11 +73,12 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
 {
     rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
     int best_standing = -1;
-    uint32_t example = edges[0];
+    uint32_t example = edges[0], gross = 0;
     double sign = work->check->sticky ? -1 : 1;
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &work->matrix->edges[edges[i]];
         int standing = edge->firm + (edge->firm && edge->repeated);
+        gross += !rb_is_slight(work->check, edge);
         symptom.firm += standing > 0;
         symptom.repeated += standing == 2;
         if (standing > best_standing ||
@@ -88,7 +89,8 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         }
     }
     symptom.example = rb_matrix_quote(work->matrix, example);
-    symptom.fails = is_serious(work->check, &work->matrix->edges[example]);
+    symptom.fails = is_serious(work->check, &work->matrix->edges[example]) ||
+                    (2 * (size_t)gross > count && !rb_step_collides(work->matrix->step));
     symptom.total = symptom.bad;
     return symptom;
 }

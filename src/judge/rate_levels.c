@@ -56,7 +56,7 @@ static float noise_of_side(float *values, size_t count)
     count = gather_best(values, count, RB_UNCOLLIDED_SHARE, 0);
     if (count < 2)
         return NAN;
-    size_t rank = RB_MAX(count / 4, 1);
+    size_t rank = RB_MAX(count / 4, 1U);
     float last = rb_select(values, count, rank), best = rb_select(values, rank, 0);
     return (float)((last - best) / (normal_score(0, count) - normal_score(rank, count)));
 }
@@ -73,17 +73,21 @@ static float *values_of(const class_sides *own, size_t side)
     return own->bins.values + own->bins.first[side];
 }
 
-static void find_noise(const class_sides *own, rb_class *class)
+/* False if there are too few readings to tell noise from a fault. */
+static bool find_noise(const class_sides *own, rb_class *class)
 {
     size_t known = 0;
     for (size_t i = 0; i < own->sides; i++) {
         own->scratch[known] = noise_of_side(values_of(own, i), rb_bin_size(&own->bins, i));
-        known += !isnan(own->scratch[known]);
+        if (!isnan(own->scratch[known]))
+            known++;
     }
     /* Few ports may agree by chance. */
     if (known)
         class->sigma =
             rb_lower_quantile(own->scratch, known, 0.5) * (float)(1 + 2 / sqrt((double)known));
+    return known ||
+           own->bins.first[own->sides] - own->bins.first[0] >= 2 * (size_t)RB_FEWEST_FOR_NOISE;
 }
 
 /* Returns how many readings the usual level rests on. */
@@ -115,20 +119,22 @@ static bool sets_the_standard(const rb_matrix *matrix, const rb_class *class, un
 
 /* Returns the margin of the class's levels. */
 static double study_class(const rb_matrix *matrix, const class_sides *own, rb_class *class,
-                          unsigned index)
+                          unsigned index, rb_rate_levels *found)
 {
-    if (!class->software)
-        find_noise(own, class);
+    bool knows_noise = class->software || find_noise(own, class);
     float readings = find_levels(own, class);
     float usual = rb_known_quantile(own->levels, own->sides, 0.5);
     double spread = rb_spread_around(own->levels, own->sides, usual);
-    if (sets_the_standard(matrix, class, index, usual))
-        class->centre = class->software ? fminf(class->centre, usual) : usual;
+    if (!class->software && sets_the_standard(matrix, class, index, usual))
+        class->centre = usual;
+    found->usual[index] = class->software ? usual : class->centre;
     for (size_t i = 0; i < own->sides; i++)
         if (rb_bin_size(&own->bins, i) < RB_FEWEST_TO_SUSPECT)
             own->levels[i] = NAN;
     if (class->software)
         return RB_SOFTWARE_LEVEL_MARGIN;
+    if (!knows_noise)
+        return INFINITY;
     double error = fmax(spread, MEDIAN_ERROR * class->sigma / sqrtf(readings));
     return fmax(RB_NAMED_SHARE * RB_LEVEL_PRECISION, RB_LEVEL_SIGMAS * error / -class->centre);
 }
@@ -143,7 +149,7 @@ rb_rate_levels rb_find_rate_levels(const rb_matrix *matrix, rb_classes *classes)
         class_sides own = {
             {bins.values, bins.first + i * sides}, sides, found.levels + i * sides, scratch};
         if (rb_has_rate_levels(matrix, &classes->items[i]))
-            found.margins[i] = (float)study_class(matrix, &own, &classes->items[i], i);
+            found.margins[i] = (float)study_class(matrix, &own, &classes->items[i], i, &found);
     }
     rb_bins_free(&bins);
     return found;
@@ -155,10 +161,10 @@ void rb_apply_rate_levels(const rb_matrix *matrix, const rb_rate_levels *levels,
     uint32_t sides[2];
     by_side(matrix, edge, sides);
     float level = -fmaxf(levels->levels[sides[0]], levels->levels[sides[1]]);
-    float limit = -class->centre * (1 - levels->margins[edge->class]);
+    float usual = -levels->usual[edge->class], limit = usual * (1 - levels->margins[edge->class]);
     if (!(level < limit && limit > edge->wide))
         return;
-    edge->expected = -class->centre;
+    edge->expected = usual;
     edge->limit = fmaxf(edge->limit, limit);
     /* A reading that noise explains stands for the level. One that is plainly better does not. */
     if (!class->software && fabsf(edge->value - level) <= RB_LEVEL_SIGMAS * class->sigma)

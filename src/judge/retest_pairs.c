@@ -9,7 +9,7 @@ static double worth(const rb_matrix *matrix, const rb_edge *edge, const uint8_t 
         share = 1 / share;
     if (matrix->check->quantity == RB_OF_CONTACT)
         share = edge->firm ? 0.5 : 0; /* the pairs that really failed come first */
-    return share - uses[edge->from] - uses[edge->to];
+    return share + (edge->alone > 0) - uses[edge->from] - uses[edge->to];
 }
 
 /* Each direction of a suspect, for each switch behind it, is a part that must be measured alone. */
@@ -37,6 +37,13 @@ static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint
     }
 }
 
+/* Busy hosts only make a reading worse, so a slight one is tried several times. */
+static bool is_retested(const rb_matrix *matrix, const rb_edge *edge)
+{
+    bool unsure = rb_is_slight(matrix->check, edge) && rb_edge_is_noisy(matrix->context, edge);
+    return edge->alone >= (unsure ? RB_NOISY_PAIR_RETESTS : 1);
+}
+
 void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32_t *edges,
                      size_t count, rb_doubts *doubts)
 {
@@ -45,7 +52,7 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &matrix->edges[edges[i]];
         have[rb_edge_is_near(context, edge)]++;
-        done[rb_edge_is_near(context, edge)] += edge->alone > 0;
+        done[rb_edge_is_near(context, edge)] += is_retested(matrix, edge);
     }
     uint32_t wanted = at->place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
     uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? RB_NEAR_RETESTS : wanted)};
@@ -58,7 +65,7 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
             const rb_edge *best = NULL;
             for (size_t i = 0; i < count; i++) {
                 const rb_edge *edge = &matrix->edges[edges[i]];
-                if (!edge->alone && rb_edge_is_near(context, edge) == near &&
+                if (!is_retested(matrix, edge) && rb_edge_is_near(context, edge) == near &&
                     (!best || worth(matrix, edge, uses) > worth(matrix, best, uses)))
                     best = edge;
             }

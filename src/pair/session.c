@@ -143,6 +143,8 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pai
     rb_requests_build(session, pair->size);
     /* The lead's mark goes first, as iWARP requires of the side that connects. */
     rb_exchange_marks(session);
+    session->wait.transit_s =
+        (double)pair->size * pair->batch * pair->conn.qps * pair->deadlines.slowest_s_a_byte;
     return session;
 }
 
@@ -226,6 +228,11 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
         rb_explain(session, &peer, outcome);
     else
         report_figures(session, &peer, outcome);
+
+    outcome->silence.froze = session->results.froze;
+    outcome->silence.broke_off = session->results.froze && session->settings.impatient;
+    outcome->silence.seconds = (float)session->results.silent_s;
+    outcome->silence.ago_s = (float)(rb_now_s() - session->results.silent_since);
 
     rb_conn_close(session->resources.conn);
     free(session->measure.stats);

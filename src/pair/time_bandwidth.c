@@ -4,21 +4,44 @@
 enum {
     INTERVALS = 100,
     FIRST_SIZE = 16 << 10,
+    CONTENDING_FLOWS = 32,     /* may share a link with a stream that warmed up alone */
     MOST_IN_FLIGHT = 16 << 20, /* bytes; many times any fabric's bandwidth-delay product */
 };
 
 /* What is in flight should drain in about this time. */
 static const double DRAIN_S = 0.05;
 
+/* A stream may become so many times slower than it was, and no wait counts towards a deadline. */
+static const double SLOWDOWN = 4;
+/* A run that could wait for longer is preceded by one message, to time the link. */
+static const double LONGEST_GUESS_S = 0.5;
+
 static double last_run_s(const rb_session *session)
 {
     return rb_seconds_in(session, session->stamps[1] - session->stamps[0]);
 }
 
+/* The longest that the first completion of so many messages may take. */
+static double transit_s(const rb_session *session, uint64_t count)
+{
+    const rb_pair_settings *pair = &session->settings;
+    double slowdown = SLOWDOWN * (pair->together ? CONTENDING_FLOWS : 1);
+    double s_a_byte = pair->deadlines.slowest_s_a_byte;
+    if (session->measure.s_a_byte > 0)
+        s_a_byte = fmin(s_a_byte, slowdown * session->measure.s_a_byte);
+    uint64_t messages = RB_MIN(count, (uint64_t)session->mode.burst * pair->conn.qps);
+    return (double)messages * (double)session->mode.size * s_a_byte;
+}
+
 static bool run(rb_session *session, rb_run_length length)
 {
     session->measure.stop_after = rb_ticks_in(session, length.seconds);
-    return session->kernel->lead(session, length.count);
+    session->wait.transit_s = transit_s(session, length.count);
+    if (!session->kernel->lead(session, length.count))
+        return false;
+    session->measure.s_a_byte =
+        last_run_s(session) / ((double)session->stamped * (double)session->mode.size);
+    return true;
 }
 
 /* Takes the better of two runs, as the first meets cold caches. A slow link gets only one. */
@@ -72,6 +95,9 @@ static bool warm_up(rb_session *session)
 {
     const rb_pair_settings *pair = &session->settings;
     if ((pair->ramp_size && !ramp_size(session)) || (pair->ramp_depth && !ramp_depth(session)))
+        return false;
+    if (!(session->measure.s_a_byte > 0) && transit_s(session, UINT64_MAX) > LONGEST_GUESS_S &&
+        !run(session, (rb_run_length){1, INFINITY}))
         return false;
     uint64_t count = pair->iterations ? pair->iterations / 10 + pair->conn.qps : UINT64_MAX;
     if (!run(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)}))

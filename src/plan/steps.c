@@ -169,14 +169,6 @@ static bool check_ports(const rb_result *result, const rb_plan *plan, const rb_c
                        "'mpirun -np 2 rdmabench', with the mpirun of the MPI that it was "
                        "built with (%s)",
                        result->mpi_version);
-    if (!active && *cluster->ports[0].info.open_error)
-        return rb_fail(error, "no port is active: %s will not open (%s); see dmesg",
-                       rb_port_label(cluster, 0).text, cluster->ports[0].info.open_error);
-    if (!active)
-        return rb_fail(error,
-                       "no port is active: %s is %s. Check the cables, and on InfiniBand "
-                       "that a subnet manager runs",
-                       rb_port_label(cluster, 0).text, cluster->ports[0].info.state);
     if (most < 2)
         return rb_fail(
             error, "%s is %s and %s is %s, so they cannot be paired; choose with -d",
@@ -214,6 +206,11 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
     *steps = (rb_steps){&choice->options, .caps = caps};
     result->pattern = (rb_pattern)choice->pattern;
     result->acceptance = rb_is_acceptance(choice);
+    bool any_active = false;
+    for (uint32_t port = 0; port < result->cluster.driven_count; port++)
+        any_active |= result->cluster.ports[port].info.active;
+    if (!any_active) /* the run has no steps, and its verdict fails the ports */
+        return true;
     if (!check_ports(result, plan, caps, &shared, error))
         return false;
     list_steps(choice, &shared, result);

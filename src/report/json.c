@@ -41,6 +41,8 @@ static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evi
         rb_emit_count(json, "measured", (uint64_t)fmin(seen->measured, (double)RB_EXACT_COUNT));
     rb_emit_figure(json, "expected", seen->expected);
     rb_emit_figure(json, "limit", seen->limit);
+    if (!isnan(seen->bit_error_rate))
+        rb_emit_figure(json, "bit_error_rate", seen->bit_error_rate);
     rb_emit_text(json, "unit", seen->unit);
     rb_emit_text(json, "found", seen->found);
     rb_emit_text(json, "usual", seen->usual);

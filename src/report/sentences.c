@@ -148,7 +148,9 @@ static bool add_figure(sentence *out, double value, const char *unit)
         value /= 1e3;
         unit = "ms";
     }
-    if (rate || time)
+    if (unit && !strcmp(unit, "s"))
+        rb_text_add(&out->text, "%.1f s", value);
+    else if (rate || time)
         rb_text_add(&out->text, "%.*f %s", (value < 10) + (value < 100), value, unit);
     else
         rb_text_add(&out->text, unit && *unit == '%' ? "%.3g%%" : "%.0f", value);
@@ -173,6 +175,9 @@ static bool add_part(sentence *out, const rb_evidence *seen, const char *name)
         return add_figure(out, IS("limit") ? seen->limit : seen->expected, seen->unit);
     if (IS("percent"))
         return add_figure(out, 100 * seen->measured / seen->expected, NULL) && add_words(out, "%");
+    if (IS("bit_error_rate"))
+        return add_words(out, rb_label_of("%.1e", seen->bit_error_rate).text) &&
+               !isnan(seen->bit_error_rate);
     if (IS("figure"))
         return add_words(out, seen->figure);
     if (IS("found") || IS("usual"))

@@ -19,6 +19,19 @@ uint32_t rb_first_endpoint(const rb_cluster *cluster, uint32_t port)
                                         : port - cluster->driven_count + cluster->worker_count;
 }
 
+bool rb_place_worker(rb_cluster *cluster, uint32_t worker, const rb_endpoint *now)
+{
+    rb_placement *own = &cluster->workers[worker].placement;
+    uint32_t *cores = &cluster->hosts[cluster->workers[worker].host].machine_cores;
+    bool moved = *cores != now->machine_cores || strcmp(own->cpus, now->placement.cpus) != 0 ||
+                 own->own_core != now->placement.own_core ||
+                 own->memory_node != now->placement.memory_node ||
+                 own->locality != now->placement.locality;
+    *own = now->placement;
+    *cores = now->machine_cores;
+    return moved;
+}
+
 rb_endpoint rb_endpoint_at(const rb_cluster *cluster, uint32_t endpoint)
 {
     const rb_port *port = &cluster->ports[rb_endpoint_port(cluster, endpoint)];

@@ -27,6 +27,7 @@ const rb_field rb_end_fields[] = {
     {OWN(ending, NAME), .required = true, .names = rb_ending_names},
     {OWN(ended_ms, COUNT)},
     {OWN(stop_reason, CHARS)},
+    {AT("sweep_cells", sweep_cells_at_end, COUNT)},
     {0},
 };
 #undef RECORD
@@ -108,6 +109,15 @@ const rb_field rb_endpoint_fields[] = {
     {AT("upstream_max_lanes", found.adapter.upstream.max_lanes, COUNT)},
     {0},
 };
+
+const rb_field rb_placement_fields[] = {
+    {OWN(machine_cores, COUNT)},
+    {AT("cpus", placement.cpus, CHARS)},
+    {AT("own_core", placement.own_core, FLAG)},
+    {AT("memory_node", placement.memory_node, INDEX)},
+    {AT("locality", placement.locality, NAME), .names = rb_locality_names},
+    {0},
+};
 #undef RECORD
 
 #define RECORD rb_step
@@ -171,6 +181,7 @@ const rb_field rb_note_fields[] = {
     {OWN(name, CHARS)},
     {OWN(value, COUNT)},
     {OWN(text, STRING)},
+    {OWN(peer, INDEX)},
     {0},
 };
 #undef RECORD

@@ -99,8 +99,22 @@ static bool read_note(const rb_node *record, rb_result *result, rb_error *error)
     rb_note *note = RB_APPEND(result->notes, result->note_count);
     if (!rb_parse_fields(record, rb_note_fields, note, error))
         return false;
-    return note->endpoint == RB_NONE || note->endpoint < rb_endpoint_count(&result->cluster) ||
+    uint32_t count = rb_endpoint_count(&result->cluster);
+    if (note->peer != RB_NONE && note->peer >= count)
+        return rb_fail(error, "'peer' is out of range");
+    return note->endpoint == RB_NONE || note->endpoint < count ||
            rb_fail(error, "'endpoint' is out of range");
+}
+
+static bool read_placements(const rb_node *record, rb_cluster *cluster, rb_error *error)
+{
+    rb_records rows = {0};
+    bool read = rb_parse_records(record, "endpoints", rb_placement_fields, sizeof(rb_endpoint),
+                                 cluster->worker_count, &rows, error);
+    for (uint32_t i = 0; read && i < rows.count; i++)
+        rb_place_worker(cluster, i, (rb_endpoint *)rows.items + i);
+    free(rows.items);
+    return read;
 }
 
 static bool read_record(reader *in, const rb_node *record, rb_result *result, rb_error *error)
@@ -115,6 +129,8 @@ static bool read_record(reader *in, const rb_node *record, rb_result *result, rb
         return rb_fail(error, type ? "a second run starts here" : "'record' is missing");
     if (!strcmp(type, "end"))
         return rb_parse_fields(record, rb_end_fields, result, error);
+    if (!strcmp(type, "placement"))
+        return read_placements(record, &result->cluster, error);
     bool round = !strcmp(type, "round");
     if (!round && strcmp(type, "note") != 0)
         return true; /* a newer version may write other kinds of record */

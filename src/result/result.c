@@ -13,9 +13,9 @@ const rb_pattern_traits rb_patterns[] = {
 };
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
 const char *const rb_note_names[] = {
-    "flap",        "event",       "counter",         "counter_full",  "no_counters",
-    "rails_apart", "narrowed",    "missing_adapter", "host_untested", "unpaired",
-    "rank_lost",   "other_slots", "other_name",      "silent_ports",  NULL};
+    "flap",       "event",           "counter",       "counter_full", "no_counters", "rails_apart",
+    "narrowed",   "missing_adapter", "host_untested", "unpaired",     "rank_lost",   "other_slots",
+    "other_name", "silent_ports",    "congestion",    "freeze",       NULL};
 const char *const rb_input_names[] = {"limits", "topology", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 
@@ -103,14 +103,18 @@ void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, 
     rb_step *step = &result->steps[round->step];
     *RB_APPEND(step->cells, step->cell_count) = cell;
     round->cell_count++;
+    result->sweep_cells += round->phase == RB_SWEEP;
 }
 
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
                             uint64_t time_ms, const char *text)
 {
     rb_note *note = RB_APPEND(result->notes, result->note_count);
-    *note =
-        (rb_note){.kind = kind, .endpoint = endpoint, .time_ms = time_ms, .text = rb_strdup(text)};
+    *note = (rb_note){.kind = kind,
+                      .endpoint = endpoint,
+                      .time_ms = time_ms,
+                      .text = rb_strdup(text),
+                      .peer = RB_NONE};
     return note;
 }
 

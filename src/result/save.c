@@ -122,6 +122,19 @@ static void save_header(rb_saver *saver)
     saver->header = true;
 }
 
+void rb_saver_add_placements(rb_saver *saver)
+{
+    const rb_cluster *cluster = &saver->result->cluster;
+    rb_emitter *json = begin_record(saver, "placement");
+    rb_emit_open(json, "endpoints", '[');
+    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        rb_endpoint endpoint = rb_endpoint_at(cluster, i);
+        rb_emit_record(json, NULL, rb_placement_fields, &endpoint);
+    }
+    rb_emit_close(json, ']');
+    end_record(saver);
+}
+
 /* One member of every cell of a round. NAN stands for null. */
 typedef struct {
     double *values;

@@ -20,6 +20,7 @@ void rb_send_order(rb_coordinator *coordinator, uint32_t worker, rb_order order,
 
 void rb_stop_for(rb_coordinator *coordinator, const char *who, uint32_t others, const char *problem)
 {
+    coordinator->host_failed = true;
     if (others)
         rb_fail(&coordinator->stop, "%s, and %u more rank%s: %s", who, others, rb_plural(others),
                 problem);
@@ -218,6 +219,11 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
         coordinator->worker_at[rank] = rank;
     }
     return coordinator;
+}
+
+bool rb_hosts_have_failed(const rb_coordinator *coordinator)
+{
+    return coordinator->host_failed || coordinator->broken;
 }
 
 void rb_end_job(rb_coordinator *coordinator, int status)

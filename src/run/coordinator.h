@@ -27,8 +27,9 @@ struct rb_coordinator {
     rb_result *result; /* once its cluster is known */
     bool running;
     bool with_barrier; /* the workers that have orders will wait for RB_GO */
-    bool broken;       /* some workers cannot be dismissed in good order */
-    rb_error stop;     /* why the run cannot go on */
+    bool host_failed;
+    bool broken;   /* some workers cannot be dismissed in good order */
+    rb_error stop; /* why the run cannot go on */
 };
 
 void rb_send_order(rb_coordinator *coordinator, uint32_t worker, rb_order order, const void *body,

@@ -1,6 +1,8 @@
 /* Every deadline of a run. Most follow from --timeout and --stall-timeout. */
 #include "deadlines.h"
 
+#include "rdmabench/judge.h"
+
 void rb_complete_timeouts(rb_timeouts *timeouts)
 {
     if (timeouts->timeout_s <= 0)
@@ -45,15 +47,27 @@ bool rb_counters_are_due(uint64_t since_reading_ms)
     return since_reading_ms >= 30000;
 }
 
-void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts)
+double rb_freeze_s(const rb_cluster *cluster, rb_pair pair, bool together)
+{
+    bool software = rb_port_of(cluster, pair.src)->info.software ||
+                    rb_port_of(cluster, pair.dst)->info.software;
+    bool own_cores = cluster->workers[pair.src].placement.own_core &&
+                     cluster->workers[pair.dst].placement.own_core;
+    if (together && (software || !own_cores)) /* any number may be waiting for one core */
+        return INFINITY;
+    return software ? RB_SOFTWARE_FREEZE_S : own_cores ? RB_FREEZE_S : RB_NOISY_FREEZE_S;
+}
+
+void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts, double freeze_s,
+                           bool impatient)
 {
     rb_pair_deadlines *deadlines = &pair->deadlines;
-    /*
-     * A pair fails when nothing has arrived for this long. Nothing completes until a whole batch
-     * has crossed, which at 100 Mb/s may take long.
-     */
-    deadlines->idle_s = timeouts.timeout_s +
-                        fmax(0, (double)pair->size * pair->batch * pair->conn.qps / 12.5e6 - 0.5);
+    /* A pair fails when nothing has arrived for this long, beyond what its messages take. */
+    deadlines->idle_s = timeouts.timeout_s;
+    /* Nothing completes until a whole batch has crossed, which at 100 Mb/s may take long. */
+    deadlines->slowest_s_a_byte = 1 / 12.5e6;
+    deadlines->freeze_s = freeze_s;
+    pair->impatient = impatient && timeouts.timeout_s > RB_TIMEOUT_IN_FREEZES * freeze_s;
     /* Connecting by rdma_cm crosses the same fabric, so it gets as long. */
     deadlines->connect_s = deadlines->idle_s;
     /* After a flush, the completion that tells why follows within a few scheduler ticks. */

@@ -101,7 +101,13 @@ bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch)
 
 static bool run_batch(rb_dispatch *dispatch, const rb_job *jobs, uint32_t count, bool together)
 {
-    if (!rb_dispatch_try(dispatch, &(rb_batch){jobs, count, .together = together}))
+    /* A port that has failed already is waited for, so that a dead one is not tried twice over. */
+    bool impatient = !together;
+    RB_EACH (const rb_job, job, jobs, count)
+        impatient &= !health_of(dispatch, job->pair.src)->failures &&
+                     !health_of(dispatch, job->pair.dst)->failures;
+    rb_batch batch = {jobs, count, together, .impatient = impatient};
+    if (!rb_dispatch_try(dispatch, &batch) || !rb_follow_freezes(dispatch, &batch))
         return false;
     for (uint32_t i = 0; i < count; i++)
         learn_health(dispatch, jobs[i].pair, dispatch->outcomes[i].cells[0].status);

@@ -38,3 +38,6 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 bool rb_dispatch_living(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 /* Gives those ports a last chance, and records the jobs of the ones that miss it as not tried. */
 bool rb_dispatch_deferred(rb_dispatch *dispatch);
+
+/* freezes.c. Notes the freezes of the batch just tried, and completes the pairs that broke off. */
+bool rb_follow_freezes(rb_dispatch *dispatch, const rb_batch *batch);

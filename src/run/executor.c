@@ -14,6 +14,9 @@ typedef struct {
     uint64_t serial;
     uint32_t stalled; /* a worker whose peer fell silent, or RB_NONE */
     bool counted_before;
+    rb_note *congestion; /* summed over the run, so that a soak does not grow by it */
+    uint32_t congestion_count;
+    rb_lookup congestion_index;
     uint64_t date_at_zero_ms; /* of the monotonic clock */
 } running;
 
@@ -42,9 +45,10 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
         run->outcomes[index].detail = why;
         return false;
     }
-    rb_set_pair_deadlines(settings, coordinator->rank.timeouts);
-    settings->probe = batch->probe;
     const rb_cluster *cluster = &coordinator->result->cluster;
+    rb_set_pair_deadlines(settings, coordinator->rank.timeouts,
+                          rb_freeze_s(cluster, job.pair, batch->together), batch->impatient);
+    settings->probe = batch->probe;
     if (batch->probe && !rb_port_of(cluster, job.pair.src)->info.software &&
         run->steps->options->qp_timeout == RB_NONE)
         settings->conn.qp_timeout = RB_PROBE_QP_TIMEOUT;
@@ -52,7 +56,10 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
     settings->delay_s = batch->together ? settings->delay_s : 0;
     settings->seed = coordinator->token + ++run->serial * 0x100000001b3;
     settings->conn.token = coordinator->token;
-    settings->conn.flow = ((uint64_t)job.pair.src << 21 | job.pair.dst) * RB_MAX_QPS;
+    /* Either end may lead the retest of a bidirectional pair, which must keep its path. */
+    bool swap = settings->bidirectional && job.pair.src > job.pair.dst;
+    rb_pair ends = swap ? (rb_pair){job.pair.dst, job.pair.src} : job.pair;
+    settings->conn.flow = ((uint64_t)ends.src << 21 | ends.dst) * RB_MAX_QPS;
     return true;
 }
 
@@ -160,6 +167,30 @@ static void note_counter(running *run, rb_note_kind kind, uint32_t worker,
     RB_SET(note->name, "%s", counter->name);
 }
 
+static void add_congestion(running *run, uint32_t worker, const rb_counter *counter)
+{
+    uint32_t *index = rb_lookup_slot(&run->congestion_index, "%u %s", worker, counter->name);
+    if (*index == RB_NONE) {
+        *index = run->congestion_count;
+        rb_note *note = RB_APPEND(run->congestion, run->congestion_count);
+        *note = (rb_note){.endpoint = worker};
+        RB_SET(note->name, "%s", counter->name);
+    }
+    run->congestion[*index].value += counter->value;
+}
+
+static void note_congestion(running *run)
+{
+    RB_EACH (const rb_note, sum, run->congestion, run->congestion_count) {
+        rb_counter counter = {.value = sum->value};
+        RB_SET(counter.name, "%s", sum->name);
+        note_counter(run, RB_NOTE_CONGESTION, sum->endpoint, &counter,
+                     rb_label_of("%s rose by %" PRIu64, sum->name, sum->value));
+    }
+    free(run->congestion);
+    rb_lookup_free(&run->congestion_index);
+}
+
 static void take_counters(void *context, uint32_t worker, const rb_message *body)
 {
     running *run = context;
@@ -171,6 +202,11 @@ static void take_counters(void *context, uint32_t worker, const rb_message *body
         note_counter(run, RB_NOTE_NO_COUNTERS, worker, &(rb_counter){0},
                      (rb_label){"it has no error counters"});
     RB_EACH (const rb_counter, counter, counters, count) {
+        if (rb_counter_kind_of(counter->name) == RB_COUNTS_CONGESTION) {
+            if (counter->value)
+                add_congestion(run, worker, counter);
+            continue;
+        }
         if (counter->value)
             note_counter(run, RB_NOTE_COUNTER, worker, counter,
                          rb_label_of("%s rose by %" PRIu64, counter->name, counter->value));
@@ -237,6 +273,8 @@ void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_pla
     rb_executor executor = {&run, run_batch, recorded, count_errors, now_ms};
     bool finished = !*coordinator->stop.text && rb_run_passes(result, plan, options, &executor);
     rb_progress_end(&run.line);
+    note_congestion(&run);
+    result->sweep_cells_at_end = result->sweep_cells;
     result->ending = finished ? RB_FINISHED : RB_STOPPED;
     result->ended_ms = rb_date_ms();
     RB_SET(result->stop_reason, "%s", finished ? "" : coordinator->stop.text);

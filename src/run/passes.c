@@ -26,7 +26,10 @@ static size_t bit_of(const rb_rounds *rounds, uint32_t round, rb_pair pair)
            pair.src;
 }
 
-/* A bit for each job of the step that the result holds already, from the run that is resumed. */
+/*
+ * A bit for each job of the step that the result holds already, from the run that is resumed.
+ * A host's error, such as a lack of memory, may have been put right since.
+ */
 static uint8_t *find_done(const rb_rounds *rounds, uint32_t pass)
 {
     const rb_result *result = rounds->result;
@@ -37,7 +40,7 @@ static uint8_t *find_done(const rb_rounds *rounds, uint32_t pass)
         const rb_cell *cell = &step->cells[i];
         const rb_round *round = &result->rounds[cell->round];
         size_t bit = bit_of(rounds, round->plan_round, (rb_pair){cell->src, cell->dst});
-        if (round->phase == RB_SWEEP && round->pass == pass &&
+        if (round->phase == RB_SWEEP && round->pass == pass && cell->status != RB_HOST_ERROR &&
             bit < rows * result->cluster.worker_count)
             done[bit / 8] |= (uint8_t)(1 << bit % 8);
     }

@@ -98,6 +98,9 @@ static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port
     return true;
 }
 
+/* The most that the shortest queues pin, on pages of 64 KiB. */
+static const size_t SMALL_QUEUES_BYTES = 512 << 10;
+
 static void raise_memlock_limit(void)
 {
     struct rlimit limit;
@@ -105,16 +108,32 @@ static void raise_memlock_limit(void)
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* Advice to append to an error; empty if locked memory has no limit. */
-static rb_error memlock_advice(size_t needed)
+static unsigned long long pinned_bytes(void)
+{
+    static const char key[] = "VmPin:";
+    unsigned long long value = 0;
+    FILE *file = fopen("/proc/self/status", "r");
+    for (char line[256]; file && fgets(line, sizeof line, file);)
+        if (!strncmp(line, key, strlen(key)))
+            value = strtoull(line + strlen(key), NULL, 10) << 10;
+    if (file)
+        fclose(file);
+    return value;
+}
+
+/* Advice to append to an error; empty unless the limit on locked memory can have caused it. */
+static rb_error memlock_advice(int cause, size_t wanted, size_t needed)
 {
     rb_error advice = {0};
     struct rlimit limit;
-    if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur != RLIM_INFINITY)
-        rb_fail(&advice,
-                "; the locked-memory limit is %llu bytes and the run needs %zu and its queues. Set "
-                "'ulimit -l unlimited' for the job (limits.conf, or slurmd's LimitMEMLOCK)",
-                (unsigned long long)limit.rlim_cur, needed);
+    if ((cause != ENOMEM && cause != EPERM && cause != EAGAIN) ||
+        getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+        limit.rlim_cur >= pinned_bytes() + wanted)
+        return advice;
+    rb_fail(&advice,
+            "; the locked-memory limit is %llu bytes and the run needs %zu and its queues. Set "
+            "'ulimit -l unlimited' for the job (limits.conf, or slurmd's LimitMEMLOCK)",
+            (unsigned long long)limit.rlim_cur, needed);
     return advice;
 }
 
@@ -192,8 +211,8 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
         return choose_pkey(port, choice, attr.pkey_tbl_len, !strcmp(found->adapter.driver, "hfi1"),
                            error);
     int cause = errno;
-    rb_error advice = memlock_advice((size_t)8 << 20);
-    if (*advice.text && (cause == ENOMEM || cause == EPERM || cause == EAGAIN))
+    rb_error advice = memlock_advice(cause, SMALL_QUEUES_BYTES, (size_t)8 << 20);
+    if (*advice.text)
         return rb_fail(error, "cannot make a queue pair: %s%s", strerror(cause), advice.text);
     errno = cause;
     return device_fails(info, "no queue pair", "make a queue pair", error);
@@ -233,8 +252,10 @@ bool rb_port_register(const rb_open_port *port, rb_buffer *buffer, bool relaxed,
     buffer->relaxed = relaxed && buffer->mr;
     if (!buffer->mr)
         buffer->mr = buffer->kind->reg_mr(buffer, port->pd, access);
-    return buffer->mr || rb_fail(error, "cannot register %zu bytes: %s%s", buffer->bytes,
-                                 strerror(errno), memlock_advice(all_bytes).text);
+    int cause = errno;
+    return buffer->mr ||
+           rb_fail(error, "cannot register %zu bytes: %s%s", buffer->bytes, strerror(cause),
+                   memlock_advice(cause, all_bytes + SMALL_QUEUES_BYTES, all_bytes).text);
 }
 
 rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)

@@ -20,7 +20,8 @@ typedef struct {
 } score;
 
 typedef struct {
-    score healthy_failed, healthy_incomplete, faulty_passed, falsely_blamed, located, at[PLACES];
+    score healthy_failed, healthy_incomplete, healthy_warned, faulty_passed, falsely_blamed,
+        located, at[PLACES];
     uint64_t largest, unconfirmed;
 } scores;
 
@@ -65,17 +66,19 @@ static void explain(const fabric *model, const rb_judgement *judgement, const bo
 {
     fprintf(stderr,
             "seed %" PRIu64
-            ": %u ports, %u rails, %u leaves of %u uplinks, pods of %u, noise %.1f%%, "
+            ": %u ports, %u rails, %u leaves of %u uplinks, pods of %u, cabling %d, "
             "%s topology, %u groups\n",
             model->seed, model->ports, model->rails, fabric_leaves(model), model->uplinks,
-            model->pod_size, 100 * model->noise, model->topology_file ? "with" : "no",
+            model->pod_size, model->cables, model->topology_file ? "with" : "no",
             judgement->group_count);
     RB_EACH (const fault, what, model->faults, model->fault_count)
         fprintf(stderr, "  %s: %s %u (%u) %s by %.2f, direction %d\n",
                 located[what - model->faults] ? "located" : "MISSED", place_names[what->place],
                 what->a, what->b, effect_names[what->effect], what->amount, what->direction);
     for (size_t i = 0; i < judgement->finding_count; i++)
-        fprintf(stderr, "    %s: %s\n", judgement->findings[i].check->kind,
+        fprintf(stderr, "    %s %s at place %d, %u: %s\n",
+                judgement->findings[i].fails ? "fail" : "warn", judgement->findings[i].check->kind,
+                judgement->findings[i].at.place, judgement->findings[i].at.a,
                 judgement->findings[i].check->name);
     for (size_t i = 0; i < judgement->gaps.count; i++)
         fprintf(stderr, "    %s\n", judgement->gaps.items[i]);
@@ -84,15 +87,17 @@ static void explain(const fabric *model, const rb_judgement *judgement, const bo
 static void score_judgement(const fabric *model, const rb_judgement *judgement,
                             const listing *listed, scores *sum)
 {
-    bool located[MAX_FAULTS] = {0}, wrong = false, missed = false;
+    bool located[MAX_FAULTS] = {0}, wrong = false, missed = false, named = false;
     for (size_t i = 0; i < judgement->finding_count; i++) {
         bool right = false;
         for (uint32_t j = 0; j < model->fault_count; j++)
             if (!located[j] &&
                 finding_locates(model, judgement, &judgement->findings[i], &model->faults[j]))
                 right = located[j] = true;
-        wrong |= judgement->findings[i].fails && !right;
-        sum->unconfirmed += !strcmp(judgement->findings[i].check->kind, "unconfirmed");
+        bool unconfirmed = !strcmp(judgement->findings[i].check->kind, "unconfirmed");
+        wrong |= !right && (judgement->findings[i].fails || (model->real_spread && !unconfirmed));
+        named |= !unconfirmed;
+        sum->unconfirmed += unconfirmed;
     }
     for (uint32_t j = 0; j < model->fault_count; j++) {
         bool usual = listed->noticed[j] && !listed->innocent;
@@ -101,10 +106,12 @@ static void score_judgement(const fabric *model, const rb_judgement *judgement,
         missed |= !located[j];
     }
     if (model->fault_count) {
-        count(&sum->faulty_passed, judgement->verdict == RB_PASS, !listed->any);
+        count(&sum->faulty_passed, judgement->verdict == RB_PASS && !judgement->finding_count,
+              !listed->any);
         count(&sum->falsely_blamed, wrong, listed->innocent);
     } else {
         count(&sum->healthy_failed, judgement->verdict == RB_FAIL, listed->any);
+        count(&sum->healthy_warned, named, false);
         count(&sum->healthy_incomplete, judgement->verdict == RB_INCOMPLETE, false);
     }
     if (wrong || missed || judgement->verdict == RB_INCOMPLETE)
@@ -142,19 +149,23 @@ int main(int argc, char **argv)
 {
     uint64_t seeds, seed, most_ports = UINT64_MAX;
     double budget_s = 0;
+    bool rough = argc > 1 && !strcmp(argv[1], "--rough");
+    argc -= rough;
+    argv += rough;
     if (argc > 2 && !strcmp(argv[1], "--most-ports") && rb_parse_count(argv[2], &most_ports)) {
         argc -= 2;
         argv += 2;
     }
     if (argc < 3 || argc > 4 || !rb_parse_count(argv[1], &seeds) ||
         !rb_parse_count(argv[2], &seed) || (argc == 4 && !rb_parse_time(argv[3], 1, &budget_s))) {
-        fputs("usage: accuracy [--most-ports N] SEEDS FIRST_SEED [RETEST_BUDGET]\n", stderr);
+        fputs("usage: accuracy [--rough] [--most-ports N] SEEDS FIRST_SEED [RETEST_BUDGET]\n",
+              stderr);
         return 2;
     }
     scores sum = {0};
     uint64_t studied = 0;
     for (uint64_t i = 0; i < seeds; i++) {
-        fabric model = fabric_draw(seed + i);
+        fabric model = (rough ? fabric_draw_rough : fabric_draw)(seed + i);
         if (model.ports > most_ports)
             continue;
         studied++;
@@ -168,7 +179,8 @@ int main(int argc, char **argv)
     printf("| | Of | rdmabench | The usual rule |\n|---|---|---|---|\n");
     print_row("", "Healthy fabrics that fail", sum.healthy_failed);
     print_row("", "Healthy fabrics left incomplete", sum.healthy_incomplete);
-    print_row("", "Faulty fabrics that pass", sum.faulty_passed);
+    print_row("", "Healthy fabrics with a warning", sum.healthy_warned);
+    print_row("", "Faulty fabrics that pass without a word", sum.faulty_passed);
     print_row("", "Faulty fabrics with a wrong blame", sum.falsely_blamed);
     print_row("", "Faults located exactly", sum.located);
     for (size_t place = 0; place < PLACES; place++)

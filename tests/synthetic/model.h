@@ -63,7 +63,8 @@ typedef struct {
     bool topology_file;
     bool emulated; /* software devices on two busy cores */
     cabling cables;
-    double noise; /* the standard deviation of each reading, as a share */
+    double noise;     /* the standard deviation of each reading, as a share */
+    bool real_spread; /* in place of that, and of long cables to hosts: see traffic.c */
     rb_pattern pattern;
     rb_plan plan;
     rb_pass_options passes;
@@ -86,8 +87,10 @@ bool fault_touches(const fabric *model, const fault *what, uint32_t from, uint32
 /* The same number from 0 to 1 for the same arguments. */
 double fabric_hash(const fabric *model, uint64_t kind, uint64_t a, uint64_t b);
 
-/* A fabric of the accuracy study. */
+/* A fabric of the accuracy study: as steady as real ones, with faults from 5% and 0.5 us. */
 fabric fabric_draw(uint64_t seed);
+/* With 1% to 3% noise, cables of any length to hosts, and faults from 15% and 2 us. */
+fabric fabric_draw_rough(uint64_t seed);
 
 /* Whether the finding blames exactly what the fault is in, and for the right thing. */
 bool finding_locates(const fabric *model, const rb_judgement *judgement, const rb_finding *finding,

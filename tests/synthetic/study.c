@@ -81,10 +81,14 @@ static fault draw_fault(const fabric *model, uint64_t *random)
                  model->ports;
     if (what.place == AT_CABLE)
         what.b = rb_random_below(random, model->uplinks);
+    /* A shorter delay between switches cannot be told from a longer cable. */
+    double least_us = model->real_spread && what.place <= AT_SWITCH ? 0.5 : 2;
+    double least_share = model->real_spread ? 0.05 : 0.15;
     /* Even in the logarithm, so that faults near the least are common. */
-    what.amount = what.effect == DELAYED ? 2 * pow(10, between(random, 0, 1))
-                  : what.effect == LOSSY ? between(random, 0.5, 0.99)
-                                         : 0.15 * pow(6, between(random, 0, 1));
+    what.amount = what.effect == DELAYED ? least_us * pow(20 / least_us, between(random, 0, 1))
+                  : what.effect == LOSSY
+                      ? between(random, 0.5, 0.99)
+                      : least_share * pow(0.9 / least_share, between(random, 0, 1));
     if (what.effect == SLOW && what.place != AT_SWITCH)
         what.direction = (rb_direction)(1 + rb_random_below(random, 3));
     return what;
@@ -125,10 +129,10 @@ static bool has_room(const fabric *model, const fault *what)
     return 2 * taken <= model->ports;
 }
 
-fabric fabric_draw(uint64_t seed)
+static fabric draw(uint64_t seed, bool real_spread)
 {
     uint64_t random = seed * 0x2545f4914f6cdd1d;
-    fabric model = {.seed = seed};
+    fabric model = {.seed = seed, .real_spread = real_spread};
     draw_shape(&model, &random);
     model.mixed_adapters = one_in(&random, 3);
     model.topology_file = one_in(&random, 2);
@@ -138,7 +142,7 @@ fabric fabric_draw(uint64_t seed)
         return model;
     if (one_in(&random, 40)) {
         model.faults[model.fault_count++] =
-            (fault){AT_FABRIC, SLOW, .amount = between(&random, 0.15, 0.6)};
+            (fault){AT_FABRIC, SLOW, .amount = between(&random, real_spread ? 0.05 : 0.15, 0.6)};
         return model;
     }
     uint32_t wanted = 1 + rb_random_below(&random, MAX_FAULTS);
@@ -148,6 +152,16 @@ fabric fabric_draw(uint64_t seed)
             model.faults[model.fault_count++] = what;
     }
     return model;
+}
+
+fabric fabric_draw(uint64_t seed)
+{
+    return draw(seed, true);
+}
+
+fabric fabric_draw_rough(uint64_t seed)
+{
+    return draw(seed, false);
 }
 
 static bool blames_members(const fabric *model, const rb_finding *finding, const fault *what)
@@ -203,7 +217,9 @@ bool finding_locates(const fabric *model, const rb_judgement *judgement, const r
     static const char *const kinds[EFFECTS] = {"low_bandwidth", "high_latency", "packet_loss",
                                                "unreachable",   "port_down",    "corruption",
                                                "stall"};
-    if (!finding->fails || finding->scope != scopes[what->place] ||
+    /* A slight delay is named by a warning. */
+    bool must_fail = what->effect != DELAYED || what->amount >= 2;
+    if ((must_fail && !finding->fails) || finding->scope != scopes[what->place] ||
         strcmp(finding->check->kind, kinds[what->effect]) != 0)
         return false;
     if (finding->scope == RB_SCOPE_FABRIC)

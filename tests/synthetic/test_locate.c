@@ -21,7 +21,7 @@ static void small_fabrics_of_the_study_are_judged_exactly(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 150; seed++) {
-        fabric model = fabric_draw(seed);
+        fabric model = fabric_draw_rough(seed);
         if (model.ports <= 32)
             assert_exact(&model, verdict_of(&model));
     }
@@ -43,7 +43,8 @@ static void a_finding_gives_its_evidence_in_one_line(void **state)
         message_of(&judgement->findings[0]),
         "node5 mlx5_0 port 1 (on switch leaf0 port 6): receives at 50% of like pairs "
         "(96.5 Gb/s against 193 Gb/s) in write_bw at 1 MiB, with all 31 partners; "
-        "confirmed alone; symbol_error +1204");
+        "confirmed alone; symbol_error +1204, an error rate of 2.2e-09, where the link may have 5 "
+        "errors");
     assert_any_contains(judgement->remarks, "did not come back");
     rb_result_free(&result);
 }

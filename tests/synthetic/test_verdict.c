@@ -169,8 +169,14 @@ static void a_baseline_shows_what_like_pairs_cannot(void **state)
 
     fabric better = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = -0.2});
     assert_blames(finding_of(against(&better, &flat), "regression"), true, RB_SCOPE_PORT, 4);
-    assert_int_equal(against(&(fabric){.ports = 4, .emulated = true}, &flat)->verdict,
-                     RB_INCOMPLETE);
+    rb_result other = measured(&(fabric){.ports = 4, .emulated = true}), result = measured(&flat);
+    RB_EACH (rb_port, port, other.cluster.ports, other.cluster.port_count)
+        port->info.guid += 1000;
+    RB_AUTO char *baseline = rb_baseline_text(&other);
+    rb_result_set_input(&result, RB_BASELINE_INPUT, "other.jsonl", baseline);
+    assert_int_equal(judged(&result)->verdict, RB_INCOMPLETE);
+    rb_result_free(&other);
+    rb_result_free(&result);
 }
 
 /* A level is then one noisy reading. Another batch size draws other noise for the same pairs. */
@@ -188,7 +194,7 @@ static void a_baseline_of_a_sparse_pattern_blames_no_healthy_port(void **state)
 static void a_partner_added_by_a_retest_sets_no_level(void **state)
 {
     (void)state;
-    fabric faulty = fabric_draw(35), repaired; /* adapters of two speeds */
+    fabric faulty = fabric_draw_rough(35), repaired; /* adapters of two speeds */
     faulty.pattern = RB_RING;
     repaired = faulty;
     repaired.fault_count = 0;
@@ -238,14 +244,14 @@ static void a_flap_fails_and_excuses_its_partners_retries(void **state)
     assert_int_equal(judgement->verdict, RB_PASS);
     assert_contains(message_of(finding_of(judgement, "error_counters")),
                     "local_ack_timeout_err +14");
-    assert_any_contains(judgement->remarks, "Saturated");
+    assert_blames(finding_of(judgement, "saturated_counter"), false, RB_SCOPE_PORT, 2);
 
     rb_result_add_note(&result, RB_NOTE_FLAP, 3, result.started_ms, "its GID moved");
     add_counter(&result, 6, "symbol_error");
     judgement = judged(&result);
     assert_blames(finding_of(judgement, "flap"), true, RB_SCOPE_PORT, 3);
     assert_contains(message_of(finding_of(judgement, "flap")), "22:13:20 UTC (its GID moved)");
-    assert_blames(finding_of(judgement, "error_counters"), false, RB_SCOPE_PORT, 6);
+    assert_blames(finding_of(judgement, "error_counters"), true, RB_SCOPE_PORT, 6);
     rb_result_free(&result);
 }
 

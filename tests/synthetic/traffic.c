@@ -104,7 +104,7 @@ static double one_way_us(const fabric *model, uint32_t from, uint32_t to)
     double us = SWITCH_US * (double)(hops - 1);
     for (size_t i = 0; i < hops; i++) {
         uint32_t key = model->cables == CABLES_BY_ROW ? path[i].row : path[i].cable;
-        double longest = model->cables == SHORT_CABLES ? 3 : 100;
+        double longest = model->real_spread && i < 2 ? 20 : model->cables == SHORT_CABLES ? 3 : 100;
         us += FIBRE_US_A_METRE * (1 + (longest - 1) * fabric_hash(model, 'c', key, 0));
     }
     return us + (fabric_has_new_adapter(model, from) ? 0.45 : 0.65) +
@@ -143,6 +143,35 @@ static double normal(simulation *run)
 {
     double radius = sqrt(-2 * log(uniform(run)));
     return radius * cos(2 * M_PI * uniform(run));
+}
+
+/*
+ * How single readings of a real fabric stray from their ports' levels, by quantile. The figures are
+ * those of the noisier of StackHPC's two 56-host matrices (stackhpc/hpc-tests, Apache-2.0). In
+ * those and in a third, ports differ by up to 0.1 us, and an eighth of them are up to 1.4% slower.
+ */
+static const struct {
+    double quantile, rate_pct, latency_us;
+} strays[] = {{0, -6.6, -0.14},    {0.001, -0.95, -0.11}, {0.01, -0.64, -0.07},
+              {0.1, -0.19, -0.02}, {0.25, -0.05, -0.01},  {0.5, 0, 0},
+              {0.75, 0.04, 0.01},  {0.9, 0.08, 0.05},     {0.99, 0.34, 0.08},
+              {0.999, 0.7, 0.1},   {1, 0.76, 0.16}};
+
+static double stray(simulation *run, bool rate)
+{
+    double quantile = uniform(run);
+    size_t i = 1;
+    while (strays[i].quantile < quantile)
+        i++;
+    double part =
+        (quantile - strays[i - 1].quantile) / (strays[i].quantile - strays[i - 1].quantile);
+    return rate ? (strays[i - 1].rate_pct * (1 - part) + strays[i].rate_pct * part) / 100
+                : strays[i - 1].latency_us * (1 - part) + strays[i].latency_us * part;
+}
+
+static double own_lag(const fabric *model, uint32_t port)
+{
+    return fabric_hash(model, 'l', port, 0) < 0.125 ? 0.014 * fabric_hash(model, 'l', port, 1) : 0;
 }
 
 static double noisy(simulation *run, double value)
@@ -188,7 +217,8 @@ static void read_latency(simulation *run, const damage *harm, rb_cell *cell)
     } else {
         double path =
             (one_way_us(model, cell->src, cell->dst) + one_way_us(model, cell->dst, cell->src)) / 2;
-        median = noisy(run, path + harm->delay_us);
+        median = model->real_spread ? path + harm->delay_us + stray(run, false)
+                                    : noisy(run, path + harm->delay_us);
         least = 0.93 * median;
         tail = median + (uniform(run) < 1e-4 ? 30 : 0.2) * exp(0.3 * normal(run));
         cell->samples = 10000;
@@ -215,7 +245,9 @@ static void read_bandwidth(simulation *run, const damage *harm, bool from_dst, r
     } else {
         double share = from_dst ? share_gbit_s(run, cell->dst, cell->src)
                                 : share_gbit_s(run, cell->src, cell->dst);
-        rate = noisy(run, share * harm->rate_share);
+        rate = share * harm->rate_share;
+        double lag = fmax(own_lag(run->model, cell->src), own_lag(run->model, cell->dst));
+        rate = run->model->real_spread ? rate * (1 - lag + stray(run, true)) : noisy(run, rate);
     }
     cell->samples = 1000;
     cell->gbit_s = (float)rate;

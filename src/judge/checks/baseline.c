@@ -19,18 +19,25 @@ static float level_of(const rb_bins *bins, size_t bin, bool median)
     return size ? fabsf(rb_select(bins->values + bins->first[bin], size, rank)) : 0;
 }
 
-/* The same for the same pairs of ports, whatever their ranks and their hosts' domains. */
+static uint64_t hash_name(const char *host, const char *device, uint32_t number)
+{
+    return rb_hash(0,
+                   rb_label_of("%u %s %.*s", number, device, (int)strcspn(host, "."), host).text);
+}
+
+/* The same for the same pairs of ports, whatever their ranks. They go by their baseline's names. */
 static uint64_t checksum_pairs(const rb_matrix *matrix)
 {
     const rb_cluster *cluster = matrix->context->cluster;
     RB_AUTO uint64_t *names = rb_alloc(cluster->port_count, sizeof *names);
     uint64_t sum = 0;
-    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
-        const char *host = cluster->hosts[port->host].name;
-        rb_label name = rb_label_of("%u %s %.*s", port->info.number, port->info.device,
-                                    (int)strcspn(host, "."), host);
-        names[port - cluster->ports] = rb_hash(0, name.text);
-    }
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
+        names[port - cluster->ports] =
+            hash_name(cluster->hosts[port->host].name, port->info.device, port->info.number);
+    const rb_baseline *baseline = &matrix->context->baseline;
+    RB_EACH (const rb_old_port, old, baseline->ports, baseline->port_count)
+        if (old->now != RB_NONE)
+            names[old->now] = hash_name(old->host, old->device, old->number);
     for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +
                                      names[cluster->workers[edge->to].port]});
@@ -62,6 +69,24 @@ static void keep_comparable_pairs(rb_matrix *matrix, const rb_step_levels *old)
             *matrix->end++ = *edge;
 }
 
+/* A slowest sample is no percentile, and varies too much. */
+static float read_tail(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
+{
+    return cell->p99_us - cell->median_us;
+}
+
+static void find_tails(rb_matrix *matrix, rb_step_levels *levels)
+{
+    size_t ports = matrix->context->cluster->port_count;
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->value = read_tail(matrix, &matrix->step->cells[edge->cell]);
+    rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
+    for (size_t i = 0; i < ports; i++) /* 0 stands for unknown */
+        levels->ports[i].tail =
+            rb_bin_size(&bins, 2 * i) ? fmaxf(level_of(&bins, 2 * i, false), 1e-3F) : 0;
+    rb_bins_free(&bins);
+}
+
 static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
 {
     /* These stand in for rows of rb_checks, since that table refers to this file. */
@@ -80,8 +105,10 @@ static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
     for (size_t i = 0; i < ports; i++)
         levels.ports[i] =
             (rb_levels){level_of(&bins, 2 * i, together), level_of(&bins, 2 * i + 1, together),
-                        rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true)};
+                        .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true)};
     rb_bins_free(&bins);
+    if (!rb_step_collides(step))
+        find_tails(matrix, &levels);
     return levels;
 }
 
@@ -92,7 +119,7 @@ char *rb_baseline_text(const rb_result *result)
     rb_context context;
     rb_error error;
     rb_text text = {0};
-    rb_text_add(&text, RB_BASELINE_HEADING(2));
+    rb_text_add(&text, RB_BASELINE_HEADING(3));
     if (!rb_context_open(&context, &bare, &error))
         return rb_text_take(&text);
     for (uint32_t step = 0; step < result->step_count; step++) {
@@ -185,6 +212,46 @@ static void count_port(rb_symptom *sum, uint32_t step, bool behind, rb_edge exam
         sum->example = example;
 }
 
+/* A level is far steadier than one reading, unless the port's worker shares a core. */
+static double margin_of(const rb_matrix *matrix, uint32_t worker)
+{
+    bool sharp = matrix->streams && !rb_is_noisy(matrix->context->cluster, worker) &&
+                 !rb_step_runs_together(matrix->context->result, matrix->step) &&
+                 !(rb_given_margin(matrix) > 0);
+    return sharp ? RB_FAILING_SHARE * RB_LEVEL_PRECISION : rb_margin(matrix, worker, worker);
+}
+
+static void accuse_tails(rb_judging *work, uint32_t step, const rb_step_levels *old,
+                         const rb_step_levels *now)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    const rb_check *check = &rb_checks[RB_CHECK_BASELINE_TAIL];
+    rb_causes ports = {0};
+    rb_symptom all = {0};
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        uint32_t worker = cluster->ports[i].worker;
+        float was = old->ports[i].tail, is = now->ports[i].tail;
+        if (!(was > 0 && is > 0))
+            continue;
+        double floor = cluster->ports[i].info.software ? RB_NOISY_TAIL_FLOOR_US
+                       : rb_is_noisy(cluster, worker)  ? RB_SHARED_CORE_TAIL_US
+                                                       : RB_TAIL_FLOOR_US;
+        rb_edge example = {worker, worker, .value = is, was,
+                           .limit = (float)fmax(RB_TAIL_FACTOR * was, was + floor)};
+        bool behind = is > example.limit && !is_explained(work, i);
+        count_port(&all, step, behind, example);
+        if (behind)
+            rb_causes_add(&ports, (rb_suspect){RB_AT_PORT, .a = i}, check,
+                          (rb_symptom){.step = step, .bad = 1, .example = example}, true);
+    }
+    if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total)
+        rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
+    else
+        RB_EACH (const rb_cause, port, ports.items, ports.count)
+            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
+    free(ports.items);
+}
+
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -196,8 +263,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     rb_step_levels now = find_levels(&matrix, old);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
-    tolerance usual = {rb_margin(&matrix, 0, 0),
-                       same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
+
     double noise = find_noise(&matrix, old, &now);
     rb_causes ports = {0};
     rb_symptom all = {0};
@@ -206,6 +272,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         if (!has_figures(old, i))
             continue;
         const rb_levels *was = &old->ports[i], *is = &now.ports[i];
+        tolerance usual = {margin_of(&matrix, context->cluster->ports[i].worker),
+                           same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
         rb_edge example = {0};
         bool median = is_behind(&matrix, usual, was->median, is->median, &example);
         /* A slow neighbour can move the level to a distant partner, but not the median. */
@@ -233,6 +301,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         if (same_pairs && !together)
             accuse_uplinks(work, check, groups);
     }
+    if (!together)
+        accuse_tails(work, step, old, &now);
     free(ports.items);
     free(now.ports);
     rb_matrix_close(&matrix);
@@ -263,10 +333,6 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
                         "The baseline %s has no test, size and port in common with this run.",
                         origin);
     }
-    if (any && *baseline->absent.text)
-        rb_add_sentence(&judgement->remarks,
-                        "This run lacks ports of the baseline, such as port %s.",
-                        baseline->absent.text);
     for (uint32_t i = 0; any && i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];
         if (!baseline->steps[i].ports && rb_has_levels(step) &&
@@ -288,3 +354,4 @@ static void accuse(rb_judging *work, const rb_check *check)
 }
 
 const rb_check_code rb_baseline_check = {.accuse = accuse};
+const rb_check_code rb_baseline_tail_check = {0}; /* the check above accuses for it */

@@ -1,14 +1,11 @@
-/* Error counters that rose, and events that devices reported. */
+/* Counters that rose or are saturated, and events that devices reported. */
 #include "../check.h"
 
-/* Damage on the wire. Other counters rise at a healthy port too, when its path loses packets. */
+/* The port's own trouble. Other counters rise at a healthy port too, when its path loses packets.
+ */
 static bool is_physical(const char *counter)
 {
-    static const char *const parts[] = {"symbol", "link_", "rcv_errors", "crc", "overrun"};
-    for (size_t i = 0; i < RB_COUNT(parts); i++)
-        if (strstr(counter, parts[i]))
-            return true;
-    return false;
+    return rb_counter_kind_of(counter) > RB_COUNTS_LOSS || strstr(counter, "overrun");
 }
 
 typedef struct {
@@ -42,7 +39,7 @@ static rb_evidence sum_notes(const rb_judging *work, const rb_check *check, cons
                              const entry *end)
 {
     const entry *first = *next;
-    bool counter = first->note->kind == RB_NOTE_COUNTER;
+    bool counter = first->note->kind != RB_NOTE_EVENT;
     rb_evidence evidence = rb_evidence_of(check);
     evidence.port = first->port;
     evidence.found = counter ? first->note->name : first->note->text;
@@ -53,6 +50,18 @@ static rb_evidence sum_notes(const rb_judging *work, const rb_check *check, cons
          ++*next)
         evidence.measured += (double)(*next)->note->value;
     return evidence;
+}
+
+static bool is_reported(const rb_judgement *judgement, const rb_evidence *seen)
+{
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const rb_evidence, old, finding->evidence, finding->evidence_count)
+            if (old->check->id == RB_CHECK_DAMAGE &&
+                (old->port == seen->port ||
+                 (finding->at.place == RB_AT_PORTS && rb_blames(finding, seen->port))) &&
+                (finding->at.place == RB_AT_PORTS || !strcmp(old->found, seen->found)))
+                return true;
+    return false;
 }
 
 /*
@@ -75,6 +84,8 @@ static void judge_notes(rb_judging *work, const rb_check *check, rb_note_kind ki
         const entry *first = next;
         rb_finding *finding = rb_failure_of(judgement, first->port);
         rb_evidence evidence = sum_notes(work, check, &next, end);
+        if (kind == RB_NOTE_COUNTER && is_reported(judgement, &evidence))
+            continue;
         if (finding)
             rb_add_evidence(finding, evidence);
         else if (failed && !is_physical(first->note->name))
@@ -86,7 +97,7 @@ static void judge_notes(rb_judging *work, const rb_check *check, rb_note_kind ki
             *RB_APPEND(warning->ports, warning->port_count) = first->port;
         while (next < end && next->port == first->port) {
             evidence = sum_notes(work, check, &next, end);
-            if (finding)
+            if (finding && !(kind == RB_NOTE_COUNTER && is_reported(judgement, &evidence)))
                 rb_add_evidence(finding, evidence);
         }
     }
@@ -117,9 +128,88 @@ static void find_counters(rb_judging *work, const rb_check *check)
     judge_notes(
         work, check, RB_NOTE_COUNTER,
         "Retry counters also rose where no fault was found, as a failure elsewhere makes them:");
-    remark_on(work, RB_NOTE_COUNTER_FULL,
-              "Saturated counters cannot show errors until they are cleared");
+    remark_on(work, RB_NOTE_CONGESTION, "Congestion, which is no fault by itself, was counted");
     remark_on(work, RB_NOTE_NO_COUNTERS, "No error counters could be read");
+}
+
+/* By port. A long soak has forgotten most of its passes, which moved as much as those it kept. */
+static double *find_bits_moved(const rb_result *result)
+{
+    double *bits = rb_alloc(result->cluster.port_count, sizeof *bits), kept = 0;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+            double own = 8 * (double)cell->samples * (double)rb_cell_size(result, step, cell);
+            bits[result->cluster.workers[cell->src].port] += own;
+            bits[result->cluster.workers[cell->dst].port] += own;
+            kept += result->rounds[cell->round].phase == RB_SWEEP;
+        }
+    }
+    for (uint32_t i = 0; kept > 0 && i < result->cluster.port_count; i++)
+        bits[i] *= fmax(1, (double)result->sweep_cells / kept);
+    return bits;
+}
+
+/* Sets the most that the counter may gain, and returns whether it has gained more. */
+static bool exceeds_its_limit(const rb_port_info *port, double bits, rb_evidence *evidence)
+{
+    rb_counter_kind kind = rb_counter_kind_of(evidence->found);
+    if (kind != RB_COUNTS_DAMAGE)
+        return kind == RB_COUNTS_BREAKDOWNS && evidence->measured > 0;
+    bool strict = port->fabric != RB_INFINIBAND &&
+                  port->link_gbit_s > 100.0F * (float)RB_MAX(port->bond_members, 1);
+    double mean = bits * (strict ? RB_FAST_ETHERNET_BER : RB_LINK_BER);
+    evidence->limit = floor(mean + RB_ERROR_SIGMAS * sqrt(mean) + RB_STRAY_ERRORS);
+    evidence->bit_error_rate = bits > 0 ? evidence->measured / bits : NAN;
+    return evidence->measured > evidence->limit;
+}
+
+static void find_damage(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO entry *entries = NULL;
+    size_t count = gather(work->context->result, RB_NOTE_COUNTER, &entries), damaged = 0;
+    if (!count)
+        return;
+    RB_AUTO double *bits = find_bits_moved(work->context->result);
+    RB_AUTO rb_evidence *damage = NULL;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t port_count = 0;
+    for (const entry *next = entries, *end = entries + count; next < end;) {
+        rb_evidence evidence = sum_notes(work, check, &next, end);
+        if (!exceeds_its_limit(&cluster->ports[evidence.port].info, bits[evidence.port], &evidence))
+            continue;
+        *RB_APPEND(damage, damaged) = evidence;
+        if (!port_count || ports[port_count - 1] != evidence.port)
+            *RB_APPEND(ports, port_count) = evidence.port;
+    }
+    /* A switch passes damaged frames on, so one bad cable beyond it shows at most ports. */
+    if (port_count > 2 && port_count > RB_MOST_PORTS_SHARE * cluster->driven_count) {
+        rb_add_shared_finding(work, true, *damage, ports, port_count);
+        return;
+    }
+    RB_EACH (const rb_evidence, evidence, damage, damaged)
+        rb_report_ports(work, true, *evidence, &evidence->port, 1);
+}
+
+static void find_saturated(rb_judging *work, const rb_check *check)
+{
+    RB_AUTO entry *entries = NULL;
+    size_t count = gather(work->context->result, RB_NOTE_COUNTER_FULL, &entries);
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t port_count = 0;
+    rb_evidence evidence = rb_evidence_of(check);
+    for (size_t i = 0; i < count; i++) {
+        if ((i && entries[i].port == entries[i - 1].port) ||
+            rb_failure_of(work->judgement, entries[i].port))
+            continue;
+        evidence.found = entries[i].note->name;
+        if (count <= RB_MOST_SINGLE_PORTS)
+            rb_report_ports(work, false, evidence, &entries[i].port, 1);
+        else
+            *RB_APPEND(ports, port_count) = entries[i].port;
+    }
+    if (port_count)
+        rb_add_shared_finding(work, false, evidence, ports, port_count);
 }
 
 static void find_events(rb_judging *work, const rb_check *check)
@@ -128,5 +218,7 @@ static void find_events(rb_judging *work, const rb_check *check)
                 "Devices also reported events where no fault was found:");
 }
 
+const rb_check_code rb_damage_check = {.find = find_damage};
+const rb_check_code rb_saturated_check = {.find = find_saturated};
 const rb_check_code rb_counters_check = {.find = find_counters};
 const rb_check_code rb_events_check = {.find = find_events};

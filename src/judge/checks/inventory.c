@@ -1,4 +1,4 @@
-/* Ports that differ from their like, or from what they could be. This needs no traffic. */
+/* Ports that differ from their like. This needs no traffic. */
 #include "../check.h"
 
 /* One property of one port. */
@@ -157,61 +157,6 @@ const rb_check_code rb_mtu_check = {.find = compare_property};
 const rb_check_code rb_traffic_class_check = {.find = compare_property};
 const rb_check_code rb_firmware_check = {.find = compare_property};
 
-static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32_t port)
-{
-    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-        if (!strcmp(finding->check->kind, kind) && rb_blames(finding, port))
-            return true;
-    return false;
-}
-
-/* The devices that one port is split into, which divide the adapter's lanes. */
-static uint32_t count_parts(const rb_cluster *cluster, const rb_port *own)
-{
-    uint32_t parts = 0;
-    RB_EACH (const rb_port, port, cluster->ports, own->info.physical_port ? cluster->port_count : 0)
-        parts += port->host == own->host && port->info.physical_port == own->info.physical_port;
-    return RB_MAX(parts, 1);
-}
-
-/* Whether the port is placed, or its PCIe link trained, worse than it could be. */
-static bool falls_short(const rb_check *check, const rb_cluster *cluster, const rb_port *port)
-{
-    if (check->id == RB_CHECK_PLACEMENT)
-        return port->worker != RB_NONE &&
-               cluster->workers[port->worker].placement.locality == RB_REMOTE;
-    const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
-    return adapter->pcie_lanes && adapter->pcie_gt_s > 0 &&
-           (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
-            adapter->pcie_lanes * count_parts(cluster, port) < adapter->pcie_max_lanes);
-}
-
-static bool falls_short_above(const rb_check *check, const rb_adapter_info *adapter)
-{
-    return check->id == RB_CHECK_PCIE_TRAINING && adapter->upstream.lanes &&
-           (adapter->upstream.gt_s < adapter->upstream.max_gt_s ||
-            adapter->upstream.lanes < adapter->upstream.max_lanes);
-}
-
-static void find_shortfalls(rb_judging *work, const rb_check *check)
-{
-    const rb_cluster *cluster = work->context->cluster;
-    for (int above = 0; above < 2; above++) {
-        RB_AUTO uint32_t *ports = NULL;
-        uint32_t count = 0;
-        for (uint32_t i = 0; i < cluster->port_count; i++)
-            if ((above ? falls_short_above(check, rb_adapter_of(cluster, &cluster->ports[i]))
-                       : falls_short(check, cluster, &cluster->ports[i])) &&
-                !is_named_for(work->judgement, check->kind, i))
-                *RB_APPEND(ports, count) = i;
-        rb_evidence evidence = rb_evidence_of(check);
-        evidence.found =
-            above ? "a PCIe link above the adapter is slower or narrower than both its ends can do"
-                  : NULL;
-        rb_report_ports(work, false, evidence, ports, count);
-    }
-}
-
 /* Where no like bond has more members up, the others may never have been cabled. */
 static void find_broken_bonds(rb_judging *work, const rb_check *check)
 {
@@ -229,5 +174,3 @@ static void find_broken_bonds(rb_judging *work, const rb_check *check)
 }
 
 const rb_check_code rb_bond_check = {.find = find_broken_bonds};
-const rb_check_code rb_pcie_training_check = {.find = find_shortfalls};
-const rb_check_code rb_placement_check = {.find = find_shortfalls};

@@ -145,7 +145,8 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
 static bool is_event(const rb_note *note)
 {
     return note->kind == RB_NOTE_FLAP || note->kind == RB_NOTE_EVENT ||
-           note->kind == RB_NOTE_COUNTER || note->kind == RB_NOTE_RANK_LOST;
+           note->kind == RB_NOTE_COUNTER || note->kind == RB_NOTE_RANK_LOST ||
+           note->kind == RB_NOTE_FREEZE;
 }
 
 void rb_describe_events(const rb_document *document)
