@@ -51,11 +51,15 @@ static void take(locator *work, const rb_suspect *at)
 }
 
 /* A slight delay is only named, and so is a rate that is barely behind its like. */
-static bool is_serious(const rb_check *check, const rb_edge *edge)
+static bool is_serious(const rb_matrix *matrix, const rb_edge *edge)
 {
+    const rb_check *check = matrix->check;
+    const rb_cell *cell = &matrix->step->cells[edge->cell];
+    /* Where PCIe sets the rate, healthy ports have read 4.8% apart. */
+    double precision = rb_is_link_bound(matrix, cell) ? RB_LEVEL_PRECISION : 1;
     return !rb_is_slight(check, edge) || !rb_is_relative(check) ||
            (check->quantity == RB_OF_RATE &&
-            edge->value < edge->expected * (1 - RB_FAILING_SHARE * RB_LEVEL_PRECISION));
+            edge->value < edge->expected * (1 - RB_FAILING_SHARE * precision));
 }
 
 /* Higher is worse. */
@@ -89,7 +93,7 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         }
     }
     symptom.example = rb_matrix_quote(work->matrix, example);
-    symptom.fails = is_serious(work->check, &work->matrix->edges[example]) ||
+    symptom.fails = is_serious(work->matrix, &work->matrix->edges[example]) ||
                     (2 * (size_t)gross > count && !rb_step_collides(work->matrix->step));
     symptom.total = symptom.bad;
     return symptom;

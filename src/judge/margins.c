@@ -66,16 +66,24 @@ static double link_rate(const rb_port *port, const rb_setup *setup)
     return rb_link_payload_gbit_s(&port->info, setup->mtu ? setup->mtu : port->info.mtu);
 }
 
-double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected)
+bool rb_is_link_bound(const rb_matrix *matrix, const rb_cell *cell)
 {
+    double expected = rb_expected_of_cell(matrix, cell);
     if (isnan(expected) || matrix->step->bidirectional)
-        return RB_DEFAULT_MIN_BW_PCT / 100;
+        return false;
     const rb_cluster *cluster = matrix->context->cluster;
     const rb_setup *setup = &matrix->context->result->setups[cell->setup];
     double link = fmin(link_rate(rb_port_of(cluster, cell->src), setup),
                        link_rate(rb_port_of(cluster, cell->dst), setup));
+    return link <= expected * RB_EQUAL_RATE_FACTOR;
+}
+
+double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected)
+{
+    if (!rb_is_link_bound(matrix, cell))
+        return RB_DEFAULT_MIN_BW_PCT / 100;
+    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
     double stream_us = (double)cell->samples * (double)setup->size * 8e-3 / expected;
     bool brief = cell->samples && stream_us < RB_SHORTEST_FULL_STREAM_US;
-    bool link_bound = link <= expected * RB_EQUAL_RATE_FACTOR;
-    return (link_bound && !brief ? RB_LINK_MIN_BW_PCT : RB_DEFAULT_MIN_BW_PCT) / 100;
+    return (brief ? RB_DEFAULT_MIN_BW_PCT : RB_LINK_MIN_BW_PCT) / 100;
 }

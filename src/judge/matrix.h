@@ -94,6 +94,8 @@ double rb_healthy_margin(const rb_matrix *matrix, uint32_t from, uint32_t to);
 rb_label rb_margin_words(const rb_matrix *matrix);
 /* What the slower of a cell's two ports should reach, or NAN. */
 double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell);
+/* Whether a link sets that, with data flowing one way. */
+bool rb_is_link_bound(const rb_matrix *matrix, const rb_cell *cell);
 /* The share of that which it must reach where the user has set no minimum. */
 double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected);
 

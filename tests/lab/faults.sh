@@ -74,6 +74,17 @@ a_limit_outbound() {
     failure_has direction outbound
 }
 
+# a_third_of_the_rate towards|from_port DIRECTION: of what a healthy run has just read.
+a_third_of_the_rate() {
+    local third
+    exits '[013]' accept write_bw -s 1M --no-retest
+    third=$(jq '.steps[0].gbit_s.median * 1e6 / 3 | round' out.json)
+    echo "limited to $third kb/s"
+    "$1" 3 rate "${third}kbit"
+    blames 'port node3'
+    failure_has direction "$2"
+}
+
 loss_on_a_port() {
     towards 4 loss 5%
     blames 'port node4'
@@ -136,6 +147,8 @@ check a_delay_reads_as_half_of_itself 20
 slow_check a_delay_reads_as_half_of_itself 5
 check a_limit_inbound
 slow_check a_limit_outbound
+slow_check a_third_of_the_rate towards inbound
+slow_check a_third_of_the_rate from_port outbound
 slow_check loss_on_a_port
 check a_black_hole
 slow_check a_port_down

@@ -18,7 +18,8 @@ static rb_verdict against_baseline(rb_result *run, const rb_result *old)
     return verdict;
 }
 
-/* Frees both runs. Whatever they hold, --baseline must agree on whether the new one fails. */
+/* Frees both runs. --baseline must agree on whether the new one fails, and also fails a lost port.
+ */
 static rb_verdict compare(rb_result before, rb_result after)
 {
     FILE *file = tmpfile();
@@ -29,7 +30,8 @@ static rb_verdict compare(rb_result before, rb_result after)
     free(printed);
     printed = fixture_contents(file);
     rb_verdict verdict = comparison.verdict;
-    bool fails = verdict == RB_FAIL || comparison.after.judgement.verdict == RB_FAIL;
+    bool fails = verdict == RB_FAIL || comparison.after.judgement.verdict == RB_FAIL ||
+                 comparison.before.lone_count;
     rb_comparison_free(&comparison);
     assert_int_equal(against_baseline(&after, &before) == RB_FAIL, fails);
     rb_result_free(&before);
@@ -97,8 +99,18 @@ static void ports_are_matched_by_name_and_not_by_rank(void **state)
     rb_result moved = slowed(fixture_run(5, 1), 4);
     RB_SET(moved.cluster.hosts[4].name, "NODE1.example.org");
     RB_SET(moved.cluster.hosts[1].name, "node4");
+    RB_EACH (rb_port, port, moved.cluster.ports, moved.cluster.port_count)
+        port->info.guid = 0;
     assert_int_equal(compare(slowed(fixture_run(5, 1), 1), moved), RB_PASS);
     assert_contains(printed, "\nPASS: no regression; the fabric still fails\n");
+}
+
+static void a_guid_counts_before_a_name(void **state RB_UNUSED)
+{
+    rb_result renamed = slowed(fixture_run(5, 1), 1);
+    RB_SET(renamed.cluster.hosts[1].name, "node4");
+    RB_SET(renamed.cluster.hosts[4].name, "node1");
+    assert_int_equal(compare(slowed(fixture_run(5, 1), 1), renamed), RB_PASS);
 }
 
 static void a_slower_fabric_is_one_line_and_a_failed_pair_counts(void **state)
@@ -257,6 +269,7 @@ int main(void)
         cmocka_unit_test(noise_and_collisions_are_no_regression),
         cmocka_unit_test(a_slower_port_is_named_alone),
         cmocka_unit_test(ports_are_matched_by_name_and_not_by_rank),
+        cmocka_unit_test(a_guid_counts_before_a_name),
         cmocka_unit_test(a_slower_fabric_is_one_line_and_a_failed_pair_counts),
         cmocka_unit_test(findings_are_new_still_there_or_gone),
         cmocka_unit_test(what_was_not_measured_again_never_passes),

@@ -3,11 +3,6 @@
 # shellcheck source=tests/sim/sim.sh
 . "${0%/*}/sim.sh"
 
-# accept STATUS [OPTION...]: a short acceptance run.
-accept() {
-    run_but_for_noise "$1" -n 32 "${@:2}"
-}
-
 a_rank_a_host() {
     ranks=(--per-host 1)
     "$@"
@@ -19,38 +14,11 @@ tested() {
         <(column csv src_device test=write_bw status=ok) | distinct)" "$*"
 }
 
-# found [SEVERITY KIND PORT]...: these are all the findings.
-found() {
-    equal "$(jq -r '. as $run | .findings[] | .severity, .kind,
-        ([$run.endpoints[.endpoints[]] | .host + ":" + .device] | unique[])' json | xargs)" "$*"
-}
-
 # left_out PATTERN: of the one remark on ports outside the fabric.
 left_out() {
     jq -r '.remarks[] | select(test("left out"))' json >remark
     equal "$(wc -l <remark)" 1
     says remark "$1"
-}
-
-# The report, with its paragraphs unwrapped, says this.
-states() {
-    tr '\n' ' ' <out | says /dev/stdin "$1"
-}
-
-# had_it_read STATUS GBIT_S [PORT=GBIT_S] [OPTION...]: judges the last run as if its streams had that
-# rate, or the second at that port. No machine that runs tests reaches these rates, or holds one steady.
-had_it_read() {
-    local status=$1 rate=$2 slow='=0'
-    shift 2
-    [[ ${1-} != *=* ]] || { slow=$1 && shift; }
-    without_noise saved | jq -cs --argjson rate "$rate" --arg port "${slow%=*}" --argjson slow "${slow#*=}" '
-        (.[0].endpoints | map(.host + ":" + .device) | index($port)) as $at | .[] |
-        if .cells.gbit_s then
-            .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
-                map(if any(. == $at) then $slow else $rate end)) |
-            .cells.worst_gbit_s = .cells.gbit_s
-        else . end' >assumed
-    reports "$status" assumed --json json "$@"
 }
 
 # is_held_to GBIT_S: the last run's ports pass at 86% of that, and fail against it at 84%.
@@ -177,7 +145,7 @@ halves_are_held_to_their_own_lanes() {
     tested node{0,1,2}:sim{0,1}
     is_held_to 104.6
     had_it_read 0 97.3 node1:sim1=92.6
-    found
+    found warn low_bandwidth node1:sim1
     had_it_read 1 97.3 node1:sim1=60
     found fail low_bandwidth node1:sim1
 }
@@ -205,8 +173,8 @@ infiniband_halves_are_not_taken_for_narrow_slots() {
     accept 0
     is_held_to 104.6
     fabric 'hosts 2 ports=2 driver=mlx5_core speed=HDR pcie_gen=4 pcie_max_gen=4 pcie_width=8'
-    run 0 ping
-    findings pcie | says /dev/stdin 'narrower than the adapter can do'
+    run 1 ping
+    findings pcie | says /dev/stdin 'x8 where 16 GT/s x16 is possible'
 }
 
 # a_bond_is_filled_and_held_to_its_sum MEMBERS QPS

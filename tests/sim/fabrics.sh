@@ -109,7 +109,7 @@ spare_ranks_share_the_ports_under_test() {
 }
 
 a_slow_port_of_three_is_blamed_alone() {
-    fabric 'hosts 3 ports=3 speed=SDR width=1 rate=link' 'port node1:sim2 rate=200mbit'
+    fabric 'hosts 3 ports=3 layer=roce netdev_mbit=2000 rate=link' 'port node1:sim2 rate=200mbit'
     launched "$@" 3
     run 1 -D 5ms --drain-list drain
     equal "$(failures json)" 'port node1'
@@ -119,7 +119,7 @@ a_slow_port_of_three_is_blamed_alone() {
 
 threads_and_ranks_read_the_same() {
     local way figures=()
-    fabric 'fabric latency=50us' 'hosts 2 ports=3 speed=SDR width=1 rate=link'
+    fabric 'fabric latency=50us' 'hosts 2 ports=3 layer=roce netdev_mbit=2000 rate=link'
     for way in a_rank_a_host a_rank_a_port; do
         launched $way normal 3
         measure -D 10ms

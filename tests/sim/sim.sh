@@ -82,6 +82,40 @@ drained() {
     cat drain
 }
 
+# accept STATUS [OPTION...]: a short acceptance run.
+accept() {
+    run_but_for_noise "$1" -n 32 "${@:2}"
+}
+
+# found [SEVERITY KIND PORT]...: these are all the findings.
+found() {
+    equal "$(jq -r '. as $run | .findings[] | .severity, .kind,
+        ([$run.endpoints[.endpoints[]] | .host + ":" + .device] | unique[])' json | xargs)" "$*"
+}
+
+# The report, with its paragraphs unwrapped, says this.
+states() {
+    tr '\n' ' ' <out | says /dev/stdin "$1"
+}
+
+# had_it_read STATUS GBIT_S [PORT=GBIT_S] [OPTION...]: judges the last run as if its streams had that
+# rate, or the second at that port. No machine that runs tests reaches these rates, holds one steady,
+# or has a core for each worker.
+had_it_read() {
+    local status=$1 rate=$2 slow='=0'
+    shift 2
+    [[ ${1-} != *=* ]] || { slow=$1 && shift; }
+    without_noise saved | jq -cs --argjson rate "$rate" --arg port "${slow%=*}" --argjson slow "${slow#*=}" '
+        (.[0].endpoints | map(.host + ":" + .device) | index($port)) as $at | .[] |
+        if .endpoints then .endpoints[].own_core = true
+        elif .cells.gbit_s then
+            .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
+                map(if any(. == $at) then $slow else $rate end)) |
+            .cells.worst_gbit_s = .cells.gbit_s
+        else . end' >assumed
+    reports "$status" assumed --json json "$@"
+}
+
 # counted KEY: the values that the device saw, over all ranks
 counted() {
     tr ' ' '\n' <stats | sed -n "s/^$1=//p" | distinct

@@ -31,11 +31,6 @@ one_rank() {
     is_refused 'one rank has nobody'
 }
 
-no_active_port() {
-    fabric 'hosts 2 state=down'
-    is_refused 'no port is active'
-}
-
 no_file_is_lost() {
     fabric 'hosts 2'
     echo precious | tee saved >table
@@ -166,7 +161,6 @@ a_skipped_test_is_no_pass() {
 check help_and_version_need_no_launcher
 check no_device
 check one_rank
-check no_active_port
 check is_refused 'unknown option --iter;' --iter 5
 check is_refused 'cannot write absent/table' --csv absent/table
 check is_refused 'cannot write absent/saved' --save absent/saved

@@ -10,7 +10,7 @@ simnic_library_sources = \
 	$(srcdir)/tests/simnic/place.c $(srcdir)/tests/simnic/post.c \
 	$(srcdir)/tests/simnic/process.c $(srcdir)/tests/simnic/qp.c \
 	$(srcdir)/tests/simnic/record.c $(srcdir)/tests/simnic/route.c \
-	$(srcdir)/tests/simnic/rq.c $(srcdir)/tests/simnic/dcb.c
+	$(srcdir)/tests/simnic/rq.c $(srcdir)/tests/simnic/dcb.c $(srcdir)/tests/simnic/ethtool.c
 simnic_library_headers = $(srcdir)/tests/simnic/simnic.h $(srcdir)/tests/simnic/fabric.h
 
 # Compiled in the link step, where flags can follow CFLAGS: the library goes under programs that

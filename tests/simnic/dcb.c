@@ -72,7 +72,7 @@ static void describe_port(struct reply *reply, const struct port *port,
     close_nest(reply, ieee);
 }
 
-static const struct port *port_named(const char *netdev)
+const struct port *port_of_netdev(const char *netdev)
 {
     char name[32];
 
@@ -91,7 +91,7 @@ static bool answer(int fd, const struct request *request)
     struct reply reply = {.header = {.nlmsg_len = sizeof(reply.header),
                                      .nlmsg_type = RTM_GETDCB,
                                      .nlmsg_seq = request->header.nlmsg_seq}};
-    const struct port *port = port_named(request->name);
+    const struct port *port = port_of_netdev(request->name);
     int ends[2];
 
     if (port && port->pfc >= 0 && request->dcb.cmd == DCB_CMD_IEEE_GET &&

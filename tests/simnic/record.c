@@ -78,7 +78,7 @@ static uint64_t counter_limit(const char *name)
 
 void bump_counter(int port, const char *name, uint64_t by)
 {
-    char path[PATH_MAX], text[32] = "";
+    char path[PATH_MAX], text[128] = "";
 
     snprintf(path, sizeof(path), "%s/sys/%s/ports/1/%s", self.directory, fabric->ports[port].name,
              name);
@@ -86,9 +86,10 @@ void bump_counter(int port, const char *name, uint64_t by)
     if (fd < 0)
         return;
     if (lockf(fd, F_LOCK, 0) == 0 && pread(fd, text, sizeof(text) - 1, 0) > 0) {
-        uint64_t value = strtoull(text, NULL, 10), limit = counter_limit(name);
+        const char *number = strrchr(text, ' ') ? strrchr(text, ' ') + 1 : text; /* AER's total */
+        uint64_t value = strtoull(number, NULL, 10), limit = counter_limit(name);
         /* The text only grows, so one write replaces it. */
-        if (value < limit)
+        if (value < limit && lseek(fd, number - text, SEEK_SET) >= 0)
             dprintf(fd, "%" PRIu64 "\n", by < limit - value ? value + by : limit);
     }
     close(fd);

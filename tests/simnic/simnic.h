@@ -383,4 +383,7 @@ void fault_skip_history(struct context *context);
 const struct fault *fault_strikes(enum fault_kind kind, const struct path *path,
                                   const struct message *message, double time);
 
+/* dcb.c. The port of this host whose first network interface has that name, or NULL. */
+const struct port *port_of_netdev(const char *netdev);
+
 #endif

@@ -61,6 +61,13 @@ static void write_link_end(const struct folder *function, struct pcie_link link)
     put(function, "max_link_width", "%d", link.max_width);
 }
 
+static void write_pcie_errors(const struct folder *function)
+{
+    put(function, "aer_dev_correctable", "RxErr 0\nBadTLP 0\nTOTAL_ERR_COR 0");
+    put(function, "aer_dev_nonfatal", "DLP 0\nCmpltTO 0\nTOTAL_ERR_NONFATAL 0");
+    put(function, "aer_dev_fatal", "DLP 0\nCmpltTO 0\nTOTAL_ERR_FATAL 0");
+}
+
 static struct folder write_bridge(const struct port *port, const struct folder *above, unsigned bus,
                                   unsigned place, struct pcie_link link)
 {
@@ -70,6 +77,7 @@ static struct folder write_bridge(const struct port *port, const struct folder *
     put(&bridge, "vendor", port->bridges == BRIDGES_EMULATED ? "0x1b36" : "0x1000");
     put(&bridge, "device", port->bridges == BRIDGES_EMULATED ? "0x000c" : "0xc030");
     write_link_end(&bridge, link);
+    write_pcie_errors(&bridge);
     return bridge;
 }
 
@@ -115,6 +123,7 @@ static struct folder write_function(const struct port *port)
         link.gen = link.width = 0;
     } else {
         write_vpd(&function, port->management);
+        write_pcie_errors(&function);
     }
     write_link_end(&function, link);
     /* Mellanox has one number with the IEEE, which verbs give, and another for PCI. */
@@ -141,6 +150,8 @@ static struct folder write_netdev(const struct port *port, const struct folder *
 
     put(&netdev, "dev_port", "0");
     put(&netdev, "speed", "%.0f", down ? -1 : mbit);
+    if (port->counters)
+        put(&netdev, "statistics/rx_crc_errors", "0");
     if (!port->virtual_function)
         put(&netdev, "phys_port_name", "p%c", function->path[strlen(function->path) - 1]);
     put_link(&netdev, "device", function);
@@ -219,6 +230,21 @@ static void write_device(const struct port *port, const struct folder *device)
         put(device, "tc/1/traffic_class", "Global tclass=%d", port->tclass);
 }
 
+/* The kernel has none of these. They let a description name any counter from the port's folder. */
+static void link_counters(const struct port *port, const struct folder *device,
+                          const struct folder *function)
+{
+    struct folder first = folder_at("%s/ports/1", device->path), bridge = *function;
+    struct folder netdev =
+        folder_at("%s/net/" NETDEV_NAME "/statistics", function->path, port->unit, 0);
+
+    *strrchr(bridge.path, '/') = '\0';
+    put_link(&first, "pcie", function);
+    put_link(&first, "bridge", &bridge);
+    if (port->roce && port->counters)
+        put_link(&first, "netdev", &netdev);
+}
+
 static void write_port(const struct port *port)
 {
     const char *name = strchr(port->name, ':') + 1;
@@ -234,6 +260,8 @@ static void write_port(const struct port *port)
         put_link(&device, "device", &parent);
     if (port->pcie && port->roce)
         write_netdevs(port, &parent);
+    if (port->pcie)
+        link_counters(port, &device, &parent);
     if (port->cm_tos >= 0)
         put(&cm, "ports/1/default_roce_tos", "%d", port->cm_tos);
 }

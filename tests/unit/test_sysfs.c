@@ -152,8 +152,9 @@ static void damaged_roce_packets_are_errors(void **state RB_UNUSED)
 {
     shell("put ports/1/hw_counters/rx_icrc_encapsulated 3; put ports/1/hw_counters/np_cnp_sent 9");
     RB_AUTO rb_counter *counters = NULL;
-    assert_int_equal(rb_sysfs_counters(root, 1, &counters), 1);
-    assert_string_equal(counters->name, "rx_icrc_encapsulated");
+    assert_int_equal(rb_sysfs_counters(root, 1, &counters), 2);
+    assert_int_equal(rb_counter_kind_of(counters[0].name), RB_COUNTS_CONGESTION);
+    assert_int_equal(rb_counter_kind_of(counters[1].name), RB_COUNTS_DAMAGE);
 }
 
 #define IN_A_TREE(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)

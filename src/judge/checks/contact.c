@@ -71,6 +71,15 @@ static void quote_failure(const rb_context *context, const rb_cell *cell, rb_evi
         evidence->figure = rb_status_is_silence(cell->status) ? "no contact" : "transfers fail";
 }
 
+/* A pair that never came back had no outage: the check of connections has it. */
+static void expect_a_return(rb_matrix *matrix)
+{
+    RB_EACH (const rb_cell, cell, matrix->step->cells, matrix->step->cell_count)
+        matrix->edges[matrix->edge_of[cell - matrix->step->cells]].limit =
+            cell->status == RB_OK || cell->status == RB_CORRUPT ? (float)ANY_FAILURE : NAN;
+}
+
 const rb_check_code rb_corruption_check = {read_corruption, .quote = quote_failure, &ANY_FAILURE};
 const rb_check_code rb_connection_check = {read_contact, .quote = quote_failure, &ANY_FAILURE};
-const rb_check_code rb_outage_check = {read_contact, .quote = quote_failure, &ANY_FAILURE};
+const rb_check_code rb_outage_check = {read_contact, .expect = expect_a_return,
+                                       .quote = quote_failure};

@@ -1,0 +1,182 @@
+#!/usr/bin/env bash
+# How small a fault is named, and what all ports share.
+# shellcheck source=tests/sim/sim.sh
+. "${0%/*}/sim.sh"
+
+four_hosts() {
+    fabric 'fabric latency=1us' 'hosts 4 speed=SDR rate=link' "$@"
+}
+
+drains() {
+    "$RDMABENCH" report "$1" --drain-list drain >/dev/null || :
+    equal "$(xargs <drain)" "${*:2}"
+}
+
+# ---- Margins
+
+a_level_is_named_from_3_percent_and_fails_from_5() {
+    four_hosts
+    accept 0
+    had_it_read 0 8 node1:sim0=7.85
+    found
+    had_it_read 0 8 node1:sim0=7.76
+    found warn low_bandwidth node1:sim0
+    drains assumed
+    had_it_read 1 8 node1:sim0=7.6
+    found fail low_bandwidth node1:sim0
+    drains assumed node1
+    had_it_read 1 8 node1:sim0=7.36
+    found fail low_bandwidth node1:sim0
+    echo 'bw_margin=10' >limits
+    had_it_read 0 8 node1:sim0=7.6 --limits limits
+    found
+}
+
+# had_it_taken US: judges the last run as if node1's pairs took that long, and the others 1 us.
+had_it_taken() {
+    had_it_read 0 8
+    jq -c --argjson late "$1" 'if .cells.median_us then
+        ([.cells.src, .cells.dst] | transpose | map(if any(. == 1) then $late else 1 end)) as $us |
+        .cells += {min_us: $us, median_us: $us, p99_us: $us, max_us: $us} else . end' assumed >later
+    reports 0 later --json json
+}
+
+a_level_is_named_from_a_third_of_a_microsecond() {
+    four_hosts
+    accept 0
+    had_it_taken 1.2
+    found
+    had_it_taken 1.3
+    found warn high_latency node1:sim0
+    had_it_taken 1.9
+    found warn high_latency node1:sim0
+}
+
+a_port_8_percent_slow_fails() {
+    four_hosts 'port node1 rate=7.36gbit'
+    run '[13]' write_bw -s 1M -D 20ms
+    timed holds "$(findings low_bandwidth | grep -c '^node1 .* 9[12]% of like pairs') == 1"
+}
+
+a_port_under_a_microsecond_late_is_named() {
+    four_hosts 'port node1 latency=0.9us'
+    run '[013]' write_lat
+    timed holds "$(findings high_latency | grep -c '^node1 ') == 1"
+}
+
+a_noisy_run_says_what_it_could_have_seen() {
+    four_hosts
+    accept 0
+    had_it_read 0 8
+    says text 'a port 3% behind its like is named'
+    jq -c 'if .cells.gbit_s then .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
+        map(8 - (.[1] - .[0] + 4) % 4 * 0.15)) | .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >noisy
+    reports 0 noisy
+    says text "this run's noise hides a port less than [0-9]+% behind"
+}
+
+the_floor_is_higher_where_the_link_sets_the_rate() {
+    fabric 'hosts 4 speed=NDR'
+    accept 0 -s 4M -q 2
+    had_it_read 0 380
+    found
+    had_it_read 1 360
+    equal "$(jq -r '.findings[].scope' json)" fabric
+    drains assumed
+    had_it_read 0 360 --min-bw 85%
+}
+
+a_software_port_loosens_no_other_margin() {
+    fabric 'hosts 5 layer=roce speed=SDR' 'port node4 pcie=no'
+    accept 0
+    had_it_read 1 9.8 node1:sim0=9.1
+    found fail low_bandwidth node1:sim0
+}
+
+a_faster_minority_condemns_nobody() {
+    fabric 'hosts 6 speed=SDR'
+    accept 0
+    had_it_read 0 7.5
+    jq -c 'if .cells.gbit_s then .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
+        map(if max < 2 then 8 else 7.5 end)) | .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >uneven
+    reports 0 uneven --json json
+    found
+}
+
+# ---- What every port shares
+
+# is_one_finding SEVERITY KIND PATTERN
+is_one_finding() {
+    equal "$(jq -r '.findings[] | .severity, .kind, .scope' json | xargs)" "$1 $2 fabric"
+    findings "$2" | says /dev/stdin "$3"
+}
+
+all_slots_are_narrow() {
+    fabric 'fabric latency=1us' \
+        'hosts 4 speed=QDR pcie_gen=1 pcie_width=4 pcie_max_gen=3 pcie_max_width=8 rate=6.6gbit'
+    accept 1
+    is_one_finding fail pcie 'x4 where 8 GT/s x8 is possible, and carries 21% of the link'
+    drains .steady
+    had_it_read 0 6.6 --min-bw 6
+}
+
+a_low_slot_that_carries_its_link_only_warns() {
+    fabric 'hosts 4 speed=QDR pcie_gen=4'
+    accept 0
+    equal "$(jq -r '.findings[] | .severity, .kind' json | distinct)" 'pcie warn'
+}
+
+all_links_are_narrow() {
+    fabric 'hosts 5 speed=EDR width=1'
+    accept 1
+    is_one_finding fail link_speed 'the link is 1x EDR'
+    drains .steady
+    had_it_read 1 24.8 --min-bw 90%
+    had_it_read 0 24.8 --min-bw 24
+}
+
+split_cables_are_not_narrow() {
+    fabric 'hosts 2 speed=HDR width=2'
+    accept 0
+    found
+}
+
+all_links_are_slower_than_their_adapters() {
+    fabric 'hosts 3 speed=EDR vendor=0x02c9 part=4129'
+    accept 0
+    is_one_finding warn link_speed 'EDR, on adapters that are made for NDR'
+    had_it_read 0 98 --min-bw 95
+    found
+}
+
+all_mtus_are_small() {
+    fabric 'hosts 3 layer=roce speed=EDR mtu=1024'
+    accept 0
+    is_one_finding warn mtu 'the MTU is 1024'
+}
+
+an_evenly_slow_fabric_is_one_finding() {
+    fabric 'hosts 4 ports=3 speed=SDR'
+    ranks=(--per-host 1)
+    accept 0
+    had_it_read 1 4
+    is_one_finding fail low_bandwidth 'runs at 50% of the expected'
+    drains assumed
+}
+
+check a_level_is_named_from_3_percent_and_fails_from_5
+slow_check a_port_8_percent_slow_fails
+check a_level_is_named_from_a_third_of_a_microsecond
+slow_check a_port_under_a_microsecond_late_is_named
+check a_noisy_run_says_what_it_could_have_seen
+check the_floor_is_higher_where_the_link_sets_the_rate
+check a_software_port_loosens_no_other_margin
+check a_faster_minority_condemns_nobody
+check all_slots_are_narrow
+check a_low_slot_that_carries_its_link_only_warns
+check all_links_are_narrow
+check split_cables_are_not_narrow
+check all_links_are_slower_than_their_adapters
+check all_mtus_are_small
+long_check an_evenly_slow_fabric_is_one_finding
+done_testing
