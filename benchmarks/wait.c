@@ -12,8 +12,9 @@ static double watch_silence(rb_session *session, double now, bool first)
     session->wait.watched_s = first ? 0 : session->wait.watched_s + away_s;
     session->wait.looked_at = now;
     double idle_s = now - session->wait.idle_since;
-    bool frozen =
-        session->wait.watched_s - session->wait.transit_s > session->settings.deadlines.freeze_s;
+    double late_s = session->wait.watched_s - session->wait.transit_s;
+    bool frozen = late_s > session->settings.deadlines.freeze_s;
+    results->late_s = fmax(results->late_s, session->mode.unreliable ? 0 : late_s);
     if (frozen == results->froze ? idle_s > results->silent_s : frozen) {
         results->silent_s = idle_s;
         results->silent_since = session->wait.idle_since;

@@ -156,7 +156,7 @@ reports() {
 # without_noise RESULT: the same result, had every pair been equally quick and lost nothing.
 without_noise() {
     local value='(\[[^]]*\]|[^,}]*)'
-    sed -E -e '/^\{"record":"round"/!b' \
+    sed -E -e '/"kind":"short_freeze"/d' -e '/^\{"record":"round"/!b' \
         -e "s/\"((min|median|mean|p99|p999|max)_us)\":$value/\"\\1\":1/g" \
         -e "s/\"((worst_)?gbit_s)\":$value/\"\\1\":1000/g" \
         -e "s/\"(stdev_us|lost_pct|off_cpu_pct)\":$value/\"\\1\":0/g" "$1"

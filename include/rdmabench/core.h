@@ -407,6 +407,7 @@ typedef struct {
     rb_setup setup;   /* its size is 0 if the pair failed before it was set up */
     struct {
         float seconds, ago_s; /* its longest wait, and how long before the pair's end that began */
+        float late_s;         /* the most by which a wait outlasted what was in flight */
         bool froze,
             broke_off; /* that was too long to be healthy; and the pair did not sit it out */
     } silence;

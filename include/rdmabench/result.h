@@ -73,8 +73,11 @@ typedef enum {
     RB_NOTE_SILENT_PORTS,    /* ports that might have been the fabric were left out */
     RB_NOTE_CONGESTION,      /* counter `name` of `endpoint` rose by `value` over the whole run */
     RB_NOTE_FREEZE,          /* `endpoint`, or its pair with `peer`, stood still for `value` ms */
+    RB_NOTE_SHORT_FREEZE,    /* the pair did, too briefly to tell whose fault that was */
 } rb_note_kind;
 extern const char *const rb_note_names[];
+/* The `name` of a freeze in which neither end reached a third port. */
+#define RB_BOTH_ENDS_FROZE "both_ends"
 
 typedef struct {
     rb_note_kind kind;

@@ -58,6 +58,7 @@ typedef struct {
     double interval;           /* half the rate's 95% interval, as a share; 0: unknown */
     double polled_s, on_cpu_s;
     double silent_s, silent_since; /* the longest wait for the fabric, and when it began */
+    double late_s; /* the most by which a wait, on the CPU, has outlasted what was in flight */
     bool froze;
     rb_error why;
 } rb_end_results;

@@ -20,12 +20,13 @@ bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error 
 /* outputs.c */
 /* Prints the error, and returns the status of a run that could not start. */
 int rb_refuse(const rb_error *error);
-/* Changes no file. */
+/* These change no file. The first only sees that none would overwrite another, or an input. */
+bool rb_check_output_names(const rb_options *options, rb_error *error);
 bool rb_check_outputs(const rb_options *options, rb_error *error);
 /* The files that a run's outputs have replaced, held open. Start from {0}. */
 typedef struct {
     FILE *files[RB_OUTPUTS];
-    bool marked;
+    bool marked, replaced[RB_OUTPUTS];
 } rb_old_outputs;
 /* Replaces each output by one that says "incomplete", so that a run that dies leaves no old pass.
  */

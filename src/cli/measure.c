@@ -43,7 +43,7 @@ static void mark_outputs(job *own, const rb_options *options)
 {
     rb_error error; /* prepare() reports it */
     if (options->command == RB_MEASURE_COMMAND && !options->dry_run && !own->old_outputs.marked &&
-        rb_check_outputs(options, &error))
+        rb_check_output_names(options, &error))
         rb_mark_outputs(options, "it is still under way, or was killed", &own->old_outputs);
 }
 

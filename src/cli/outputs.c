@@ -80,7 +80,7 @@ static bool same_file(const char *a, const char *b)
     return !strcmp(locate(a).path, locate(b).path);
 }
 
-bool rb_check_outputs(const rb_options *options, rb_error *error)
+bool rb_check_output_names(const rb_options *options, rb_error *error)
 {
     const char *written[RB_OUTPUTS + 1] = {options->resume ? options->resume : options->save};
     memcpy(written + 1, options->outputs, sizeof options->outputs);
@@ -95,9 +95,17 @@ bool rb_check_outputs(const rb_options *options, rb_error *error)
         for (size_t j = 0; j < RB_COUNT(read); j++)
             if (same_file(written[i], read[j]))
                 return rb_fail(error, "%s is an input, and would be overwritten", written[i]);
-        if (written[i] && i && !can_write(written[i]))
-            return rb_fail(error, "cannot write %s: %s", written[i], strerror(errno));
     }
+    return true;
+}
+
+bool rb_check_outputs(const rb_options *options, rb_error *error)
+{
+    if (!rb_check_output_names(options, error))
+        return false;
+    RB_EACH (const char *const, path, options->outputs, RB_OUTPUTS)
+        if (*path && !can_write(*path))
+            return rb_fail(error, "cannot write %s: %s", *path, strerror(errno));
     return true;
 }
 
@@ -140,10 +148,11 @@ void rb_mark_outputs(const rb_options *options, const char *reason, rb_old_outpu
         return;
     for (size_t i = 0; i < RB_OUTPUTS; i++) {
         const char *path = options->outputs[i];
-        if (!path || locate(path).special)
+        if (!path || locate(path).special || !can_write(path))
             continue;
         if (!old->marked)
             old->files[i] = fopen(path, "re");
+        old->replaced[i] = true;
         write_file(path, writers[i], &nothing, &judgement);
     }
     old->marked = true;
@@ -167,7 +176,7 @@ void rb_release_outputs(const rb_options *options, rb_old_outputs *old, bool put
 {
     for (size_t i = 0; old->marked && i < RB_OUTPUTS; i++) {
         /* Monitoring must not go on showing an old pass, whatever kept this run from starting. */
-        if (put_back && options->outputs[i] && !(i == RB_PROMETHEUS && old->files[i]))
+        if (put_back && old->replaced[i] && !(i == RB_PROMETHEUS && old->files[i]))
             restore(options->outputs[i], old->files[i]);
         if (old->files[i])
             fclose(old->files[i]);

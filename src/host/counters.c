@@ -11,7 +11,7 @@ rb_counter_kind rb_counter_kind_of(const char *name)
         /* Closing a connection flushes its receives, which counts as failed completions. */
         {RB_COUNTS_TRAFFIC, {"deferred", "cqe_", "duration", "transition", "err_lane"}},
         {RB_COUNTS_BREAKDOWNS, {"link_down", "aer_dev_fatal", "aer_dev_nonfatal"}},
-        {RB_COUNTS_PCIE_RETRIES, {"aer_dev_correctable"}},
+        {RB_COUNTS_PCIE_RETRIES, {"aer_dev_correctable", "pci_signal_integrity"}},
         {RB_COUNTS_DAMAGE,
          {"symbol_err", "port_rcv_errors", "link_integrity", "link_error", "crc", "fcs_err",
           "uncorrect"}},

@@ -1,6 +1,13 @@
 /* Sorts ports into models and hosts into builds, so that each is compared only with its like. */
 #include "context.h"
 
+static bool has_same_chip(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
+{
+    const rb_adapter_info *own = rb_adapter_of(cluster, a), *other = rb_adapter_of(cluster, b);
+    return a->info.fabric == b->info.fabric && own->vendor_id == other->vendor_id &&
+           own->part_id == other->part_id;
+}
+
 static void find_models(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
@@ -16,6 +23,9 @@ static void find_models(rb_context *context)
         if (model == count && count < RB_COUNT(examples))
             examples[count++] = port;
         context->model[i] = model;
+        while (context->chip[i] < model &&
+               !has_same_chip(cluster, port, examples[context->chip[i]]))
+            context->chip[i]++;
     }
 }
 
@@ -32,6 +42,7 @@ void rb_find_builds(rb_context *context)
     const rb_result *result = context->result;
     const rb_cluster *cluster = context->cluster;
     context->model = rb_alloc(cluster->port_count, sizeof *context->model);
+    context->chip = rb_alloc(cluster->port_count, sizeof *context->chip);
     context->build = rb_alloc(cluster->host_count, sizeof *context->build);
     find_models(context);
     uint32_t of_model[UINT8_MAX + 1] = {0};

@@ -53,6 +53,12 @@ typedef struct rb_check_code {
 /* checks.c. Runs the checks that read no cell and come first. */
 rb_causes rb_causes_before_cells(const rb_context *context);
 
+/* outages.c. Makes one finding of those of a whole rail or switch that is down, or has flapped. */
+void rb_join_outages(rb_judging *work);
+
+/* checks/shortfalls.c. Whether its link or its slot is narrower than it is made for. */
+bool rb_is_degraded(const rb_context *context, const rb_port *port);
+
 /* finding.c */
 /* Adds nothing if the list has that sentence already. */
 void rb_add_sentence(rb_strings *list, const char *format, ...) RB_PRINTF(2, 3);
@@ -64,6 +70,7 @@ rb_evidence rb_evidence_of(const rb_check *check);
 rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence);
 /* Copies the evidence's texts. */
 void rb_add_evidence(rb_finding *finding, rb_evidence evidence);
+void rb_finding_free(rb_finding *finding);
 bool rb_blames(const rb_finding *finding, uint32_t port);
 /* The failure that blames this port or its host, or NULL. */
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);

@@ -136,6 +136,7 @@ void rb_context_close(rb_context *context)
     free_groups(context);
     free(context->unhinted);
     free(context->model);
+    free(context->chip);
     free(context->build);
     free(context->tier);
     rb_baseline_free(&context->baseline);

@@ -37,6 +37,7 @@ typedef struct rb_context {
 
     uint8_t *tier;  /* by port: those of equal rate and MTU share one; lower is slower */
     uint8_t *model; /* by port: of its adapter */
+    uint8_t *chip;  /* by port: the first model with the same vendor and part */
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;
@@ -52,7 +53,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `build` and `usual_port_count`. */
+/* builds.c. Sets `model`, `chip`, `build` and `usual_port_count`. */
 void rb_find_builds(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */

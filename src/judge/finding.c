@@ -119,17 +119,21 @@ void rb_report_ports(rb_judging *work, bool fails, rb_evidence evidence, const u
     }
 }
 
+void rb_finding_free(rb_finding *finding)
+{
+    RB_EACH (rb_evidence, evidence, finding->evidence, finding->evidence_count) {
+        free((char *)evidence->found);
+        free((char *)evidence->usual);
+    }
+    free(finding->evidence);
+    free(finding->ports);
+    rb_strings_free(&(rb_strings){finding->switches, finding->switch_count});
+}
+
 void rb_judgement_free(rb_judgement *judgement)
 {
-    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
-        RB_EACH (rb_evidence, evidence, finding->evidence, finding->evidence_count) {
-            free((char *)evidence->found);
-            free((char *)evidence->usual);
-        }
-        free(finding->evidence);
-        free(finding->ports);
-        rb_strings_free(&(rb_strings){finding->switches, finding->switch_count});
-    }
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count)
+        rb_finding_free(finding);
     rb_strings_free(&judgement->gaps);
     rb_strings_free(&judgement->limits);
     rb_strings_free(&judgement->remarks);

@@ -166,11 +166,54 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
     }
 }
 
+static void by_unplaced_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    const rb_context *context = matrix->context;
+    if (rb_edge_span(context, edge) == RB_UNKNOWN_PATH &&
+        !rb_is_software_pair(context->cluster, edge->from, edge->to)) {
+        bins[0] = rb_port_index(context, edge->from);
+        bins[1] = rb_port_index(context, edge->to);
+    }
+}
+
+/* With no switches known, distance cannot explain a port whose best pair is later than far pairs.
+ */
+static void narrow_without_switches(rb_matrix *matrix, const rb_classes *classes)
+{
+    uint32_t ports = matrix->context->cluster->driven_count;
+    RB_AUTO rb_edge *edges = memcpy(rb_alloc(matrix->edge_count, sizeof *edges), matrix->edges,
+                                    matrix->edge_count * sizeof *edges);
+    rb_matrix plain = *matrix; /* it expects nothing of single ports */
+    plain.edges = edges;
+    plain.end = edges + matrix->edge_count;
+    for (rb_edge *edge = plain.edges; edge < plain.end; edge++)
+        edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;
+    RB_AUTO float *best = rb_find_terms(&plain, ports, by_unplaced_port, 0, 1);
+    RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, 0.5, 1);
+    float far_us = rb_known_quantile(usual, ports, RB_FAR_PORTS_QUANTILE);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        uint32_t ends[2] = {RB_NONE, RB_NONE};
+        by_unplaced_port(matrix, edge, ends);
+        if (isnan(edge->value) || ends[0] == RB_NONE)
+            continue;
+        float centre = classes->items[edge->class].centre;
+        double margin_us =
+            fmax(RB_LATENCY_FLOOR_US, rb_margin(matrix, edge->from, edge->to) * centre);
+        if (fmaxf(best[ends[0]], best[ends[1]]) > far_us + margin_us &&
+            centre + far_us + margin_us < edge->limit) {
+            edge->expected = centre + far_us;
+            edge->limit = (float)(edge->expected + margin_us);
+        }
+    }
+}
+
 void rb_apply_latency_levels(rb_matrix *matrix, const rb_classes *classes,
                              rb_latency_levels *levels, double harmless)
 {
     if (!isnan(levels->usual) && !(rb_given_margin(matrix) > 0))
         narrow_limits(matrix, classes, levels, harmless);
+    if (!matrix->context->group_count && !(rb_given_margin(matrix) > 0))
+        narrow_without_switches(matrix, classes);
     free(levels->near);
     free(levels->all);
 }

@@ -120,14 +120,22 @@ static void absorb_switches(rb_matrix *matrix, double harmless)
     absorb(matrix, terms, blocks, by_two_groups);
 }
 
-/* Cables and adapters differ. Whatever is too small to fail becomes what is expected. */
-static void absorb_workers(rb_matrix *matrix, double harmless)
+/* Cables and adapters differ. Whatever is too small to fail becomes what is expected, and this
+ * returns how much that is. */
+static double absorb_workers(rb_matrix *matrix, double harmless, float usual_near_us)
 {
     uint32_t workers = matrix->context->cluster->worker_count;
     float *terms = rb_find_terms(matrix, workers, by_worker, 0.5, 2);
+    /* A faster minority sets the centres. The usual port lags them at one end of its pairs, or
+     * both. */
+    float usual_us = rb_known_quantile(terms, workers, 0.5);
+    double lag_us = fmax(usual_near_us <= 2 * RB_OTHER_MODEL_US ? 2 * usual_near_us : 0,
+                         usual_us <= RB_OTHER_MODEL_US ? usual_us : 0);
+    harmless += fmax(lag_us, 0);
     for (uint32_t i = 0; i < workers; i++)
         terms[i] = up_to(terms[i], harmless);
     absorb(matrix, terms, workers, by_worker);
+    return harmless;
 }
 
 static double find_harmless_us(const rb_classes *classes)
@@ -153,10 +161,7 @@ void rb_expect_latency(rb_matrix *matrix)
     if (matrix->context->group_count)
         absorb_switches(matrix, harmless);
     rb_find_overall_levels(matrix, &levels);
-    /* A faster minority sets the centres. The usual port lags them at both ends of its pairs. */
-    if (levels.usual > 0 && levels.usual <= 2 * RB_OTHER_MODEL_US)
-        harmless += 2 * levels.usual;
-    absorb_workers(matrix, harmless);
+    harmless = absorb_workers(matrix, harmless, levels.usual);
     rb_find_residual_noise(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))

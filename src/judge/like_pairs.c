@@ -36,8 +36,10 @@ static void note_ends(const rb_matrix *matrix, const rb_edge *edge, rb_class *ow
         own->tier = RB_MIN(context->tier[a], context->tier[b]);
     if (own->software)
         return;
-    own->models[0] = context->model[a];
-    own->models[1] = context->model[b];
+    /* A replacement often has another board, and streams as its chip does. */
+    const uint8_t *models = matrix->streams ? context->chip : context->model;
+    own->models[0] = models[a];
+    own->models[1] = models[b];
 }
 
 static void classify(rb_matrix *matrix, rb_classes *classes)

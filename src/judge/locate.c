@@ -366,6 +366,33 @@ static void excuse_strays(locator *work)
     }
 }
 
+/* If all of a port's bad flows have a suspect at their other end too, gives one of those. */
+static bool is_needless(const locator *work, rb_suspect at, rb_suspect *other)
+{
+    const rb_context *context = work->matrix->context;
+    if (at.place != RB_AT_PORT || (at.direction != RB_INBOUND && at.direction != RB_OUTBOUND))
+        return false;
+    bool inbound = at.direction == RB_INBOUND;
+    for (size_t i = 0; i < work->matrix->bad_count; i++) {
+        const rb_edge *edge = &work->matrix->edges[work->bad[i]];
+        if (edge->covered || !rb_passes(context, edge, &at, at.direction))
+            continue;
+        *other = (rb_suspect){RB_AT_PORT, rb_port_index(context, inbound ? edge->from : edge->to),
+                              .direction = inbound ? RB_OUTBOUND : RB_INBOUND};
+        if (!rb_is_all_bad(&work->scores, *other))
+            return false;
+    }
+    return true;
+}
+
+/* The only good sender receives from none but bad ones, and must not be blamed for them. */
+static rb_candidate prefer_the_needed(const locator *work, rb_candidate best)
+{
+    rb_suspect other = best.at, third;
+    bool swap = is_needless(work, best.at, &other) && !is_needless(work, other, &third);
+    return swap ? rb_candidate_at(&work->scores, other) : best;
+}
+
 rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
 {
     rb_doubts doubts = {0};
@@ -387,8 +414,10 @@ rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
         work.row[from + 1] = (uint32_t)work.open_count;
     }
     explain_by_known(&work, false);
-    for (rb_candidate best; (best = rb_best_suspect(&work.scores, true)).score > 0;)
+    for (rb_candidate best; (best = rb_best_suspect(&work.scores, true)).score > 0;) {
+        best = prefer_the_needed(&work, best);
         accuse(&work, &best, true);
+    }
     explain_by_known(&work, true);
     excuse_strays(&work);
     for (rb_candidate best; (best = rb_best_suspect(&work.scores, false)).score > 0;)

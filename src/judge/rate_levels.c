@@ -82,10 +82,12 @@ static bool find_noise(const class_sides *own, rb_class *class)
         if (!isnan(own->scratch[known]))
             known++;
     }
+    /* Among three ports, one that is slow parts both readings of each of the others. */
+    double quantile = own->sides > 2 * (size_t)3 ? 0.5 : 0.25;
     /* Few ports may agree by chance. */
     if (known)
         class->sigma =
-            rb_lower_quantile(own->scratch, known, 0.5) * (float)(1 + 2 / sqrt((double)known));
+            rb_lower_quantile(own->scratch, known, quantile) * (float)(1 + 2 / sqrt((double)known));
     return known ||
            own->bins.first[own->sides] - own->bins.first[0] >= 2 * (size_t)RB_FEWEST_FOR_NOISE;
 }

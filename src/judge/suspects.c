@@ -175,9 +175,9 @@ static bool all_bad(rb_pair_counts counts)
 }
 
 /* Each score says how well a suspect fits, and is 0 if it does not. */
-static double score_whole(const search *best, const rb_candidate *candidate)
+static double score_whole(const rb_scores *scores, const rb_candidate *candidate)
 {
-    const rb_matrix *matrix = best->scores->matrix;
+    const rb_matrix *matrix = scores->matrix;
     rb_pair_counts both = plus(candidate->near, candidate->far, 1);
     rb_place place = candidate->at.place;
     /* A bandwidth pair has an edge each way, and one pair must not make a suspect. */
@@ -192,6 +192,12 @@ static double score_whole(const search *best, const rb_candidate *candidate)
         return 0;
     /* Collisions cannot mimic bad pairs within a switch, so those suspects go first. */
     return both.bad + (candidate->near.distinct ? (double)UINT32_MAX : 0);
+}
+
+bool rb_is_all_bad(const rb_scores *scores, rb_suspect at)
+{
+    rb_candidate candidate = rb_candidate_at(scores, at);
+    return score_whole(scores, &candidate) > 0;
 }
 
 /* One term of a log likelihood ratio. */
@@ -232,7 +238,8 @@ static double score_partial(const search *best, const rb_candidate *candidate)
 /* Keeps the candidate if it is the best so far. Narrower suspects come first, and win ties. */
 static bool offer(search *best, rb_candidate candidate)
 {
-    candidate.score = best->whole ? score_whole(best, &candidate) : score_partial(best, &candidate);
+    candidate.score =
+        best->whole ? score_whole(best->scores, &candidate) : score_partial(best, &candidate);
     if (candidate.score > best->found.score)
         best->found = candidate;
     return candidate.score > 0;

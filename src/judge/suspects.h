@@ -48,3 +48,5 @@ typedef struct {
 rb_candidate rb_best_suspect(const rb_scores *scores, bool whole);
 rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at);
 int32_t rb_pair_total(rb_pair_counts counts);
+/* Whether it would be a suspect all of whose pairs are bad. */
+bool rb_is_all_bad(const rb_scores *scores, rb_suspect at);

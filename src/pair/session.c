@@ -231,6 +231,7 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
 
     outcome->silence.froze = session->results.froze;
     outcome->silence.broke_off = session->results.froze && session->settings.impatient;
+    outcome->silence.late_s = (float)session->results.late_s;
     outcome->silence.seconds = (float)session->results.silent_s;
     outcome->silence.ago_s = (float)(rb_now_s() - session->results.silent_since);
 

@@ -13,9 +13,9 @@ const rb_pattern_traits rb_patterns[] = {
 };
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
 const char *const rb_note_names[] = {
-    "flap",       "event",           "counter",       "counter_full", "no_counters", "rails_apart",
-    "narrowed",   "missing_adapter", "host_untested", "unpaired",     "rank_lost",   "other_slots",
-    "other_name", "silent_ports",    "congestion",    "freeze",       NULL};
+    "flap",       "event",           "counter",       "counter_full", "no_counters",  "rails_apart",
+    "narrowed",   "missing_adapter", "host_untested", "unpaired",     "rank_lost",    "other_slots",
+    "other_name", "silent_ports",    "congestion",    "freeze",       "short_freeze", NULL};
 const char *const rb_input_names[] = {"limits", "topology", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 

@@ -41,10 +41,12 @@ uint64_t rb_retest_budget_ms(const rb_pass_options *options, bool software, uint
     return given_ms ? given_ms : RB_MAX(least_ms, sweep_ms / 4);
 }
 
-/* Often enough that a run that is killed has saved most of its error counts. */
-bool rb_counters_are_due(uint64_t since_reading_ms)
+/* A run that is killed has saved most of its error counts, and reading them takes a twentieth at
+ * most. */
+bool rb_counters_are_due(uint64_t since_reading_ms, uint64_t since_start_ms, uint64_t reading_ms)
 {
-    return since_reading_ms >= 30000;
+    return since_reading_ms >=
+           RB_MIN(RB_MAX(RB_MAX(since_start_ms / 10, 20 * reading_ms), 300U), 30000U);
 }
 
 double rb_freeze_s(const rb_cluster *cluster, rb_pair pair, bool together)
@@ -54,8 +56,16 @@ double rb_freeze_s(const rb_cluster *cluster, rb_pair pair, bool together)
     bool own_cores = cluster->workers[pair.src].placement.own_core &&
                      cluster->workers[pair.dst].placement.own_core;
     if (together && (software || !own_cores)) /* any number may be waiting for one core */
-        return INFINITY;
+        return software ? INFINITY : RB_CROWDED_FREEZE_S;
     return software ? RB_SOFTWARE_FREEZE_S : own_cores ? RB_FREEZE_S : RB_NOISY_FREEZE_S;
+}
+
+double rb_short_freeze_s(const rb_cluster *cluster, rb_pair pair)
+{
+    double freeze_s = rb_freeze_s(cluster, pair, false);
+    return freeze_s == RB_FREEZE_S         ? RB_SHORT_FREEZE_S
+           : freeze_s == RB_NOISY_FREEZE_S ? RB_NOISY_SHORT_FREEZE_S
+                                           : INFINITY;
 }
 
 void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts, double freeze_s,

@@ -17,7 +17,9 @@ typedef struct {
 /* For the worker at an address. `cells` is the most that the result will hold, once `started`. */
 rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool started, uint64_t cells);
 double rb_freeze_s(const rb_cluster *cluster, rb_pair pair, bool together);
+/* From which a shorter freeze is noted. */
+double rb_short_freeze_s(const rb_cluster *cluster, rb_pair pair);
 void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts, double freeze_s,
                            bool impatient);
 uint64_t rb_retest_budget_ms(const rb_pass_options *options, bool software, uint64_t sweep_ms);
-bool rb_counters_are_due(uint64_t since_reading_ms);
+bool rb_counters_are_due(uint64_t since_reading_ms, uint64_t since_start_ms, uint64_t reading_ms);

@@ -3,6 +3,7 @@
  * cause. The pair therefore breaks off, each end is tried with a third port while the freeze lasts,
  * and then the pair runs again and sits it out.
  */
+#include "deadlines.h"
 #include "dispatch.h"
 
 /* A shorter wait of the second attempt is the traffic's own, and not the rest of the freeze. */
@@ -26,7 +27,7 @@ static freeze silence_of(const rb_dispatch *dispatch, const rb_outcome *outcome)
                     .until_ms = from_ms + (uint64_t)(outcome->silence.seconds * 1e3)};
 }
 
-static void note_freeze(rb_dispatch *dispatch, rb_pair pair, const freeze *own)
+static void note_freeze(rb_dispatch *dispatch, rb_note_kind kind, rb_pair pair, const freeze *own)
 {
     bool source = own->is_silent[0] && own->reaches[1],
          destination = own->is_silent[1] && own->reaches[0];
@@ -35,9 +36,11 @@ static void note_freeze(rb_dispatch *dispatch, rb_pair pair, const freeze *own)
     if (!source && !destination)
         RB_SET(words.text, "nothing moved between it and %s for %.1f s",
                rb_worker_label(dispatch->cluster, pair.dst).text, (double)lasted_ms / 1e3);
-    rb_note *note = rb_result_add_note(dispatch->result, RB_NOTE_FREEZE,
-                                       destination ? pair.dst : pair.src, own->from_ms, words.text);
+    rb_note *note = rb_result_add_note(dispatch->result, kind, destination ? pair.dst : pair.src,
+                                       own->from_ms, words.text);
     note->value = lasted_ms;
+    if (own->is_silent[0] && own->is_silent[1])
+        RB_SET(note->name, "%s", RB_BOTH_ENDS_FROZE);
     note->peer = source || destination ? RB_NONE : pair.dst;
 }
 
@@ -107,7 +110,7 @@ static bool complete(rb_dispatch *dispatch, const rb_batch *batch, freeze *froze
         else if (own->is_silent[0]) /* it may have ended before the destination was tried */
             own->reaches[1] = false;
         if (again->cells[0].status == RB_OK)
-            note_freeze(dispatch, jobs[i].pair, own);
+            note_freeze(dispatch, RB_NOTE_FREEZE, jobs[i].pair, own);
         kept[own->index] = *again;
     }
     memcpy(dispatch->outcomes, kept, bytes);
@@ -120,12 +123,16 @@ bool rb_follow_freezes(rb_dispatch *dispatch, const rb_batch *batch)
     uint32_t count = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
         const rb_outcome *outcome = &dispatch->outcomes[i];
-        if (!outcome->silence.froze)
-            continue;
         freeze own = silence_of(dispatch, outcome);
         own.index = i;
+        if (!outcome->silence.froze) {
+            if (outcome->cells[0].status == RB_OK && !batch->together &&
+                outcome->silence.late_s > rb_short_freeze_s(dispatch->cluster, batch->jobs[i].pair))
+                note_freeze(dispatch, RB_NOTE_SHORT_FREEZE, batch->jobs[i].pair, &own);
+            continue;
+        }
         if (outcome->cells[0].status == RB_OK)
-            note_freeze(dispatch, batch->jobs[i].pair, &own);
+            note_freeze(dispatch, RB_NOTE_FREEZE, batch->jobs[i].pair, &own);
         else if (outcome->silence.broke_off && outcome->cells[0].status == RB_TIMEOUT)
             *RB_APPEND(frozen, count) = own;
     }

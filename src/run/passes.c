@@ -10,7 +10,7 @@ typedef struct {
     const rb_pass_options *options;
     uint32_t *island; /* by worker */
     rb_job *jobs;     /* room for one a worker */
-    uint64_t retest_until_ms, counted_ms;
+    uint64_t retest_until_ms, started_ms, counted_ms, counting_ms;
     bool going;
 } passes;
 
@@ -68,9 +68,11 @@ static bool sweep_round(passes *run, const rb_rounds *rounds, uint32_t round, co
 static void count_errors(passes *run)
 {
     const rb_executor *executor = run->dispatch.executor;
+    uint64_t began_ms = now_ms(run);
     run->going =
         run->going && (!executor->count_errors || executor->count_errors(executor->self, true));
     run->counted_ms = now_ms(run);
+    run->counting_ms = run->counted_ms - began_ms;
 }
 
 static void sweep_step(passes *run, uint32_t step)
@@ -81,7 +83,8 @@ static void sweep_step(passes *run, uint32_t step)
     run->dispatch.progress.step = step;
     for (uint32_t round = 0; run->going && round < rounds.count; round++) {
         run->going = sweep_round(run, &rounds, round, done);
-        if (rb_counters_are_due(now_ms(run) - run->counted_ms))
+        if (rb_counters_are_due(now_ms(run) - run->counted_ms, now_ms(run) - run->started_ms,
+                                run->counting_ms))
             count_errors(run);
     }
     run->going = run->going && rb_dispatch_deferred(&run->dispatch);
@@ -183,7 +186,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
     rb_dispatch_open(&run.dispatch, result, plan, executor);
     rb_progress *progress = &run.dispatch.progress;
     run.going = true;
-    run.counted_ms = now_ms(&run);
+    run.started_ms = run.counted_ms = now_ms(&run);
     if (!rb_patterns[result->pattern].listed)
         note_islands(&run);
     for (uint32_t step = 0; step < result->step_count; step++)

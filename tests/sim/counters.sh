@@ -67,6 +67,23 @@ damage_at_every_port_drains_nobody() {
     equal "$(jq -r '.findings[].scope' json) $(<drain)" 'fabric '
 }
 
+damage_that_is_passed_on_hides_no_source() {
+    fabric 'hosts 4' 'fault counter port=* counter=counters/port_rcv_errors by=4 after_messages=5' \
+        "fault counter port=node1 counter=$1 by=5000 after_messages=5"
+    run 1 ping --drain-list drain
+    equal "$(jq -r '.findings[].scope' json | distinct) $(<drain)" 'fabric port node1'
+}
+
+a_killed_run_has_saved_its_errors() {
+    fabric 'hosts 3' 'fault counter port=node1 counter=counters/symbol_error by=5000 after_messages=5'
+    start write_bw -D 400ms --no-retest
+    await_rounds 3
+    signal KILL 0
+    finish
+    reopen 1
+    equal "$(faults)" 'port node1'
+}
+
 check symbol_errors_fail_their_port
 check fails hw_counters/rx_icrc_encapsulated rx_icrc_encapsulated
 check fails netdev/rx_crc_errors 'rx_crc_errors of sim[0-9]p0'
@@ -82,4 +99,7 @@ check errors_within_the_bit_error_rate_do_not_fail
 check a_saturated_counter_warns
 check old_errors_are_nothing
 check damage_at_every_port_drains_nobody
+check damage_that_is_passed_on_hides_no_source counters/symbol_error
+check damage_that_is_passed_on_hides_no_source counters/port_rcv_errors
+long_check a_killed_run_has_saved_its_errors
 done_testing

@@ -27,16 +27,35 @@ a_freeze_in_warm_up_is_named() {
     froze warn 2
 }
 
+short_freezes_add_up() {
+    fabric 'hosts 4 speed=SDR rate=link' 'fault stall port=node2 at=100ms for=200ms period=300ms'
+    run_but_for_noise 0 write_bw -D 120ms
+    exits '[013]' "$RDMABENCH" report saved
+    timed holds "$(grep -c ' node2 sim0 port 1: .*froze .*the longest of' out) == 1"
+}
+
+a_freeze_of_every_port_is_the_fabrics() {
+    fabric 'hosts 4 speed=SDR rate=link' 'fault stall port=* at=500ms for=2500ms'
+    run 1 write_bw --soak 2s -D 20ms --no-retest
+    timed holds "$(findings freeze | grep -c '^the whole fabric') == 1"
+}
+
+a_freeze_fails_an_incast_soak() {
+    fabric 'hosts 3 speed=SDR rate=link' 'fault stall port=node2 at=500ms for=2500ms'
+    run 1 --pattern incast --soak 2s -D 50ms --no-retest
+    findings freeze | says /dev/stdin node2
+}
+
 a_dip_outlives_a_good_retest() {
     fabric 'hosts 3 speed=SDR rate=link'
     run '[013]' write_bw -s 1M -D 5ms --soak 1s --save saved
     had_it_read 0 8
     found
     jq -cs '(map(.cells.gbit_s) | map(. != null) | index(true)) as $first |
-        .[:$first][], (.[$first] | .cells += {gbit_s: 0.056, worst_gbit_s: 0.056}),
+        .[:$first][], (.[$first] | .concurrent_pairs = 32 | .cells += {gbit_s: 0.5, worst_gbit_s: 0.5}),
         (.[$first] | .phase = "retest"), .[$first + 1:][]' assumed >dipped
     reports 0 dipped --json json
-    findings intermittent | says /dev/stdin 'fell to 56.0 Mb/s at 20'
+    findings intermittent | says /dev/stdin 'fell to 500 Mb/s at 20'
 }
 
 # ---- Baselines
@@ -67,6 +86,7 @@ a_rail_that_has_gone_fails() {
     against 1 'hosts 3 ports=2' "port *:sim1 $1"
     findings missing_adapter | says /dev/stdin '3 ports of the baseline are gone or down: node0 sim1'
     equal "$(drained)" ''
+    accept 1 --baseline baseline -i 1
 }
 
 a_renamed_host_is_still_compared() {
@@ -103,6 +123,9 @@ a_longer_tail_is_a_regression() {
 slow_check a_soak_remembers_a_freeze at=4s 3 12s
 long_check a_soak_remembers_a_freeze at=1s 2 4s
 long_check a_freeze_in_warm_up_is_named
+long_check short_freezes_add_up
+slow_check a_freeze_of_every_port_is_the_fabrics
+slow_check a_freeze_fails_an_incast_soak
 long_check a_dip_outlives_a_good_retest
 check a_host_that_has_gone_fails
 check a_rail_that_has_gone_fails missing=yes

@@ -103,6 +103,55 @@ a_faster_minority_condemns_nobody() {
     found
 }
 
+a_late_port_is_named_with_no_switches_known() {
+    fabric "hosts $1 speed=SDR"
+    accept 0 --pattern "$2"
+    had_it_taken 3.5
+    found warn high_latency node1:sim0
+}
+
+another_board_hides_nothing() {
+    four_hosts 'port node1 board=OTHER'
+    accept 0
+    had_it_read 1 8 node1:sim0=7.48
+    found fail low_bandwidth node1:sim0
+    fabric 'hosts 4 speed=EDR' 'port node1 board=OTHER speed=QDR'
+    run 0 ping
+    found warn link_speed node1:sim0
+}
+
+of_three_hosts_the_slow_one_is_no_noise() {
+    fabric 'hosts 3 speed=SDR'
+    accept 0 --concurrency 1
+    had_it_read 1 8 node1:sim0=7.48
+    found fail low_bandwidth node1:sim0
+}
+
+a_wider_minority_drains_nobody() {
+    fabric 'hosts 4 speed=HDR width=2' 'port node0 width=4'
+    run 0 ping
+    is_one_finding warn link_speed '^3 ports .* 2x HDR'
+}
+
+a_quicker_minority_drains_nobody() {
+    fabric 'hosts 6 speed=SDR'
+    accept 0
+    had_it_read 0 8
+    jq -c 'if .cells.median_us then
+        ([.cells.src, .cells.dst] | transpose | map(1 + 1.2 * (map(select(. > 1)) | length))) as $us |
+        .cells += {min_us: $us, median_us: $us, p99_us: $us, max_us: $us} else . end' assumed >later
+    reports 0 later
+}
+
+the_only_good_sender_is_not_blamed() {
+    four_hosts
+    accept 0 --concurrency 1
+    had_it_read 0 8
+    jq -c 'if .cells.gbit_s then .cells.gbit_s = (.cells.src | map(if . == 0 then 8 else 4 end)) |
+        .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >uneven
+    drains uneven "node1,node2,node3"
+}
+
 # ---- What every port shares
 
 # is_one_finding SEVERITY KIND PATTERN
@@ -172,6 +221,13 @@ check a_noisy_run_says_what_it_could_have_seen
 check the_floor_is_higher_where_the_link_sets_the_rate
 check a_software_port_loosens_no_other_margin
 check a_faster_minority_condemns_nobody
+check a_late_port_is_named_with_no_switches_known 3 all-pairs
+check a_late_port_is_named_with_no_switches_known 8 quick
+check another_board_hides_nothing
+check of_three_hosts_the_slow_one_is_no_noise
+check a_wider_minority_drains_nobody
+check a_quicker_minority_drains_nobody
+check the_only_good_sender_is_not_blamed
 check all_slots_are_narrow
 check a_low_slot_that_carries_its_link_only_warns
 check all_links_are_narrow

@@ -25,6 +25,21 @@ all_ports_down_is_a_failure() {
     equal "$(jq -r '.findings[].scope' json) $(<drain)" 'fabric '
 }
 
+# an_outage_of_many_drains_nobody KIND LINE
+an_outage_of_many_drains_nobody() {
+    fabric 'hosts 3 ports=2' "$2"
+    ranks=(--per-host 1)
+    run 1 -d sim0,sim1 -n 32 --timeout 0.3 --no-retest --drain-list drain
+    equal "$(findings "$1" | wc -l) $(<drain)" '1 '
+}
+
+a_refused_run_leaves_no_pass_to_monitoring() {
+    yesterday_passed
+    exits 2 launch ping --prometheus prom --json json --html absent/page
+    says prom 'verdict="incomplete".* 1$'
+    equal "$(jq -r .verdict json)" pass
+}
+
 no_adapter_leaves_no_pass() {
     yesterday_passed
     fabric 'hosts 3 missing=yes'
@@ -107,6 +122,9 @@ a_broken_device_is_not_blamed_on_locked_memory() {
 
 check all_ports_down_is_a_failure state=down
 check all_ports_down_is_a_failure open=fail
+check an_outage_of_many_drains_nobody port_down 'port *:sim1 state=down'
+check an_outage_of_many_drains_nobody flap 'fault down port=*:sim1 after_messages=30'
+check a_refused_run_leaves_no_pass_to_monitoring
 check no_adapter_leaves_no_pass
 check a_killed_run_leaves_no_pass
 check a_closed_stdout_loses_no_output

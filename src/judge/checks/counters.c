@@ -52,15 +52,19 @@ static rb_evidence sum_notes(const rb_judging *work, const rb_check *check, cons
     return evidence;
 }
 
+/* Whether a failure has this counter already, or says that the port went down with many others. */
 static bool is_reported(const rb_judgement *judgement, const rb_evidence *seen)
 {
-    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-        RB_EACH (const rb_evidence, old, finding->evidence, finding->evidence_count)
-            if (old->check->id == RB_CHECK_DAMAGE &&
-                (old->port == seen->port ||
-                 (finding->at.place == RB_AT_PORTS && rb_blames(finding, seen->port))) &&
-                (finding->at.place == RB_AT_PORTS || !strcmp(old->found, seen->found)))
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
+        bool shared =
+            finding->at.place == RB_AT_PORTS && finding->fails && rb_blames(finding, seen->port);
+        RB_EACH (const rb_evidence, old, finding->evidence, finding->evidence_count) {
+            bool damage = old->check->id == RB_CHECK_DAMAGE;
+            if (shared ? damage || old->check->id == RB_CHECK_FLAP
+                       : damage && old->port == seen->port && !strcmp(old->found, seen->found))
                 return true;
+        }
+    }
     return false;
 }
 
@@ -163,6 +167,54 @@ static bool exceeds_its_limit(const rb_port_info *port, double bits, rb_evidence
     return evidence->measured > evidence->limit;
 }
 
+/* By the counters' own names, without their interfaces or PCIe devices. */
+static int compare_names(const rb_evidence *a, const rb_evidence *b)
+{
+    return strcmp(rb_label_of("%.*s", (int)strcspn(a->found, " "), a->found).text,
+                  rb_label_of("%.*s", (int)strcspn(b->found, " "), b->found).text);
+}
+
+static int by_name_and_gain(const void *left, const void *right)
+{
+    const rb_evidence *a = left, *b = right;
+    int order = compare_names(a, b);
+    order = order ? order : (a->measured > b->measured) - (a->measured < b->measured);
+    return order ? order : (a->port > b->port) - (a->port < b->port);
+}
+
+/*
+ * A switch passes damaged frames on, so one bad cable beyond it shows at most ports. What one
+ * counter shows at most ports is therefore shared, but for the ports that have far more of it.
+ * Returns how many of the pieces that takes.
+ */
+static size_t count_shared(const rb_cluster *cluster, const rb_evidence *damage, size_t count)
+{
+    size_t shared = count;
+    while (damage[shared - 1].measured > RB_OUTSTANDING_ERRORS * damage[count / 2].measured)
+        shared--;
+    RB_AUTO bool *seen = rb_alloc(cluster->port_count, sizeof *seen);
+    uint32_t ports = 0;
+    RB_EACH (const rb_evidence, evidence, damage, count) {
+        ports += !seen[evidence->port];
+        seen[evidence->port] = true;
+    }
+    return ports > 2 && ports > RB_MOST_PORTS_SHARE * cluster->driven_count ? shared : 0;
+}
+
+static void report_shared(rb_judging *work, size_t *index, const rb_evidence *damage, size_t count)
+{
+    if (*index == SIZE_MAX) {
+        *index = work->judgement->finding_count;
+        rb_add_shared_finding(work, true, damage[count / 2], NULL, 0);
+    } else {
+        rb_add_evidence(&work->judgement->findings[*index], damage[count / 2]);
+    }
+    rb_finding *finding = &work->judgement->findings[*index];
+    RB_EACH (const rb_evidence, evidence, damage, count)
+        if (!rb_blames(finding, evidence->port))
+            *RB_APPEND(finding->ports, finding->port_count) = evidence->port;
+}
+
 static void find_damage(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
@@ -171,24 +223,25 @@ static void find_damage(rb_judging *work, const rb_check *check)
     if (!count)
         return;
     RB_AUTO double *bits = find_bits_moved(work->context->result);
-    RB_AUTO rb_evidence *damage = NULL;
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t port_count = 0;
+    RB_AUTO rb_evidence *damage = rb_alloc(count, sizeof *damage);
     for (const entry *next = entries, *end = entries + count; next < end;) {
         rb_evidence evidence = sum_notes(work, check, &next, end);
-        if (!exceeds_its_limit(&cluster->ports[evidence.port].info, bits[evidence.port], &evidence))
-            continue;
-        *RB_APPEND(damage, damaged) = evidence;
-        if (!port_count || ports[port_count - 1] != evidence.port)
-            *RB_APPEND(ports, port_count) = evidence.port;
+        if (exceeds_its_limit(&cluster->ports[evidence.port].info, bits[evidence.port],
+                              &evidence) &&
+            !is_reported(work->judgement, &evidence))
+            damage[damaged++] = evidence;
     }
-    /* A switch passes damaged frames on, so one bad cable beyond it shows at most ports. */
-    if (port_count > 2 && port_count > RB_MOST_PORTS_SHARE * cluster->driven_count) {
-        rb_add_shared_finding(work, true, *damage, ports, port_count);
-        return;
+    qsort(damage, damaged, sizeof *damage, by_name_and_gain);
+    size_t shared_finding = SIZE_MAX;
+    for (size_t first = 0, end = 0; first < damaged; first = end) {
+        while (end < damaged && !compare_names(&damage[first], &damage[end]))
+            end++;
+        size_t shared = count_shared(cluster, damage + first, end - first);
+        if (shared)
+            report_shared(work, &shared_finding, damage + first, shared);
+        for (size_t i = first + shared; i < end; i++)
+            rb_report_ports(work, true, damage[i], &damage[i].port, 1);
     }
-    RB_EACH (const rb_evidence, evidence, damage, damaged)
-        rb_report_ports(work, true, *evidence, &evidence->port, 1);
 }
 
 static void find_saturated(rb_judging *work, const rb_check *check)

@@ -62,7 +62,11 @@ static void report_gone_ports(rb_judging *work, const rb_check *check, const uin
 {
     const rb_result *result = work->context->result;
     const rb_baseline *baseline = &work->context->baseline;
-    bool chosen = rb_result_setting(result, "ib-dev") || rb_result_setting(result, "ib-port");
+    const char *number = rb_result_setting(result, "ib-port");
+    bool chosen = number;
+    for (uint32_t i = 0; number && i < baseline->port_count; i++)
+        chosen &= hosts[i] == RB_NONE || baseline->ports[i].number != strtoul(number, NULL, 10);
+    chosen |= rb_result_setting(result, "ib-dev") != NULL;
     bool shared = host_count > 1 && host_count > RB_MOST_PORTS_SHARE * result->cluster.host_count;
     rb_evidence evidence = rb_evidence_of(check);
     rb_listing list = {0};

@@ -119,6 +119,12 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
                      ((length == 1 && most > 1) ||
                       share_a_rail(cluster->ports, items + i, length, usual, most));
         evidence.found = items[i].text;
+        /* A faster minority does not condemn ports that are as they were made. */
+        if (fails && 2 * length > count &&
+            !rb_is_degraded(work->context, &cluster->ports[ports[0]])) {
+            rb_add_shared_finding(work, false, evidence, ports, length);
+            continue;
+        }
         size_t own = 0; /* the others' narrow link is above the adapter, and is named */
         for (size_t j = 0; j < length; j++) {
             const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[ports[j]]);
@@ -151,7 +157,44 @@ static void compare_property(rb_judging *work, const rb_check *check)
     }
 }
 
-const rb_check_code rb_link_check = {.find = compare_property};
+/* A host that alone has its board is compared with the hosts that have its chip on that rail. */
+static void compare_lone_boards(rb_judging *work, const rb_check *check)
+{
+    const rb_context *context = work->context;
+    const rb_cluster *cluster = context->cluster;
+    uint32_t host_of[UINT8_MAX + 1]; /* by model */
+    memset(host_of, 0xff, sizeof host_of);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rb_lookup_claim(&host_of[context->model[i]], cluster->ports[i].host);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        if (host_of[context->model[i]] == RB_AMBIGUOUS)
+            continue;
+        property own = property_of(check, context, i), usual = own;
+        rb_evidence evidence = rb_evidence_of(check);
+        for (uint32_t j = 0; *own.text && j < cluster->port_count; j++) {
+            if (context->chip[j] != context->chip[i] ||
+                cluster->ports[j].rail != cluster->ports[i].rail)
+                continue;
+            property other = property_of(check, context, j);
+            evidence.total++;
+            evidence.count += other.amount > own.amount;
+            usual = other.amount > usual.amount ? other : usual;
+        }
+        evidence.found = own.text;
+        evidence.usual = usual.text;
+        if (evidence.count > RB_MOST_PORTS_SHARE * evidence.total &&
+            !rb_is_degraded(context, &cluster->ports[i]))
+            rb_report_ports(work, false, evidence, &i, 1);
+    }
+}
+
+static void compare_links(rb_judging *work, const rb_check *check)
+{
+    compare_property(work, check);
+    compare_lone_boards(work, check);
+}
+
+const rb_check_code rb_link_check = {.find = compare_links};
 const rb_check_code rb_pcie_check = {.find = compare_property};
 const rb_check_code rb_mtu_check = {.find = compare_property};
 const rb_check_code rb_traffic_class_check = {.find = compare_property};

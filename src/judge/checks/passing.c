@@ -27,6 +27,8 @@ static bool overlap(const rb_note *a, const rb_note *b)
 static bool is_shared(const freezes *all, size_t index)
 {
     const rb_note *own = all->notes[index];
+    if (!strcmp(own->name, RB_BOTH_ENDS_FROZE))
+        return true;
     size_t first = index;
     while (first && overlap(own, all->notes[first - 1]))
         first--;
@@ -71,6 +73,62 @@ static rb_suspect place_of(const rb_cluster *cluster, const rb_note *note, const
     return (rb_suspect){RB_AT_PAIR, a, .b = b};
 }
 
+static void add_freeze(rb_judging *work, const rb_check *check, rb_suspect at, const rb_note *note,
+                       bool counts)
+{
+    rb_cause *cause = rb_causes_add(&work->causes, at, check, (rb_symptom){0}, work->context->soak);
+    rb_symptom *longest = &cause->symptoms[check->id];
+    float seconds = (float)note->value / 1e3F;
+    longest->bad += counts;
+    if (seconds > longest->example.value) {
+        longest->example = (rb_edge){.value = seconds, .expected = NAN, .limit = NAN};
+        longest->time_ms = note->time_ms;
+    }
+}
+
+static bool is_short_freeze(const rb_note *note)
+{
+    return note->kind == RB_NOTE_SHORT_FREEZE && note->endpoint != RB_NONE && note->peer != RB_NONE;
+}
+
+/* One may be a busy host's. Many that have a port in common are that port's. */
+static void accuse_short_freezes(rb_judging *work, const rb_check *check)
+{
+    const rb_result *result = work->context->result;
+    const rb_cluster *cluster = &result->cluster;
+    RB_AUTO uint32_t *counts = rb_alloc(cluster->port_count, sizeof *counts);
+    uint32_t total = 0, most = 0, tied = RB_NONE;
+    uint64_t longest_ms = 0;
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
+        if (!is_short_freeze(note))
+            continue;
+        counts[rb_endpoint_port(cluster, note->endpoint)]++;
+        counts[rb_endpoint_port(cluster, note->peer)]++;
+        longest_ms = RB_MAX(longest_ms, note->value);
+        total++;
+    }
+    if (!total)
+        return;
+    for (uint32_t i = 1; i < cluster->port_count; i++) {
+        tied = counts[i] == counts[most] ? i : counts[i] > counts[most] ? RB_NONE : tied;
+        most = counts[i] > counts[most] ? i : most;
+    }
+    if (counts[most] < RB_FEWEST_SHORT_FREEZES || counts[most] < RB_SHORT_FREEZE_SHARE * total) {
+        rb_add_sentence(&work->judgement->remarks,
+                        "Pairs stood still %u time%s, for up to %s, the most with %s. A busy host "
+                        "can cause that; --soak tells more.",
+                        total, rb_plural(total), rb_time_text((double)longest_ms / 1e3).text,
+                        rb_port_label(cluster, most).text);
+        return;
+    }
+    rb_suspect at = {tied == RB_NONE ? RB_AT_PORT : RB_AT_PAIR, most,
+                     .b = tied == RB_NONE ? 0 : tied};
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (is_short_freeze(note) && (rb_endpoint_port(cluster, note->endpoint) == most ||
+                                      rb_endpoint_port(cluster, note->peer) == most))
+            add_freeze(work, check, at, note, true);
+}
+
 static void accuse_freezes(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
@@ -86,16 +144,9 @@ static void accuse_freezes(rb_judging *work, const rb_check *check)
     for (size_t i = 0; i < all.count; i++) {
         rb_suspect at = shared[i] ? (rb_suspect){.place = RB_AT_FABRIC}
                                   : place_of(all.cluster, notes[i], partners);
-        rb_cause *cause =
-            rb_causes_add(&work->causes, at, check, (rb_symptom){0}, work->context->soak);
-        rb_symptom *longest = &cause->symptoms[check->id];
-        float seconds = (float)notes[i]->value / 1e3F;
-        longest->bad += !shared[i] || !i || !overlap(notes[i - 1], notes[i]);
-        if (seconds > longest->example.value) {
-            longest->example = (rb_edge){.value = seconds, .expected = NAN, .limit = NAN};
-            longest->time_ms = notes[i]->time_ms;
-        }
+        add_freeze(work, check, at, notes[i], !shared[i] || !i || !overlap(notes[i - 1], notes[i]));
     }
+    accuse_short_freezes(work, check);
 }
 
 const rb_check_code rb_freeze_check = {.accuse = accuse_freezes};
@@ -108,11 +159,15 @@ static bool is_steady(const rb_matrix *matrix, const rb_cell *cell)
            !(cell->off_cpu_pct > 100 * RB_OFF_CPU_BANDWIDTH);
 }
 
-/* Flows that collide share a link, so each keeps at least its part of the rate. */
+/* Flows that collide between switches share a link, so each keeps at least its part of the rate. */
 static float flows_beside(const rb_matrix *matrix, const rb_cell *cell)
 {
     uint32_t pairs = matrix->context->result->rounds[cell->round].concurrent_pairs;
-    return rb_step_collides(matrix->step) ? (float)RB_MAX(pairs, 1) : 1;
+    bool near = matrix->context->group_count &&
+                rb_edge_is_near(matrix->context, &(rb_edge){cell->src, .to = cell->dst});
+    return rb_step_collides(matrix->step) && !near
+               ? (float)RB_MIN(RB_MAX(pairs, 1), RB_MOST_FLOWS_A_LINK)
+               : 1;
 }
 
 static float read_dip(const rb_matrix *matrix, const rb_cell *cell)

@@ -163,6 +163,11 @@ static bool has_narrow_link(const rb_context *context RB_UNUSED, const rb_port *
             (port->info.lanes == 2 && generation_of(port->info.speed) < generation_of("HDR")));
 }
 
+bool rb_is_degraded(const rb_context *context, const rb_port *port)
+{
+    return has_narrow_link(context, port) || has_narrow_slot(context, port);
+}
+
 static void find_narrow_links(rb_judging *work, const rb_check *check)
 {
     uint32_t count;

@@ -1,0 +1,86 @@
+/* Ports that went down together are their switch's fault, or the subnet manager's, and drain
+ * nobody. */
+#include "check.h"
+
+static bool is_outage(const rb_finding *finding, rb_check_id id)
+{
+    return finding->scope <= RB_SCOPE_HOST && finding->evidence->check->id == id;
+}
+
+/* Marks the ports of each set of which all are `out`, on more than one host. Sets go by port. */
+static void mark_whole_sets(const rb_cluster *cluster, const uint32_t *set, uint32_t set_count,
+                            const bool *out, bool *shared)
+{
+    RB_AUTO struct {
+        uint32_t hosts, last_host;
+        bool any_up;
+    } *sets = rb_alloc(set_count + 1, sizeof *sets);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        uint32_t own = RB_MIN(set[i], set_count), host = cluster->ports[i].host;
+        sets[own].hosts += !sets[own].hosts || sets[own].last_host != host;
+        sets[own].last_host = host;
+        sets[own].any_up |= !out[i];
+    }
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        shared[i] |= set[i] < set_count && !sets[set[i]].any_up && sets[set[i]].hosts > 1;
+}
+
+static bool *find_shared(const rb_judging *work, rb_check_id id)
+{
+    const rb_context *context = work->context;
+    const rb_cluster *cluster = context->cluster;
+    RB_AUTO bool *out = rb_alloc(cluster->port_count, sizeof *out);
+    RB_AUTO uint32_t *rails = rb_alloc(cluster->port_count, sizeof *rails);
+    bool *shared = rb_alloc(cluster->port_count, sizeof *shared);
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports,
+                 is_outage(finding, id) ? finding->port_count : 0)
+            out[*port] = true;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rails[i] = cluster->ports[i].rail;
+    mark_whole_sets(cluster, rails, RB_MOST_RAILS, out, shared);
+    mark_whole_sets(cluster, context->group, context->group_count, out, shared);
+    return shared;
+}
+
+/* Whether it says no more than that those ports were out. */
+static bool is_covered(const rb_finding *finding, rb_check_id id, const bool *shared,
+                       bool everywhere)
+{
+    bool covered = finding->port_count || everywhere;
+    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+        covered &= shared[*port];
+    return covered && (is_outage(finding, id) || (finding->scope > RB_SCOPE_HOST &&
+                                                  finding->check->quantity == RB_OF_CONTACT));
+}
+
+static void join(rb_judging *work, rb_check_id id)
+{
+    rb_judgement *judgement = work->judgement;
+    uint32_t total = work->context->cluster->port_count, count = 0;
+    RB_AUTO bool *shared = find_shared(work, id);
+    RB_AUTO uint32_t *ports = NULL;
+    for (uint32_t i = 0; i < total; i++)
+        if (shared[i])
+            *RB_APPEND(ports, count) = i;
+    if (!count)
+        return;
+    const rb_finding *first = judgement->findings;
+    while (!is_outage(first, id) || !shared[*first->ports])
+        first++;
+    size_t before = judgement->finding_count, kept = 0;
+    rb_add_shared_finding(work, true, *first->evidence, ports, count);
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        if (i < before && is_covered(&judgement->findings[i], id, shared, count == total))
+            rb_finding_free(&judgement->findings[i]);
+        else
+            judgement->findings[kept++] = judgement->findings[i];
+    }
+    judgement->finding_count = kept;
+}
+
+void rb_join_outages(rb_judging *work)
+{
+    join(work, RB_CHECK_DOWN);
+    join(work, RB_CHECK_FLAP);
+}
