@@ -55,6 +55,8 @@ rb_causes rb_causes_before_cells(const rb_context *context);
 
 /* outages.c. Makes one finding of those of a whole rail or switch that is down, or has flapped. */
 void rb_join_outages(rb_judging *work);
+/* By port, for the caller to free: it is `out`, and so is all of its switch, on several hosts. */
+bool *rb_whole_switches(const rb_context *context, const bool *out);
 
 /* checks/shortfalls.c. Whether its link or its slot is narrower than it is made for. */
 bool rb_is_degraded(const rb_context *context, const rb_port *port);

@@ -28,10 +28,13 @@ static void find_tiers(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
     double floor = -1;
+    context->able_gbit_s = rb_alloc(cluster->port_count, sizeof *context->able_gbit_s);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        context->able_gbit_s[i] = (float)speed_of(cluster, &cluster->ports[i]);
     for (unsigned tier = 0; tier < MAX_TIERS; tier++) {
         double slowest = INFINITY;
         for (uint32_t i = 0; i < cluster->port_count; i++) {
-            double own = speed_of(cluster, &cluster->ports[i]);
+            double own = context->able_gbit_s[i];
             if (own > floor) {
                 slowest = fmin(slowest, own);
                 context->tier[i] = (uint8_t)tier;
@@ -139,6 +142,7 @@ void rb_context_close(rb_context *context)
     free(context->chip);
     free(context->build);
     free(context->tier);
+    free(context->able_gbit_s);
     rb_baseline_free(&context->baseline);
     rb_limits_free(&context->limits);
     rb_topology_free(&context->topology);

@@ -35,9 +35,10 @@ typedef struct rb_context {
     rb_cut *cuts;
     uint32_t cut_count;
 
-    uint8_t *tier;  /* by port: those of equal rate and MTU share one; lower is slower */
-    uint8_t *model; /* by port: of its adapter */
-    uint8_t *chip;  /* by port: the first model with the same vendor and part */
+    uint8_t *tier;      /* by port: those of equal rate and MTU share one; lower is slower */
+    float *able_gbit_s; /* by port: its expected rate, or about 0 if it has none */
+    uint8_t *model;     /* by port: of its adapter */
+    uint8_t *chip;      /* by port: the first model with the same vendor and part */
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;

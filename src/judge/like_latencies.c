@@ -1,6 +1,20 @@
 /* The latency and the tail that each pair should have, going by like pairs and their distance. */
 #include "like_pairs.h"
 
+/* A busy host delays near pairs too, so far pairs that alone wait this long are retransmitting. */
+static void cap_far_tails(rb_classes *classes)
+{
+    RB_EACH (rb_class, far, classes->items, classes->count) {
+        RB_EACH (const rb_class, near, classes->items, classes->count) {
+            if (near->span != RB_SAME_SWITCH || far->span <= RB_SAME_SWITCH ||
+                far->centre < RB_RETRANSMISSION_US || !rb_alike_but_for_span(near, far))
+                continue;
+            far->centre = fminf(far->centre, near->centre);
+            far->sigma = fminf(far->sigma, near->sigma);
+        }
+    }
+}
+
 void rb_expect_tail(rb_matrix *matrix)
 {
     rb_classes classes;
@@ -8,6 +22,7 @@ void rb_expect_tail(rb_matrix *matrix)
     rb_find_classes(matrix, &classes, RB_TAIL_FACTOR - 1,
                     matrix->context->all_noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US);
     rb_cap_other_models(matrix, &classes);
+    cap_far_tails(&classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;

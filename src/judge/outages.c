@@ -25,21 +25,54 @@ static void mark_whole_sets(const rb_cluster *cluster, const uint32_t *set, uint
         shared[i] |= set[i] < set_count && !sets[set[i]].any_up && sets[set[i]].hosts > 1;
 }
 
+bool *rb_whole_switches(const rb_context *context, const bool *out)
+{
+    bool *shared = rb_alloc(context->cluster->port_count, sizeof *shared);
+    mark_whole_sets(context->cluster, context->group, context->group_count, out, shared);
+    return shared;
+}
+
+/* Cables do not fail in the same second, whether or not their switch is known. */
+static void mark_simultaneous(const rb_judgement *judgement, const rb_cluster *cluster,
+                              bool *shared)
+{
+    RB_EACH (const rb_finding, own, judgement->findings, judgement->finding_count) {
+        uint32_t hosts[RB_FEWEST_TO_SHARE], count = 0;
+        RB_EACH (const rb_finding, other, judgement->findings,
+                 is_outage(own, RB_CHECK_FLAP) ? judgement->finding_count : 0) {
+            if (count == RB_COUNT(hosts))
+                break;
+            if (!is_outage(other, RB_CHECK_FLAP) ||
+                fabs((double)own->evidence->time_ms - (double)other->evidence->time_ms) >
+                    1e3 * RB_SIMULTANEOUS_S)
+                continue;
+            uint32_t known = 0;
+            hosts[count] = cluster->ports[*other->ports].host;
+            while (hosts[known] != hosts[count])
+                known++;
+            count += known == count;
+        }
+        RB_EACH (const uint32_t, port, own->ports, count == RB_COUNT(hosts) ? own->port_count : 0)
+            shared[*port] = true;
+    }
+}
+
 static bool *find_shared(const rb_judging *work, rb_check_id id)
 {
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
     RB_AUTO bool *out = rb_alloc(cluster->port_count, sizeof *out);
     RB_AUTO uint32_t *rails = rb_alloc(cluster->port_count, sizeof *rails);
-    bool *shared = rb_alloc(cluster->port_count, sizeof *shared);
     RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
         RB_EACH (const uint32_t, port, finding->ports,
                  is_outage(finding, id) ? finding->port_count : 0)
             out[*port] = true;
     for (uint32_t i = 0; i < cluster->port_count; i++)
         rails[i] = cluster->ports[i].rail;
+    bool *shared = rb_whole_switches(context, out);
     mark_whole_sets(cluster, rails, RB_MOST_RAILS, out, shared);
-    mark_whole_sets(cluster, context->group, context->group_count, out, shared);
+    if (id == RB_CHECK_FLAP)
+        mark_simultaneous(work->judgement, cluster, shared);
     return shared;
 }
 

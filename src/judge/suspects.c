@@ -37,6 +37,14 @@ static rb_pair_counts *block(const rb_scores *scores, uint32_t from, uint32_t to
     return &scores->blocks[(size_t)from * (scores->matrix->context->group_count + 1) + to];
 }
 
+/* A good stream with a far slower partner does not show that the port can do more. */
+static bool asks_enough(const rb_scores *scores, uint32_t port, uint32_t partner)
+{
+    const float *able = scores->matrix->context->able_gbit_s;
+    return scores->matrix->check->quantity != RB_OF_RATE ||
+           able[partner] >= RB_TELLING_PARTNER_SHARE * able[port];
+}
+
 void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
 {
     const rb_context *context = scores->matrix->context;
@@ -59,8 +67,10 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
     own = plus((rb_pair_counts){0}, own, times);
     bool near = rb_edge_is_near(context, edge);
     rb_side_counts *sender = &scores->ports[from->port], *receiver = &scores->ports[to->port];
-    add(&(near ? sender->near : sender->far)[RB_LEAVING], own);
-    add(&(near ? receiver->near : receiver->far)[RB_ENTERING], own);
+    if (bad || asks_enough(scores, from->port, to->port))
+        add(&(near ? sender->near : sender->far)[RB_LEAVING], own);
+    if (bad || asks_enough(scores, to->port, from->port))
+        add(&(near ? receiver->near : receiver->far)[RB_ENTERING], own);
     add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
 }
 

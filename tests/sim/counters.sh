@@ -74,6 +74,18 @@ damage_that_is_passed_on_hides_no_source() {
     equal "$(jq -r '.findings[].scope' json | distinct) $(<drain)" 'fabric port node1'
 }
 
+damage_on_a_whole_leaf_drains_nobody() {
+    two_leaves 'fault counter port=node[345] counter=counters/port_rcv_errors by=40 after_messages=5'
+    run 1 ping --topology topology --drain-list drain
+    equal "$(failures json) $(<drain)" 'fabric node3 node4 node5 '
+}
+
+a_fatal_error_fails_its_port() {
+    fabric 'hosts 3' 'fault event type=device_fatal port=node1 after_messages=20'
+    run 1 ping --timeout 0.3
+    equal "$(failures json)" 'port node1'
+}
+
 a_killed_run_has_saved_its_errors() {
     fabric 'hosts 3' 'fault counter port=node1 counter=counters/symbol_error by=5000 after_messages=5'
     start write_bw -D 400ms --no-retest
@@ -101,5 +113,7 @@ check old_errors_are_nothing
 check damage_at_every_port_drains_nobody
 check damage_that_is_passed_on_hides_no_source counters/symbol_error
 check damage_that_is_passed_on_hides_no_source counters/port_rcv_errors
+check damage_on_a_whole_leaf_drains_nobody
+check a_fatal_error_fails_its_port
 long_check a_killed_run_has_saved_its_errors
 done_testing

@@ -27,6 +27,25 @@ a_freeze_in_warm_up_is_named() {
     froze warn 2
 }
 
+# a_frozen_switch_drains_nobody PLACE
+a_frozen_switch_drains_nobody() {
+    two_leaves "fault stall $1 at=1500ms for=2s"
+    run 1 --soak 3s -D 10ms --no-retest --drain-list drain --min-bw 1%
+    timed holds "$(findings freeze | wc -l) > 0"
+    equal "$(jq '[.findings[] | select(.kind == "freeze" and .scope == "port")] | length' json)" 0
+}
+
+one_short_freeze_in_a_soak_warns() {
+    fabric 'hosts 3 speed=SDR'
+    measure write_bw -s 1M -n 8 --soak 200ms
+    had_it_read 0 8
+    { echo '{"record":"note","kind":"short_freeze","endpoint":1,"peer":2,"value":250,"time_ms":1700000000000,"text":""}'
+        tail -n 1 assumed; } >>assumed.tail
+    cat assumed assumed.tail >frozen
+    reports 0 frozen --json json
+    found warn freeze node1:sim0 node2:sim0
+}
+
 short_freezes_add_up() {
     fabric 'hosts 4 speed=SDR rate=link' 'fault stall port=node2 at=100ms for=200ms period=300ms'
     run_but_for_noise 0 write_bw -D 120ms
@@ -123,6 +142,9 @@ a_longer_tail_is_a_regression() {
 slow_check a_soak_remembers_a_freeze at=4s 3 12s
 long_check a_soak_remembers_a_freeze at=1s 2 4s
 long_check a_freeze_in_warm_up_is_named
+slow_check a_frozen_switch_drains_nobody 'switch=b to=s'
+slow_check a_frozen_switch_drains_nobody switch=b
+check one_short_freeze_in_a_soak_warns
 long_check short_freezes_add_up
 slow_check a_freeze_of_every_port_is_the_fabrics
 slow_check a_freeze_fails_an_incast_soak

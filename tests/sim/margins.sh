@@ -120,6 +120,19 @@ another_board_hides_nothing() {
     found warn link_speed node1:sim0
 }
 
+a_slow_link_of_another_model_is_named() {
+    fabric 'hosts 5 speed=EDR vendor=0x02c9 part=4119' 'port node[1-3] part=4123 board=NEWER' \
+        'port node[12] speed=SDR board=OTHER'
+    run 0 ping
+    found warn link_speed node1:sim0 warn link_speed node2:sim0
+}
+
+uplinks_that_retransmit_fail_on_shared_cores() {
+    two_leaves 'fault loss switch=b to=s share=1%'
+    run '[013]' write_lat --topology topology
+    timed holds "$(failures json | grep -c '^link') == 1"
+}
+
 of_three_hosts_the_slow_one_is_no_noise() {
     fabric 'hosts 3 speed=SDR'
     accept 0 --concurrency 1
@@ -150,6 +163,16 @@ the_only_good_sender_is_not_blamed() {
     jq -c 'if .cells.gbit_s then .cells.gbit_s = (.cells.src | map(if . == 0 then 8 else 4 end)) |
         .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >uneven
     drains uneven "node1,node2,node3"
+}
+
+a_narrow_partner_clears_no_slow_port() {
+    four_hosts 'host node4 speed=SDR width=1'
+    accept 1 --concurrency 1
+    had_it_read 1 8
+    jq -c 'if .cells.gbit_s then .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
+        map(if any(. == 1 or . == 4) then 2 else 8 end)) | .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >uneven
+    reports 1 uneven --json json
+    findings low_bandwidth | says /dev/stdin '^node1 .* sends and receives .* with all'
 }
 
 # ---- What every port shares
@@ -224,10 +247,13 @@ check a_faster_minority_condemns_nobody
 check a_late_port_is_named_with_no_switches_known 3 all-pairs
 check a_late_port_is_named_with_no_switches_known 8 quick
 check another_board_hides_nothing
+check a_slow_link_of_another_model_is_named
+slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise
 check a_wider_minority_drains_nobody
 check a_quicker_minority_drains_nobody
 check the_only_good_sender_is_not_blamed
+check a_narrow_partner_clears_no_slow_port
 check all_slots_are_narrow
 check a_low_slot_that_carries_its_link_only_warns
 check all_links_are_narrow

@@ -13,6 +13,13 @@ fabric() {
     printf '%s\n' "$@" >fabric
 }
 
+# two_leaves [LINE...]: node0 to node2 on leaf a, and the next three on b. "topology" says so.
+two_leaves() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s}' latency=0.3us' 'link '{a,b}' s count=2' \
+        'hosts 3 speed=SDR rate=link switch='{a,b} "$@"
+    printf 'SwitchName=%s\n' 'a Nodes=node[0-2]' 'b Nodes=node[3-5]' 's Switches=a,b' >topology
+}
+
 launch() {
     within "${LIMIT_S:-150}" "$SIMRUN" fabric --stats stats "${ranks[@]}" -- \
         "${wrapper[@]}" "$RDMABENCH" "$@"

@@ -33,6 +33,12 @@ an_outage_of_many_drains_nobody() {
     equal "$(findings "$1" | wc -l) $(<drain)" '1 '
 }
 
+ports_that_flap_at_once_drain_nobody() {
+    fabric 'hosts 6' 'fault down port=node[345] after_messages=1'
+    run 1 ping --timeout 0.3 --no-retest
+    timed holds "$(findings flap | grep -c '^3 ports') == 1"
+}
+
 a_refused_run_leaves_no_pass_to_monitoring() {
     yesterday_passed
     exits 2 launch ping --prometheus prom --json json --html absent/page
@@ -124,6 +130,7 @@ check all_ports_down_is_a_failure state=down
 check all_ports_down_is_a_failure open=fail
 check an_outage_of_many_drains_nobody port_down 'port *:sim1 state=down'
 check an_outage_of_many_drains_nobody flap 'fault down port=*:sim1 after_messages=30'
+long_check ports_that_flap_at_once_drain_nobody
 check a_refused_run_leaves_no_pass_to_monitoring
 check no_adapter_leaves_no_pass
 check a_killed_run_leaves_no_pass

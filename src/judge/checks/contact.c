@@ -36,6 +36,21 @@ static void accuse_flaps(rb_judging *work, const rb_check *check)
     }
 }
 
+/* A queue pair's errors may be its peer's doing, but not this one. The words are libibverbs'. */
+static void accuse_fatal_errors(rb_judging *work, const rb_check *check)
+{
+    const rb_result *result = work->context->result;
+    RB_EACH (const rb_note, note, result->notes, result->note_count) {
+        if (note->kind != RB_NOTE_EVENT || note->endpoint == RB_NONE ||
+            !strstr(note->text, "local catastrophic error"))
+            continue;
+        rb_suspect at = {RB_AT_PORT, .a = rb_endpoint_port(&result->cluster, note->endpoint)};
+        rb_causes_add(&work->causes, at, check, (rb_symptom){.time_ms = note->time_ms}, true)
+            ->settled = true;
+    }
+}
+
+const rb_check_code rb_fatal_check = {.accuse = accuse_fatal_errors};
 const rb_check_code rb_will_not_open_check = {.accuse = accuse_unopened};
 const rb_check_code rb_down_check = {.accuse = accuse_down};
 const rb_check_code rb_flap_check = {.accuse = accuse_flaps};

@@ -183,22 +183,31 @@ static int by_name_and_gain(const void *left, const void *right)
 }
 
 /*
- * A switch passes damaged frames on, so one bad cable beyond it shows at most ports. What one
- * counter shows at most ports is therefore shared, but for the ports that have far more of it.
- * Returns how many of the pieces that takes.
+ * A switch passes damaged frames on, so one bad cable beyond it shows at all its ports, or at most
+ * of the fabric's. What one counter shows there is therefore shared, but for the ports that have
+ * far more of it. Moves the shared pieces to the front, and counts them.
  */
-static size_t count_shared(const rb_cluster *cluster, const rb_evidence *damage, size_t count)
+static size_t gather_shared(const rb_context *context, rb_evidence *damage, size_t count)
 {
-    size_t shared = count;
-    while (damage[shared - 1].measured > RB_OUTSTANDING_ERRORS * damage[count / 2].measured)
-        shared--;
+    const rb_cluster *cluster = context->cluster;
     RB_AUTO bool *seen = rb_alloc(cluster->port_count, sizeof *seen);
     uint32_t ports = 0;
     RB_EACH (const rb_evidence, evidence, damage, count) {
         ports += !seen[evidence->port];
         seen[evidence->port] = true;
     }
-    return ports > 2 && ports > RB_MOST_PORTS_SHARE * cluster->driven_count ? shared : 0;
+    RB_AUTO bool *whole = rb_whole_switches(context, seen);
+    bool most = ports > 2 && ports > RB_MOST_PORTS_SHARE * cluster->driven_count;
+    double outstanding = RB_OUTSTANDING_ERRORS * damage[(count - 1) / 2].measured;
+    size_t shared = 0;
+    RB_EACH (rb_evidence, evidence, damage, count) {
+        rb_evidence own = *evidence;
+        if (!(most || whole[own.port]) || own.measured > outstanding)
+            continue;
+        *evidence = damage[shared];
+        damage[shared++] = own;
+    }
+    return shared;
 }
 
 static void report_shared(rb_judging *work, size_t *index, const rb_evidence *damage, size_t count)
@@ -236,7 +245,7 @@ static void find_damage(rb_judging *work, const rb_check *check)
     for (size_t first = 0, end = 0; first < damaged; first = end) {
         while (end < damaged && !compare_names(&damage[first], &damage[end]))
             end++;
-        size_t shared = count_shared(cluster, damage + first, end - first);
+        size_t shared = gather_shared(work->context, damage + first, end - first);
         if (shared)
             report_shared(work, &shared_finding, damage + first, shared);
         for (size_t i = first + shared; i < end; i++)

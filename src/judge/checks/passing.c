@@ -74,9 +74,10 @@ static rb_suspect place_of(const rb_cluster *cluster, const rb_note *note, const
 }
 
 static void add_freeze(rb_judging *work, const rb_check *check, rb_suspect at, const rb_note *note,
-                       bool counts)
+                       bool counts, bool sure)
 {
-    rb_cause *cause = rb_causes_add(&work->causes, at, check, (rb_symptom){0}, work->context->soak);
+    rb_cause *cause =
+        rb_causes_add(&work->causes, at, check, (rb_symptom){0}, sure && work->context->soak);
     rb_symptom *longest = &cause->symptoms[check->id];
     float seconds = (float)note->value / 1e3F;
     longest->bad += counts;
@@ -91,6 +92,22 @@ static bool is_short_freeze(const rb_note *note)
     return note->kind == RB_NOTE_SHORT_FREEZE && note->endpoint != RB_NONE && note->peer != RB_NONE;
 }
 
+static void mention_longest(rb_judging *work, const rb_check *check, const rb_note *note,
+                            uint32_t total)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    rb_suspect at = {RB_AT_PAIR, rb_endpoint_port(cluster, note->endpoint),
+                     .b = rb_endpoint_port(cluster, note->peer)};
+    if (work->context->soak)
+        add_freeze(work, check, at, note, true, false);
+    else
+        rb_add_sentence(&work->judgement->remarks,
+                        "Pairs stood still %u time%s, at most for %s (%s with %s). A busy host can "
+                        "cause that; --soak tells more.",
+                        total, rb_plural(total), rb_time_text((double)note->value / 1e3).text,
+                        rb_port_label(cluster, at.a).text, rb_port_label(cluster, at.b).text);
+}
+
 /* One may be a busy host's. Many that have a port in common are that port's. */
 static void accuse_short_freezes(rb_judging *work, const rb_check *check)
 {
@@ -98,27 +115,23 @@ static void accuse_short_freezes(rb_judging *work, const rb_check *check)
     const rb_cluster *cluster = &result->cluster;
     RB_AUTO uint32_t *counts = rb_alloc(cluster->port_count, sizeof *counts);
     uint32_t total = 0, most = 0, tied = RB_NONE;
-    uint64_t longest_ms = 0;
+    const rb_note *longest = NULL;
     RB_EACH (const rb_note, note, result->notes, result->note_count) {
         if (!is_short_freeze(note))
             continue;
         counts[rb_endpoint_port(cluster, note->endpoint)]++;
         counts[rb_endpoint_port(cluster, note->peer)]++;
-        longest_ms = RB_MAX(longest_ms, note->value);
+        longest = !longest || note->value > longest->value ? note : longest;
         total++;
     }
-    if (!total)
+    if (!longest)
         return;
     for (uint32_t i = 1; i < cluster->port_count; i++) {
         tied = counts[i] == counts[most] ? i : counts[i] > counts[most] ? RB_NONE : tied;
         most = counts[i] > counts[most] ? i : most;
     }
     if (counts[most] < RB_FEWEST_SHORT_FREEZES || counts[most] < RB_SHORT_FREEZE_SHARE * total) {
-        rb_add_sentence(&work->judgement->remarks,
-                        "Pairs stood still %u time%s, for up to %s, the most with %s. A busy host "
-                        "can cause that; --soak tells more.",
-                        total, rb_plural(total), rb_time_text((double)longest_ms / 1e3).text,
-                        rb_port_label(cluster, most).text);
+        mention_longest(work, check, longest, total);
         return;
     }
     rb_suspect at = {tied == RB_NONE ? RB_AT_PORT : RB_AT_PAIR, most,
@@ -126,7 +139,7 @@ static void accuse_short_freezes(rb_judging *work, const rb_check *check)
     RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (is_short_freeze(note) && (rb_endpoint_port(cluster, note->endpoint) == most ||
                                       rb_endpoint_port(cluster, note->peer) == most))
-            add_freeze(work, check, at, note, true);
+            add_freeze(work, check, at, note, true, true);
 }
 
 static void accuse_freezes(rb_judging *work, const rb_check *check)
@@ -144,7 +157,8 @@ static void accuse_freezes(rb_judging *work, const rb_check *check)
     for (size_t i = 0; i < all.count; i++) {
         rb_suspect at = shared[i] ? (rb_suspect){.place = RB_AT_FABRIC}
                                   : place_of(all.cluster, notes[i], partners);
-        add_freeze(work, check, at, notes[i], !shared[i] || !i || !overlap(notes[i - 1], notes[i]));
+        add_freeze(work, check, at, notes[i], !shared[i] || !i || !overlap(notes[i - 1], notes[i]),
+                   true);
     }
     accuse_short_freezes(work, check);
 }

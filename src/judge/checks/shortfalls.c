@@ -223,8 +223,30 @@ static const rb_port *shared_by_most(const rb_judging *work, const rb_check *che
     return is_accepted(work->context, link_gbit_s(port), INFINITY) ? NULL : port;
 }
 
+/* A newer adapter on an older switch is as fast as the others, and no fault. */
+static void warn_of_slowest(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO float *rates = rb_alloc(cluster->port_count, sizeof *rates);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rates[i] = cluster->ports[i].info.active ? -cluster->ports[i].info.link_gbit_s : NAN;
+    float usual = -rb_known_quantile(rates, cluster->port_count, 0.5);
+    uint32_t count, kept = 0;
+    RB_AUTO uint32_t *ports = find_ports(work, check, has_slow_link, &count);
+    RB_EACH (const uint32_t, port, ports, count)
+        if (cluster->ports[*port].info.link_gbit_s < usual)
+            ports[kept++] = *port;
+    if (!kept)
+        return;
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.found = cluster->ports[*ports].info.speed;
+    evidence.usual = best_speed(rb_adapter_of(cluster, &cluster->ports[*ports]));
+    rb_report_ports(work, false, evidence, ports, kept);
+}
+
 static void find_slow_links(rb_judging *work, const rb_check *check)
 {
+    warn_of_slowest(work, check);
     const rb_port *port = shared_by_most(work, check, has_slow_link);
     if (!port)
         return;
