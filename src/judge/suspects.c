@@ -6,7 +6,8 @@ static rb_pair_counts plus(rb_pair_counts a, rb_pair_counts b, int32_t times)
     return (rb_pair_counts){a.good + times * b.good,     a.fair + times * b.fair,
                             a.bad + times * b.bad,       a.distinct + times * b.distinct,
                             a.alone + times * b.alone,   a.proven + times * b.proven,
-                            a.stayed + times * b.stayed, a.recovered + times * b.recovered};
+                            a.stayed + times * b.stayed, a.recovered + times * b.recovered,
+                            a.weak + times * b.weak};
 }
 
 static void add(rb_pair_counts *to, rb_pair_counts more)
@@ -67,10 +68,12 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
     own = plus((rb_pair_counts){0}, own, times);
     bool near = rb_edge_is_near(context, edge);
     rb_side_counts *sender = &scores->ports[from->port], *receiver = &scores->ports[to->port];
-    if (bad || asks_enough(scores, from->port, to->port))
-        add(&(near ? sender->near : sender->far)[RB_LEAVING], own);
-    if (bad || asks_enough(scores, to->port, from->port))
-        add(&(near ? receiver->near : receiver->far)[RB_ENTERING], own);
+    rb_pair_counts weak = own;
+    weak.weak = own.good;
+    add(&(near ? sender->near : sender->far)[RB_LEAVING],
+        asks_enough(scores, from->port, to->port) ? own : weak);
+    add(&(near ? receiver->near : receiver->far)[RB_ENTERING],
+        asks_enough(scores, to->port, from->port) ? own : weak);
     add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
 }
 
@@ -160,6 +163,12 @@ static rb_candidate facing(const rb_side_counts *sides, rb_suspect at, rb_direct
         if (at.place != RB_AT_SWITCH || direction == RB_INBOUND) /* its own pairs count once */
             add(&candidate.near, sides->near[RB_ENTERING]);
         add(&candidate.far, sides->far[RB_ENTERING]);
+    }
+    /* Bad pairs within its switch are no collisions, so there it takes a telling pair to clear it.
+     */
+    if (candidate.near.distinct >= RB_FEWEST_TO_SUSPECT) {
+        candidate.near.good -= candidate.near.weak;
+        candidate.far.good -= candidate.far.weak;
     }
     return candidate;
 }

@@ -9,6 +9,7 @@ typedef struct {
     int32_t alone;             /* bad, and measured with no other pair running */
     int32_t proven;            /* bad, and enough to blame by itself */
     int32_t stayed, recovered; /* retested: bad, and not bad */
+    int32_t weak;              /* good ones with a partner that is too slow to tell */
 } rb_pair_counts;
 
 enum {
