@@ -127,7 +127,9 @@ static void drop_marked(rb_causes *causes)
 static bool same_host_and_kind(const rb_context *context, const rb_cause *a, const rb_cause *b)
 {
     const rb_port *ports = context->cluster->ports;
-    return b->at.place == RB_AT_PORT && a->fails == b->fails &&
+    /* A fault near the line between a warning and a failure may take some ports across it. */
+    return b->at.place == RB_AT_PORT &&
+           (a->fails == b->fails || rb_main_symptom(a)->check == rb_main_symptom(b)->check) &&
            ports[a->at.a].host == ports[b->at.a].host &&
            rb_main_symptom(a)->check->quantity == rb_main_symptom(b)->check->quantity;
 }
@@ -152,6 +154,7 @@ static void merge_hosts(rb_causes *causes, const rb_context *context)
             if (!same_host_and_kind(context, &first, other))
                 continue;
             other->dropped = true;
+            host->fails |= other->fails;
             host->at.direction |= other->at.direction;
             RB_EACH (const rb_symptom, symptom, other->symptoms, RB_CHECKS)
                 if (symptom->check)

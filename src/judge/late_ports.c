@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t ports, late_nearby, late_overall;
-    float least_us;
+    float least_us, least_overall_us;
 } group_count;
 
 /*
@@ -52,16 +52,22 @@ typedef struct {
 static void find_delays(const rb_context *context, const rb_latency_levels *levels, delays *late)
 {
     uint32_t ports = context->cluster->driven_count;
-    float usual_overall = rb_known_quantile(levels->all, ports, 0.5);
+
     RB_AUTO group_count *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     for (uint32_t i = 0; i < ports; i++) {
         group_count *group = &groups[context->group[i]];
         float near_us = levels->near[i] - levels->usual;
         if (isnan(near_us))
             continue;
+        group->least_overall_us =
+            group->ports ? fminf(group->least_overall_us, levels->all[i]) : levels->all[i];
         group->least_us = group->ports++ ? fminf(group->least_us, near_us) : near_us;
         group->late_nearby += near_us > late->margin_us;
-        group->late_overall += levels->all[i] - usual_overall > late->margin_us;
+    }
+    for (uint32_t i = 0; i < ports; i++) {
+        group_count *group = &groups[context->group[i]];
+        group->late_overall +=
+            !isnan(levels->near[i]) && levels->all[i] - group->least_overall_us > late->margin_us;
     }
     for (uint32_t i = 0; i < ports; i++) {
         const group_count *group = &groups[context->group[i]];
@@ -71,7 +77,8 @@ static void find_delays(const rb_context *context, const rb_latency_levels *leve
         if (group->late_nearby < group->ports)
             late->ports[i] = near_us;
         else if (group->late_overall && group->late_overall < group->ports)
-            late->ports[i] = levels->all[i] - usual_overall > late->margin_us ? near_us : 0;
+            late->ports[i] =
+                levels->all[i] - group->least_overall_us > late->margin_us ? near_us : 0;
         else if (group->ports >= RB_FEWEST_ON_A_PORT &&
                  group->least_us > RB_LATE_PATH_US * RB_LEVEL_PRECISION)
             late->groups[context->group[i]] = group->least_us;

@@ -153,6 +153,22 @@ static double absorb_workers(rb_matrix *matrix, double harmless, float usual_nea
     return harmless;
 }
 
+/* What no cable can explain of a whole class must not be shared out among its switches and ports.
+ */
+static void release_far_classes(rb_matrix *matrix, const rb_classes *classes, const float *uncapped,
+                                const rb_latency_levels *levels)
+{
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        const rb_class *class = &classes->items[edge->class];
+        if (isnan(edge->value) || matrix->context->inferred || class->span <= RB_SAME_SWITCH ||
+            uncapped[edge->class] - class->centre < RB_LATENCY_FLOOR_US)
+            continue;
+        float ends_us = levels->near[rb_port_index(matrix->context, edge->from)] +
+                        levels->near[rb_port_index(matrix->context, edge->to)];
+        edge->expected = fminf(edge->expected, class->centre + ends_us);
+    }
+}
+
 static double find_harmless_us(const rb_classes *classes)
 {
     const rb_class *nearest = classes->items;
@@ -167,6 +183,9 @@ void rb_expect_latency(rb_matrix *matrix)
     rb_find_classes(matrix, &classes, 1, RB_LATENCY_FLOOR_US);
     if (!classes.count)
         return;
+    float uncapped[RB_MAX_CLASSES];
+    for (unsigned i = 0; i < classes.count; i++)
+        uncapped[i] = classes.items[i].centre;
     cap_far_classes(matrix, &classes);
     rb_cap_other_models(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
@@ -177,6 +196,7 @@ void rb_expect_latency(rb_matrix *matrix)
         absorb_switches(matrix, harmless);
     rb_find_overall_levels(matrix, &levels);
     harmless = absorb_workers(matrix, harmless, levels.usual);
+    release_far_classes(matrix, &classes, uncapped, &levels);
     rb_find_residual_noise(matrix, &classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))

@@ -77,7 +77,7 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
 {
     rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
     int best_standing = -1;
-    uint32_t example = edges[0], gross = 0;
+    uint32_t example = edges[0], gross = 0, serious = 0;
     double sign = work->check->sticky ? -1 : 1;
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &work->matrix->edges[edges[i]];
@@ -85,6 +85,7 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         gross += !rb_is_slight(work->check, edge);
         symptom.firm += standing > 0;
         symptom.repeated += standing == 2;
+        serious += standing == 2 && is_serious(work->matrix, edge);
         if (standing > best_standing ||
             (standing == best_standing &&
              sign * badness(work, edge) < sign * badness(work, &work->matrix->edges[example]))) {
@@ -94,6 +95,8 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
     }
     symptom.example = rb_matrix_quote(work->matrix, example);
     symptom.fails = is_serious(work->matrix, &work->matrix->edges[example]) ||
+                    (!rb_edge_is_noisy(work->matrix->context, &symptom.example) &&
+                     2 * serious > symptom.repeated) ||
                     (2 * (size_t)gross > count && !rb_step_collides(work->matrix->step));
     symptom.total = symptom.bad;
     return symptom;
