@@ -53,7 +53,8 @@ typedef struct rb_check_code {
 /* checks.c. Runs the checks that read no cell and come first. */
 rb_causes rb_causes_before_cells(const rb_context *context);
 
-/* outages.c. Makes one finding of those of a whole rail or switch that is down, or has flapped. */
+/* outages.c. Makes one finding of those of a whole rail or switch that is down or silent, or has
+ * flapped. */
 void rb_join_outages(rb_judging *work);
 /* By port, for the caller to free: it is `out`, and so is all of its switch, on several hosts. */
 bool *rb_whole_switches(const rb_context *context, const bool *out);

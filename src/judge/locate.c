@@ -260,8 +260,9 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     if (known || !whole || speaks_for_itself(work, suspect)) {
         blame(work, suspect->at, symptom, whole && planned == work->doubts->alone_count);
     } else {
-        bool weight = !rb_is_slight(work->check, &symptom.example) ||
-                      (symptom.fails && (symptom.firm || !symptom.example.alone));
+        bool weight =
+            !rb_is_slight(work->check, &symptom.example) ||
+            (symptom.fails && (symptom.firm || !symptom.example.alone || !work->matrix->drifting));
         doubt(work, work->taken, work->taken_count, weight);
         work->doubts->suspected |= weight;
     }

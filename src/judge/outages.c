@@ -1,10 +1,12 @@
-/* Ports that went down together are their switch's fault, or the subnet manager's, and drain
- * nobody. */
+/* Ports that went down or silent together are their switch's fault, or the subnet manager's, and
+ * drain nobody. */
 #include "check.h"
 
 static bool is_outage(const rb_finding *finding, rb_check_id id)
 {
-    return finding->scope <= RB_SCOPE_HOST && finding->evidence->check->id == id;
+    /* Of a rail that is silent, the last two ports are left as a pair. */
+    rb_scope widest = id == RB_CHECK_CONNECTION ? RB_SCOPE_PAIR : RB_SCOPE_HOST;
+    return finding->scope <= widest && finding->evidence->check->id == id;
 }
 
 /* Marks the ports of each set of which all are `out`, on more than one host. Sets go by port. */
@@ -98,11 +100,16 @@ static void join(rb_judging *work, rb_check_id id)
             *RB_APPEND(ports, count) = i;
     if (!count)
         return;
-    const rb_finding *first = judgement->findings;
-    while (!is_outage(first, id) || !shared[*first->ports])
+    const rb_finding *first = judgement->findings, *end = first + judgement->finding_count;
+    while (first < end &&
+           (!is_outage(first, id) || first->scope > RB_SCOPE_HOST || !shared[*first->ports]))
         first++;
+    if (first == end)
+        return;
+    rb_evidence evidence = *first->evidence;
+    evidence.total = 0; /* its partners say nothing of the others' */
     size_t before = judgement->finding_count, kept = 0;
-    rb_add_shared_finding(work, true, *first->evidence, ports, count);
+    rb_add_shared_finding(work, true, evidence, ports, count);
     for (size_t i = 0; i < judgement->finding_count; i++) {
         if (i < before && is_covered(&judgement->findings[i], id, shared, count == total))
             rb_finding_free(&judgement->findings[i]);
@@ -116,4 +123,5 @@ void rb_join_outages(rb_judging *work)
 {
     join(work, RB_CHECK_DOWN);
     join(work, RB_CHECK_FLAP);
+    join(work, RB_CHECK_CONNECTION);
 }

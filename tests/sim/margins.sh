@@ -165,6 +165,16 @@ the_only_good_sender_is_not_blamed() {
     drains uneven "node1,node2,node3"
 }
 
+a_slow_port_on_busy_hosts_is_no_pass() {
+    four_hosts
+    accept 0 --concurrency 1
+    had_it_read 1 8 node1:sim0=7.2
+    jq -c 'if .record == "end" then del(.sweep_cells) elif .cells.gbit_s then .cells.off_cpu_pct = 30 |
+        ., (.phase = "retest") else . end' assumed >busy
+    reports 3 busy
+    says text 'neither confirmed nor cleared.* node1 '
+}
+
 a_narrow_partner_clears_no_slow_port() {
     four_hosts 'host node4 speed=SDR width=1'
     accept 1 --concurrency 1
@@ -253,6 +263,7 @@ check of_three_hosts_the_slow_one_is_no_noise
 check a_wider_minority_drains_nobody
 check a_quicker_minority_drains_nobody
 check the_only_good_sender_is_not_blamed
+check a_slow_port_on_busy_hosts_is_no_pass
 check a_narrow_partner_clears_no_slow_port
 check all_slots_are_narrow
 check a_low_slot_that_carries_its_link_only_warns

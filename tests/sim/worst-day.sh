@@ -29,7 +29,7 @@ all_ports_down_is_a_failure() {
 an_outage_of_many_drains_nobody() {
     fabric 'hosts 3 ports=2' "$2"
     ranks=(--per-host 1)
-    run 1 -d sim0,sim1 -n 32 --timeout 0.3 --no-retest --drain-list drain
+    run 1 -d sim0,sim1 -n 32 -u 8 --timeout 0.3 --no-retest --drain-list drain
     equal "$(findings "$1" | wc -l) $(<drain)" '1 '
 }
 
@@ -131,6 +131,7 @@ check all_ports_down_is_a_failure open=fail
 check an_outage_of_many_drains_nobody port_down 'port *:sim1 state=down'
 check an_outage_of_many_drains_nobody flap 'fault down port=*:sim1 after_messages=30'
 long_check ports_that_flap_at_once_drain_nobody
+check an_outage_of_many_drains_nobody unreachable 'fault blackhole port=*:sim1'
 check a_refused_run_leaves_no_pass_to_monitoring
 check no_adapter_leaves_no_pass
 check a_killed_run_leaves_no_pass
