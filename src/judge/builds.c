@@ -29,6 +29,25 @@ static void find_models(rb_context *context)
     }
 }
 
+static void find_kin(rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    uint32_t host_of[UINT8_MAX + 1], of_chip[UINT8_MAX + 1];
+    memset(host_of, 0xff, sizeof host_of);
+    memset(of_chip, 0xff, sizeof of_chip);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rb_lookup_claim(&host_of[context->model[i]], cluster->ports[i].host);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (host_of[context->model[i]] == RB_AMBIGUOUS)
+            of_chip[context->chip[i]] = RB_MIN(of_chip[context->chip[i]], context->model[i]);
+    context->kin = rb_alloc(cluster->port_count, sizeof *context->kin);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        bool lone =
+            host_of[context->model[i]] != RB_AMBIGUOUS && of_chip[context->chip[i]] != RB_NONE;
+        context->kin[i] = lone ? (uint8_t)of_chip[context->chip[i]] : context->model[i];
+    }
+}
+
 static uint32_t commonest(const uint32_t *counts, uint32_t size)
 {
     uint32_t best = 0;
@@ -45,6 +64,7 @@ void rb_find_builds(rb_context *context)
     context->chip = rb_alloc(cluster->port_count, sizeof *context->chip);
     context->build = rb_alloc(cluster->host_count, sizeof *context->build);
     find_models(context);
+    find_kin(context);
     uint32_t of_model[UINT8_MAX + 1] = {0};
     for (uint32_t i = 0; i < cluster->port_count; i++)
         of_model[context->model[i]]++;

@@ -140,6 +140,7 @@ void rb_context_close(rb_context *context)
     free(context->unhinted);
     free(context->model);
     free(context->chip);
+    free(context->kin);
     free(context->build);
     free(context->tier);
     free(context->able_gbit_s);

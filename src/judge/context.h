@@ -39,6 +39,7 @@ typedef struct rb_context {
     float *able_gbit_s; /* by port: its expected rate, or about 0 if it has none */
     uint8_t *model;     /* by port: of its adapter */
     uint8_t *chip;      /* by port: the first model with the same vendor and part */
+    uint8_t *kin;       /* by port: its model or, if only one host has that, another of its chip */
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;
@@ -54,7 +55,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `chip`, `build` and `usual_port_count`. */
+/* builds.c. Sets `model`, `chip`, `kin`, `build` and `usual_port_count`. */
 void rb_find_builds(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */

@@ -37,7 +37,7 @@ static void note_ends(const rb_matrix *matrix, const rb_edge *edge, rb_class *ow
     if (own->software)
         return;
     /* A replacement often has another board, and streams as its chip does. */
-    const uint8_t *models = matrix->streams ? context->chip : context->model;
+    const uint8_t *models = matrix->streams ? context->chip : context->kin;
     own->models[0] = models[a];
     own->models[1] = models[b];
 }

@@ -33,6 +33,35 @@ static void narrow(const rb_matrix *matrix, const rb_rate_levels *levels, const 
     rb_apply_rate_levels(matrix, levels, class, edge);
 }
 
+static uint32_t find_usual_chip(const rb_context *context)
+{
+    uint32_t ports[UINT8_MAX + 1] = {0};
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
+        if (2 * ++ports[context->chip[i]] >= context->cluster->driven_count)
+            return context->chip[i];
+    return RB_NONE;
+}
+
+/* A rarer chip has a class, and so a centre, of its own. It is still named if it lags the usual
+ * one. */
+static void hold_to_usual_chip(const rb_classes *classes, const rb_class *own, uint32_t chip,
+                               rb_edge *edge)
+{
+    RB_EACH (const rb_class, usual, classes->items, own->software ? 0 : classes->count) {
+        if (usual->models[0] != chip || usual->models[1] != chip || usual->span != own->span ||
+            !rb_alike_but_for_ends(usual, own))
+            continue;
+        float limit =
+            (float)(-usual->centre - fmax(-usual->centre * RB_FAILING_SHARE * RB_LEVEL_PRECISION,
+                                          RB_LEVEL_SIGMAS * usual->sigma));
+        if (-own->centre < limit && edge->limit < limit) {
+            edge->unlike = edge->value >= edge->limit;
+            edge->expected = -usual->centre;
+            edge->limit = limit;
+        }
+    }
+}
+
 bool rb_expect_bandwidth(rb_matrix *matrix)
 {
     rb_classes classes;
@@ -44,6 +73,7 @@ bool rb_expect_bandwidth(rb_matrix *matrix)
     for (unsigned i = 0; i < classes.count; i++)
         best[i] = best_of_other_models(&classes, &classes.items[i]);
     bool widened = false;
+    uint32_t chip = find_usual_chip(matrix->context);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;
@@ -61,6 +91,7 @@ bool rb_expect_bandwidth(rb_matrix *matrix)
         if (!rb_has_rate_levels(matrix, class) || rb_given_margin(matrix) > 0)
             continue;
         narrow(matrix, &levels, class, edge);
+        hold_to_usual_chip(&classes, class, chip, edge);
         matrix->level_margin =
             fmax(matrix->level_margin, fmin(levels.margins[edge->class], margin));
     }

@@ -58,7 +58,7 @@ static bool is_serious(const rb_matrix *matrix, const rb_edge *edge)
     /* Where PCIe sets the rate, healthy ports have read 4.8% apart. */
     double precision = rb_is_link_bound(matrix, cell) ? RB_LEVEL_PRECISION : 1;
     return !rb_is_slight(check, edge) || !rb_is_relative(check) ||
-           (check->quantity == RB_OF_RATE &&
+           (check->quantity == RB_OF_RATE && !edge->unlike &&
             edge->value < edge->expected * (1 - RB_FAILING_SHARE * precision));
 }
 

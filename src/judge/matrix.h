@@ -24,6 +24,7 @@ typedef struct {
     bool firm : 1;     /* neither other traffic nor a busy CPU can explain the reading */
     bool repeated : 1; /* a retest alone gave a reading */
     bool closed : 1;   /* confirmed bad in a soak, so later readings do not count */
+    bool unlike : 1;   /* `limit` comes from another model, so a slight reading only warns */
     bool covered : 1;  /* a cause explains it */
 } rb_edge;
 

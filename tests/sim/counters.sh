@@ -106,6 +106,7 @@ check warns pcie/aer_dev_correctable 40
 check warns counters/symbol_error 1
 check congestion_is_a_remark counters/port_xmit_wait
 check congestion_is_a_remark ethtool/rx_prio3_pause
+check congestion_is_a_remark ethtool/rx_discards_phy
 check corrected_bits_are_nothing
 check errors_within_the_bit_error_rate_do_not_fail
 check a_saturated_counter_warns

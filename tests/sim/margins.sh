@@ -115,9 +115,20 @@ another_board_hides_nothing() {
     accept 0
     had_it_read 1 8 node1:sim0=7.48
     found fail low_bandwidth node1:sim0
+        had_it_taken 1.9
+    found warn high_latency node1:sim0
     fabric 'hosts 4 speed=EDR' 'port node1 board=OTHER speed=QDR'
     run 0 ping
     found warn link_speed node1:sim0
+}
+
+another_chip_that_lags_is_named() {
+    four_hosts 'port node1 part=7'
+    accept 0
+    had_it_read 0 8 node1:sim0=7.75
+    found
+    had_it_read 0 8 node1:sim0=7.5
+    found warn low_bandwidth node1:sim0
 }
 
 a_slow_link_of_another_model_is_named() {
@@ -257,6 +268,7 @@ check a_faster_minority_condemns_nobody
 check a_late_port_is_named_with_no_switches_known 3 all-pairs
 check a_late_port_is_named_with_no_switches_known 8 quick
 check another_board_hides_nothing
+check another_chip_that_lags_is_named
 check a_slow_link_of_another_model_is_named
 slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise

@@ -162,12 +162,8 @@ static void compare_lone_boards(rb_judging *work, const rb_check *check)
 {
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
-    uint32_t host_of[UINT8_MAX + 1]; /* by model */
-    memset(host_of, 0xff, sizeof host_of);
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        rb_lookup_claim(&host_of[context->model[i]], cluster->ports[i].host);
     for (uint32_t i = 0; i < cluster->port_count; i++) {
-        if (host_of[context->model[i]] == RB_AMBIGUOUS)
+        if (context->kin[i] == context->model[i])
             continue;
         property own = property_of(check, context, i), usual = own;
         rb_evidence evidence = rb_evidence_of(check);
