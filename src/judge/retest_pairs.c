@@ -37,6 +37,27 @@ static void plan_parts(const rb_matrix *matrix, const rb_suspect *at, const uint
     }
 }
 
+/* Collisions can slow every pair in the sweep, so the spines are tried from and to every leaf. */
+static void plan_every_leaf(const rb_matrix *matrix, const uint32_t *edges, size_t count,
+                            rb_doubts *doubts)
+{
+    const rb_context *context = matrix->context;
+    RB_AUTO bool *sent = rb_alloc(context->group_count + 1, sizeof *sent);
+    RB_AUTO bool *received = rb_alloc(context->group_count + 1, sizeof *received);
+    for (int planning = 0; planning < 2; planning++) {
+        for (size_t i = 0; i < count; i++) {
+            const rb_edge *edge = &matrix->edges[edges[i]];
+            bool *from = &sent[rb_group_of(context, edge->from)],
+                 *to = &received[rb_group_of(context, edge->to)];
+            if (planning ? *from || *to : !edge->alone)
+                continue;
+            if (planning)
+                *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
+            *from = *to = true;
+        }
+    }
+}
+
 /* Busy hosts only make a reading worse, so a slight one is tried several times. */
 static bool is_retested(const rb_matrix *matrix, const rb_edge *edge)
 {
@@ -57,8 +78,12 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
     uint32_t wanted = at->place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
     uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? RB_NEAR_RETESTS : wanted)};
     quota[0] = RB_MIN(have[0], wanted - quota[1] + (at->place > RB_AT_PORT ? RB_FAR_RETESTS : 0));
-    if (done[0] >= quota[0] && done[1] >= quota[1])
-        plan_parts(matrix, at, edges, count, doubts);
+    if (done[0] >= quota[0] && done[1] >= quota[1]) {
+        if (at->place == RB_AT_CORE && rb_step_collides(matrix->step))
+            plan_every_leaf(matrix, edges, count, doubts);
+        else
+            plan_parts(matrix, at, edges, count, doubts);
+    }
     RB_AUTO uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
     for (int near = 1; near >= 0; near--) {
         for (; done[near] < quota[near]; done[near]++) {
