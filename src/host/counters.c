@@ -46,7 +46,14 @@ static bool is_full(const rb_counter *counter)
     return counter->value == 0xffff || counter->value == 0xffffffff;
 }
 
-rb_counter *rb_counters_add(rb_counters *list, const char *name, const char *owner, uint64_t value)
+typedef struct {
+    rb_counter *items;
+    size_t count;
+} counter_list;
+
+/* `owner` is NULL for the port's own. */
+static rb_counter *add_counter(counter_list *list, const char *name, const char *owner,
+                               uint64_t value)
 {
     rb_counter *counter = RB_APPEND(list->items, list->count);
     *counter = (rb_counter){.value = value};
@@ -60,7 +67,7 @@ static bool read_count(const char *path, uint64_t *value)
     return rb_sysfs_line(line, sizeof line, "%s", path) && rb_parse_count(line, value);
 }
 
-static void add_folder(rb_counters *list, const char *device_path, uint32_t port, bool standard)
+static void add_folder(counter_list *list, const char *device_path, uint32_t port, bool standard)
 {
     RB_AUTO_GLOB files =
         rb_sysfs_glob("%s/ports/%u/%s/*", device_path, port, standard ? "counters" : "hw_counters");
@@ -69,13 +76,13 @@ static void add_folder(rb_counters *list, const char *device_path, uint32_t port
         if (rb_counter_kind_of(rb_last_name(*path)) == RB_COUNTS_TRAFFIC ||
             !read_count(*path, &value))
             continue;
-        rb_counter *counter = rb_counters_add(list, rb_last_name(*path), NULL, value);
+        rb_counter *counter = add_counter(list, rb_last_name(*path), NULL, value);
         counter->full = standard && is_full(counter);
     }
 }
 
 /* Each file has a line for each kind of error, and last their sum: "TOTAL_ERR_COR 12". */
-static void add_pcie_errors(rb_counters *list, const char *function)
+static void add_pcie_errors(counter_list *list, const char *function)
 {
     RB_AUTO_GLOB files = rb_sysfs_glob("%s/aer_dev_*", function);
     RB_EACH (char *const, path, files.gl_pathv, files.gl_pathc) {
@@ -84,10 +91,18 @@ static void add_pcie_errors(rb_counters *list, const char *function)
             continue;
         for (char line[128]; fgets(line, sizeof line, file);)
             if (!strncmp(line, "TOTAL_ERR_", strlen("TOTAL_ERR_")))
-                rb_counters_add(list, rb_last_name(*path), rb_last_name(function),
-                                strtoull(line + strcspn(line, " "), NULL, 10));
+                add_counter(list, rb_last_name(*path), rb_last_name(function),
+                            strtoull(line + strcspn(line, " "), NULL, 10));
         fclose(file);
     }
+}
+
+static void add_statistic(const char *interface, const char *name, uint64_t value, void *list)
+{
+    rb_counter_kind kind = rb_counter_kind_of(name);
+    /* Its drops are of the host's other traffic too, and sysfs has given rx_crc_errors. */
+    if (kind != RB_COUNTS_TRAFFIC && kind != RB_COUNTS_LOSS && strcmp(name, "rx_crc_errors") != 0)
+        add_counter(list, name, interface, value);
 }
 
 static void add_interface(const char *netdev, void *list)
@@ -96,13 +111,13 @@ static void add_interface(const char *netdev, void *list)
     char path[PATH_MAX];
     RB_SET(path, "%s/statistics/rx_crc_errors", netdev);
     if (read_count(path, &value))
-        rb_counters_add(list, rb_last_name(path), rb_last_name(netdev), value);
-    rb_ethtool_counters(rb_last_name(netdev), list);
+        add_counter(list, rb_last_name(path), rb_last_name(netdev), value);
+    rb_ethtool_statistics(rb_last_name(netdev), add_statistic, list);
 }
 
 size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters)
 {
-    rb_counters list = {0};
+    counter_list list = {0};
     char function[PATH_MAX];
     add_folder(&list, device_path, port, true);
     add_folder(&list, device_path, port, false);

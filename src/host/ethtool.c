@@ -1,5 +1,4 @@
-/* A network interface's counts of damaged frames, failed FEC and pauses, as `ethtool -S` has them.
- */
+/* A network interface's statistics, as `ethtool -S` has them. */
 #include "sysfs.h"
 
 #include <linux/ethtool.h>
@@ -27,7 +26,8 @@ static uint32_t count_statistics(int fd, const char *interface)
     return ask(fd, interface, sets) && sets->sset_mask ? sets->data[0] : 0;
 }
 
-static void add_statistics(int fd, const char *interface, uint32_t count, rb_counters *list)
+static void visit_statistics(int fd, const char *interface, uint32_t count, rb_statistic_fn *visit,
+                             void *context)
 {
     size_t room = count + ROOM_TO_GROW;
     RB_AUTO struct ethtool_gstrings *names = rb_alloc(1, sizeof *names + room * ETH_GSTRING_LEN);
@@ -39,21 +39,17 @@ static void add_statistics(int fd, const char *interface, uint32_t count, rb_cou
         return;
     for (size_t i = 0; i < names->len; i++) {
         rb_label name = rb_label_of("%.*s", ETH_GSTRING_LEN, names->data + i * ETH_GSTRING_LEN);
-        rb_counter_kind kind = rb_counter_kind_of(name.text);
-        /* Its drops are of the host's other traffic too, and sysfs has given rx_crc_errors. */
-        if (kind != RB_COUNTS_TRAFFIC && kind != RB_COUNTS_LOSS &&
-            strcmp(name.text, "rx_crc_errors") != 0)
-            rb_counters_add(list, name.text, interface, values->data[i]);
+        visit(interface, name.text, values->data[i], context);
     }
 }
 
-void rb_ethtool_counters(const char *interface, rb_counters *list)
+void rb_ethtool_statistics(const char *interface, rb_statistic_fn *visit, void *context)
 {
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return;
     uint32_t count = count_statistics(fd, interface);
     if (count)
-        add_statistics(fd, interface, count, list);
+        visit_statistics(fd, interface, count, visit, context);
     close(fd);
 }

@@ -37,14 +37,10 @@ void rb_netdev_describe(const char *device_path, rb_port_info *port);
 void rb_netdev_each(const char *device_path, uint32_t number,
                     void (*visit)(const char *netdev, void *context), void *context);
 
-/* counters.c and ethtool.c */
-typedef struct {
-    rb_counter *items;
-    size_t count;
-} rb_counters;
-/* `owner` is NULL for the port's own. */
-rb_counter *rb_counters_add(rb_counters *list, const char *name, const char *owner, uint64_t value);
-void rb_ethtool_counters(const char *interface, rb_counters *list);
+/* ethtool.c */
+typedef void rb_statistic_fn(const char *interface, const char *name, uint64_t value,
+                             void *context);
+void rb_ethtool_statistics(const char *interface, rb_statistic_fn *visit, void *context);
 
 /* dcb.c */
 enum {

@@ -92,13 +92,6 @@ static bool record(rb_dispatch *dispatch, const rb_job *jobs, size_t count, uint
     return !count || !executor->recorded || executor->recorded(executor->self, &dispatch->progress);
 }
 
-bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch)
-{
-    for (uint32_t i = 0; i < batch->count; i++)
-        rb_outcome_blank(&dispatch->outcomes[i], batch->jobs[i].pair, RB_RANK_LOST);
-    return dispatch->executor->run(dispatch->executor->self, batch, dispatch->outcomes);
-}
-
 static bool run_batch(rb_dispatch *dispatch, const rb_job *jobs, uint32_t count, bool together)
 {
     /* A port that has failed already is waited for, so that a dead one is not tried twice over. */

@@ -29,7 +29,13 @@ void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *p
 void rb_dispatch_close(rb_dispatch *dispatch);
 
 /* One batch, whose outcomes are left in `outcomes` and not recorded. */
-bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch);
+static inline bool rb_dispatch_try(rb_dispatch *dispatch, const rb_batch *batch)
+{
+    for (uint32_t i = 0; i < batch->count; i++)
+        rb_outcome_blank(&dispatch->outcomes[i], batch->jobs[i].pair, RB_RANK_LOST);
+    return dispatch->executor->run(dispatch->executor->self, batch, dispatch->outcomes);
+}
+
 /* In as many batches as it takes. */
 bool rb_dispatch_all(rb_dispatch *dispatch, rb_job *jobs, size_t count);
 /* In one batch, however short the cores. */

@@ -221,11 +221,10 @@ static double margin_of(const rb_matrix *matrix, uint32_t worker)
     return sharp ? RB_FAILING_SHARE * RB_LEVEL_PRECISION : rb_margin(matrix, worker, worker);
 }
 
-static void accuse_tails(rb_judging *work, uint32_t step, const rb_step_levels *old,
-                         const rb_step_levels *now)
+static void accuse_tails(rb_judging *work, const rb_check *check, uint32_t step,
+                         const rb_step_levels *old, const rb_step_levels *now)
 {
     const rb_cluster *cluster = work->context->cluster;
-    const rb_check *check = &rb_checks[RB_CHECK_BASELINE_TAIL];
     rb_causes ports = {0};
     rb_symptom all = {0};
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
@@ -301,8 +300,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         if (same_pairs && !together)
             accuse_uplinks(work, check, groups);
     }
-    if (!together)
-        accuse_tails(work, step, old, &now);
+    if (!together) /* both checks are rows of one table */
+        accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), step, old, &now);
     free(ports.items);
     free(now.ports);
     rb_matrix_close(&matrix);
