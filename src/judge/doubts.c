@@ -13,8 +13,11 @@ static bool looks_like_a_collision(const rb_matrix *matrix, const rb_edge *edge)
 void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_doubts *sum)
 {
     const rb_check *check = matrix->check;
-    sum->pauses += check->pause ? doubts->doubted : 0;
-    if (check->pause || check->sticky)
+    /* Busy hosts pause any pair now and then, but hardly every pair of a port or a link. */
+    bool passing = check->pause &&
+                   !(check->id == RB_CHECK_TAIL && doubts->suspected && !matrix->context->software);
+    sum->pauses += passing ? doubts->doubted : 0;
+    if (passing || check->sticky)
         return;
     if (check->quantity != RB_OF_CONTACT)
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);

@@ -186,6 +186,18 @@ a_slow_port_on_busy_hosts_is_no_pass() {
     says text 'neither confirmed nor cleared.* node1 '
 }
 
+# As when it retransmits, and has no counters to show for it.
+long_tails_with_every_partner_on_busy_hosts_are_no_pass() {
+    four_hosts
+    accept 0
+    had_it_read 0 8
+    jq -c 'if .endpoints then .endpoints[].own_core = false elif .cells.median_us then
+        ([.cells.src, .cells.dst] | transpose | map(if any(. == 1) then 34000 else 1 end)) as $us |
+        .cells += {p99_us: $us, max_us: $us, mean_us: ($us | map(. / 10)), off_cpu_pct: 50} else . end' assumed >busy
+    reports 3 busy
+    says text 'neither confirmed nor cleared.*write_lat.* node1 '
+}
+
 a_narrow_partner_clears_no_slow_port() {
     four_hosts 'host node4 speed=SDR width=1'
     accept 1 --concurrency 1
@@ -276,6 +288,7 @@ check a_wider_minority_drains_nobody
 check a_quicker_minority_drains_nobody
 check the_only_good_sender_is_not_blamed
 check a_slow_port_on_busy_hosts_is_no_pass
+check long_tails_with_every_partner_on_busy_hosts_are_no_pass
 check a_narrow_partner_clears_no_slow_port
 check all_slots_are_narrow
 check a_low_slot_that_carries_its_link_only_warns

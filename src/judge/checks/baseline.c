@@ -325,6 +325,9 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
     if (any) {
         rb_add_sentence(&judgement->limits,
                         "Each port is held to its own figures in %s, by the same margins.", origin);
+        if (context->noisy)
+            rb_add_sentence(&judgement->limits, "A port whose worker shares a core may fall behind "
+                                                "its baseline by the margin of one reading.");
         rb_add_port_list(&judgement->remarks, context->cluster, "The baseline has no figures for",
                          missing, count);
     } else {
