@@ -142,6 +142,20 @@ static bool has_even_paths(const rb_classes *classes)
     return true;
 }
 
+/* How late a pair between switches may be by its route: a good deal more than the next latest. */
+static float route_margin_us(const rb_matrix *matrix, const rb_classes *classes, const delays *late)
+{
+    float latest = 0, next = 0;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (!is_sharp(classes, edge) || edge->value > edge->wide ||
+            delay_of(matrix->context, late, edge) > 0)
+            continue;
+        next = fmaxf(next, fminf(latest, edge->value - edge->expected));
+        latest = fmaxf(latest, edge->value - edge->expected);
+    }
+    return (float)fmax(RB_LATE_PATH_US, RB_LONE_LATE_FACTOR * next);
+}
+
 static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
                           const rb_latency_levels *levels, double harmless)
 {
@@ -159,6 +173,8 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
     /* In a sparse pattern a pair's own cables are not known from its ends' other pairs. */
     bool single_pairs = context->pattern->complete && has_few_late_pairs(matrix, classes, &late);
     bool even = has_even_paths(classes);
+    float route_us =
+        context->pattern->complete ? route_margin_us(matrix, classes, &late) : INFINITY;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (!is_sharp(classes, edge))
             continue;
@@ -169,6 +185,8 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
             edge->limit = fminf(edge->wide, (float)(edge->expected + late.margin_us));
         } else if (single_pairs && (class->span == RB_SAME_SWITCH || even)) {
             edge->limit = pair_limit(class, edge);
+        } else {
+            edge->limit = fminf(edge->wide, edge->expected + route_us);
         }
     }
 }

@@ -341,6 +341,10 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         rb_plan_new_partner(matrix, edge, true, false, doubts);
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }
+    if (proven && work->scores.directed && rb_step_collides(matrix->step) &&
+        !rb_edge_is_near(matrix->context, edge) && rb_is_relative(work->check) &&
+        !work->check->sticky)
+        rb_plan_other_senders(matrix, edge, doubts);
     if (!proven) {
         doubts->disturbed |=
             edge->alone && !rb_is_slight(work->check, edge) && (!edge->firm || matrix->unsteady);
@@ -352,7 +356,11 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
                      work->scores.directed ? RB_OUTBOUND : RB_NO_DIRECTION};
     if (at.a == at.b)
         at = (rb_suspect){RB_AT_PORT, .a = at.a};
-    blame(work, at, symptom_of(work, &index, 1), !owed && planned == doubts->alone_count);
+    rb_symptom symptom = symptom_of(work, &index, 1);
+    symptom.fails &= work->check->id != RB_CHECK_LATENCY ||
+                     rb_edge_span(matrix->context, edge) < RB_SAME_SWITCH + 4 ||
+                     edge->value > edge->expected + RB_UNEVEN_ROUTES_US;
+    blame(work, at, symptom, !owed && planned == doubts->alone_count);
 }
 
 /* On busy hosts any pair may have a long tail. Like pairs judge a pair just under the floor. */

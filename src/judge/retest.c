@@ -51,9 +51,9 @@ static void add_alone(retests *turn, const rb_step *step, rb_pair flow)
 }
 
 /*
- * First come pairs that may share a route with one known to be bad, then those that stayed low most
- * often. Flows that collide split a link evenly, so pairs that read about a half to a fifth of the
- * expected rate are the likeliest to be healthy, and come last.
+ * First come pairs that may share a route with one known to be bad, or stay too low for collisions,
+ * then those that stayed low most often. Flows that collide split a link evenly, so pairs that read
+ * about a half to a fifth of the expected rate are the likeliest to be healthy, and come last.
  */
 static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route)
 {
@@ -61,7 +61,8 @@ static uint32_t priority_of(retester *work, const rb_edge *edge, bool same_route
     bool odd = !(round(flows) >= 2 && round(flows) <= RB_MOST_COLLIDING &&
                  fabs(flows / round(flows) - 1) <
                      fmin(RB_EVEN_SPLIT, fabsf(1 - edge->limit / edge->expected)));
-    return RETEST_WEIGHT * (edge->tries + (same_route ? UINT8_MAX + 1U : 0)) +
+    bool urgent = same_route || (edge->tries && flows > 1.5 * RB_MOST_COLLIDING);
+    return RETEST_WEIGHT * (edge->tries + (urgent ? UINT8_MAX + 1U : 0)) +
            (odd ? RETEST_WEIGHT / 2U : 0) + rb_random_below(&work->random, RETEST_WEIGHT / 2);
 }
 

@@ -70,10 +70,16 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
 {
     const rb_context *context = matrix->context;
     uint32_t done[2] = {0}, have[2] = {0}; /* beyond the switch, and within it */
+    RB_AUTO uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
+    RB_AUTO bool *reached = rb_alloc(context->cluster->worker_count, sizeof *reached);
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &matrix->edges[edges[i]];
-        have[rb_edge_is_near(context, edge)]++;
-        done[rb_edge_is_near(context, edge)] += is_retested(matrix, edge);
+        bool near = rb_edge_is_near(context, edge), retested = is_retested(matrix, edge);
+        /* Flows to one port may share a route, so beyond a port they count as one. */
+        bool again = retested && !near && at->place > RB_AT_PORT && reached[edge->to];
+        reached[edge->to] |= retested && !near;
+        have[near] += !again;
+        done[near] += retested && !again;
     }
     uint32_t wanted = at->place == RB_AT_PORT ? RB_PORT_RETESTS : RB_WIDE_RETESTS;
     uint32_t quota[2] = {0, RB_MIN(have[1], have[0] ? RB_NEAR_RETESTS : wanted)};
@@ -84,7 +90,6 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
         else
             plan_parts(matrix, at, edges, count, doubts);
     }
-    RB_AUTO uint8_t *uses = rb_alloc(context->cluster->worker_count, sizeof *uses);
     for (int near = 1; near >= 0; near--) {
         for (; done[near] < quota[near]; done[near]++) {
             const rb_edge *best = NULL;
@@ -101,6 +106,29 @@ void rb_plan_retests(const rb_matrix *matrix, const rb_suspect *at, const uint32
             *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){best->from, best->to};
         }
     }
+}
+
+void rb_plan_other_senders(const rb_matrix *matrix, const rb_edge *edge, rb_doubts *doubts)
+{
+    const rb_context *context = matrix->context;
+    RB_AUTO bool *tried = rb_alloc(context->group_count + 1, sizeof *tried);
+    RB_AUTO rb_pair *untried = NULL;
+    uint32_t count = 0, good = 0, bad = 0;
+    tried[rb_group_of(context, edge->from)] = tried[rb_group_of(context, edge->to)] = true;
+    for (const rb_edge *other = matrix->edges; other < matrix->end; other++) {
+        if (other->to != edge->to || tried[rb_group_of(context, other->from)])
+            continue;
+        good += other->grade == RB_GOOD;
+        bad += other->grade == RB_BAD && other->alone;
+        if (other->grade == RB_BAD && !other->alone)
+            *RB_APPEND(untried, count) = (rb_pair){other->from, other->to};
+    }
+    uint32_t wanted = RB_MIN(count, good > bad || bad >= 2 * RB_FEWEST_ON_LINKS ? 0U
+                                    : bad                                       ? RB_FEWEST_ON_LINKS
+                                                                                : 1U);
+    for (uint32_t i = 0; i < wanted; i++)
+        *RB_APPEND(doubts->alone, doubts->alone_count) =
+            untried[(2 * i + 1) * count / (2 * wanted)];
 }
 
 typedef struct {

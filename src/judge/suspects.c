@@ -204,6 +204,10 @@ static double score_whole(const rb_scores *scores, const rb_candidate *candidate
     if (both.distinct < RB_FEWEST_TO_SUSPECT + twice || !all_bad(candidate->near) ||
         !all_bad(candidate->far))
         return 0;
+    /* Collisions alone can leave all pairs across links low, so there few good ones clear them. */
+    if (place > RB_AT_PORT && !candidate->near.bad && rb_step_collides(matrix->step) &&
+        !matrix->context->noisy && RB_MIN(both.good, both.recovered) >= RB_FEWEST_TO_SUSPECT)
+        return 0;
     if (place == RB_AT_FABRIC && rb_is_relative(matrix->check) &&
         matrix->check->id != RB_CHECK_TAIL)
         return 0;

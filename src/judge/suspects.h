@@ -51,3 +51,5 @@ rb_candidate rb_candidate_at(const rb_scores *scores, rb_suspect at);
 int32_t rb_pair_total(rb_pair_counts counts);
 /* Whether it would be a suspect all of whose pairs are bad. */
 bool rb_is_all_bad(const rb_scores *scores, rb_suspect at);
+/* Routes go by destination, so senders from other switches tell which end has the bad link. */
+void rb_plan_other_senders(const rb_matrix *matrix, const rb_edge *edge, rb_doubts *doubts);
