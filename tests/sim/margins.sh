@@ -189,11 +189,13 @@ a_slow_port_on_busy_hosts_is_no_pass() {
 # As when it retransmits, and has no counters to show for it.
 long_tails_with_every_partner_on_busy_hosts_are_no_pass() {
     four_hosts
-    accept 0
+        accept 0 --concurrency 1
     had_it_read 0 8
-    jq -c 'if .endpoints then .endpoints[].own_core = false elif .cells.median_us then
+    jq -c 'if .record == "end" then del(.sweep_cells) elif .cells.median_us then
+
         ([.cells.src, .cells.dst] | transpose | map(if any(. == 1) then 34000 else 1 end)) as $us |
-        .cells += {p99_us: $us, max_us: $us, mean_us: ($us | map(. / 10)), off_cpu_pct: 50} else . end' assumed >busy
+        .cells += {p99_us: $us, max_us: $us, mean_us: ($us | map(. / 10)), off_cpu_pct: 50} |
+        ., (.phase = "retest") else . end' assumed >busy
     reports 3 busy
     says text 'neither confirmed nor cleared.*write_lat.* node1 '
 }
