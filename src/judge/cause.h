@@ -58,9 +58,10 @@ typedef struct {
     size_t low_count, probe_count;
     uint32_t doubted; /* bad edges that neither fail nor are cleared, the loose ones too */
     uint32_t worst_doubt;
-    uint32_t slight; /* further ones, which are too slight to leave a gap */
-    bool disturbed;  /* some were retested alone, but their hosts were busy */
-    bool suspected;  /* some have a suspect in common that a retest has not cleared */
+    uint32_t slight;      /* further ones, which are too slight to leave a gap */
+    uint32_t slight_port; /* from 1: a port all of whose pairs are among those */
+    bool disturbed;       /* some were retested alone, but their hosts were busy */
+    bool suspected;       /* some have a suspect in common that a retest has not cleared */
 } rb_doubts;
 
 /* Explains the matrix's bad edges by the known causes, and adds causes for the rest. */

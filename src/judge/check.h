@@ -19,6 +19,7 @@ typedef struct {
     rb_causes causes;
     uint64_t recovered, pauses;        /* pairs that a retest cleared; doubted tails and stalls */
     uint64_t slight;                   /* doubted readings that leave no gap */
+    uint32_t slight_port;              /* as in rb_doubts */
     rb_open_pairs collided, unsettled; /* those that are most likely collisions, and the others */
     bool graded[RB_CHECKS];            /* the check applied to some pair */
 } rb_judging;
@@ -93,7 +94,7 @@ void rb_explain_causes(rb_judging *work);
 
 /* doubts.c */
 typedef struct {
-    uint32_t recovered, pauses, slight;
+    uint32_t recovered, pauses, slight, slight_port;
     rb_open_pairs open; /* of the check that left most */
     bool collided;      /* those are most likely collisions */
 } rb_step_doubts;

@@ -231,14 +231,16 @@ void rb_report_missing_rate(const rb_judging *work)
     const rb_context *context = work->context;
     const rb_result *result = context->result;
     rb_judgement *judgement = work->judgement;
-    bool bandwidth = false, asked = false, contends = false,
+    bool bandwidth = false, asked = false, limited = false, contends = false,
          applied = work->graded[RB_CHECK_MIN_BW];
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         if (step->kind != RB_BANDWIDTH || step->role != RB_PLAIN || !step->cell_count)
             continue;
         bandwidth = true;
         contends |= rb_step_runs_together(result, step);
-        asked |= rb_limits_for(&context->limits, step->test, step->size).min_bw_pct > 0;
+        rb_limit_set set = rb_limits_for(&context->limits, step->test, step->size);
+        asked |= set.min_bw_pct > 0;
+        limited |= rb_has_min_bw(&set);
     }
     if (context->software && result->step_count)
         rb_add_sentence(&judgement->limits,
@@ -246,6 +248,13 @@ void rb_report_missing_rate(const rb_judging *work)
     else if (bandwidth && !contends && !applied)
         rb_add_sentence(&judgement->limits, "No expected rate applies: it takes two hosts, ports "
                                             "of known rate, and a size and depth that fill them.");
+    if (context->pattern->under_load)
+        rb_add_sentence(&judgement->remarks,
+                        "The rates of the streams that make the load are not judged: "
+                        "the acceptance run does that.");
+    if (contends && limited)
+        rb_add_sentence(&judgement->remarks, "The minimum bandwidth in the limits was not checked, "
+                                             "since these flows contend on purpose.");
     if (contends)
         rb_add_sentence(&judgement->limits,
                         "Flows that contend on purpose are not held to a minimum bandwidth.");

@@ -22,6 +22,7 @@ void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_d
     if (check->quantity != RB_OF_CONTACT)
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);
     sum->slight = RB_MAX(sum->slight, doubts->slight);
+    sum->slight_port = sum->slight_port ? sum->slight_port : doubts->slight_port;
     if (!doubts->doubted)
         return;
     const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
@@ -43,6 +44,7 @@ void rb_add_doubts(rb_judging *work, const rb_step_doubts *sum)
     work->recovered += sum->recovered;
     work->pauses += sum->pauses;
     work->slight += sum->slight;
+    work->slight_port = sum->slight_port ? sum->slight_port : work->slight_port;
     if (all->count)
         all->count += sum->open.count;
     else
@@ -67,6 +69,11 @@ void rb_report_doubts(const rb_judging *work)
             "Readings slightly behind their like, which no undisturbed retest settled: %" PRIu64
             ".",
             work->slight);
+    if (work->slight_port)
+        rb_add_sentence(
+            &judgement->remarks,
+            "%s is slightly behind with every partner; measure it again on quiet hosts.",
+            rb_port_label(work->context->cluster, work->slight_port - 1).text);
     if (!work->unsettled.count)
         return;
     const rb_step *step = &work->context->result->steps[work->unsettled.step];

@@ -45,6 +45,16 @@ static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
     return matrix->check->code->read(matrix, cell);
 }
 
+/* Of two cells that read the same, the one with less time off the CPU shows that to be no excuse.
+ */
+static uint32_t calmer_cell(const rb_matrix *matrix, uint32_t better, uint32_t other, float a,
+                            float b)
+{
+    const rb_cell *cells = matrix->step->cells;
+    bool same = fabsf(a - b) < RB_SAME_READING_SHARE * a;
+    return same && cells[other].off_cpu_pct < cells[better].off_cpu_pct ? other : better;
+}
+
 /* A pair's worst reading in sweeps counts, unless a retest is better: it may have collided. */
 static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, float value)
 {
@@ -64,6 +74,10 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
         /* A lost connection counts whenever it happens, so there the latest reading stands. */
         stands = isnan(edge->value) || check->needs == RB_FAILED_CELL ||
                  rb_is_worse(check, edge->value, value);
+        if (!stands && alone)
+            edge->cell = calmer_cell(matrix, edge->cell, cell, edge->value, value);
+        else if (edge->repeated && stands)
+            cell = calmer_cell(matrix, cell, edge->cell, value, edge->value);
         edge->repeated |= alone;
         edge->firm |= alone;
     } else if (stands) {

@@ -265,6 +265,8 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
             (symptom.fails && (symptom.firm || !symptom.example.alone || !work->matrix->drifting));
         doubt(work, work->taken, work->taken_count, weight);
         work->doubts->suspected |= weight;
+        if (!weight && suspect->at.place == RB_AT_PORT && !work->doubts->slight_port)
+            work->doubts->slight_port = suspect->at.a + 1;
     }
 }
 

@@ -115,7 +115,7 @@ another_board_hides_nothing() {
     accept 0
     had_it_read 1 8 node1:sim0=7.48
     found fail low_bandwidth node1:sim0
-        had_it_taken 1.9
+    had_it_taken 1.9
     found warn high_latency node1:sim0
     fabric 'hosts 4 speed=EDR' 'port node1 board=OTHER speed=QDR'
     run 0 ping
@@ -186,13 +186,27 @@ a_slow_port_on_busy_hosts_is_no_pass() {
     says text 'neither confirmed nor cleared.* node1 '
 }
 
+# The sweep was off the CPU for long enough to explain the shortfall, and the retest, which read the same, was not.
+a_calm_retest_settles_a_slight_shortfall() {
+    four_hosts 'port node1 part=7'
+    accept 0 --concurrency 1
+    had_it_read 0 8 node1:sim0=7.5
+    jq -c 'if .endpoints then .endpoints[].own_core = false
+        elif .cells.gbit_s then .cells.off_cpu_pct = 4 else . end' assumed >busy
+    reports 0 busy
+    says text 'node1 sim0 port 1 is slightly behind with every partner'
+    jq -c 'if .record == "end" then del(.sweep_cells) elif .cells.gbit_s then
+        ., (.phase = "retest" | .cells.off_cpu_pct = 0.5) else . end' busy >calm
+    reports 0 calm --json json
+    found warn low_bandwidth node1:sim0
+}
+
 # As when it retransmits, and has no counters to show for it.
 long_tails_with_every_partner_on_busy_hosts_are_no_pass() {
     four_hosts
-        accept 0 --concurrency 1
+    accept 0 --concurrency 1
     had_it_read 0 8
     jq -c 'if .record == "end" then del(.sweep_cells) elif .cells.median_us then
-
         ([.cells.src, .cells.dst] | transpose | map(if any(. == 1) then 34000 else 1 end)) as $us |
         .cells += {p99_us: $us, max_us: $us, mean_us: ($us | map(. / 10)), off_cpu_pct: 50} |
         ., (.phase = "retest") else . end' assumed >busy
@@ -290,6 +304,7 @@ check a_wider_minority_drains_nobody
 check a_quicker_minority_drains_nobody
 check the_only_good_sender_is_not_blamed
 check a_slow_port_on_busy_hosts_is_no_pass
+check a_calm_retest_settles_a_slight_shortfall
 check long_tails_with_every_partner_on_busy_hosts_are_no_pass
 check a_narrow_partner_clears_no_slow_port
 check all_slots_are_narrow

@@ -44,6 +44,7 @@ loaded_latency_is_a_ratio() {
     fabric 'fabric latency=2ms queue=25000' 'switch only rate=20mbit' 'hosts 4 switch=only'
     measure --pattern loaded-latency --rounds 1 -q 1 -t 2 -D 2
     all_ok 2 role=loaded
+    says out 'the streams that make the load are not judged'
     holds "$(column csv median_us role=plain | least) >= 2000"
     column csv median_us role=loaded
     timed near "$(column csv median_us role=loaded | least)" 22000 20
@@ -163,6 +164,9 @@ a_limit_that_cannot_be_checked_is_refused() {
     fabric 'hosts 2'
     refused '--min-bw cannot be checked' launch --pattern bisection --min-bw 100
     refused '--max-lat cannot be checked' launch write_bw --max-lat 2
+    echo 'min_bw = 90%' >limits
+    measure --pattern bisection -D 5ms --limits limits
+    says out 'minimum bandwidth in the limits was not checked'
 }
 
 long_check reads_the_limit '0>1 0>2 0>3 1>0 1>2 1>3 2>0 2>1 2>3 3>0 3>1 3>2' --pattern all-pairs
