@@ -12,6 +12,18 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
                         matrix->limit_words.text);
 }
 
+/* A quicker minority condemns nobody, but most hosts may have a setting wrong. */
+static void state_lead(rb_judging *work, const rb_matrix *matrix)
+{
+    if (matrix->check->id == RB_CHECK_LATENCY && matrix->lead_us >= RB_LATENCY_FLOOR_US &&
+        !work->context->software && !rb_step_collides(matrix->step))
+        rb_add_sentence(&work->judgement->remarks,
+                        "%s: most ports are %.1f us later than %s. If no longer path explains "
+                        "that, compare the hosts' BIOS and power settings.",
+                        rb_step_title(matrix->step).text, matrix->lead_us,
+                        rb_worker_label(work->context->cluster, matrix->quickest).text);
+}
+
 static void judge_step(rb_judging *work, uint32_t step)
 {
     rb_matrix matrix = rb_matrix_open(work->context, step);
@@ -21,6 +33,7 @@ static void judge_step(rb_judging *work, uint32_t step)
             continue;
         rb_doubts doubts = rb_locate(&matrix, &work->causes);
         state_limit(work, &matrix);
+        state_lead(work, &matrix);
         rb_weigh_doubts(&matrix, &doubts, &sum);
         rb_doubts_free(&doubts);
     }

@@ -147,8 +147,14 @@ static double absorb_workers(rb_matrix *matrix, double harmless, float usual_nea
     double lag_us = fmax(usual_near_us <= 2 * RB_OTHER_MODEL_US ? 2 * usual_near_us : 0,
                          usual_us <= RB_OTHER_MODEL_US ? usual_us : 0);
     harmless += fmax(lag_us, 0);
-    for (uint32_t i = 0; i < workers; i++)
+    matrix->lead_us = 0;
+    for (uint32_t i = 0; i < workers; i++) {
+        if (usual_us - terms[i] > matrix->lead_us) {
+            matrix->lead_us = usual_us - terms[i];
+            matrix->quickest = i;
+        }
         terms[i] = up_to(terms[i], harmless);
+    }
     absorb(matrix, terms, workers, by_worker);
     return harmless;
 }
@@ -175,6 +181,14 @@ static double find_harmless_us(const rb_classes *classes)
     RB_EACH (const rb_class, class, classes->items, classes->count)
         nearest = class->centre < nearest->centre ? class : nearest;
     return fmax(RB_LATENCY_FLOOR_US, nearest->healthy_margin * nearest->centre);
+}
+
+/* Too few pairs show no switches, so one pair must be allowed all that a longer path can add. */
+double rb_unknown_path_us(const rb_context *context)
+{
+    bool ethernet = context->cluster->ports[0].info.fabric != RB_INFINIBAND;
+    return ethernet && !context->pattern->complete ? RB_UNKNOWN_PATH_HOPS * RB_ETHERNET_HOP_US
+                                                   : RB_UNKNOWN_PATH_US;
 }
 
 void rb_expect_latency(rb_matrix *matrix)
@@ -204,7 +218,7 @@ void rb_expect_latency(rb_matrix *matrix)
         const rb_class *class = &classes.items[edge->class];
         /* Two ports of a host may be on one switch or far apart. */
         bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
-        double floor = known ? RB_LATENCY_FLOOR_US : RB_UNKNOWN_PATH_US;
+        double floor = known ? RB_LATENCY_FLOOR_US : rb_unknown_path_us(matrix->context);
         double noise = RB_LATENCY_SIGMAS * class->sigma;
         double margin = rb_margin(matrix, edge->from, edge->to) * edge->expected;
         edge->limit = edge->wide = (float)(edge->expected + fmax(fmax(floor, noise), margin));

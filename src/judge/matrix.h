@@ -50,6 +50,8 @@ typedef struct {
     bool unsteady;       /* the last retest read badly on a pair that is known to be good */
     bool drifting;       /* the same, if only slightly */
     double level_margin; /* from which a port's level is named, as a share or in us; 0: it is not */
+    float lead_us;       /* by which the quickest worker's latency is ahead of the usual one's */
+    uint32_t quickest;
 } rb_matrix;
 
 /* matrix.c */
@@ -84,6 +86,7 @@ rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
 bool rb_expect_bandwidth(rb_matrix *matrix); /* returns whether noise has widened a margin */
 void rb_expect_latency(rb_matrix *matrix);
 void rb_expect_tail(rb_matrix *matrix);
+double rb_unknown_path_us(const rb_context *context);
 
 /* margins.c */
 /* The user's margin against like pairs, as a share; 0 if there is none. */

@@ -165,6 +165,19 @@ a_quicker_minority_drains_nobody() {
         ([.cells.src, .cells.dst] | transpose | map(1 + 1.2 * (map(select(. > 1)) | length))) as $us |
         .cells += {min_us: $us, median_us: $us, p99_us: $us, max_us: $us} else . end' assumed >later
     reports 0 later
+    says text 'most ports are 1.2 us later than node[01] '
+}
+
+# Four more switches between the halves, which so few pairs do not show.
+a_third_tier_of_ethernet_fails_no_sparse_pattern() {
+    fabric 'hosts 9 speed=SDR layer=roce'
+    measure write_lat -n 32 --pattern "$1"
+    had_it_read 0 8
+    jq -c 'if .cells.median_us then
+        ([.cells.src, .cells.dst] | transpose | map(if (.[0] < 5) == (.[1] < 5) then 1.8 else 6.1 end)) as $us |
+        .cells += {min_us: $us, median_us: $us, p99_us: $us, max_us: $us} | ., (.phase = "retest" | .concurrent_pairs = 1)
+        elif .record == "end" then del(.sweep_cells) else . end' assumed >later
+    reports 0 later
 }
 
 the_only_good_sender_is_not_blamed() {
@@ -302,6 +315,8 @@ slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise
 check a_wider_minority_drains_nobody
 check a_quicker_minority_drains_nobody
+check a_third_tier_of_ethernet_fails_no_sparse_pattern one-to-all
+long_check a_third_tier_of_ethernet_fails_no_sparse_pattern quick
 check the_only_good_sender_is_not_blamed
 check a_slow_port_on_busy_hosts_is_no_pass
 check a_calm_retest_settles_a_slight_shortfall

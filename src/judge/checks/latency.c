@@ -31,7 +31,7 @@ static void expect_like_pairs(rb_matrix *matrix)
            matrix->context->software ? "minimum"
            : matrix->context->noisy  ? "median (the minimum where a rank shares a core)"
                                      : "median",
-           rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, RB_UNKNOWN_PATH_US);
+           rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, rb_unknown_path_us(matrix->context));
 }
 
 static void quote_compared(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
