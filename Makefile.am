@@ -2,11 +2,11 @@
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(HWLOC_CFLAGS) $(YAJL_CFLAGS) \
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(HWLOC_CFLAGS) $(YAJL_CFLAGS) $(NETTLE_CFLAGS) \
 	$(YAML_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra $(SANITIZER_FLAGS)
 PRODUCT_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
-LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(YAJL_LIBS) $(YAML_LIBS)
+LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(YAJL_LIBS) $(NETTLE_LIBS) $(YAML_LIBS)
 UNIT_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 check_PROGRAMS =

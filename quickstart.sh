@@ -16,7 +16,7 @@ END
 # PACKAGE, or PACKAGE:COMMAND where that command from any source will do.
 build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automake
     pkg-config:pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libhwloc-dev
-    libyajl-dev libyaml-dev)
+    libyajl-dev libyaml-dev nettle-dev)
 quick_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo procps:ps
     man-db:man)
 test_packages=("${quick_packages[@]}" rdmacm-utils:rping clang-format:clang-format

@@ -12,6 +12,8 @@ AC_DEFUN([RB_LIBRARIES], [
     [RB_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
   PKG_CHECK_MODULES([YAJL], [yajl >= 2.1], [],
     [RB_MISSING([YAJL 2], [libyajl-dev], [yajl-devel])])
+  PKG_CHECK_MODULES([NETTLE], [nettle], [],
+    [RB_MISSING([Nettle], [nettle-dev], [nettle-devel])])
 
   AC_ARG_WITH([yaml],
     [AS_HELP_STRING([--without-yaml], [do not read Slurm's topology.yaml, which needs libyaml])])

@@ -26,6 +26,7 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(hwloc) >= 2.0
+BuildRequires:  pkgconfig(nettle)
 BuildRequires:  pkgconfig(yajl) >= 2.1
 BuildRequires:  pkgconfig(yaml-0.1)
 BuildRequires:  rdma-core-devel

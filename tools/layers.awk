@@ -18,6 +18,7 @@ BEGIN {
 
     only_user["mpi.h"] = "src/comm/mpi.c"
     only_user["hwloc.h"] = "src/host/machine.c"
+    only_user["nettle.h"] = "src/result/checksum.c"
     only_user["yajl.h"] = "src/result/parse.c"
 }
 

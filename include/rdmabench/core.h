@@ -202,6 +202,10 @@ typedef struct {
 
 /* Appends the names in "node[01-04,7],login", up to RB_MAX_NAMES. Free them after a failure too. */
 bool rb_hostlist_expand(const char *list, rb_strings *names, rb_error *error);
+/*
+ * The reverse, which sorts the names. The caller frees it. NULL if a name cannot stand in a list.
+ */
+char *rb_hostlist_text(const char **names, size_t count);
 void rb_strings_free(rb_strings *names);
 /* Whatever the letter case; a short name matches the same name with a domain. */
 bool rb_same_host(const char *a, const char *b);
@@ -244,6 +248,8 @@ static inline bool rb_lines_locate(const rb_lines *lines)
 /* These cut the text in place. */
 char *rb_trim(char *text);
 char *rb_without_comment(char *line);
+/* The same, and without a spreadsheet's quotes, and its empty cells at either end. */
+char *rb_plain_row(char *line);
 /* Takes the next word off the text; "" at its end. */
 char *rb_next_word(char **text, const char *separators);
 

@@ -114,6 +114,10 @@ void rb_port_names_close(rb_port_names *names);
 
 /* The payload rate of the narrowest PCIe link between an adapter and the processor, or NAN. */
 double rb_pcie_gbit_s(const rb_adapter_info *adapter);
+uint32_t rb_pcie_generation(float gt_s); /* 0: unknown */
+/* The rates that links are sold by, which up to FDR are before line coding; 0 if unknown. */
+double rb_lane_gbit_s(const char *speed);
+double rb_nominal_gbit_s(const rb_port_info *port);
 /* What packet headers leave of the link. */
 double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */

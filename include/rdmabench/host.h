@@ -117,6 +117,7 @@ typedef struct {
     float pcie_gt_s, pcie_max_gt_s;
     uint32_t pcie_lanes, pcie_max_lanes;
     char driver[24];
+    char serial[32]; /* from its VPD, which only root may read */
     /* The narrowest link between the adapter's own and the processor. */
     struct {
         char pci[16];         /* of its lower end */
@@ -192,11 +193,13 @@ rb_placement rb_machine_placement(const rb_machine *machine, rb_port_info port,
 
 /* The first line of a file, whose path is formatted. */
 bool rb_sysfs_line(char *line, size_t size, const char *format, ...) RB_PRINTF(3, 4);
-/* Adds the board, the PCI function and its links, the cable, and an Ethernet port's rate and bond.
+/*
+ * Adds the board, the PCI function and its links, the cable, and an Ethernet port's rate and bond.
  */
 void rb_sysfs_describe(const char *device_path, rb_found_port *found);
 /* Slow, since it reads the adapter's product data; and only root may, so others get false. */
 bool rb_sysfs_manages_nvswitches(const char *device_path);
+void rb_sysfs_serial(const char *device_path, rb_adapter_info *adapter);
 rb_roce_class rb_roce_class_find(const char *device_path, uint32_t number);
 
 /* PCI order, for qsort() on anything that begins with an rb_port_info. */

@@ -40,15 +40,47 @@ typedef struct {
     rb_limit_set set;
 } rb_limit_rule;
 
+/* What a contract can say of each host's hardware. */
+typedef enum {
+    RB_TERM_PORTS,
+    RB_TERM_LINK_RATE,
+    RB_TERM_LINK_WIDTH,
+    RB_TERM_MTU,
+    RB_TERM_PCIE_GEN,
+    RB_TERM_PCIE_WIDTH,
+    RB_TERM_FIRMWARE,
+    RB_TERMS
+} rb_term;
+extern const char *const rb_term_names[];
+/* Whether a contract can name this firmware. */
+bool rb_is_version(const char *text);
+/* What a port has of a term that is a figure of ports; 0 if unknown. */
+double rb_term_figure(const rb_cluster *cluster, const rb_port *port, rb_term term);
+
+/* The terms under one `[hosts LIST]` heading, or before any. */
+typedef struct {
+    char *hosts;          /* NULL: all */
+    char *text[RB_TERMS]; /* as written; NULL: not set */
+    double least[RB_TERMS];
+    bool rate_of_a_lane; /* the link's rate was given as a speed, such as NDR */
+} rb_section;
+
+typedef struct {
+    char *hosts;         /* the list of those that must be there, or NULL */
+    uint32_t host_count; /* or else their number, or 0 */
+    rb_section all, *sections;
+    uint32_t section_count;
+    rb_lookup section_of; /* by host name */
+    size_t listed;        /* names in it */
+} rb_contract;
+
 typedef struct {
     rb_limit_rule *rules;
     size_t count;
+    rb_contract contract;
 } rb_limits;
 
-/*
- * Lines of `KEY = VALUE`: min_bw, max_lat, max_p99, bw_margin, lat_margin, max_loss. Errors begin
- * "ORIGIN:LINE: ".
- */
+/* Lines of `KEY = VALUE`, as docs/input-files.md has them. Errors begin "ORIGIN:LINE: ". */
 bool rb_limits_parse(const char *text, const char *origin, rb_limits *limits, rb_error *error);
 void rb_limits_free(rb_limits *limits);
 
@@ -170,6 +202,7 @@ typedef struct {
     bool sticky;       /* the worst reading stands, so nothing is retested */
     bool own_fault;    /* no fault of a port's switch explains it */
     bool pause;        /* a busy host can cause it, so an unconfirmed reading is only a remark */
+    bool explains;     /* as further evidence it is the likely cause, so its remedy comes first */
     const char *unit;  /* of its figures */
     const char *says;  /* its evidence in words; src/report/sentences.c has the notation */
     const char *remedy;
@@ -205,14 +238,26 @@ typedef struct {
     uint32_t evidence_count;
 } rb_finding;
 
+/* Out of the ports under test, and the pairs of them that can reach each other. */
+typedef struct {
+    uint32_t ports_measured, ports;
+    uint64_t pairs_measured, pairs;
+} rb_coverage;
+
+typedef struct rb_history rb_history;
+
 typedef struct {
     rb_verdict verdict;
     char *summary;        /* the verdict line, after its first word */
     rb_finding *findings; /* failures first */
     size_t finding_count;
-    rb_strings gaps;    /* why the run is incomplete */
-    rb_strings limits;  /* those that were applied */
+    rb_strings gaps;        /* why the run is incomplete */
+    rb_strings limits;      /* those that were applied */
+    rb_strings blind_spots; /* the parts of those that say what noise has hidden */
     rb_strings remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
+
+    rb_coverage coverage;
+    const rb_history *history; /* where it is of several runs; else NULL */
 
     /* A group is the ports of one switch. By port: */
     uint32_t *group;       /* RB_NONE if unknown */
@@ -229,13 +274,68 @@ void rb_judgement_free(rb_judgement *judgement);
 /* What a later run needs of this one to be judged against it, as text for the caller to free. */
 char *rb_baseline_text(const rb_result *result);
 
+/* ---- roll.c: the ports of several runs ---- */
+
+/* Start from {0}. The caller frees `ports`. */
+typedef struct {
+    rb_endpoint *ports;
+    uint32_t count;
+} rb_roll;
+
+/* Returns each port's index in the roll, for the caller to free. Given `error`, it refuses another
+ * cluster with NULL. */
+uint32_t *rb_roll_add(rb_roll *roll, const rb_cluster *cluster, rb_error *error);
+/* Gives each port a worker and a rank of the same index. */
+void rb_roll_to_cluster(const rb_roll *roll, rb_cluster *cluster);
+bool rb_check_same_cluster(const rb_cluster *before, const rb_cluster *after, rb_error *error);
+/*
+ * By port of `before`: the port of `after` that is in its place, or RB_NONE. The caller frees it.
+ */
+uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after);
+
+/* ---- owed.c: what a recheck must measure ---- */
+
+typedef struct {
+    rb_port_past *ports;
+    rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
+    uint32_t pair_count;
+} rb_owed;
+
+bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
+void rb_owed_free(rb_owed *owed);
+
+/* ---- sign_off.c: one verdict from several runs ---- */
+
+/* A finding that one or more runs in a row have had. */
+typedef struct {
+    const rb_finding *first, *last;
+    uint32_t first_run, last_run;
+    uint32_t repair_run; /* the one that showed it gone; RB_NONE while it is open */
+} rb_fault;
+
+struct rb_history {
+    const rb_result *results; /* by date */
+    rb_judgement *judgements; /* of each by itself */
+    size_t count;
+    rb_fault *faults;
+    size_t fault_count;
+    rb_result merged; /* the latest measurement of each thing */
+    rb_judgement judgement;
+};
+
+/* Whether the figures of two results can stand in for each other. */
+bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error);
+/* The history borrows the results, and must not move. It refuses other clusters and methods. */
+bool rb_sign_off(const rb_result *results, size_t count, rb_history *history, rb_error *error);
+void rb_history_free(rb_history *history);
+
 /* ---- compare.c ---- */
 
 typedef enum {
     RB_STILL,  /* in both runs */
     RB_NEW,    /* only in the new run, or worse there */
     RB_GONE,   /* only in the old one */
-    RB_UNSEEN, /* likewise, but the new run did not look at everything */
+    RB_UNSEEN, /* likewise, but the new run did not measure it again */
 } rb_fate;
 
 /* One of two runs that are compared. */
@@ -264,7 +364,8 @@ typedef struct {
     rb_side before, after;
     rb_step_match *steps;
     size_t regressions, improvements, shared;
-    bool doubtful; /* something was left out, so a regression cannot be ruled out */
+    bool of_repairs; /* the new run has chosen pairs, and is held only to the old one's faults */
+    bool doubtful;   /* something was left out, so a regression cannot be ruled out */
     rb_verdict verdict;
 } rb_comparison;
 
@@ -272,6 +373,60 @@ typedef struct {
 bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *comparison,
                 rb_error *error);
 void rb_comparison_free(rb_comparison *comparison);
+
+/* ---- trend.c: each port over time. Ports go by their index in the roll. ---- */
+
+typedef struct {
+    char *file;
+    char sha256[65];
+    uint64_t started_ms;
+    rb_verdict verdict;
+    char *summary;
+    uint32_t port_count; /* that the roll had by then */
+    bool *fails;         /* by port */
+    bool chosen; /* it measured chosen pairs, so a healthy port may have met only a faulty one */
+} rb_trend_run;
+
+/* One figure of every port. */
+typedef struct {
+    rb_step step; /* without cells */
+    rb_label key;
+    rb_direction direction;
+    uint64_t methods;
+    double margin, floor_us;
+    float **runs; /* see rb_trend_level() */
+    uint32_t run_count;
+    bool *declined; /* by port, once the trend is concluded */
+} rb_series;
+
+typedef struct {
+    uint32_t series, port; /* RB_NONE: most ports */
+    float usual, now;      /* NAN: it has no figure, and fails */
+} rb_decline;
+
+/* Start from {0}. */
+typedef struct {
+    rb_roll roll;
+    rb_trend_run *runs;
+    rb_series *series;
+    uint32_t run_count, series_count;
+
+    rb_decline *declines;
+    uint32_t *lacking; /* ports with a figure that the last run lacks */
+    uint32_t decline_count, lacking_count;
+    size_t compared;
+    rb_side last;       /* its result is the caller's; its failures are new or still there */
+    rb_lookup failures; /* what the last run failed */
+    rb_verdict verdict;
+} rb_trend;
+
+/* Keeps nothing of the result. With `alike`, it refuses another cluster or method. */
+bool rb_trend_add(rb_trend *trend, const rb_result *result, bool alike, rb_error *error);
+/* Holds the last run against the others. */
+void rb_trend_conclude(rb_trend *trend);
+float rb_trend_level(const rb_trend *trend, const rb_series *series, uint32_t run,
+                     uint32_t port); /* or NAN */
+void rb_trend_free(rb_trend *trend);
 
 /* ---- retest.c ---- */
 

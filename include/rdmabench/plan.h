@@ -4,7 +4,8 @@
 #include "rdmabench/pair.h"
 #include "rdmabench/result.h"
 
-/* ---- hosts.c, ports.c and workers.c: the ports under test, and the worker and core for each ----
+/*
+ * ---- hosts.c, ports.c and workers.c: the ports under test, and the worker and core for each ----
  */
 
 typedef struct {
@@ -30,10 +31,11 @@ typedef struct {
 } rb_binding;
 
 typedef struct {
-    bool every_port;           /* a port that is left without a rank gets a thread in one */
-    bool every_model;          /* the user names the pairs, so all of the main kind are offered */
-    const rb_cluster *earlier; /* of the run that is resumed, whose choice stands; or NULL */
-    rb_strings allocation;     /* the hosts that the launcher was to use */
+    bool every_port;             /* a port that is left without a rank gets a thread in one */
+    bool every_model;            /* the user names the pairs, so all of the main kind are offered */
+    const rb_cluster *earlier;   /* of the run that is resumed, whose choice stands; or NULL */
+    const rb_cluster *rechecked; /* of the run whose choice of ports a recheck follows; or NULL */
+    rb_strings allocation;       /* the hosts that the launcher was to use */
 } rb_port_request;
 
 /* The job's hosts and all their ports. It borrows the inventories and the allocation. */
@@ -62,12 +64,15 @@ uint32_t rb_schedule_round(uint32_t players, uint32_t round, rb_pair *pairs);
 typedef struct {
     uint64_t seed;
     uint32_t rounds;      /* of a seeded pattern */
-    uint32_t root;        /* the rank in the middle of a rooted one */
+    uint32_t root;        /* the worker in the middle of a rooted one */
     uint32_t fan_in;      /* incast's senders at a time */
     uint32_t concurrency; /* most pairs at once */
     bool rails_within;
-    rb_pair *listed; /* --pairs */
+    rb_pair *listed; /* of --pairs, or those that a recheck repeats as they were */
     uint32_t listed_count;
+    uint32_t
+        matched_count; /* the last of them come from a *, and count only if they reach each other */
+    rb_port_past *past; /* by port, for a recheck */
 } rb_plan;
 
 /* One pair of workers in one step. */
@@ -203,14 +208,19 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
 rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings *settings,
                              rb_error *why);
 
-/* ---- pairs_file.c ---- */
+/* ---- ends.c and pairs_file.c ---- */
+
+/*
+ * By a rank, HOST, HOST:DEVICE or HOST:DEVICE:PORT. A name stands for the first worker that fits.
+ */
+bool rb_find_worker(const rb_cluster *cluster, const char *name, uint32_t *worker, rb_error *error);
 
 #define RB_PAIRS_MAX_BYTES ((size_t)16 << 20)
 
 /*
- * A line is two ends, each a rank, HOST, HOST:DEVICE or HOST:DEVICE:PORT; a name stands for the
- * first rank that fits it. Pairs keep the order and direction of their first mention, and the
- * caller frees them. Errors begin "ORIGIN:LINE: " and leave nothing to free.
+ * Replaces the plan's listed pairs. A line is two ends, each named as above or with *. Pairs keep
+ * the order and direction of their first mention. Errors begin "ORIGIN:LINE: " and leave nothing to
+ * free.
  */
-bool rb_pairs_parse(const char *text, const char *origin, const rb_cluster *cluster,
-                    rb_pair **pairs, uint32_t *count, rb_error *error);
+bool rb_pairs_parse(const char *text, const char *origin, const rb_cluster *cluster, rb_plan *plan,
+                    rb_error *error);

@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
     bool complete;   /* every pair meets */
     bool listed;     /* the user names the pairs */
+    bool chosen;     /* its pairs are listed or picked, so no port is owed a part */
     bool seeded;     /* it takes --rounds and --seed */
     bool rooted;     /* it takes --root */
     bool contends;   /* it runs bandwidth tests only, whose flows overlap on purpose */
@@ -146,6 +147,10 @@ typedef struct {
 
     rb_ending ending;
     char stop_reason[256];
+
+    /* Of the file that holds it, and not saved in that. NULL and "" where there is none. */
+    char *file;
+    char sha256[65];
 } rb_result;
 
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
@@ -153,8 +158,12 @@ void rb_result_free(rb_result *result);
 
 /* Forgets the cluster, the steps and the notes of a result that has no rounds yet. */
 void rb_result_unplan(rb_result *result);
+/* Copies both strings. */
+void rb_result_add_setting(rb_result *result, const char *name, const char *value);
 /* The last value of a setting, or NULL. */
 const char *rb_result_setting(const rb_result *result, const char *name);
+/* When the run ended or, if it was cut short, its last round. */
+uint64_t rb_last_time_ms(const rb_result *result);
 
 /* Starts a round; the cells that are added next belong to it. */
 void rb_result_add_round(rb_result *result, rb_round round);
@@ -208,6 +217,16 @@ bool rb_same_series(const rb_step *a, const rb_step *b);
 uint32_t rb_find_step(const rb_result *result, const rb_step *like);
 const char *rb_step_unit(const rb_step *step);
 rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
+
+/* What an earlier result says of a port, for a recheck. */
+typedef struct {
+    enum {
+        RB_UNTRIED,
+        RB_WAS_GOOD,
+        RB_SUSPECT
+    } standing;
+    uint32_t group; /* equal for the ports of one switch; RB_NONE if unknown */
+} rb_port_past;
 
 /* ---- endpoints.c ---- */
 
@@ -280,7 +299,10 @@ void rb_saver_free(rb_saver *saver);
 bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
                     rb_error *error);
 
-/* The same, but it stops after the first record. */
+/* checksum.c. Sets `file`, and `sha256` if that is a regular file. */
+void rb_result_name(rb_result *result, const char *path);
+
+/* The same as rb_result_read(), but it stops after the first record. */
 bool rb_result_read_header(FILE *file, rb_result *result, rb_error *error);
 
 typedef enum {

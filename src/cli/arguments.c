@@ -2,6 +2,7 @@
 #include "options.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 static const double LONGEST_TIME_S = 366 * 86400.0;
 
@@ -56,6 +57,14 @@ static bool parse_choice(const rb_option *option, const char *text, uint32_t *va
     return false;
 }
 
+static bool add_line(rb_lines_given *lines, const char *text, rb_error *error)
+{
+    if (lines->count == RB_COUNT(lines->items))
+        return rb_fail(error, "at most %zu texts", RB_COUNT(lines->items));
+    lines->items[lines->count++] = text;
+    return strncmp(text, "--", 2) != 0 || rb_fail(error, "a text");
+}
+
 /* On failure the error says what the option takes. */
 static bool parse_value(const rb_option *option, const char *text, void *value, rb_error *error)
 {
@@ -81,6 +90,8 @@ static bool parse_value(const rb_option *option, const char *text, void *value, 
         return parse_choice(option, text, value, error);
     case RB_SIZE_LIST:
         return parse_sizes(text, value, error);
+    case RB_LINES:
+        return add_line(value, text, error);
     default:
         *(const char **)value = text;
         /* Most likely the value was left out, and this is the next option. */
@@ -104,8 +115,15 @@ static bool set_option(rb_options *options, const rb_option *option, const char 
            rb_fail(error, "%s takes %s, not '%.200s'", typed, error->text, text);
 }
 
+bool rb_option_set(rb_options *options, const rb_option *option, const char *text, rb_error *error)
+{
+    return set_option(options, option, rb_label_of("--%s", option->name).text, text, error);
+}
+
 static bool refuse_unknown(const char *typed, rb_error *error)
 {
+    if (rb_perftest_advice(typed))
+        return rb_fail(error, "perftest's %s is not offered: %s", typed, rb_perftest_advice(typed));
     size_t length = strlen(typed);
     for (const rb_option *option = rb_option_table; length > 4 && option->name; option++)
         if (!strncasecmp(option->name, typed + 2, length - 2))
@@ -154,8 +172,7 @@ static bool add_test(rb_test_choice *tests, const char *name, rb_error *error)
 {
     const rb_kernel *kernel = rb_kernel_find(name);
     if (!kernel) {
-        rb_fail(error, "unknown test '%.100s'; no server or host is named, and the tests are",
-                name);
+        rb_fail(error, "unknown test '%.100s'; the tests are", name);
         for (kernel = rb_kernels; kernel->name; kernel++)
             rb_fail(error, "%s %s", error->text, kernel->name);
         return false;
@@ -167,11 +184,54 @@ static bool add_test(rb_test_choice *tests, const char *name, rb_error *error)
     return true;
 }
 
-static bool take_operand(rb_options *options, const char *word, rb_error *error)
+bool rb_add_tests(rb_test_choice *tests, const char *names, rb_error *error)
+{
+    RB_AUTO char *list = rb_strdup(names);
+    char *rest = list;
+    for (char *name; (name = strsep(&rest, ","));)
+        if (!add_test(tests, name, error))
+            return false;
+    return true;
+}
+
+char *rb_command_line(char **argv, const char *without)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%.,:/@";
+    rb_text line = {0};
+    for (char **word = argv; *word; word++) {
+        if (*word == without)
+            continue;
+        bool quoted = !**word || (*word)[strspn(*word, plain)];
+        rb_text_add(&line, "%s%s", word == argv ? "" : " ", quoted ? "'" : "");
+        for (const char *at = *word; *at; at++)
+            rb_text_add(&line, *at == '\'' ? "'\\%c'" : "%c", *at);
+        rb_text_add(&line, "%s", quoted ? "'" : "");
+    }
+    return rb_text_take(&line);
+}
+
+/* perftest's client names its server last. */
+static bool refuse_server(char **argv, const char *word, rb_error *error)
+{
+    char host[RB_MAX_NAME_BYTES + 1] = "";
+    if (!*word || strpbrk(word, "_,"))
+        return false;
+    gethostname(host, sizeof host - 1);
+    rb_label hosts = rb_label_of("%s,%s", *host ? host : "localhost", word);
+    RB_AUTO char *both = rb_command_line((char *[]){hosts.text, NULL}, NULL);
+    RB_AUTO char *command = rb_command_line(argv, word);
+    return rb_fail(error,
+                   "%s. If it is a server's address: there is no server, and this starts both "
+                   "ends: mpirun -np 2 -H %s %s",
+                   error->text, both, command);
+}
+
+static bool take_operand(rb_options *options, char **argv, const char *word, rb_error *error)
 {
     if (options->command != RB_MEASURE_COMMAND) {
         if (options->file_count == RB_COUNT(options->files))
-            return rb_fail(error, "'%.200s' is one word too many; see 'rdmabench --help'", word);
+            return rb_fail(error, "more than the limit of %d results", RB_MAX_FILES);
         options->files[options->file_count++] = word;
         return true;
     }
@@ -180,12 +240,7 @@ static bool take_operand(rb_options *options, const char *word, rb_error *error)
         options->command = (rb_command)command;
         return true;
     }
-    RB_AUTO char *list = rb_strdup(word);
-    char *rest = list;
-    for (char *name; (name = strsep(&rest, ","));)
-        if (!add_test(&options->tests, name, error))
-            return false;
-    return true;
+    return rb_add_tests(&options->tests, word, error) || refuse_server(argv, word, error);
 }
 
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error)
@@ -201,7 +256,7 @@ bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *erro
     for (char **words = argv + 1; good && words < argv + argc;) {
         const char *word = *words;
         if (operands_only || word[0] != '-' || !word[1]) {
-            good = take_operand(options, *words++, error);
+            good = take_operand(options, argv, *words++, error);
         } else if (!strcmp(word, "--")) {
             operands_only = true;
             words++;
@@ -216,6 +271,7 @@ char *rb_option_value(const rb_options *options, const rb_option *option)
 {
     const void *value = (const char *)options + option->offset;
     const rb_sizes *sizes = value;
+    const rb_lines_given *lines = value;
     rb_text text = {0};
     switch (option->type) {
     case RB_FLAG:
@@ -234,6 +290,10 @@ char *rb_option_value(const rb_options *options, const rb_option *option)
     case RB_SIZE_LIST:
         for (uint32_t i = 0; i < sizes->count; i++)
             rb_text_add(&text, "%s%" PRIu64, i ? "," : "", sizes->bytes[i]);
+        break;
+    case RB_LINES:
+        for (uint32_t i = 0; i < lines->count; i++)
+            rb_text_add(&text, "%s%s", i ? "\n" : "", lines->items[i]);
         break;
     default:
         return rb_strdup(*(const char *const *)value);

@@ -11,6 +11,8 @@ bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, 
     bool loaded = rb_result_read(file, path, result, whole_bytes, error);
     if (file != stdin)
         fclose(file);
+    if (loaded)
+        rb_result_name(result, path);
     return loaded;
 }
 
@@ -75,7 +77,7 @@ static bool load_baseline(const char *path, rb_result *result, rb_error *error)
     return true;
 }
 
-/* They are kept as settings, of which the last counts. */
+/* They are kept as settings, of which the last counts, and so are a title and notes. */
 static bool load_expectations(const rb_options *options, rb_result *result, rb_error *error)
 {
     rb_strings hosts = {0};
@@ -87,12 +89,14 @@ static bool load_expectations(const rb_options *options, rb_result *result, rb_e
         return rb_fail(error, "--expect-hosts: %s", error->text);
     if (options->command != RB_REPORT_COMMAND)
         return true;
-    if (list)
-        *RB_APPEND(result->settings, result->setting_count) =
-            (rb_setting){rb_strdup("expect-hosts"), rb_strdup(list)};
-    if (options->expected_ports)
-        *RB_APPEND(result->settings, result->setting_count) = (rb_setting){
-            rb_strdup("expect-ports"), rb_strdup(rb_label_of("%u", options->expected_ports).text)};
+    static const char *const kept[] = {"expect-hosts", "expect-ports", "title", "note", NULL};
+    for (const char *const *name = kept; *name; name++) {
+        RB_AUTO char *value = rb_is_given(options, *name)
+                                  ? rb_option_value(options, rb_option_find(*name, strlen(*name)))
+                                  : NULL;
+        if (value)
+            rb_result_add_setting(result, *name, value);
+    }
     return true;
 }
 
@@ -105,18 +109,15 @@ bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *erro
            (!baseline || load_baseline(baseline, result, error));
 }
 
-bool rb_load_pairs(const char *path, rb_result *result, rb_plan *plan, rb_error *error)
+bool rb_load_pairs(const char *path, const char *text, rb_result *result, rb_plan *plan,
+                   rb_error *error)
 {
-    RB_AUTO char *text = rb_read_text_file(path, RB_PAIRS_MAX_BYTES, error);
-    bool good = text && rb_pairs_parse(text, path, &result->cluster, &plan->listed,
-                                       &plan->listed_count, error);
+    bool good = rb_pairs_parse(text, path, &result->cluster, plan, error);
     /* So that a run is resumed only with the same pairs. */
     uint64_t sum = 0;
     for (uint32_t i = 0; good && i < plan->listed_count; i++)
         sum += rb_random(&(uint64_t){(uint64_t)plan->listed[i].src << 32 | plan->listed[i].dst});
-    rb_label digits = rb_label_of("%016" PRIx64, sum);
-    *RB_APPEND(result->settings, result->setting_count) =
-        (rb_setting){rb_strdup("checksum of the pairs"), rb_strdup(digits.text)};
+    rb_result_add_setting(result, "checksum of the pairs", rb_label_of("%016" PRIx64, sum).text);
     return good;
 }
 
@@ -125,9 +126,14 @@ bool rb_check_limit_options(const rb_options *options, const rb_result *result, 
 {
     if (!result->step_count)
         return true;
-    bool judged[RB_CHECK + 1] = {0};
-    RB_EACH (const rb_step, step, result->steps, result->step_count)
+    bool judged[RB_CHECK + 1] = {0}, figures = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
         judged[step->kind] |= !rb_step_runs_together(result, step);
+        figures |= rb_has_matrix(step);
+    }
+    if (options->outputs[RB_MATRIX] && !figures)
+        return rb_fail(error,
+                       "--matrix has nothing to show: the run has no latency or bandwidth test");
     if (options->min_bw && !judged[RB_BANDWIDTH])
         return rb_fail(error, "--min-bw cannot be checked: the run has no bandwidth test, or only "
                               "flows that contend on purpose");

@@ -37,6 +37,9 @@ typedef struct {
     rb_steps steps;
     rb_result result;
     rb_old_outputs old_outputs;
+    rb_options options; /* as given, and what a recheck has taken over */
+    rb_recheck recheck;
+    char *pairs; /* the text of that file */
 } job;
 
 static void mark_outputs(job *own, const rb_options *options)
@@ -62,24 +65,63 @@ static bool plan_run(job *own, const rb_options *options, rb_error *error)
     const rb_caps *caps = rb_open_ports(own->coordinator, result, error);
     free(own->steps.steps);
     own->steps.steps = NULL;
-    return caps && (!options->pairs || rb_load_pairs(options->pairs, result, &own->plan, error)) &&
+    return caps &&
+           (!options->pairs ||
+            rb_load_pairs(options->pairs, own->pairs, result, &own->plan, error)) &&
+           (!options->root ||
+            rb_find_worker(&result->cluster, options->root, &own->plan.root, error) ||
+            rb_fail(error, "--root: %s", error->text)) &&
+           (!options->recheck || rb_recheck_plan(&own->recheck, result, &own->plan, error)) &&
            (options->command != RB_MEASURE_COMMAND ||
             (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
              rb_check_limit_options(options, result, error))) &&
            rb_register_buffers(own->coordinator, &own->steps, error);
 }
 
-static bool prepare(job *own, const rb_options *options, rb_error *error)
+/* A port that is named may be one that would get no rank. */
+static bool names_devices(const char *text)
+{
+    RB_AUTO char *copy = rb_strdup(text ? text : "");
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        size_t words = 0;
+        line = rb_plain_row(line);
+        if (strpbrk(line, ":*"))
+            return true;
+        while (*rb_next_word(&line, RB_BLANKS ",;"))
+            words++;
+        if (words == 4)
+            return true;
+    }
+    return false;
+}
+
+/* What decides which ports the ranks drive. */
+static bool read_choices(job *own, char **argv, rb_error *error)
+{
+    rb_options *options = &own->options;
+    if (options->recheck && !rb_recheck_open(&own->recheck, options, &own->result, error))
+        return false;
+    own->plan = options->plan;
+    rb_record_settings(options, argv, &own->result);
+    return !options->pairs ||
+           (own->pairs = rb_read_text_file(options->pairs, RB_PAIRS_MAX_BYTES, error));
+}
+
+static bool prepare(job *own, const rb_options *options, char **argv, rb_error *error)
 {
     rb_result earlier = {0};
-    rb_port_request request = {rb_is_acceptance(&options->tests),
-                               .every_model = rb_patterns[options->tests.pattern].listed};
+    rb_error why;
+    bool chosen = !argv || read_choices(own, argv, &why);
+    rb_port_request request = {rb_is_acceptance(&options->tests) || options->recheck ||
+                                   names_devices(own->pairs) || names_devices(options->root),
+                               .every_model = rb_patterns[options->tests.pattern].listed,
+                               .rechecked = options->recheck ? &own->recheck.result.cluster : NULL};
     /* A file that cannot be read is refused when it is opened to be resumed. */
     if (options->resume && rb_load_header(options->resume, &earlier))
         request.earlier = &earlier.cluster;
     bool met = rb_meet_ranks(own->coordinator, request, &own->result, error);
     rb_result_free(&earlier);
-    return met && rb_check_outputs(options, error) &&
+    return met && (chosen || rb_fail(error, "%s", why.text)) && rb_check_outputs(options, error) &&
            rb_load_inputs(options, &own->result, error) && plan_run(own, options, error);
 }
 
@@ -104,9 +146,12 @@ static int measure(job *own, const rb_options *options)
     rb_store store;
     bool started = rb_store_open(&store, options, &own->result, &error) &&
                    find_fabric(own, options, &store, &error);
+    if (started && options->outputs[RB_MATRIX] && !rb_is_special(options->outputs[RB_MATRIX]))
+        rb_write_matrices(options->outputs[RB_MATRIX],
+                          &own->result); /* so that no earlier figure stays */
     if (started)
         rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
-    bool saved = rb_store_close(&store, &closing);
+    bool saved = rb_store_close(&store, &own->result, &closing);
     if (!started)
         return refuse(own, options, &error);
     if (!saved)
@@ -114,26 +159,26 @@ static int measure(job *own, const rb_options *options)
     return rb_conclude(options, &own->result, saved);
 }
 
-int rb_measure_command(const rb_options *options, char **argv, const char *problem)
+int rb_measure_command(const rb_options *given, char **argv, const char *problem)
 {
-    RB_AUTO char *shared = problem ? rb_strdup("") : rb_shared_settings(options);
-    job own = {.plan = options->plan};
-    /* Where the launcher tells which rank this is, do not wait for MPI, which a dead host can hang.
+    RB_AUTO char *shared = problem ? rb_strdup("") : rb_shared_settings(given);
+    job own = {.options = *given};
+    const rb_options *options = &own.options;
+    /*
+     * Where the launcher tells which rank this is, do not wait for MPI, which a dead host can hang.
      */
     if (!problem && !rb_launcher_rank())
         mark_outputs(&own, options);
     own.coordinator =
-        rb_join_job(&rb_mpi_backend, &options->workers, options->timeouts, shared, problem);
+        rb_join_job(&rb_mpi_backend, &given->workers, options->timeouts, shared, problem);
 
     if (!own.coordinator)
         return EXIT_SUCCESS;
-    if (!problem) {
+    if (!problem)
         mark_outputs(&own, options);
-        rb_record_settings(options, argv, &own.result);
-    }
     rb_error error;
     int status;
-    if (!prepare(&own, options, &error))
+    if (!prepare(&own, options, problem ? NULL : argv, &error))
         status = refuse(&own, options, &error);
     else if (options->command != RB_MEASURE_COMMAND)
         status = rb_conclude(options, &own.result, true);
@@ -148,5 +193,8 @@ int rb_measure_command(const rb_options *options, char **argv, const char *probl
     rb_result_free(&own.result);
     free(own.steps.steps);
     free(own.plan.listed);
+    free(own.plan.past);
+    free(own.pairs);
+    rb_recheck_close(&own.recheck);
     return status;
 }

@@ -19,27 +19,37 @@ typedef enum {
     RB_JUNIT,
     RB_PROMETHEUS,
     RB_DRAIN_LIST,
+    RB_MATRIX,
+    RB_CONTRACT,
     RB_OUTPUTS
 } rb_output_kind;
 
 enum {
-    RB_MAX_OPTIONS = 96
+    RB_MAX_OPTIONS = 128,
+    RB_MAX_FILES = 1024
 };
+
+/* The values of an option that may be repeated. */
+typedef struct {
+    const char *items[32];
+    uint32_t count;
+} rb_lines_given;
 
 typedef struct {
     rb_command command;
-    const char *files[2]; /* of report and compare */
+    const char *files[RB_MAX_FILES]; /* of report and compare */
     uint32_t file_count;
     rb_test_choice tests;
     rb_plan plan;
     rb_pass_options passes;
     rb_worker_options workers;
     rb_timeouts timeouts;
-    const char *pairs, *resume, *save, *outputs[RB_OUTPUTS];
+    const char *pairs, *root, *recheck, *resume, *save, *outputs[RB_OUTPUTS];
     const char *inputs[RB_INPUTS], *min_bw, *max_lat, *max_p99;
-    const char *expected_hosts;
+    const char *expected_hosts, *title, *ignored_value;
+    rb_lines_given notes;
     uint32_t expected_ports, rails;
-    bool force, dry_run, help, version, ignored;
+    bool verbose, quiet, force, dry_run, help, version, ignored;
     bool given[RB_MAX_OPTIONS]; /* by row of the table */
 } rb_options;
 
@@ -52,6 +62,7 @@ typedef enum {
     RB_SIZE_LIST,
     RB_WORD, /* const char * */
     RB_FILE,
+    RB_LINES, /* rb_lines_given */
 } rb_value_type;
 
 typedef enum {
@@ -88,7 +99,18 @@ bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *erro
 /* An option's value in a form that is the same however it was typed; the caller frees it. */
 char *rb_option_value(const rb_options *options, const rb_option *option);
 
+/* As if it had been given. `text` must last, and is NULL for a flag. */
+bool rb_option_set(rb_options *options, const rb_option *option, const char *text, rb_error *error);
+/* `names` are separated by commas. */
+bool rb_add_tests(rb_test_choice *tests, const char *names, rb_error *error);
+/* As a shell would take it again, less the word `without`. The caller frees it. */
+char *rb_command_line(char **argv, const char *without);
+
+/* perftest.c. What to do in place of "--out_json" or "-w"; NULL if perftest has no such option. */
+const char *rb_perftest_advice(const char *typed);
+
 /* validate.c: refuses what no device could make sense of. */
+bool rb_is_given(const rb_options *options, const char *name);
 bool rb_options_check(rb_options *options, rb_error *error);
 
 /* help.c */

@@ -1,51 +1,75 @@
-/* The commands that read saved runs. */
+/* The report command, on one saved run or on several. */
 #include "cli.h"
 
-int rb_report_command(const rb_options *options)
+static int by_date(const void *left, const void *right)
 {
-    rb_result result = {0};
+    const rb_result *a = left, *b = right;
+    return (a->started_ms > b->started_ms) - (a->started_ms < b->started_ms);
+}
+
+/* A finding must not come or go merely because the runs were judged by different files. */
+static void share_latest_input(rb_result *results, size_t count, rb_input_kind kind)
+{
+    size_t latest = count;
+    while (latest && !results[latest - 1].inputs[kind].text)
+        latest--;
+    for (size_t i = 0; latest && i < count; i++)
+        if (i != latest - 1 && !(kind == RB_LIMITS_INPUT && results[i].inputs[kind].text))
+            rb_result_set_input(&results[i], kind, results[latest - 1].inputs[kind].origin,
+                                results[latest - 1].inputs[kind].text);
+}
+
+/* A recheck has few hosts on purpose, so what must be there is asked of all runs together. */
+static bool judge_alike(const rb_options *options, rb_result *results, size_t count,
+                        rb_error *error)
+{
+    qsort(results, count, sizeof *results, by_date);
+    share_latest_input(results, count, RB_LIMITS_INPUT);
+    share_latest_input(results, count, RB_TOPOLOGY_INPUT);
+    for (size_t i = 0; i < count; i++) {
+        rb_options own = *options;
+        if (count > 1 && results[i].pattern == RB_RECHECK)
+            own.expected_hosts = own.inputs[RB_BASELINE_INPUT] = NULL;
+        if (!rb_load_inputs(&own, &results[i], error) ||
+            (i && !rb_check_same_settings(results, &results[i], error)))
+            return false;
+        const char *first = results->inputs[RB_LIMITS_INPUT].text;
+        if (first && strcmp(first, results[i].inputs[RB_LIMITS_INPUT].text) != 0)
+            return rb_fail(error,
+                           "%s and %s were held to different limits; give --limits FILE, which "
+                           "then holds for all",
+                           results->file, results[i].file);
+    }
+    return true;
+}
+
+static int sign_off(const rb_options *options, const rb_result *results, size_t count)
+{
+    rb_history history;
     rb_error error;
-    bool loaded = rb_check_outputs(options, &error) &&
-                  rb_load_result(options->files[0], &result, NULL, &error) &&
-                  rb_load_inputs(options, &result, &error) &&
-                  rb_check_limit_options(options, &result, &error);
-    int status = loaded ? rb_conclude(options, &result, true) : rb_refuse(&error);
-    rb_result_free(&result);
+    if (!rb_sign_off(results, count, &history, &error))
+        return rb_refuse(&error);
+    int status = rb_check_limit_options(options, &history.merged, &error)
+                     ? rb_deliver(options, &history.merged, &history.judgement, true)
+                     : rb_refuse(&error);
+    rb_history_free(&history);
     return status;
 }
 
-/* A finding must not come or go merely because the two runs were judged by different files. */
-static void share_input(rb_result runs[2], rb_input_kind kind)
+int rb_report_command(const rb_options *options)
 {
-    bool from_new = runs[1].inputs[kind].text;
-    const rb_input *chosen = &runs[from_new].inputs[kind], *other = &runs[!from_new].inputs[kind];
-    if (!chosen->text || (other->text && !strcmp(chosen->text, other->text)))
-        return;
-    rb_result_set_input(&runs[!from_new], kind, chosen->origin, chosen->text);
-    printf("Both runs are judged by the %s of the %s one.\n", rb_input_names[kind],
-           from_new ? "new" : "old");
-}
-
-int rb_compare_command(const rb_options *options)
-{
-    rb_result runs[2] = {0};
-    rb_comparison comparison;
+    size_t count = options->file_count;
+    RB_AUTO rb_result *results = rb_alloc(count, sizeof *results);
     rb_error error;
-    bool loaded = rb_load_result(options->files[0], &runs[0], NULL, &error) &&
-                  rb_load_result(options->files[1], &runs[1], NULL, &error);
-    if (loaded) {
-        share_input(runs, RB_LIMITS_INPUT);
-        share_input(runs, RB_TOPOLOGY_INPUT);
-    }
-    int status;
-    if (loaded && rb_compare(&runs[0], &runs[1], &comparison, &error)) {
-        rb_write_comparison(stdout, &comparison);
-        status = (int)comparison.verdict;
-        rb_comparison_free(&comparison);
-    } else {
-        status = rb_refuse(&error);
-    }
-    rb_result_free(&runs[0]);
-    rb_result_free(&runs[1]);
-    return fflush(stdout) ? RB_EXIT_USAGE : status;
+    bool loaded = rb_check_outputs(options, &error);
+    for (size_t i = 0; loaded && i < count; i++)
+        loaded = rb_load_result(options->files[i], &results[i], NULL, &error);
+    loaded = loaded && judge_alike(options, results, count, &error) &&
+             (count > 1 || rb_check_limit_options(options, results, &error));
+    int status = !loaded     ? rb_refuse(&error)
+                 : count > 1 ? sign_off(options, results, count)
+                             : rb_conclude(options, results, true);
+    RB_EACH (rb_result, result, results, count)
+        rb_result_free(result);
+    return status;
 }

@@ -9,25 +9,9 @@ static char *test_names(const rb_options *options)
     return rb_text_take(&names);
 }
 
-/* As a shell would take it again. */
-static char *command_line(char **argv)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%.,:/@";
-    rb_text line = {0};
-    for (char **word = argv; *word; word++) {
-        bool quoted = !**word || (*word)[strspn(*word, plain)];
-        rb_text_add(&line, "%s%s", word == argv ? "" : " ", quoted ? "'" : "");
-        for (const char *at = *word; *at; at++)
-            rb_text_add(&line, *at == '\'' ? "'\\%c'" : "%c", *at);
-        rb_text_add(&line, "%s", quoted ? "'" : "");
-    }
-    return rb_text_take(&line);
-}
-
 void rb_record_settings(const rb_options *options, char **argv, rb_result *result)
 {
-    result->command = command_line(argv);
+    result->command = rb_command_line(argv, NULL);
     if (options->tests.named_count)
         *RB_APPEND(result->settings, result->setting_count) =
             (rb_setting){rb_strdup("tests"), test_names(options)};
@@ -73,6 +57,26 @@ static bool check_settings(const rb_result *listing, const rb_result *old, const
             return rb_fail(error,
                            "it has other settings (%s%s: %s there, %s here); it was run as: %s",
                            option ? "--" : "", name, then, now, old->command);
+    }
+    return true;
+}
+
+bool rb_sets_the_method(const rb_option *option)
+{
+    static const char *const others[] = {
+        "size", "all", "iters", "duration", "report-histogram", "qp-timeout", NULL};
+    return option->group <= RB_PATH_GROUP && rb_name_index(others, option->name) == RB_NONE;
+}
+
+bool rb_check_same_settings(const rb_result *a, const rb_result *b, rb_error *error)
+{
+    for (const rb_option *option = rb_option_table; option->name; option++) {
+        const char *then = setting_of(a, option->name), *now = setting_of(b, option->name);
+        if (rb_sets_the_method(option) && strcmp(then, now) != 0)
+            return rb_fail(error,
+                           "%s cannot be combined with %s: they used different methods (--%s: %s "
+                           "in the first, %s in the second)",
+                           b->file, a->file, option->name, now, then);
     }
     return true;
 }

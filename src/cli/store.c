@@ -140,7 +140,7 @@ bool rb_store_restart(rb_store *store, const rb_result *result, rb_error *error)
     return rb_saver_update(store->saver, error);
 }
 
-bool rb_store_close(rb_store *store, rb_error *error)
+bool rb_store_close(rb_store *store, rb_result *result, rb_error *error)
 {
     bool told = rb_saver_has_failed(store->saver),
          good = told || rb_saver_update(store->saver, error);
@@ -150,8 +150,10 @@ bool rb_store_close(rb_store *store, rb_error *error)
     /* A network file system may report a full disk only now. */
     if (store->fd >= 0 && close(store->fd) && good)
         good = rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
-    if (kept && good && strcmp(store->path, "-") != 0)
+    if (kept && good && strcmp(store->path, "-") != 0) {
         fprintf(stderr, "rdmabench: saved the result in %s\n", store->path);
+        rb_result_name(result, store->path);
+    }
     rb_saver_free(store->saver);
     free(store->path);
     return good;

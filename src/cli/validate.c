@@ -1,45 +1,56 @@
 /* Refuses options that contradict each other, whatever the devices. */
 #include "options.h"
 
-static bool is_given(const rb_options *options, const char *name)
+bool rb_is_given(const rb_options *options, const char *name)
 {
     return options->given[rb_option_find(name, strlen(name)) - rb_option_table];
 }
 
 static bool suits_command(rb_command command, const rb_option *option)
 {
-    if (command == RB_MEASURE_COMMAND || option->group >= RB_HABIT_GROUP)
+    static const char *const of_devices[] = {"json",           "topology",     "stall-timeout",
+                                             "expect-hosts",   "expect-ports", "limits",
+                                             "write-contract", "force",        NULL};
+    static const char *const of_compare[] = {"json", "csv",   "html",    "title",
+                                             "note", "quiet", "verbose", NULL};
+    if (option->group >= RB_HABIT_GROUP)
         return true;
+    if (command == RB_MEASURE_COMMAND)
+        return strcmp(option->name, "write-contract") != 0;
     if (command == RB_REPORT_COMMAND)
         return option->group == RB_VERDICT_GROUP || option->group == RB_OUTPUT_GROUP;
-    return command == RB_DEVICES_COMMAND &&
-           (option->group == RB_PORT_GROUP || option->group == RB_PATH_GROUP ||
-            !strcmp(option->name, "json") || !strcmp(option->name, "topology") ||
-            !strcmp(option->name, "stall-timeout") || !strncmp(option->name, "expect-", 7));
+    if (command == RB_COMPARE_COMMAND)
+        return rb_name_index(of_compare, option->name) != RB_NONE;
+    return option->group == RB_PORT_GROUP || option->group == RB_PATH_GROUP ||
+           rb_name_index(of_devices, option->name) != RB_NONE;
 }
 
 static bool check_command(const rb_options *options, rb_error *error)
 {
     static const char *const usage[] = {"", "mpirun ... rdmabench devices",
-                                        "rdmabench report RESULT", "rdmabench compare OLD NEW"};
+                                        "rdmabench report RESULT...",
+                                        "rdmabench compare RESULT RESULT..."};
     rb_command command = options->command;
-    if (options->file_count != (command == RB_COMPARE_COMMAND ? 2U : command == RB_REPORT_COMMAND))
+    uint32_t fewest = command == RB_COMPARE_COMMAND ? 2U : command == RB_REPORT_COMMAND;
+    if (options->file_count < fewest || (options->file_count && !fewest))
         return rb_fail(error, "use it as '%s'", usage[command]);
     for (const rb_option *option = rb_option_table; option->name; option++)
         if (options->given[option - rb_option_table] && !suits_command(command, option))
-            return rb_fail(error, "--%s does not apply to 'rdmabench %s'", option->name,
-                           rb_command_names[command]);
+            return command == RB_MEASURE_COMMAND
+                       ? rb_fail(error, "--%s goes with 'rdmabench devices'", option->name)
+                       : rb_fail(error, "--%s does not apply to 'rdmabench %s'", option->name,
+                                 rb_command_names[command]);
     return true;
 }
 
 static bool check_clashes(const rb_options *options, rb_error *error)
 {
     static const char *const clashes[][2] = {
-        {"iters", "duration"},         {"size", "all"},    {"tclass", "tos"},
-        {"pkey", "pkey_index"},        {"resume", "save"}, {"pairs", "rails"},
-        {"no-retest", "retest-budget"}};
+        {"iters", "duration"},          {"size", "all"},      {"tclass", "tos"},
+        {"pkey", "pkey_index"},         {"resume", "save"},   {"pairs", "rails"},
+        {"no-retest", "retest-budget"}, {"verbose", "quiet"}, {"recheck", "pairs"}};
     for (size_t i = 0; i < RB_COUNT(clashes); i++)
-        if (is_given(options, clashes[i][0]) && is_given(options, clashes[i][1]))
+        if (rb_is_given(options, clashes[i][0]) && rb_is_given(options, clashes[i][1]))
             return rb_fail(error, "give --%s or --%s, not both", clashes[i][0], clashes[i][1]);
     const rb_test_options *request = &options->tests.options;
     if (request->mtu & (request->mtu - 1))
@@ -51,8 +62,14 @@ static bool check_clashes(const rb_options *options, rb_error *error)
 
 static bool check_pattern(rb_options *options, rb_error *error)
 {
-    if (options->pairs && !is_given(options, "pattern"))
+    if (options->pairs && !rb_is_given(options, "pattern"))
         options->tests.pattern = RB_LISTED_PAIRS;
+    if (options->recheck && !rb_is_given(options, "pattern"))
+        options->tests.pattern = RB_RECHECK;
+    if (!options->recheck == (options->tests.pattern == RB_RECHECK))
+        return rb_fail(error, options->recheck
+                                  ? "--recheck chooses its own pairs; leave out --pattern"
+                                  : "--pattern recheck needs --recheck RESULT");
     const rb_pattern_traits *pattern = &rb_patterns[options->tests.pattern];
     /* Flows that must overlap run all at once, for equal times, without pauses. */
     bool apart = !pattern->contends && !pattern->under_load;
@@ -71,7 +88,7 @@ static bool check_pattern(rb_options *options, rb_error *error)
         {"bidirectional", !pattern->one_target && !pattern->under_load},
     };
     for (size_t i = 0; i < RB_COUNT(narrow); i++)
-        if (is_given(options, narrow[i].name) && !narrow[i].applies)
+        if (rb_is_given(options, narrow[i].name) && !narrow[i].applies)
             return rb_fail(error, "--%s does not apply to --pattern %s", narrow[i].name,
                            rb_pattern_names[options->tests.pattern]);
     return options->pairs || !pattern->listed ||

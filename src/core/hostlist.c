@@ -113,3 +113,47 @@ bool rb_same_host(const char *a, const char *b)
         return !strcasecmp(a, b);
     return a_short == b_short && !strncasecmp(a, b, a_short);
 }
+
+static int by_version(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Where the last number of the name's first label begins. `digits` is 0 if there is none. */
+static int find_number(const char *name, int *digits)
+{
+    int end = (int)strcspn(name, "."), start = end;
+    while (start && strchr(RB_DIGITS, name[start - 1]))
+        start--;
+    *digits = end - start > 9 ? 0 : end - start;
+    return start;
+}
+
+char *rb_hostlist_text(const char **names, size_t count)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    for (size_t i = 0; i < count; i++)
+        if (names[i][strspn(names[i], plain)] || !names[i][strspn(names[i], RB_DIGITS)])
+            return NULL;
+    rb_text list = {0};
+    if (count)
+        qsort(names, count, sizeof *names, by_version);
+    for (size_t i = 0, length; i < count; i += length) {
+        const char *name = names[i];
+        int digits, start = find_number(name, &digits);
+        unsigned long first = strtoul(name + start, NULL, 10);
+        const char *domain = name + start + digits;
+        for (length = 1; digits && i + length < count; length++)
+            if (strcmp(
+                    names[i + length],
+                    rb_label_of("%.*s%0*lu%s", start, name, digits, first + length, domain).text) !=
+                0)
+                break;
+        if (length == 1)
+            rb_text_add(&list, "%s%s", i ? "," : "", name);
+        else
+            rb_text_add(&list, "%s%.*s[%0*lu-%0*lu]%s", i ? "," : "", start, name, digits, first,
+                        digits, first + length - 1, domain);
+    }
+    return rb_text_take(&list);
+}

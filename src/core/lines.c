@@ -64,3 +64,17 @@ char *rb_next_word(char **text, const char *separators)
         *(*text)++ = '\0';
     return word;
 }
+
+char *rb_plain_row(char *line)
+{
+    static const char empty[] = RB_BLANKS ",;";
+    char *out = line;
+    for (const char *at = line; *at && *at != '#'; at++)
+        if (*at != '"')
+            *out++ = *at;
+    while (out > line && strchr(empty, out[-1]))
+        out--;
+    *out = '\0';
+    /* Excel begins a file with this to name its separator. */
+    return strncmp(line, "sep=", 4) != 0 || line[4] ? line + strspn(line, empty) : out;
+}

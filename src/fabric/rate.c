@@ -1,6 +1,8 @@
 /* The payload rate that healthy hardware reaches. */
 #include "rdmabench/fabric.h"
 
+#include <strings.h>
+
 /* Bytes on the wire around each packet's payload. */
 enum {
     INFINIBAND_OVERHEAD = 30, /* local route and transport headers, two CRCs, delimiters */
@@ -67,4 +69,28 @@ double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32
                           bool both_ways)
 {
     return rb_expected_of_qps_gbit_s(cluster, port, mtu, both_ways, UINT32_MAX);
+}
+
+double rb_lane_gbit_s(const char *speed)
+{
+    static const struct {
+        const char *name;
+        double gbit_s;
+    } lanes[] = {{"SDR", 2.5}, {"DDR", 5},  {"QDR", 10},  {"FDR10", 10}, {"FDR", 14},
+                 {"EDR", 25},  {"HDR", 50}, {"NDR", 100}, {"XDR", 200}};
+    for (size_t i = 0; i < RB_COUNT(lanes); i++)
+        if (!strcasecmp(speed, lanes[i].name))
+            return lanes[i].gbit_s;
+    return 0;
+}
+
+double rb_nominal_gbit_s(const rb_port_info *port)
+{
+    double signal = port->fabric == RB_INFINIBAND ? port->lanes * rb_lane_gbit_s(port->speed) : 0;
+    return port->software ? 0 : fmax(signal, port->link_gbit_s);
+}
+
+uint32_t rb_pcie_generation(float gt_s)
+{
+    return gt_s > 7 ? (uint32_t)lroundf(log2f(gt_s)) : gt_s > 4 ? 2 : gt_s > 0;
 }

@@ -235,7 +235,8 @@ static bool read_outline(reader *in, const yaml_node_t *entry, outline *topology
            find_switches(in, fields[tree ? TREE : BLOCK], topology);
 }
 
-/* Of the topologies that have switches or blocks, reads the cluster's default, or else the first.
+/*
+ * Of the topologies that have switches or blocks, reads the cluster's default, or else the first.
  */
 static bool read_chosen(reader *in)
 {

@@ -136,28 +136,3 @@ bool rb_pci_describe(const char *device_path, rb_found_port *found)
     find_upstream(function, adapter);
     return true;
 }
-
-static bool has_management_mark(const char *path)
-{
-    static const char mark[] = "SMDL=SW_MNG";
-    char data[4096];
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return false;
-    size_t length = fread(data, 1, sizeof data, file);
-    fclose(file);
-    return memmem(data, length, mark, sizeof mark - 1);
-}
-
-/* Only some of the bridge's four functions carry the mark. */
-bool rb_sysfs_manages_nvswitches(const char *device_path)
-{
-    char function[PATH_MAX];
-    if (!rb_pci_physical(function, device_path))
-        return false;
-    RB_AUTO_GLOB files = rb_sysfs_glob("%.*s?/vpd", (int)strlen(function) - 1, function);
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        if (has_management_mark(files.gl_pathv[i]))
-            return true;
-    return false;
-}

@@ -15,7 +15,8 @@ static uint32_t class_in(const char *text)
     return rb_parse_count(text, &value) && value <= UINT8_MAX ? (uint32_t)value : 0;
 }
 
-/* NVIDIA's own driver has this file, and imposes even a class of 0. Other lines are for addresses.
+/*
+ * NVIDIA's own driver has this file, and imposes even a class of 0. Other lines are for addresses.
  */
 static rb_roce_class class_of_driver(const char *device_path, uint32_t number)
 {

@@ -1,6 +1,8 @@
 /* Sorts ports into models and hosts into builds, so that each is compared only with its like. */
 #include "context.h"
 
+#include "contract.h"
+
 static bool has_same_chip(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
 {
     const rb_adapter_info *own = rb_adapter_of(cluster, a), *other = rb_adapter_of(cluster, b);
@@ -56,6 +58,20 @@ static uint32_t commonest(const uint32_t *counts, uint32_t size)
     return best;
 }
 
+static void find_hosts_as_bought(rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    RB_AUTO uint32_t *active = rb_alloc(cluster->host_count, sizeof *active);
+    context->as_bought = rb_alloc(cluster->host_count, sizeof *context->as_bought);
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
+        active[port->host] += port->info.active;
+    for (uint32_t i = 0; i < cluster->host_count; i++) {
+        const rb_section *own = rb_section_of(&context->limits.contract, &cluster->hosts[i]);
+        context->as_bought[i] =
+            own && own->text[RB_TERM_PORTS] && active[i] >= own->least[RB_TERM_PORTS];
+    }
+}
+
 void rb_find_builds(rb_context *context)
 {
     const rb_result *result = context->result;
@@ -65,6 +81,7 @@ void rb_find_builds(rb_context *context)
     context->build = rb_alloc(cluster->host_count, sizeof *context->build);
     find_models(context);
     find_kin(context);
+    find_hosts_as_bought(context);
     uint32_t of_model[UINT8_MAX + 1] = {0};
     for (uint32_t i = 0; i < cluster->port_count; i++)
         of_model[context->model[i]]++;

@@ -63,6 +63,21 @@ bool *rb_whole_switches(const rb_context *context, const bool *out);
 /* checks/shortfalls.c. Whether its link or its slot is narrower than it is made for. */
 bool rb_is_degraded(const rb_context *context, const rb_port *port);
 
+/* judge.c. As rb_judge(), with `last` called before the verdict is drawn. */
+bool rb_judge_then(const rb_result *result, void (*last)(rb_judging *, void *), void *context,
+                   rb_judgement *judgement, rb_error *error);
+
+/* extent.c */
+rb_coverage rb_find_coverage(const rb_context *context);
+
+/* checks/baseline.c. By port, for the caller to free. */
+rb_levels *rb_find_levels(rb_matrix *matrix);
+
+/*
+ * checks/contract.c. Whether the contract says what findings of that kind would guess from others.
+ */
+bool rb_contract_decides(const rb_context *context, const rb_port *port, const char *kind);
+
 /* finding.c */
 /* Adds nothing if the list has that sentence already. */
 void rb_add_sentence(rb_strings *list, const char *format, ...) RB_PRINTF(2, 3);

@@ -109,6 +109,45 @@ static bool is_no_worse(const rb_finding *finding, const rb_finding *than)
            !(directed && finding->at.direction & ~than->at.direction);
 }
 
+static bool has_kind(const rb_judgement *judgement, const char *kind)
+{
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        if (!strcmp(finding->check->kind, kind))
+            return true;
+    return false;
+}
+
+/* A fault has gone if a sign-off says so, whether the new run has all of the old one or not. */
+static void find_repairs(rb_comparison *runs)
+{
+    const rb_result both[] = {*runs->before.result, *runs->after.result};
+    rb_history history;
+    rb_error error;
+    if (!rb_sign_off(both, RB_COUNT(both), &history, &error))
+        return;
+    RB_EACH (const rb_fault, fault, history.faults, history.fault_count) {
+        if (fault->last_run)
+            continue;
+        rb_fate *fate = &runs->before.fates[fault->last - history.judgements->findings];
+        if (fault->repair_run != RB_NONE)
+            *fate = RB_GONE;
+        else if (fault->last->fails && !has_kind(&runs->after.judgement, fault->last->check->kind))
+            *fate = RB_UNSEEN;
+    }
+    rb_history_free(&history);
+}
+
+/* A run of chosen pairs leaves no doubt if it has settled each fault. */
+static void weigh_repairs(rb_comparison *runs)
+{
+    const rb_judgement *before = &runs->before.judgement;
+    bool unseen = runs->after.judgement.gaps.count;
+    for (size_t i = 0; i < before->finding_count; i++)
+        unseen |= runs->before.fates[i] == RB_UNSEEN && before->findings[i].fails;
+    runs->of_repairs = rb_patterns[runs->after.result->pattern].chosen && before->finding_count;
+    runs->doubtful = unseen || (runs->doubtful && !runs->of_repairs);
+}
+
 static void match_findings(rb_comparison *runs, const uint32_t *old_port)
 {
     const rb_judgement *before = &runs->before.judgement, *after = &runs->after.judgement;
@@ -119,6 +158,8 @@ static void match_findings(rb_comparison *runs, const uint32_t *old_port)
         identities[i] = identity(&before->findings[i], NULL);
         old[i] = runs->doubtful ? RB_UNSEEN : RB_GONE;
     }
+    if (before->finding_count)
+        find_repairs(runs);
     for (size_t i = 0; i < after->finding_count; i++) {
         uint64_t wanted = identity(&after->findings[i], old_port);
         size_t match = 0;
@@ -165,6 +206,7 @@ bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *
     runs->regressions += runs->after.behind.finding_count;
     runs->improvements = runs->before.behind.finding_count;
     match_findings(runs, old_port);
+    weigh_repairs(runs);
     runs->verdict = runs->regressions                 ? RB_FAIL
                     : runs->doubtful || !runs->shared ? RB_INCOMPLETE
                                                       : RB_PASS;

@@ -43,6 +43,8 @@ typedef struct rb_context {
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;
+    bool *as_bought; /* by host: it has the active ports that its own section of the contract gives
+                        it */
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
     bool software;               /* every port under test */
     bool noisy, all_noisy;       /* some workers, or all, have software devices or share cores */
@@ -55,7 +57,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `chip`, `kin`, `build` and `usual_port_count`. */
+/* builds.c. Sets `model`, `chip`, `kin`, `build`, `usual_port_count` and `as_bought`. */
 void rb_find_builds(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
@@ -68,6 +70,12 @@ void rb_add_uplink_cuts(rb_context *context);
 uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b);
 /* Whether a switch of the topology is on a shortest path between two groups. */
 bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index);
+
+/* Whether a port is down that the contract does not ask for. */
+static inline bool rb_is_spare(const rb_context *context, const rb_port *port)
+{
+    return !port->info.active && context->as_bought[port->host];
+}
 
 static inline uint32_t rb_port_index(const rb_context *context, uint32_t worker)
 {

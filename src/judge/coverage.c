@@ -179,7 +179,8 @@ static rb_strings *place_of(const rb_result *result, const rb_note *note, rb_jud
     case RB_NOTE_NARROWED:
         return &judgement->remarks;
     case RB_NOTE_HOST_UNTESTED:
-        return result->acceptance ? &judgement->gaps : &judgement->remarks;
+        return result->acceptance && !rb_patterns[result->pattern].chosen ? &judgement->gaps
+                                                                          : &judgement->remarks;
     case RB_NOTE_UNPAIRED:
         return &judgement->gaps;
     case RB_NOTE_RANK_LOST: /* a resumed run has made up for it */

@@ -66,7 +66,7 @@ void rb_report_doubts(const rb_judging *work)
     if (work->slight)
         rb_add_sentence(
             &judgement->remarks,
-            "Readings slightly behind their like, which no undisturbed retest settled: %" PRIu64
+            "Readings slightly behind similar pairs, which no undisturbed retest settled: %" PRIu64
             ".",
             work->slight);
     if (work->slight_port)

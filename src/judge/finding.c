@@ -136,6 +136,7 @@ void rb_judgement_free(rb_judgement *judgement)
         rb_finding_free(finding);
     rb_strings_free(&judgement->gaps);
     rb_strings_free(&judgement->limits);
+    rb_strings_free(&judgement->blind_spots);
     rb_strings_free(&judgement->remarks);
     rb_strings_free(&(rb_strings){judgement->group_names, judgement->group_count});
     free(judgement->findings);

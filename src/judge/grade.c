@@ -37,6 +37,11 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
 
 static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
 {
+    const rb_context *context = matrix->context;
+    if (cell->status != RB_OK && (rb_is_spare(context, rb_port_of(context->cluster, cell->src)) ||
+                                  rb_is_spare(context, rb_port_of(context->cluster, cell->dst))))
+        return NAN;
+
     if ((matrix->context->own_ports_apart &&
          rb_is_between_own_ports(matrix->context->cluster, cell)) ||
         (cell->status != RB_OK &&

@@ -10,6 +10,11 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
     if (edge < matrix->end && *matrix->limit_words.text)
         rb_add_sentence(&work->judgement->limits, "%s: %s.", matrix->step->test,
                         matrix->limit_words.text);
+    /* A reader must not take a noisy run's pass for a sharp one. */
+    double usual = matrix->step->kind == RB_LATENCY ? RB_NAMED_US : RB_NAMED_SHARE;
+    if (edge < matrix->end && matrix->level_margin > usual && !matrix->context->software)
+        rb_add_sentence(&work->judgement->blind_spots, "%s: %.*s.", matrix->step->test,
+                        (int)strcspn(matrix->limit_words.text, ";"), matrix->limit_words.text);
 }
 
 /* A quicker minority condemns nobody, but most hosts may have a setting wrong. */
@@ -55,6 +60,30 @@ static size_t put_failures_first(rb_judgement *judgement)
     return failures;
 }
 
+static void add_repairs(rb_text *text, const rb_history *history)
+{
+    size_t repaired = 0;
+    if (!history)
+        return;
+    RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
+        repaired += fault->last->fails && fault->repair_run != RB_NONE;
+    rb_text_add(text, ", after %zu runs", history->count);
+    if (repaired)
+        rb_text_add(text, " and %zu repair%s", repaired, rb_plural(repaired));
+}
+
+static void add_coverage(rb_text *text, rb_coverage covered)
+{
+    rb_text_add(text, "; measured ");
+    if (covered.ports_measured < covered.ports)
+        rb_text_add(text, "%u of %u ports and ", covered.ports_measured, covered.ports);
+    if (covered.pairs_measured == covered.pairs && covered.pairs > 1)
+        rb_text_add(text, "all %" PRIu64 " pairs", covered.pairs);
+    else
+        rb_text_add(text, "%" PRIu64 " of %" PRIu64 " pair%s", covered.pairs_measured,
+                    covered.pairs, rb_plural(covered.pairs));
+}
+
 static void sum_up(const rb_judging *work)
 {
     const rb_context *context = work->context;
@@ -67,12 +96,19 @@ static void sum_up(const rb_judging *work)
     if (failures)
         rb_text_add(&text, "%zu fault%s", failures, rb_plural(failures));
     else
-        rb_text_add(&text, "no fault%s", judgement->gaps.count ? " in what was measured" : "");
+        rb_text_add(&text, "no fault%s",
+                    judgement->gaps.count || context->result->pattern == RB_RECHECK
+                        ? " in what was measured"
+                        : "");
     rb_text_add(&text, " on %u port%s of %u host%s", cluster->driven_count,
                 rb_plural(cluster->driven_count), cluster->host_count,
                 rb_plural(cluster->host_count));
     if (warnings)
         rb_text_add(&text, ", %zu warning%s", warnings, rb_plural(warnings));
+    add_repairs(&text, judgement->history);
+    judgement->coverage = rb_find_coverage(context);
+    if (context->result->step_count)
+        add_coverage(&text, judgement->coverage);
     if (failures && judgement->gaps.count)
         rb_text_add(&text, "; the run is also incomplete");
     if (work->collided.count)
@@ -106,8 +142,8 @@ static void export_groups(const rb_context *context, rb_judgement *judgement)
     judgement->inferred = context->inferred;
 }
 
-static bool judge_by(void (*run_checks)(rb_judging *), const rb_result *result,
-                     rb_judgement *judgement, rb_error *error)
+static bool judge_by(void (*run_checks)(rb_judging *), void (*last)(rb_judging *, void *),
+                     void *own, const rb_result *result, rb_judgement *judgement, rb_error *error)
 {
     rb_context context;
     *judgement = (rb_judgement){0};
@@ -115,6 +151,8 @@ static bool judge_by(void (*run_checks)(rb_judging *), const rb_result *result,
         return false;
     rb_judging work = {&context, .judgement = judgement};
     run_checks(&work);
+    if (last)
+        last(&work, own);
     sum_up(&work);
     export_groups(&context, judgement);
     free(work.causes.items);
@@ -145,7 +183,13 @@ static void run_all_checks(rb_judging *work)
 
 bool rb_judge(const rb_result *result, rb_judgement *judgement, rb_error *error)
 {
-    return judge_by(run_all_checks, result, judgement, error);
+    return judge_by(run_all_checks, NULL, NULL, result, judgement, error);
+}
+
+bool rb_judge_then(const rb_result *result, void (*last)(rb_judging *, void *), void *context,
+                   rb_judgement *judgement, rb_error *error)
+{
+    return judge_by(run_all_checks, last, context, result, judgement, error);
 }
 
 static void run_baseline_check(rb_judging *work)
@@ -162,7 +206,7 @@ bool rb_judge_against(const rb_result *result, const rb_result *baseline, rb_jud
 {
     rb_result held = *result; /* it borrows all but the baseline */
     held.inputs[RB_BASELINE_INPUT] = (rb_input){"the other run", rb_baseline_text(baseline)};
-    bool judged = judge_by(run_baseline_check, &held, judgement, error);
+    bool judged = judge_by(run_baseline_check, NULL, NULL, &held, judgement, error);
     free(held.inputs[RB_BASELINE_INPUT].text);
     return judged;
 }

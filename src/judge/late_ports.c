@@ -201,7 +201,8 @@ static void by_unplaced_port(const rb_matrix *matrix, const rb_edge *edge, uint3
     }
 }
 
-/* With no switches known, distance cannot explain a port whose best pair is later than far pairs.
+/*
+ * With no switches known, distance cannot explain a port whose best pair is later than far pairs.
  */
 static void narrow_without_switches(rb_matrix *matrix, const rb_classes *classes)
 {

@@ -159,7 +159,8 @@ static double absorb_workers(rb_matrix *matrix, double harmless, float usual_nea
     return harmless;
 }
 
-/* What no cable can explain of a whole class must not be shared out among its switches and ports.
+/*
+ * What no cable can explain of a whole class must not be shared out among its switches and ports.
  */
 static void release_far_classes(rb_matrix *matrix, const rb_classes *classes, const float *uncapped,
                                 const rb_latency_levels *levels)

@@ -1,5 +1,5 @@
 /* Limits as text. Whatever is in doubt is refused: a typo must never loosen a contract. */
-#include "rdmabench/judge.h"
+#include "contract.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -85,13 +85,17 @@ static bool spells(const char *text, const char *name)
 /* The key's first row, or NULL. */
 static const field *find_key(const char *key, rb_error *error)
 {
-    for (size_t i = 0; i < RB_COUNT(fields); i++)
+    RB_AUTO rb_text known = {0};
+    for (size_t i = 0; i < RB_COUNT(fields); i++) {
         if (spells(key + strspn(key, "-"), fields[i].key))
             return &fields[i];
+        if (fields[i].examples)
+            rb_text_add(&known, "%s%s", i ? ", " : "", fields[i].key);
+    }
+    rb_list_contract_keys(&known);
     rb_fail(error,
-            "unknown limit \"%.60s\": the keys are min_bw, max_lat, max_p99, bw_margin, "
-            "lat_margin and max_loss",
-            key);
+            "unknown limit \"%.60s\": the keys are %s; a title or a remark needs a # before it",
+            key, known.data);
     return NULL;
 }
 
@@ -139,6 +143,17 @@ static bool read_value(const field **row, const char *text, double *value, rb_er
                                              key, (*row)->most, (*row)->units->name, text);
 }
 
+typedef struct {
+    rb_limits *limits;
+    rb_error *error;
+    enum {
+        AT_THE_TOP,
+        UNDER_A_TEST,
+        UNDER_HOSTS
+    } place;
+    bool begun; /* a key or a heading has been read */
+} reader;
+
 static rb_limit_rule *find_rule(const rb_limits *limits, const char *test, uint64_t size)
 {
     for (size_t i = 0; i < limits->count; i++)
@@ -164,19 +179,26 @@ static bool read_test(const char *name, rb_limit_rule *rule, rb_error *error)
             RB_SET(rule->test, "%s", tests[i]);
     }
     if (!*rule->test)
-        rb_fail(error, "unknown test \"%.60s\": the tests are %s", name, known.data);
+        rb_fail(error, "unknown test \"%.60s\": the tests are %s; for hosts, write [hosts LIST]",
+                name, known.data);
     return *rule->test;
 }
 
-static bool read_heading(rb_limits *limits, char *line, rb_error *error)
+static bool read_heading(reader *in, char *line)
 {
-    if (!close_section(limits, error))
+    rb_limits *limits = in->limits;
+    rb_error *error = in->error;
+    if (!close_section(limits, error) || !rb_contract_close(&limits->contract, error))
         return false;
-    char *close = strchr(line, ']'), *rest = line + 1;
+    char *close = strrchr(line, ']'), *rest = line + 1;
     if (!close || close[1])
-        return rb_fail(error, "a heading is [TEST] or [TEST SIZE], on a line of its own");
+        return rb_fail(error,
+                       "a heading is [TEST], [TEST SIZE] or [hosts LIST], on a line of its own");
     *close = '\0';
     const char *name = rb_next_word(&rest, RB_BLANKS), *size = rb_trim(rest);
+    in->place = spells(name, "hosts") || spells(name, "host") ? UNDER_HOSTS : UNDER_A_TEST;
+    if (in->place == UNDER_HOSTS)
+        return rb_contract_open(&limits->contract, size, error);
     rb_limit_rule rule = {0};
     if (!read_test(name, &rule, error))
         return false;
@@ -190,15 +212,89 @@ static bool read_heading(rb_limits *limits, char *line, rb_error *error)
     return true;
 }
 
-static bool read_limit(rb_limits *limits, char *line, rb_error *error)
+static bool is_key(const char *key)
 {
-    char *end = line + strcspn(line, RB_BLANKS "=:"), *text = end + strspn(end, RB_BLANKS);
-    text += *text == '=' || *text == ':';
-    *end = '\0';
-    const field *row = find_key(line, error);
+    rb_error ignored;
+    return rb_is_contract_key(key) || find_key(key, &ignored);
+}
+
+/* In lower case, with '_' between its words. */
+static rb_label key_of(const char *text, size_t length)
+{
+    rb_label key = rb_label_of("%.*s", (int)RB_MIN(length, 100U), text + strspn(text, "-"));
+    key.text[RB_MIN(length - RB_MIN(length, strspn(text, "-")), 100U)] = '\0';
+    for (char *at = rb_trim(key.text); *at; at++)
+        *at = (char)(strchr(" -", *at) ? '_' : tolower((unsigned char)*at));
+    return key;
+}
+
+/* The key ends at a separator, or else at the first blank. Returns the value. */
+static char *split_row(char *line, rb_label *key)
+{
+    static const char separators[] = "=:,;\t";
+    size_t length = strcspn(line, separators);
+    *key = key_of(line, length);
+    if (!is_key(key->text) && is_key(key_of(line, strcspn(line, " ")).text))
+        *key = key_of(line, length = strcspn(line, " "));
+    char *value = line + length + strspn(line + length, RB_BLANKS);
+    value += *value && strchr(separators, *value);
+    value += strspn(value, RB_BLANKS);
+    /* A spreadsheet may have the unit in a cell of its own. */
+    char *unit = value + strspn(value, RB_DIGITS ". ");
+    if (unit > value && *unit && strchr(",;\t", *unit) && !isdigit((unsigned char)unit[1]))
+        *unit = ' ';
+    return value;
+}
+
+/* A first line is a title, or the names of columns, unless it could be a limit with a typo. */
+static bool is_title(const char *line, const char *key)
+{
+    static const char *const stems[] = {"min",  "max",  "bw",  "lat_", "host", "node",
+                                        "port", "link", "mtu", "pci",  "firm"};
+    RB_AUTO char *copy = rb_strdup(line);
+    const char *last = "", *before = "";
+    size_t words = 0;
+    for (char *rest = copy, *word; *(word = rb_next_word(&rest, RB_BLANKS ",;:")); words++) {
+        before = last;
+        last = word;
+        if (words && rb_lane_gbit_s(word) > 0 && strpbrk(line, ",;:\t"))
+            return false;
+    }
+    bool terse = words < 3 || strchr(line, ' ') == strrchr(line, ' ');
+    for (size_t i = 0; terse && i < RB_COUNT(stems); i++)
+        if (!strncmp(key, stems[i], strlen(stems[i])))
+            return false;
+    bool ends_in_a_value = strpbrk(last, RB_DIGITS) || isdigit((unsigned char)*before) ||
+                           rb_lane_gbit_s(last) > 0 ||
+                           strpbrk(line + strcspn(line, ",;:\t"), RB_DIGITS);
+    return !is_key(key) && !strpbrk(line, "=[<>") && !ends_in_a_value;
+}
+
+static bool read_limit(reader *in, char *line)
+{
+    rb_limits *limits = in->limits;
+    rb_error *error = in->error;
+    rb_label key;
+    RB_AUTO char *whole = rb_strdup(line);
+    const char *text = split_row(line, &key);
+    if (!in->begun && is_title(whole, key.text))
+        return true;
+    in->begun = true;
+    if (rb_is_contract_key(key.text))
+        return in->place != UNDER_A_TEST ? rb_contract_set(&limits->contract, key.text, text, error)
+                                         : rb_fail(error,
+                                                   "%s is no limit of a test: move it above the "
+                                                   "first heading, or under [hosts LIST]",
+                                                   key.text);
+    const field *row = find_key(key.text, error);
     double value;
-    if (!row || !read_value(&row, rb_trim(text), &value, error))
+    if (!row || !read_value(&row, text, &value, error))
         return false;
+    if (in->place == UNDER_HOSTS)
+        return rb_fail(error,
+                       "%s holds for pairs, and not for hosts: move it above the first heading, or "
+                       "under a test",
+                       row->key);
     rb_limit_rule *rule =
         limits->count ? &limits->rules[limits->count - 1] : RB_APPEND(limits->rules, limits->count);
     if (*rule->test && !strstr(rule->test, row->tests))
@@ -218,11 +314,15 @@ bool rb_limits_parse(const char *text, const char *origin, rb_limits *limits, rb
     rb_lines lines;
     if (!rb_lines_open(&lines, text, RB_LIMITS_MAX_BYTES, origin, error))
         return false;
+    reader in = {limits, error, AT_THE_TOP, false};
     bool ok = true;
-    for (char *line; ok && (line = rb_lines_next(&lines));)
-        ok = (*line == '[' ? read_heading : read_limit)(limits, rb_without_comment(line), error);
-    ok = ok && close_section(limits, error);
-    if (ok && !limits->count)
+    for (char *line; ok && (line = rb_lines_next(&lines));) {
+        line = rb_plain_row(line);
+        in.begun |= *line == '[';
+        ok = !*line || (*line == '[' ? read_heading : read_limit)(&in, line);
+    }
+    ok = ok && close_section(limits, error) && rb_contract_close(&limits->contract, error);
+    if (ok && !in.begun)
         ok = rb_fail(error, "the file sets no limit: expected lines such as min_bw = 90%%");
     if (!ok) {
         rb_lines_locate(&lines);
@@ -234,6 +334,7 @@ bool rb_limits_parse(const char *text, const char *origin, rb_limits *limits, rb
 
 void rb_limits_free(rb_limits *limits)
 {
+    rb_contract_free(&limits->contract);
     free(limits->rules);
     *limits = (rb_limits){0};
 }
@@ -269,6 +370,7 @@ static void write_set(rb_text *text, const rb_limit_set *set)
 char *rb_limits_text(const rb_limits *limits)
 {
     rb_text text = {0};
+    rb_contract_write(&limits->contract, false, &text);
     const rb_limit_rule *general = find_rule(limits, "", 0);
     if (general)
         write_set(&text, &general->set);
@@ -280,6 +382,7 @@ char *rb_limits_text(const rb_limits *limits)
                     rule->size ? rb_size_text(rule->size).text : "");
         write_set(&text, &rule->set);
     }
+    rb_contract_write(&limits->contract, true, &text);
     return rb_text_take(&text);
 }
 

@@ -38,19 +38,22 @@ void rb_match_ports(rb_old_port *old, uint32_t count, const rb_cluster *cluster)
             known_host[port->host_now] = true;
     }
     RB_EACH (rb_old_port, port, old, count) {
+        port->place = RB_NONE;
         port->gone = port->now == RB_NONE;
         if (port->gone)
             continue;
         uint32_t host = cluster->ports[port->now].host;
         port->gone = host != port->host_now && known_host[host];
         ports[port->now].matched = true;
-        ports[port->now].stayed = !port->gone;
+        ports[port->now].stayed |= !port->gone;
+        port->place = port->gone ? RB_NONE : port->now;
     }
     RB_EACH (rb_old_port, port, old, count) {
         uint32_t named = rb_port_names_find(&names, port->host, port->device, port->number);
         if (!port->gone || named == RB_NONE || ports[named].stayed)
             continue;
         port->gone = false;
+        port->place = named;
         port->replaced = port->guid && cluster->ports[named].info.guid &&
                          port->guid != cluster->ports[named].info.guid;
         if (port->now == RB_NONE && !ports[named].matched)

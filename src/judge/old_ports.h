@@ -9,6 +9,7 @@ typedef struct {
     uint64_t guid; /* 0: unknown */
 
     uint32_t now;      /* the port that it is now, or RB_NONE */
+    uint32_t place;    /* the port that has its cable now, or RB_NONE */
     bool replaced;     /* that one has its name, and another GUID */
     bool gone;         /* nothing is in its place */
     uint32_t host_now; /* the host of its name, or RB_NONE */

@@ -164,7 +164,8 @@ static rb_candidate facing(const rb_side_counts *sides, rb_suspect at, rb_direct
             add(&candidate.near, sides->near[RB_ENTERING]);
         add(&candidate.far, sides->far[RB_ENTERING]);
     }
-    /* Bad pairs within its switch are no collisions, so there it takes a telling pair to clear it.
+    /*
+     * Bad pairs within its switch are no collisions, so there it takes a telling pair to clear it.
      */
     if (candidate.near.distinct >= RB_FEWEST_TO_SUSPECT) {
         candidate.near.good -= candidate.near.weak;

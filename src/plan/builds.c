@@ -1,4 +1,5 @@
-/* Compares how hosts are built: tells a missing adapter from another build, and guesses the rails.
+/*
+ * Compares how hosts are built: tells a missing adapter from another build, and guesses the rails.
  */
 #include "hosts.h"
 
@@ -159,13 +160,13 @@ static void note_missing(const rb_seen *seen, const rb_seen_host *host, rb_resul
     if (!fits_in(host, fuller)) {
         if (!seen->ranks[host->ranks[0]].named_devices) /* what it lacks may be outside -d */
             note(result, host, own,
-                 rb_label_of("it has %u of the %u ports that like hosts have", own, usual));
+                 rb_label_of("it has %u of the %u ports that similar hosts have", own, usual));
         return;
     }
     RB_EACH (const rb_seen_port, port, fuller->ports, fuller->port_count)
         if (port->wanted && !port_in_place(host, port))
             note(result, host, port->rail,
-                 rb_label_of("it lacks the port of rail %u, which like hosts have (%s%s%s)",
+                 rb_label_of("it lacks the port of rail %u, which similar hosts have (%s%s%s)",
                              port->rail, port->info.device, *port->info.pci ? " at " : "",
                              port->info.pci));
 }

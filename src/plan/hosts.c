@@ -81,20 +81,21 @@ static rb_exclusion exclusion_of(const rb_seen_host *host, const rb_seen_port *p
 }
 
 /* A port that is new stays a candidate if it is like the others, so that the change is refused. */
-static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_port_names *names)
+static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_port_names *names,
+                        bool same_job)
 {
     RB_AUTO uint32_t *then = rb_alloc(host->port_count, sizeof *then);
     for (uint32_t i = 0; i < host->port_count; i++) {
         rb_seen_port *port = &host->ports[i];
         then[i] = rb_port_names_find(names, host->info->name, port->info.device, port->info.number);
-        if (then[i] != RB_NONE)
+        if (then[i] != RB_NONE && same_job)
             port->found_rail = earlier->ports[then[i]].rail;
         host->resumed |= then[i] != RB_NONE;
     }
     host->driven_before = rb_alloc(host->rank_count, sizeof(rb_seen_port *));
     for (uint32_t i = 0; host->resumed && i < host->port_count; i++) {
         rb_seen_port *port = &host->ports[i];
-        for (uint32_t j = 0; j < host->rank_count; j++)
+        for (uint32_t j = 0; same_job && j < host->rank_count; j++)
             if (host->ranks[j] < earlier->rank_count &&
                 earlier->workers[host->ranks[j]].port == then[i])
                 host->driven_before[j] = port;
@@ -107,12 +108,14 @@ static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_
     }
 }
 
-static void follow_earlier_run(rb_seen *seen, const rb_cluster *earlier)
+static void follow_earlier_run(rb_seen *seen, const rb_cluster *earlier, bool same_job)
 {
     rb_port_names names = rb_port_names_open(earlier);
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
-        follow_host(host, earlier, &names);
+        follow_host(host, earlier, &names, same_job);
     rb_port_names_close(&names);
+    if (!same_job)
+        return;
     seen->request.every_port = earlier->worker_count > earlier->rank_count;
     seen->resumed = seen->settled = true;
 }
@@ -134,8 +137,9 @@ rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_req
         port->exclusion = exclusion_of(host, port);
     rb_find_models(seen);
     rb_find_ports_in_use(seen);
-    if (request.earlier)
-        follow_earlier_run(seen, request.earlier);
+    if (request.earlier || request.rechecked)
+        follow_earlier_run(seen, request.earlier ? request.earlier : request.rechecked,
+                           request.earlier);
     return seen;
 }
 

@@ -26,7 +26,7 @@ static void note_unused(const rb_seen *seen, rb_result *result)
     if (!list.count)
         return;
     RB_AUTO rb_text text = {0};
-    rb_text_add(&text, "ports that are down on most like hosts too count as unused:  ");
+    rb_text_add(&text, "ports that are down on most similar hosts too count as unused:  ");
     rb_listing_end(&list, &text);
     note(result, RB_NOTE_NARROWED, RB_NONE, text.data);
 }
@@ -112,7 +112,8 @@ static void note_others(const rb_seen *seen, rb_result *result)
     rb_lookup_free(&told);
 }
 
-/* Ports that reach nobody, and would otherwise have been the fabric, may be a fabric that is dead.
+/*
+ * Ports that reach nobody, and would otherwise have been the fabric, may be a fabric that is dead.
  */
 static void note_silent_fabric(const rb_seen *seen, rb_result *result)
 {

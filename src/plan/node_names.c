@@ -31,11 +31,13 @@ void rb_match_allocation(const rb_seen *seen, rb_result *result)
     RB_AUTO rb_text text = {0};
     rb_text_add(&text, "hosts of the allocation had no rank: ");
     /* A scheduler may know the hosts by other names than they know themselves. */
-    bool any = idle.count && listed > seen->host_count;
+    size_t count = idle.count;
+    bool any = count && listed > seen->host_count;
     rb_listing_end(&idle, &text);
     rb_text_add(&text, "; %s", rb_launch_advice(&result->cluster).text);
     if (any)
-        rb_result_add_note(result, RB_NOTE_HOST_UNTESTED, RB_NONE, result->started_ms, text.data);
+        rb_result_add_note(result, RB_NOTE_HOST_UNTESTED, RB_NONE, result->started_ms, text.data)
+            ->value = count;
     rb_lookup_free(&met);
     rb_host_names_close(&names);
 }

@@ -222,7 +222,8 @@ static void note_other_slots(const fitting *work, const uint32_t *guessed, rb_re
             RB_EACH (const uint32_t, index, work->ports + first, counted ? end - first : 0) {
                 const rb_port *port = &work->cluster->ports[*index];
                 if (port->rail != guessed[*index] && work->placed[*index] && 2 * *cabled <= *built)
-                    rb_text_add(&text, "%s%s port %u is on rail %u, where like hosts have rail %u",
+                    rb_text_add(&text,
+                                "%s%s port %u is on rail %u, where similar hosts have rail %u",
                                 text.length ? "; " : "", port->info.device, port->info.number,
                                 port->rail, guessed[*index]);
             }

@@ -1,4 +1,5 @@
-/* The ways in which ports may be cabled. Each takes the ports of one kind of fabric, host by host.
+/*
+ * The ways in which ports may be cabled. Each takes the ports of one kind of fabric, host by host.
  */
 #pragma once
 

@@ -7,19 +7,6 @@ static const rb_pattern_code *const patterns[] = {
 #undef PATTERN
 };
 
-uint32_t *rb_find_islands(const rb_cluster *cluster, const rb_plan *plan)
-{
-    uint32_t *island = rb_alloc(cluster->worker_count, sizeof *island);
-    for (uint32_t worker = 0; worker < cluster->worker_count; worker++) {
-        const rb_port *own = rb_port_of(cluster, worker), *other = cluster->ports;
-        while (other->info.fabric != own->info.fabric || other->network != own->network ||
-               (plan->rails_within && !cluster->switchless && other->rail != own->rail))
-            other++;
-        island[worker] = other->worker;
-    }
-    return island;
-}
-
 /* An island without the root centres on a port of the root's host, else on its first. */
 static void put_root_first(const rb_rounds *rounds, rb_island *island)
 {
@@ -72,10 +59,10 @@ void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *p
     rounds->each_way = step->role == RB_LOADED ||
                        (step->kind == RB_BANDWIDTH && !step->bidirectional && !rounds->together);
     rounds->own = pattern->prepare ? pattern->prepare(rounds) : NULL;
-    for (uint32_t first = 0; first < (traits->listed ? 1 : result->cluster.worker_count); first++) {
+    for (uint32_t first = 0; first < (traits->chosen ? 1 : result->cluster.worker_count); first++) {
         if (island_of[first] != first)
             continue;
-        rb_island island = find_members(rounds, traits->listed ? NULL : island_of, first);
+        rb_island island = find_members(rounds, traits->chosen ? NULL : island_of, first);
         if (island.count < 2) {
             free(island.workers);
             continue;

@@ -151,8 +151,8 @@ static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t in
 }
 
 /* Leaves in `shared` what all active ports can do. */
-static bool check_ports(const rb_result *result, const rb_plan *plan, const rb_caps *caps,
-                        rb_caps *shared, rb_error *error)
+static bool check_ports(const rb_result *result, const rb_caps *caps, rb_caps *shared,
+                        rb_error *error)
 {
     const rb_cluster *cluster = &result->cluster;
     uint32_t active = 0, of_fabric[RB_IWARP + 1] = {0}, most = 0;
@@ -179,8 +179,7 @@ static bool check_ports(const rb_result *result, const rb_plan *plan, const rb_c
                        "loaded-latency needs 4 ports, two to measure and two to stream; "
                        "the ranks have %u",
                        cluster->driven_count);
-    return plan->root < cluster->rank_count ||
-           rb_fail(error, "--root %u: the ranks are 0 to %u", plan->root, cluster->rank_count - 1);
+    return true;
 }
 
 /* Returns the batches of all steps. */
@@ -211,7 +210,7 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
         any_active |= result->cluster.ports[port].info.active;
     if (!any_active) /* the run has no steps, and its verdict fails the ports */
         return true;
-    if (!check_ports(result, plan, caps, &shared, error))
+    if (!check_ports(result, caps, &shared, error))
         return false;
     list_steps(choice, &shared, result);
     steps->steps = rb_alloc(result->step_count, sizeof *steps->steps);

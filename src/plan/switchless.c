@@ -26,7 +26,8 @@ static uint32_t count_neighbours(const cabling *found, uint32_t host)
     return count;
 }
 
-/* Rails too have sets of two, where their other ports are dead; but each has one, of its own ports.
+/*
+ * Rails too have sets of two, where their other ports are dead; but each has one, of its own ports.
  */
 static bool could_be_rails(const cabling *found)
 {

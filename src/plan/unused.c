@@ -90,7 +90,8 @@ static void find_usual_spares(const rb_seen *seen, places *all)
     }
 }
 
-/* Where most hosts have a spare port, one with as many working ports as any has it in another slot.
+/*
+ * Where most hosts have a spare port, one with as many working ports as any has it in another slot.
  */
 static bool is_as_full_as_any(const places *all, const rb_seen_host *host, const rb_seen_port *port)
 {

@@ -101,7 +101,9 @@ static void put_finding(rb_emitter *json, const rb_result *result, const rb_judg
     rb_emit_text(json, "direction", rb_direction_names[finding->at.direction]);
     rb_emit_texts(json, "switches", finding->switches, finding->switch_count);
     rb_emit_text(json, "message", message);
-    rb_emit_text(json, "advice", finding->check->remedy);
+    rb_emit_text(json, "advice", rb_advice(finding));
+    RB_AUTO char *headline = rb_finding_title(result, judgement, finding);
+    rb_emit_text(json, "headline", headline);
     rb_emit_open(json, "evidence", '[');
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
         put_evidence(json, result, evidence);
@@ -248,6 +250,57 @@ static void put_step(rb_emitter *json, const rb_result *result, const rb_step *s
     rb_summary_free(&summary);
 }
 
+static void put_coverage(rb_emitter *json, rb_coverage covered)
+{
+    rb_emit_open(json, "coverage", '{');
+    rb_emit_count(json, "ports_measured", covered.ports_measured);
+    rb_emit_count(json, "ports", covered.ports);
+    rb_emit_count(json, "pairs_measured", covered.pairs_measured);
+    rb_emit_count(json, "pairs", covered.pairs);
+    rb_emit_close(json, '}');
+}
+
+static void put_fault(rb_emitter *json, const rb_history *history, const rb_fault *fault)
+{
+    const rb_result *first = &history->results[fault->first_run];
+    RB_AUTO char *message =
+        rb_finding_text(first, &history->judgements[fault->first_run], fault->first);
+    bool open = fault->repair_run == RB_NONE;
+    rb_emit_open(json, NULL, '{');
+    rb_emit_text(json, "state", open ? "open" : "repaired");
+    rb_emit_text(json, "severity", rb_severity_name(fault->first));
+    rb_emit_text(json, "scope", rb_scope_names[fault->first->scope]);
+    rb_emit_text(json, "kind", fault->first->check->kind);
+    rb_emit_text(json, "message", message);
+    rb_emit_count(json, "found_ms", first->started_ms);
+    rb_emit_count(json, "last_seen_ms", history->results[fault->last_run].started_ms);
+    if (open)
+        rb_emit_text(json, "repaired_ms", NULL);
+    else
+        rb_emit_count(json, "repaired_ms", history->results[fault->repair_run].started_ms);
+    rb_emit_close(json, '}');
+}
+
+static void put_history(rb_emitter *json, const rb_history *history)
+{
+    rb_emit_open(json, "runs", '[');
+    for (size_t i = 0; i < history->count; i++) {
+        const rb_result *run = &history->results[i];
+        rb_emit_open(json, NULL, '{');
+        rb_emit_text(json, "file", run->file);
+        rb_emit_text(json, "sha256", *run->sha256 ? run->sha256 : NULL);
+        rb_emit_count(json, "started_ms", run->started_ms);
+        rb_emit_text(json, "verdict", rb_verdict_names[history->judgements[i].verdict]);
+        rb_emit_text(json, "summary", history->judgements[i].summary);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+    rb_emit_open(json, "faults", '[');
+    RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
+        put_fault(json, history, fault);
+    rb_emit_close(json, ']');
+}
+
 void rb_write_json(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     rb_emitter *json = &(rb_emitter){.out = out};
@@ -260,6 +313,9 @@ void rb_write_json(FILE *out, const rb_result *result, const rb_judgement *judge
     for (size_t i = 0; i < judgement->finding_count; i++)
         put_finding(json, result, judgement, &judgement->findings[i]);
     rb_emit_close(json, ']');
+    put_coverage(json, judgement->coverage);
+    if (judgement->history)
+        put_history(json, judgement->history);
     rb_emit_texts(json, "gaps", judgement->gaps.items, judgement->gaps.count);
     rb_emit_texts(json, "limits", judgement->limits.items, judgement->limits.count);
     rb_emit_texts(json, "remarks", judgement->remarks.items, judgement->remarks.count);

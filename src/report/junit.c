@@ -37,7 +37,7 @@ static void put_findings(FILE *out, const rb_result *result, const rb_judgement 
         RB_AUTO char *text = rb_finding_text(result, judgement, findings[i]);
         rb_put_markup(out, text);
         fputc('\n', out);
-        rb_put_markup(out, findings[i]->check->remedy);
+        rb_put_markup(out, rb_advice(findings[i]));
         fputc('\n', out);
     }
     fprintf(out, "</%s>", element);

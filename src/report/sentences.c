@@ -253,11 +253,22 @@ char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,
     return rb_text_take(&out.text);
 }
 
-char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
-                      const rb_finding *finding)
+char *rb_finding_title(const rb_result *result, const rb_judgement *judgement,
+                       const rb_finding *finding)
 {
     sentence out = {result, judgement, finding, {0}};
-    add_culprit(&out);
+    if (finding->at.place == RB_AT_PORT) /* a ticket gives its switch below */
+        add_words(&out, rb_port_label(&result->cluster, finding->at.a).text);
+    else
+        add_culprit(&out);
+    rb_text_add(&out.text, "%s%s", out.text.length ? ": " : "", rb_headline(finding).text);
+    return rb_text_take(&out.text);
+}
+
+char *rb_evidence_text(const rb_result *result, const rb_judgement *judgement,
+                       const rb_finding *finding)
+{
+    sentence out = {result, judgement, finding, {0}};
     size_t alike = 0; /* earlier pieces of this check and port */
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
         bool main = evidence == finding->evidence;
@@ -268,8 +279,7 @@ char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
             continue;
         if (!main)
             add_words(&out, repeats ? ", " : "; ");
-        else if (out.text.length)
-            add_words(&out, ": ");
+
         add_says(&out, evidence);
         if (!evidence->check->needs)
             continue;
@@ -279,5 +289,15 @@ char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
         if (evidence->found)
             rb_text_add(&out.text, " (%s)", evidence->found);
     }
+    return rb_text_take(&out.text);
+}
+
+char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
+                      const rb_finding *finding)
+{
+    sentence out = {result, judgement, finding, {0}};
+    RB_AUTO char *evidence = rb_evidence_text(result, judgement, finding);
+    add_culprit(&out);
+    rb_text_add(&out.text, "%s%s", out.text.length ? ": " : "", evidence);
     return rb_text_take(&out.text);
 }

@@ -10,6 +10,14 @@ extern const char *const rb_scope_names[], *const rb_direction_names[];    /* no
 const char *rb_severity_name(const rb_finding *finding);
 const char *rb_switch_name(const rb_judgement *judgement, uint32_t port); /* or NULL */
 
+/* tickets.c */
+rb_label rb_headline(const rb_finding *finding);
+/* How many of its ports a ticket describes: none where it blames many, or a host's lack of one. */
+uint32_t rb_ticket_ports(const rb_finding *finding);
+/* All that finds a port in the machine room, and its links. The caller frees it. */
+char *rb_place_text(const rb_result *result, const rb_judgement *judgement, uint32_t index);
+const char *rb_advice(const rb_finding *finding);
+
 /* "write_bw, RC, both directions at once": all that tells a step from others, but its size. */
 rb_label rb_step_label(const rb_step *step);
 /* What its figures are, such as "half the round trip, in us". */

@@ -102,6 +102,7 @@ const rb_field rb_endpoint_fields[] = {
     {AT("priority", found.port.roce.priority, INDEX)},
     {AT("pfc", found.port.roce.pfc, NAME), .names = rb_pfc_names},
     {ADAPTER(driver, CHARS)},
+    {ADAPTER(serial, CHARS)},
     {AT("upstream_pci", found.adapter.upstream.pci, CHARS)},
     {AT("upstream_gt_s", found.adapter.upstream.gt_s, FLOAT)},
     {AT("upstream_max_gt_s", found.adapter.upstream.max_gt_s, FLOAT)},

@@ -47,10 +47,17 @@ void rb_result_free(rb_result *result)
     }
     rb_strings_free(&(rb_strings){result->details, result->detail_count});
     free(result->command);
+    free(result->file);
     free(result->settings);
     free(result->rounds);
     free(result->setups);
     *result = (rb_result){0};
+}
+
+void rb_result_add_setting(rb_result *result, const char *name, const char *value)
+{
+    *RB_APPEND(result->settings, result->setting_count) =
+        (rb_setting){rb_strdup(name), rb_strdup(value)};
 }
 
 const char *rb_result_setting(const rb_result *result, const char *name)
@@ -215,4 +222,12 @@ rb_label rb_step_title(const rb_step *step)
 double rb_failure_badness(rb_status status)
 {
     return status == RB_CORRUPT ? 3e30 : rb_status_is_fault(status) ? 2e30 : 1e30;
+}
+
+uint64_t rb_last_time_ms(const rb_result *result)
+{
+    uint64_t last = RB_MAX(result->started_ms, result->ended_ms);
+    for (uint32_t i = 0; i < result->round_count; i++)
+        last = RB_MAX(last, result->rounds[i].time_ms);
+    return last;
 }

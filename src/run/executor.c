@@ -247,7 +247,8 @@ static running start_running(rb_coordinator *coordinator, const rb_steps *steps)
 rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan)
 {
     rb_result *result = coordinator->result;
-    if (rb_patterns[result->pattern].listed || !rb_needs_probes(coordinator->seen))
+    if ((rb_patterns[result->pattern].listed && !plan->matched_count) ||
+        !rb_needs_probes(coordinator->seen))
         return RB_AS_PLANNED;
     running run = start_running(coordinator, steps);
     rb_reach reach;

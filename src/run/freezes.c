@@ -51,7 +51,8 @@ static void note_freeze(rb_dispatch *dispatch, rb_note_kind kind, rb_pair pair, 
     note->peer = source || destination ? RB_NONE : pair.dst;
 }
 
-/* By port: the least latency that `end` has had with it; before any, how far it is down the list.
+/*
+ * By port: the least latency that `end` has had with it; before any, how far it is down the list.
  */
 static float *find_distances(const rb_dispatch *dispatch, uint32_t end, uint32_t partner)
 {

@@ -167,7 +167,7 @@ static void run_pass(passes *run)
     run->dispatch.progress.done = 0;
     for (uint32_t step = 0; run->going && step < result->step_count; step++) {
         sweep_step(run, step);
-        if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].listed &&
+        if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].chosen &&
             result->steps[step].role != RB_LOAD)
             note_left_out(run, &result->steps[step]);
     }
@@ -187,7 +187,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
     rb_progress *progress = &run.dispatch.progress;
     run.going = true;
     run.started_ms = run.counted_ms = now_ms(&run);
-    if (!rb_patterns[result->pattern].listed)
+    if (!rb_patterns[result->pattern].chosen)
         note_islands(&run);
     for (uint32_t step = 0; step < result->step_count; step++)
         progress->total += rb_count_work(result, plan, run.island, step, NULL).jobs;

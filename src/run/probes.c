@@ -46,7 +46,8 @@ static void flatten(probing *work)
     rb_lookup_free(&met);
 }
 
-/* A host may refuse its own packets, or pass them inside, so only other hosts tell of the cables.
+/*
+ * A host may refuse its own packets, or pass them inside, so only other hosts tell of the cables.
  */
 static bool add_probe(probing *work, uint32_t a, uint32_t b)
 {

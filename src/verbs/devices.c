@@ -234,6 +234,7 @@ static bool list_device(struct ibv_device *device, rb_found_port **ports, uint32
         rb_port_info *port = &(*ports)[i].port;
         port->management =
             port->fabric == RB_INFINIBAND && rb_sysfs_manages_nvswitches(device->ibdev_path);
+        rb_sysfs_serial(device->ibdev_path, &(*ports)[i].adapter);
     }
     return true;
 }

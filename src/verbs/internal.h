@@ -15,7 +15,8 @@ bool rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *rout
 /* devices.c. Leaves errno set when it fails. */
 bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_index,
                       rb_found_port *found, rb_address *address);
-/* Whether a call that failed so speaks of the device, and not of this process's rights or limits.
+/*
+ * Whether a call that failed so speaks of the device, and not of this process's rights or limits.
  */
 bool rb_is_device_fault(int cause);
 void rb_port_mark_broken(rb_port_info *info, const char *doing, int cause);

@@ -83,12 +83,14 @@ static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port
     rb_port_info *info = &found->port;
     int32_t node = info->numa_node;
     bool management = info->management;
+    rb_label serial = rb_label_of("%s", found->adapter.serial);
     port->context = open_by_name(info->device);
     if (!port->context ||
         !rb_port_describe(port->context, port->number, port->gid_index, found, &port->address))
         return device_fails(info, "", "open it", error);
     info->numa_node = node;
     info->management = management;
+    RB_SET(found->adapter.serial, "%s", serial.text);
     if (info->active && choice->gid_index != RB_NONE && !port->address.gid_count)
         return rb_fail(error, "slot %u of its GID table is empty; leave out -x to let it choose",
                        choice->gid_index);

@@ -67,13 +67,15 @@ static void check_pairs(const char *text)
                                 .rank_count = 5,
                                 .worker_count = 5};
     rb_error error;
-    rb_pair *pairs;
-    uint32_t count;
-    if (!rb_pairs_parse(text, ORIGIN, &cluster, &pairs, &count, &error)) {
+    rb_plan plan = {0};
+    if (!rb_pairs_parse(text, ORIGIN, &cluster, &plan, &error)) {
         require_line(&error);
         return;
     }
-    REQUIRE(count >= 1 && count <= 6); /* the four InfiniBand ports make six pairs */
+    rb_pair *pairs = plan.listed;
+    uint32_t count = plan.listed_count;
+    REQUIRE(count >= 1 &&
+            count - plan.matched_count <= 6); /* the four InfiniBand ports make six pairs */
     for (uint32_t i = 0; i < count; i++)
         REQUIRE(pairs[i].src != pairs[i].dst && RB_MAX(pairs[i].src, pairs[i].dst) < 4);
     free(pairs);

@@ -94,7 +94,13 @@ static void judge_and_write(const rb_result *result)
         writers[i](sink, result, &judgement);
     rb_comparison comparison;
     if (rb_compare(result, result, &comparison, &error)) {
-        rb_write_comparison(sink, &comparison);
+
+        rb_trend trend = {0};
+        rb_trend_add(&trend, comparison.before.result, false, &error);
+        rb_trend_add(&trend, comparison.after.result, false, &error);
+        rb_write_changes(sink, &(rb_changes){&trend, .two = &comparison});
+        rb_trend_free(&trend);
+
         rb_comparison_free(&comparison);
     }
     free(rb_baseline_text(result));

@@ -55,7 +55,7 @@ for target; do
     # shellcheck disable=SC2046,SC2086 # the flags are several words
     "$clang" -std=c11 $flags -fsanitize=fuzzer -include "$work/config.h" -Iinclude \
         "tests/fuzz/fuzz_$target.c" "$work/librdmabench.a" \
-        $(pkg-config --libs hwloc yajl yaml-0.1) -lm -o "$work/fuzz_$target"
+        $(pkg-config --libs hwloc nettle yajl yaml-0.1) -lm -o "$work/fuzz_$target"
     "$work/fuzz_$target" -max_total_time="$seconds" -timeout=30 -print_final_stats=1 \
         -max_len="$longest" -artifact_prefix="$work/$target-" "$corpus"
 done

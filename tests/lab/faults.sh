@@ -68,6 +68,21 @@ a_limit_inbound() {
     timed holds "$(column out.csv gbit_s test=write_bw src_rank=3 | best) > 0.06"
 }
 
+a_fault_is_repaired_and_signed_off() {
+    towards 3 rate 10mbit
+    allow_for_a_busy_host
+    blames 'port node3' --limits limits
+    exits 1 accept --recheck run.jsonl --save still.jsonl
+    reports 1 run.jsonl still.jsonl
+    heal
+    exits 0 accept --recheck run.jsonl --save repaired.jsonl
+    reports 0 run.jsonl still.jsonl repaired.jsonl --json out.json
+    equal "$(jq -r '.faults[] | select(.severity == "fail").state' out.json)" repaired
+    equal "$(jq .coverage.ports_measured out.json)" $hosts
+    jq -s '[.[].cells.src | length] | add' run.jsonl | xargs echo cells of the run:
+    jq -s '[.[].cells.src | length] | add' repaired.jsonl | xargs echo cells of the recheck:
+}
+
 a_limit_outbound() {
     from_port 1 rate 20mbit
     blames 'port node1'
@@ -146,6 +161,7 @@ slow_check delay_on_a_port
 check a_delay_reads_as_half_of_itself 20
 slow_check a_delay_reads_as_half_of_itself 5
 check a_limit_inbound
+slow_check a_fault_is_repaired_and_signed_off
 slow_check a_limit_outbound
 slow_check a_third_of_the_rate towards inbound
 slow_check a_third_of_the_rate from_port outbound

@@ -20,6 +20,6 @@ tests_report_test_compare_LDADD = $(UNIT_LDADD)
 check_PROGRAMS += tests/report/make_page
 tests_report_make_page_SOURCES = tests/report/make_page.c $(REPORT_FIXTURE)
 SCRIPT_TESTS += tests/report/browser.sh
-EXTRA_DIST += tests/report/browser.js tests/report/lint-web.sh tests/report/eslint.config.js \
+EXTRA_DIST += tests/report/browser.js tests/report/signed.js tests/report/lint-web.sh tests/report/eslint.config.js \
 	tests/report/htmlvalidate.json tests/report/package.json tests/report/package-lock.json \
 	tests/report/.npmrc

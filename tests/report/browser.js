@@ -28,7 +28,7 @@ async function rowsOfRanks(ranks) {
 // `down` and `across` run from 0 to 1 over the map, which MAP in maps.js places on the canvas.
 async function pointAt(page, canvas, down, across) {
   const { width } = await canvas.boundingBox();
-  const position = { x: ((160 + 512 * across) * width) / 680, y: ((24 + 512 * down) * width) / 680 };
+  const position = { x: ((160 + 512 * across) * width) / 680, y: ((84 + 512 * down) * width) / 680 };
   await canvas.hover({ position });
   const text = await page.locator("#tip").innerText();
   return { position, text, ranks: [...text.matchAll(/^\w+ rank (\d+) /gm)].map((match) => match[1]) };

@@ -60,7 +60,26 @@ lab_scene() {
         node "$here/browser.js" "$browser" "$work/page.html" "$work/page.csv" 'node3 rxe3 port 1'
 }
 
-echo 1..3
+results=$here/../released/results
+
+# shellcheck disable=SC2317 # check calls it
+sign_off_scene() {
+    "$build/rdmabench" report "$results/before.jsonl" "$results/half_rate_port.jsonl" --title 'Hall <b>2</b>' \
+        --note 'Signed for the first row.' --html "$work/page.html" >/dev/null
+    node "$here/signed.js" "$browser" "$work/page.html" 'Hall <b>2</b>' 'Signed for the first row.' 'what became of it' \
+        "$(sha256sum <"$results/before.jsonl" | cut -d' ' -f1)"
+}
+
+# shellcheck disable=SC2317 # check calls it
+trend_scene() {
+    "$build/rdmabench" compare "$results/before.jsonl" "$results/unchanged.jsonl" "$results/half_rate_port.jsonl" \
+        --html "$work/page.html" >/dev/null
+    node "$here/signed.js" "$browser" "$work/page.html" 'each port, run by run' 'run 3'
+}
+
+echo 1..5
+check "a sign-off, on screen and in print" sign_off_scene
+check "a trend, on screen and in print" trend_scene
 check "8 ports of the lab: the culprit and hovered figures" lab_scene
 check "hostile host names stay text" scene hostile '</script><img src=x onerror=alert(1)> mlx5_0'
 check "1,024 ports: the culprit, hovered figures and zoom" scene large 'node2 mlx5_5 port 1'

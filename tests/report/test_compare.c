@@ -18,7 +18,8 @@ static rb_verdict against_baseline(rb_result *run, const rb_result *old)
     return verdict;
 }
 
-/* Frees both runs. --baseline must agree on whether the new one fails, and also fails a lost port.
+/*
+ * Frees both runs. --baseline must agree on whether the new one fails, and also fails a lost port.
  */
 static rb_verdict compare(rb_result before, rb_result after)
 {
@@ -26,7 +27,13 @@ static rb_verdict compare(rb_result before, rb_result after)
     rb_comparison comparison;
     rb_error error;
     assert_true(rb_compare(&before, &after, &comparison, &error));
-    rb_write_comparison(file, &comparison);
+
+    rb_trend trend = {0};
+    rb_trend_add(&trend, &before, false, &error);
+    rb_trend_add(&trend, &after, false, &error);
+    rb_write_changes(file, &(rb_changes){&trend, .two = &comparison});
+    rb_trend_free(&trend);
+
     free(printed);
     printed = fixture_contents(file);
     rb_verdict verdict = comparison.verdict;

@@ -1,6 +1,7 @@
 /* The report for a terminal, and the summaries behind it. */
 #include "../unit/unit.h"
 
+#include "../../src/report/words.h"
 #include "fixture.h"
 
 /* Frees the result. Runs of blanks become one, so that tests do not depend on column widths. */
@@ -183,6 +184,16 @@ static void a_soak_shows_its_worst_pass_and_dates_its_flaps(void **state)
     assert_contains(text, "2023-11-14 22:14:20 UTC node1 mlx5_0 port 1 flap went down\n");
 }
 
+static void a_port_with_a_link_is_not_sent_for_a_cable(void **state)
+{
+    (void)state;
+    rb_evidence evidence = {&rb_checks[RB_CHECK_DOWN], .found = "initializing"};
+    rb_finding finding = {evidence.check, .evidence = &evidence, .evidence_count = 1};
+    assert_non_null(strstr(rb_advice(&finding), "subnet manager"));
+    evidence.found = "down";
+    assert_non_null(strstr(rb_advice(&finding), "swap the cable"));
+}
+
 static void devices_lists_every_port(void **state)
 {
     (void)state;
@@ -191,7 +202,7 @@ static void devices_lists_every_port(void **state)
     const char *text = fixture_output(rb_write_devices, &run, fixture_judgement("too narrow", 1));
     assert_contains(text, "4x EDR, 100 Gb/s");
     assert_contains(text, "16 GT/s x8 (of 16 x16)");
-    assert_contains(text, "fail  too narrow");
+    assert_contains(text, "Seen: too narrow");
     rb_result_free(&run);
 }
 
@@ -207,6 +218,7 @@ int main(void)
         cmocka_unit_test(loaded_latency_is_a_ratio_to_the_quiet),
         cmocka_unit_test(a_median_that_misses_long_waits_is_pointed_out),
         cmocka_unit_test(a_soak_shows_its_worst_pass_and_dates_its_flaps),
+        cmocka_unit_test(a_port_with_a_link_is_not_sent_for_a_cable),
         cmocka_unit_test(devices_lists_every_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -207,7 +207,7 @@ a_member_that_is_down_is_named() {
     fabric 'hosts 3 layer=roce speed=EDR bond=2' 'port node1 bond_down=1'
     accept 1
     found fail bond node1:sim0
-    says out 'node1 sim0 port 1: its bond has a member down \(sim0p0\)'
+    says out 'Seen: its bond has a member down \(sim0p0\)'
     tested node{0,1,2}:sim0
 }
 
@@ -236,7 +236,7 @@ efa_beside_another_fabric_is_left_out() {
 omni_path_ports_are_judged_against_each_other() {
     fabric 'hosts 4 driver=hfi1 speed=EDR'
     accept 0
-    had_it_read 0 30
+        had_it_read 0 30 --verbose
     says text 'No expected rate applies'
     had_it_read 1 30 node2:sim0=15
     found fail low_bandwidth node2:sim0

@@ -49,14 +49,14 @@ one_short_freeze_in_a_soak_warns() {
 short_freezes_add_up() {
     fabric 'hosts 4 speed=SDR rate=link' 'fault stall port=node2 at=100ms for=200ms period=300ms'
     run_but_for_noise 0 write_bw -D 120ms
-    exits '[013]' "$RDMABENCH" report saved
-    timed holds "$(grep -c ' node2 sim0 port 1: .*froze .*the longest of' out) == 1"
+        exits '[013]' "$RDMABENCH" report saved --json json
+    timed holds "$(jq -r '.findings[].message' json | grep -c '^node2 sim0 port 1: .*froze .*the longest of') == 1"
 }
 
 a_freeze_of_every_port_is_the_fabrics() {
     fabric 'hosts 4 speed=SDR rate=link' 'fault stall port=* at=500ms for=2500ms'
     run 1 write_bw --soak 2s -D 20ms --no-retest
-    timed holds "$(findings freeze | grep -c '^the whole fabric') == 1"
+    timed holds "$(jq -r '.findings[].message' json | grep -c '^the whole fabric') == 1"
 }
 
 a_freeze_fails_an_incast_soak() {

@@ -53,7 +53,8 @@ case_6_infiniband_and_ethernet_ports() {
 case_7_a_narrow_port_is_named_before_traffic() {
     fabric 'hosts 3' 'port node1 width=1'
     exits 1 launch devices
-    says out 'node1 sim0 port 1: link is 1x QDR'
+    says out 'node1 sim0 port 1: slow or narrow link'
+    says out 'Seen: link is 1x QDR'
     equal "$(counted messages)" 0
 }
 

@@ -55,7 +55,7 @@ a_level_is_named_from_a_third_of_a_microsecond() {
 a_port_8_percent_slow_fails() {
     four_hosts 'port node1 rate=7.36gbit'
     run '[13]' write_bw -s 1M -D 20ms
-    timed holds "$(findings low_bandwidth | grep -c '^node1 .* 9[12]% of like pairs') == 1"
+    timed holds "$(findings low_bandwidth | grep -c '^node1 .* 9[12]% of similar pairs') == 1"
 }
 
 a_port_under_a_microsecond_late_is_named() {
@@ -67,8 +67,8 @@ a_port_under_a_microsecond_late_is_named() {
 a_noisy_run_says_what_it_could_have_seen() {
     four_hosts
     accept 0
-    had_it_read 0 8
-    says text 'a port 3% behind its like is named'
+        had_it_read 0 8 --verbose
+    says text 'a port 3% behind similar ones is named'
     jq -c 'if .cells.gbit_s then .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
         map(8 - (.[1] - .[0] + 4) % 4 * 0.15)) | .cells.worst_gbit_s = .cells.gbit_s else . end' assumed >noisy
     reports 0 noisy

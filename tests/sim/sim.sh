@@ -105,14 +105,12 @@ states() {
     tr '\n' ' ' <out | says /dev/stdin "$1"
 }
 
-# had_it_read STATUS GBIT_S [PORT=GBIT_S] [OPTION...]: judges the last run as if its streams had that
-# rate, or the second at that port. No machine that runs tests reaches these rates, holds one steady,
-# or has a core for each worker.
-had_it_read() {
-    local status=$1 rate=$2 slow='=0'
-    shift 2
-    [[ ${1-} != *=* ]] || { slow=$1 && shift; }
-    without_noise saved | jq -cs --argjson rate "$rate" --arg port "${slow%=*}" --argjson slow "${slow#*=}" '
+# put_figures GBIT_S [PORT=GBIT_S]: leaves in "assumed" the last run, had its streams had that rate, or the
+# second at that port. No machine that runs tests reaches these rates, holds one steady, or has a core
+# for each worker.
+put_figures() {
+    local rate=$1 slow=${2:-=0}
+    without_noise saved | jq -cs --argjson rate "$rate" --arg port "${slow%=*}" --argjson slow "${slow##*=}" '
         (.[0].endpoints | map(.host + ":" + .device) | index($port)) as $at | .[] |
         if .endpoints then .endpoints[].own_core = true
         elif .cells.gbit_s then
@@ -120,6 +118,14 @@ had_it_read() {
                 map(if any(. == $at) then $slow else $rate end)) |
             .cells.worst_gbit_s = .cells.gbit_s
         else . end' >assumed
+}
+
+# had_it_read STATUS GBIT_S [PORT=GBIT_S] [OPTION...]: judges that.
+had_it_read() {
+    local status=$1 rate=$2 slow=
+    shift 2
+    [[ ${1-} != *=* ]] || { slow=$1 && shift; }
+    put_figures "$rate" "$slow"
     reports "$status" assumed --json json "$@"
 }
 

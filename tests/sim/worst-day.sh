@@ -122,7 +122,7 @@ a_broken_device_is_not_blamed_on_locked_memory() {
     fabric 'hosts 3' 'port node1 broken=qp'
     wrapper=(bash -c 'ulimit -l 8192; exec "$@"' bash)
     run 1 ping
-    says out 'node1 .*queue pair'
+    states 'node1 .*queue pair'
     equal "$(cat out err | grep -c ulimit || :)" 0
 }
 

@@ -1,4 +1,5 @@
-/* Completion queues, which are private to their process, and completion channels, which are FIFOs.
+/*
+ * Completion queues, which are private to their process, and completion channels, which are FIFOs.
  */
 #include "simnic.h"
 

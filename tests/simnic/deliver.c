@@ -1,4 +1,5 @@
-/* The responder's part, played by the requester's process: check the target, then move the bytes.
+/*
+ * The responder's part, played by the requester's process: check the target, then move the bytes.
  */
 #include "simnic.h"
 

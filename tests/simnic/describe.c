@@ -28,7 +28,8 @@ static bool matches(const char *pattern, const char *name)
     return fnmatch(pattern, name, 0) == 0;
 }
 
-/* The next port after `index` that HOST or HOST:simN selects, or -1. No match at all is an error.
+/*
+ * The next port after `index` that HOST or HOST:simN selects, or -1. No match at all is an error.
  */
 static int next_port(const char *pattern, int index)
 {

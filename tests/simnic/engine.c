@@ -91,7 +91,8 @@ void engine_watch(void)
     wake_by(held->watch_at);
 }
 
-/* Only the program's thread disengages, as it unlocks, so it may read the flag without the mutex.
+/*
+ * Only the program's thread disengages, as it unlocks, so it may read the flag without the mutex.
  */
 void engine_leave(void)
 {

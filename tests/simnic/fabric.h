@@ -72,13 +72,14 @@ struct pcie_link {
 struct port {
     char name[NAME_SIZE]; /* HOST:simN */
     char host[NAME_SIZE];
-    char firmware[32], board[32], pci[16], driver[24];
+    char firmware[32], board[32], serial[32], pci[16], driver[24];
     uint64_t guid, image_guid, memlock, max_msg;
     int unit, lid, subnet, leaf, in, out;
     int layer, mtu, speed, width, numa, vendor, part, bridges, broken, representors, netdev_mbit;
     struct pcie_link own_link, upstream; /* no switch is above it while upstream.gen is 0 */
     int owner;                           /* the port whose cable it is on; its own index for most */
-    /* The first of a pair of lanes, in and out, or 0 for none. A bond has a pair for each member.
+    /*
+     * The first of a pair of lanes, in and out, or 0 for none. A bond has a pair for each member.
      */
     int bus_lanes, member_lanes;
     int bond, bond_down, carrying;

@@ -25,6 +25,7 @@ static const struct field fields[] = {
     FIELD(port, "width", width, CHOICE, "1=1 2=2 4=4 8=8 12=12"),
     FIELD(port, "firmware", firmware, TEXT, NULL),
     FIELD(port, "board", board, TEXT, NULL),
+    FIELD(port, "serial", serial, TEXT, NULL),
     FIELD(port, "pci", pci, TEXT, NULL),
     FIELD(port, "numa", numa, INT, NULL),
     FIELD(port, "pcie", pcie, BOOL, NULL),

@@ -97,13 +97,14 @@ static struct folder write_path(const struct port *port)
 }
 
 /* A name, then read-only keywords, each with its length, then the end tag. */
-static void write_vpd(const struct folder *function, bool management)
+static void write_vpd(const struct folder *function, const struct port *port)
 {
-    const char *text = management ? "MLX:MN=MLNX:MODL=SIM:SMDL=SW_MNG" : "MLX:MN=MLNX:MODL=SIM";
-    int length = (int)strlen(text);
+    const char *text =
+        port->management ? "MLX:MN=MLNX:MODL=SIM:SMDL=SW_MNG" : "MLX:MN=MLNX:MODL=SIM";
+    int length = (int)strlen(text), padded = 32;
     char data[128];
-    int size = snprintf(data, sizeof(data), "\x82\x03%cSIM\x90%c%cVA%c%s\x78", 0, length + 3, 0,
-                        length, text);
+    int size = snprintf(data, sizeof(data), "\x82\x03%cSIM\x90%c%cVA%c%sSN%c%-*s\x78", 0,
+                        length + padded + 6, 0, length, text, padded, padded, port->serial);
 
     put_bytes(function, "vpd", data, (size_t)size);
 }
@@ -122,7 +123,7 @@ static struct folder write_function(const struct port *port)
         put_link(&function, "physfn", &parent);
         link.gen = link.width = 0;
     } else {
-        write_vpd(&function, port->management);
+        write_vpd(&function, port);
         write_pcie_errors(&function);
     }
     write_link_end(&function, link);
@@ -158,7 +159,8 @@ static struct folder write_netdev(const struct port *port, const struct folder *
     return netdev;
 }
 
-/* Further members are further functions, with no RDMA device. The first members are the ones down.
+/*
+ * Further members are further functions, with no RDMA device. The first members are the ones down.
  */
 static void write_bond(const struct port *port, const struct folder *first)
 {

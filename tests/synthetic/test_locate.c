@@ -41,7 +41,7 @@ static void a_finding_gives_its_evidence_in_one_line(void **state)
     assert_int_equal(judgement->finding_count, 1);
     assert_string_equal(
         message_of(&judgement->findings[0]),
-        "node5 mlx5_0 port 1 (on switch leaf0 port 6): receives at 50% of like pairs "
+        "node5 mlx5_0 port 1 (on switch leaf0 port 6): receives at 50% of similar pairs "
         "(96.5 Gb/s against 193 Gb/s) in write_bw at 1 MiB, with all 31 partners; "
         "confirmed alone; symbol_error +1204, an error rate of 2.2e-09, where the link may have 5 "
         "errors");

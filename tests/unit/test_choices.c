@@ -53,8 +53,8 @@ static void bad_usage_names_its_cause(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"--dur 1", "spelt in full, as in --duration"},
-        {"-Z", "unknown option -Z"},
-        {"write_bw node17", "no server or host is named"},
+        {"-9", "unknown option -9"},
+        {"write_bw node17", "there is no server"},
         {"-n", "-n needs a value"},
         {"-n 0", "from 1 to"},
         {"-n -1", "from 1 to"},
@@ -76,7 +76,7 @@ static void bad_usage_names_its_cause(void **state)
         {"--pattern pairs", "needs --pairs"},
         {"report", "rdmabench report RESULT"},
         {"report x -n 5", "does not apply"},
-        {"compare a b c", "one word too many"},
+        {"compare a", "rdmabench compare RESULT RESULT..."},
     };
     for (size_t i = 0; i < RB_COUNT(cases); i++) {
         assert_false(parse(cases[i][0]));

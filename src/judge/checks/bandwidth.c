@@ -42,16 +42,17 @@ static rb_label level_words(double margin)
     if (!(margin > 0))
         return (rb_label){""};
     if (margin <= RB_NAMED_SHARE)
-        return rb_label_of("a port %.0f%% behind its like is named, and one %.0f%% behind fails; ",
-                           100 * RB_NAMED_SHARE, 100 * RB_FAILING_SHARE);
-    return rb_label_of("this run's noise hides a port less than %.0f%% behind its like; ",
+        return rb_label_of(
+            "a port %.0f%% behind similar ones is named, and one %.0f%% behind fails; ",
+            100 * RB_NAMED_SHARE, 100 * RB_FAILING_SHARE);
+    return rb_label_of("this run's noise hides a port less than %.0f%% behind similar ones; ",
                        ceil(100 * margin - 0.01));
 }
 
 static void expect_like_pairs(rb_matrix *matrix)
 {
     bool widened = rb_expect_bandwidth(matrix);
-    RB_SET(matrix->limit_words.text, "%sone reading may be below like pairs by %s%s%s",
+    RB_SET(matrix->limit_words.text, "%sone reading may be below similar pairs by %s%s%s",
            level_words(matrix->level_margin).text, rb_margin_words(matrix).text,
            matrix->streams || matrix->context->software ? "" : " where the CPU sets the rate",
            widened ? ", widened for noise" : "");

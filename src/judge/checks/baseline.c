@@ -112,6 +112,11 @@ static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
     return levels;
 }
 
+rb_levels *rb_find_levels(rb_matrix *matrix)
+{
+    return find_levels(matrix, NULL).ports;
+}
+
 char *rb_baseline_text(const rb_result *result)
 {
     rb_result bare = *result; /* its own inputs do not matter here, and so cannot be malformed */
@@ -251,6 +256,33 @@ static void accuse_tails(rb_judging *work, const rb_check *check, uint32_t step,
     free(ports.items);
 }
 
+/*
+ * By port: among chosen pairs, all its partners have more partners, and read no better with those.
+ */
+static bool *find_followers(const rb_matrix *matrix, const rb_step_levels *now)
+{
+    const rb_context *context = matrix->context;
+    uint32_t ports = context->cluster->port_count;
+    RB_AUTO uint32_t *pairs = rb_alloc(ports, sizeof *pairs);
+    bool *follows = memset(rb_alloc(ports, sizeof *follows), context->pattern->chosen, ports);
+    bool rate = matrix->step->kind == RB_BANDWIDTH;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        pairs[rb_port_index(context, edge->from)]++;
+        pairs[rb_port_index(context, edge->to)]++;
+    }
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        uint32_t from = rb_port_index(context, edge->from), to = rb_port_index(context, edge->to);
+        const rb_levels *a = &now->ports[from], *b = &now->ports[to];
+        double received = rate ? b->receives : b->sends,
+               slack = 1 + (rate ? 1 : -1) * rb_margin(matrix, edge->from, edge->to) / 2;
+        follows[from] &= pairs[to] > RB_MAX(pairs[from], 2U << rate) &&
+                         !rb_is_worse(matrix->check, a->sends * slack, received);
+        follows[to] &= pairs[from] > RB_MAX(pairs[to], 2U << rate) &&
+                       !rb_is_worse(matrix->check, received * slack, a->sends);
+    }
+    return follows;
+}
+
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -264,11 +296,12 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
          together = rb_step_runs_together(context->result, matrix.step);
 
     double noise = find_noise(&matrix, old, &now);
+    RB_AUTO bool *follows = find_followers(&matrix, &now);
     rb_causes ports = {0};
     rb_symptom all = {0};
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
-        if (!has_figures(old, i))
+        if (!has_figures(old, i) || follows[i])
             continue;
         const rb_levels *was = &old->ports[i], *is = &now.ports[i];
         tolerance usual = {margin_of(&matrix, context->cluster->ports[i].worker),

@@ -5,7 +5,8 @@ static void accuse_down(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
     for (uint32_t port = 0; port < cluster->port_count; port++)
-        if (!cluster->ports[port].info.active && !*cluster->ports[port].info.open_error)
+        if (!cluster->ports[port].info.active && !*cluster->ports[port].info.open_error &&
+            !rb_is_spare(work->context, &cluster->ports[port]))
             rb_causes_add(&work->causes, (rb_suspect){RB_AT_PORT, .a = port}, check,
                           (rb_symptom){.text = cluster->ports[port].info.state}, true)
                 ->settled = true;

@@ -1,7 +1,8 @@
 /* Counters that rose or are saturated, and events that devices reported. */
 #include "../check.h"
 
-/* The port's own trouble. Other counters rise at a healthy port too, when its path loses packets.
+/*
+ * The port's own trouble. Other counters rise at a healthy port too, when its path loses packets.
  */
 static bool is_physical(const char *counter)
 {

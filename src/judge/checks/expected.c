@@ -1,9 +1,30 @@
-/* The hosts and ports that the user says must be there. */
+/* The hosts and ports that the options or the contract say must be there. */
 #include "../check.h"
+#include "../contract.h"
 
+static void count_hosts(rb_judging *work, const rb_check *check, uint32_t wanted)
+{
+    rb_evidence evidence = rb_evidence_of(check);
+    rb_label quote = rb_label_of("\"hosts = %u\"", wanted);
+    evidence.usual = quote.text;
+    evidence.measured = work->context->cluster->host_count;
+    evidence.limit = wanted;
+    if (evidence.measured < wanted)
+        rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, true, evidence);
+}
+
+/* The option names a part on purpose, and chosen pairs need only some hosts. */
 static void find_absent_hosts(rb_judging *work, const rb_check *check)
 {
+    const rb_contract *contract = &work->context->limits.contract;
     const char *list = rb_result_setting(work->context->result, "expect-hosts");
+    bool by_contract = !list && !work->context->pattern->chosen;
+    if (by_contract) {
+        count_hosts(work, check, contract->host_count);
+        list = contract->hosts;
+    }
+    rb_label quote = rb_label_of("\"hosts = %.150s%s\"", list ? list : "",
+                                 list && strlen(list) > 150 ? "..." : "");
     rb_strings expected = {0};
     rb_error error;
     if (list && !rb_hostlist_expand(list, &expected, &error))
@@ -21,6 +42,7 @@ static void find_absent_hosts(rb_judging *work, const rb_check *check)
             rb_text_add(&absent, "%s%s", evidence.count++ ? "," : "", *name);
     }
     evidence.found = absent.data;
+    evidence.usual = by_contract ? quote.text : NULL;
     if (evidence.count)
         rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, true, evidence);
     rb_lookup_free(&met);
@@ -41,32 +63,49 @@ static rb_finding *known_reason(const rb_judging *work, uint32_t host)
     return NULL;
 }
 
+/* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
+static double ports_wanted(const rb_context *context, uint32_t host, rb_label *quote)
+{
+    const char *setting = rb_result_setting(context->result, "expect-ports");
+    const rb_section *section =
+        rb_term_of(&context->limits.contract, &context->cluster->hosts[host], RB_TERM_PORTS);
+    *quote = (rb_label){""};
+    if (!section || (setting && !section->hosts))
+        return setting ? strtod(setting, NULL) : 0;
+    *quote = rb_quote_term(section, RB_TERM_PORTS);
+    return section->least[RB_TERM_PORTS];
+}
+
 static void find_short_hosts(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    const char *setting = rb_result_setting(work->context->result, "expect-ports");
-    uint64_t wanted;
-    if (!setting || !rb_parse_count(setting, &wanted))
-        return;
     RB_AUTO uint32_t *active = rb_alloc(cluster->host_count, sizeof *active);
+    RB_AUTO uint32_t *hosts = NULL;
+    uint32_t count = 0, alike = 0, held = 0;
+    rb_label quote;
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
         active[port->host] += port->info.active;
-    rb_evidence evidence = rb_evidence_of(check);
-    evidence.limit = (double)wanted;
-    bool all_alike = cluster->host_count > 1;
-    for (uint32_t host = 0; host < cluster->host_count; host++)
-        all_alike &= active[host] == active[0];
-    for (uint32_t host = 0; host < (all_alike ? 1 : cluster->host_count); host++) {
-        if (active[host] >= wanted || !cluster->hosts[host].port_count)
+    for (uint32_t host = 0; host < cluster->host_count; host++) {
+        held += !work->context->as_bought[host];
+        if (active[host] >= ports_wanted(work->context, host, &quote) ||
+            !cluster->hosts[host].port_count)
             continue;
-        evidence.measured = active[host];
-        evidence.count = all_alike ? cluster->host_count : 0;
-        rb_finding *known = all_alike ? NULL : known_reason(work, host);
-        /* What all hosts share is one finding, and drains nobody. */
+        *RB_APPEND(hosts, count) = host;
+        alike += active[host] == active[*hosts];
+    }
+    /* What all hosts share is one finding, and drains nobody. */
+    bool shared = count > 1 && alike == held;
+    RB_EACH (const uint32_t, host, hosts, shared ? 1 : count) {
+        rb_evidence evidence = rb_evidence_of(check);
+        evidence.limit = ports_wanted(work->context, *host, &quote);
+        evidence.usual = *quote.text ? quote.text : NULL;
+        evidence.measured = active[*host];
+        evidence.count = shared ? count : 0;
+        rb_finding *known = shared ? NULL : known_reason(work, *host);
         if (known)
             rb_add_evidence(known, evidence);
         else
-            rb_add_finding(work, (rb_suspect){all_alike ? RB_AT_RUN : RB_AT_HARDWARE, .a = host},
+            rb_add_finding(work, (rb_suspect){shared ? RB_AT_RUN : RB_AT_HARDWARE, .a = *host},
                            true, evidence);
     }
 }

@@ -28,7 +28,8 @@ static void find_gone_hosts(rb_judging *work, const rb_check *check)
     }
     rb_lookup_free(&hosts);
     evidence.found = absent.data;
-    if (evidence.count && rb_result_setting(work->context->result, "expect-hosts"))
+    if (evidence.count && (work->context->result->pattern == RB_RECHECK ||
+                           rb_result_setting(work->context->result, "expect-hosts")))
         rb_add_sentence(&work->judgement->remarks, "Hosts of the baseline that this run lacks: %s.",
                         absent.data);
     else if (evidence.count)

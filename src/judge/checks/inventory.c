@@ -148,7 +148,8 @@ static void compare_property(rb_judging *work, const rb_check *check)
     size_t count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         items[count] = property_of(check, work->context, i);
-        count += items[count].text[0] != '\0';
+        count += *items[count].text &&
+                 !rb_contract_decides(work->context, &cluster->ports[i], check->kind);
     }
     qsort(items, count, sizeof *items, by_value);
     for (size_t i = 0, length; i < count; i += length) {

@@ -16,8 +16,8 @@ static rb_label level_words(double margin_us)
     if (!(margin_us > 0))
         return (rb_label){""};
     return rb_label_of(margin_us <= RB_NAMED_US
-                           ? "a port %.2g us behind its like is named; "
-                           : "this run hides a port less than %.2g us behind its like; ",
+                           ? "a port %.2g us behind similar ones is named; "
+                           : "this run hides a port less than %.2g us behind similar ones; ",
                        fmax(margin_us, RB_NAMED_US));
 }
 
@@ -25,7 +25,7 @@ static void expect_like_pairs(rb_matrix *matrix)
 {
     rb_expect_latency(matrix);
     RB_SET(matrix->limit_words.text,
-           "%sthe %s may exceed that of like pairs by %s, %g us (%g us where the path is "
+           "%sthe %s may exceed that of similar pairs by %s, %g us (%g us where the path is "
            "unknown) or the run's noise, whichever is most",
            level_words(matrix->level_margin).text,
            matrix->context->software ? "minimum"

@@ -218,3 +218,4 @@ static void quote_moment(const rb_context *context, const rb_cell *cell, rb_evid
 
 const rb_check_code rb_dip_check = {read_dip, .expect = expect_own_best, .quote = quote_moment};
 const rb_check_code rb_spike_check = {read_spike, .expect = expect_own_best, .quote = quote_moment};
+const rb_check_code rb_carried_check = {0}; /* sign_off.c makes its findings */

@@ -16,7 +16,7 @@ static void find_missing_adapters(rb_judging *work, const rb_check *check)
         rb_suspect at = {RB_AT_HARDWARE, .a = host_lacking(&result->cluster, note)};
         rb_evidence evidence = rb_evidence_of(check);
         evidence.found = note->text;
-        if (at.a != RB_NONE)
+        if (at.a != RB_NONE && !work->context->as_bought[at.a])
             rb_add_finding(work, at, true, evidence);
     }
 }
@@ -40,7 +40,8 @@ static void compare_port_counts(rb_judging *work, const rb_check *check)
         evidence.count += cluster->hosts[evidence.total].port_count == context->usual_port_count;
     evidence.expected = context->usual_port_count;
     for (uint32_t host = 0; host < evidence.total; host++) {
-        bool fine = cluster->hosts[host].port_count == context->usual_port_count ||
+        bool fine = context->as_bought[host] ||
+                    cluster->hosts[host].port_count == context->usual_port_count ||
                     is_another_build(context, host, context->usual_port_count);
         for (size_t i = 0; !fine && i < result->note_count; i++)
             fine = host_lacking(cluster, &result->notes[i]) == host; /* it has failed for that */

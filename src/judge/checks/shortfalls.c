@@ -30,6 +30,7 @@ static uint32_t *find_ports(const rb_judging *work, const rb_check *check, port_
     *count = 0;
     for (uint32_t i = 0; i < cluster->port_count; i++)
         if (test(work->context, &cluster->ports[i]) &&
+            !rb_contract_decides(work->context, &cluster->ports[i], check->kind) &&
             !is_named_for(work->judgement, check->kind, i))
             *RB_APPEND(ports, *count) = i;
     return ports;

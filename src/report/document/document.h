@@ -22,11 +22,15 @@ struct rb_document {
     void (*matrix)(const rb_document *, const rb_summary *summary);
     void (*histogram)(const rb_document *, const rb_step *step);
     void (*curve)(const rb_document *, const rb_summary *by_size, size_t count); /* or NULL */
+    size_t columns;                                                              /* of a terminal */
 };
 
 /* The pictures: text/heat_map.c draws for a terminal, and html/pictures.c for the page. */
 #define RB_TEXT_COLUMNS 100
 void rb_text_matrix(const rb_document *document, const rb_summary *summary);
+/* Without blank lines around it. */
+void rb_text_bare_matrix(const rb_document *document, const rb_summary *summary);
+bool rb_text_matrix_has_numbers(const rb_document *document, const rb_step *step);
 void rb_html_matrix(const rb_document *document, const rb_summary *summary);
 void rb_html_histogram(const rb_document *document, const rb_step *step);
 void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_t count);
@@ -44,8 +48,25 @@ void rb_document_table(const rb_document *document, const char *caption, rb_tabl
 /* Draws the text, if there is any, and empties it. */
 void rb_document_paragraph(const rb_document *document, rb_text *text);
 
-/* The run, its ports and its placement, in a few sentences. */
-void rb_describe_run(const rb_document *document);
+/* The step that stands for a kind of test: the first one's smallest size, or for bandwidth its
+ * largest. May be NULL. */
+const rb_step *rb_main_step(const rb_result *result, rb_kind kind);
+void rb_describe_spreads(const rb_document *document);
+/* A row for each port, or for those with findings of their own. `beside` is NULL, or a further
+ * heading and cells. */
+rb_table rb_port_table(const rb_document *document, const uint32_t *order, const rb_strings *beside,
+                       bool all);
+void rb_describe_port_results(const rb_document *document, bool all);
+
+/* A paragraph for each line. `notes` may be NULL. */
+void rb_describe_notes(const rb_document *document, const char *notes);
+/* The result, or those of the judgement's history. */
+void rb_describe_results(const rb_document *document, bool checksums);
+/* The judgement must have a history. */
+void rb_describe_faults(const rb_document *document);
+
+/* The run and its ports, in a few sentences. */
+void rb_describe_run(const rb_document *document, bool with_placement);
 void rb_describe_ports(const rb_document *document);
 void rb_describe_placement(const rb_document *document);
 /* The settings that the cells of these steps really ran with. */

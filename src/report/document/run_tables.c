@@ -100,19 +100,33 @@ static void add_placement(rb_text *text, const rb_result *result)
     rb_text_add(text, ".");
 }
 
-void rb_describe_run(const rb_document *document)
+static void add_launch(rb_text *text, const rb_document *document)
 {
     const rb_result *result = document->result;
-    uint32_t ports = result->cluster.driven_count, hosts = result->cluster.host_count, software = 0;
+    const rb_history *history = document->judgement->history;
+    uint32_t ports = result->cluster.driven_count, hosts = result->cluster.host_count;
+    if (history) {
+        rb_text_add(
+            text, "rdmabench %s: the latest measurements of %zu runs, on %u port%s of %u host%s.",
+            PACKAGE_VERSION, history->count, ports, rb_plural(ports), hosts, rb_plural(hosts));
+        return;
+    }
+    rb_text_add(text, "rdmabench %s: %u rank%s on %u port%s of %u host%s, %s.", result->version,
+                result->cluster.rank_count, rb_plural(result->cluster.rank_count), ports,
+                rb_plural(ports), hosts, rb_plural(hosts), rb_pattern_names[result->pattern]);
+    rb_text_add(text, " Started %s, ran for %s.", rb_date_text(result->started_ms).text,
+                rb_time_text((double)(rb_last_time_ms(result) - result->started_ms) / 1e3).text);
+}
+
+void rb_describe_run(const rb_document *document, bool with_placement)
+{
+    const rb_result *result = document->result;
+    uint32_t ports = result->cluster.driven_count, software = 0;
     RB_EACH (const rb_port, port, result->cluster.ports, ports)
         software += port->info.software;
 
     rb_text text = {0};
-    rb_text_add(&text, "rdmabench %s: %u rank%s on %u port%s of %u host%s, %s.", result->version,
-                result->cluster.rank_count, rb_plural(result->cluster.rank_count), ports,
-                rb_plural(ports), hosts, rb_plural(hosts), rb_pattern_names[result->pattern]);
-    rb_text_add(&text, " Started %s, ran for %s.", rb_date_text(result->started_ms).text,
-                rb_time_text((double)(rb_last_time_ms(result) - result->started_ms) / 1e3).text);
+    add_launch(&text, document);
     add_port_kinds(&text, result);
     rb_document_paragraph(document, &text);
     if (software)
@@ -121,11 +135,14 @@ void rb_describe_run(const rb_document *document)
     rb_document_paragraph(document, &text);
     add_roce_classes(&text, result);
     rb_document_paragraph(document, &text);
-    add_placement(&text, result);
+    if (with_placement)
+        add_placement(&text, result);
     rb_document_paragraph(document, &text);
     if (rb_pass_count(result) > 1)
         rb_text_add(&text, "Soak: %" PRIu64 " passes. Each pair is shown in its worst pass.",
                     rb_pass_count(result));
+    else if (rb_result_setting(result, "soak") && !document->judgement->history)
+        rb_text_add(&text, "Soak: there was time for only one pass.");
     rb_document_paragraph(document, &text);
 }
 
@@ -156,8 +173,8 @@ void rb_describe_ports(const rb_document *document)
 {
     const rb_cluster *cluster = &document->result->cluster;
     rb_table table =
-        rb_table_new("rllrrlllrlll", "rank|host|device|port|rail|fabric|state|link|MTU|"
-                                     "address|firmware|switch");
+        rb_table_new("rllrrlllrllll", "rank|host|device|port|rail|fabric|state|link|MTU|"
+                                      "address|firmware|serial|switch");
     for (uint32_t i = 0; i < rb_endpoint_count(cluster); i++) {
         const rb_endpoint row = rb_endpoint_at(cluster, i), *endpoint = &row;
         const rb_port_info *port = &endpoint->found.port;
@@ -175,6 +192,7 @@ void rb_describe_ports(const rb_document *document)
         else
             rb_table_text(&table, port->gid);
         rb_table_text(&table, endpoint->found.adapter.firmware);
+        rb_table_text(&table, endpoint->found.adapter.serial);
         add_switch(&table, document->judgement, rb_endpoint_port(cluster, i));
     }
     rb_document_table(document, NULL, &table);
@@ -243,6 +261,25 @@ static void add_range(rb_text *text, const rb_field *field, rb_setups used)
         rb_text_add(text, hex ? " to 0x%" PRIx64 : " to %" PRIu64, most);
 }
 
+/* In plain words, or NULL where the field's name and value are those. */
+static const char *setup_words(const char *value)
+{
+    static const char *const words[][2] = {{"direct", "polling the message itself"},
+                                           {"last byte", "polling its last byte"},
+                                           {"whole message", "polling every word"},
+                                           {"read behind", "arrival shown by a read"},
+                                           {"receiver count", "arrival counted by the receiver"},
+                                           {"immediate", "arrival shown by immediate data"},
+                                           {"completion", "arrival shown by completions"},
+                                           {"spin", "busy polling"},
+                                           {"yield", "polling that yields the core"},
+                                           {"events", "sleeping on events"}};
+    for (size_t i = 0; i < RB_COUNT(words); i++)
+        if (!strcmp(words[i][0], value))
+            return words[i][1];
+    return NULL;
+}
+
 static void add_choices(rb_text *text, const rb_field *field, rb_setups used)
 {
     distinct choices = {0};
@@ -251,10 +288,14 @@ static void add_choices(rb_text *text, const rb_field *field, rb_setups used)
         if (*choice)
             count_distinct(&choices, choice);
     }
-    if (choices.count)
+    if (choices.count && setup_words(choices.names->text))
+        rb_text_add(text, "%s", text->length ? "," : "Ran with");
+    else if (choices.count)
         add_name(text, field);
-    for (size_t i = 0; i < choices.count; i++)
-        rb_text_add(text, " %s%s", i ? "or " : "", choices.names[i].text);
+    for (size_t i = 0; i < choices.count; i++) {
+        const char *words = setup_words(choices.names[i].text);
+        rb_text_add(text, " %s%s", i ? "or " : "", words ? words : choices.names[i].text);
+    }
 }
 
 void rb_describe_setups(const rb_document *document, const rb_summary *steps, size_t count)

@@ -141,6 +141,38 @@ static void describe_spread(const rb_document *document, const rb_summary *summa
     rb_document_paragraph(document, &text);
 }
 
+/* All of a failed port's pairs are bad, so it gets one row. */
+static void add_worst(rb_table *table, const rb_document *document, const rb_summary *summary)
+{
+    const rb_cluster *cluster = &summary->result->cluster;
+    rb_blame *blame = rb_blame_ports(summary->result, document->judgement);
+    RB_AUTO bool *shown = rb_alloc(cluster->port_count, sizeof *shown);
+    const rb_cell *rows[RB_WORST_PAIRS];
+    for (size_t count = 0; count < summary->worst_count; count++) {
+        const rb_cell *worst = NULL;
+        for (size_t i = 0; i < summary->shown_count; i++) {
+            const rb_cell *cell = rb_shown_cell(summary, i);
+            if (!rb_worse_cell(summary->step, cell, worst, rb_cell_value) ||
+                shown[cluster->workers[cell->src].port] ||
+                shown[cluster->workers[cell->dst].port] ||
+                (summary->step->kind == RB_CHECK && cell->status == RB_OK))
+                continue;
+            size_t row = 0;
+            while (row < count && rows[row] != cell)
+                row++;
+            worst = row == count ? cell : worst;
+        }
+        if (!worst)
+            break;
+        add_cell(table, summary, rows[count] = worst, false);
+        const uint32_t ends[] = {cluster->workers[worst->src].port,
+                                 cluster->workers[worst->dst].port};
+        RB_EACH (const uint32_t, port, ends, RB_COUNT(ends))
+            shown[*port] = blame[*port].failures;
+    }
+    rb_blame_free(blame, summary->result);
+}
+
 static void describe_pairs(const rb_document *document, const rb_summary *summary)
 {
     if (summary->worst_count)
@@ -149,8 +181,7 @@ static void describe_pairs(const rb_document *document, const rb_summary *summar
         return;
     describe_spread(document, summary);
     rb_table table = cell_table();
-    for (size_t i = 0; i < summary->worst_count; i++)
-        add_cell(&table, summary, summary->worst[i], false);
+    add_worst(&table, document, summary);
     rb_document_table(document, "The worst:", &table);
     rb_describe_rails(document, summary);
 }

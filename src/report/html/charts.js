@@ -1,6 +1,6 @@
-// Distributions and curves by size, as SVG with logarithmic axes.
+// Distributions, curves by size and trends, as SVG with logarithmic axes.
 /* global add, figureText */
-/* exported drawBars, drawCurve */
+/* exported drawBars, drawCurve, drawTrend */
 
 const PLOT = { left: 64, right: 730, top: 10, bottom: 140 };
 
@@ -25,8 +25,8 @@ function labelAcross(svg, x, text) {
   shape(svg, "text", { x, y: PLOT.bottom + 16, "text-anchor": "middle" }, text);
 }
 
-function labelUp(svg, y, text) {
-  shape(svg, "line", { x1: PLOT.left, x2: PLOT.right, y1: y, y2: y, class: "rule" });
+function labelUp(svg, y, text, right = PLOT.right) {
+  shape(svg, "line", { x1: PLOT.left, x2: right, y1: y, y2: y, class: "rule" });
   shape(svg, "text", { x: PLOT.left - 6, y: y + 4, "text-anchor": "end" }, text);
 }
 
@@ -77,5 +77,38 @@ function drawCurve(picture, { unit, points }) {
     if (cx - labelled < 52) continue;
     labelAcross(svg, cx, point.size);
     labelled = cx;
+  }
+}
+
+// A line for each port. The notable ones are drawn last and named, so that they show in grey print too.
+function drawTrend(picture, { title, dates, ports }) {
+  const known = ports.flatMap((port) => port.levels).filter((level) => level !== null);
+  if (!known.length) return;
+  const svg = newChart(picture, `${title}: each port, run by run`);
+  const low = known.reduce((a, b) => Math.min(a, b)) / 1.03;
+  const high = known.reduce((a, b) => Math.max(a, b)) * 1.03;
+  const right = PLOT.right - 130;
+  const x = (run) => PLOT.left + ((right - PLOT.left) * run) / (dates.length - 1);
+  const y = logScale(low, high, PLOT.bottom, PLOT.top);
+  for (let tick = 0; tick <= 4; tick++) {
+    const value = low * (high / low) ** (tick / 4);
+    labelUp(svg, y(value), figureText(value, 3), right);
+  }
+  const oneDay = dates[0].slice(0, 10) === dates.at(-1).slice(0, 10);
+  dates.forEach((date, run) => {
+    if (run % Math.ceil(dates.length / 7) === 0) labelAcross(svg, x(run), oneDay ? date.slice(11, 19) : date.slice(0, 10));
+  });
+  const named = [];
+  for (const port of [...ports.filter((p) => !p.notable), ...ports.filter((p) => p.notable)]) {
+    const points = port.levels.flatMap((level, run) => (level === null ? [] : [[x(run), y(level)]]));
+    if (!points.length) continue;
+    const line = shape(svg, "polyline", { points: points.join(" "), class: port.notable ? "notable" : "steady" });
+    shape(line, "title", {}, port.name);
+    if (!port.notable) continue;
+    const [cx, cy] = points.at(-1);
+    shape(svg, "circle", { cx, cy, r: 2.5, class: "notable" });
+    if (named.some((other) => Math.abs(other - cy) < 11)) continue;
+    shape(svg, "text", { x: right + 6, y: cy + 4 }, port.name);
+    named.push(cy);
   }
 }

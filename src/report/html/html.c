@@ -1,81 +1,44 @@
-/* One self-contained page. All but its pictures is plain HTML, which needs no script. */
-#include "../document/document.h"
+/* The report as a page. */
+#include "page.h"
+
 #include "../words.h"
 #include "rdmabench/report.h"
-
-/* The files of this folder, embedded by the build. */
-extern const unsigned char rb_page_html[], rb_page_css[], rb_page_js[], rb_maps_js[],
-    rb_charts_js[];
-
-static void put_element(FILE *out, const char *tag, const char *text)
-{
-    fprintf(out, "<%s>", tag);
-    rb_put_markup(out, text);
-    fprintf(out, "</%.*s>\n", (int)strcspn(tag, " "), tag);
-}
-
-static void put_heading(const rb_document *document, const char *text)
-{
-    put_element(document->out, "h2", text);
-}
-
-static void put_paragraph(const rb_document *document, const char *text)
-{
-    put_element(document->out, "p", text);
-}
-
-static void put_table(const rb_document *document, const rb_table *table)
-{
-    static const char *const tags[2][2] = {{"th", "th class=\"figure\""},
-                                           {"td", "td class=\"figure\""}};
-    uint64_t used = 0;
-    for (size_t column = 0; column < table->columns; column++)
-        used |= (uint64_t)rb_table_uses(table, column) << column;
-    fprintf(document->out, "<div class=\"table%s\"><table><thead>",
-            table->count > 100 * table->columns ? " long" : "");
-    for (size_t row = 0; row < table->count; row += table->columns) {
-        fputs("<tr>", document->out);
-        for (size_t column = 0; column < table->columns; column++)
-            if (used >> column & 1)
-                put_element(document->out, tags[row > 0][table->alignment[column] == 'r'],
-                            table->cells[row + column]);
-        fputs(row ? "</tr>" : "</tr></thead><tbody>", document->out);
-    }
-    fputs("</tbody></table></div>\n", document->out);
-}
 
 static void put_list(const rb_document *document, const char *heading, rb_strings list)
 {
     if (!list.count)
         return;
-    put_heading(document, heading);
+    document->heading(document, heading);
     fputs("<ul>", document->out);
     for (size_t i = 0; i < list.count; i++)
-        put_element(document->out, "li", list.items[i]);
+        rb_put_element(document->out, "li", list.items[i]);
     fputs("</ul>\n", document->out);
 }
 
-static void put_verdict(const rb_document *document)
+static void put_ticket(const rb_document *document, const rb_finding *finding)
 {
-    const rb_judgement *judgement = document->judgement;
     FILE *out = document->out;
-    fprintf(out, "<header id=\"verdict\" class=\"%s\">", rb_verdict_names[judgement->verdict]);
-    put_element(out, "h1", rb_verdict_headings[judgement->verdict]);
-    put_element(out, "p", judgement->summary);
-    fputs("</header>\n", out);
-    if (judgement->finding_count)
-        put_heading(document, "Findings");
-    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
-        fprintf(out, "<div class=\"finding %s\"><p class=\"tag\">%s &middot; %s &middot; ",
-                rb_severity_name(finding), rb_severity_name(finding),
-                rb_scope_names[finding->scope]);
-        rb_put_markup(out, finding->check->kind);
-        fputs("</p>", out);
-        RB_AUTO char *text = rb_finding_text(document->result, judgement, finding);
-        put_element(out, "p", text);
-        put_element(out, "p class=\"advice\"", finding->check->remedy);
-        fputs("</div>\n", out);
+    RB_AUTO char *title = rb_finding_title(document->result, document->judgement, finding);
+    RB_AUTO char *evidence = rb_evidence_text(document->result, document->judgement, finding);
+    fprintf(out, "<div class=\"finding %s\"><p class=\"tag\">%s &middot; %s &middot; ",
+            rb_severity_name(finding), rb_severity_name(finding), rb_scope_names[finding->scope]);
+    rb_put_markup(out, finding->check->kind);
+    fputs("</p>", out);
+    rb_put_element(out, "p class=\"headline\"", title);
+    RB_EACH (const uint32_t, port, finding->ports, rb_ticket_ports(finding)) {
+        RB_AUTO char *place = rb_place_text(document->result, document->judgement, *port);
+        rb_put_element(out, "p class=\"where\"", place);
     }
+    rb_put_element(out, "p class=\"seen\"", evidence);
+    rb_put_element(out, "p class=\"advice\"", rb_advice(finding));
+    fputs("</div>\n", out);
+}
+
+static void put_signatures(FILE *out)
+{
+    fputs("<div class=\"signatures\"><p>Delivered by, and date</p><p>Accepted by, and "
+          "date</p></div>\n",
+          out);
 }
 
 static void add_fact(rb_table *table, const char *name, const char *value)
@@ -90,7 +53,7 @@ static void put_provenance(const rb_document *document)
 {
     const rb_result *result = document->result;
     rb_table table = rb_table_new("ll", "what|value");
-    put_heading(document, "Command, versions and date");
+    document->heading(document, "Command, versions and date");
     add_fact(&table, "command", result->command);
     add_fact(&table, "started", rb_date_text(result->started_ms).text);
     add_fact(&table, rb_ending_names[result->ending], rb_date_text(rb_last_time_ms(result)).text);
@@ -108,45 +71,49 @@ static void put_provenance(const rb_document *document)
     rb_document_table(document, NULL, &table);
 }
 
-static void put_body(const rb_document *document)
+/* What is signed comes first, and the measurements after it. */
+static void put_answer(const rb_document *document)
 {
     const rb_judgement *judgement = document->judgement;
-    put_verdict(document);
+    rb_page_verdict(document, judgement->verdict, judgement->summary,
+                    rb_result_setting(document->result, "note"));
+    if (judgement->finding_count)
+        document->heading(document, "Findings");
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        put_ticket(document, finding);
     put_list(document, "Not tested", judgement->gaps);
-    put_heading(document, "Set-up");
-    rb_describe_run(document);
-    rb_describe_tests(document);
-    rb_describe_events(document);
+    if (judgement->history)
+        rb_describe_faults(document);
+    document->heading(document, "Set-up");
+    rb_describe_run(document, true);
+    if (judgement->history || document->result->file)
+        rb_describe_results(document, true);
+    rb_describe_spreads(document);
     put_list(document, "Limits applied", judgement->limits);
     put_list(document, "Remarks", judgement->remarks);
-    put_provenance(document);
-    put_heading(document, "Inventory");
-    rb_describe_ports(document);
-    put_heading(document, "Placement");
-    rb_describe_placement(document);
+    if (judgement->history || rb_result_setting(document->result, "title"))
+        put_signatures(document->out);
 }
 
-/* Copies the template up to `marker`, and steps over that. */
-static void copy_to(FILE *out, const char **page, const char *marker)
+static void put_details(const rb_document *document)
 {
-    const char *at = strstr(*page, marker);
-    fwrite(*page, 1, (size_t)(at - *page), out);
-    *page = at + strlen(marker);
+    rb_describe_tests(document);
+    document->heading(document, "Ports, by the median over their partners");
+    rb_describe_port_results(document, true);
+    rb_describe_events(document);
+    put_provenance(document);
+    document->heading(document, "Inventory");
+    rb_describe_ports(document);
+    document->heading(document, "Placement");
+    rb_describe_placement(document);
 }
 
 void rb_write_html(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
-    const rb_document document = {out,           result,    judgement,      put_heading,
-                                  put_paragraph, put_table, rb_html_matrix, rb_html_histogram,
-                                  rb_html_curve};
-    const char *page = (const char *)rb_page_html;
-    copy_to(out, &page, "@TITLE@");
-    fprintf(out, "%s, %s", rb_verdict_headings[judgement->verdict],
-            rb_date_text(result->started_ms).text);
-    copy_to(out, &page, "@STYLE@");
-    fputs((const char *)rb_page_css, out);
-    copy_to(out, &page, "@BODY@");
-    put_body(&document);
-    copy_to(out, &page, "@SCRIPT@");
-    fprintf(out, "%s%s%s%s", rb_maps_js, rb_charts_js, rb_page_js, page);
+    rb_document document = rb_html_document(out, result, judgement);
+    const char *rest = rb_page_open(out, rb_result_setting(result, "title"), judgement->verdict,
+                                    judgement->history ? result->ended_ms : result->started_ms);
+    put_answer(&document);
+    put_details(&document);
+    rb_page_close(out, rest);
 }

@@ -24,7 +24,7 @@ const COLOURS = Array.from({ length: LEVEL.failed + 1 }, (_, level) => {
 const PIXELS = new Uint32Array(Uint8Array.from(COLOURS.flatMap((rgb) => [...rgb, 255])).buffer);
 
 // In canvas pixels.
-const MAP = { left: 160, top: 24, size: 512, width: 680, height: 600 };
+const MAP = { left: 160, top: 84, size: 512, width: 680, height: 660 };
 
 function decodeCells(text, side, directed) {
   const digit = new Uint8Array(128);
@@ -128,7 +128,7 @@ function bandOf(map, line) {
   return end.switch ?? `rail ${end.rail}`;
 }
 
-// Rows are named where there is room, else their switches or rails are.
+// Rows and columns go by their hosts. Where rows are many, the first of each switch or rail is named.
 function paintAxes(context, map) {
   const { row, column, span } = map.view;
   const pitch = MAP.size / span;
@@ -141,15 +141,19 @@ function paintAxes(context, map) {
   for (let i = 0; i < span; i++) {
     const [x, y] = [MAP.left + (i + 0.5) * pitch, MAP.top + (i + 0.5) * pitch];
     if (y >= freeY && (!byBand || !i || starts(row + i))) {
-      const name = byBand ? bandOf(map, row + i) : map.axis[(row + i) * map.fold].name;
+      const end = map.axis[(row + i) * map.fold];
+      const name = byBand ? `${bandOf(map, row + i)}: ${end.host}` : end.name.replace(/^\d+ /, "");
       context.textAlign = "right";
       context.fillText(name, MAP.left - 6, y, MAP.left - 8);
       freeY = y + 14;
     }
-    if (x >= freeX && x < MAP.width - 16) {
-      context.textAlign = "center";
-      context.fillText(map.axis[(column + i) * map.fold].rank, x, MAP.top - 10);
-      freeX = x + 40;
+    if (x >= freeX) {
+      context.save();
+      context.rotate(-Math.PI / 2);
+      context.textAlign = "left";
+      context.fillText(map.axis[(column + i) * map.fold].host, 6 - MAP.top, x, MAP.top - 8);
+      context.restore();
+      freeX = x + 16;
     }
     if (ruled && i && starts(row + i)) context.strokeRect(MAP.left, y - pitch / 2, MAP.size, 0);
     if (ruled && i && starts(column + i)) context.strokeRect(x - pitch / 2, MAP.top, 0, MAP.size);

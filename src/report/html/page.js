@@ -1,5 +1,5 @@
 // What maps.js and charts.js share, and the start of the page. The three are joined in that order.
-/* global drawMaps, drawBars, drawCurve */
+/* global drawMaps, drawBars, drawCurve, drawTrend */
 /* exported add, figureText, showTip */
 
 // Names from a run only ever become text nodes.
@@ -27,7 +27,7 @@ function showTip(event, text) {
 }
 
 for (const picture of document.querySelectorAll(".picture")) {
-  const draw = { maps: drawMaps, bars: drawBars, curve: drawCurve }[picture.dataset.type];
+  const draw = { maps: drawMaps, bars: drawBars, curve: drawCurve, trend: drawTrend }[picture.dataset.type];
   draw(picture, JSON.parse(picture.firstElementChild.textContent));
 }
 document.body.dataset.drawn = "true";

@@ -1,6 +1,8 @@
 /* The data of the page's pictures, in script elements, which maps.js and charts.js draw. */
-#include "../document/document.h"
+#include "page.h"
+
 #include "../words.h"
+#include "rdmabench/report.h"
 
 /*
  * A cell is 18 bits, written as three characters: a figure's four digits and its power of ten, or
@@ -13,9 +15,10 @@ enum {
     CHARACTERS_A_CELL = 3,
     MAP_BYTES = 16000000, /* of a page; beyond it the maps are folded */
     DISTRIBUTION_BINS = 48,
+    MOST_TO_DOWNLOAD = 512, /* workers; a larger grid would outweigh the rest of the page */
 };
 
-static rb_emitter open_picture(FILE *out, const char *type)
+rb_emitter rb_open_picture(FILE *out, const char *type)
 {
     rb_emitter json = {.out = out};
     fprintf(out, "<div class=\"picture\" data-type=\"%s\"><script type=\"application/json\">",
@@ -24,7 +27,7 @@ static rb_emitter open_picture(FILE *out, const char *type)
     return json;
 }
 
-static void close_picture(rb_emitter *json)
+void rb_close_picture(rb_emitter *json)
 {
     rb_emit_close(json, '}');
     fputs("</script></div>\n", json->out);
@@ -111,8 +114,11 @@ static void put_axis(rb_emitter *json, const rb_document *document, const rb_gri
     for (uint32_t i = 0; i < grid->worker_count; i++) {
         uint32_t port = document->result->cluster.workers[grid->workers[i]].port;
         rb_emit_open(json, NULL, '{');
-        rb_emit_count(json, "rank", grid->workers[i]);
         rb_emit_text(json, "name", rb_row_label(document->result, grid->workers[i]).text);
+        rb_emit_text(json, "host",
+                     document->result->cluster
+                         .hosts[document->result->cluster.workers[grid->workers[i]].host]
+                         .name);
         rb_emit_text(json, "switch", rb_switch_name(document->judgement, port));
         rb_emit_count(json, "rail", document->result->cluster.ports[port].rail);
         rb_emit_close(json, '}');
@@ -136,14 +142,14 @@ static void put_statuses(rb_emitter *json)
 static void put_bars(FILE *out, const char *title, const char *unit, double low, double high,
                      const uint64_t *counts, size_t count)
 {
-    rb_emitter json = open_picture(out, "bars");
+    rb_emitter json = rb_open_picture(out, "bars");
     rb_emit_text(&json, "title", title);
     rb_emit_text(&json, "unit", unit);
     rb_emit_figure(&json, "low", low);
     rb_emit_figure(&json, "high", high);
     rb_emit_histogram(&json, counts, count);
     rb_emit_count(&json, "bins", count);
-    close_picture(&json);
+    rb_close_picture(&json);
 }
 
 static void put_distribution(FILE *out, const rb_summary *summary)
@@ -164,6 +170,31 @@ static void put_distribution(FILE *out, const rb_summary *summary)
              rb_step_unit(summary->step), low, high, counts, DISTRIBUTION_BINS);
 }
 
+/* The same bytes as --matrix writes. */
+static void put_download(FILE *out, const rb_summary *summary)
+{
+    if (summary->result->cluster.worker_count > MOST_TO_DOWNLOAD) {
+        fputs("<p class=\"controls\">For this matrix as a spreadsheet, give --matrix FILE.</p>\n",
+              out);
+        return;
+    }
+    RB_AUTO char *grid = NULL;
+    size_t bytes;
+    FILE *memory = rb_allocated(open_memstream(&grid, &bytes));
+    rb_write_matrix(memory, summary->result, summary->step);
+    fclose(memory);
+    fputs("<p class=\"controls\"><a download=\"", out);
+    rb_put_markup(out, rb_matrix_name(summary->result, summary->step).text);
+    fputs(".csv\" href=\"data:text/csv;charset=utf-8,", out);
+    for (const char *at = grid; *at; at++) {
+        if (strchr(RB_DIGITS ".,", *at))
+            fputc(*at, out);
+        else
+            fprintf(out, "%%%02X", (unsigned char)*at);
+    }
+    fputs("\">Download this matrix as CSV</a></p>\n", out);
+}
+
 void rb_html_matrix(const rb_document *document, const rb_summary *summary)
 {
     static const char *const layers[][2] = {[RB_LATENCY] = {"median", "p99"},
@@ -174,7 +205,7 @@ void rb_html_matrix(const rb_document *document, const rb_summary *summary)
     grid.fold = page_fold(document->result);
     qsort_r(grid.workers, grid.worker_count, sizeof *grid.workers, by_switch_and_rail,
             (void *)document);
-    rb_emitter json = open_picture(document->out, "maps");
+    rb_emitter json = rb_open_picture(document->out, "maps");
     rb_emit_text(&json, "test", step->test);
     rb_emit_text(&json, "unit", rb_step_unit(step));
     rb_emit_flag(&json, "directed", step->kind == RB_BANDWIDTH);
@@ -186,8 +217,10 @@ void rb_html_matrix(const rb_document *document, const rb_summary *summary)
     if (summary->tail.count)
         put_layer(&json, &grid, rb_cell_tail, layers[step->kind][1]);
     rb_emit_close(&json, ']');
-    close_picture(&json);
+    rb_close_picture(&json);
     rb_grid_free(&grid);
+    if (rb_has_matrix(step))
+        put_download(document->out, summary);
     put_distribution(document->out, summary);
 }
 
@@ -202,7 +235,7 @@ void rb_html_histogram(const rb_document *document, const rb_step *step)
 
 void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_t count)
 {
-    rb_emitter json = open_picture(document->out, "curve");
+    rb_emitter json = rb_open_picture(document->out, "curve");
     rb_emit_text(&json, "unit", rb_step_unit(by_size->step));
     rb_emit_open(&json, "points", '[');
     RB_EACH (const rb_summary, summary, by_size, count) {
@@ -217,5 +250,5 @@ void rb_html_curve(const rb_document *document, const rb_summary *by_size, size_
         rb_emit_close(&json, '}');
     }
     rb_emit_close(&json, ']');
-    close_picture(&json);
+    rb_close_picture(&json);
 }

@@ -27,6 +27,26 @@ rb_grid rb_grid_new(const rb_summary *summary)
     return grid;
 }
 
+int rb_compare_ports(const rb_port *a, const rb_port *b)
+{
+    int order = a->host != b->host ? (a->host > b->host ? 1 : -1)
+                                   : strverscmp(a->info.device, b->info.device);
+    return order ? order : (a > b) - (a < b);
+}
+
+static int by_host(const void *left, const void *right, void *cluster)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = rb_compare_ports(rb_port_of(cluster, a), rb_port_of(cluster, b));
+    return order ? order : (a > b) - (a < b);
+}
+
+void rb_grid_sort_by_host(rb_grid *grid)
+{
+    qsort_r(grid->workers, grid->worker_count, sizeof *grid->workers, by_host,
+            (void *)&grid->summary->result->cluster);
+}
+
 void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading)
 {
     const rb_summary *summary = grid->summary;

@@ -96,11 +96,3 @@ uint64_t rb_pass_count(const rb_result *result)
         count = RB_MAX(count, (uint64_t)result->rounds[i].pass + 1);
     return count;
 }
-
-uint64_t rb_last_time_ms(const rb_result *result)
-{
-    uint64_t last = RB_MAX(result->started_ms, result->ended_ms);
-    for (uint32_t i = 0; i < result->round_count; i++)
-        last = RB_MAX(last, result->rounds[i].time_ms);
-    return last;
-}

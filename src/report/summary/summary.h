@@ -68,6 +68,8 @@ typedef struct {
     rb_spread sent, received;
 } rb_port_spread;
 rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading);
+/* The same, without the pairs that a healthy port has with one that fails. */
+rb_port_spread *rb_own_spreads(const rb_summary *summary, const rb_judgement *judgement);
 /* By port: the cell of its worst moment in any pass, or NULL. */
 const rb_cell **rb_port_moments(const rb_summary *summary);
 
@@ -109,8 +111,6 @@ typedef struct {
 bool rb_find_load_effect(const rb_summary *summary, rb_load_effect *effect);
 
 uint64_t rb_pass_count(const rb_result *result);
-/* When the run ended or, if it was cut short, its last round. */
-uint64_t rb_last_time_ms(const rb_result *result);
 
 /* A step's matrix. Where that is too large to draw, a square stands for a block of pairs. */
 typedef struct {
@@ -122,6 +122,9 @@ typedef struct {
 
 /* Holds only the workers, rising. The caller may reorder them, and must set `fold`. */
 rb_grid rb_grid_new(const rb_summary *summary);
+/* These put each host's ports together, by their names. */
+int rb_compare_ports(const rb_port *a, const rb_port *b);
+void rb_grid_sort_by_host(rb_grid *grid);
 /* May be called again, for another reading. */
 void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading);
 const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column);

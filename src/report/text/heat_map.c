@@ -1,6 +1,5 @@
 /* A step's matrix in a terminal: numbers while they fit, then a heat map, then a folded one. */
-#include "../document/document.h"
-#include "../words.h"
+#include "terminal.h"
 
 enum {
     MOST_MARKS = 64,
@@ -61,29 +60,36 @@ static void start_row(rb_text *line, const char *label, int label_width)
     rb_text_pad(line, label, -label_width - 1);
 }
 
-static void put_numbers(FILE *out, const rb_grid *grid, int label_width, int width)
+static int number_width(const rb_grid *grid)
 {
-    rb_text line = {0};
-    bool failed = false, unmeasured = false;
-    start_row(&line, "", label_width);
-    for (uint32_t column = 0; column < grid->side; column++)
-        rb_text_add(&line, "%*u", width, grid->workers[column]);
-    rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < grid->side; row++) {
-        start_row(&line, row_label(grid, row).text, label_width);
-        for (uint32_t column = 0; column < grid->side; column++) {
-            rb_label number = number_at(grid, row, column);
-            failed |= *number.text == 'X';
-            unmeasured |= *number.text == '?';
-            rb_text_add(&line, "%*s", width, number.text);
-        }
-        rb_text_flush(out, &line);
-    }
-    if (failed || unmeasured)
-        rb_say(out, "  %s%s", failed ? "X failed   " : "", unmeasured ? "? not measured" : "");
+    int width = 1 + snprintf(NULL, 0, "%u", grid->summary->result->cluster.worker_count);
+    for (uint32_t row = 0; row < grid->side; row++)
+        for (uint32_t column = 0; column < grid->side; column++)
+            width = RB_MAX(width, 2 + (int)strlen(number_at(grid, row, column).text));
+    return width;
 }
 
-static void put_legend(FILE *out, const rb_grid *grid)
+rb_strings rb_grid_rows(const rb_grid *grid, bool numbers, bool by_worker)
+{
+    rb_strings rows = {0};
+    rb_text line = {0};
+    int width = numbers ? number_width(grid) : -8;
+    for (uint32_t column = 0; column < grid->side; column += numbers ? 1 : 8)
+        rb_text_add(&line, "%*u", width, by_worker ? grid->workers[column * grid->fold] : column);
+    *RB_APPEND(rows.items, rows.count) = rb_text_take(&line);
+    for (uint32_t row = 0; row < grid->side; row++) {
+        for (uint32_t column = 0; column < grid->side; column++) {
+            if (numbers)
+                rb_text_add(&line, "%*s", width, number_at(grid, row, column).text);
+            else
+                rb_text_add(&line, "%c", mark_at(grid, row, column));
+        }
+        *RB_APPEND(rows.items, rows.count) = rb_text_take(&line);
+    }
+    return rows;
+}
+
+void rb_text_legend(FILE *out, const rb_grid *grid)
 {
     const rb_summary *summary = grid->summary;
     bool bandwidth = summary->step->kind == RB_BANDWIDTH;
@@ -104,41 +110,67 @@ static void put_legend(FILE *out, const rb_grid *grid)
                grid->fold, rb_worker_noun(&summary->result->cluster));
 }
 
-static void put_marks(FILE *out, const rb_grid *grid, int label_width)
-{
-    rb_text line = {0};
-    start_row(&line, "", label_width);
-    for (uint32_t column = 0; column < grid->side; column += 8)
-        rb_text_add(&line, "%-8u", grid->workers[column * grid->fold]);
-    rb_text_flush(out, &line);
-    for (uint32_t row = 0; row < grid->side; row++) {
-        start_row(&line, row_label(grid, row).text, label_width);
-        for (uint32_t column = 0; column < grid->side; column++)
-            rb_text_add(&line, "%c", mark_at(grid, row, column));
-        rb_text_flush(out, &line);
-    }
-    put_legend(out, grid);
-}
-
-void rb_text_matrix(const rb_document *document, const rb_summary *summary)
+static rb_grid fold_grid(const rb_summary *summary)
 {
     rb_grid grid = rb_grid_new(summary);
     grid.fold = (grid.worker_count + MOST_MARKS - 1) / MOST_MARKS;
     rb_grid_fill(&grid, rb_cell_value);
-    int label_width = 0, width = 1 + snprintf(NULL, 0, "%u", summary->result->cluster.worker_count);
-    for (uint32_t row = 0; row < grid.side; row++) {
-        label_width = RB_MAX(label_width, (int)rb_text_width(row_label(&grid, row).text));
-        for (uint32_t column = 0; column < grid.side; column++)
-            width = RB_MAX(width, 2 + (int)strlen(number_at(&grid, row, column).text));
+    return grid;
+}
+
+static int label_width(const rb_grid *grid)
+{
+    int width = 0;
+    for (uint32_t row = 0; row < grid->side; row++)
+        width = RB_MAX(width, (int)rb_text_width(row_label(grid, row).text));
+    return width;
+}
+
+static bool has_room_for_numbers(const rb_document *document, const rb_grid *grid)
+{
+    return grid->fold == 1 &&
+           3 + label_width(grid) + (int)grid->side * number_width(grid) <= (int)document->columns;
+}
+
+bool rb_text_matrix_has_numbers(const rb_document *document, const rb_step *step)
+{
+    rb_summary summary = rb_summarise(document->result, step);
+    rb_grid grid = fold_grid(&summary);
+    bool numbers = has_room_for_numbers(document, &grid);
+    rb_grid_free(&grid);
+    rb_summary_free(&summary);
+    return numbers;
+}
+
+void rb_text_bare_matrix(const rb_document *document, const rb_summary *summary)
+{
+    rb_grid grid = fold_grid(summary);
+    bool numbers = has_room_for_numbers(document, &grid), failed = false, unmeasured = false;
+    int width = label_width(&grid);
+    rb_strings rows = rb_grid_rows(&grid, numbers, true);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        rb_text line = {0};
+        start_row(&line, i ? row_label(&grid, i - 1).text : "", width);
+        rb_text_add(&line, "%s", rows.items[i]);
+        rb_text_flush(document->out, &line);
+        failed |= strchr(rows.items[i], 'X') != NULL;
+        unmeasured |= strchr(rows.items[i], '?') != NULL;
     }
+    if (!numbers)
+        rb_text_legend(document->out, &grid);
+    else if (failed || unmeasured)
+        rb_say(document->out, "  %s%s", failed ? "X failed   " : "",
+               unmeasured ? "? not measured" : "");
+    rb_strings_free(&rows);
+    rb_grid_free(&grid);
+}
+
+void rb_text_matrix(const rb_document *document, const rb_summary *summary)
+{
     fputc('\n', document->out);
     if (summary->step->kind == RB_BANDWIDTH)
         rb_say(document->out, "  Data flows from the row's %s to the column's.",
                rb_worker_noun(&summary->result->cluster));
-    if (grid.fold == 1 && 3 + label_width + (int)grid.side * width <= RB_TEXT_COLUMNS)
-        put_numbers(document->out, &grid, label_width, width);
-    else
-        put_marks(document->out, &grid, label_width);
+    rb_text_bare_matrix(document, summary);
     fputc('\n', document->out);
-    rb_grid_free(&grid);
 }

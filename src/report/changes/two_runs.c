@@ -1,7 +1,5 @@
 /* What changed between two runs, for a terminal. */
-#include "words.h"
-
-#include "rdmabench/report.h"
+#include "changes.h"
 
 static const size_t MOST_CHANGES_NAMED = 20; /* in one step */
 
@@ -54,7 +52,7 @@ static void put_step(FILE *out, const rb_comparison *runs, uint32_t index)
         rb_say(out, "  %s", reasons[match->state]);
         return;
     }
-    if (match->missing)
+    if (match->missing && !runs->of_repairs)
         rb_say(out, "  Measured in the old run and not in the new: %zu.", match->missing);
     rb_say(out, "  Compared: %zu.", match->shared);
     if (match->broken)
@@ -66,48 +64,17 @@ static void put_step(FILE *out, const rb_comparison *runs, uint32_t index)
         rb_say(out, "  And %zu more.", lines - MOST_CHANGES_NAMED);
 }
 
-static void put_findings(FILE *out, const rb_side *side, bool with_still)
+void rb_describe_two_runs(const rb_document *document, const rb_comparison *runs)
 {
-    static const char *const fates[] = {"still", "new", "gone", "unseen"};
-    for (size_t i = 0; i < side->judgement.finding_count; i++) {
-        const rb_finding *finding = &side->judgement.findings[i];
-        RB_AUTO char *text = rb_finding_text(side->result, &side->judgement, finding);
-        if (with_still || side->fates[i] != RB_STILL)
-            rb_say(out, "  %-6s  %s  %s", fates[side->fates[i]], rb_severity_name(finding), text);
-    }
-}
-
-static void put_verdict(FILE *out, const rb_comparison *runs)
-{
-    fprintf(out, "\n%s: ", rb_verdict_headings[runs->verdict]);
-    if (runs->regressions)
-        fprintf(out, "%zu regression%s", runs->regressions, rb_plural(runs->regressions));
-    else if (!runs->shared)
-        fputs("the runs have no measurement in common", out);
-    else
-        fprintf(out, "no regression%s", runs->doubtful ? " in what could be compared" : "");
-    if (runs->improvements)
-        fprintf(out, ", %zu improvement%s", runs->improvements, rb_plural(runs->improvements));
-    fputs(!runs->regressions && runs->after.judgement.verdict == RB_FAIL
-              ? "; the fabric still fails\n"
-              : "\n",
-          out);
-}
-
-void rb_write_comparison(FILE *out, const rb_comparison *runs)
-{
+    FILE *out = document->out;
     put_side(out, "Old", &runs->before);
     put_side(out, "New", &runs->after);
-    put_lone_ports(out, "old", &runs->before);
+    if (!runs->of_repairs)
+        put_lone_ports(out, "old", &runs->before);
     put_lone_ports(out, "new", &runs->after);
     for (size_t i = 0; i < runs->after.judgement.gaps.count; i++)
         rb_say(out, "Not tested in the new run: %s", runs->after.judgement.gaps.items[i]);
     for (uint32_t i = 0; i < runs->before.result->step_count; i++)
         if (runs->steps[i].state != RB_NOT_COMPARED)
             put_step(out, runs, i);
-    if (runs->before.judgement.finding_count || runs->after.judgement.finding_count)
-        fputs("\n== Findings\n", out);
-    put_findings(out, &runs->after, true);
-    put_findings(out, &runs->before, false);
-    put_verdict(out, runs);
 }

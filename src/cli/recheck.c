@@ -1,0 +1,167 @@
+/* --recheck: takes over an earlier run's tests and settings, and finds its suspects in this job. */
+#include "cli.h"
+
+static bool is_of_workers(const rb_option *option)
+{
+    size_t first = offsetof(rb_options, workers);
+    return (option->offset >= first && option->offset < first + sizeof(rb_worker_options)) ||
+           !strcmp(option->name, "rdma_cm") || !strcmp(option->name, "inline_size");
+}
+
+/* Only rank 0 need have the file, so what each rank sets up for itself must be given again. */
+static bool adopt_option(rb_options *options, const rb_option *option, const char *then,
+                         rb_error *error)
+{
+    bool given = options->given[option - rb_option_table], of_method = rb_sets_the_method(option);
+    RB_AUTO char *now = given ? rb_option_value(options, option) : NULL;
+    if (of_method && given && (!then || strcmp(then, now) != 0))
+        return rb_fail(error,
+                       "its figures would not compare (--%s: %s there, %s here); leave that out",
+                       option->name, then ? then : "not given", now);
+    bool length = !strcmp(option->name, "iters") || !strcmp(option->name, "duration");
+    if (given || !then ||
+        (length && (rb_is_given(options, "iters") || rb_is_given(options, "duration"))))
+        return true;
+    if (is_of_workers(option))
+        return rb_fail(error, "it was run with --%s%s%s, which each rank must be given again",
+                       option->name, option->type == RB_FLAG ? "" : " ",
+                       option->type == RB_FLAG ? "" : then);
+    return rb_option_set(options, option, option->type == RB_FLAG ? NULL : then, error);
+}
+
+static bool is_adopted(const rb_option *option)
+{
+    static const char *const others[] = {"gid-index", "pkey_index",   "rails",
+                                         "soak",      "expect-ports", NULL};
+    return option->group <= RB_PATH_GROUP || rb_name_index(others, option->name) != RB_NONE;
+}
+
+static bool adopt(rb_options *options, const rb_result *old, rb_error *error)
+{
+    const char *tests = rb_result_setting(old, "tests");
+    if (!rb_check_same_method(old, old, error))
+        return rb_fail(error, "its flows contend on purpose; run --pattern %s again",
+                       rb_pattern_names[old->pattern]);
+    if (tests && !options->tests.named_count && !rb_add_tests(&options->tests, tests, error))
+        return false;
+    for (const rb_option *option = rb_option_table; option->name; option++)
+        if (is_adopted(option) &&
+            !adopt_option(options, option, rb_result_setting(old, option->name), error))
+            return false;
+    return rb_options_check(options, error);
+}
+
+bool rb_recheck_open(rb_recheck *recheck, rb_options *options, rb_result *result, rb_error *error)
+{
+    rb_result *old = &recheck->result;
+    if (!rb_load_result(options->recheck, old, NULL, error) || !rb_load_inputs(options, old, error))
+        return false;
+    if (!adopt(options, old, error) || !rb_find_owed(old, &recheck->owed, error))
+        return rb_fail(error, "cannot recheck %s: %s", options->recheck, error->text);
+    for (rb_input_kind kind = RB_LIMITS_INPUT; kind <= RB_TOPOLOGY_INPUT; kind++)
+        if (old->inputs[kind].text)
+            rb_result_set_input(result, kind, old->inputs[kind].origin, old->inputs[kind].text);
+    return true;
+}
+
+/*
+ * A port that the earlier run lacks was left out, unless that run had only some hosts on purpose.
+ */
+static void find_new_ports(const rb_result *old, const rb_cluster *cluster, rb_port_past *past)
+{
+    rb_host_names names = rb_host_names_open(old);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        bool known =
+            rb_host_names_find(&names, cluster->hosts[cluster->ports[i].host].name) != RB_NONE;
+        past[i] = (rb_port_past){
+            known || !rb_patterns[old->pattern].chosen ? RB_SUSPECT : RB_UNTRIED, RB_NONE};
+    }
+    rb_host_names_close(&names);
+}
+
+/* Returns, by port of the earlier run, whether it is needed and is not in this job. */
+static bool *place_owed(const rb_recheck *recheck, const rb_cluster *cluster, rb_plan *plan)
+{
+    const rb_cluster *before = &recheck->result.cluster;
+    RB_AUTO uint32_t *place = rb_find_places(before, cluster);
+    bool *absent = rb_alloc(before->port_count, sizeof *absent);
+    for (uint32_t i = 0; i < before->port_count; i++) {
+        if (place[i] < cluster->driven_count)
+            plan->past[place[i]] = recheck->owed.ports[i];
+        else
+            absent[i] = recheck->owed.ports[i].standing == RB_SUSPECT;
+    }
+    RB_EACH (const rb_pair, pair, recheck->owed.pairs, recheck->owed.pair_count) {
+        uint32_t a = place[pair->src], b = place[pair->dst];
+        absent[pair->src] |= a >= cluster->driven_count;
+        absent[pair->dst] |= b >= cluster->driven_count;
+        if (a < cluster->driven_count && b < cluster->driven_count)
+            *RB_APPEND(plan->listed, plan->listed_count) =
+                (rb_pair){cluster->ports[a].worker, cluster->ports[b].worker};
+    }
+    return absent;
+}
+
+/* A sign-off takes no port for repaired on the word of one pair. */
+static bool has_partners(const rb_cluster *before, const rb_cluster *cluster, const rb_plan *plan)
+{
+    for (uint32_t i = 0; before->host_count > 2 && i < cluster->driven_count; i++) {
+        uint32_t others = 0;
+        for (uint32_t j = 0; others < 2 && j < cluster->driven_count; j++)
+            others += cluster->ports[j].host != cluster->ports[i].host;
+        if (plan->past[i].standing == RB_SUSPECT && others < 2)
+            return false;
+    }
+    return true;
+}
+
+bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error)
+{
+    const rb_result *old = &recheck->result;
+    const rb_cluster *cluster = &result->cluster;
+    if (!rb_check_same_cluster(&old->cluster, cluster, error))
+        return rb_fail(error, "cannot recheck %s in this job: %s", old->file, error->text);
+    free(plan->past);
+    free(plan->listed);
+    plan->listed = NULL;
+    plan->listed_count = 0;
+    plan->past = rb_alloc(cluster->port_count, sizeof *plan->past);
+    find_new_ports(old, cluster, plan->past);
+    RB_AUTO bool *absent = place_owed(recheck, cluster, plan);
+    RB_AUTO uint32_t *ports = rb_alloc(old->cluster.port_count, sizeof *ports);
+    RB_AUTO rb_text names = {0};
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < old->cluster.port_count; i++)
+        if (absent[i])
+            ports[count++] = i;
+    rb_text_add(&names, "These were to be measured again, and are not in this job: ");
+    rb_list_ports(&names, &old->cluster, ports, count, false);
+    bool any = plan->listed_count;
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        any |= plan->past[i].standing == RB_SUSPECT;
+    if (!any && count)
+        return rb_fail(error,
+                       "cannot recheck %s. %s; launch on their hosts and two or three good ones",
+                       old->file, names.data);
+    if (!has_partners(&old->cluster, cluster, plan))
+        return rb_fail(error,
+                       "cannot recheck %s: one partner is too few to show that a port is good; add "
+                       "two or three good hosts to this job",
+                       old->file);
+    if (count)
+        rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
+    return any ||
+           rb_fail(error,
+                   "%s has no port or pair that failed, was warned of or was left out, so there is "
+                   "nothing to recheck; %s",
+                   old->file,
+                   old->pattern == RB_RECHECK
+                       ? "for what its job lacked, recheck the first result again"
+                       : "if a host was absent from it, add that host to this job");
+}
+
+void rb_recheck_close(rb_recheck *recheck)
+{
+    rb_result_free(&recheck->result);
+    rb_owed_free(&recheck->owed);
+}

@@ -1,0 +1,354 @@
+/*
+ * A pair's later cells replace its earlier ones. A port that was bad with every partner needs only
+ * a few good ones to be rid of all its earlier cells and notes. What a soak found to come and go,
+ * only a soak as long replaces.
+ */
+#include "merge.h"
+
+typedef struct {
+    rb_part *parts;
+    size_t count;
+    rb_result *merged;
+    const rb_cluster *cluster;
+} merging;
+
+static bool is_soak(const rb_result *result)
+{
+    return rb_result_setting(result, "soak");
+}
+
+static bool is_measured(const rb_cell *cell)
+{
+    return cell->status == RB_OK || rb_status_is_fault(cell->status);
+}
+
+static rb_pair ports_of(const rb_part *part, const rb_cell *cell)
+{
+    const rb_worker *workers = part->result->cluster.workers;
+    return (rb_pair){part->port[workers[cell->src].port], part->port[workers[cell->dst].port]};
+}
+
+static bool comes_and_goes(const rb_finding *finding)
+{
+    RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
+        rb_check_id id = evidence->check->id;
+        if (evidence->check->sticky || id == RB_CHECK_FLAP || id == RB_CHECK_FREEZE ||
+            id == RB_CHECK_DAMAGE)
+            return true;
+    }
+    return false;
+}
+
+static void study_findings(rb_part *part, uint32_t ports)
+{
+    bool **flags[] = {&part->blamed,  &part->fails,   &part->throughout,
+                      &part->passing, &part->renewed, &part->measured};
+    for (size_t i = 0; i < RB_COUNT(flags); i++)
+        *flags[i] = rb_alloc(ports, sizeof **flags[i]);
+    part->soak = is_soak(part->result);
+    memset(part->renewed, true, ports);
+    memset(part->measured, part->result->step_count > 0, ports);
+    RB_EACH (const rb_finding, finding, part->judgement->findings, part->judgement->finding_count) {
+        bool passing = part->soak && comes_and_goes(finding);
+        if (passing && !finding->port_count)
+            memset(part->passing, true, ports);
+        RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
+            uint32_t port = part->port[*own];
+            part->blamed[port] |= finding->at.place != RB_AT_RUN;
+            part->fails[port] |= finding->fails && finding->scope <= RB_SCOPE_HOST;
+            part->throughout[port] |= rb_is_bad_throughout(finding);
+            part->passing[port] |= passing;
+        }
+    }
+}
+
+void rb_part_free(rb_part *part)
+{
+    free(part->port);
+    free(part->blamed);
+    free(part->fails);
+    free(part->throughout);
+    free(part->passing);
+    free(part->renewed);
+    free(part->measured);
+}
+
+/* What the runs after the one at hand have measured in a step: any of them, and the soaks. */
+typedef struct {
+    uint8_t *flows[2]; /* a bit for each ordered pair of ports */
+    bool *ports[2];
+} later_runs;
+
+static size_t flow_bit(const merging *work, const rb_step *step, rb_pair ports)
+{
+    return step->kind == RB_BANDWIDTH ? (size_t)ports.src * work->cluster->port_count + ports.dst
+                                      : rb_pair_bit(work->cluster, ports.src, ports.dst);
+}
+
+/* The different partners that a port has had, up to two. */
+typedef struct {
+    uint32_t first, count;
+} partners;
+
+static void meet(partners *own, uint32_t partner)
+{
+    own->count += !own->count || (own->count == 1 && own->first != partner);
+    own->first = partner;
+}
+
+/* A partner that is faulty itself, or on the same host, shows nothing of a port's cable. */
+static bool is_telling(const merging *work, const rb_part *part, const rb_cell *cell, uint32_t port,
+                       uint32_t partner)
+{
+    bool crosses = work->cluster->host_count == 1 ||
+                   work->cluster->ports[port].host != work->cluster->ports[partner].host;
+    return part->fails[port] || (cell->status == RB_OK && crosses && !part->fails[partner]);
+}
+
+static void take_in(const merging *work, rb_part *part, const rb_step *step, later_runs *later)
+{
+    RB_AUTO partners *sent = rb_alloc(work->cluster->port_count, sizeof *sent);
+    RB_AUTO partners *received = rb_alloc(work->cluster->port_count, sizeof *received);
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        if (!is_measured(cell))
+            continue;
+        rb_pair ports = ports_of(part, cell);
+        if (is_telling(work, part, cell, ports.src, ports.dst))
+            meet(&sent[ports.src], ports.dst);
+        if (is_telling(work, part, cell, ports.dst, ports.src))
+            meet(step->kind == RB_BANDWIDTH ? &received[ports.dst] : &sent[ports.dst], ports.src);
+        for (size_t soak = 0; soak <= part->long_soak; soak++)
+            rb_set_bit(later->flows[soak], flow_bit(work, step, ports));
+    }
+    /* One pair has a wide margin, within which a slight fault would pass. */
+    uint32_t needed = work->cluster->host_count > 2 ? 2 : 1;
+    for (uint32_t i = 0; i < work->cluster->port_count; i++) {
+        bool measured =
+            sent[i].count >= needed && (step->kind != RB_BANDWIDTH || received[i].count >= needed);
+        part->measured[i] &= measured;
+        for (size_t soak = 0; soak <= part->long_soak; soak++)
+            later->ports[soak][i] |= measured;
+    }
+}
+
+static bool stands(const merging *work, const rb_part *part, const rb_step *step,
+                   const rb_cell *cell, const later_runs *later)
+{
+    rb_pair ports = ports_of(part, cell);
+    bool soak = part->passing[ports.src] || part->passing[ports.dst];
+    /* What a recheck did not get to is still open, and no gap of its own. */
+    return ports.src != ports.dst &&
+           (is_measured(cell) || !rb_patterns[part->result->pattern].chosen) &&
+           !rb_has_bit(later->flows[soak], flow_bit(work, step, ports)) &&
+           !(part->throughout[ports.src] && later->ports[part->passing[ports.src]][ports.src]) &&
+           !(part->throughout[ports.dst] && later->ports[part->passing[ports.dst]][ports.dst]);
+}
+
+static void copy_cells(const merging *work, const rb_part *part, const rb_step *step,
+                       uint32_t index, const bool *kept)
+{
+    const rb_result *from = part->result;
+    uint32_t round = RB_NONE;
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        if (!kept[cell - step->cells])
+            continue;
+        if (round != cell->round) {
+            rb_round copy = from->rounds[round = cell->round];
+            copy.step = index;
+            rb_result_add_round(work->merged, copy);
+        }
+        rb_cell copy = *cell;
+        rb_pair ports = ports_of(part, cell);
+        copy.src = ports.src;
+        copy.dst = ports.dst;
+        rb_result_add_cell(work->merged, copy,
+                           cell->setup == RB_NO_SETUP ? NULL : &from->setups[cell->setup],
+                           cell->detail == RB_NONE ? NULL : from->details[cell->detail]);
+    }
+}
+
+/* Goes back in time to see what stands, and then forwards to copy it. */
+static void merge_step(const merging *work, uint32_t index)
+{
+    uint32_t ports = work->cluster->port_count;
+    RB_AUTO bool **kept = rb_alloc(work->count, sizeof *kept);
+    later_runs later;
+    for (size_t soak = 0; soak < 2; soak++) {
+        later.flows[soak] = rb_new_pair_bits(work->cluster);
+        later.ports[soak] = rb_alloc(ports, sizeof *later.ports[soak]);
+    }
+    for (size_t i = work->count; i-- > 0;) {
+        rb_part *part = &work->parts[i];
+        uint32_t own = rb_find_step(part->result, &work->merged->steps[index]);
+        if (own == RB_NONE)
+            continue;
+        const rb_step *step = &part->result->steps[own];
+        kept[i] = rb_alloc(step->cell_count, sizeof **kept);
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+            kept[i][cell - step->cells] = stands(work, part, step, cell, &later);
+        for (uint32_t port = 0; port < ports; port++)
+            part->renewed[port] &= later.ports[part->passing[port]][port];
+        take_in(work, part, step, &later);
+    }
+    for (size_t i = 0; i < work->count; i++) {
+        const rb_result *from = work->parts[i].result;
+        if (kept[i])
+            copy_cells(work, &work->parts[i],
+                       &from->steps[rb_find_step(from, &work->merged->steps[index])], index,
+                       kept[i]);
+        free(kept[i]);
+    }
+    for (size_t soak = 0; soak < 2; soak++) {
+        free(later.flows[soak]);
+        free(later.ports[soak]);
+    }
+}
+
+static uint32_t count_active(const merging *work, const rb_part *part, uint32_t host)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < part->result->cluster.port_count; i++)
+        count += work->cluster->ports[part->port[i]].host == host &&
+                 part->result->cluster.ports[i].info.active;
+    return count;
+}
+
+static bool has_gained_ports(const merging *work, const rb_part *part, uint32_t host)
+{
+    for (const rb_part *later = part + 1; later < work->parts + work->count; later++)
+        if (count_active(work, later, host) > count_active(work, part, host))
+            return true;
+    return false;
+}
+
+/* `port` is the note's, or RB_NONE. */
+static bool still_holds(const merging *work, const rb_part *part, const rb_note *note,
+                        uint32_t port)
+{
+    bool chosen = rb_patterns[part->result->pattern].chosen;
+    if (note->kind == RB_NOTE_HOST_UNTESTED)
+        return !chosen && work->cluster->host_count <
+                              part->result->cluster.host_count + RB_MAX(note->value, 1U);
+    if (port == RB_NONE)
+        return !chosen;
+    if (note->kind == RB_NOTE_MISSING_ADAPTER)
+        return !has_gained_ports(work, part, work->cluster->ports[port].host);
+    /* A failure elsewhere made a healthy port's retry counters rise. */
+    if ((note->kind == RB_NOTE_COUNTER || note->kind == RB_NOTE_EVENT) && !part->blamed[port])
+        return false;
+    return note->kind == RB_NOTE_OTHER_NAME || !part->renewed[port];
+}
+
+static void copy_notes(const merging *work, const rb_part *part)
+{
+    const rb_cluster *own = &part->result->cluster;
+    RB_EACH (const rb_note, note, part->result->notes, part->result->note_count) {
+        rb_note copy = *note;
+        if (note->endpoint != RB_NONE)
+            copy.endpoint = part->port[rb_endpoint_port(own, note->endpoint)];
+        if (note->peer != RB_NONE)
+            copy.peer = part->port[rb_endpoint_port(own, note->peer)];
+        if (!still_holds(work, part, note, copy.endpoint))
+            continue;
+        if (note->kind == RB_NOTE_MISSING_ADAPTER || note->kind == RB_NOTE_OTHER_SLOTS) {
+            rb_result_note_once(work->merged, &copy);
+            continue;
+        }
+        copy.text = rb_strdup(note->text);
+        *RB_APPEND(work->merged->notes, work->merged->note_count) = copy;
+    }
+}
+
+static void add_steps(rb_result *merged, const rb_result *from)
+{
+    RB_EACH (const rb_step, step, from->steps, from->step_count) {
+        if (rb_find_step(merged, step) != RB_NONE)
+            continue;
+        rb_step *copy = RB_APPEND(merged->steps, merged->step_count);
+        *copy = *step;
+        copy->cells = NULL;
+        copy->cell_count = 0;
+    }
+}
+
+static const rb_result *find_widest(const merging *work)
+{
+    const rb_result *widest = work->parts->result;
+    RB_EACH (const rb_part, part, work->parts, work->count)
+        widest = part->result->sweep_cells > widest->sweep_cells ? part->result : widest;
+    return widest;
+}
+
+static void describe_whole(const merging *work, const rb_result *base)
+{
+    rb_result *merged = work->merged;
+    const rb_result *last = work->parts[work->count - 1].result;
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        const rb_result *own = part->result;
+        const rb_input *baseline = &own->inputs[RB_BASELINE_INPUT];
+        if (baseline->text && !base->inputs[RB_BASELINE_INPUT].text)
+            rb_result_set_input(merged, RB_BASELINE_INPUT, baseline->origin, baseline->text);
+        merged->acceptance |= own->acceptance;
+        add_steps(merged, own);
+    }
+    RB_EACH (const rb_setting, setting, base->settings, base->setting_count)
+        rb_result_add_setting(merged, setting->name, setting->value);
+    RB_EACH (const rb_part, part, work->parts, work->count)
+        if (is_soak(part->result))
+            rb_result_add_setting(merged, "soak", rb_result_setting(part->result, "soak"));
+    for (rb_input_kind kind = 0; kind < RB_INPUTS; kind++)
+        if (base->inputs[kind].text)
+            rb_result_set_input(merged, kind, base->inputs[kind].origin, base->inputs[kind].text);
+    RB_SET(merged->version, "%s", last->version);
+    merged->command = rb_strdup(base->command);
+    merged->pattern = base->pattern;
+    merged->started_ms = work->parts->result->started_ms;
+    merged->ended_ms = RB_MAX(last->ended_ms, last->started_ms);
+    merged->ending = RB_FINISHED;
+}
+
+static bool make_cluster(const merging *work, rb_error *error)
+{
+    rb_roll roll = {0};
+    bool good = true;
+    RB_EACH (rb_part, part, work->parts, good ? work->count : 0) {
+        part->port = rb_roll_add(&roll, &part->result->cluster, error);
+        good = part->port || rb_fail(error, "%s cannot be combined with %s: %s", part->result->file,
+                                     work->parts->result->file, error->text);
+    }
+    rb_roll_to_cluster(&roll, &work->merged->cluster);
+    free(roll.ports);
+    return good;
+}
+
+static void weigh_soaks(const merging *work)
+{
+    double wanted_s = 0;
+    RB_EACH (rb_part, part, work->parts, work->count) {
+        const rb_result *own = part->result;
+        double asked_s = 0, ran_s = (double)(rb_last_time_ms(own) - own->started_ms) / 1e3;
+        if (!part->soak || !rb_parse_time(rb_result_setting(own, "soak"), 1, &asked_s))
+            continue;
+        part->long_soak = (own->ending == RB_FINISHED ? asked_s : ran_s) >= wanted_s;
+        if (memchr(part->passing, true, work->cluster->port_count))
+            wanted_s = fmax(wanted_s, asked_s);
+    }
+}
+
+bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *merged,
+              rb_error *error)
+{
+    merging work = {parts, count, merged, &merged->cluster};
+    if (!make_cluster(&work, error))
+        return false;
+    describe_whole(&work, base ? base : find_widest(&work));
+    RB_EACH (rb_part, part, parts, count)
+        study_findings(part, merged->cluster.port_count);
+    weigh_soaks(&work);
+    for (uint32_t step = 0; step < merged->step_count; step++)
+        merge_step(&work, step);
+    RB_EACH (const rb_part, part, parts, count)
+        copy_notes(&work, part);
+    merged->sweep_cells_at_end = merged->sweep_cells;
+    return true;
+}

@@ -1,0 +1,27 @@
+/* Makes one result of several, in which the latest measurement of each thing stands. */
+#pragma once
+
+#include "owed.h"
+
+/* One of the results. Ports go by their index in the merged cluster. */
+typedef struct {
+    const rb_result *result;
+    const rb_judgement *judgement;
+    uint32_t *port; /* by port of its own */
+    bool soak;
+    bool long_soak; /* as long as any earlier one that found a fault which comes and goes */
+
+    bool *blamed, *fails;
+    bool *throughout; /* a few later pairs of that port stand for all */
+    bool *passing;    /* a soak found a fault there that comes and goes */
+    bool *renewed;    /* a later run has measured it anew, in every step of this one */
+    bool *measured;   /* this run has, in every step */
+} rb_part;
+
+/*
+ * The parts come in the order of their dates. It fills in all but their first two members. The
+ * whole is judged as `base` was, or with NULL as the widest run.
+ */
+bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *merged,
+              rb_error *error);
+void rb_part_free(rb_part *part);

@@ -1,0 +1,143 @@
+/*
+ * What a result leaves to be measured again: the ports and the pairs that are not known to be good.
+ */
+#include "owed.h"
+
+bool rb_is_bad_throughout(const rb_finding *finding)
+{
+    const rb_evidence *main = finding->evidence;
+    bool own = finding->scope <= RB_SCOPE_HOST || finding->scope == RB_SCOPE_SWITCH ||
+               finding->at.place == RB_AT_PORTS;
+    return own && !(main->check->needs && main->count < main->total);
+}
+
+/* By port: whether every step has measured it without a failure, with some partner. */
+static bool *find_measured(const rb_result *result)
+{
+    const rb_cluster *cluster = &result->cluster;
+    RB_AUTO uint32_t *steps = rb_alloc(cluster->port_count, sizeof *steps);
+    bool *measured = rb_alloc(cluster->port_count, sizeof *measured);
+    for (uint32_t i = 0; i < result->step_count; i++) {
+        RB_EACH (const rb_cell, cell, result->steps[i].cells, result->steps[i].cell_count) {
+            uint32_t *a = &steps[cluster->workers[cell->src].port],
+                     *b = &steps[cluster->workers[cell->dst].port];
+            *a += cell->status == RB_OK && *a == i;
+            *b += cell->status == RB_OK && *b == i;
+        }
+    }
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        measured[i] = steps[i] && steps[i] == result->step_count;
+    return measured;
+}
+
+typedef struct {
+    const rb_context *context;
+    const rb_judgement *judgement;
+    rb_owed *owed;
+    bool *throughout;        /* by port: a few partners stand for all its pairs */
+    bool by_pair[RB_CHECKS]; /* the check has a finding that rests on particular pairs */
+    uint8_t *listed;         /* a bit for each pair of ports */
+} owing;
+
+static void owe_pair(owing *work, uint32_t a, uint32_t b)
+{
+    size_t bit = rb_pair_bit(work->context->cluster, a, b);
+    if (a == b || work->throughout[a] || work->throughout[b] || rb_has_bit(work->listed, bit))
+        return;
+    rb_set_bit(work->listed, bit);
+    *RB_APPEND(work->owed->pairs, work->owed->pair_count) = (rb_pair){a, b};
+}
+
+static void rank_ports(owing *work)
+{
+    const rb_result *result = work->context->result;
+    const rb_cluster *cluster = &result->cluster;
+    rb_port_past *past = work->owed->ports;
+    RB_AUTO bool *measured = find_measured(result);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        bool meant = !work->context->pattern->chosen &&
+                     (result->acceptance || i < cluster->driven_count) &&
+                     !rb_is_spare(work->context, &cluster->ports[i]);
+        past[i] = (rb_port_past){measured[i] ? RB_WAS_GOOD
+                                 : meant     ? RB_SUSPECT
+                                             : RB_UNTRIED,
+                                 work->judgement->group[i]};
+    }
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
+        if (finding->check->id == RB_CHECK_TOPOLOGY) /* no measurement mends a file */
+            continue;
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
+            past[*port].standing = RB_SUSPECT;
+            work->throughout[*port] |= rb_is_bad_throughout(finding);
+        }
+        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+            work->by_pair[evidence->check->id] |= !rb_is_bad_throughout(finding);
+        /* Where nothing tells which pairs had it, any may have. */
+        if (finding->at.place == RB_AT_FABRIC && !finding->evidence->check->needs)
+            for (uint32_t i = 0; i < cluster->driven_count; i++)
+                past[i].standing = RB_SUSPECT;
+    }
+}
+
+static void owe_bad_pairs(owing *work, uint32_t step)
+{
+    const rb_context *context = work->context;
+    bool doubted = work->judgement->gaps.count || work->by_pair[RB_CHECK_UNCONFIRMED];
+    rb_matrix matrix = rb_matrix_open(context, step);
+    RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
+        bool found = work->by_pair[check->id];
+        if (!(found || (doubted && !check->pause)) || !rb_matrix_grade(&matrix, check))
+            continue;
+        for (const rb_edge *edge = matrix.edges; edge < matrix.end; edge++)
+            if (edge->grade == RB_BAD && (found || !rb_is_slight(check, edge)))
+                owe_pair(work, rb_port_index(context, edge->from),
+                         rb_port_index(context, edge->to));
+    }
+    rb_matrix_close(&matrix);
+}
+
+static void owe_unmeasured_pairs(owing *work, const rb_step *step)
+{
+    const rb_context *context = work->context;
+    const rb_cluster *cluster = context->cluster;
+    RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
+    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
+        rb_set_bit(met, rb_pair_bit(cluster, a, b));
+        if (cell->status != RB_OK && !rb_status_is_fault(cell->status))
+            owe_pair(work, a, b);
+    }
+    bool cut = context->pattern->complete && context->result->ending != RB_FINISHED;
+    for (uint32_t a = 0; cut && a < cluster->driven_count; a++)
+        for (uint32_t b = a + 1; b < cluster->driven_count; b++)
+            if (rb_are_paired(context->result, a, b) &&
+                !rb_has_bit(met, rb_pair_bit(cluster, a, b)))
+                owe_pair(work, a, b);
+}
+
+bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
+{
+    rb_judgement judgement;
+    rb_context context;
+    *owed = (rb_owed){0};
+    if (!rb_judge(result, &judgement, error) || !rb_context_open(&context, result, error))
+        return false;
+    RB_AUTO bool *throughout = rb_alloc(result->cluster.port_count, sizeof *throughout);
+    RB_AUTO uint8_t *listed = rb_new_pair_bits(&result->cluster);
+    owing work = {&context, &judgement, owed, throughout, .listed = listed};
+    owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
+    rank_ports(&work);
+    for (uint32_t step = 0; step < result->step_count; step++) {
+        owe_bad_pairs(&work, step);
+        owe_unmeasured_pairs(&work, &result->steps[step]);
+    }
+    rb_context_close(&context);
+    rb_judgement_free(&judgement);
+    return true;
+}
+
+void rb_owed_free(rb_owed *owed)
+{
+    free(owed->ports);
+    free(owed->pairs);
+}

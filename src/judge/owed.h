@@ -1,0 +1,40 @@
+/* What a recheck and a sign-off agree on: which measurements settle a finding. */
+#pragma once
+
+#include "check.h"
+
+/*
+ * Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
+ */
+bool rb_is_bad_throughout(const rb_finding *finding);
+
+/* A bit for each pair of ports, in either order. The caller frees them. */
+static inline uint8_t *rb_new_pair_bits(const rb_cluster *cluster)
+{
+    return rb_alloc((size_t)cluster->port_count * cluster->port_count / 8 + 1, 1);
+}
+
+static inline size_t rb_pair_bit(const rb_cluster *cluster, uint32_t a, uint32_t b)
+{
+    return (size_t)RB_MIN(a, b) * cluster->port_count + RB_MAX(a, b);
+}
+
+static inline bool rb_has_bit(const uint8_t *bits, size_t bit)
+{
+    return bits[bit / 8] >> bit % 8 & 1;
+}
+
+static inline void rb_set_bit(uint8_t *bits, size_t bit)
+{
+    bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+}
+
+/* Whether a run of all pairs pairs these two ports. */
+static inline bool rb_are_paired(const rb_result *result, uint32_t a, uint32_t b)
+{
+    const rb_port *ports = result->cluster.ports;
+    if (ports[a].network != ports[b].network || ports[a].info.fabric != ports[b].info.fabric)
+        return false;
+    const char *rails = ports[a].rail == ports[b].rail ? NULL : rb_result_setting(result, "rails");
+    return !rails || strcmp(rails, "within") != 0;
+}

@@ -1,0 +1,129 @@
+/* The ports that several runs of one cluster have had, each as it was seen last. */
+#include "old_ports.h"
+
+static rb_old_port name_of(const rb_endpoint *row)
+{
+    rb_old_port old = {.number = row->found.port.number, .guid = row->found.port.guid};
+    RB_SET(old.host, "%s", row->host);
+    RB_SET(old.device, "%s", row->found.port.device);
+    return old;
+}
+
+static rb_endpoint row_of(const rb_cluster *cluster, uint32_t port)
+{
+    rb_endpoint row = rb_endpoint_at(cluster, rb_first_endpoint(cluster, port));
+    const rb_host *host = &cluster->hosts[cluster->ports[port].host];
+    RB_SET(row.host, "%s", host->name); /* and not that of a container which drives it */
+    RB_SET(row.node_name, "%s", host->node_name);
+    return row;
+}
+
+uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after)
+{
+    RB_AUTO rb_old_port *old = rb_alloc(before->port_count, sizeof *old);
+    uint32_t *places = rb_alloc(before->port_count, sizeof *places);
+    for (uint32_t i = 0; i < before->port_count; i++) {
+        rb_endpoint row = row_of(before, i);
+        old[i] = name_of(&row);
+    }
+    rb_match_ports(old, before->port_count, after);
+    for (uint32_t i = 0; i < before->port_count; i++)
+        places[i] = old[i].place;
+    return places;
+}
+
+/* Names repeat from cluster to cluster, and virtual adapters' GUIDs do, so it takes both. */
+static bool check_cluster(const rb_old_port *old, uint32_t count, const rb_cluster *cluster,
+                          rb_error *error)
+{
+    bool same_host = false, same_adapter = false;
+    RB_EACH (const rb_old_port, port, old, count) {
+        same_host |= port->host_now != RB_NONE;
+        same_adapter |= port->now != RB_NONE &&
+                        (!port->guid || port->guid == cluster->ports[port->now].info.guid);
+    }
+    if (count && !same_host)
+        return rb_fail(
+            error,
+            "they are of different clusters, with no host in common (%s in one, %s in the other)",
+            old->host, cluster->hosts->name);
+    return !count || same_adapter ||
+           rb_fail(error, "they are of different clusters: their hosts have the same names, but no "
+                          "adapter has the same GUID");
+}
+
+/* A later run may number its rails and networks otherwise. Ports that both have tell how. */
+static void renumber(rb_endpoint *row, const rb_roll *roll, const rb_cluster *cluster,
+                     const uint32_t *index)
+{
+    uint32_t rail = row->rail, network = row->network;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        if (index[i] == RB_NONE)
+            continue;
+        row->rail = cluster->ports[i].rail == rail ? roll->ports[index[i]].rail : row->rail;
+        row->network =
+            cluster->ports[i].network == network ? roll->ports[index[i]].network : row->network;
+    }
+}
+
+uint32_t *rb_roll_add(rb_roll *roll, const rb_cluster *cluster, rb_error *error)
+{
+    uint32_t known = roll->count;
+    RB_AUTO rb_old_port *old = rb_alloc(known, sizeof *old);
+    for (uint32_t i = 0; i < known; i++)
+        old[i] = name_of(&roll->ports[i]);
+    rb_match_ports(old, known, cluster);
+    if (error && !check_cluster(old, known, cluster, error))
+        return NULL;
+    uint32_t *index = rb_alloc(cluster->port_count, sizeof *index);
+    memset(index, 0xff, cluster->port_count * sizeof *index);
+    for (uint32_t i = 0; i < known; i++)
+        if (old[i].place != RB_NONE)
+            index[old[i].place] = i;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        rb_endpoint row = row_of(cluster, i);
+        if (index[i] >= known) {
+            if (known)
+                renumber(&row, roll, cluster, index);
+            index[i] = roll->count;
+            *RB_APPEND(roll->ports, roll->count) = row;
+            continue;
+        }
+        const rb_endpoint *was = &roll->ports[index[i]];
+        row.rail = was->rail;
+        row.network = was->network;
+        row.placement = row.rank < 0 ? was->placement : row.placement;
+        row.placement.own_core &= was->rank < 0 || was->placement.own_core;
+        row.rank = RB_MAX(row.rank, was->rank);
+        roll->ports[index[i]] = row;
+    }
+    return index;
+}
+
+void rb_roll_to_cluster(const rb_roll *roll, rb_cluster *cluster)
+{
+    rb_lookup hosts = {0};
+    RB_EACH (const rb_endpoint, row, roll->ports, roll->count) {
+        uint32_t host = rb_lookup_find_host(&hosts, row->host);
+        if (host >= cluster->host_count) {
+            host = rb_cluster_add_host(cluster, row->host, cluster->host_count);
+            rb_lookup_add_host(&hosts, row->host, host);
+            RB_SET(cluster->hosts[host].node_name, "%s", row->node_name);
+        }
+        uint32_t port = rb_cluster_add_port(cluster, host, row->rail, &row->found);
+        cluster->ports[port].network = row->network;
+        rb_cluster_add_worker(cluster, port, host, port);
+        rb_cluster_update(cluster, port, &row->found);
+        rb_place_worker(cluster, port, row);
+    }
+    rb_lookup_free(&hosts);
+}
+
+bool rb_check_same_cluster(const rb_cluster *before, const rb_cluster *after, rb_error *error)
+{
+    rb_roll roll = {0};
+    free(rb_roll_add(&roll, before, NULL));
+    RB_AUTO uint32_t *index = rb_roll_add(&roll, after, error);
+    free(roll.ports);
+    return index;
+}

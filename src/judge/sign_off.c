@@ -1,0 +1,316 @@
+/* One verdict from several runs, and what became of each fault that any of them found. */
+#include "merge.h"
+
+bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error)
+{
+    const rb_result *runs[] = {a, b};
+    for (size_t i = 0; i < RB_COUNT(runs); i++)
+        if (rb_patterns[runs[i]->pattern].contends || rb_patterns[runs[i]->pattern].under_load)
+            return rb_fail(error,
+                           "they used different methods: the flows of --pattern %s contend on "
+                           "purpose, so report that run by itself",
+                           rb_pattern_names[runs[i]->pattern]);
+    RB_EACH (const rb_step, step, a->steps, a->step_count) {
+        const rb_step *other = NULL;
+        bool shared = false;
+        RB_EACH (const rb_step, again, b->steps, b->step_count) {
+            if (step->kind == RB_CHECK || strcmp(step->test, again->test) != 0)
+                continue;
+            uint32_t same = rb_find_step(a, again);
+            other = again;
+            shared |= same != RB_NONE;
+            if (same != RB_NONE &&
+                rb_has_other_method(b, again, rb_step_methods(a, &a->steps[same])))
+                return rb_fail(error,
+                               "they used different methods: %s proved arrival in another way",
+                               step->test);
+        }
+        if (other && !shared)
+            return rb_fail(
+                error, "they used different methods: one has %s on %s%s, and the other %s on %s%s",
+                rb_step_title(step).text, rb_transport_names[step->transport],
+                step->bidirectional ? " both ways" : "", rb_step_title(other).text,
+                rb_transport_names[other->transport], other->bidirectional ? " both ways" : "");
+    }
+    return true;
+}
+
+typedef struct {
+    rb_history *history;
+    rb_part *parts;
+} signing;
+
+/* Equal for findings of any run about the same thing. */
+static uint64_t identity(const rb_part *part, const rb_finding *finding)
+{
+    bool own = finding->scope <= RB_SCOPE_PAIR && finding->fails;
+    uint64_t sum = rb_hash(finding->scope, own ? "" : finding->check->kind);
+    for (uint32_t i = 0; finding->scope != RB_SCOPE_FABRIC && i < finding->port_count; i++)
+        sum += rb_hash(part->port[finding->ports[i]], "port");
+    for (uint32_t i = 0; finding->scope == RB_SCOPE_LINK && i < finding->switch_count; i++)
+        sum += rb_hash(0, finding->switches[i]);
+    return sum;
+}
+
+/* Whether a finding of the merged result is this one, or has taken it in. */
+static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding)
+{
+    bool same_kind = !strcmp(now->check->kind, finding->check->kind);
+    if (!now->port_count || !finding->port_count) {
+        bool same_place = now->scope != RB_SCOPE_LINK || finding->scope != RB_SCOPE_LINK ||
+                          part->judgement->inferred || !now->switch_count ||
+                          !finding->switch_count || !strcmp(*now->switches, *finding->switches);
+        return same_kind && same_place &&
+               (now->scope == finding->scope || now->at.place == RB_AT_FABRIC ||
+                finding->at.place == RB_AT_FABRIC);
+    }
+    bool overlaps = false;
+    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+        overlaps |= rb_blames(now, part->port[*port]);
+    return overlaps && (same_kind || (now->fails && now->scope <= RB_SCOPE_HOST &&
+                                      finding->scope <= RB_SCOPE_HOST));
+}
+
+/* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
+static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding *finding)
+{
+    const rb_part *part = &work->parts[run];
+    uint32_t last = (uint32_t)work->history->count - 1,
+             latest = finding->port_count || run == last ? run : last;
+    RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
+        uint32_t port = part->port[*own], later = run + 1;
+        while (later <= last && !(work->parts[later].measured[port] &&
+                                  work->parts[later].long_soak >= part->passing[port]))
+            later++;
+        if (later > last || !part->renewed[port])
+            return RB_NONE;
+        latest = RB_MAX(latest, later);
+    }
+    return latest == run ? RB_NONE : latest;
+}
+
+static bool is_a_lack(const rb_finding *finding)
+{
+    rb_check_id id = finding->check->id;
+    return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
+           id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
+}
+
+/* Beside other runs' readings a fault may stand out less, but it has not been cleared. */
+static void carry(rb_judging *judging, const rb_part *part, const rb_finding *finding)
+{
+    rb_evidence evidence = rb_evidence_of(&rb_checks[RB_CHECK_CARRIED]);
+    rb_suspect at = {.place = RB_AT_RUN};
+    evidence.found = finding->check->kind;
+    evidence.time_ms = part->result->started_ms;
+    if (finding->at.place == RB_AT_PORT)
+        at = (rb_suspect){RB_AT_PORT, .a = part->port[*finding->ports]};
+    else if (finding->at.place == RB_AT_PAIR)
+        at = (rb_suspect){RB_AT_PAIR, part->port[finding->ports[0]],
+                          .b = part->port[finding->ports[1]]};
+    else if (finding->scope == RB_SCOPE_HOST && finding->port_count)
+        at = (rb_suspect){RB_AT_HARDWARE,
+                          .a = judging->context->cluster->ports[part->port[*finding->ports]].host};
+    rb_add_finding(judging, at, finding->fails,
+                   is_a_lack(finding) && finding->evidence->step == RB_NONE &&
+                           finding->evidence->port == RB_NONE
+                       ? *finding->evidence
+                       : evidence);
+}
+
+static const char *host_of(const rb_result *result, const rb_finding *finding)
+{
+    const rb_cluster *cluster = &result->cluster;
+    return finding->port_count ? cluster->hosts[cluster->ports[*finding->ports].host].name : "";
+}
+
+/* The hosts and ports that a run lacks, a later one may have. An earlier one shows nothing. */
+static bool is_made_good(const signing *work, uint32_t run, const rb_finding *finding)
+{
+    size_t count = work->history->count - run;
+    const rb_result *own = work->parts[run].result;
+    RB_AUTO rb_part *since = rb_alloc(count, sizeof *since);
+    for (size_t i = 0; i < count; i++)
+        since[i] =
+            (rb_part){work->parts[run + i].result, .judgement = work->parts[run + i].judgement};
+    rb_result merged = {0};
+    rb_judgement judgement = {0};
+    rb_error error;
+    bool good = count > 1 && rb_merge(since, count, own, &merged, &error) &&
+                rb_judge(&merged, &judgement, &error);
+    RB_EACH (const rb_finding, now, judgement.findings, judgement.finding_count)
+        good &= strcmp(now->check->kind, finding->check->kind) != 0 ||
+                (now->port_count && finding->port_count &&
+                 !rb_same_host(host_of(&merged, now), host_of(own, finding)));
+    rb_judgement_free(&judgement);
+    rb_result_free(&merged);
+    RB_EACH (rb_part, part, since, count)
+        rb_part_free(part);
+    return good;
+}
+
+static void list_faults(const signing *work)
+{
+    rb_history *history = work->history;
+    rb_lookup known = {0};
+    for (uint32_t run = 0; run < history->count; run++) {
+        const rb_judgement *own = &history->judgements[run];
+        RB_EACH (const rb_finding, finding, own->findings, own->finding_count) {
+            uint32_t *slot =
+                rb_lookup_slot(&known, "%" PRIx64, identity(&work->parts[run], finding));
+            if (*slot == RB_NONE || history->faults[*slot].last_run == run ||
+                find_repair(work, history->faults[*slot].last_run, history->faults[*slot].last) <
+                    run) {
+                *slot = (uint32_t)history->fault_count;
+                *RB_APPEND(history->faults, history->fault_count) =
+                    (rb_fault){finding, .first_run = run};
+            }
+            history->faults[*slot].last = finding;
+            history->faults[*slot].last_run = run;
+        }
+    }
+    rb_lookup_free(&known);
+}
+
+static void settle_faults(rb_judging *judging, const signing *work)
+{
+    const rb_judgement *now = judging->judgement;
+    size_t judged = now->finding_count;
+    RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
+        const rb_part *part = &work->parts[fault->last_run];
+        bool open = false;
+        for (size_t i = 0; i < judged; i++)
+            open |= accounts_for(&now->findings[i], part, fault->last) &&
+                    now->findings[i].fails >= fault->last->fails;
+        if (open)
+            fault->repair_run = RB_NONE;
+        else if (!is_a_lack(fault->last))
+            fault->repair_run = find_repair(work, fault->last_run, fault->last);
+        else
+            fault->repair_run = is_made_good(work, fault->last_run, fault->last)
+                                    ? (uint32_t)work->history->count - 1
+                                    : RB_NONE;
+        if (!open && fault->repair_run == RB_NONE)
+            carry(judging, part, fault->last);
+    }
+}
+
+static bool lacks_pairs(const signing *work, const rb_cluster *cluster, const rb_part *cut,
+                        const rb_step *step)
+{
+    RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
+    RB_EACH (const rb_part, part, work->parts, work->history->count) {
+        uint32_t index = rb_find_step(part->result, step);
+        const rb_worker *workers = part->result->cluster.workers;
+        RB_EACH (const rb_cell, cell, part->result->steps[index == RB_NONE ? 0 : index].cells,
+                 index == RB_NONE ? 0 : part->result->steps[index].cell_count)
+            rb_set_bit(met, rb_pair_bit(cluster, part->port[workers[cell->src].port],
+                                        part->port[workers[cell->dst].port]));
+    }
+    for (uint32_t a = 0; a < cut->result->cluster.driven_count; a++)
+        for (uint32_t b = 0; b < a; b++)
+            if (rb_are_paired(cut->result, a, b) && !cut->throughout[cut->port[a]] &&
+                !cut->throughout[cut->port[b]] &&
+                !rb_has_bit(met, rb_pair_bit(cluster, cut->port[a], cut->port[b])))
+                return true;
+    return false;
+}
+
+static bool is_whole(const rb_result *result)
+{
+    return result->ending == RB_FINISHED && result->sweep_cells >= result->sweep_cells_at_end;
+}
+
+/* Whether other runs have measured what this one did not get to. */
+static bool is_made_up_for(const signing *work, const rb_cluster *cluster, const rb_part *cut)
+{
+    const rb_result *result = cut->result;
+    RB_EACH (const rb_part, other, work->parts, work->history->count)
+        if (is_whole(other->result) && other->result->pattern == result->pattern &&
+            other->soak >= cut->soak &&
+            other->result->cluster.driven_count >= result->cluster.driven_count &&
+            other->result->step_count >= result->step_count)
+            return true;
+    bool lacking = cut->soak || !rb_patterns[result->pattern].complete;
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        lacking = lacking || lacks_pairs(work, cluster, cut, step);
+    return !lacking;
+}
+
+static void find_gaps(rb_judging *judging, const signing *work)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO bool *unmeasured = rb_alloc(cluster->port_count, sizeof *unmeasured);
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    RB_EACH (const rb_part, part, work->parts, work->history->count) {
+        const rb_result *result = part->result;
+        if (!is_whole(result) && result->pattern != RB_RECHECK &&
+            !is_made_up_for(work, cluster, part))
+            rb_add_sentence(&judging->judgement->gaps,
+                            "%s was not finished, and no other run has all that it lacks. Finish "
+                            "it with --resume.",
+                            result->file);
+        for (uint32_t i = 0; result->acceptance && i < result->cluster.port_count; i++)
+            unmeasured[part->port[i]] = true;
+    }
+    RB_EACH (const rb_step, step, judging->context->result->steps,
+             judging->context->result->step_count)
+        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+            unmeasured[cell->src] = unmeasured[cell->dst] = false;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (unmeasured[i] && cluster->ports[i].info.active)
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(
+        &judging->judgement->gaps, cluster,
+        "These were not measured, or only with ports that have since been repaired:", ports, count);
+}
+
+static void look_back(rb_judging *judging, void *context)
+{
+    const signing *work = context;
+    list_faults(work);
+    settle_faults(judging, work);
+    find_gaps(judging, work);
+    judging->judgement->history = work->history;
+}
+
+static bool check_methods(const rb_result *results, size_t count, rb_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (!rb_check_same_method(&results[j], &results[i], error))
+                return rb_fail(error, "%s cannot be combined with %s: %s", results[i].file,
+                               results[j].file, error->text);
+    return true;
+}
+
+bool rb_sign_off(const rb_result *results, size_t count, rb_history *history, rb_error *error)
+{
+    *history = (rb_history){results, rb_alloc(count, sizeof *history->judgements), .count = count};
+    RB_AUTO rb_part *parts = rb_alloc(count, sizeof *parts);
+    bool good = check_methods(results, count, error);
+    for (size_t i = 0; good && i < count; i++) {
+        parts[i] = (rb_part){&results[i], .judgement = &history->judgements[i]};
+        good = rb_judge(&results[i], &history->judgements[i], error);
+    }
+    good = good && rb_merge(parts, count, NULL, &history->merged, error) &&
+           rb_judge_then(&history->merged, look_back, &(signing){history, parts},
+                         &history->judgement, error);
+    RB_EACH (rb_part, part, parts, count)
+        rb_part_free(part);
+    if (!good)
+        rb_history_free(history);
+    return good;
+}
+
+void rb_history_free(rb_history *history)
+{
+    RB_EACH (rb_judgement, judgement, history->judgements, history->count)
+        rb_judgement_free(judgement);
+    rb_judgement_free(&history->judgement);
+    rb_result_free(&history->merged);
+    free(history->judgements);
+    free(history->faults);
+    *history = (rb_history){0};
+}

@@ -1,0 +1,365 @@
+#!/usr/bin/env bash
+# From the verdict to the signature: tickets, --recheck, the report of several runs, and compare.
+# shellcheck source=tests/sim/sim.sh
+. "${0%/*}/sim.sh"
+ranks=(--per-host 1)
+DOWN='port node2:sim0 state=down' NARROW='port node3:sim1 width=1' SLOW='port node1:sim2 rate=2gbit'
+
+sixteen_ports() {
+    fabric 'hosts 4 ports=4 speed=SDR serial=MT2326X04711' "$@"
+}
+
+# saves RESULT STATUS [PORT=GBIT_S] OPTION...: a run whose figures are then made steady. See had_it_read.
+saves() {
+    local result=$1 wanted=$2 slow=()
+    shift 2
+    [[ ${1-} != *:*=* ]] || { slow=("$1") && shift; }
+    exits '[013]' launch "$@" --no-retest --save saved --force
+    had_it_read "$wanted" 8 "${slow[@]}"
+    mv assumed "$result"
+}
+
+# signs STATUS RESULT...
+signs() {
+    reports "$1" "${@:2}" --json json --drain-list drain
+}
+
+states_are() {
+    equal "$(jq -r '.faults[] | select(.severity == "fail") | (.message | split(" ")[:2] | join(":")) + " " + .state' json |
+        sort | xargs)" "$*"
+}
+
+cells() {
+    jq -s '[.[].cells.src | length] | add' "$1"
+}
+
+# ---- The whole job
+
+has_three_tickets() {
+    equal "$(grep -c '^  fail  ' "$1")" 3
+    grep -A3 '^  fail  node1 sim2 port 1: low bandwidth both ways$' "$1" >ticket
+    says ticket 'Where: host node1, device sim2 port 1, PCI 0000:12:00.0, GUID 0x[0-9a-f]{16}, serial MT2326X04711'
+    says ticket 'Seen: .*[0-9.]+ Gb/s against [78][0-9.]+ Gb/s'
+    says ticket 'Next: Swap the cable'
+    holds "$(wc -l <"$1") <= 50"
+    equal "$(grep -Ec '^ +[0-9]+ +node[0-3] +sim[0-3] +(active|down) ' "$1")" 16
+    says "$1" 'latency matrix'
+}
+
+is_signed_off() {
+    signs 0 third first second --title 'Hall <2>' --note 'One note.' --note 'Another.' --html page
+    states_are node1:sim2 repaired node2:sim0 repaired node3:sim1 repaired
+    equal "$(jq -r '.coverage | "\(.ports_measured) of \(.ports)"' json) $(<drain)" '16 of 16 '
+    says text '^PASS: no fault on 16 ports of 4 hosts, after 3 runs and 3 repairs; measured [0-9]+ of 120 pairs'
+    says page 'Hall &lt;2&gt;'
+    says page 'Another\.'
+    local result
+    for result in first second third; do says page "$(sha256sum <$result | cut -d' ' -f1)"; done
+    holds "3 * $(cells second) < $(cells first) && 3 * $(cells third) < $(cells first)"
+}
+
+the_whole_job() {
+    sixteen_ports
+    exits 0 launch devices --write-contract contract
+    sixteen_ports "$DOWN" "$NARROW"
+    saves first 1 node1:sim2=2 -n 32 --limits contract
+    has_three_tickets text
+    sixteen_ports
+    saves second 1 node1:sim2=2 --recheck first
+    signs 1 first second
+    states_are node1:sim2 open node2:sim0 repaired node3:sim1 repaired
+    equal "$(<drain)" node1
+    saves third 0 --recheck "$1"
+    is_signed_off
+}
+
+the_whole_job_with_real_figures() {
+    local sized='port * rate=link'
+    sixteen_ports "$sized" "$DOWN" "$NARROW" "$SLOW"
+    run 1 -D 10ms --save first
+    has_three_tickets out
+    sixteen_ports "$sized" "$SLOW"
+    run 1 --recheck first --save second
+    signs 1 first second
+    states_are node1:sim2 open node2:sim0 repaired node3:sim1 repaired
+    sixteen_ports "$sized"
+    run 0 --recheck second --save third
+    is_signed_off
+}
+
+# ---- Rechecks
+
+six_hosts_with_two_down() {
+    fabric 'hosts 6 speed=SDR' 'port node[14] state=down'
+    saves first 1 -n 32
+}
+
+only_hosts() {
+    local host lines=()
+    for host; do lines+=("host $host speed=SDR guid=$((0x0200000000000001 + 256 * ${host#node}))"); done
+    fabric "${lines[@]}"
+}
+
+a_port_that_was_never_measured_again_stays_failed() {
+    six_hosts_with_two_down
+    only_hosts node5 node4 node0 node2
+    saves second 3 --recheck first
+    says text 'not in this job: node1 sim0'
+    signs 1 first second
+    states_are node1:sim0 open node4:sim0 repaired
+    equal "$(<drain)" node1
+}
+
+a_replaced_adapter_is_a_repair() {
+    six_hosts_with_two_down
+    fabric 'hosts 6 speed=SDR' 'port node1 guid=0x1234'
+    saves second 0 --recheck first
+    signs 0 first second
+    equal "$(jq .coverage.ports json)" 6
+}
+
+a_host_that_was_absent_is_rechecked() {
+    echo 'hosts = node[0-4]' >contract
+    fabric 'hosts 4 speed=SDR'
+    saves first 1 -n 32 --limits contract
+    refused 'nothing to recheck.*add that host' launch --recheck first
+    only_hosts node0 node1 node4
+    saves second 0 --recheck first
+    signs 0 first second
+    equal "$(jq .coverage.ports_measured json)" 5
+}
+
+an_adapter_that_is_back_is_rechecked() {
+    fabric 'hosts 4 ports=2 speed=SDR' 'port node1:sim0 missing=yes'
+    saves first 1 -n 32
+    saves still 1 --recheck first
+    signs 1 first still
+    fabric 'hosts 4 ports=2 speed=SDR'
+    saves second 0 --recheck first
+    signs 0 first still second
+    equal "$(jq .coverage.ports_measured json)" 8
+}
+
+a_bad_pair_is_rechecked_as_it_was() {
+    fabric 'hosts 8 speed=SDR' 'fault corrupt port=node2 peer=node6 min_size=1k'
+    saves first 1 -n 32
+    equal "$(failures json)" 'pair node2 node6'
+    saves second 1 --recheck first
+    signs 1 first second
+    fabric 'hosts 8 speed=SDR'
+    saves third 0 --recheck second
+    signs 0 first second third
+}
+
+a_recheck_finishes_a_run_that_was_cut() {
+    fabric 'hosts 5 speed=SDR'
+    saves whole 0 -n 32
+    head -n -4 whole >first
+    signs 3 first first
+    saves second 0 --recheck first
+    signs 0 first second
+    says text 'all 10 pairs'
+}
+
+only_a_soak_clears_what_a_soak_found() {
+    fabric 'hosts 4 speed=SDR' 'fault counter port=node1 counter=counters/symbol_error by=5000 after_messages=5'
+    saves first 1 -n 32 --soak 100ms
+    fabric 'hosts 4 speed=SDR'
+    saves plain 0 -n 32
+        signs 1 first plain
+    exits 3 "$RDMABENCH" compare first plain
+    saves short 0 --recheck first --soak 1ms
+    signs 1 first short
+
+    saves second 0 --recheck first
+    signs 0 first plain second
+}
+
+a_slight_fault_is_held_to_the_whole_fabric() {
+    fabric 'hosts 6 speed=SDR'
+    saves first 1 node1:sim0=7.5 -n 32
+    only_hosts node0 node1
+        refused 'one partner is too few' launch --recheck first
+    saves second 0 node1:sim0=7.5 -n 32
+    signs 1 first second
+    only_hosts node0 node1 node2
+    exits '[013]' launch --recheck first --no-retest --save saved --force
+    put_figures 8 node1:sim0=7.5
+    signs 1 first assumed
+
+}
+
+rechecks_are_refused_with_the_reason() {
+    six_hosts_with_two_down
+    refused 'would not compare .--qp: not given there, 8 here' launch --recheck first -q 8
+    refused 'chooses its own pairs' launch --recheck first --pattern quick
+    refused 'cannot read absent' launch --recheck absent
+    only_hosts node0 node2
+    refused 'not in this job: node1 sim0 port 1, node4 sim0' launch --recheck first
+    fabric 'host alpha' 'host beta'
+    refused 'different clusters' launch --recheck first
+}
+
+# ---- Reports of several runs
+
+other_clusters_and_methods_are_refused() {
+    fabric 'hosts 3 speed=SDR'
+    saves first 0 -n 32
+    saves other 0 -n 32 -q 2
+    refused 'different methods .--qp' "$RDMABENCH" report first other
+    saves other 0 -n 32 -s 2M
+    refused 'different methods: one has write_lat at 2 B' "$RDMABENCH" report first other
+    saves other 3 --pattern bisection -D 2ms --rounds 1
+    refused 'contend on purpose' "$RDMABENCH" report first other
+    fabric 'host alpha speed=SDR' 'host beta speed=SDR'
+    saves other 0 -n 32
+    refused 'different clusters, with no host in common' "$RDMABENCH" report first other
+    refused 'different clusters' "$RDMABENCH" compare first first other
+    fabric 'host node0 speed=SDR guid=0x10' 'host node1 speed=SDR guid=0x20'
+    saves other 0 -n 32
+    refused 'no adapter has the same GUID' "$RDMABENCH" report first other
+}
+
+a_fault_that_comes_later_is_open() {
+    fabric 'hosts 4 speed=SDR'
+    saves first 0 -n 32
+    saves second 1 node1:sim0=4 -n 32
+    signs 1 second first
+    states_are node1:sim0 open
+}
+
+every_verdict_states_its_coverage() {
+    fabric 'hosts 6 speed=SDR'
+    saves all 0 -n 32
+    says text '^PASS: .*measured all 15 pairs'
+    saves some 0 -n 32 --pattern ring
+    says text '^PASS: .*measured 6 of 15 pairs'
+}
+
+what_the_last_run_lacks_is_open() {
+    printf '%s\n' 'hosts = node[0-3]' 'ports = 2' >contract
+    fabric 'hosts 4 ports=2 speed=SDR'
+    saves first 0 -n 32 --limits contract
+    fabric "$@"
+    saves second 1 -n 32 --limits contract
+    signs 1 first second
+    equal "$(jq -r '.faults[].state' json | distinct)" open
+    fabric 'hosts 4 ports=2 speed=SDR'
+    saves third 0 -n 32 --limits contract
+    signs 0 first second third
+}
+
+a_later_run_loosens_nothing() {
+    fabric 'hosts 3 speed=SDR pcie_gen=4 pcie_max_gen=4'
+    echo 'pcie_gen = 5' >contract
+    saves first 1 -n 32 --limits contract
+    saves second 0 -n 32 --max-lat 50
+    refused 'different limits; give --limits' "$RDMABENCH" report first second
+    signs 1 first second --limits contract
+    saves first 1 -n 32 --pattern ring --expect-hosts 'node[0-3]'
+    saves second 0 -n 32
+    signs 1 first second
+    exits 3 "$RDMABENCH" compare first second
+}
+
+chosen_pairs_need_only_their_hosts() {
+    echo 'hosts = node[0-4]' >contract
+    fabric 'hosts 5 speed=SDR' 'port node1 state=down'
+    saves first 1 -n 32 --limits contract
+    only_hosts node0 node1 node2
+    echo 'node1 *' >pairs
+    saves second 0 -n 32 --pairs pairs
+    signs 0 first second
+    states_are node1:sim0 repaired
+    exits 0 "$RDMABENCH" compare first second
+}
+
+# ---- compare
+
+
+compare_confirms_a_repair() {
+    sixteen_ports "$DOWN" "$NARROW"
+    saves first 1 node1:sim2=2 -n 32
+    sixteen_ports
+    printf '%s *\n' node1:sim2 node2:sim0 node3:sim1 >pairs
+    saves second 0 -n 32 --pairs pairs
+    exits 0 "$RDMABENCH" compare first second --json json --csv csv --html page
+    equal "$(jq -r '.findings[].state' json | xargs)" 'gone gone gone'
+    says out '^  node1 sim2 port 1 +2.000 +8.000 +\+300.0%'
+    says csv '^node1,sim2,1,write_bw,1048576,plain,inbound,Gb/s,300,2,8$'
+    says page 'node1 sim2 port 1'
+    echo 'node1:sim2 node0:*' >pairs
+    saves third 0 -n 32 --pairs pairs
+    exits 3 "$RDMABENCH" compare first third --json json
+    equal "$(jq -r '.findings[].state' json | sort | xargs)" 'gone unseen unseen'
+}
+
+# nights GBIT_S...: night1 and so on, in which node1 has that rate. The workers share cores.
+nights() {
+    local night=0 rate
+    for rate; do
+        put_figures 8 "node1:sim0=$rate"
+        jq -c --argjson later $((++night * 86400000)) \
+            'if .started_ms then .started_ms += $later | .endpoints[].own_core = false else . end' assumed >"night$night"
+    done
+}
+
+a_port_that_declines_is_named() {
+    fabric 'hosts 4 speed=SDR'
+    accept 0
+    nights 8 7.6 7.2 6.9
+    exits 1 "$RDMABENCH" compare night4 night1 night3 night2 --json json --html page --csv csv
+    equal "$(jq -r '.findings[].message' json | cut -d: -f1)" 'node1 sim0 port 1'
+    says out '^  node1 sim0 port 1 +8.000 +7.600 +7.200 +6.900 +-13.[78]% +declined'
+    equal "$(jq -c '.ports[1].figures[1].levels' json)" '[8,7.6,7.2,6.9]'
+    says page 'data-type="trend"'
+    nights 8 7.9 6 7.95
+    exits 0 "$RDMABENCH" compare night[1-4]
+}
+
+a_trend_names_a_new_failure() {
+    fabric 'hosts 3 speed=SDR'
+    saves first 0 -n 32
+    fabric 'hosts 3 speed=SDR' 'fault counter port=node1 counter=counters/symbol_error by=5000 after_messages=5'
+    saves second 1 -n 32
+    exits 1 "$RDMABENCH" compare first first second --json json
+    equal "$(jq -r '.findings[] | .state + " " + .message[:10]' json)" 'new node1 sim0'
+    exits 0 "$RDMABENCH" compare first second second
+}
+
+a_trend_that_lacks_a_port_is_incomplete() {
+    fabric 'hosts 4 speed=SDR'
+    accept 0
+    nights 8 8
+    fabric 'hosts 3 speed=SDR'
+    accept 0
+    mv night1 first && mv night2 second
+    nights 8 8 8
+    exits 3 "$RDMABENCH" compare first second night3
+    says out 'lacks figures of node3 sim0'
+}
+
+check the_whole_job second
+slow_check the_whole_job first
+slow_check the_whole_job_with_real_figures
+check a_port_that_was_never_measured_again_stays_failed
+long_check a_replaced_adapter_is_a_repair
+long_check a_host_that_was_absent_is_rechecked
+long_check an_adapter_that_is_back_is_rechecked
+long_check a_bad_pair_is_rechecked_as_it_was
+long_check a_recheck_finishes_a_run_that_was_cut
+long_check only_a_soak_clears_what_a_soak_found
+long_check a_slight_fault_is_held_to_the_whole_fabric
+long_check rechecks_are_refused_with_the_reason
+long_check other_clusters_and_methods_are_refused
+check a_fault_that_comes_later_is_open
+long_check what_the_last_run_lacks_is_open 'hosts 4 ports=2 speed=SDR' 'port *:sim1 missing=yes'
+long_check what_the_last_run_lacks_is_open 'hosts 3 ports=2 speed=SDR'
+long_check a_later_run_loosens_nothing
+long_check chosen_pairs_need_only_their_hosts
+check every_verdict_states_its_coverage
+long_check compare_confirms_a_repair
+check a_port_that_declines_is_named
+long_check a_trend_names_a_new_failure
+long_check a_trend_that_lacks_a_port_is_incomplete
+done_testing
