@@ -46,7 +46,8 @@ check-quick:
 	QUICK=1 $(MAKE) $(AM_MAKEFLAGS) check SCRIPT_TESTS='$(QUICK_TESTS)' LAB_TESTS=
 
 # The part of that which runs the product's code, for a build with --enable-sanitizers.
-SANITIZED_HELPERS = $(UNIT_TESTS) tests/simnic/libsimnic.so tests/simnic/simfab
+SANITIZED_HELPERS = $(UNIT_TESTS) tests/simnic/libsimnic.so tests/simnic/simfab \
+	tests/synthetic/synthesize
 check-sanitized:
 	QUICK=1 $(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS='$(SANITIZED_HELPERS)' \
 		TESTS='$(SIM_TESTS) tests/released/test.sh $(UNIT_TESTS)'

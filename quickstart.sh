@@ -212,16 +212,21 @@ run_quick_tests() {
 }
 
 run_tests() {
+    local lab plain=yes sanitized=yes
     unset MAKEFLAGS ONLY QUICK SKIP_LAB
     if step "Setting up" set_up "${build_packages[@]}" "${test_packages[@]}"; then
-        step "Setting up the lab" set_up_lab || :
+        quietly set_up_lab & # which mostly waits for downloads
+        lab=$!
         step "Setting up Open MPI 5" set_up_open_mpi_5 || :
-        if step "Building in build/" build_plain; then
+        step "Building in build/" build_plain || plain=
+        step "Building with sanitizers in build-san/" build_sanitized || sanitized=
+        step "Setting up the lab" wait "$lab" || :
+        if [[ $plain ]]; then
             step "Linting" tools/lint.sh build || :
             suite build -j2 check LAB_TESTS=
             suite build check-lab
         fi
-        if step "Building with sanitizers in build-san/" build_sanitized; then
+        if [[ $sanitized ]]; then
             suite build-san -j"$(nproc)" check-sanitized
             suite build-san check TESTS=tests/lab/sanitized.sh check_PROGRAMS=
         fi

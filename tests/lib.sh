@@ -80,13 +80,14 @@ is_chosen() {
 # check CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
 # A case is tried again only if nothing but its "timed" assertions failed.
 check() {
-    local outcome reason attempts_left=${ATTEMPTS:-3}
+    local outcome reason attempts_left=${ATTEMPTS:-3} case_began=$SECONDS
     is_chosen "$@" || return 0
     attempt "$@"
     while [[ $outcome == mistimed ]] && ((--attempts_left > 0)); do
         echo "# timing retry: ${*//_/ }: $reason" # quickstart.sh counts these lines
         attempt "$@"
     done
+    ((SECONDS - case_began < 3)) || echo "# $((SECONDS - case_began)) s: $*" # to keep the suite short
     case $outcome in
     passed) tap ok "$*" ;;
     skipped) tap ok "$*" "SKIP $reason" ;;

@@ -162,7 +162,7 @@ mpirun_in_an_allocation_passes() {
 a_launch_that_mpi_cannot_wire_is_refused() {
     exits 2 in_shell "srun --nodes=2 --mpi=$1 rdmabench"
     grep '^rdmabench: .*nothing was tested.*--mpi=pmix' err
-    equal "$(ls)" $'err\nout'
+    equal "$(echo *) $(jq -r .verdict out.json)" 'err out out.csv out.json incomplete'
     equal "$(<out)" ''
 }
 

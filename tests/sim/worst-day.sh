@@ -29,8 +29,8 @@ all_ports_down_is_a_failure() {
 an_outage_of_many_drains_nobody() {
     fabric 'hosts 3 ports=2' "$2"
     ranks=(--per-host 1)
-    run 1 -d sim0,sim1 -n 32 -u 8 --timeout 0.3 --no-retest --drain-list drain
-    equal "$(findings "$1" | wc -l) $(<drain)" '1 '
+    accept 1 -d sim0,sim1 -u 8 --timeout 0.3
+    equal "$(findings "$1" | wc -l) $(drained)" '1 '
 }
 
 ports_that_flap_at_once_drain_nobody() {
