@@ -223,7 +223,7 @@ run_tests() {
         step "Setting up the lab" wait "$lab" || :
         if [[ $plain ]]; then
             step "Linting" tools/lint.sh build || :
-            suite build -j2 check LAB_TESTS=
+            SANITIZED_LATER=$sanitized suite build -j2 check LAB_TESTS=
             suite build check-lab
         fi
         if [[ $sanitized ]]; then

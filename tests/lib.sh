@@ -77,9 +77,9 @@ is_chosen() {
     [[ $* =~ ${ONLY:-.} ]]
 }
 
-# check CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
+# try_case CASE [ARG...]. With ONLY set, runs just the cases that match it; with VERBOSE, shows all.
 # A case is tried again only if nothing but its "timed" assertions failed.
-check() {
+try_case() {
     local outcome reason attempts_left=${ATTEMPTS:-3} case_began=$SECONDS
     is_chosen "$@" || return 0
     attempt "$@"
@@ -95,21 +95,26 @@ check() {
     esac
 }
 
+# check CASE [ARG...]. SANITIZED_LATER=1 leaves out those that "make check-sanitized" will run.
+check() {
+    [[ ${SANITIZED_LATER:-} && $0 == *tests/sim/* ]] || try_case "$@"
+}
+
 # long_check CASE [ARG...]: not with QUICK=1, unless ONLY asks for it.
 long_check() {
-    if [[ ${ONLY:-} || ! ${QUICK:-} ]]; then check "$@"; else tap ok "$*" 'SKIP too long for QUICK=1'; fi
+    if [[ ${ONLY:-} || ! ${QUICK:-} ]]; then try_case "$@"; else tap ok "$*" 'SKIP too long for QUICK=1'; fi
 }
 
 # slow_check CASE [ARG...]: only with FULL=1, or where ONLY asks for it.
 slow_check() {
-    if [[ ${ONLY:-}${FULL:-} ]]; then check "$@"; else tap ok "$*" 'SKIP slow; FULL=1 runs it'; fi
+    if [[ ${ONLY:-}${FULL:-} ]]; then try_case "$@"; else tap ok "$*" 'SKIP slow; FULL=1 runs it'; fi
 }
 
 done_testing() {
     if ((cases_run)); then
         echo "1..$cases_run"
     else
-        echo "1..0 # SKIP no case matches ONLY"
+        echo "1..0 # SKIP no case was chosen"
     fi
 }
 

@@ -147,13 +147,16 @@ a_stranger_is_rejected() {
     equal "$(cat stranger* | grep -c 'private_data=.*[1-9a-f]')" 0
 }
 
-for wait in poll events; do
-    for addressing in RoCE rdma_cm; do
-        check combination $rxe $writes,$sends,$reads,$atomics RC $addressing $wait
-        check combination $rxe $sends UD $addressing $wait
-    done
-    check combination $rxe $writes,$sends UC RoCE $wait
-done
+# Each transport meets each way to connect and each way to wait; FULL=1 has every combination.
+check combination $rxe $writes,$sends,$reads,$atomics RC RoCE poll
+check combination $rxe $writes,$sends,$reads,$atomics RC rdma_cm events
+slow_check combination $rxe $writes,$sends,$reads,$atomics RC RoCE events
+slow_check combination $rxe $writes,$sends,$reads,$atomics RC rdma_cm poll
+check combination $rxe $sends UD RoCE events
+check combination $rxe $sends UD rdma_cm poll
+slow_check combination $rxe $sends UD RoCE poll
+slow_check combination $rxe $sends UD rdma_cm events
+for wait in poll events; do check combination $rxe $writes,$sends UC RoCE $wait; done
 check combination $siw $writes,$sends,$reads RC rdma_cm poll
 check combination $siw write_bw,$sends,$reads RC rdma_cm events
 

@@ -286,20 +286,20 @@ a_resumed_run_keeps_its_choice_of_ports() {
 for case in management_ports_are_left_out a_front_end_adapter_is_left_out a_switchless_ring_passes \
     a_host_with_adapters_in_other_slots_is_measured_where_it_is a_port_with_no_address_is_named; do
     check $case a_rank_a_host reversed
-    long_check $case a_rank_a_port normal
+    slow_check $case a_rank_a_port normal
     slow_check $case a_rank_a_host normal
     slow_check $case a_rank_a_port reversed
 done
 long_check spare_ranks_share_the_ports_under_test
 check a_slow_port_of_three_is_blamed_alone a_rank_a_host normal
-long_check threads_and_ranks_read_the_same
+slow_check threads_and_ranks_read_the_same
 check a_named_test_takes_the_same_rail_on_every_host
 long_check silent_ports_with_more_capacity_give_way
 long_check a_silent_ethernet_fabric_is_no_pass
 long_check a_port_that_reaches_nobody_while_its_like_do_fails
 long_check a_dead_cable_in_a_ring_is_named subnet=9
 long_check a_dead_cable_in_a_ring_is_named state=down
-long_check a_ring_of_split_ports_passes 0
+slow_check a_ring_of_split_ports_passes 0
 long_check a_ring_of_split_ports_passes 10
 long_check a_full_mesh_passes
 long_check hosts_of_another_build_are_a_class_of_their_own

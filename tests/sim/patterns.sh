@@ -177,7 +177,7 @@ check reads_the_limit '0>1 1>0 1>3 3>1' --pairs listed
 long_check incast_shares_add_up
 long_check bisection_cuts_between_switches
 long_check loaded_latency_is_a_ratio
-long_check a_moment_without_a_queue_does_not_set_the_loaded_median
+slow_check a_moment_without_a_queue_does_not_set_the_loaded_median
 long_check no_latency_counts_as_loaded_after_the_load
 check a_port_that_no_round_includes_is_no_pass
 check rails_that_meet_are_all_paired
@@ -193,6 +193,6 @@ check every_pattern_can_soak --pattern bisection --rounds 1 -D 5ms
 # The load must outlast the warm-up, also where a rank loses its core for some tenths of a second.
 check every_pattern_can_soak --pattern loaded-latency --rounds 1 -D 1s
 long_check a_slow_leaf_of_a_real_fabric_is_one_finding
-long_check a_dead_port_does_not_hold_up_every_cut
+slow_check a_dead_port_does_not_hold_up_every_cut
 check a_limit_that_cannot_be_checked_is_refused
 done_testing
