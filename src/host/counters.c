@@ -14,7 +14,7 @@ rb_counter_kind rb_counter_kind_of(const char *name)
         {RB_COUNTS_PCIE_RETRIES, {"aer_dev_correctable", "pci_signal_integrity"}},
         {RB_COUNTS_DAMAGE,
          {"symbol_err", "port_rcv_errors", "link_integrity", "link_error", "crc", "fcs_err",
-          "uncorrect"}},
+          "uncorrect", "jabber", "fragments_phy"}},
         {RB_COUNTS_CONGESTION,
          {"xmit_wait", "cnp", "ecn", "pause", "pfc_ena_frames", "xoff", "discards_phy",
           "buf_discard", "cong_discard"}},

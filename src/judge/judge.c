@@ -179,6 +179,7 @@ static void run_all_checks(rb_judging *work)
     rb_report_notes(work);
     rb_report_doubts(work);
     rb_report_missing_rate(work);
+    rb_report_pairs_in_hosts(work);
 }
 
 bool rb_judge(const rb_result *result, rb_judgement *judgement, rb_error *error)

@@ -1,13 +1,13 @@
 /* The latency and the tail that each pair should have, going by like pairs and their distance. */
 #include "like_pairs.h"
 
-/* A busy host delays near pairs too, so far pairs that alone wait this long are retransmitting. */
+/* A busy host delays near pairs too, so far pairs that alone wait this long are in trouble. */
 static void cap_far_tails(rb_classes *classes)
 {
     RB_EACH (rb_class, far, classes->items, classes->count) {
         RB_EACH (const rb_class, near, classes->items, classes->count) {
             if (near->span != RB_SAME_SWITCH || far->span <= RB_SAME_SWITCH ||
-                far->centre < RB_RETRANSMISSION_US || !rb_alike_but_for_span(near, far))
+                far->centre < RB_FAR_TAIL_US || !rb_alike_but_for_span(near, far))
                 continue;
             far->centre = fminf(far->centre, near->centre);
             far->sigma = fminf(far->sigma, near->sigma);

@@ -298,6 +298,45 @@ an_evenly_slow_fabric_is_one_finding() {
     drains assumed
 }
 
+# between_leaves FIGURES US: leaves "healthy", and in "changed" those figures are later by US, an
+# expression of [src, dst], for the pairs between its four leaves.
+between_leaves() {
+    "$top_builddir/tests/synthetic/synthesize" 32 >healthy
+    jq -c --arg figures "$1" 'if .cells.median_us and .step == 1 then .cells |= (
+        ([.src, .dst] | transpose | map(if map(. / 8 | floor) | .[0] == .[1] then 0 else '"$2"' end)) as $more |
+        reduce ($figures | split(" "))[] as $key (.; .[$key] |= ([., $more] | transpose | map(add))))
+        else . end' healthy >changed
+}
+
+long_tails_between_all_switches_are_no_pass() {
+    between_leaves 'p99_us max_us' 200
+    exits '[13]' "$RDMABENCH" report changed --drain-list drain
+    equal "$(<drain)" ''
+}
+
+late_spines_show_against_a_baseline() {
+    between_leaves 'min_us median_us p99_us max_us' 'map(select(. % 2 == 0)) | length'
+    reports 0 changed --baseline healthy --json json
+    equal "$(jq -r '.findings[] | .severity, .scope, .kind' json | xargs)" 'warn fabric regression'
+}
+
+a_far_slower_board_is_named() {
+    fabric 'hosts 6 layer=roce netdev_mbit=200000 part=4123 board=A' "port node[45] board=B netdev_mbit=$1"
+    accept 0
+    found "${@:2}"
+}
+
+bad_pairs_within_every_host_get_a_remark() {
+    fabric 'hosts 2 ports=2 speed=SDR' 'pair node0 node0 latency=500us' 'pair node1 node1 latency=500us'
+    run '[013]' write_lat -n 32 --no-retest
+    states 'the best pair within a host reads +[0-9]{3}'
+}
+
+check long_tails_between_all_switches_are_no_pass
+check late_spines_show_against_a_baseline
+check a_far_slower_board_is_named 25000 warn link_speed node4:sim0 warn link_speed node5:sim0
+long_check a_far_slower_board_is_named 100000
+check bad_pairs_within_every_host_get_a_remark
 check a_level_is_named_from_3_percent_and_fails_from_5
 slow_check a_port_8_percent_slow_fails
 check a_level_is_named_from_a_third_of_a_microsecond

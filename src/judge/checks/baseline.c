@@ -197,16 +197,20 @@ static bool is_explained(const rb_judging *work, uint32_t port)
 }
 
 /* If all of a switch's ports kept their best latency but not their median, its uplinks slowed. */
-static void accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
+static bool accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
 {
+    bool any = false;
     const rb_context *context = work->context;
     for (uint32_t cut = 0; cut < context->cut_count; cut++)
         for (uint32_t group = 0; context->cuts[cut].size == 1 && group < context->group_count;
              group++)
             if (context->cuts[cut].inside[group] && groups[group].bad > 1 &&
-                groups[group].bad == groups[group].total)
+                groups[group].bad == groups[group].total) {
                 rb_causes_add(&work->causes, (rb_suspect){RB_AT_CUT, .a = cut}, check,
                               groups[group], true);
+                any = true;
+            }
+    return any;
 }
 
 static void count_port(rb_symptom *sum, uint32_t step, bool behind, rb_edge example)
@@ -298,7 +302,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     double noise = find_noise(&matrix, old, &now);
     RB_AUTO bool *follows = find_followers(&matrix, &now);
     rb_causes ports = {0};
-    rb_symptom all = {0};
+    rb_symptom all = {0}, routes = {0};
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
         if (!has_figures(old, i) || follows[i])
@@ -315,6 +319,10 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         example.from = example.to = context->cluster->ports[i].worker;
         count_port(&all, step, behind, example);
         count_port(&groups[context->group[i]], step, behind && !way, example);
+        count_port(&routes, step,
+                   behind && !way && is->median - was->median > RB_LATENCY_FLOOR_US / 2 &&
+                       !rb_is_noisy(context->cluster, example.from),
+                   example);
         /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
         level.margin = fmax(level.margin, noise);
         way = ways_behind(&matrix, level, was, is, &example);
@@ -330,8 +338,11 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     } else {
         RB_EACH (const rb_cause, port, ports.items, ports.count)
             rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
-        if (same_pairs && !together)
-            accuse_uplinks(work, check, groups);
+        /* Ports that kept their best partners and lost others, on no one switch: some routes
+         * slowed. */
+        if (same_pairs && !together && !accuse_uplinks(work, check, groups) && !ports.count &&
+            routes.bad > 1)
+            rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, routes, false);
     }
     if (!together) /* both checks are rows of one table */
         accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), step, old, &now);

@@ -158,37 +158,50 @@ static void compare_property(rb_judging *work, const rb_check *check)
     }
 }
 
-/* A host that alone has its board is compared with the hosts that have its chip on that rail. */
-static void compare_lone_boards(rb_judging *work, const rb_check *check)
+/* A board is compared with the others of its chip on that rail, if one host has it or it is far
+ * slower. */
+static void compare_boards(rb_judging *work, const rb_check *check)
 {
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
+    RB_AUTO property *links = rb_alloc(cluster->port_count, sizeof *links);
+    RB_AUTO uint32_t *alike = rb_alloc(cluster->port_count, sizeof *alike);
+    RB_AUTO bool *done = rb_alloc(cluster->port_count, sizeof *done);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        links[i] = property_of(check, context, i);
     for (uint32_t i = 0; i < cluster->port_count; i++) {
-        if (context->kin[i] == context->model[i])
+        if (done[i] || !*links[i].text)
             continue;
-        property own = property_of(check, context, i), usual = own;
+        double share = context->kin[i] == context->model[i] ? RB_FAR_SLOWER_LINK_SHARE : 1;
+        const property *usual = &links[i];
         rb_evidence evidence = rb_evidence_of(check);
-        for (uint32_t j = 0; *own.text && j < cluster->port_count; j++) {
+        size_t count = 0;
+        bool named = rb_contract_decides(context, &cluster->ports[i], check->kind);
+        for (uint32_t j = 0; j < cluster->port_count; j++) {
             if (context->chip[j] != context->chip[i] ||
                 cluster->ports[j].rail != cluster->ports[i].rail)
                 continue;
-            property other = property_of(check, context, j);
             evidence.total++;
-            evidence.count += other.amount > own.amount;
-            usual = other.amount > usual.amount ? other : usual;
+            evidence.count += share * links[j].amount > links[i].amount;
+            usual = links[j].amount > usual->amount ? &links[j] : usual;
+            if (context->model[j] != context->model[i])
+                continue;
+            named |= links[j].amount > links[i].amount;
+            if (!strcmp(links[j].text, links[i].text))
+                done[alike[count++] = j] = true;
         }
-        evidence.found = own.text;
-        evidence.usual = usual.text;
-        if (evidence.count > RB_MOST_PORTS_SHARE * evidence.total &&
+        evidence.found = links[i].text;
+        evidence.usual = usual->text;
+        if (!named && evidence.count > RB_MOST_PORTS_SHARE * evidence.total &&
             !rb_is_degraded(context, &cluster->ports[i]))
-            rb_report_ports(work, false, evidence, &i, 1);
+            rb_report_ports(work, false, evidence, alike, count);
     }
 }
 
 static void compare_links(rb_judging *work, const rb_check *check)
 {
     compare_property(work, check);
-    compare_lone_boards(work, check);
+    compare_boards(work, check);
 }
 
 const rb_check_code rb_link_check = {.find = compare_links};
