@@ -6,7 +6,7 @@ rb_counter_kind rb_counter_kind_of(const char *name)
 {
     static const struct {
         rb_counter_kind kind;
-        const char *parts[12];
+        const char *parts[16];
     } rows[] = {
         /* Closing a connection flushes its receives, which counts as failed completions. */
         {RB_COUNTS_TRAFFIC, {"deferred", "cqe_", "duration", "transition", "err_lane"}},
@@ -14,7 +14,8 @@ rb_counter_kind rb_counter_kind_of(const char *name)
         {RB_COUNTS_PCIE_RETRIES, {"aer_dev_correctable", "pci_signal_integrity"}},
         {RB_COUNTS_DAMAGE,
          {"symbol_err", "port_rcv_errors", "link_integrity", "link_error", "crc", "fcs_err",
-          "uncorrect", "jabber", "fragments_phy"}},
+          "uncorrect", "jabber", "fragments_phy", "align_err", "illegal_bytes",
+          "mac_local_faults"}},
         {RB_COUNTS_CONGESTION,
          {"xmit_wait", "cnp", "ecn", "pause", "pfc_ena_frames", "xoff", "discards_phy",
           "buf_discard", "cong_discard"}},

@@ -15,12 +15,27 @@ static void cap_far_tails(rb_classes *classes)
     }
 }
 
+/* However many pairs have such tails, one that has none shows what the ports can do. */
+static void cap_common_tails(const rb_matrix *matrix, rb_classes *classes)
+{
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (!(edge->value <= RB_TAIL_FLOOR_US) || rb_edge_is_noisy(matrix->context, edge))
+            continue;
+        rb_class *class = &classes->items[edge->class];
+        if (class->centre >= RB_FAR_TAIL_US) {
+            class->centre = edge->value;
+            class->sigma = 0;
+        }
+    }
+}
+
 void rb_expect_tail(rb_matrix *matrix)
 {
     rb_classes classes;
 
     rb_find_classes(matrix, &classes, RB_TAIL_FACTOR - 1,
                     matrix->context->all_noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US);
+    cap_common_tails(matrix, &classes);
     rb_cap_other_models(matrix, &classes);
     cap_far_tails(&classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
@@ -176,6 +191,20 @@ static void release_far_classes(rb_matrix *matrix, const rb_classes *classes, co
     }
 }
 
+/* Where most ports are late, taking out their delays can leave less than any pair takes. */
+static void keep_above_the_best(rb_matrix *matrix)
+{
+    float best = NAN;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        best = fminf(best, edge->value);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (edge->expected < best / 2) {
+            edge->limit += best - edge->expected;
+            edge->wide += best - edge->expected;
+            edge->expected = best;
+        }
+}
+
 static double find_harmless_us(const rb_classes *classes)
 {
     const rb_class *nearest = classes->items;
@@ -225,4 +254,5 @@ void rb_expect_latency(rb_matrix *matrix)
         edge->limit = edge->wide = (float)(edge->expected + fmax(fmax(floor, noise), margin));
     }
     rb_apply_latency_levels(matrix, &classes, &levels, harmless);
+    keep_above_the_best(matrix);
 }

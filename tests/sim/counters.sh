@@ -105,6 +105,7 @@ check fails bridge/aer_dev_fatal 'aer_dev_fatal of 0000:00:[0-9a-f.]+'
 check warns pcie/aer_dev_correctable 40
 check warns counters/symbol_error 1
 check congestion_is_a_remark counters/port_xmit_wait
+long_check fails ethtool/rx_align_err_frames 'rx_align_err_frames of sim[0-9]p0'
 check fails ethtool/rx_jabbers_phy 'rx_jabbers_phy of sim[0-9]p0'
 check congestion_is_a_remark ethtool/rx_prio3_pause
 check congestion_is_a_remark ethtool/rx_discards_phy

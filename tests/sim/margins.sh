@@ -298,14 +298,30 @@ an_evenly_slow_fabric_is_one_finding() {
     drains assumed
 }
 
-# between_leaves FIGURES US: leaves "healthy", and in "changed" those figures are later by US, an
-# expression of [src, dst], for the pairs between its four leaves.
-between_leaves() {
+# delay FIGURES US: leaves "healthy", of four leaves of eight, and in "changed" those figures are
+# later by US, an expression of [src, dst].
+delay() {
     "$top_builddir/tests/synthetic/synthesize" 32 >healthy
     jq -c --arg figures "$1" 'if .cells.median_us and .step == 1 then .cells |= (
-        ([.src, .dst] | transpose | map(if map(. / 8 | floor) | .[0] == .[1] then 0 else '"$2"' end)) as $more |
+        ([.src, .dst] | transpose | map('"$2"')) as $more |
         reduce ($figures | split(" "))[] as $key (.; .[$key] |= ([., $more] | transpose | map(add))))
         else . end' healthy >changed
+}
+
+between_leaves() {
+    delay "$1" "if map(. / 8 | floor) | .[0] == .[1] then 0 else $2 end"
+}
+
+long_tails_on_most_ports_are_no_pass() {
+    delay 'p99_us max_us' 'if all(. % 8 < 2) then 0 else 500 end'
+    reports 1 changed --json json
+    equal "$(kinds | tr ' ' '\n' | distinct)" latency_tail
+}
+
+two_late_leaves_are_held_to_a_real_latency() {
+    delay 'min_us median_us p99_us max_us' 'map(select(. < 16)) | 2 * length'
+    reports 1 changed --json json
+    holds "$(jq '[.findings[].evidence[0].expected] | min' json) > 0.5"
 }
 
 long_tails_between_all_switches_are_no_pass() {
@@ -333,6 +349,8 @@ bad_pairs_within_every_host_get_a_remark() {
 }
 
 check long_tails_between_all_switches_are_no_pass
+check long_tails_on_most_ports_are_no_pass
+check two_late_leaves_are_held_to_a_real_latency
 check late_spines_show_against_a_baseline
 check a_far_slower_board_is_named 25000 warn link_speed node4:sim0 warn link_speed node5:sim0
 long_check a_far_slower_board_is_named 100000
