@@ -147,7 +147,7 @@ a_stranger_is_rejected() {
     equal "$(cat stranger* | grep -c 'private_data=.*[1-9a-f]')" 0
 }
 
-# Each transport meets each way to connect and each way to wait; FULL=1 has every combination.
+# RC and UD meet each way to connect and each way to wait; FULL=1 has every combination.
 check combination $rxe $writes,$sends,$reads,$atomics RC RoCE poll
 check combination $rxe $writes,$sends,$reads,$atomics RC rdma_cm events
 slow_check combination $rxe $writes,$sends,$reads,$atomics RC RoCE events
@@ -156,13 +156,14 @@ check combination $rxe $sends UD RoCE events
 check combination $rxe $sends UD rdma_cm poll
 slow_check combination $rxe $sends UD RoCE poll
 slow_check combination $rxe $sends UD rdma_cm events
-for wait in poll events; do check combination $rxe $writes,$sends UC RoCE $wait; done
+check combination $rxe $writes,$sends UC RoCE poll
+slow_check combination $rxe $writes,$sends UC RoCE events
 check combination $siw $writes,$sends,$reads RC rdma_cm poll
 check combination $siw write_bw,$sends,$reads RC rdma_cm events
 
 for test in ${reads//,/ } ${atomics//,/ }; do
-    check is_refused_anywhere "$test cannot run on UC" "$test" -c UC
-    check is_refused_anywhere "$test cannot run on UD" "$test" -c UD
+    slow_check is_refused_anywhere "$test cannot run on UC" "$test" -c UC
+    slow_check is_refused_anywhere "$test cannot run on UD" "$test" -c UD
 done
 for test in ${writes//,/ }; do check is_refused_anywhere "$test cannot run on UD" "$test" -c UD; done
 check is_refused_anywhere 'rdma_cm cannot connect UC' send_lat -c UC -R

@@ -291,7 +291,7 @@ for case in management_ports_are_left_out a_front_end_adapter_is_left_out a_swit
     slow_check $case a_rank_a_port reversed
 done
 long_check spare_ranks_share_the_ports_under_test
-check a_slow_port_of_three_is_blamed_alone a_rank_a_host normal
+slow_check a_slow_port_of_three_is_blamed_alone a_rank_a_host normal
 slow_check threads_and_ranks_read_the_same
 check a_named_test_takes_the_same_rail_on_every_host
 long_check silent_ports_with_more_capacity_give_way

@@ -6,6 +6,8 @@
 SIMRUN=$top_srcdir/tests/simnic/simrun
 # Open MPI otherwise waits for seconds before it ends a job whose status is not 0.
 export OMPI_MCA_odls_base_sigkill_timeout=0
+# The simulated devices are not on this machine's PCI bus, and reading that is a third of a start.
+export HWLOC_COMPONENTS=-linux:pci
 ranks=() # options of simrun, such as -np 2
 wrapper=() # a command that each rank's goes through
 

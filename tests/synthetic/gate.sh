@@ -27,7 +27,7 @@ locates() {
 }
 
 check locates 64 300 464 464 0 --rough
-long_check locates 64 1000 1561 1557 4 --rough
+slow_check locates 64 1000 1561 1557 4 --rough
 long_check locates 128 300 520 518 0 --rough
 long_check locates 64 300 464 464 2
 done_testing
