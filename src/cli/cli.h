@@ -49,6 +49,8 @@ typedef struct {
 void rb_mark_outputs(const rb_options *options, const char *reason, rb_old_outputs *old);
 /* With `put_back`, for a run that was refused for its usage, the old files return. */
 void rb_release_outputs(const rb_options *options, rb_old_outputs *old, bool put_back);
+/* Whether an output goes there, so that the text must go to stderr. */
+bool rb_takes_stdout(const rb_options *options);
 bool rb_write_matrices(const char *path, const rb_result *result);
 /* Writes the outputs, and returns the exit status. */
 int rb_deliver(const rb_options *options, const rb_result *result, const rb_judgement *judgement,

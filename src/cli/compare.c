@@ -8,16 +8,15 @@ static int deliver(const rb_options *options, const rb_trend *trend, const rb_co
                                                            [RB_HTML] = rb_write_changes_html};
     RB_AUTO char *notes = rb_option_value(options, rb_option_find("note", strlen("note")));
     rb_changes changes = {trend, two, options->title, notes, options->verbose, options->quiet};
-    bool good = true, stdout_taken = false;
+    bool good = true;
     for (size_t i = 0; i < RB_OUTPUTS; i++) {
         const char *path = writers[i] ? options->outputs[i] : NULL; /* the others are refused */
         FILE *file = path ? rb_output_open(path) : NULL;
         if (file)
             writers[i](file, &changes);
         good &= !path || rb_output_close(path, file);
-        stdout_taken |= rb_is_stdout(path);
     }
-    rb_write_changes(stdout_taken ? stderr : stdout, &changes);
+    rb_write_changes(rb_takes_stdout(options) ? stderr : stdout, &changes);
     good &= rb_output_close("-", stdout);
     return !good ? RB_EXIT_USAGE : (int)(two ? two->verdict : trend->verdict);
 }
@@ -25,15 +24,14 @@ static int deliver(const rb_options *options, const rb_trend *trend, const rb_co
 /* A finding must not come or go merely because the two runs were judged by different files. */
 static void share_input(const rb_options *options, rb_result runs[2], rb_input_kind kind)
 {
-    bool from_new = runs[1].inputs[kind].text, stdout_taken = options->quiet;
+    bool from_new = runs[1].inputs[kind].text;
     const rb_input *chosen = &runs[from_new].inputs[kind], *other = &runs[!from_new].inputs[kind];
     if (!chosen->text || (other->text && !strcmp(chosen->text, other->text)))
         return;
     rb_result_set_input(&runs[!from_new], kind, chosen->origin, chosen->text);
-    for (size_t i = 0; i < RB_OUTPUTS; i++)
-        stdout_taken |= rb_is_stdout(options->outputs[i]);
-    fprintf(stdout_taken ? stderr : stdout, "Both runs are judged by the %s of the %s one.\n",
-            rb_input_names[kind], from_new ? "new" : "old");
+    fprintf(options->quiet || rb_takes_stdout(options) ? stderr : stdout,
+            "Both runs are judged by the %s of the %s one.\n", rb_input_names[kind],
+            from_new ? "new" : "old");
 }
 
 static int compare_two(const rb_options *options, rb_trend *trend, rb_error *error)

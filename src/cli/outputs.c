@@ -147,13 +147,20 @@ static void write_text(FILE *out, const rb_options *options, const rb_result *re
 }
 
 /* Writes the files, then the text. It prints each failure, and then returns false. */
+bool rb_takes_stdout(const rb_options *options)
+{
+    bool taken = rb_is_stdout(options->save);
+    for (size_t i = 0; i < RB_OUTPUTS; i++)
+        taken |= rb_is_stdout(options->outputs[i]);
+    return taken;
+}
+
 static bool write_outputs(const rb_options *options, const rb_result *result,
                           const rb_judgement *judgement)
 {
-    bool good = true, stdout_taken = rb_is_stdout(options->save);
+    bool good = true, stdout_taken = rb_takes_stdout(options);
     for (size_t i = 0; i < RB_OUTPUTS; i++) {
         const char *path = options->outputs[i];
-        stdout_taken |= rb_is_stdout(path);
         if (path)
             good &= i == RB_MATRIX ? rb_write_matrices(path, result)
                                    : write_file(path, writers[i], result, judgement);

@@ -4,7 +4,7 @@
 static int by_date(const void *left, const void *right)
 {
     const rb_result *a = left, *b = right;
-    return (a->started_ms > b->started_ms) - (a->started_ms < b->started_ms);
+    return rb_by_value(&a->started_ms, &b->started_ms);
 }
 
 /* A finding must not come or go merely because the runs were judged by different files. */

@@ -61,7 +61,7 @@ static uint32_t commonest(const uint32_t *counts, uint32_t size)
 static void find_hosts_as_bought(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
-    RB_AUTO uint32_t *active = rb_alloc(cluster->host_count, sizeof *active);
+    uint32_t *active = context->active_ports = rb_alloc(cluster->host_count, sizeof *active);
     context->as_bought = rb_alloc(cluster->host_count, sizeof *context->as_bought);
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
         active[port->host] += port->info.active;

@@ -142,6 +142,7 @@ void rb_context_close(rb_context *context)
     free(context->chip);
     free(context->kin);
     free(context->build);
+    free(context->active_ports);
     free(context->as_bought);
     free(context->tier);
     free(context->able_gbit_s);

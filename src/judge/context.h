@@ -43,6 +43,7 @@ typedef struct rb_context {
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;
+    uint32_t *active_ports; /* by host */
     bool *as_bought; /* by host: it has the active ports that its own section of the contract gives
                         it */
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
@@ -57,7 +58,8 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `chip`, `kin`, `build`, `usual_port_count` and `as_bought`. */
+/* builds.c. Sets `model`, `chip`, `kin`, `build`, `usual_port_count`, `active_ports` and
+ * `as_bought`. */
 void rb_find_builds(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */

@@ -281,18 +281,25 @@ static void put_fault(rb_emitter *json, const rb_history *history, const rb_faul
     rb_emit_close(json, '}');
 }
 
+void rb_emit_run(rb_emitter *json, const char *file, const char *sha256, uint64_t started_ms,
+                 rb_verdict verdict, const char *summary)
+{
+    rb_emit_open(json, NULL, '{');
+    rb_emit_text(json, "file", file);
+    rb_emit_text(json, "sha256", *sha256 ? sha256 : NULL);
+    rb_emit_count(json, "started_ms", started_ms);
+    rb_emit_text(json, "verdict", rb_verdict_names[verdict]);
+    rb_emit_text(json, "summary", summary);
+    rb_emit_close(json, '}');
+}
+
 static void put_history(rb_emitter *json, const rb_history *history)
 {
     rb_emit_open(json, "runs", '[');
     for (size_t i = 0; i < history->count; i++) {
         const rb_result *run = &history->results[i];
-        rb_emit_open(json, NULL, '{');
-        rb_emit_text(json, "file", run->file);
-        rb_emit_text(json, "sha256", *run->sha256 ? run->sha256 : NULL);
-        rb_emit_count(json, "started_ms", run->started_ms);
-        rb_emit_text(json, "verdict", rb_verdict_names[history->judgements[i].verdict]);
-        rb_emit_text(json, "summary", history->judgements[i].summary);
-        rb_emit_close(json, '}');
+        rb_emit_run(json, run->file, run->sha256, run->started_ms, history->judgements[i].verdict,
+                    history->judgements[i].summary);
     }
     rb_emit_close(json, ']');
     rb_emit_open(json, "faults", '[');

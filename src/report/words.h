@@ -10,6 +10,10 @@ extern const char *const rb_scope_names[], *const rb_direction_names[];    /* no
 const char *rb_severity_name(const rb_finding *finding);
 const char *rb_switch_name(const rb_judgement *judgement, uint32_t port); /* or NULL */
 
+/* json.c. An entry of "runs", in a sign-off and in a comparison. */
+void rb_emit_run(rb_emitter *json, const char *file, const char *sha256, uint64_t started_ms,
+                 rb_verdict verdict, const char *summary);
+
 /* tickets.c */
 rb_label rb_headline(const rb_finding *finding);
 /* How many of its ports a ticket describes: none where it blames many, or a host's lack of one. */

@@ -79,12 +79,10 @@ static double ports_wanted(const rb_context *context, uint32_t host, rb_label *q
 static void find_short_hosts(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    RB_AUTO uint32_t *active = rb_alloc(cluster->host_count, sizeof *active);
+    const uint32_t *active = work->context->active_ports;
     RB_AUTO uint32_t *hosts = NULL;
     uint32_t count = 0, alike = 0, held = 0;
     rb_label quote;
-    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
-        active[port->host] += port->info.active;
     for (uint32_t host = 0; host < cluster->host_count; host++) {
         held += !work->context->as_bought[host];
         if (active[host] >= ports_wanted(work->context, host, &quote) ||

@@ -130,12 +130,12 @@ static void sum_up_two(rb_text *text, const rb_comparison *runs)
 static void sum_up_trend(rb_text *text, const rb_changes *changes)
 {
     const rb_trend *trend = changes->trend;
-    size_t count, fresh = 0;
-    rb_change *list = rb_list_changes(changes, &count);
+    size_t count = 0, fresh = 0;
+    rb_change *list = NULL;
+    add_declines(&list, &count, trend);
     rb_changes_free(list, count);
     for (size_t i = 0; i < trend->last.judgement.finding_count; i++)
         fresh += trend->last.fates[i] == RB_NEW;
-    count -= fresh;
     if (fresh)
         rb_text_add(text, "%zu new failure%s and ", fresh, rb_plural(fresh));
     if (count)

@@ -6,15 +6,8 @@ static const uint32_t CHANGES_FORMAT = 1;
 static void put_runs(rb_emitter *json, const rb_trend *trend)
 {
     rb_emit_open(json, "runs", '[');
-    RB_EACH (const rb_trend_run, run, trend->runs, trend->run_count) {
-        rb_emit_open(json, NULL, '{');
-        rb_emit_text(json, "file", run->file);
-        rb_emit_text(json, "sha256", *run->sha256 ? run->sha256 : NULL);
-        rb_emit_count(json, "started_ms", run->started_ms);
-        rb_emit_text(json, "verdict", rb_verdict_names[run->verdict]);
-        rb_emit_text(json, "summary", run->summary);
-        rb_emit_close(json, '}');
-    }
+    RB_EACH (const rb_trend_run, run, trend->runs, trend->run_count)
+        rb_emit_run(json, run->file, run->sha256, run->started_ms, run->verdict, run->summary);
     rb_emit_close(json, ']');
 }
 

@@ -56,6 +56,7 @@ void rb_describe_spreads(const rb_document *document);
  * heading and cells. */
 rb_table rb_port_table(const rb_document *document, const uint32_t *order, const rb_strings *beside,
                        bool all);
+/* With all ports, it is a section under its own heading. */
 void rb_describe_port_results(const rb_document *document, bool all);
 
 /* A paragraph for each line. `notes` may be NULL. */

@@ -143,6 +143,8 @@ void rb_describe_port_results(const rb_document *document, bool all)
     for (uint32_t i = 0; i < cluster->port_count; i++)
         order[i] = i;
     qsort_r(order, cluster->port_count, sizeof *order, by_host, (void *)cluster);
+    if (all)
+        document->heading(document, "Ports, by the median over their partners");
     rb_table table = rb_port_table(document, order, NULL, all);
     rb_document_table(document, NULL, &table);
 }

@@ -98,7 +98,6 @@ static void put_answer(const rb_document *document)
 static void put_details(const rb_document *document)
 {
     rb_describe_tests(document);
-    document->heading(document, "Ports, by the median over their partners");
     rb_describe_port_results(document, true);
     rb_describe_events(document);
     put_provenance(document);

@@ -49,12 +49,6 @@ static void put_tail(const rb_document *document)
     rb_text_conclusion(document);
 }
 
-static void put_ports(const rb_document *document)
-{
-    document->heading(document, "Ports, by the median over their partners");
-    rb_describe_port_results(document, true);
-}
-
 static void put_matrix(const rb_document *document)
 {
     const rb_step *step = rb_main_step(document->result, RB_LATENCY);
@@ -99,7 +93,7 @@ static void put_ports_and_marks(const rb_document *document)
 static void put_matrix_and_ports(const rb_document *document)
 {
     put_matrix(document);
-    put_ports(document);
+    rb_describe_port_results(document, true);
 }
 
 static void put_pointer(const rb_document *document, const char *what)
@@ -117,7 +111,7 @@ static void put_matrix_and_worst(const rb_document *document)
 
 static void put_only_ports(const rb_document *document)
 {
-    put_ports(document);
+    rb_describe_port_results(document, true);
     put_pointer(document, "For the latency matrix");
 }
 

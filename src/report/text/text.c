@@ -13,10 +13,8 @@ void rb_write_text(FILE *out, const rb_result *result, const rb_judgement *judge
         rb_describe_placement(&document);
     rb_describe_tests(&document);
     if (result->cluster.driven_count > 2 &&
-        (result->acceptance || result->cluster.port_count <= 64)) {
-        document.heading(&document, "Ports, by the median over their partners");
+        (result->acceptance || result->cluster.port_count <= 64))
         rb_describe_port_results(&document, true);
-    }
     rb_describe_events(&document);
     rb_text_list(&document, "Limits applied", judgement->limits);
     rb_text_list(&document, "Remarks", judgement->remarks);
