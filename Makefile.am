@@ -3,10 +3,10 @@ ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(HWLOC_CFLAGS) $(YAJL_CFLAGS) $(NETTLE_CFLAGS) \
-	$(YAML_CFLAGS) $(CMOCKA_CFLAGS)
+	$(EXPAT_CFLAGS) $(YAML_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra $(SANITIZER_FLAGS)
 PRODUCT_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
-LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(YAJL_LIBS) $(NETTLE_LIBS) $(YAML_LIBS)
+LDADD = librdmabench.a $(VERBS_LIBS) $(HWLOC_LIBS) $(YAJL_LIBS) $(NETTLE_LIBS) $(EXPAT_LIBS) $(YAML_LIBS)
 UNIT_LDADD = $(LDADD) $(CMOCKA_LIBS)
 
 check_PROGRAMS =
@@ -47,7 +47,7 @@ check-quick:
 
 # The part of that which runs the product's code, for a build with --enable-sanitizers.
 SANITIZED_HELPERS = $(UNIT_TESTS) tests/simnic/libsimnic.so tests/simnic/simfab \
-	tests/synthetic/synthesize
+	tests/synthetic/synthesize tests/gpu/libcuda.so.1 tests/gpu/libamdhip64.so
 check-sanitized:
 	QUICK=1 $(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS='$(SANITIZED_HELPERS)' \
 		TESTS='$(SIM_TESTS) tests/released/test.sh $(UNIT_TESTS)'
@@ -57,6 +57,7 @@ include packaging/Makefile.inc
 include tools/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/simnic/Makefile.inc
+include tests/gpu/Makefile.inc
 include tests/sim/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/trace/Makefile.inc

@@ -9,14 +9,14 @@ usage: ./quickstart.sh run [ARG...]   measure this machine's RDMA ports, or emul
        ./quickstart.sh test           run the linters and all tests
        ./quickstart.sh quick          run the tests that are short and need no virtual machine
 All install the Debian packages that are missing, as root or with sudo, and build in build/.
-Where there is micromamba, "test" also puts Open MPI 5 from conda-forge there.
+Where there is micromamba, "test" also puts Open MPI 5 and the GPU vendors' headers there.
 END
 }
 
 # PACKAGE, or PACKAGE:COMMAND where that command from any source will do.
 build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automake
     pkg-config:pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libhwloc-dev
-    libyajl-dev libyaml-dev nettle-dev)
+    libyajl-dev libyaml-dev nettle-dev libexpat1-dev)
 quick_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo procps:ps
     man-db:man)
 test_packages=("${quick_packages[@]}" rdmacm-utils:rping clang-format:clang-format
@@ -185,6 +185,19 @@ set_up_open_mpi_5() {
         --override-channels --channel conda-forge openmpi=5
 }
 
+# For tests/gpu/headers.sh. Only headers are wanted, so nothing that these depend on is fetched.
+set_up_gpu_headers() {
+    local folder=$PWD/build/gpu-headers
+    [[ ! -d $folder/hip ]] || return 0
+    if ! command -v micromamba >/dev/null || ! command -v apt-get >/dev/null; then
+        say "There is no micromamba or no apt, so the tests of the GPU vendors' headers will be skipped"
+        return
+    fi
+    quietly micromamba create --yes --no-deps --prefix "$folder/conda" --override-channels \
+        --channel conda-forge cuda-cudart-dev_linux-64 rocr-runtime rdma-core &&
+        (cd "$folder" && quietly apt-get download libamdhip64-dev && dpkg-deb -x ./*.deb hip)
+}
+
 build_plain() {
     build build --enable-werror && quietly make -C build -j"$(nproc)" check TESTS=
 }
@@ -218,6 +231,7 @@ run_tests() {
         quietly set_up_lab & # which mostly waits for downloads
         lab=$!
         step "Setting up Open MPI 5" set_up_open_mpi_5 || :
+        step "Fetching the GPU vendors' headers" set_up_gpu_headers || :
         step "Building in build/" build_plain || plain=
         step "Building with sanitizers in build-san/" build_sanitized || sanitized=
         step "Setting up the lab" wait "$lab" || :

@@ -1,7 +1,7 @@
 /* Fills and checks payloads, which differ by pair, epoch and offset so that stale data shows. */
 #include "fastpath.h"
 
-#include <errno.h>
+static const double LATE_DATA_S = 0.01;
 
 enum {
     PIECE_BYTES = 16 << 10 /* made and compared at a time, so that they stay in the cache */
@@ -9,16 +9,31 @@ enum {
 
 bool rb_buffer_fill(rb_session *session, uint64_t offset, const void *from, size_t bytes)
 {
-    return session->resources.buffer->kind->fill(rb_at(session, offset), from, bytes) ||
-           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "cannot fill the buffer: %s",
-                           strerror(errno));
+    const rb_buffer *buffer = session->resources.buffer;
+    rb_error why;
+    return buffer->kind->fill(buffer, offset, from, bytes, &why) ||
+           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "%s", why.text);
 }
 
-bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, size_t bytes)
+static bool read_back(rb_session *session, uint64_t offset, void *to, size_t bytes)
 {
-    return session->resources.buffer->kind->read_back(to, rb_at(session, offset), bytes) ||
-           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "cannot read the buffer: %s",
-                           strerror(errno));
+    const rb_buffer *buffer = session->resources.buffer;
+    rb_error why;
+    return buffer->kind->read_back(buffer, offset, to, bytes, &why) ||
+           rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "%s", why.text);
+}
+
+/* A completion goes to the host and the data to the GPU, and PCIe keeps no order between the two.
+ */
+bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, const void *expected,
+                    size_t bytes)
+{
+    if (!read_back(session, offset, to, bytes))
+        return false;
+    if (!session->settings.gpu || !memcmp(to, expected, bytes))
+        return true;
+    rb_sleep_on(-1, LATE_DATA_S);
+    return read_back(session, offset, to, bytes);
 }
 
 /* Makes the payload's piece that starts at byte `at`. Returns its length, 0 past the end. */
@@ -47,7 +62,7 @@ bool rb_payload_check(rb_session *session, uint64_t offset, const char *what)
     uint64_t words[PIECE_BYTES / 8], epoch = session->verify.epoch;
     unsigned char found[PIECE_BYTES], *expected = (unsigned char *)words;
     for (uint64_t at = 0, bytes; (bytes = make_piece(session, epoch, at, words)); at += bytes) {
-        if (!rb_buffer_read(session, offset + at, found, bytes))
+        if (!rb_buffer_read(session, offset + at, found, expected, bytes))
             return false;
         for (size_t i = memcmp(found, expected, bytes) ? 0 : bytes; i < bytes; i++)
             /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): make_piece wrote all these bytes */

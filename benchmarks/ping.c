@@ -11,11 +11,17 @@ typedef struct {
     uint64_t address, key, iteration;
 } buffer_info;
 
+static buffer_info info_of(const rb_session *session, bool lead, uint64_t start, uint32_t key,
+                           uint32_t slot)
+{
+    return (buffer_info){lead ? start + rb_out_offset(session, slot) : 0, lead ? key : 0,
+                         session->verify.epoch};
+}
+
 static bool send_info(rb_session *session, uint32_t slot)
 {
-    buffer_info own = {(uintptr_t)rb_at(session, rb_out_offset(session, slot)),
-                       session->resources.buffer->mr->rkey, session->verify.epoch};
-    own = session->mode.lead ? own : (buffer_info){.iteration = session->verify.epoch};
+    buffer_info own = info_of(session, session->mode.lead, (uintptr_t)rb_at(session, 0),
+                              session->resources.buffer->mr->rkey, slot);
     memcpy(session->resources.control->message, &own, sizeof own);
     struct ibv_sge sge;
     struct ibv_send_wr request =
@@ -25,20 +31,18 @@ static bool send_info(rb_session *session, uint32_t slot)
 }
 
 /* As rb_await_message(). The send before it has completed too, so its buffer is free. */
-static int receive_info(rb_session *session, buffer_info *peer)
+static int receive_info(rb_session *session, uint32_t slot, buffer_info *peer)
 {
+    const rb_keys *keys = &session->resources.conn->peer.keys;
+    buffer_info expected = info_of(session, !session->mode.lead, keys->data, keys->data_key, slot);
     struct ibv_wc completion;
     int found = rb_await_message(session, &completion);
     if (found <= 0)
         return found;
-    if (!rb_buffer_read(session, rb_in_offset(session, 0), peer, sizeof *peer) ||
+    if (!rb_buffer_read(session, rb_in_offset(session, 0), peer, &expected, sizeof *peer) ||
         !rb_take_receives(session, &completion, 1) || !rb_await_controls(session))
         return -1;
-    const rb_keys *keys = &session->resources.conn->peer.keys;
-    bool placed = peer->address == keys->data + rb_out_offset(session, SOURCE) ||
-                  peer->address == keys->data + rb_out_offset(session, SINK);
-    if (peer->iteration == session->verify.epoch &&
-        (session->mode.lead ? !peer->address && !peer->key : placed && peer->key == keys->data_key))
+    if (!memcmp(peer, &expected, sizeof expected))
         return 1;
     rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,
                     "a send arrived with other bytes than were sent, in iteration %llu",
@@ -52,8 +56,8 @@ bool rb_ping_lead(rb_session *session, uint64_t count)
     for (session->stamped = 0; session->stamped < count; session->verify.epoch++) {
         buffer_info reply;
         rb_payload_fill(session, rb_out_offset(session, SOURCE), session->verify.epoch);
-        if (!send_info(session, SOURCE) || receive_info(session, &reply) <= 0 ||
-            !send_info(session, SINK) || receive_info(session, &reply) <= 0 ||
+        if (!send_info(session, SOURCE) || receive_info(session, SOURCE, &reply) <= 0 ||
+            !send_info(session, SINK) || receive_info(session, SINK, &reply) <= 0 ||
             !rb_payload_check(session, rb_out_offset(session, SINK), "data written to it"))
             return false;
         session->stamps[++session->stamped] = rb_now(session, false);
@@ -80,10 +84,10 @@ bool rb_ping_follow(rb_session *session)
 {
     buffer_info peer;
     int found;
-    for (; (found = receive_info(session, &peer)) > 0; session->verify.epoch++)
+    for (; (found = receive_info(session, SOURCE, &peer)) > 0; session->verify.epoch++)
         if (!transfer(session, IBV_WR_RDMA_READ, &peer) ||
             !rb_payload_check(session, rb_out_offset(session, SOURCE), "data that it read") ||
-            !send_info(session, SOURCE) || receive_info(session, &peer) <= 0 ||
+            !send_info(session, SOURCE) || receive_info(session, SINK, &peer) <= 0 ||
             !transfer(session, IBV_WR_RDMA_WRITE, &peer) || !send_info(session, SOURCE))
             return false;
     return !found;

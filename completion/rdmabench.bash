@@ -73,7 +73,14 @@ _rdmabench() {
         [--pkey_index]='N'
         [--numa-node]='N'
         [--keep-binding]='flag'
-        [--pattern]='choice all-pairs quick one-to-all ring pairs bisection incast loaded-latency recheck'
+        [--use_cuda]='flag'
+        [--use_cuda_bus_id]='ADDRESS'
+        [--use_rocm]='flag'
+        [--use_cuda_dmabuf]='flag'
+        [--use_rocm_dmabuf]='flag'
+        [--use_cuda_pcie_mapping]='flag'
+        [--use_data_direct]='flag'
+        [--pattern]='choice all-pairs quick one-to-all ring pairs bisection incast loaded-latency recheck own-host'
         [--pairs]='file'
         [--recheck]='file'
         [--rails]='choice all within'
@@ -158,8 +165,8 @@ _rdmabench() {
         case $word:" ${COMP_WORDS[*]:1:COMP_CWORD-1} " in
         -*) offers=("${!takes[@]}") ;;
         *" report "* | *" compare "*) kind="file" ;;
-        *" devices "*) ;;
-        *:"  ") offers=(devices report compare "${tests[@]}") ;;
+        *" devices "* | *" check "*) ;;
+        *:"  ") offers=(devices check report compare "${tests[@]}") ;;
         *) offers=("${tests[@]}") ;;
         esac
     fi

@@ -7,6 +7,7 @@ AC_DEFUN([RB_LIBRARIES], [
   AS_IF([test -z "$PKG_CONFIG"], [RB_MISSING([pkg-config], [pkg-config], [pkgconf-pkg-config])])
   AC_SEARCH_LIBS([sqrt], [m])
   AC_SEARCH_LIBS([timer_create], [rt])
+  AC_SEARCH_LIBS([dlopen], [dl])
   AC_SEARCH_LIBS([pthread_create], [pthread])
   PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
     [RB_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
@@ -14,6 +15,8 @@ AC_DEFUN([RB_LIBRARIES], [
     [RB_MISSING([YAJL 2], [libyajl-dev], [yajl-devel])])
   PKG_CHECK_MODULES([NETTLE], [nettle], [],
     [RB_MISSING([Nettle], [nettle-dev], [nettle-devel])])
+  PKG_CHECK_MODULES([EXPAT], [expat], [],
+    [RB_MISSING([Expat], [libexpat1-dev], [expat-devel])])
 
   AC_ARG_WITH([yaml],
     [AS_HELP_STRING([--without-yaml], [do not read Slurm's topology.yaml, which needs libyaml])])

@@ -9,7 +9,7 @@ AC_DEFUN([RB_VERBS], [
     [RB_MISSING([librdmacm], [librdmacm-dev], [rdma-core-devel])])
   AC_SUBST([VERBS_LIBS], ["-lrdmacm -libverbs"])
 
-  AC_CHECK_DECLS([ibv_wr_start, ibv_alloc_td, ibv_query_gid_ex, ibv_query_qp_data_in_order,
+  AC_CHECK_DECLS([ibv_wr_start, ibv_alloc_td, ibv_query_gid_ex, ibv_query_qp_data_in_order, ibv_reg_dmabuf_mr,
                   IBV_ACCESS_RELAXED_ORDERING, IBV_QPF_GRH_REQUIRED, RDMA_OPTION_ID_ACK_TIMEOUT],
     [], [], [[#include <infiniband/verbs.h>
               #include <rdma/rdma_cma.h>]])

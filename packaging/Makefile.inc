@@ -4,7 +4,7 @@ dist_man1_MANS = man/rdmabench.1
 dist_doc_DATA = README.md
 
 exampledir = $(docdir)/examples
-dist_example_DATA = examples/acceptance.sbatch
+dist_example_DATA = examples/acceptance.sbatch examples/Containerfile examples/check-job.yaml
 
 # All of docs/ is the manual. It keeps its folder, so that the README's links hold.
 EXTRA_DIST += docs completion/rdmabench.bash

@@ -27,6 +27,7 @@ BuildRequires:  make
 BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(hwloc) >= 2.0
 BuildRequires:  pkgconfig(nettle)
+BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(yajl) >= 2.1
 BuildRequires:  pkgconfig(yaml-0.1)
 BuildRequires:  rdma-core-devel

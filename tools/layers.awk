@@ -19,6 +19,7 @@ BEGIN {
     only_user["mpi.h"] = "src/comm/mpi.c"
     only_user["hwloc.h"] = "src/host/machine.c"
     only_user["nettle.h"] = "src/result/checksum.c"
+    only_user["expat.h"] = "src/host/nccl_topology.c"
     only_user["yajl.h"] = "src/result/parse.c"
 }
 
@@ -27,7 +28,7 @@ BEGIN {
 function module_of(path,    part) {
     if (path ~ /kernels\.def$/) # it includes nothing, so any module may read the names from it
         return "core"
-    if (path ~ /\.def$/)
+    if (path ~ /^include.*\.def$/)
         return path ~ /patterns/ ? "result" : "judge"
     if (path == "include/rdmabench/session.h")
         return "benchmarks"

@@ -46,6 +46,7 @@ typedef struct {
     bool ramp_size, ramp_depth; /* the warm-up lowers these to what the link carries */
     bool together, probe;       /* other pairs run at the same time; the pair only connects */
     bool impatient;             /* it fails as soon as it has frozen */
+    bool gpu;                   /* the data is in GPU memory */
     bool bidirectional, compare_and_swap, verify, histogram;
     bool uses_receives;  /* a send, or a write with immediate data */
     bool proven_by_read; /* a read follows each batch, to show that the batch arrived */
@@ -55,17 +56,18 @@ typedef struct {
     rb_pair_deadlines deadlines;
 } rb_pair_settings;
 
+/* Each is in host memory, and may be in a GPU's as well. */
 enum {
-    RB_STRICT_BUFFER,  /* for latency and ping: in strict PCIe order, since it may be polled */
-    RB_STREAM_BUFFER,  /* for bandwidth */
-    RB_CONTROL_BUFFER, /* for credits; empty where the CPU can poll them in the strict buffer */
+    RB_STRICT_BUFFER, /* for latency and ping: in strict PCIe order, since it may be polled */
+    RB_STREAM_BUFFER, /* for bandwidth */
     RB_BUFFERS
 };
 
 /* What a worker keeps for the whole run. No two threads share one. */
 typedef struct {
     rb_open_port port;
-    rb_buffer buffers[RB_BUFFERS];
+    rb_gpu gpu;
+    rb_buffer buffers[2][RB_BUFFERS]; /* the host's, then the GPU's */
     rb_clock clock;
     rb_label label; /* the host and port, for errors */
     bool own_core;

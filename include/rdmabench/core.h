@@ -396,8 +396,9 @@ typedef struct {
 
 typedef enum {
     RB_PLAIN,
-    RB_LOADED, /* latency while others stream, to compare with the plain step of that size */
-    RB_LOAD,   /* the streams that make that load; recorded, but no port is judged by them */
+    RB_LOADED,      /* latency while others stream, to compare with the plain step of that size */
+    RB_LOAD,        /* the streams that make that load; recorded, but no port is judged by them */
+    RB_ALL_AT_ONCE, /* every port of a host streams both ways, to compare with the plain step */
 } rb_role;
 extern const char *const rb_role_names[];
 

@@ -84,6 +84,7 @@ bool rb_is_narrower_above(const rb_adapter_info *adapter);
 /* Whether two ports share a PCIe link, as a port does with itself. */
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
 
+#define RB_NO_DEVICE "(none)" /* stands for the adapters of a host that has lost them all */
 /* "node17 mlx5_2 port 1" */
 rb_label rb_found_label(const char *host, const rb_port_info *port);
 rb_label rb_port_label(const rb_cluster *cluster, uint32_t port);
@@ -128,6 +129,25 @@ double rb_bond_share(const rb_port_info *port, uint32_t qps);
 /* As rb_expected_gbit_s(), of that share. */
 double rb_expected_of_qps_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                                  bool both_ways, uint32_t qps);
+/* What a healthy path to the port's GPU carries of its link. */
+double rb_expected_of_gpu_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
+                                 bool both_ways, uint32_t qps);
+/* What a PCIe link carries each way while both are busy, or NAN. */
+double rb_pcie_duplex_gbit_s(double gt_s, uint32_t lanes);
+
+/* ---- gpu_words.c ---- */
+
+static inline bool rb_has_gpu(const rb_port_info *port)
+{
+    return *port->gpu.pci || *port->gpu.error;
+}
+
+rb_label rb_gpu_label(const rb_gpu_info *gpu); /* "GPU 3 at 0000:5d:00.0" */
+rb_label rb_gpu_way_words(const rb_gpu_info *gpu);
+rb_label rb_gpu_link_words(const rb_gpu_info *gpu);
+rb_label rb_gpu_acs_words(const rb_gpu_info *gpu);
+/* All of those, and the IOMMU's state. */
+void rb_add_gpu_path(rb_text *text, const rb_gpu_info *gpu);
 
 /* ---- topology.c: how the fabric is cabled, as a file from the site says ---- */
 

@@ -45,6 +45,11 @@ void rb_break_calls_after(double seconds);
  * the process prints `words` (a literal, or NULL) and exits with `status`. Zero seconds disarm it.
  */
 void rb_watchdog(double seconds, const char *words, int status);
+/*
+ * Has another thread call `work` on a copy of the argument, and copies that back. False after so
+ * many seconds or a signal, and the thread is then left to itself.
+ */
+bool rb_call_within(double seconds, void (*work)(void *), void *argument, size_t bytes);
 
 typedef enum {
     RB_INFINIBAND,
@@ -67,6 +72,55 @@ typedef struct {
     int32_t priority;       /* that the class maps to; -1: unknown */
     rb_pfc pfc;             /* on that priority */
 } rb_roce_class;
+
+typedef struct {
+    char pci[16];         /* of its lower end */
+    float gt_s, max_gt_s; /* the most is what both ends can do */
+    uint32_t lanes, max_lanes;
+} rb_pci_link;
+
+/* An idle GPU's link drops to the lowest speed, so that says nothing of what it carries. */
+static inline float rb_awake_gt_s(const rb_pci_link *link)
+{
+    return link->gt_s > 2.5F ? link->gt_s : link->max_gt_s;
+}
+
+/* How data goes from one PCI function to another. */
+typedef enum {
+    RB_WAY_UNKNOWN,
+    RB_VIA_SWITCH,
+    RB_VIA_PROCESSOR,
+    RB_VIA_OTHER_NODE
+} rb_pci_way;
+/* The ways to register a GPU's memory, the best first. */
+typedef enum {
+    RB_NOT_REGISTERED,
+    RB_BY_DATA_DIRECT,
+    RB_BY_DMABUF,
+    RB_BY_PEER_MEMORY
+} rb_registration;
+typedef enum {
+    RB_IOMMU_UNKNOWN,
+    RB_IOMMU_OFF,
+    RB_IOMMU_PASSES,
+    RB_IOMMU_TRANSLATES
+} rb_iommu;
+extern const char *const rb_pci_way_names[], *const rb_registration_names[],
+                                                 *const rb_iommu_names[];
+
+/* The GPU whose memory a port is tested with, and the path to it. */
+typedef struct {
+    char pci[16];    /* "": none */
+    uint32_t number; /* as its driver counts them */
+    char error[112]; /* why it is broken; without `pci`, why the driver does not start */
+    rb_registration registration;
+    rb_pci_way way;
+    rb_pci_link link; /* the narrowest */
+    char acs[16];     /* a bridge that redirects, or "off", or "" if unknown */
+    rb_iommu iommu;
+    char nearer[16]; /* a GPU of the host that has a better way to the port */
+    bool restricted; /* an option or a variable has kept the job from some GPUs */
+} rb_gpu_info;
 
 /* A port as it was before any traffic. Zero or "" stands for unknown. */
 typedef struct {
@@ -97,6 +151,10 @@ typedef struct {
     uint32_t bond_members;  /* those that carry traffic; `link_gbit_s` adds up their rates */
     char bond_down[48];     /* the names of those that are down */
     rb_roce_class roce;
+
+    uint32_t host_gpus;   /* on its host's PCI bus */
+    char data_direct[16]; /* the second PCI function by which it reaches GPUs */
+    rb_gpu_info gpu;
 } rb_port_info;
 
 /*
@@ -117,13 +175,9 @@ typedef struct {
     float pcie_gt_s, pcie_max_gt_s;
     uint32_t pcie_lanes, pcie_max_lanes;
     char driver[24];
-    char serial[32]; /* from its VPD, which only root may read */
-    /* The narrowest link between the adapter's own and the processor. */
-    struct {
-        char pci[16];         /* of its lower end */
-        float gt_s, max_gt_s; /* the most is what both ends can do */
-        uint32_t lanes, max_lanes;
-    } upstream;
+    char serial[32];      /* from its VPD, which only root may read */
+    rb_pci_link upstream; /* the narrowest link between the adapter's own and the processor */
+    bool path_known;      /* the bridges above it are a machine's own, and not a hypervisor's */
 } rb_adapter_info;
 
 /* What a host tells of one of its ports. */
@@ -201,6 +255,26 @@ void rb_sysfs_describe(const char *device_path, rb_found_port *found);
 bool rb_sysfs_manages_nvswitches(const char *device_path);
 void rb_sysfs_serial(const char *device_path, rb_adapter_info *adapter);
 rb_roce_class rb_roce_class_find(const char *device_path, uint32_t number);
+
+/* A host's PCI functions, by their addresses. */
+typedef struct {
+    char *sysfs;
+    rb_strings gpus;
+    rb_strings declared; /* paths from NCCL's topology file, which override those of sysfs */
+} rb_pci_map;
+
+void rb_pci_map_open(rb_pci_map *map, const char *sysfs);
+void rb_pci_map_close(rb_pci_map *map);
+/* Adds what the host's file says, if it has one. */
+bool rb_nccl_topology_load(rb_pci_map *map, rb_error *error);
+bool rb_nccl_topology_parse(const char *text, const char *origin, rb_pci_map *map, rb_error *error);
+/* Writes an address as sysfs does, whatever its letter case and its domain's digits. */
+bool rb_pci_address(const char *text, char address[16]);
+/* Lower is nearer; UINT8_MAX if either is unknown. */
+uint8_t rb_pci_distance(const rb_pci_map *map, const char *a, const char *b);
+rb_pci_way rb_pci_way_between(const rb_pci_map *map, const char *a, const char *b);
+/* Fills in the path, once the port's GPU and the way of registering are known. */
+void rb_gpu_describe_path(const rb_pci_map *map, rb_port_info *port);
 
 /* PCI order, for qsort() on anything that begins with an rb_port_info. */
 int rb_port_order(const void *left, const void *right);

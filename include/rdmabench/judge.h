@@ -23,6 +23,7 @@
 /* Zero: not set. */
 typedef struct {
     double min_bw_gbit_s, min_bw_pct; /* one or the other; the percentage is of the expected rate */
+    double min_gpu_bw_gbit_s, min_gpu_bw_pct; /* in their place on GPU memory */
     double max_lat_us, max_p99_us;
     double bw_margin_pct, lat_margin_pct; /* how far a pair may fall behind its like */
     double max_loss_pct;                  /* UC and UD */
@@ -91,6 +92,8 @@ char *rb_limits_text(const rb_limits *limits);
 
 /* For each key, the most specific rule wins. */
 rb_limit_set rb_limits_for(const rb_limits *limits, const char *test, uint64_t size);
+/* The same, with the minimum for the step's kind of memory as min_bw. */
+rb_limit_set rb_limits_of_step(const rb_limits *limits, const rb_step *step);
 
 /* ---- judge.c ---- */
 

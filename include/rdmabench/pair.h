@@ -23,7 +23,8 @@ typedef struct {
     uint64_t size;
     rb_transport transport;
     rb_role role;
-    bool bidirectional;
+    bool bidirectional, gpu;
+    bool brief;       /* of a check of one host, which has seconds for all of its tests */
     bool fill;        /* choose the size and QPs that fill the port */
     bool added_check; /* a ping that the user did not name ignores -n and -D */
     bool together;    /* its flows overlap others' */
@@ -41,9 +42,9 @@ uint64_t rb_default_size(const rb_kernel *kernel, rb_transport transport, bool f
 rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *test,
                               const rb_caps *caps, rb_pair_settings *pair, rb_error *why);
 
-/* The registered memory that a worker needs. Memory that is polled is never in `stream`. */
+/* The registered memory that a worker needs.  */
 typedef struct {
-    uint64_t strict, stream;
+    uint64_t bytes[2][RB_BUFFERS]; /* as rb_resources has them */
 } rb_memory_need;
 void rb_pair_need(const rb_pair_settings *pair, rb_memory_need *most);
 
@@ -51,9 +52,9 @@ void rb_pair_need(const rb_pair_settings *pair, rb_memory_need *most);
 bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
                            const rb_memory_options *options, const rb_memory_need *need,
                            rb_error *error);
-/* Where the buffers lie; -1 if unknown, or on several nodes. */
+/* Where the host's buffers lie; -1 if unknown, or on several nodes. */
 int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine *machine);
-/* Frees the buffers and closes the port. */
+/* Frees the buffers, and closes the port. */
 void rb_resources_close(rb_resources *resources);
 
 /* Call all of these in order. After a failure the rest do nothing, and the last reports it. */

@@ -10,8 +10,9 @@
 
 typedef struct {
     rb_found_port found;
-    rb_cpus near; /* or those of --numa-node */
-    bool chosen;  /* by -d and -i */
+    rb_cpus near;                       /* or those of --numa-node */
+    bool chosen;                        /* by -d and -i */
+    uint8_t gpu_distances[RB_MAX_GPUS]; /* to each that its rank lists */
 } rb_visible_port;
 
 /* What one rank finds on its host. */
@@ -20,11 +21,13 @@ typedef struct {
     bool named_devices, keep_binding;
     const rb_visible_port *ports;
     uint32_t port_count;
+    rb_gpus gpus;
 } rb_inventory;
 
 /* Where one worker is to run. */
 typedef struct {
     uint32_t port; /* in its rank's inventory */
+    uint32_t gpu;  /* likewise, or RB_NONE */
     rb_cpus cpus;  /* empty: where the launcher put it */
     bool own_core;
     double workers_a_core; /* on its machine */
@@ -33,6 +36,7 @@ typedef struct {
 typedef struct {
     bool every_port;             /* a port that is left without a rank gets a thread in one */
     bool every_model;            /* the user names the pairs, so all of the main kind are offered */
+    bool own_host;               /* the job checks one host by itself */
     const rb_cluster *earlier;   /* of the run that is resumed, whose choice stands; or NULL */
     const rb_cluster *rechecked; /* of the run whose choice of ports a recheck follows; or NULL */
     rb_strings allocation;       /* the hosts that the launcher was to use */
@@ -68,6 +72,7 @@ typedef struct {
     uint32_t fan_in;      /* incast's senders at a time */
     uint32_t concurrency; /* most pairs at once */
     bool rails_within;
+    bool must_meet;  /* in a check, ports that do not reach each other have failed */
     rb_pair *listed; /* of --pairs, or those that a recheck repeats as they were */
     uint32_t listed_count;
     uint32_t
@@ -135,14 +140,19 @@ bool rb_find_networks(rb_result *result, const rb_plan *plan, const rb_reach *re
 /* After that. True if the workers must be planned, and the ports probed, again. */
 bool rb_revise_ports(rb_seen *seen, const rb_cluster *cluster, const rb_reach *reach);
 
+/* own_host.c. In place of those two for a check of one host; true if the workers must be planned
+ * again. */
+bool rb_sort_own_ports(rb_seen *seen, rb_cluster *cluster, const rb_reach *reach);
+
 /* ---- batches.c: the jobs of a round that have the cores and adapters to run at once ---- */
 
 typedef struct {
     const rb_result *result;
     uint32_t limit, workers_a_core;
-    uint32_t *adapter; /* by worker: the first worker behind the same PCIe link */
-    uint32_t *load;    /* by machine: its workers in the batch */
-    bool *busy;        /* by worker, or for bandwidth by adapter */
+    uint32_t *adapter;        /* by worker: the first worker behind the same PCIe link */
+    uint32_t *load;           /* by machine: its workers in the batch */
+    uint32_t *adapter_or_gpu; /* the same, for GPU memory */
+    bool *busy;               /* by worker, or for bandwidth by adapter */
 } rb_batcher;
 
 void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan);
@@ -175,6 +185,7 @@ typedef struct {
     uint32_t named_count; /* 0: the pattern's own, by default the acceptance run */
     rb_sizes sizes;
     bool all_sizes, soak;
+    bool gpu; /* the tests are of GPU memory; those that nobody has named, of the host's as well */
     uint32_t pattern; /* an rb_pattern */
     rb_test_options options;
 } rb_test_choice;

@@ -20,6 +20,7 @@ typedef struct {
     bool both_ways;  /* each pair streams both ways at once */
     bool one_target; /* a round's flows share their destination */
     bool under_load; /* it runs latency tests only, each also while other pairs stream */
+    bool own_host;   /* one process checks its host, to which every fault then belongs */
 } rb_pattern_traits;
 extern const rb_pattern_traits rb_patterns[];
 extern const char *const rb_pattern_names[];
@@ -38,6 +39,7 @@ typedef struct {
     rb_transport transport;
     uint64_t size;
     bool bidirectional;   /* both directions ran at once */
+    bool gpu;             /* the data was in GPU memory at both ends */
     bool from_dst;        /* a read: the data flows from dst to src */
     bool half_round_trip; /* latency figures are half the round trip, else the whole */
     rb_cell *cells;

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     double timeout_s, stall_s;
+    bool brief; /* hardware gets less than `timeout_s`, so that a check of one host ends soon */
 } rb_timeouts;
 
 /* Gives a zero its default, and raises --stall-timeout to what --timeout needs. */
@@ -72,6 +73,7 @@ typedef struct {
     uint32_t port;       /* 0: any */
     uint32_t numa_node;  /* RB_NONE: the port's */
     bool keep_binding;
+    bool needs_adapter; /* a host that has none is at fault, and not the command */
 
     rb_port_choice choice;
     rb_memory_options memory;

@@ -209,7 +209,9 @@ rb_end_results rb_oob_exchange_results(rb_session *session);
 
 /* Copy to and from an offset in the buffer, whatever kind of memory it is. */
 bool rb_buffer_fill(rb_session *session, uint64_t offset, const void *from, size_t bytes);
-bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, size_t bytes);
+/* Where a GPU has other bytes than `expected`, it waits a moment and reads again. */
+bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, const void *expected,
+                    size_t bytes);
 /* A message's bytes, at an offset in the buffer. No byte is the same in two successive epochs. */
 void rb_payload_fill(rb_session *session, uint64_t offset, uint64_t epoch);
 bool rb_payload_check(rb_session *session, uint64_t offset, const char *what);

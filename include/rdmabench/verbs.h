@@ -15,9 +15,10 @@ enum {
 
 /*
  * Every port of this host that has a GID table, in PCI order, whatever its state. A device that
- * will not open is one port with `open_error`, unless it is withheld. The caller frees the array.
+ * will not open is one port with `open_error`, unless it is withheld. The caller frees the array,
+ * and closes the map.
  */
-bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error);
+bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_pci_map *map, rb_error *error);
 
 /* The kinds of GID, best first. */
 typedef enum {
@@ -54,6 +55,7 @@ bool rb_gids_match(const rb_address *a, const rb_address *b, const rb_gid **of_a
 typedef struct {
     rb_fabric fabric;
     bool software, atomics, has_ip;
+    bool gpu; /* it has one that works */
     uint32_t mtu, max_qp, max_qp_wr, max_cqe, max_srq_wr, max_reads;
     uint32_t bond_members; /* of two ports, the larger */
     uint64_t max_message;

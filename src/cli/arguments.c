@@ -72,12 +72,13 @@ static bool parse_value(const rb_option *option, const char *text, void *value, 
     switch (option->type) {
     case RB_NUMBER:
     case RB_BIG_NUMBER:
+    case RB_GPU_NUMBER:
         if (!(rb_parse_count(text, &number) ||
               (!strcmp(option->argument, "BYTES") && rb_parse_size(text, &number))) ||
             number < option->least || number > option->most)
             return rb_fail(error, "a whole number from %" PRIu64 " to %" PRIu64, option->least,
                            option->most);
-        if (option->type == RB_NUMBER)
+        if (option->type != RB_BIG_NUMBER)
             *(uint32_t *)value = (uint32_t)number;
         else
             *(uint64_t *)value = number;
@@ -108,6 +109,10 @@ static bool set_option(rb_options *options, const rb_option *option, const char 
     if (option->type == RB_FLAG) {
         *(bool *)value = true;
         return !text || rb_fail(error, "%s takes no value", typed);
+    }
+    if (!text && option->type == RB_GPU_NUMBER) {
+        *(uint32_t *)value = RB_NONE;
+        return true;
     }
     if (!text)
         return rb_fail(error, "%s needs a value, as in '%s %s'", typed, typed, option->argument);
@@ -143,7 +148,8 @@ static bool parse_long(rb_options *options, char ***words, rb_error *error)
     if (!option)
         return refuse_unknown(typed, error);
     const char *text = word[length] ? word + length + 1 : NULL;
-    if (!text && option->type != RB_FLAG && **words)
+    bool follows = **words && (option->type != RB_GPU_NUMBER || strspn(**words, RB_DIGITS));
+    if (!text && option->type != RB_FLAG && follows)
         text = *(*words)++;
     return set_option(options, option, typed, text, error);
 }
@@ -245,8 +251,9 @@ static bool take_operand(rb_options *options, char **argv, const char *word, rb_
 
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error)
 {
-    *options = (rb_options){
-        .workers = {.choice = {RB_NONE, RB_NONE, RB_NONE, RB_NONE, false}, .numa_node = RB_NONE}};
+    *options = (rb_options){.workers = {.choice = {RB_NONE, RB_NONE, RB_NONE, RB_NONE, false},
+                                        .numa_node = RB_NONE,
+                                        .memory.gpu = RB_NONE}};
     options->tests.options = (rb_test_options){.qp_timeout = RB_NONE,
                                                .service_level = RB_NONE,
                                                .traffic_class = RB_NONE,
@@ -276,7 +283,10 @@ char *rb_option_value(const rb_options *options, const rb_option *option)
     switch (option->type) {
     case RB_FLAG:
         return rb_strdup("yes");
+    case RB_GPU_NUMBER:
     case RB_NUMBER:
+        if (option->type == RB_GPU_NUMBER && *(const uint32_t *)value == RB_NONE)
+            return rb_strdup("nearest");
         rb_text_add(&text, "%u", *(const uint32_t *)value);
         break;
     case RB_BIG_NUMBER:

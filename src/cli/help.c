@@ -38,6 +38,7 @@ void rb_print_help(FILE *out)
         "Measures an RDMA fabric pair by pair, and names the port that is at fault.\n\n"
         "Usage: mpirun ... rdmabench [TEST...] [OPTION...]   with no TEST, the acceptance run\n"
         "       mpirun ... rdmabench devices                 list ports and placement; no traffic\n"
+        "       rdmabench check [OPTION...]                  this host alone, with no launcher\n"
         "       rdmabench report RESULT... [OPTION...]       one verdict from saved runs\n"
         "       rdmabench compare RESULT RESULT...           what changed between two runs, or the "
         "trend\n"

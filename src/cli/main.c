@@ -12,6 +12,8 @@ int main(int argc, char **argv)
     /* Under a launcher even bad usage goes through MPI: it is said once, and no rank is left. */
     if (needs_ranks && (parsed ? !options.help && !options.version : rank >= 0))
         return rb_measure_command(&options, argv, parsed ? NULL : error.text);
+    if (parsed && options.command == RB_CHECK_COMMAND && !options.help && !options.version)
+        return rb_measure_command(&options, argv, NULL);
     /* Every process of a job inherits the rank, so a script's other commands must not go by it. */
     if (parsed && options.help && rank > 0)
         return EXIT_SUCCESS;

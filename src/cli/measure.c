@@ -1,4 +1,4 @@
-/* The commands that run under a launcher, as rank 0 sees them. */
+/* The commands that open ports, as rank 0 sees them. */
 #include "cli.h"
 
 static int print_plan(const rb_result *result, const rb_steps *steps, double soak_s)
@@ -13,10 +13,13 @@ static int print_plan(const rb_result *result, const rb_steps *steps, double soa
         if (step->role == RB_LOAD)
             continue;
         total_s += plan->seconds;
-        printf("%-12s %-9s %10s %10" PRIu64 " %8" PRIu64 " %12s%s\n", step->test,
+        printf("%-12s %-9s %10s %10" PRIu64 " %8" PRIu64 " %12s%s%s\n", step->test,
                rb_transport_names[step->transport], rb_size_text(step->size).text,
                plan->workload.jobs, plan->workload.batches, rb_time_text(plan->seconds).text,
-               step->role == RB_LOADED ? "  under load" : "");
+               step->role == RB_LOADED        ? "  under load"
+               : step->role == RB_ALL_AT_ONCE ? "  all at once"
+                                              : "",
+               step->gpu ? "  GPU memory" : "");
         if (*plan->skipped.text)
             printf("  skipped where it must be: %s\n", plan->skipped.text);
     }
@@ -24,8 +27,13 @@ static int print_plan(const rb_result *result, const rb_steps *steps, double soa
     RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == RB_NOTE_NARROWED)
             rb_say(stdout, "Note: %s.", note->text);
-    printf("Each %s registers %" PRIu64 " KiB.\n", rb_worker_noun(&result->cluster),
-           (steps->need.strict + steps->need.stream) >> 10);
+    for (size_t gpu = 0; gpu < RB_COUNT(steps->need.bytes); gpu++)
+        if (steps->need.bytes[gpu][RB_STRICT_BUFFER] || steps->need.bytes[gpu][RB_STREAM_BUFFER])
+            printf("Each %s registers %" PRIu64 " KiB%s.\n", rb_worker_noun(&result->cluster),
+                   (steps->need.bytes[gpu][RB_STRICT_BUFFER] +
+                    steps->need.bytes[gpu][RB_STREAM_BUFFER]) >>
+                       10,
+                   gpu ? " of GPU memory" : "");
     printf("Estimated time: %s, on a healthy fabric and without retests. Nothing was sent.\n",
            rb_time_text(fmax(total_s, soak_s)).text);
     return fflush(stdout) ? RB_EXIT_USAGE : EXIT_SUCCESS;
@@ -45,7 +53,7 @@ typedef struct {
 static void mark_outputs(job *own, const rb_options *options)
 {
     rb_error error; /* prepare() reports it */
-    if (options->command == RB_MEASURE_COMMAND && !options->dry_run && !own->old_outputs.marked &&
+    if (rb_measures(options) && !options->dry_run && !own->old_outputs.marked &&
         rb_check_output_names(options, &error))
         rb_mark_outputs(options, "it is still under way, or was killed", &own->old_outputs);
 }
@@ -72,7 +80,7 @@ static bool plan_run(job *own, const rb_options *options, rb_error *error)
             rb_find_worker(&result->cluster, options->root, &own->plan.root, error) ||
             rb_fail(error, "--root: %s", error->text)) &&
            (!options->recheck || rb_recheck_plan(&own->recheck, result, &own->plan, error)) &&
-           (options->command != RB_MEASURE_COMMAND ||
+           (!rb_measures(options) ||
             (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
              rb_check_limit_options(options, result, error))) &&
            rb_register_buffers(own->coordinator, &own->steps, error);
@@ -115,6 +123,7 @@ static bool prepare(job *own, const rb_options *options, char **argv, rb_error *
     rb_port_request request = {rb_is_acceptance(&options->tests) || options->recheck ||
                                    names_devices(own->pairs) || names_devices(options->root),
                                .every_model = rb_patterns[options->tests.pattern].listed,
+                               .own_host = options->command == RB_CHECK_COMMAND,
                                .rechecked = options->recheck ? &own->recheck.result.cluster : NULL};
     /* A file that cannot be read is refused when it is opened to be resumed. */
     if (options->resume && rb_load_header(options->resume, &earlier))
@@ -164,13 +173,14 @@ int rb_measure_command(const rb_options *given, char **argv, const char *problem
     RB_AUTO char *shared = problem ? rb_strdup("") : rb_shared_settings(given);
     job own = {.options = *given};
     const rb_options *options = &own.options;
+    bool alone = given->command == RB_CHECK_COMMAND;
     /*
      * Where the launcher tells which rank this is, do not wait for MPI, which a dead host can hang.
      */
-    if (!problem && !rb_launcher_rank())
+    if (!problem && (alone || !rb_launcher_rank()))
         mark_outputs(&own, options);
-    own.coordinator =
-        rb_join_job(&rb_mpi_backend, &given->workers, options->timeouts, shared, problem);
+    own.coordinator = rb_join_job(alone ? NULL : &rb_mpi_backend, &given->workers,
+                                  options->timeouts, shared, problem);
 
     if (!own.coordinator)
         return EXIT_SUCCESS;
@@ -180,7 +190,7 @@ int rb_measure_command(const rb_options *given, char **argv, const char *problem
     int status;
     if (!prepare(&own, options, problem ? NULL : argv, &error))
         status = refuse(&own, options, &error);
-    else if (options->command != RB_MEASURE_COMMAND)
+    else if (!rb_measures(options))
         status = rb_conclude(options, &own.result, true);
     else if (options->dry_run && !own.result.step_count)
         status = rb_refuse(&(rb_error){"no port is active; see 'rdmabench devices'"});

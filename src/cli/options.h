@@ -9,6 +9,7 @@ typedef enum {
     RB_DEVICES_COMMAND,
     RB_REPORT_COMMAND,
     RB_COMPARE_COMMAND,
+    RB_CHECK_COMMAND,
 } rb_command;
 extern const char *const rb_command_names[];
 
@@ -25,7 +26,7 @@ typedef enum {
 } rb_output_kind;
 
 enum {
-    RB_MAX_OPTIONS = 128,
+    RB_MAX_OPTIONS = 160,
     RB_MAX_FILES = 1024
 };
 
@@ -57,8 +58,9 @@ typedef enum {
     RB_FLAG,   /* bool */
     RB_NUMBER, /* uint32_t */
     RB_BIG_NUMBER,
-    RB_TIME,   /* double, in seconds */
-    RB_CHOICE, /* uint32_t */
+    RB_GPU_NUMBER, /* uint32_t; RB_NONE where it is left out, which it may be */
+    RB_TIME,       /* double, in seconds */
+    RB_CHOICE,     /* uint32_t */
     RB_SIZE_LIST,
     RB_WORD, /* const char * */
     RB_FILE,
@@ -93,6 +95,12 @@ extern const rb_option rb_option_table[]; /* the last has no name */
 /* Both take - and _ alike. */
 bool rb_same_option_name(const char *name, const char *text, size_t length);
 const rb_option *rb_option_find(const char *name, size_t length);
+
+/* Whether it sends traffic. */
+static inline bool rb_measures(const rb_options *options)
+{
+    return options->command == RB_MEASURE_COMMAND || options->command == RB_CHECK_COMMAND;
+}
 
 /* arguments.c. The options point into `argv`. */
 bool rb_options_parse(rb_options *options, int argc, char **argv, rb_error *error);

@@ -174,7 +174,7 @@ int rb_deliver(const rb_options *options, const rb_result *result, const rb_judg
 {
     bool written = write_outputs(options, result, judgement);
     rb_verdict verdict = judgement->verdict;
-    if (!written && options->command != RB_MEASURE_COMMAND)
+    if (!written && !rb_measures(options))
         return RB_EXIT_USAGE;
     if (options->command == RB_DEVICES_COMMAND)
         return verdict == RB_FAIL ? RB_FAIL : RB_PASS;

@@ -36,17 +36,16 @@ static const struct {
     {"recv_post_list", "receives are posted in lists already; use -r for their number"},
     {"send_with_imm unsolicited_write", "use send_bw, or write_bw --write_with_imm"},
     {"mr_per_qp use-null-mr odp mmap mmap-offset use_ib_dm_dmabuf",
-     "buffers are pinned host memory, registered once; use --use_hugepages for other "
+     "buffers are pinned, and registered once; use --use_hugepages for other "
      "pages" USE_PERFTEST},
     {"rate_limit rate_limit_type rate_units burst_size typical_pkt_size latency_gap",
      "traffic is never paced; use -t to keep less in flight" USE_PERFTEST},
     {"mcg -g MGID -M connectionless",
      "multicast is not tested; use send_bw -c UD for unicast" USE_PERFTEST},
     {"log_dci_streams log_active_dci_streams", "DC is not tested; use -c RC" USE_PERFTEST},
-    {"use_cuda use_cuda_bus_id use_cuda_dmabuf use_cuda_pcie_mapping use_data_direct cuda_mem_type "
-     "gpu_touch "
-     "use_rocm use_rocm_dmabuf use_musa use_musa_bus_id use_musa_dmabuf use_musa_pcie_mapping "
-     "use_neuron "
+    {"cuda_mem_type gpu_touch",
+     "--use_cuda takes the GPU's own memory, and runs no kernel on it" USE_PERFTEST},
+    {"use_musa use_musa_bus_id use_musa_dmabuf use_musa_pcie_mapping use_neuron "
      "use_neuron_dmabuf use_hl use_mlu use_mlu_dmabuf use_opencl opencl_platform_id",
      "that kind of memory is not tested; leave it out to use host memory" USE_PERFTEST},
     {"aes_xts encrypt_on_tx sig_before aes_block_size kek_path credentials_path "

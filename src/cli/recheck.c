@@ -39,6 +39,13 @@ static bool is_adopted(const rb_option *option)
 static bool adopt(rb_options *options, const rb_result *old, rb_error *error)
 {
     const char *tests = rb_result_setting(old, "tests");
+    if (rb_patterns[old->pattern].own_host)
+        return rb_fail(error, "it is a check of one host; run 'rdmabench check' again");
+    RB_EACH (const rb_step, step, old->steps, old->step_count)
+        if (step->gpu && !options->tests.gpu)
+            return rb_fail(
+                error,
+                "it tested GPU memory, so each rank must be given --use_cuda or --use_rocm again");
     if (!rb_check_same_method(old, old, error))
         return rb_fail(error, "its flows contend on purpose; run --pattern %s again",
                        rb_pattern_names[old->pattern]);

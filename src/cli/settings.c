@@ -27,6 +27,8 @@ char *rb_shared_settings(const rb_options *options)
     RB_AUTO char *tests = test_names(options);
     if (*tests || options->command != RB_MEASURE_COMMAND)
         rb_text_add(&text, "%s%s\n", rb_command_names[options->command], tests);
+    if (options->tests.gpu) /* each rank may have another GPU */
+        rb_text_add(&text, "--use_cuda or --use_rocm\n");
     for (const rb_option *option = rb_option_table; option->name; option++) {
         if (!options->given[option - rb_option_table] || option->group == RB_PORT_GROUP ||
             option->group >= RB_HABIT_GROUP)
@@ -109,6 +111,12 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
         if (then.port.guid != now.port.guid || (now.port.active && !then.port.active))
             return rb_fail(error, "%s has been replaced or has come up since; start a new run",
                            here.text);
+        if (strcmp(then.port.gpu.pci, now.port.gpu.pci) != 0 ||
+            !*then.port.gpu.error != !*now.port.gpu.error)
+            return rb_fail(
+                error,
+                "%s has another GPU now, or its GPU has broken or been repaired; start a new run",
+                here.text);
         if (now.port.active && !runs_alike(&then, &now))
             return rb_fail(error,
                            "the link, MTU or PCIe link of %s has changed since; start a new run",

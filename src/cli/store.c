@@ -109,8 +109,9 @@ static bool is_stream(const rb_store *store)
 bool rb_store_open(rb_store *store, const rb_options *options, rb_result *result, rb_error *error)
 {
     *store = (rb_store){.fd = -1};
-    if (!options->resume && !options->save && options->tests.named_count &&
-        options->passes.soak_s <= 0)
+    if (!options->resume && !options->save &&
+        (options->command == RB_CHECK_COMMAND ||
+         (options->tests.named_count && options->passes.soak_s <= 0)))
         return true;
     if (!(options->resume ? open_resumed(store, options->resume, result, error)
           : options->save ? open_named(store, options, error)

@@ -4,7 +4,7 @@
 #define AT(member) offsetof(rb_options, member)
 #define ASK(member) AT(tests.options.member)
 
-const char *const rb_command_names[] = {"", "devices", "report", "compare", NULL};
+const char *const rb_command_names[] = {"", "devices", "report", "compare", "check", NULL};
 
 const char *const rb_group_titles[] = {"Tests",
                                        "Queues",
@@ -110,6 +110,22 @@ const rb_option rb_option_table[] = {
      .help = "put ranks and buffers on this node (default: the port's)", .most = 4095},
     {RB_PORT_GROUP, 0, "keep-binding", NULL, RB_FLAG, AT(workers.keep_binding),
      .help = "stay on the CPUs that the launcher chose"},
+    {RB_PORT_GROUP, 0, "use_cuda", "[N]", RB_GPU_NUMBER, AT(workers.memory.gpu),
+     .help = "test the memory of NVIDIA GPU N, or with no number of the one nearest to each port; "
+     "where no test is named, host memory too", .most = RB_MAX_GPUS - 1},
+    {RB_PORT_GROUP, 0, "use_cuda_bus_id", "ADDRESS", RB_WORD, AT(workers.memory.gpu_address),
+     .help = "the same, by the GPU's PCI address"},
+    {RB_PORT_GROUP, 0, "use_rocm", "[N]", RB_GPU_NUMBER, AT(workers.memory.gpu),
+     .help = "the same for AMD GPUs", .most = RB_MAX_GPUS - 1},
+    {RB_PORT_GROUP, 0, "use_cuda_dmabuf", NULL, RB_FLAG, AT(workers.memory.dmabuf),
+     .help = "register it by dma-buf only (default: the first that works of data direct, dma-buf "
+     "and peer memory)"},
+    {RB_PORT_GROUP, 0, "use_rocm_dmabuf", NULL, RB_FLAG, AT(workers.memory.dmabuf),
+     .help = "the same"},
+    {RB_PORT_GROUP, 0, "use_cuda_pcie_mapping", NULL, RB_FLAG, AT(workers.memory.by_pcie),
+     .help = "the same, and over PCIe where the GPU also has a link of its own to the processor"},
+    {RB_PORT_GROUP, 0, "use_data_direct", NULL, RB_FLAG, AT(workers.memory.data_direct),
+     .help = "register it by data direct only"},
 
     {RB_PATTERN_GROUP, 0, "pattern", "NAME", RB_CHOICE, AT(tests.pattern),
      .help = "which pairs meet (default: all-pairs)", .choices = rb_pattern_names},
@@ -118,7 +134,7 @@ const rb_option rb_option_table[] = {
     {RB_PATTERN_GROUP, 0, "recheck", "RESULT", RB_FILE, AT(recheck),
      .help = "measure only what that result failed, warned of or left out, with its tests and limits"},
     {RB_PATTERN_GROUP, 0, "rails", "WHICH", RB_CHOICE, AT(rails),
-     .help = "pair ports of any rails that reach each other, or only within a rail (default: all)",
+     .help = "pair ports of any rails that reach each other, or only within a rail (default: all); in a check, 'all' demands that they do",
      .choices = rails},
     {RB_PATTERN_GROUP, 0, "rounds", "N", RB_NUMBER, AT(plan.rounds),
      .help = "of quick, bisection and loaded-latency (default: 6)", .least = 1, .most = 10000},

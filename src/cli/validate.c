@@ -13,10 +13,16 @@ static bool suits_command(rb_command command, const rb_option *option)
                                              "write-contract", "force",        NULL};
     static const char *const of_compare[] = {"json", "csv",   "html",    "title",
                                              "note", "quiet", "verbose", NULL};
+    static const char *const not_of_check[] = {"resume", "expect-hosts", "topology",
+                                               "write-contract", NULL};
     if (option->group >= RB_HABIT_GROUP)
         return true;
     if (command == RB_MEASURE_COMMAND)
         return strcmp(option->name, "write-contract") != 0;
+    if (command == RB_CHECK_COMMAND)
+        return option->group == RB_PATTERN_GROUP
+                   ? !strcmp(option->name, "soak") || !strcmp(option->name, "rails")
+                   : rb_name_index(not_of_check, option->name) == RB_NONE;
     if (command == RB_REPORT_COMMAND)
         return option->group == RB_VERDICT_GROUP || option->group == RB_OUTPUT_GROUP;
     if (command == RB_COMPARE_COMMAND)
@@ -27,9 +33,9 @@ static bool suits_command(rb_command command, const rb_option *option)
 
 static bool check_command(const rb_options *options, rb_error *error)
 {
-    static const char *const usage[] = {"", "mpirun ... rdmabench devices",
-                                        "rdmabench report RESULT...",
-                                        "rdmabench compare RESULT RESULT..."};
+    static const char *const usage[] = {
+        "", "mpirun ... rdmabench devices", "rdmabench report RESULT...",
+        "rdmabench compare RESULT RESULT...", "rdmabench check [OPTION...]"};
     rb_command command = options->command;
     uint32_t fewest = command == RB_COMPARE_COMMAND ? 2U : command == RB_REPORT_COMMAND;
     if (options->file_count < fewest || (options->file_count && !fewest))
@@ -48,7 +54,8 @@ static bool check_clashes(const rb_options *options, rb_error *error)
     static const char *const clashes[][2] = {
         {"iters", "duration"},          {"size", "all"},      {"tclass", "tos"},
         {"pkey", "pkey_index"},         {"resume", "save"},   {"pairs", "rails"},
-        {"no-retest", "retest-budget"}, {"verbose", "quiet"}, {"recheck", "pairs"}};
+        {"no-retest", "retest-budget"}, {"verbose", "quiet"}, {"recheck", "pairs"},
+        {"use_cuda", "use_cuda_bus_id"}};
     for (size_t i = 0; i < RB_COUNT(clashes); i++)
         if (rb_is_given(options, clashes[i][0]) && rb_is_given(options, clashes[i][1]))
             return rb_fail(error, "give --%s or --%s, not both", clashes[i][0], clashes[i][1]);
@@ -60,8 +67,47 @@ static bool check_clashes(const rb_options *options, rb_error *error)
     return true;
 }
 
+static bool check_gpu(rb_options *options, rb_error *error)
+{
+    static const struct {
+        const char *name;
+        rb_gpu_vendor vendor;
+    } askers[] = {{"use_cuda", RB_CUDA},        {"use_cuda_bus_id", RB_CUDA},
+                  {"use_cuda_dmabuf", RB_CUDA}, {"use_cuda_pcie_mapping", RB_CUDA},
+                  {"use_data_direct", RB_CUDA}, {"use_rocm", RB_ROCM},
+                  {"use_rocm_dmabuf", RB_ROCM}};
+    rb_memory_options *memory = &options->workers.memory;
+    const char *first = NULL;
+    for (size_t i = 0; i < RB_COUNT(askers); i++) {
+        if (!rb_is_given(options, askers[i].name))
+            continue;
+        if (first && memory->vendor != askers[i].vendor)
+            return rb_fail(error, "give --%s or --%s, not both", first, askers[i].name);
+        first = first ? first : askers[i].name;
+        memory->vendor = askers[i].vendor;
+    }
+    options->tests.gpu = first;
+    return true;
+}
+
 static bool check_pattern(rb_options *options, rb_error *error)
 {
+    if (options->command == RB_CHECK_COMMAND) {
+        options->tests.pattern = RB_OWN_HOST;
+        options->plan.concurrency = 1;
+        options->plan.must_meet = rb_is_given(options, "rails");
+        if (options->rails)
+            return rb_fail(error, "--rails within does not apply to 'rdmabench check'");
+        options->workers.needs_adapter =
+            !options->workers.devices &&
+            (rb_is_given(options, "expect-ports") || rb_is_given(options, "baseline") ||
+             rb_is_given(options, "limits"));
+        options->timeouts.brief = !rb_is_given(options, "timeout");
+    } else if (options->tests.pattern == RB_OWN_HOST) {
+        return rb_fail(
+            error,
+            "--pattern own-host is what 'rdmabench check' runs; type that, with no launcher");
+    }
     if (options->pairs && !rb_is_given(options, "pattern"))
         options->tests.pattern = RB_LISTED_PAIRS;
     if (options->recheck && !rb_is_given(options, "pattern"))
@@ -72,7 +118,7 @@ static bool check_pattern(rb_options *options, rb_error *error)
                                   : "--pattern recheck needs --recheck RESULT");
     const rb_pattern_traits *pattern = &rb_patterns[options->tests.pattern];
     /* Flows that must overlap run all at once, for equal times, without pauses. */
-    bool apart = !pattern->contends && !pattern->under_load;
+    bool apart = !pattern->contends && !pattern->under_load && !pattern->own_host;
     const struct {
         const char *name;
         bool applies;
@@ -89,8 +135,9 @@ static bool check_pattern(rb_options *options, rb_error *error)
     };
     for (size_t i = 0; i < RB_COUNT(narrow); i++)
         if (rb_is_given(options, narrow[i].name) && !narrow[i].applies)
-            return rb_fail(error, "--%s does not apply to --pattern %s", narrow[i].name,
-                           rb_pattern_names[options->tests.pattern]);
+            return rb_fail(error, "--%s does not apply to %s%s", narrow[i].name,
+                           pattern->own_host ? "'rdmabench check'" : "--pattern ",
+                           pattern->own_host ? "" : rb_pattern_names[options->tests.pattern]);
     return options->pairs || !pattern->listed ||
            rb_fail(error, "--pattern pairs needs --pairs FILE");
 }
@@ -149,5 +196,6 @@ bool rb_options_check(rb_options *options, rb_error *error)
     request->gid_chosen = choice->gid_index != RB_NONE;
     request->pkey_chosen = choice->pkey != RB_NONE || choice->pkey_index != RB_NONE;
     return check_command(options, error) && check_clashes(options, error) &&
-           check_pattern(options, error) && check_tests(&options->tests, error);
+           check_gpu(options, error) && check_pattern(options, error) &&
+           check_tests(&options->tests, error);
 }

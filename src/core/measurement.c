@@ -7,7 +7,7 @@ const char *const rb_status_names[] = {
     "rank_lost",   "interrupted",      NULL};
 const char *const rb_transport_names[] = {"RC", "UC", "UD", NULL};
 const char *const rb_kind_names[] = {"latency", "bandwidth", "check", NULL};
-const char *const rb_role_names[] = {"plain", "loaded", "load", NULL};
+const char *const rb_role_names[] = {"plain", "loaded", "load", "together", NULL};
 
 uint32_t rb_name_index(const char *const *names, const char *name)
 {

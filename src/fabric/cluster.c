@@ -104,7 +104,9 @@ bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port
 
 rb_label rb_found_label(const char *host, const rb_port_info *port)
 {
-    return rb_label_of("%s %s port %u", host, port->device, port->number);
+    return strcmp(port->device, RB_NO_DEVICE)
+               ? rb_label_of("%s %s port %u", host, port->device, port->number)
+               : rb_label_of("%s", host);
 }
 
 rb_label rb_port_label(const rb_cluster *cluster, uint32_t port)

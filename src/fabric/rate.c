@@ -65,6 +65,24 @@ double rb_expected_of_qps_gbit_s(const rb_cluster *cluster, const rb_port *port,
                 rb_pcie_gbit_s(adapter) * (both_ways ? PCIE_DUPLEX_SHARE : 1));
 }
 
+double rb_pcie_duplex_gbit_s(double gt_s, uint32_t lanes)
+{
+    return pcie_link_gbit_s(gt_s, lanes) * PCIE_DUPLEX_SHARE;
+}
+
+/* By what the narrowest link can do, so that one which has trained low excuses nothing. */
+double rb_expected_of_gpu_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
+                                 bool both_ways, uint32_t qps)
+{
+    const rb_pci_link *link = &port->info.gpu.link;
+    double of_host = rb_expected_of_qps_gbit_s(cluster, port, mtu, both_ways, qps);
+    if (isnan(of_host) || !link->lanes)
+        return of_host;
+    return fmin(rb_link_payload_gbit_s(&port->info, mtu) * rb_bond_share(&port->info, qps),
+                pcie_link_gbit_s(link->max_gt_s, link->max_lanes) *
+                    (both_ways ? PCIE_DUPLEX_SHARE : 1));
+}
+
 double rb_expected_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu,
                           bool both_ways)
 {

@@ -56,11 +56,6 @@ bool rb_pci_path_is_real(const char *function)
     return bridged;
 }
 
-typedef struct {
-    float gt_s, max_gt_s;
-    uint32_t lanes, max_lanes;
-} link_end;
-
 /* A function without a link of its own gives its width as 0, 63 or 255. */
 static uint32_t read_lanes(const char *function, const char *name)
 {
@@ -68,19 +63,21 @@ static uint32_t read_lanes(const char *function, const char *name)
     return lanes > 0 && lanes <= 32 ? (uint32_t)lanes : 0;
 }
 
-static link_end read_end(const char *function)
+rb_pci_link rb_pci_link_at(const char *function)
 {
-    return (link_end){rb_figure(rb_sysfs_number(function, "current_link_speed", 0)),
-                      rb_figure(rb_sysfs_number(function, "max_link_speed", 0)),
-                      read_lanes(function, "current_link_width"),
-                      read_lanes(function, "max_link_width")};
+    rb_pci_link link = {"", rb_figure(rb_sysfs_number(function, "current_link_speed", 0)),
+                        rb_figure(rb_sysfs_number(function, "max_link_speed", 0)),
+                        read_lanes(function, "current_link_width"),
+                        read_lanes(function, "max_link_width")};
+    RB_SET(link.pci, "%s", rb_last_name(function));
+    return link;
 }
 
 /*
  * The two ends of a real link agree. 2.5 GT/s is what idle and invented links show: to believe it
  * would excuse any rate, while a link that really stays there fails the bandwidth check.
  */
-static bool is_credible(link_end lower, link_end upper)
+static bool is_credible(rb_pci_link lower, rb_pci_link upper)
 {
     return lower.gt_s == upper.gt_s && lower.lanes == upper.lanes && lower.lanes &&
            lower.gt_s > 2.5F;
@@ -92,22 +89,20 @@ static bool is_credible(link_end lower, link_end upper)
  */
 static void find_upstream(const char *function, rb_adapter_info *adapter)
 {
-    char path[PATH_MAX], address[sizeof adapter->upstream.pci];
+    char path[PATH_MAX];
     RB_SET(path, "%s", function);
-    if (!rb_pci_path_is_real(function) || !rb_pci_go_up(path))
+    adapter->path_known = rb_pci_path_is_real(function);
+    if (!adapter->path_known || !rb_pci_go_up(path))
         return;
     for (float least = INFINITY; rb_pci_go_up(path);) {
-        link_end lower = read_end(path);
-        RB_SET(address, "%s", rb_last_name(path));
+        rb_pci_link lower = rb_pci_link_at(path);
         if (!rb_pci_go_up(path))
             return;
-        link_end upper = read_end(path);
+        rb_pci_link upper = rb_pci_link_at(path);
         if (!is_credible(lower, upper) || lower.gt_s * (float)lower.lanes >= least)
             continue;
         least = lower.gt_s * (float)lower.lanes;
-        RB_SET(adapter->upstream.pci, "%s", address);
-        adapter->upstream.gt_s = lower.gt_s;
-        adapter->upstream.lanes = lower.lanes;
+        adapter->upstream = lower;
         adapter->upstream.max_gt_s = RB_MIN(lower.max_gt_s, upper.max_gt_s);
         adapter->upstream.max_lanes = RB_MIN(lower.max_lanes, upper.max_lanes);
     }
@@ -128,7 +123,7 @@ bool rb_pci_describe(const char *device_path, rb_found_port *found)
     adapter->id = 1;
     for (const char *name = rb_last_name(function); *name != '.'; name++)
         adapter->id = adapter->id * 67 + (unsigned char)*name;
-    link_end end = read_end(function);
+    rb_pci_link end = rb_pci_link_at(function);
     adapter->pcie_gt_s = end.gt_s;
     adapter->pcie_max_gt_s = end.max_gt_s;
     adapter->pcie_lanes = end.lanes;

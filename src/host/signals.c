@@ -92,3 +92,35 @@ void rb_watchdog(double seconds, const char *words, int status)
     last_status = status;
     pthread_mutex_unlock(&lock);
 }
+
+typedef struct {
+    void (*work)(void *);
+    max_align_t argument[];
+} call;
+
+static void *make_call(void *own)
+{
+    ((call *)own)->work(((call *)own)->argument);
+    return NULL;
+}
+
+bool rb_call_within(double seconds, void (*work)(void *), void *argument, size_t bytes)
+{
+    call *own = rb_alloc(1, sizeof *own + bytes);
+    own->work = work;
+    memcpy(own->argument, argument, bytes);
+    pthread_t thread;
+    bool threaded = !pthread_create(&thread, NULL, make_call, own);
+    if (!threaded)
+        make_call(own);
+    for (double end = rb_now_s() + seconds; threaded && pthread_tryjoin_np(thread, NULL);) {
+        if (interrupted || rb_now_s() > end) {
+            pthread_detach(thread);
+            return false;
+        }
+        rb_sleep_on(-1, 0.001);
+    }
+    memcpy(argument, own->argument, bytes);
+    free(own);
+    return true;
+}

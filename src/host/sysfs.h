@@ -27,8 +27,15 @@ bool rb_pci_go_up(char *path);
 bool rb_pci_same_device(const char *a, const char *b);
 /* Whether the path above it is a machine's own, and not a hypervisor's invention. */
 bool rb_pci_path_is_real(const char *function);
+/* The link as that one end reports it. */
+rb_pci_link rb_pci_link_at(const char *function);
 /* False if the RDMA device is no PCI function. */
 bool rb_pci_describe(const char *device_path, rb_found_port *found);
+
+/* pci_map.c */
+bool rb_pci_locate(const rb_pci_map *map, const char *address, char function[PATH_MAX]);
+/* Of the folder that holds both paths. */
+size_t rb_pci_common_length(const char *a, const char *b);
 
 /* netdev.c. The folder of the network interface of a function's port. */
 bool rb_netdev_find(char netdev[PATH_MAX], const char *function, uint32_t number);

@@ -4,8 +4,8 @@
 rb_label rb_step_key(const rb_result *result, const rb_step *step)
 {
     bool together = rb_step_runs_together(result, step);
-    return rb_label_of("step %s %s %" PRIu64 "%s%s%s", step->test,
-                       rb_transport_names[step->transport], step->size,
+    return rb_label_of("step %s %s %" PRIu64 "%s%s%s%s", step->test,
+                       rb_transport_names[step->transport], step->size, step->gpu ? " gpu" : "",
                        step->bidirectional ? " bidirectional" : "", together ? " " : "",
                        together ? rb_pattern_names[result->pattern] : "");
 }

@@ -58,6 +58,18 @@ static uint32_t commonest(const uint32_t *counts, uint32_t size)
     return best;
 }
 
+double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote)
+{
+    const char *setting = rb_result_setting(context->result, "expect-ports");
+    const rb_section *section =
+        rb_term_of(&context->limits.contract, &context->cluster->hosts[host], RB_TERM_PORTS);
+    *quote = (rb_label){""};
+    if (!section || (setting && !section->hosts))
+        return setting ? strtod(setting, NULL) : 0;
+    *quote = rb_quote_term(section, RB_TERM_PORTS);
+    return section->least[RB_TERM_PORTS];
+}
+
 static void find_hosts_as_bought(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
@@ -69,6 +81,12 @@ static void find_hosts_as_bought(rb_context *context)
         const rb_section *own = rb_section_of(&context->limits.contract, &cluster->hosts[i]);
         context->as_bought[i] =
             own && own->text[RB_TERM_PORTS] && active[i] >= own->least[RB_TERM_PORTS];
+    }
+    /* A host that is checked alone has only the stated number to tell a spare port by. */
+    if (context->pattern->own_host && cluster->host_count) {
+        rb_label quote;
+        double wanted = rb_ports_wanted(context, 0, &quote);
+        *context->as_bought = wanted > 0 && *active >= wanted;
     }
 }
 

@@ -39,7 +39,7 @@ bool rb_passes(const rb_context *context, const rb_edge *edge, const rb_suspect 
 static void add_symptom(rb_cause *cause, rb_symptom symptom)
 {
     rb_symptom *own = &cause->symptoms[symptom.check->id];
-    if (!own->check) {
+    if (!own->check || (symptom.fails && !own->fails && own->step != symptom.step)) {
         *own = symptom;
     } else if (own->step == symptom.step && own->direction != symptom.direction) {
         own->bad += symptom.bad;

@@ -59,6 +59,16 @@ rb_causes rb_causes_before_cells(const rb_context *context);
 void rb_join_outages(rb_judging *work);
 /* By port, for the caller to free: it is `out`, and so is all of its switch, on several hosts. */
 bool *rb_whole_switches(const rb_context *context, const bool *out);
+/* The same for the findings of one check that together are of whole rails. */
+void rb_join_rails(rb_judging *work, rb_check_id id);
+
+/* own_host.c */
+bool rb_loops_back(const rb_result *result);
+/* Makes every failure the host's own, and says what such a check cannot show. */
+void rb_conclude_own_host(rb_judging *work);
+
+/* checks/gpu.c */
+void rb_report_untested_gpus(const rb_judging *work);
 
 /* checks/shortfalls.c. Whether its link or its slot is narrower than it is made for. */
 bool rb_is_degraded(const rb_context *context, const rb_port *port);

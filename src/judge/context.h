@@ -61,6 +61,8 @@ rb_label rb_group_name(const rb_context *context, uint32_t group);
 /* builds.c. Sets `model`, `chip`, `kin`, `build`, `usual_port_count`, `active_ports` and
  * `as_bought`. */
 void rb_find_builds(rb_context *context);
+/* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
+double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
 void rb_groups_from_topology(rb_context *context);

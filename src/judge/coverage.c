@@ -131,7 +131,8 @@ static void judge_idle_ports(const rb_result *result, rb_judgement *judgement)
 static void judge_launch(const rb_result *result, rb_judgement *judgement)
 {
     const rb_cluster *cluster = &result->cluster;
-    if (result->acceptance && result->step_count && cluster->port_count == 1)
+    if (result->acceptance && result->step_count && cluster->port_count == 1 &&
+        !rb_patterns[result->pattern].own_host)
         rb_add_sentence(&judgement->gaps,
                         "There is only one port, and its traffic to itself "
                         "never reaches the cable: start ranks on two hosts or more.");
@@ -167,6 +168,7 @@ void rb_report_coverage(const rb_judging *work)
             judge_test(result, step, judgement);
     }
     judge_limits(work->context, judgement);
+    rb_report_untested_gpus(work);
     if (!result->step_count)
         rb_add_sentence(&judgement->gaps, "Nothing was measured.");
 }
@@ -239,7 +241,7 @@ void rb_report_missing_rate(const rb_judging *work)
             continue;
         bandwidth = true;
         contends |= rb_step_runs_together(result, step);
-        rb_limit_set set = rb_limits_for(&context->limits, step->test, step->size);
+        rb_limit_set set = rb_limits_of_step(&context->limits, step);
         asked |= set.min_bw_pct > 0;
         limited |= rb_has_min_bw(&set);
     }

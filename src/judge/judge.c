@@ -8,12 +8,13 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
         edge++;
     work->graded[matrix->check->id] |= edge < matrix->end;
     if (edge < matrix->end && *matrix->limit_words.text)
-        rb_add_sentence(&work->judgement->limits, "%s: %s.", matrix->step->test,
-                        matrix->limit_words.text);
+        rb_add_sentence(&work->judgement->limits, "%s%s: %s.", matrix->step->test,
+                        matrix->step->gpu ? " on GPU memory" : "", matrix->limit_words.text);
     /* A reader must not take a noisy run's pass for a sharp one. */
     double usual = matrix->step->kind == RB_LATENCY ? RB_NAMED_US : RB_NAMED_SHARE;
     if (edge < matrix->end && matrix->level_margin > usual && !matrix->context->software)
-        rb_add_sentence(&work->judgement->blind_spots, "%s: %.*s.", matrix->step->test,
+        rb_add_sentence(&work->judgement->blind_spots, "%s%s: %.*s.", matrix->step->test,
+                        matrix->step->gpu ? " on GPU memory" : "",
                         (int)strcspn(matrix->limit_words.text, ";"), matrix->limit_words.text);
 }
 
@@ -107,15 +108,17 @@ static void sum_up(const rb_judging *work)
         rb_text_add(&text, ", %zu warning%s", warnings, rb_plural(warnings));
     add_repairs(&text, judgement->history);
     judgement->coverage = rb_find_coverage(context);
-    if (context->result->step_count)
+    if (context->result->step_count && (judgement->coverage.pairs || !context->pattern->own_host))
         add_coverage(&text, judgement->coverage);
+    if (context->pattern->own_host && rb_loops_back(context->result))
+        rb_text_add(&text, "; loopback tests no cable");
     if (failures && judgement->gaps.count)
         rb_text_add(&text, "; the run is also incomplete");
     if (work->collided.count)
         rb_text_add(&text, "; %llu low reading%s not retested",
                     (unsigned long long)work->collided.count,
                     work->collided.count > 1 ? "s were" : " was");
-    if (context->result->round_count && !context->crosses_hosts)
+    if (context->result->round_count && !context->crosses_hosts && !context->pattern->own_host)
         rb_text_add(&text, "; no pair crossed hosts, so the fabric was not tested: %s",
                     rb_launch_advice(cluster).text);
     RB_EACH (const rb_note, note, context->result->notes, context->result->note_count)
@@ -180,6 +183,8 @@ static void run_all_checks(rb_judging *work)
     rb_report_doubts(work);
     rb_report_missing_rate(work);
     rb_report_pairs_in_hosts(work);
+    if (work->context->pattern->own_host)
+        rb_conclude_own_host(work);
 }
 
 bool rb_judge(const rb_result *result, rb_judgement *judgement, rb_error *error)

@@ -38,6 +38,8 @@ typedef struct {
 static const field fields[] = {
     {"min_bw", AT(min_bw_gbit_s), rates, 1e9, "_bw", "180, 180 Gb/s, 900 Mb/s or 90%"},
     {"min_bw", AT(min_bw_pct), marked_percentages, 100, "_bw", NULL},
+    {"min_gpu_bw", AT(min_gpu_bw_gbit_s), rates, 1e9, "_bw", "180, 180 Gb/s, 900 Mb/s or 90%"},
+    {"min_gpu_bw", AT(min_gpu_bw_pct), marked_percentages, 100, "_bw", NULL},
     {"max_lat", AT(max_lat_us), times, 1e9, "_lat", "2.5, 2.5 us, 900 ns or 1 ms"},
     {"max_p99", AT(max_p99_us), times, 1e9, "_lat", "5, 5 us, 900 ns or 1 ms"},
     {"bw_margin", AT(bw_margin_pct), percentages, 100, "_bw", "10 or 10%"},
@@ -395,5 +397,15 @@ rb_limit_set rb_limits_for(const rb_limits *limits, const char *test, uint64_t s
         for (size_t i = 0; rules[rule] && i < RB_COUNT(fields); i++)
             if (value_of(&rules[rule]->set, &fields[i]) > 0)
                 set_key(&set, &fields[i], value_of(&rules[rule]->set, &fields[i]));
+    return set;
+}
+
+rb_limit_set rb_limits_of_step(const rb_limits *limits, const rb_step *step)
+{
+    rb_limit_set set = rb_limits_for(limits, step->test, step->size);
+    if (step->gpu && has_key(&set, "min_gpu_bw")) {
+        set.min_bw_gbit_s = set.min_gpu_bw_gbit_s;
+        set.min_bw_pct = set.min_gpu_bw_pct;
+    }
     return set;
 }

@@ -49,15 +49,18 @@ rb_label rb_margin_words(const rb_matrix *matrix)
 double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell)
 {
     const rb_cluster *cluster = matrix->context->cluster;
-    if (rb_on_one_host(cluster, cell->src, cell->dst) || cell->setup == RB_NO_SETUP)
+    bool one_host = rb_on_one_host(cluster, cell->src, cell->dst);
+    if ((one_host && !matrix->context->pattern->own_host) || cell->setup == RB_NO_SETUP)
         return NAN;
     const rb_port *src = rb_port_of(cluster, cell->src), *dst = rb_port_of(cluster, cell->dst);
     const rb_setup *setup = &matrix->context->result->setups[cell->setup];
     uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->info.mtu, dst->info.mtu);
-    double a =
-        rb_expected_of_qps_gbit_s(cluster, src, mtu, matrix->step->bidirectional, setup->qps);
-    double b =
-        rb_expected_of_qps_gbit_s(cluster, dst, mtu, matrix->step->bidirectional, setup->qps);
+    /* Within a host, the data may go out and come back in by one PCIe link. */
+    bool both_ways = matrix->step->bidirectional || one_host;
+    double (*expect)(const rb_cluster *, const rb_port *, uint32_t, bool, uint32_t) =
+        matrix->step->gpu ? rb_expected_of_gpu_gbit_s : rb_expected_of_qps_gbit_s;
+    double a = expect(cluster, src, mtu, both_ways, setup->qps),
+           b = expect(cluster, dst, mtu, both_ways, setup->qps);
     return isnan(a) || isnan(b) ? NAN : fmin(RB_MIN(a, b), setup->qps * RB_SINGLE_QP_GBIT_S);
 }
 
@@ -69,9 +72,10 @@ static double link_rate(const rb_port *port, const rb_setup *setup)
 bool rb_is_link_bound(const rb_matrix *matrix, const rb_cell *cell)
 {
     double expected = rb_expected_of_cell(matrix, cell);
-    if (isnan(expected) || matrix->step->bidirectional)
-        return false;
     const rb_cluster *cluster = matrix->context->cluster;
+    if (isnan(expected) || matrix->step->bidirectional ||
+        rb_share_adapter(cluster, rb_port_of(cluster, cell->src), rb_port_of(cluster, cell->dst)))
+        return false;
     const rb_setup *setup = &matrix->context->result->setups[cell->setup];
     double link = fmin(link_rate(rb_port_of(cluster, cell->src), setup),
                        link_rate(rb_port_of(cluster, cell->dst), setup));
@@ -85,5 +89,8 @@ double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double exp
     const rb_setup *setup = &matrix->context->result->setups[cell->setup];
     double stream_us = (double)cell->samples * (double)setup->size * 8e-3 / expected;
     bool brief = cell->samples && stream_us < RB_SHORTEST_FULL_STREAM_US;
-    return (brief ? RB_DEFAULT_MIN_BW_PCT : RB_LINK_MIN_BW_PCT) / 100;
+    return (brief               ? RB_DEFAULT_MIN_BW_PCT
+            : matrix->step->gpu ? RB_GPU_MIN_BW_PCT
+                                : RB_LINK_MIN_BW_PCT) /
+           100;
 }

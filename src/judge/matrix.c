@@ -26,7 +26,7 @@ rb_matrix rb_matrix_open(const rb_context *context, uint32_t step_index)
         .context = context,
         .step = step,
         .step_index = step_index,
-        .limits = rb_limits_for(&context->limits, step->test, step->size),
+        .limits = rb_limits_of_step(&context->limits, step),
         .streams = rb_step_streams(context->result, step),
     };
     matrix.edge_of = rb_number_pairs(context->result, step, RB_BY_FLOW, &matrix.edge_count);
@@ -52,6 +52,7 @@ rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
         const rb_port *a = rb_port_of(cluster, edge->from), *b = rb_port_of(cluster, edge->to);
         return a == b                            ? RB_SAME_PORT
                : rb_share_adapter(cluster, a, b) ? RB_SAME_ADAPTER
+               : context->pattern->own_host      ? RB_UNKNOWN_PATH
                                                  : RB_SAME_HOST;
     }
     uint32_t from = rb_group_of(context, edge->from), to = rb_group_of(context, edge->to);

@@ -27,6 +27,14 @@ static void mark_whole_sets(const rb_cluster *cluster, const uint32_t *set, uint
         shared[i] |= set[i] < set_count && !sets[set[i]].any_up && sets[set[i]].hosts > 1;
 }
 
+static void mark_whole_rails(const rb_cluster *cluster, const bool *out, bool *shared)
+{
+    RB_AUTO uint32_t *rails = rb_alloc(cluster->port_count, sizeof *rails);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rails[i] = cluster->ports[i].rail;
+    mark_whole_sets(cluster, rails, RB_MOST_RAILS, out, shared);
+}
+
 bool *rb_whole_switches(const rb_context *context, const bool *out)
 {
     bool *shared = rb_alloc(context->cluster->port_count, sizeof *shared);
@@ -64,15 +72,12 @@ static bool *find_shared(const rb_judging *work, rb_check_id id)
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
     RB_AUTO bool *out = rb_alloc(cluster->port_count, sizeof *out);
-    RB_AUTO uint32_t *rails = rb_alloc(cluster->port_count, sizeof *rails);
     RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
         RB_EACH (const uint32_t, port, finding->ports,
                  is_outage(finding, id) ? finding->port_count : 0)
             out[*port] = true;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        rails[i] = cluster->ports[i].rail;
     bool *shared = rb_whole_switches(context, out);
-    mark_whole_sets(cluster, rails, RB_MOST_RAILS, out, shared);
+    mark_whole_rails(cluster, out, shared);
     if (id == RB_CHECK_FLAP)
         mark_simultaneous(work->judgement, cluster, shared);
     return shared;
@@ -124,4 +129,43 @@ void rb_join_outages(rb_judging *work)
     join(work, RB_CHECK_DOWN);
     join(work, RB_CHECK_FLAP);
     join(work, RB_CHECK_CONNECTION);
+}
+
+static bool is_own(const rb_finding *finding, rb_check_id id)
+{
+    return finding->check->id == id && finding->scope <= RB_SCOPE_HOST && finding->fails;
+}
+
+void rb_join_rails(rb_judging *work, rb_check_id id)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    rb_judgement *judgement = work->judgement;
+    RB_AUTO bool *out = rb_alloc(2 * (size_t)cluster->port_count, sizeof *out);
+    bool *shared = out + cluster->port_count;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports,
+                 is_own(finding, id) ? finding->port_count : 0)
+            out[*port] = true;
+    mark_whole_rails(cluster, out, shared);
+    rb_finding *all = NULL;
+    size_t kept = 0;
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
+        bool joins = is_own(finding, id);
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            joins &= shared[*port];
+        if (joins && all) {
+            RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+                *RB_APPEND(all->ports, all->port_count) = *port;
+            rb_finding_free(finding);
+            continue;
+        }
+        judgement->findings[kept++] = *finding;
+        if (joins) {
+            all = &judgement->findings[kept - 1];
+            all->at = (rb_suspect){.place = RB_AT_PORTS};
+            all->scope = RB_SCOPE_FABRIC;
+            all->evidence->total = 0; /* its partners say nothing of the others' */
+        }
+    }
+    judgement->finding_count = kept;
 }

@@ -91,6 +91,8 @@ uint32_t *rb_roll_add(rb_roll *roll, const rb_cluster *cluster, rb_error *error)
         }
         const rb_endpoint *was = &roll->ports[index[i]];
         row.rail = was->rail;
+        if (!rb_has_gpu(&row.found.port)) /* a run on host memory says nothing of it */
+            row.found.port.gpu = was->found.port.gpu;
         row.network = was->network;
         row.placement = row.rank < 0 ? was->placement : row.placement;
         row.placement.own_core &= was->rank < 0 || was->placement.own_core;

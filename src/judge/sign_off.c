@@ -4,6 +4,9 @@
 bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error)
 {
     const rb_result *runs[] = {a, b};
+    if (rb_patterns[a->pattern].own_host != rb_patterns[b->pattern].own_host)
+        return rb_fail(error, "they used different methods: one is a check of one host, which says "
+                              "nothing of the way to others");
     for (size_t i = 0; i < RB_COUNT(runs); i++)
         if (rb_patterns[runs[i]->pattern].contends || rb_patterns[runs[i]->pattern].under_load)
             return rb_fail(error,

@@ -102,8 +102,17 @@ static struct ibv_mr *reg_mr(const rb_buffer *buffer, struct ibv_pd *pd, unsigne
                         : (ibv_reg_mr)(pd, buffer->start, buffer->bytes, (int)access);
 }
 
-#define HOST_MEMORY                                                                            \
-    .cpu_can_poll = true, .can_inline = true, .free = unmap, .reg_mr = reg_mr, .fill = memcpy, \
-    .read_back = memcpy, .numa_node = rb_machine_memory_node
-const rb_memory_kind rb_host_pages = {HOST_MEMORY, .allocate = allocate_pages};
-const rb_memory_kind rb_huge_pages = {HOST_MEMORY, .allocate = allocate_huge};
+static bool fill(const rb_buffer *buffer, uint64_t offset, const void *from, size_t bytes,
+                 rb_error *error RB_UNUSED)
+{
+    return memcpy(buffer->start + offset, from, bytes);
+}
+
+static bool read_back(const rb_buffer *buffer, uint64_t offset, void *to, size_t bytes,
+                      rb_error *error RB_UNUSED)
+{
+    return memcpy(to, buffer->start + offset, bytes);
+}
+
+const rb_memory_kind rb_host_pages = {allocate_pages, unmap, reg_mr, fill, read_back};
+const rb_memory_kind rb_huge_pages = {allocate_huge, unmap, reg_mr, fill, read_back};

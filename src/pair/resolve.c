@@ -47,6 +47,8 @@ static bool can_run(const resolver *r)
 {
     const rb_caps *caps = r->caps;
     rb_transport transport = r->pair->conn.transport;
+    if (r->pair->gpu && !caps->gpu)
+        return rb_fail(r->why, "a GPU is broken");
     if (!caps->transports[transport].works)
         return rb_fail(r->why, "the device has no %s transport; %s", rb_transport_names[transport],
                        caps->transports[RB_RC].works   ? "the tests can run with -c RC"
@@ -60,7 +62,9 @@ static bool can_run(const resolver *r)
         return rb_fail(r->why, "a UD message must fit in the MTU of %u bytes", caps->mtu);
     if (r->kernel->op == RB_WRITE && r->pair->uses_receives && caps->fabric == RB_IWARP)
         return rb_fail(r->why, "%s needs immediate data, which iWARP lacks",
-                       r->request->with_immediate ? "--write_with_imm" : "-e");
+                       r->request->with_immediate ? "--write_with_imm"
+                       : r->pair->gpu             ? "write_lat on GPU memory"
+                                                  : "-e");
     return true;
 }
 
@@ -190,7 +194,9 @@ static bool resolve_queues(const resolver *r, bool fill)
     bool carries = r->kernel->op == RB_WRITE || r->kernel->op == RB_SEND;
     uint32_t granted = r->caps->transports[conn->transport].max_inline;
     uint32_t usual = RB_MIN(granted, streams ? STREAM_INLINE : LATENCY_INLINE);
-    if (carries)
+    if (pair->gpu && set_or(request->inline_size, 0))
+        return rb_fail(r->why, "-I: the CPU cannot send GPU memory inline; leave it out");
+    if (carries && !pair->gpu)
         conn->inline_size =
             set_or(request->inline_size, pair->size <= usual ? (uint32_t)pair->size : 0);
     conn->new_api = !request->old_post && r->kernel->kind != RB_CHECK &&
@@ -212,6 +218,12 @@ static bool resolve_queues(const resolver *r, bool fill)
 static double default_duration_s(const resolver *r, const rb_test *test)
 {
     bool software = r->caps->software, streams = r->kernel->kind == RB_BANDWIDTH;
+    if (test->brief)
+        return test->together ? (software ? 0.5 : 0.1)
+               : software
+                   ? 0.1
+                   : fmin(fmax(2 / (double)RB_MAX(test->batches, 1), streams ? 0.015 : 0.005),
+                          0.05);
     if (test->together)
         return software ? 2 : 0.5;
     if (software)
@@ -250,14 +262,15 @@ rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *tes
     *pair = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
                                .size = test->size,
                                .together = test->together,
+                               .gpu = test->gpu,
                                .bidirectional = test->bidirectional,
                                .compare_and_swap = request->compare_and_swap,
                                .verify = request->verify && kernel->kind != RB_CHECK,
                                .histogram = request->histogram,
                                .conn.transport = test->transport};
-    /* A write raises no event, and on UC only a completion shows that it arrived. */
+    /* A write raises no event. On UC, or in a GPU, only a completion shows that it arrived. */
     bool immediate = request->with_immediate || test->transport != RB_RC ||
-                     (request->events && kernel->kind == RB_LATENCY);
+                     ((request->events || test->gpu) && kernel->kind == RB_LATENCY);
     pair->uses_receives = kernel->op == RB_SEND || (kernel->op == RB_WRITE && immediate);
     if (!can_run(&r))
         return RB_SKIPPED;

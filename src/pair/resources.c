@@ -20,23 +20,16 @@ rb_layout rb_buffer_layout(const rb_pair_settings *pair)
 
 void rb_pair_need(const rb_pair_settings *pair, rb_memory_need *most)
 {
-    uint64_t bytes = rb_buffer_layout(pair).bytes;
-    uint64_t *largest =
-        rb_kernels[pair->kernel].kind == RB_BANDWIDTH ? &most->stream : &most->strict;
-    *largest = RB_MAX(*largest, bytes);
-    most->strict = RB_MAX(most->strict, sizeof(rb_control));
+    bool streams = rb_kernels[pair->kernel].kind == RB_BANDWIDTH;
+    uint64_t *largest = &most->bytes[pair->gpu][streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
+    *largest = RB_MAX(*largest, rb_buffer_layout(pair).bytes);
+    largest = &most->bytes[false][RB_STRICT_BUFFER];
+    *largest = RB_MAX(*largest, sizeof(rb_control));
 }
 
-bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
-                           const rb_memory_options *options, const rb_memory_need *need,
-                           rb_error *error)
+static bool register_all(rb_resources *resources, rb_buffer *buffers, const rb_machine *machine,
+                         const rb_memory_options *options, rb_error *error)
 {
-    const rb_memory_kind *kind = rb_memory_kind_for(options);
-    rb_buffer *buffers = resources->buffers;
-    buffers[RB_STRICT_BUFFER] = (rb_buffer){kind, .bytes = RB_MAX(need->strict, 1)};
-    buffers[RB_STREAM_BUFFER] = (rb_buffer){kind, .bytes = need->stream, .streamed = true};
-    buffers[RB_CONTROL_BUFFER] =
-        (rb_buffer){&rb_host_pages, .bytes = kind->cpu_can_poll ? 0 : sizeof(rb_control)};
     size_t all = 0;
     RB_EACH (rb_buffer, buffer, buffers, RB_BUFFERS) {
         if (buffer->bytes && !buffer->kind->allocate(buffer, machine, options, error))
@@ -51,23 +44,43 @@ bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
     return true;
 }
 
+bool rb_resources_register(rb_resources *resources, const rb_machine *machine,
+                           const rb_memory_options *options, const rb_memory_need *need,
+                           rb_error *error)
+{
+    const rb_memory_kind *pages = options->huge_pages ? &rb_huge_pages : &rb_host_pages;
+    rb_buffer *host = resources->buffers[false], *gpu = resources->buffers[true];
+    for (size_t i = 0; i < RB_BUFFERS; i++) {
+        bool streamed = i == RB_STREAM_BUFFER;
+        host[i] =
+            (rb_buffer){pages, RB_MAX(need->bytes[false][i], !streamed), .streamed = streamed};
+        gpu[i] =
+            (rb_buffer){&rb_gpu_memory, need->bytes[true][i], streamed, .gpu = &resources->gpu};
+    }
+    return register_all(resources, host, machine, options, error) &&
+           (!resources->port.caps.gpu || register_all(resources, gpu, machine, options, error));
+}
+
 int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine *machine)
 {
-    const rb_buffer *strict = &resources->buffers[RB_STRICT_BUFFER];
-    const rb_buffer *stream = &resources->buffers[RB_STREAM_BUFFER];
-    int32_t node = strict->kind->numa_node(machine, strict->start, strict->bytes);
+    const rb_buffer *strict = &resources->buffers[false][RB_STRICT_BUFFER];
+    const rb_buffer *stream = &resources->buffers[false][RB_STREAM_BUFFER];
+    int32_t node = rb_machine_memory_node(machine, strict->start, strict->bytes);
     bool apart =
-        stream->bytes && node != stream->kind->numa_node(machine, stream->start, stream->bytes);
+        stream->bytes && node != rb_machine_memory_node(machine, stream->start, stream->bytes);
     return apart ? -1 : node;
 }
 
 void rb_resources_close(rb_resources *resources)
 {
-    RB_EACH (const rb_buffer, buffer, resources->buffers, RB_BUFFERS) {
-        if (buffer->mr)
-            ibv_dereg_mr(buffer->mr);
-        if (buffer->start)
-            buffer->kind->free(buffer);
+    for (size_t gpu = 0; gpu < RB_COUNT(resources->buffers); gpu++) {
+        RB_EACH (const rb_buffer, buffer, resources->buffers[gpu], RB_BUFFERS) {
+            if (buffer->mr)
+                ibv_dereg_mr(buffer->mr);
+            if (buffer->start)
+                buffer->kind->free(buffer);
+        }
     }
+
     rb_port_close(&resources->port);
 }

@@ -55,17 +55,15 @@ static void choose_mode(rb_session *session, bool lead)
         session->wait.spin_mask = SPIN_MASK;
 }
 
-static void choose_buffers(rb_session *session, const rb_buffer *buffers)
+/* The CPU must reach what steers a session, so that is always in host memory. */
+static void choose_buffers(rb_session *session, const rb_resources *worker)
 {
-    const rb_buffer *data = &buffers[session->mode.streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
-    const rb_buffer *control =
-        &buffers[data->kind->cpu_can_poll ? RB_STRICT_BUFFER : RB_CONTROL_BUFFER];
-    session->resources.buffer = data;
+    const rb_buffer *control = &worker->buffers[false][RB_STRICT_BUFFER];
+    session->resources.buffer =
+        &worker->buffers[session->settings.gpu]
+                        [session->mode.streams ? RB_STREAM_BUFFER : RB_STRICT_BUFFER];
     session->resources.control = (rb_control *)control->start;
     session->resources.control_mr = control->mr;
-    session->mode.uses_receives |= polls_memory(session) && !data->kind->cpu_can_poll;
-    if (!data->kind->can_inline)
-        session->settings.conn.inline_size = 0;
 }
 
 static rb_session *session_new(rb_resources *worker, const rb_pair_settings *pair, bool lead,
@@ -78,7 +76,7 @@ static rb_session *session_new(rb_resources *worker, const rb_pair_settings *pai
     session->resources.peer = peer;
     session->wait.asked_at = rb_now_s();
     choose_mode(session, lead);
-    choose_buffers(session, worker->buffers);
+    choose_buffers(session, worker);
     session->resources.qps = rb_alloc(pair->conn.qps, sizeof(rb_qp_state));
     if (pair->verify)
         session->verify.slots = rb_alloc(session->mode.layout.ins, sizeof(uint32_t));

@@ -32,7 +32,7 @@ void rb_verify_prepare(rb_session *session)
 static bool check_word(rb_session *session, uint64_t offset, uint64_t expected, const char *what)
 {
     uint64_t found;
-    if (!rb_buffer_read(session, offset, &found, sizeof found))
+    if (!rb_buffer_read(session, offset, &found, &expected, sizeof found))
         return false;
     return found == expected ||
            rb_session_fail(session, RB_FINAL_CAUSE, RB_CORRUPT,

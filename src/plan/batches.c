@@ -8,32 +8,50 @@ static bool share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_p
                                                a->info.physical_port == b->info.physical_port);
 }
 
+static bool share_a_gpu(const rb_port *a, const rb_port *b)
+{
+    return a->host == b->host && *a->info.gpu.pci && !strcmp(a->info.gpu.pci, b->info.gpu.pci);
+}
+
+static uint32_t *find_first_sharers(const rb_cluster *cluster, bool gpus)
+{
+    uint32_t *first = rb_alloc(cluster->worker_count, sizeof *first);
+    for (uint32_t worker = 0; worker < cluster->worker_count; worker++) {
+        const rb_port *own = rb_port_of(cluster, worker);
+        while (!share_a_link(cluster, rb_port_of(cluster, first[worker]), own) &&
+               !(gpus && share_a_gpu(rb_port_of(cluster, first[worker]), own)))
+            first[worker]++;
+    }
+    /* Two ports that are split over the same two PCIe links share something with all four. */
+    for (uint32_t worker = 0; worker < cluster->worker_count; worker++)
+        first[worker] = first[first[worker]];
+    return first;
+}
+
 void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan *plan)
 {
     const rb_cluster *cluster = &result->cluster;
     uint32_t workers = cluster->worker_count;
+    bool gpus = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        gpus |= step->gpu;
     *batcher = (rb_batcher){
         .result = result,
         .limit = plan->concurrency ? plan->concurrency : workers,
         .workers_a_core = 1,
-        .adapter = rb_alloc(workers, sizeof *batcher->adapter),
+        .adapter = find_first_sharers(cluster, false),
+        .adapter_or_gpu = gpus ? find_first_sharers(cluster, true) : NULL,
         .load = rb_alloc(cluster->host_count, sizeof *batcher->load),
         .busy = rb_alloc(workers, sizeof *batcher->busy),
     };
-    for (uint32_t worker = 0; worker < workers; worker++)
-        while (!share_a_link(cluster, rb_port_of(cluster, batcher->adapter[worker]),
-                             rb_port_of(cluster, worker)))
-            batcher->adapter[worker]++;
-    /* Two ports that are split over the same two PCIe links share something with all four. */
-    for (uint32_t worker = 0; worker < workers; worker++)
-        batcher->adapter[worker] = batcher->adapter[batcher->adapter[worker]];
 }
 
-/* Ports of one adapter share its PCIe link, so they stream in turns. */
+/* Ports of one adapter, or of one GPU, share its PCIe link, so they stream in turns. */
 static bool *busy_flag(const rb_batcher *batcher, const rb_job *job, uint32_t worker)
 {
-    bool streams = batcher->result->steps[job->step].kind == RB_BANDWIDTH;
-    return &batcher->busy[streams ? batcher->adapter[worker] : worker];
+    const rb_step *step = &batcher->result->steps[job->step];
+    const uint32_t *first = step->gpu ? batcher->adapter_or_gpu : batcher->adapter;
+    return &batcher->busy[step->kind == RB_BANDWIDTH ? first[worker] : worker];
 }
 
 static const rb_host *host_of(const rb_batcher *batcher, uint32_t worker)
@@ -85,6 +103,7 @@ uint32_t rb_batcher_next(rb_batcher *batcher, rb_job *jobs, size_t count)
 void rb_batcher_close(rb_batcher *batcher)
 {
     free(batcher->adapter);
+    free(batcher->adapter_or_gpu);
     free(batcher->load);
     free(batcher->busy);
 }

@@ -20,7 +20,8 @@ typedef struct {
     bool chosen, named; /* by the options of some rank; by -d in particular */
     bool in_use;        /* it has a link, or its like on other hosts have */
     rb_exclusion exclusion;
-    uint32_t found_rail; /* by probes, or by the run that is resumed; else RB_NONE */
+    uint32_t found_rail;  /* by probes, or by the run that is resumed; else RB_NONE */
+    uint32_t own_network; /* in a check of one host, by its probes */
 
     /* Of the latest plan: */
     bool built_in; /* it is of a model under test, and so has a rail, even if it is unused */
@@ -95,6 +96,16 @@ void rb_note_missing_adapters(const rb_seen *seen, rb_result *result);
 
 /* left_out.c. Notes the ports and hosts that are not tested, once there are workers. */
 void rb_note_left_out(const rb_seen *seen, rb_result *result);
+
+/* gpus.c */
+uint8_t rb_least_gpu_distance(const rb_inventory *rank, uint32_t place);
+void rb_give_gpus(const rb_seen *seen, const rb_cluster *cluster, rb_binding *bindings);
+
+/* own_host.c */
+/* Whether a port that is down was meant to work, going by its host's other adapters. */
+bool rb_is_missed_on_own_host(const rb_seen_host *host, const rb_seen_port *own);
+/* Whether a port has only itself to measure with, and so needs a second worker. */
+bool rb_needs_loopback(const rb_seen_host *host, const rb_seen_port *own);
 
 /* node_names.c. Gives the cluster's hosts Slurm's names, and notes those that got no rank. */
 void rb_match_allocation(const rb_seen *seen, rb_result *result);

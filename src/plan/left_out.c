@@ -26,7 +26,8 @@ static void note_unused(const rb_seen *seen, rb_result *result)
     if (!list.count)
         return;
     RB_AUTO rb_text text = {0};
-    rb_text_add(&text, "ports that are down on most similar hosts too count as unused:  ");
+    rb_text_add(&text, "ports that are down on %s too count as unused: ",
+                seen->request.own_host ? "the host's other adapters" : "most similar hosts");
     rb_listing_end(&list, &text);
     note(result, RB_NOTE_NARROWED, RB_NONE, text.data);
 }

@@ -11,6 +11,8 @@ static bool has_spare(const rb_seen_host *host)
 
 bool rb_needs_probes(const rb_seen *seen)
 {
+    if (seen->request.own_host && seen->settled)
+        return false;
     RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
         uint32_t driven = 0;
         RB_EACH (const rb_seen_port, port, host->ports, host->port_count)

@@ -68,7 +68,7 @@ static rb_sizes sizes_of(const rb_test_choice *choice, const rb_kernel *kernel, 
     return sizes;
 }
 
-static void list_steps(const rb_test_choice *choice, const rb_caps *caps, rb_result *result)
+static void list_tests(const rb_test_choice *choice, const rb_caps *caps, rb_result *result)
 {
     const rb_kernel *tests[RB_MAX_TESTS + 1];
     uint32_t count = rb_chosen_tests(choice, tests);
@@ -88,6 +88,31 @@ static void list_steps(const rb_test_choice *choice, const rb_caps *caps, rb_res
     load->role = RB_LOAD;
     load->transport = RB_RC;
     load->bidirectional = true;
+}
+
+static void repeat_step(rb_result *result, uint32_t index, rb_role role, bool gpu)
+{
+    rb_step step = result->steps[index];
+    step.bidirectional |= role == RB_ALL_AT_ONCE;
+    step.role = role;
+    step.gpu = gpu;
+    *RB_APPEND(result->steps, result->step_count) = step;
+}
+
+/* Tests that nobody has named run on host memory too, which tells a port's fault from its GPU's. */
+static void list_steps(const rb_test_choice *choice, const rb_caps *caps, rb_result *result)
+{
+    const rb_pattern_traits *pattern = &rb_patterns[choice->pattern];
+    bool both = !choice->named_count && !pattern->under_load;
+    list_tests(choice, caps, result);
+    if (pattern->own_host && result->cluster.driven_count > 1)
+        repeat_step(result, result->step_count - 1, RB_ALL_AT_ONCE, false);
+    for (uint32_t i = 0, count = choice->gpu ? result->step_count : 0; i < count; i++) {
+        if (!both)
+            result->steps[i].gpu = true;
+        else if (result->steps[i].kind != RB_LATENCY)
+            repeat_step(result, i, result->steps[i].role, true);
+    }
 }
 
 rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings *settings,
@@ -134,7 +159,8 @@ static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t in
         if (resolution != RB_READY && (resolution == RB_REFUSED || !*plan->skipped.text))
             rb_fail(&plan->skipped, "%s at %s cannot run on %s: %s%s", step->test,
                     rb_size_text(step->size).text, rb_worker_label(&result->cluster, worker).text,
-                    port->info.unsupported ? "EFA is not supported, since " : "", why.text);
+                    port->info.unsupported ? "EFA is not supported, since " : "",
+                    step->gpu && *port->info.gpu.error ? port->info.gpu.error : why.text);
         if (resolution == RB_REFUSED) {
             *error = plan->skipped;
             return RB_NONE;
@@ -231,6 +257,8 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
                       step->transport,
                       step->role,
                       step->bidirectional,
+                      step->gpu,
+                      rb_patterns[result->pattern].own_host,
                       .fill = fills(choice) || step->role == RB_LOAD,
                       .added_check = !is_named(choice, rb_kernel_find(step->test)),
                       .together = rb_step_runs_together(result, step),

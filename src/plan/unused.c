@@ -118,9 +118,10 @@ void rb_find_ports_in_use(rb_seen *seen)
     find_usual_spares(seen, &all);
     RB_EACH_SEEN (seen, host, port)
         if (!port->in_use && !port->exclusion)
-            port->in_use = live_share(&all, host, port) >= 0.5 &&
-                           !is_cabled_beside(&all, host, port) &&
-                           !is_as_full_as_any(&all, host, port);
+            port->in_use = seen->request.own_host ? rb_is_missed_on_own_host(host, port)
+                                                  : live_share(&all, host, port) >= 0.5 &&
+                                                        !is_cabled_beside(&all, host, port) &&
+                                                        !is_as_full_as_any(&all, host, port);
     rb_lookup_free(&all.present);
     rb_lookup_free(&all.live);
     rb_lookup_free(&all.most_live);

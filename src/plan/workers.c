@@ -57,12 +57,16 @@ static void find_port(const rb_inventory *rank, rb_seen_host *host, uint32_t sha
         wanted += host->ports[i].wanted;
     for (int down = host->rank_count >= wanted; down < 2; down++) {
         rb_seen_port *best = NULL;
+        uint64_t least =
+            UINT64_MAX; /* a rank may see only one GPU, and should have the port next to it */
         RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
             uint32_t place = place_of(rank, port);
             if (place == RB_NONE || port->worker_count > sharers || (!down && !port->info.active) ||
                 (asked != CHOSEN && !port->wanted) || (asked == NEAR && !is_near(rank, place)))
                 continue;
-            best = !best || port->rail < best->rail ? port : best;
+            uint64_t cost = (uint64_t)rb_least_gpu_distance(rank, place) << 32 | port->rail;
+            best = cost < least ? port : best;
+            least = RB_MIN(least, cost);
         }
         if (best) {
             drive(own, best, place_of(rank, best));
@@ -100,7 +104,10 @@ static void give_further_ports(placing *work, rb_seen_host *host)
             const rb_inventory *rank = &work->seen->ranks[host->ranks[i]];
             uint32_t place = place_of(rank, port);
             uint32_t cost =
-                place == RB_NONE ? RB_NONE : added[i] + (is_near(rank, place) ? 0 : RB_MAX_PORTS);
+                place == RB_NONE
+                    ? RB_NONE
+                    : added[i] + RB_MAX_PORTS * (!is_near(rank, place) +
+                                                 2U * rb_least_gpu_distance(rank, place));
             best = cost < least ? i : best;
             least = RB_MIN(least, cost);
         }
@@ -111,6 +118,13 @@ static void give_further_ports(placing *work, rb_seen_host *host)
         *own = (worker){host->ranks[best], .host = (uint32_t)(host - work->seen->hosts)};
         drive(own, port, place_of(&work->seen->ranks[own->rank], port));
     }
+}
+
+static void give_loopback_workers(placing *work, rb_seen_host *host)
+{
+    for (uint32_t i = 0, count = work->count; i < count; i++)
+        if (rb_needs_loopback(host, work->workers[i].port))
+            work->workers[work->count++] = work->workers[i];
 }
 
 static bool take_core(const rb_inventory *rank, const rb_cpus *within, rb_cpus *taken,
@@ -202,6 +216,7 @@ static uint32_t add_port(rb_cluster *cluster, uint32_t host, rb_seen_port *port)
     if (port->index == RB_NONE)
         port->index = rb_cluster_add_port(cluster, host, port->rail,
                                           &(rb_found_port){port->info, port->adapter});
+    cluster->ports[port->index].network = port->own_network;
     return port->index;
 }
 
@@ -214,7 +229,7 @@ rb_binding *rb_plan_workers(rb_seen *seen, rb_result *result)
     RB_EACH_SEEN (seen, host, port) {
         port->worker_count = 0;
         port->index = RB_NONE;
-        most++;
+        most += 1 + seen->request.own_host;
     }
     RB_AUTO worker *workers = rb_alloc(most, sizeof *workers);
     placing work = {seen, workers, seen->rank_count};
@@ -224,6 +239,8 @@ rb_binding *rb_plan_workers(rb_seen *seen, rb_result *result)
         give_first_ports(&work, host);
         if (seen->request.every_port || seen->widened)
             give_further_ports(&work, host);
+        if (seen->request.own_host)
+            give_loopback_workers(&work, host);
     }
     bind_machines(&work, cluster);
     rb_binding *bindings = rb_alloc(work.count, sizeof *bindings);
@@ -233,6 +250,7 @@ rb_binding *rb_plan_workers(rb_seen *seen, rb_result *result)
     RB_EACH_SEEN (seen, host, port)
         if (port->wanted)
             add_port(cluster, (uint32_t)(host - seen->hosts), port);
+    rb_give_gpus(seen, cluster, bindings);
     rb_note_missing_adapters(seen, result);
     rb_note_left_out(seen, result);
     rb_match_allocation(seen, result);

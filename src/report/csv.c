@@ -3,7 +3,8 @@
 
 #include "summary/summary.h"
 
-/* The first 25 are promised to stay as they are. The setup's columns follow, then the detail. */
+/* The first 25 are promised to stay as they are. The setup's columns follow, then the detail and
+ * the memory. */
 static const char headings[] =
     "test,size_bytes,src_rank,src_host,src_device,dst_rank,dst_host,dst_device,status,samples,"
     "min_us,median_us,mean_us,p99_us,p999_us,max_us,stdev_us,gbit_s,mmsg_s,src_port,dst_port,"
@@ -75,8 +76,9 @@ static void put_row(FILE *out, const rb_result *result, const rb_round *round, c
             step->bidirectional, step->kind == RB_LATENCY ? trip : "", round->pass,
             round->plan_round, round->time_ms);
     put_setup(out, cell->setup == RB_NO_SETUP ? NULL : &result->setups[cell->setup]);
+
     put_text(out, cell->detail == RB_NONE ? "" : result->details[cell->detail]);
-    fputc('\n', out);
+    fputs(step->gpu ? ",gpu\n" : ",host\n", out);
 }
 
 void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgement RB_UNUSED)
@@ -84,7 +86,7 @@ void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgem
     fputs(headings, out);
     for (const rb_field *field = setup_columns; field->name; field++)
         put_text(out, field->name);
-    fputs(",detail\n", out);
+    fputs(",detail,memory\n", out);
     RB_EACH (const rb_round, round, result->rounds, result->round_count) {
         for (size_t j = 0; j < round->cell_count; j++)
             put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j]);

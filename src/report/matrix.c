@@ -13,9 +13,11 @@ rb_label rb_matrix_name(const rb_result *result, const rb_step *step)
     bool sizes = false;
     RB_EACH (const rb_step, other, result->steps, result->step_count)
         sizes |= rb_same_series(step, other) && other->size != step->size;
-    rb_label name =
-        rb_label_of("%s%s%s%.0" PRIu64, step->test, step->role == RB_LOADED ? ".loaded" : "",
-                    sizes ? "." : "", sizes ? step->size : 0);
+    rb_label name = rb_label_of("%s%s%s%s%.0" PRIu64, step->test, step->gpu ? ".gpu" : "",
+                                step->role == RB_LOADED        ? ".loaded"
+                                : step->role == RB_ALL_AT_ONCE ? ".together"
+                                                               : "",
+                                sizes ? "." : "", sizes ? step->size : 0);
     for (char *at = name.text; (at = strchr(at, '/'));) /* a result file may name a test anything */
         *at = '_';
     return name;

@@ -76,6 +76,8 @@ static void put_figure(FILE *out, const metric *family, const rb_step *step,
     rb_put_label(out, step->test);
     fprintf(out, "\",size_bytes=\"%" PRIu64 "\",transport=\"%s\"", step->size,
             rb_transport_names[step->transport]);
+    fputs(step->gpu ? ",memory=\"gpu\"" : "", out);
+    fputs(step->role == RB_ALL_AT_ONCE ? ",together=\"1\"" : "", out);
     if (step->kind == RB_BANDWIDTH)
         fprintf(out, ",direction=\"%s\",bidirectional=\"%d\"", direction, step->bidirectional);
     else

@@ -25,6 +25,10 @@ rb_label rb_headline(const rb_finding *finding)
         {"port_count", "unusual number of ports"},
         {"error_counters", "error counters rose"},
         {"event", "adapter reported an event"},
+        {"gpu_broken", "GPU is broken"},
+        {"gpu_path", "bad path to the GPU"},
+        {"gpu_misplaced", "no GPU next to it"},
+        {"shared_bottleneck", "ports are slow together"},
         {"unconfirmed", "low readings not retested"},
     };
     static const char *const ways[] = {"", " inbound", " outbound", " both ways"};
@@ -66,6 +70,8 @@ char *rb_place_text(const rb_result *result, const rb_judgement *judgement, uint
     if (adapter->pcie_lanes)
         rb_text_add(&text, "; PCIe Gen%u x%u", rb_pcie_generation(adapter->pcie_gt_s),
                     adapter->pcie_lanes);
+    if (*port->info.gpu.pci)
+        rb_text_add(&text, "; %s", rb_gpu_label(&port->info.gpu).text);
     return rb_text_take(&text);
 }
 

@@ -8,6 +8,7 @@ _Static_assert(sizeof(rb_kind) == sizeof(uint32_t), "enumerations are read as 32
     .type = RB_FIELD_##kind
 #define OWN(member, kind) AT(#member, member, kind)
 #define PORT(member, kind) AT(#member, found.port.member, kind)
+#define GPU(key, member, kind) AT("gpu_" key, found.port.gpu.member, kind)
 #define ADAPTER(member, kind) AT(#member, found.adapter.member, kind)
 
 #define RECORD rb_result
@@ -108,6 +109,23 @@ const rb_field rb_endpoint_fields[] = {
     {AT("upstream_max_gt_s", found.adapter.upstream.max_gt_s, FLOAT)},
     {AT("upstream_lanes", found.adapter.upstream.lanes, COUNT)},
     {AT("upstream_max_lanes", found.adapter.upstream.max_lanes, COUNT)},
+    {AT("pcie_path_known", found.adapter.path_known, FLAG)},
+    {PORT(host_gpus, COUNT)},
+    {PORT(data_direct, CHARS)},
+    {GPU("pci", pci, CHARS)},
+    {GPU("number", number, COUNT)},
+    {GPU("error", error, CHARS)},
+    {GPU("registration", registration, NAME), .names = rb_registration_names},
+    {GPU("way", way, NAME), .names = rb_pci_way_names},
+    {GPU("link_pci", link.pci, CHARS)},
+    {GPU("link_gt_s", link.gt_s, FLOAT)},
+    {GPU("link_max_gt_s", link.max_gt_s, FLOAT)},
+    {GPU("link_lanes", link.lanes, COUNT)},
+    {GPU("link_max_lanes", link.max_lanes, COUNT)},
+    {GPU("acs", acs, CHARS)},
+    {GPU("iommu", iommu, NAME), .names = rb_iommu_names},
+    {GPU("nearer", nearer, CHARS)},
+    {GPU("restricted", restricted, FLAG)},
     {0},
 };
 
@@ -131,6 +149,7 @@ const rb_field rb_step_fields[] = {
     {OWN(bidirectional, FLAG)},
     {OWN(from_dst, FLAG)},
     {OWN(half_round_trip, FLAG)},
+    {AT("gpu_memory", gpu, FLAG)},
     {0},
 };
 #undef RECORD

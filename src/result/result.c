@@ -196,7 +196,7 @@ uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_
 bool rb_same_series(const rb_step *a, const rb_step *b)
 {
     return !strcmp(a->test, b->test) && a->kind == b->kind && a->role == b->role &&
-           a->transport == b->transport && a->bidirectional == b->bidirectional;
+           a->transport == b->transport && a->bidirectional == b->bidirectional && a->gpu == b->gpu;
 }
 
 uint32_t rb_find_step(const rb_result *result, const rb_step *like)
@@ -214,9 +214,10 @@ const char *rb_step_unit(const rb_step *step)
 
 rb_label rb_step_title(const rb_step *step)
 {
-    if (step->kind == RB_CHECK)
-        return rb_label_of("%s", step->test);
-    return rb_label_of("%s at %s", step->test, rb_size_text(step->size).text);
+    rb_label size = step->kind == RB_CHECK ? (rb_label){""}
+                                           : rb_label_of(" at %s", rb_size_text(step->size).text);
+    return rb_label_of("%s%s%s%s", step->test, size.text, step->gpu ? " on GPU memory" : "",
+                       step->role == RB_ALL_AT_ONCE ? " with all ports at once" : "");
 }
 
 double rb_failure_badness(rb_status status)

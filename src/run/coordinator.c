@@ -22,8 +22,8 @@ void rb_stop_for(rb_coordinator *coordinator, const char *who, uint32_t others, 
 {
     coordinator->host_failed = true;
     if (others)
-        rb_fail(&coordinator->stop, "%s, and %u more rank%s: %s", who, others, rb_plural(others),
-                problem);
+        rb_fail(&coordinator->stop, "%s, and %u more %s%s: %s", who, others,
+                coordinator->backend ? "rank" : "port", rb_plural(others), problem);
     else
         rb_fail(&coordinator->stop, "%s: %s", who, problem);
 }
@@ -172,8 +172,10 @@ static void leave_job(rb_coordinator *coordinator, int status)
     rb_watchdog(coordinator->worker.deadlines.stop_s, NULL, status);
     rb_worker_close(&coordinator->worker);
     rb_machine_close(coordinator->rank.machine);
+    rb_pci_map_close(&coordinator->rank.pci);
     rb_comm_stop(coordinator->worker.comm);
-    rb_watchdog(0, NULL, status);
+    if (!coordinator->rank.options->memory.vendor) /* a GPU's library can hang in exit() too */
+        rb_watchdog(0, NULL, status);
     free(coordinator->rank.hello);
     free(coordinator);
 }
@@ -183,17 +185,23 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
 {
     rb_complete_timeouts(&timeouts);
     rb_label mpi = {0};
-    if (backend)
+    if (options->memory.vendor)
+        rb_gpu_prepare_drivers();
+    if (backend) {
         backend->version(mpi.text, sizeof mpi.text);
-    rb_guard_start(mpi.text, RB_EXIT_USAGE);
+        rb_guard_start(mpi.text, RB_EXIT_USAGE);
+    }
     rb_watchdog(rb_deadlines_for(timeouts, rb_launcher_rank() > 0, false, 0).start_s,
-                "MPI did not start; check that it uses the management network", RB_EXIT_USAGE);
+                backend ? "MPI did not start; check that it uses the management network"
+                        : "the driver of an adapter or a GPU does not answer",
+                RB_EXIT_USAGE);
     rb_coordinator *coordinator = rb_alloc(1, sizeof *coordinator);
     rb_worker_state *worker = &coordinator->worker;
     coordinator->rank = (rb_rank_state){options, .timeouts = timeouts};
     worker->rank = &coordinator->rank;
     worker->comm = rb_comm_start(backend);
-    rb_guard_started();
+    if (backend)
+        rb_guard_started();
     worker->deadlines = rb_deadlines_for(timeouts, rb_comm_address(worker->comm), false, 0);
     rb_catch_signals();
     size_t bytes = rb_take_inventory(&coordinator->rank, shared_options, problem);

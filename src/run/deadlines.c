@@ -26,6 +26,8 @@ rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool start
         .peer_s = stall_s,
         .worker_s = stall_s + starting_s,
         .coordinator_s = coordinator_s + (address == 1 ? 0 : head_start_s),
+        /* Without a persistence daemon, a driver can take tens of seconds to wake eight GPUs. */
+        .gpu_s = fmin(2 * stall_s, stall_s + 60),
         .start_s = 10 * stall_s + starting_s + (address ? head_start_s : 0),
         .stuck_s = 2 * coordinator_s + 30,
         .stop_s = stall_s + 30,
@@ -47,6 +49,14 @@ bool rb_counters_are_due(uint64_t since_reading_ms, uint64_t since_start_ms, uin
 {
     return since_reading_ms >=
            RB_MIN(RB_MAX(RB_MAX(since_start_ms / 10, 20 * reading_ms), 300U), 30000U);
+}
+
+rb_timeouts rb_timeouts_of(rb_timeouts run, const rb_cluster *cluster, rb_pair pair, bool together)
+{
+    /* In a brief run, a pair has failed where in a longer one it would have frozen. */
+    if (run.brief)
+        run.timeout_s = fmin(run.timeout_s, rb_freeze_s(cluster, pair, together));
+    return run;
 }
 
 double rb_freeze_s(const rb_cluster *cluster, rb_pair pair, bool together)

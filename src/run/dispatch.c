@@ -39,6 +39,12 @@ static bool is_down(const rb_dispatch *dispatch, uint32_t worker)
     return !rb_port_of(dispatch->cluster, worker)->info.active;
 }
 
+/* A check of one host must be quick, and a port there has no other switch to be tried on. */
+static bool tries_once(const rb_dispatch *dispatch)
+{
+    return rb_patterns[dispatch->result->pattern].own_host;
+}
+
 static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
 {
     const rb_cluster *cluster = dispatch->cluster;
@@ -193,7 +199,7 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
     if (!drop_down_ports(dispatch, jobs, &count))
         return false;
     qsort(jobs, count, sizeof *jobs, by_step);
-    size_t living = dispatch->plan_round % RB_ROUNDS_A_TRIAL
+    size_t living = tries_once(dispatch) || dispatch->plan_round % RB_ROUNDS_A_TRIAL
                         ? set_aside(dispatch, jobs, count, seems_dead)
                         : count;
     return record_untried(dispatch, jobs + living, count - living, RB_PORT_DEAD) &&
@@ -228,7 +234,8 @@ static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
         uint32_t worker = i % 2 ? pair.dst : pair.src, partner = i % 2 ? pair.src : pair.dst;
         uint32_t port = dispatch->cluster->workers[worker].port;
         uint64_t worth = trial_worth(dispatch, worker, partner);
-        if (seems_dead(dispatch, worker) && dispatch->health[port].trials < RB_LAST_CHANCES &&
+        if (seems_dead(dispatch, worker) &&
+            dispatch->health[port].trials < (tries_once(dispatch) ? 1 : RB_LAST_CHANCES) &&
             worth > best[port].worth) {
             best[port].worth = worth;
             best[port].job = i / 2;
@@ -271,7 +278,7 @@ bool rb_dispatch_deferred(rb_dispatch *dispatch)
     going = going &&
             record_untried(dispatch, dispatch->deferred, dispatch->deferred_count, RB_PORT_DEAD);
     dispatch->deferred_count = 0;
-    for (uint32_t port = 0; port < ports; port++)
+    for (uint32_t port = 0; !tries_once(dispatch) && port < ports; port++)
         dispatch->health[port].trials = 0;
     return going;
 }

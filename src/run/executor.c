@@ -46,8 +46,9 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
         return false;
     }
     const rb_cluster *cluster = &coordinator->result->cluster;
-    rb_set_pair_deadlines(settings, coordinator->rank.timeouts,
-                          rb_freeze_s(cluster, job.pair, batch->together), batch->impatient);
+    rb_set_pair_deadlines(
+        settings, rb_timeouts_of(coordinator->rank.timeouts, cluster, job.pair, batch->together),
+        rb_freeze_s(cluster, job.pair, batch->together), batch->impatient);
     settings->probe = batch->probe;
     if (batch->probe && !rb_port_of(cluster, job.pair.src)->info.software &&
         run->steps->options->qp_timeout == RB_NONE)
@@ -247,14 +248,18 @@ static running start_running(rb_coordinator *coordinator, const rb_steps *steps)
 rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan)
 {
     rb_result *result = coordinator->result;
-    if ((rb_patterns[result->pattern].listed && !plan->matched_count) ||
+    if ((rb_patterns[result->pattern].listed && !plan->matched_count) || plan->must_meet ||
         !rb_needs_probes(coordinator->seen))
         return RB_AS_PLANNED;
     running run = start_running(coordinator, steps);
     rb_reach reach;
     rb_probed probed = RB_AS_PLANNED;
-    if (rb_probe_reach(result, plan, &(rb_executor){&run, run_batch, NULL, count_errors, now_ms},
-                       &reach)) {
+    bool reached = rb_probe_reach(
+        result, plan, &(rb_executor){&run, run_batch, NULL, count_errors, now_ms}, &reach);
+    if (reached && rb_patterns[result->pattern].own_host) {
+        probed = rb_sort_own_ports(coordinator->seen, &result->cluster, &reach) ? RB_PLAN_AGAIN
+                                                                                : RB_RENUMBERED;
+    } else if (reached) {
         probed = rb_find_networks(result, plan, &reach) ? RB_RENUMBERED : probed;
         probed =
             rb_revise_ports(coordinator->seen, &result->cluster, &reach) ? RB_PLAN_AGAIN : probed;

@@ -151,7 +151,8 @@ static void note_islands(const passes *run)
         several_rails |= rb_port_of(cluster, worker)->rail != cluster->ports[0].rail;
     }
     for (uint32_t worker = 0; worker < cluster->worker_count; worker++)
-        if (size[worker] == 1)
+        if (size[worker] == 1 &&
+            (cluster->host_count > 1 || rb_port_of(cluster, worker)->info.active))
             note_once(run, RB_NOTE_UNPAIRED, worker,
                       "no other rank is on a port that it can be paired with");
     if (run->plan->rails_within && several_rails && !cluster->switchless)
@@ -165,7 +166,12 @@ static void run_pass(passes *run)
     uint64_t start_ms = now_ms(run);
     run->dispatch.progress.phase = RB_SWEEP;
     run->dispatch.progress.done = 0;
-    for (uint32_t step = 0; run->going && step < result->step_count; step++) {
+    /* GPU memory goes first, so that a port which fails midway cannot look like its GPU's fault. */
+    uint32_t first = 0;
+    while (first < result->step_count && !result->steps[first].gpu)
+        first++;
+    for (uint32_t i = 0; run->going && i < result->step_count; i++) {
+        uint32_t step = (first + i) % result->step_count;
         sweep_step(run, step);
         if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].chosen &&
             result->steps[step].role != RB_LOAD)

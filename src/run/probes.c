@@ -241,6 +241,8 @@ bool rb_probe_reach(rb_result *result, const rb_plan *plan, const rb_executor *e
     join_those_that_met(&work, result);
     rb_dispatch_open(&work.dispatch, result, plan, executor);
     work.dispatch.batcher.workers_a_core = RB_PROBES_A_CORE;
+    if (rb_patterns[result->pattern].own_host) /* only its measurements run alone */
+        work.dispatch.batcher.limit = ports;
     bool going = probe_along_rails(&work);
     while (going && (!plan->rails_within || work.failed_count)) {
         plan_between_sets(&work);

@@ -82,7 +82,7 @@ static bool check_device_names(rb_coordinator *coordinator)
 /* Otherwise each process would test its own host, and might pass. */
 static bool check_launch(rb_coordinator *coordinator, const rb_result *result)
 {
-    return coordinator->rank_count > 1 || rb_launcher_size() < 2 ||
+    return !coordinator->backend || coordinator->rank_count > 1 || rb_launcher_size() < 2 ||
            rb_fail(&coordinator->stop,
                    "the launcher started %u processes, but MPI gives this one no peers. Use the "
                    "mpirun of the MPI that rdmabench was built with (%s), or srun with an --mpi= "
@@ -109,7 +109,8 @@ bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_resu
         hosts += rb_lookup_add_host(&names, own->host.name, rank) == rank;
     }
     rb_lookup_free(&names);
-    request.allocation = coordinator->allocation = rb_allocation_hosts(hosts);
+    if (!request.own_host)
+        request.allocation = coordinator->allocation = rb_allocation_hosts(hosts);
     coordinator->seen = rb_seen_new(coordinator->inventories, ranks, request);
     return true;
 }

@@ -11,6 +11,7 @@ typedef struct {
     const rb_worker_options *options;
     rb_timeouts timeouts;
     rb_machine *machine;
+    rb_pci_map pci;
     rb_hello *hello;
 } rb_rank_state;
 
@@ -65,3 +66,8 @@ bool rb_worker_register(rb_worker_state *worker, const rb_register_order *order,
 void rb_worker_count(rb_worker_state *worker);
 /* Whether a -d list names this port. */
 bool rb_devices_match(const char *list, const rb_port_info *port);
+
+/* worker_gpu.c */
+bool rb_take_gpu_inventory(rb_rank_state *rank, rb_error *error);
+/* Once the port is open. `index` is in the rank's list, or RB_NONE. */
+bool rb_worker_open_gpu(rb_worker_state *worker, uint32_t index, rb_error *error);

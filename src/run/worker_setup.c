@@ -46,7 +46,19 @@ size_t rb_take_inventory(rb_rank_state *rank, const char *shared_options, const 
     rb_error error = {0};
     RB_AUTO rb_found_port *ports = NULL;
     uint32_t count = 0;
-    bool good = problem ? rb_fail(&error, "%s", problem) : rb_ports_list(&ports, &count, &error);
+    bool good = problem ? rb_fail(&error, "%s", problem)
+                        : rb_ports_list(&ports, &count, &rank->pci, &error);
+    if (!good && !problem && !rank->pci.sysfs && rank->options->needs_adapter) {
+        /* A finding needs a port to be about. */
+        *RB_APPEND(ports, count) =
+            (rb_found_port){.port = {.device = RB_NO_DEVICE,
+                                     .number = 1,
+                                     .gid_index = -1,
+                                     .state = "will not open",
+                                     .open_error = "the kernel lists no RDMA device"}};
+        rb_pci_map_open(&rank->pci, "/sys");
+        good = true;
+    }
     bool with_pci = good && *ports[0].port.pci;
     size_t bytes = sizeof(rb_hello) + count * sizeof(rb_visible_port);
     rb_hello *hello = rank->hello = rb_alloc(1, bytes);
@@ -59,7 +71,8 @@ size_t rb_take_inventory(rb_rank_state *rank, const char *shared_options, const 
     rank->machine = rb_machine_open(with_pci, &error);
     if (rank->machine)
         rb_machine_describe(rank->machine, &hello->inventory.host);
-    if (!good || !rank->machine || !describe_ports(rank, ports, &error))
+    if (!good || !rank->machine || !describe_ports(rank, ports, &error) ||
+        !rb_take_gpu_inventory(rank, &error))
         hello->problem = error;
     return bytes;
 }
@@ -88,6 +101,8 @@ bool rb_worker_open_port(rb_worker_state *worker, const rb_open_order *order, rb
         rb_port_close(&resources->port);
         memset(&resources->port, 0, sizeof resources->port);
     }
+    if (!rb_worker_open_gpu(worker, binding->gpu, error))
+        return false;
     resources->clock = rb_clock_open();
     rb_opened opened = {worker->found, resources->port.caps};
     rb_worker_report(worker, RB_ANSWER, &opened, sizeof opened);

@@ -125,6 +125,7 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
     rb_address_read(context, number, &attr, gid_index, address);
     describe_address(address, info);
     rb_sysfs_describe(context->device->ibdev_path, found);
+    rb_data_direct_find(context, found);
     if (info->fabric == RB_ROCE) {
         info->no_address = info->active && !address->routable;
         info->roce = rb_roce_class_find(context->device->ibdev_path, number);
@@ -239,7 +240,15 @@ static bool list_device(struct ibv_device *device, rb_found_port **ports, uint32
     return true;
 }
 
-bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error)
+static void open_map(const struct ibv_device *device, rb_pci_map *map)
+{
+    char sysfs[sizeof device->ibdev_path];
+    const char *path = device->ibdev_path, *below = strstr(path, "/class/infiniband/");
+    RB_SET(sysfs, "%.*s", below ? (int)(below - path) : -1, path);
+    rb_pci_map_open(map, sysfs);
+}
+
+bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_pci_map *map, rb_error *error)
 {
     *ports = NULL;
     *count = 0;
@@ -247,6 +256,8 @@ bool rb_ports_list(rb_found_port **ports, uint32_t *count, rb_error *error)
     bool listed = true;
     for (struct ibv_device **device = devices; listed && device && *device; device++)
         listed = list_device(*device, ports, count, error);
+    if (devices && *devices)
+        open_map(*devices, map);
     if (devices)
         ibv_free_device_list(devices);
     if (listed && !*count)

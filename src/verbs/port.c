@@ -83,6 +83,7 @@ static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port
     rb_port_info *info = &found->port;
     int32_t node = info->numa_node;
     bool management = info->management;
+    uint32_t host_gpus = info->host_gpus;
     rb_label serial = rb_label_of("%s", found->adapter.serial);
     port->context = open_by_name(info->device);
     if (!port->context ||
@@ -90,6 +91,7 @@ static bool open_context(rb_open_port *port, rb_found_port *found, const rb_port
         return device_fails(info, "", "open it", error);
     info->numa_node = node;
     info->management = management;
+    info->host_gpus = host_gpus;
     RB_SET(found->adapter.serial, "%s", serial.text);
     if (info->active && choice->gid_index != RB_NONE && !port->address.gid_count)
         return rb_fail(error, "slot %u of its GID table is empty; leave out -x to let it choose",
@@ -266,6 +268,7 @@ rb_caps rb_caps_shared(const rb_caps *a, const rb_caps *b)
     caps.software |= b->software;
     caps.atomics &= b->atomics;
     caps.has_ip &= b->has_ip;
+    caps.gpu &= b->gpu;
     caps.mtu = RB_MIN(a->mtu, b->mtu);
     caps.max_qp = RB_MIN(a->max_qp, b->max_qp);
     caps.max_qp_wr = RB_MIN(a->max_qp_wr, b->max_qp_wr);

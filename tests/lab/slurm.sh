@@ -16,7 +16,11 @@ mkdir /run/bin
 printf '%s\n' 'bw_margin = 100%' 'lat_margin = 1000000%' >/run/limits
 cat >/run/bin/rdmabench <<END
 #!/bin/sh
-[ "\$1" = report ] || set -- "\$@" -n 20 -s 4k -t 8 --no-retest --limits /run/limits
+case \$1 in
+report) ;;
+check) set -- "\$@" -s 4k -t 8 --no-retest --limits /run/limits ;;
+*) set -- "\$@" -n 20 -s 4k -t 8 --no-retest --limits /run/limits ;;
+esac
 exec "$RDMABENCH" "\$@" --json out.json --csv out.csv
 END
 chmod +x /run/bin/rdmabench
@@ -206,10 +210,26 @@ a_run_takes_slurms_topology() {
     equal "$(of_hosts switch)" 'leaf1 leaf1 leaf2'
 }
 
+# The prolog stays, so this case comes last.
+a_prolog_drains_a_faulty_node_with_the_reason() {
+    trap restore EXIT
+    commands_under 'Check a node before each job' >/run/prolog
+    chmod +x /run/prolog
+    ln -s /run/bin/rdmabench /usr/local/bin/
+    echo Prolog=/run/prolog >>/etc/slurm/slurm.conf
+    scontrol reconfigure
+    unplug 3
+    exits '[0-9]+' srun --nodelist=gpu2 true
+    equal "$(sinfo -h -N -t drain -o '%N %E')" 'gpu2 FAIL: node1.lab.test rxe3 port 1: port is down'
+    exits 0 srun --nodelist=gpu1 true
+    equal "$(drained)" gpu2
+    equal "$(column /run/slurm/gpu1/out.csv src_device test=write_bw status=ok | sort -u | xargs)" 'rxe0 rxe1'
+}
+
 check every_block_of_the_manual_has_a_case
 check a_bare_srun_tests_every_port
 check a_faulty_host_is_drained_by_its_node_name
-check a_healthy_batch_job_drains_nobody
+slow_check a_healthy_batch_job_drains_nobody
 check part_of_an_allocation_passes
 check mpirun_in_an_allocation_passes
 check a_launch_that_mpi_cannot_wire_is_refused none
@@ -219,4 +239,5 @@ slow_check a_host_of_the_step_without_a_rank_leaves_the_run_incomplete
 slow_check a_run_takes_slurms_topology
 slow_check mpirun_in_a_batch_job_drains_by_node_name
 slow_check a_batch_job_with_a_task_a_port_drains_two_faulty_hosts
+check a_prolog_drains_a_faulty_node_with_the_reason
 done_testing

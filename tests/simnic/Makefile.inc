@@ -10,7 +10,8 @@ simnic_library_sources = \
 	$(srcdir)/tests/simnic/place.c $(srcdir)/tests/simnic/post.c \
 	$(srcdir)/tests/simnic/process.c $(srcdir)/tests/simnic/qp.c \
 	$(srcdir)/tests/simnic/record.c $(srcdir)/tests/simnic/route.c \
-	$(srcdir)/tests/simnic/rq.c $(srcdir)/tests/simnic/dcb.c $(srcdir)/tests/simnic/ethtool.c
+	$(srcdir)/tests/simnic/rq.c $(srcdir)/tests/simnic/dcb.c $(srcdir)/tests/simnic/ethtool.c \
+	$(srcdir)/tests/simnic/gpu.c
 simnic_library_headers = $(srcdir)/tests/simnic/simnic.h $(srcdir)/tests/simnic/fabric.h
 
 # Compiled in the link step, where flags can follow CFLAGS: the library goes under programs that
@@ -23,7 +24,7 @@ tests_simnic_libsimnic_so_LINK = $(COMPILE) -O2 -fno-sanitize=all -fvisibility=h
 
 tests_simnic_simfab_SOURCES = tests/simnic/simfab.c tests/simnic/simfab.h tests/simnic/describe.c \
 	tests/simnic/ports.c tests/simnic/adapters.c tests/simnic/sysfs.c tests/simnic/tree.c \
-	tests/simnic/values.c
+	tests/simnic/values.c tests/simnic/pci.c tests/simnic/gpus.c
 tests_simnic_simfab_LDADD =
 
 tests_simnic_probe_SOURCES = tests/simnic/probe.c tests/simnic/rig.c tests/simnic/rig.h

@@ -151,6 +151,15 @@ static void on_port(struct statement *s)
         set_port(&fabric->ports[i], s);
 }
 
+static void on_gpu(struct statement *s)
+{
+    const char *pci = extract(s, "pci", NULL);
+
+    EACH_PORT (i, s->names[0])
+        if (fabric->ports[i].unit == 0)
+            gpus_set(fabric->ports[i].host, pci, s->settings, s->count);
+}
+
 static void on_switch(struct statement *s)
 {
     const char *name = s->names[0];
@@ -343,7 +352,7 @@ void describe(char **words, int count)
         {"fabric", 0, on_fabric}, {"host", 1, on_host},     {"hosts", 1, on_hosts},
         {"port", 1, on_port},     {"switch", 1, on_switch}, {"link", 2, on_link},
         {"links", 2, on_links},   {"route", 3, on_route},   {"pair", 2, on_pair},
-        {"fault", 1, on_fault},
+        {"fault", 1, on_fault},   {"gpu", 1, on_gpu},
     };
 
     for (size_t i = 0; i < COUNT(kinds); i++) {

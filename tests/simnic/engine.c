@@ -393,6 +393,8 @@ void engine_submit(struct qp *qp, double posted_at)
         struct message *message = message_at(qp, qp->queued);
 
         message->copies = qp->copies;
+        if (fabric->gpu_count)
+            gpu_route(qp, message);
         for (int out = 0; out < 2; out++)
             held->members[out] |= address_of(qp, message)->out.members[out];
         transmit(qp, qp->queued, posted_at);

@@ -17,10 +17,12 @@ enum {
     MAX_LINKS = 16384,
     MAX_RULES = 8192, /* of pairs, and of routes */
     MAX_FAULTS = 1024,
+    MAX_GPUS = 1024,
     MAX_MEMBERS = 4, /* of a bond */
     DSCPS = 64,
-    MAX_LANES = 2 + (4 + 2 * MAX_MEMBERS) * MAX_PORTS + MAX_SWITCHES + 2 * MAX_LINKS + MAX_RULES,
-    MAX_PATH_LANES = 26,
+    MAX_LANES = 2 + (4 + 2 * MAX_MEMBERS) * MAX_PORTS + MAX_SWITCHES + 2 * MAX_LINKS + MAX_RULES +
+                4 * MAX_GPUS,
+    MAX_PATH_LANES = 30,
     MAX_GIDS = 16,
     MAX_PKEYS = 16,
     SLOT_BITS = 14, /* a handle is a slot number below a generation */
@@ -65,6 +67,12 @@ enum bridges {
     BRIDGES_NONE,
 };
 
+enum iommu {
+    IOMMU_OFF,
+    IOMMU_PASSES,
+    IOMMU_TRANSLATES,
+};
+
 struct pcie_link {
     int gen, width, max_gen, max_width;
 };
@@ -82,17 +90,27 @@ struct port {
      * The first of a pair of lanes, in and out, or 0 for none. A bond has a pair for each member.
      */
     int bus_lanes, member_lanes;
+    int pcie_switch, data_direct; /* the switches that it and its second function are on, or 0 */
+    int iommu;
     int bond, bond_down, carrying;
     int tclass, cm_tos, pfc;  /* -1 for none */
     int8_t priorities[DSCPS]; /* -1 for none */
     bool virtual_function, management, active_backup, hashes_macs, bus_follows_link;
     int max_inline, max_wr, max_rd_atomic, gid_table, open_error;
     bool roce, down, missing, grh_required, rc, atomics, extended, in_order, rnr_wait, pcie;
-    bool counters, link_rate, faulty;
+    bool counters, link_rate, faulty, dmabuf;
     int gid_count, pkey_count;
     struct gid_slot gids[MAX_GIDS];
     uint16_t pkeys[MAX_PKEYS];
     _Atomic uint64_t messages, calls;
+};
+
+struct gpu {
+    char host[NAME_SIZE], pci[16];
+    int state, numa, bridges, pcie_switch;
+    int lanes, far_lanes; /* in, then out; ports of other PCIe switches cross the far ones too */
+    struct pcie_link link;
+    bool amd, acs, dmabuf, peermem;
 };
 
 struct hub {
@@ -141,6 +159,7 @@ struct path {
     int count, lanes[MAX_PATH_LANES];
     int gid_shift;       /* of the source's table when the address was resolved */
     unsigned members[2]; /* a bit for the bond's member that it comes in by, and goes out by */
+    bool gpus[2];        /* it ends in a GPU, and begins in one */
     double latency, jitter, rate;
 };
 
@@ -155,7 +174,8 @@ struct shared_mr {
     _Atomic uint32_t key;
     uint32_t pd, access;
     int pid, fd;
-    uint64_t address, iova, length;
+    uint64_t address, iova, length; /* the address is an offset in the file */
+    int gpu;                        /* counted from 1; 0 for host memory */
 };
 
 struct receive {
@@ -208,6 +228,7 @@ struct fabric {
     double queue_bytes;
     bool reversed; /* the order of a host's devices */
     int port_count, switch_count, link_count, pair_count, route_count, fault_count, lane_count;
+    int gpu_count;
     _Atomic int64_t origin; /* the monotonic clock when the first process attached */
     _Alignas(64) _Atomic int lock;
     _Atomic uint32_t serial;
@@ -216,6 +237,7 @@ struct fabric {
     _Alignas(64) _Atomic uint64_t epoch; /* changes with any flow's rate */
     _Atomic double next_drain;           /* no flow runs dry before this */
     _Alignas(64) struct port ports[MAX_PORTS];
+    struct gpu gpus[MAX_GPUS];
     struct hub switches[MAX_SWITCHES];
     uint8_t hops[MAX_SWITCHES][MAX_SWITCHES];
     struct link links[MAX_LINKS];
@@ -233,6 +255,7 @@ struct fabric {
 
 /* Of the port's network interface, or of a further member of its bond. */
 #define NETDEV_NAME "sim%dp%d"
+#define DATA_DIRECT_NAME "0000:6%x:00.0"
 
 static inline uint32_t slot_of(uint32_t handle)
 {

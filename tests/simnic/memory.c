@@ -22,6 +22,7 @@ struct mr {
     struct ibv_mr verbs;
     struct mr *next;
     char *start, *end; /* whole pages */
+    int gpu_fd;        /* -1, unless those pages are a mapping of this file of a GPU's */
 };
 
 static pthread_mutex_t regions_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -219,31 +220,84 @@ static void drop_view(struct view *view)
     *view = (struct view){0};
 }
 
-static void publish(struct mr *mr, uint64_t iova, unsigned access)
+static void publish(struct mr *mr, struct shared_mr region, char *data)
 {
     const struct ibv_mr *verbs = &mr->verbs;
     struct shared_mr *shared = &fabric->mrs[slot_of(verbs->lkey)];
 
-    *shared = (struct shared_mr){0,         verbs->pd->handle,      access, self.pid,
-                                 memory_fd, (uintptr_t)verbs->addr, iova,   verbs->length};
+    *shared = region;
     shared->key = verbs->lkey;
     drop_view(&held->views[slot_of(verbs->lkey)]);
-    held->views[slot_of(verbs->lkey)] = (struct view){.key = verbs->lkey, .data = verbs->addr};
+    held->views[slot_of(verbs->lkey)] = (struct view){.key = verbs->lkey, .data = data};
     pd_of(verbs->pd)->users++;
     account(LIVE_MRS, 1);
-    note_usage(USED_MR_FLAGS, access);
+    note_usage(USED_MR_FLAGS, region.access);
+}
+
+static int check_access(size_t length, unsigned access)
+{
+    if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
+        !(access & IBV_ACCESS_LOCAL_WRITE))
+        return violation("access", "remote writes need IBV_ACCESS_LOCAL_WRITE too");
+    return length == 0 ? EINVAL : access & IBV_ACCESS_ON_DEMAND ? EOPNOTSUPP : 0;
+}
+
+static struct ibv_mr *register_gpu(struct ibv_pd *pd, const struct gpu_memory *memory, uint64_t at,
+                                   size_t length, uint64_t iova, unsigned access)
+{
+    const char *scatters = getenv("MLX5_SCATTER_TO_CQE");
+
+    if (!strncmp(context_of(pd->context)->port->driver, "mlx5", 4) &&
+        (!scatters || *scatters != '0'))
+        return fail_with(
+            violation("gpu", "mlx5 would have the CPU copy small messages to the GPU"));
+    if (at + length > memory->size || page_offset(at) != page_offset(iova))
+        return fail_with(
+            violation("gpu", "a region is not within the GPU's allocation, or its pages"));
+    struct mr *mr = calloc(1, sizeof(*mr));
+    uint32_t key = handle_take(TABLE_MR);
+    char *start = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0);
+    if (!mr || !key || start == MAP_FAILED)
+        abort();
+    *mr = (struct mr){{pd->context, pd, (void *)(uintptr_t)iova, length, key, key, key},
+                      .start = start,
+                      .end = start + memory->size,
+                      .gpu_fd = fcntl(memory->fd, F_DUPFD_CLOEXEC, 0)};
+    publish(mr,
+            (struct shared_mr){0, pd->handle, access, self.pid, mr->gpu_fd, at, iova, length,
+                               memory->gpu + 1},
+            start + at);
+    return &mr->verbs;
+}
+
+EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+                                        uint64_t iova, int fd, int access)
+{
+    CONTROL_CALL(pd->context);
+    struct gpu_memory memory;
+    int error = check_access(length, (unsigned)access);
+
+    if (error || !context_of(pd->context)->port->dmabuf)
+        return fail_with(error ? error : EOPNOTSUPP);
+    if (!gpu_memory_of_file(fd, &memory))
+        return fail_with(EBADF);
+    return register_gpu(pd, &memory, (uint64_t)lseek(fd, 0, SEEK_CUR) + offset, length, iova,
+                        (unsigned)access);
 }
 
 EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                        unsigned int access)
 {
     CONTROL_CALL(pd->context);
+    struct gpu_memory memory;
+    int refusal = check_access(length, access);
 
-    if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
-        !(access & IBV_ACCESS_LOCAL_WRITE))
-        return fail_with(violation("access", "remote writes need IBV_ACCESS_LOCAL_WRITE too"));
-    if (length == 0 || access & IBV_ACCESS_ON_DEMAND)
-        return fail_with(length ? EOPNOTSUPP : EINVAL);
+    if (refusal)
+        return fail_with(refusal);
+    if (gpu_memory_at(addr, &memory))
+        return fabric->gpus[memory.gpu].peermem
+                   ? register_gpu(pd, &memory, (uintptr_t)addr - memory.base, length, iova, access)
+                   : fail_with(EFAULT);
     struct mr *mr = calloc(1, sizeof(*mr));
     if (!mr)
         return NULL;
@@ -258,7 +312,11 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
         return fail_with(error);
     }
     mr->verbs = (struct ibv_mr){pd->context, pd, addr, length, key, key, key};
-    publish(mr, iova, access);
+    mr->gpu_fd = -1;
+    publish(mr,
+            (struct shared_mr){0, pd->handle, access, self.pid, memory_fd, (uintptr_t)addr, iova,
+                               length},
+            addr);
     return &mr->verbs;
 }
 
@@ -275,7 +333,9 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
     fabric->mrs[slot_of(verbs->handle)].key = 0;
     drop_view(&held->views[slot_of(verbs->handle)]);
     handle_release(TABLE_MR, verbs->handle);
-    int error = unpin(mr);
+    int error = mr->gpu_fd < 0
+                    ? unpin(mr)
+                    : munmap(mr->start, (size_t)(mr->end - mr->start)) | close(mr->gpu_fd);
     pd_of(verbs->pd)->users--;
     account(LIVE_MRS, -1);
     free(mr);

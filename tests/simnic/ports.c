@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define GENERATIONS "1=1 2=2 3=3 4=4 5=5 6=6"
-
 static const struct field fields[] = {
     FIELD(port, "layer", layer, CHOICE, "ib=0 roce=1 efa=2"),
     FIELD(port, "state", down, BOOL, "active=0 down=1"),
@@ -37,7 +35,11 @@ static const struct field fields[] = {
     FIELD(port, "upstream_max_gen", upstream.max_gen, CHOICE, GENERATIONS),
     FIELD(port, "upstream_width", upstream.width, INT, NULL),
     FIELD(port, "upstream_max_width", upstream.max_width, INT, NULL),
-    FIELD(port, "bridges", bridges, CHOICE, "real=0 emulated=1 none=2"),
+    FIELD(port, "bridges", bridges, CHOICE, BRIDGE_KINDS),
+    FIELD(port, "pcie_switch", pcie_switch, INT, NULL),
+    FIELD(port, "data_direct", data_direct, INT, NULL),
+    FIELD(port, "iommu", iommu, CHOICE, "off=0 pt=1 on=2"),
+    FIELD(port, "dmabuf", dmabuf, BOOL, NULL),
     FIELD(port, "vendor", vendor, INT, NULL),
     FIELD(port, "part", part, INT, NULL),
     FIELD(port, "driver", driver, TEXT, NULL),
@@ -107,6 +109,7 @@ void port_init(struct port *port, const char *host, int unit)
         .extended = true,
         .in_order = true,
         .pcie = true,
+        .dmabuf = true,
         .counters = true,
         .pkey_count = 1,
         .pkeys = {0xffff},

@@ -53,6 +53,7 @@ static inline void add_inline(struct qp *qp, const void *data, size_t length)
         refuse(qp, "inline", "inline data beyond the QP's limit, or on a read or an atomic");
     if (qp->misbuilt)
         return;
+    message->lkey = 0;
     message->local = qp->inline_data + (size_t)(message - qp->queue) * room;
     if (length == 8)
         memcpy(message->local + message->length, data, 8);
@@ -69,6 +70,7 @@ static inline void add_buffer(struct qp *qp, uint32_t lkey, uint64_t address, ui
     const char *problem;
 
     message->length = length;
+    message->lkey = lkey;
     message->local =
         memory_reach(qp->engine, lkey, qp->verbs.pd->handle, address, length, access, &problem);
     if (!message->local && length) {

@@ -35,7 +35,7 @@ static int find_port(const struct port *from, const struct address *address)
     return -1;
 }
 
-static bool cross(struct path *path, int index)
+bool path_cross(struct path *path, int index)
 {
     const struct lane *lane = &fabric->lanes[index];
 
@@ -80,14 +80,14 @@ static int hop(struct path *path, int at, int *choice)
     int way = ways[*choice % count];
     const struct link *link = &fabric->links[way / 2];
     *choice /= count;
-    return cross(path, link->lanes[way % 2]) ? link->ends[1 - way % 2] : -1;
+    return path_cross(path, link->lanes[way % 2]) ? link->ends[1 - way % 2] : -1;
 }
 
 static bool cross_switches(struct path *path)
 {
     int at = fabric->ports[path->from].leaf, choice = path->to;
 
-    while (at >= 0 && cross(path, fabric->switches[at].lane)) {
+    while (at >= 0 && path_cross(path, fabric->switches[at].lane)) {
         if (at == fabric->ports[path->to].leaf)
             return true;
         at = hop(path, at, &choice);
@@ -102,7 +102,7 @@ static bool cross_bond(struct path *path, const struct port *cable, bool out, ui
     int member = out && cable->hashes_macs ? 0 : (int)(hash % (uint64_t)cable->carrying);
 
     path->members[out] = 1U << member;
-    return cross(path, cable->member_lanes + 2 * member + out);
+    return path_cross(path, cable->member_lanes + 2 * member + out);
 }
 
 /* From a port's host memory to its switch, or the other way. */
@@ -110,9 +110,9 @@ static bool cross_port(struct path *path, int index, bool out, uint32_t label)
 {
     const struct port *port = &fabric->ports[index], *cable = &fabric->ports[port->owner];
 
-    return cross(path, out ? port->out : port->in) &&
-           (!port->bus_lanes || cross(path, port->bus_lanes + out)) &&
-           (cable == port || cross(path, out ? cable->out : cable->in)) &&
+    return path_cross(path, out ? port->out : port->in) &&
+           (!port->bus_lanes || path_cross(path, port->bus_lanes + out)) &&
+           (cable == port || path_cross(path, out ? cable->out : cable->in)) &&
            (!cable->bond || cross_bond(path, cable, out, label));
 }
 
@@ -121,9 +121,9 @@ static bool trace(struct path *path, int from, int to, uint32_t label)
     int pair = find_rule(fabric->pairs, fabric->pair_count, from, to);
 
     *path = (struct path){.from = from, .to = to, .gid_shift = gid_shift(&fabric->ports[from])};
-    return cross(path, 0) && cross_port(path, from, true, label) &&
+    return path_cross(path, 0) && cross_port(path, from, true, label) &&
            (from == to || cross_switches(path)) && cross_port(path, to, false, label) &&
-           (pair < 0 || cross(path, pair));
+           (pair < 0 || path_cross(path, pair));
 }
 
 static bool is_free(const struct path *path)
@@ -159,7 +159,8 @@ int address_resolve(struct address *address, int from, const struct ibv_ah_attr 
         address->out = address->back = (struct path){.from = from, .to = -1};
     if (fault_delays_resolving(&address->out))
         return errno = ETIMEDOUT;
-    address->costless = !fabric->fault_count && is_free(&address->out) && is_free(&address->back);
+    address->costless = !fabric->fault_count && !fabric->gpu_count && is_free(&address->out) &&
+                        is_free(&address->back);
     return 0;
 }
 

@@ -93,6 +93,7 @@ int main(int argc, char **argv)
     line_number = 0;
     finish_description();
     sysfs_write();
+    gpus_write();
     list_hosts();
     return 0;
 }

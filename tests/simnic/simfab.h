@@ -34,6 +34,9 @@ struct field {
             choices                                                                           \
     }
 
+#define GENERATIONS "1=1 2=2 3=3 4=4 5=5 6=6"
+#define BRIDGE_KINDS "real=0 emulated=1 none=2"
+
 struct setting {
     const char *key, *value;
 };
@@ -72,6 +75,26 @@ void put(const struct folder *folder, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void put_bytes(const struct folder *folder, const char *name, const void *bytes, size_t size);
 void put_link(const struct folder *folder, const char *name, const struct folder *target);
+
+/* pci.c */
+struct pci_place {
+    const char *host, *pci;
+    int bridges, pcie_switch;
+    bool acs;
+    struct pcie_link link, upstream;
+};
+
+void pci_write_link(const struct folder *function, struct pcie_link link);
+void pci_write_errors(const struct folder *function);
+/* Returns the folder that holds the function: a root port's, or that of a switch's lower port. */
+struct folder pci_write_path(const struct pci_place *place);
+void pci_list(const char *host, const char *pci, const struct folder *function);
+/* Does both, and returns the function's own folder. */
+struct folder pci_write_function(const struct pci_place *place);
+
+/* gpus.c. Adds or changes the host's GPU at that address, or with NULL changes them all. */
+void gpus_set(const char *host, const char *pci, const struct setting *settings, int count);
+void gpus_write(void);
 
 /* sysfs.c */
 void sysfs_preset(const struct port *port, struct setting setting);

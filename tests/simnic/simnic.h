@@ -88,7 +88,7 @@ struct message {
     const struct ah *ah;
     enum ibv_wr_opcode opcode;
     enum ibv_wc_status status;
-    uint32_t length, rkey, imm, flags, qpn, qkey, sequence;
+    uint32_t length, lkey, rkey, imm, flags, qpn, qkey, sequence;
     /* The rest is used only by messages that wait in the engine. */
     bool timed;      /* `due` is known */
     double end;      /* the flow's byte count once this has left */
@@ -305,6 +305,19 @@ void memory_install(struct verbs_context *verbs);
 char *memory_reach(struct engine *engine, uint32_t key, uint32_t pd, uint64_t address,
                    uint32_t length, uint32_t access, const char **problem);
 
+/* gpu.c */
+struct gpu_memory {
+    int gpu, fd;
+    uint64_t base, size; /* the addresses that the file stands for */
+};
+
+bool gpu_memory_of_file(int fd, struct gpu_memory *memory);
+bool gpu_memory_at(const void *address, struct gpu_memory *memory);
+void gpu_route(struct qp *qp, const struct message *message);
+int mlx5dv_get_data_direct_sysfs_path(struct ibv_context *context, char *path, size_t size);
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+                                    uint64_t iova, int fd, int access, int mlx5_access);
+
 /* cq.c */
 void cq_install(struct verbs_context *verbs, bool extended);
 void cq_push(struct cq *cq, const struct ibv_wc *wc, struct qp *qp, uint32_t sequence);
@@ -322,6 +335,7 @@ void rq_reap(struct rq *rq);
 void rq_flush(struct rq *rq, const struct qp *report_to);
 
 /* route.c */
+bool path_cross(struct path *path, int index);
 int address_resolve(struct address *address, int port, const struct ibv_ah_attr *attr);
 
 /* qp.c */

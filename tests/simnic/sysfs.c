@@ -49,53 +49,6 @@ static struct folder in_host(const struct port *port, const char *path)
     return folder_at("hosts.sys/%s/%s", port->host, path);
 }
 
-static void write_link_end(const struct folder *function, struct pcie_link link)
-{
-    static const char *const speeds[] = {"Unknown",       "2.5 GT/s PCIe",  "5.0 GT/s PCIe",
-                                         "8.0 GT/s PCIe", "16.0 GT/s PCIe", "32.0 GT/s PCIe",
-                                         "64.0 GT/s PCIe"};
-
-    put(function, "current_link_speed", "%s", speeds[link.gen]);
-    put(function, "max_link_speed", "%s", speeds[link.max_gen]);
-    put(function, "current_link_width", "%d", link.width);
-    put(function, "max_link_width", "%d", link.max_width);
-}
-
-static void write_pcie_errors(const struct folder *function)
-{
-    put(function, "aer_dev_correctable", "RxErr 0\nBadTLP 0\nTOTAL_ERR_COR 0");
-    put(function, "aer_dev_nonfatal", "DLP 0\nCmpltTO 0\nTOTAL_ERR_NONFATAL 0");
-    put(function, "aer_dev_fatal", "DLP 0\nCmpltTO 0\nTOTAL_ERR_FATAL 0");
-}
-
-static struct folder write_bridge(const struct port *port, const struct folder *above, unsigned bus,
-                                  unsigned place, struct pcie_link link)
-{
-    struct folder bridge =
-        folder_at("%s/%.4s:%02x:%02x.%u", above->path, port->pci, bus & 0xff, place / 8, place % 8);
-
-    put(&bridge, "vendor", port->bridges == BRIDGES_EMULATED ? "0x1b36" : "0x1000");
-    put(&bridge, "device", port->bridges == BRIDGES_EMULATED ? "0x000c" : "0xc030");
-    write_link_end(&bridge, link);
-    write_pcie_errors(&bridge);
-    return bridge;
-}
-
-/* Returns the folder that holds the adapter: a root port's, or that of a switch's lower port. */
-static struct folder write_path(const struct port *port)
-{
-    unsigned bus = (unsigned)strtoul(port->pci + 5, NULL, 16);
-    struct folder at = folder_at("%s/pci%.4s:00", in_host(port, "devices").path, port->pci);
-
-    if (port->bridges == BRIDGES_NONE)
-        return at;
-    at = write_bridge(port, &at, 0, bus, port->upstream.gen ? port->upstream : port->own_link);
-    if (!port->upstream.gen)
-        return at;
-    at = write_bridge(port, &at, bus + 0x80, 0, port->upstream);
-    return write_bridge(port, &at, bus + 0xc0, 0, port->own_link);
-}
-
 /* A name, then read-only keywords, each with its length, then the end tag. */
 static void write_vpd(const struct folder *function, const struct port *port)
 {
@@ -112,7 +65,9 @@ static void write_vpd(const struct folder *function, const struct port *port)
 static struct folder write_function(const struct port *port)
 {
     const struct port *physical = port->virtual_function ? &fabric->ports[port->owner] : port;
-    struct folder above = write_path(physical),
+    struct folder above = pci_write_path(&(struct pci_place){
+                      port->host, physical->pci, physical->bridges, physical->pcie_switch, false,
+                      physical->own_link, physical->upstream}),
                   function = folder_at("%s/%s", above.path, port->pci);
     struct folder driver = folder_at("%s/%s", in_host(port, "bus/pci/drivers").path, port->driver);
     struct pcie_link link = port->own_link;
@@ -124,14 +79,22 @@ static struct folder write_function(const struct port *port)
         link.gen = link.width = 0;
     } else {
         write_vpd(&function, port);
-        write_pcie_errors(&function);
+        pci_write_errors(&function);
     }
-    write_link_end(&function, link);
+    pci_write_link(&function, link);
     /* Mellanox has one number with the IEEE, which verbs give, and another for PCI. */
     put(&function, "vendor", "0x%04x", port->vendor == 0x02c9 ? 0x15b3 : port->vendor);
     put(&function, "device", "0x%04x", port->part);
     put(&function, "numa_node", "%d", port->numa);
     put_link(&function, "driver", &driver);
+    pci_list(port->host, port->pci, &function);
+    if (port->iommu) {
+        struct folder group =
+            folder_at("%s/%d", in_host(port, "kernel/iommu_groups").path, port->unit);
+
+        put(&group, "type", port->iommu == IOMMU_PASSES ? "identity" : "DMA-FQ");
+        put_link(&function, "iommu_group", &group);
+    }
     return function;
 }
 
@@ -247,6 +210,16 @@ static void link_counters(const struct port *port, const struct folder *device,
         put_link(&first, "netdev", &netdev);
 }
 
+static void write_data_direct(const struct port *port)
+{
+    struct folder name = folder_at(DATA_DIRECT_NAME, port->unit);
+    struct folder function = pci_write_function(&(struct pci_place){
+        port->host, name.path, BRIDGES_REAL, port->data_direct, false, {5, 16, 5, 16}});
+
+    pci_write_link(&function, (struct pcie_link){5, 16, 5, 16});
+    put(&(struct folder){"."}, "data-direct", "yes");
+}
+
 static void write_port(const struct port *port)
 {
     const char *name = strchr(port->name, ':') + 1;
@@ -264,6 +237,8 @@ static void write_port(const struct port *port)
         write_netdevs(port, &parent);
     if (port->pcie)
         link_counters(port, &device, &parent);
+    if (port->data_direct)
+        write_data_direct(port);
     if (port->cm_tos >= 0)
         put(&cm, "ports/1/default_roce_tos", "%d", port->cm_tos);
 }

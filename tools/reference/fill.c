@@ -98,10 +98,10 @@ static void bash_test(const rb_kernel *kernel)
 static void put_bash_row(const char *dashes, const char *name, const rb_option *option)
 {
     printf("        [%s%s]='%s", dashes, name,
-           option->type == RB_FLAG     ? "flag"
-           : option->type == RB_FILE   ? "file"
-           : option->type == RB_CHOICE ? "choice"
-                                       : option->argument);
+           option->type == RB_FLAG || option->type == RB_GPU_NUMBER ? "flag"
+           : option->type == RB_FILE                                ? "file"
+           : option->type == RB_CHOICE                              ? "choice"
+                                                                    : option->argument);
     for (size_t i = 0; option->choices && option->choices[i]; i++)
         printf(" %s", option->choices[i]);
     puts("'");

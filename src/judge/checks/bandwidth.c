@@ -118,7 +118,7 @@ static void expect_port_rate(rb_matrix *matrix)
     if (raised)
         RB_SET(matrix->limit_words.text,
                "at least %g%% of the expected rate where the link sets that, and %g%% elsewhere",
-               RB_LINK_MIN_BW_PCT, least);
+               matrix->step->gpu ? RB_GPU_MIN_BW_PCT : RB_LINK_MIN_BW_PCT, least);
     else
         RB_SET(matrix->limit_words.text, "at least %g%s", least,
                absolute ? " Gb/s" : "% of the expected rate, where it can fill the port");

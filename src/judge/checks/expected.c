@@ -18,7 +18,8 @@ static void find_absent_hosts(rb_judging *work, const rb_check *check)
 {
     const rb_contract *contract = &work->context->limits.contract;
     const char *list = rb_result_setting(work->context->result, "expect-hosts");
-    bool by_contract = !list && !work->context->pattern->chosen;
+    bool by_contract =
+        !list && !work->context->pattern->chosen && !work->context->pattern->own_host;
     if (by_contract) {
         count_hosts(work, check, contract->host_count);
         list = contract->hosts;
@@ -63,19 +64,6 @@ static rb_finding *known_reason(const rb_judging *work, uint32_t host)
     return NULL;
 }
 
-/* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
-static double ports_wanted(const rb_context *context, uint32_t host, rb_label *quote)
-{
-    const char *setting = rb_result_setting(context->result, "expect-ports");
-    const rb_section *section =
-        rb_term_of(&context->limits.contract, &context->cluster->hosts[host], RB_TERM_PORTS);
-    *quote = (rb_label){""};
-    if (!section || (setting && !section->hosts))
-        return setting ? strtod(setting, NULL) : 0;
-    *quote = rb_quote_term(section, RB_TERM_PORTS);
-    return section->least[RB_TERM_PORTS];
-}
-
 static void find_short_hosts(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
@@ -85,7 +73,7 @@ static void find_short_hosts(rb_judging *work, const rb_check *check)
     rb_label quote;
     for (uint32_t host = 0; host < cluster->host_count; host++) {
         held += !work->context->as_bought[host];
-        if (active[host] >= ports_wanted(work->context, host, &quote) ||
+        if (active[host] >= rb_ports_wanted(work->context, host, &quote) ||
             !cluster->hosts[host].port_count)
             continue;
         *RB_APPEND(hosts, count) = host;
@@ -95,7 +83,7 @@ static void find_short_hosts(rb_judging *work, const rb_check *check)
     bool shared = count > 1 && alike == held;
     RB_EACH (const uint32_t, host, hosts, shared ? 1 : count) {
         rb_evidence evidence = rb_evidence_of(check);
-        evidence.limit = ports_wanted(work->context, *host, &quote);
+        evidence.limit = rb_ports_wanted(work->context, *host, &quote);
         evidence.usual = *quote.text ? quote.text : NULL;
         evidence.measured = active[*host];
         evidence.count = shared ? count : 0;

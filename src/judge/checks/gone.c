@@ -16,7 +16,7 @@ static void find_gone_hosts(rb_judging *work, const rb_check *check)
     rb_lookup hosts = {0};
     rb_evidence evidence = rb_evidence_of(check);
     RB_AUTO rb_text absent = {0};
-    uint32_t count = count_old_ports(baseline);
+    uint32_t count = work->context->pattern->own_host ? 0 : count_old_ports(baseline);
     RB_EACH (const rb_old_port, port, baseline->ports, count) /* a renamed host has not gone */
         if (!port->gone || port->host_now != RB_NONE)
             *rb_lookup_slot(&hosts, "%s", port->host) = 0;

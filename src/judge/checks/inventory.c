@@ -117,6 +117,8 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
         bool fails = check->severity == RB_FAILS && items[i].amount < usual->amount &&
                      lowers_rate(cluster, ports[0], usual->port) &&
                      ((length == 1 && most > 1) ||
+                      (work->context->pattern->own_host &&
+                       rb_is_degraded(work->context, &cluster->ports[ports[0]])) ||
                       share_a_rail(cluster->ports, items + i, length, usual, most));
         evidence.found = items[i].text;
         /* A faster minority does not condemn ports that are as they were made. */

@@ -43,6 +43,7 @@ static void put_port(rb_emitter *json, const rb_trend *trend, uint32_t port)
         rb_emit_text(json, "test", series->step.test);
         rb_emit_count(json, "size_bytes", series->step.size);
         rb_emit_text(json, "role", rb_role_names[series->step.role]);
+        rb_emit_text(json, "memory", series->step.gpu ? "gpu" : "host");
         rb_emit_text(json, "direction", rb_direction_names[series->direction]);
         rb_emit_text(json, "unit", rb_step_unit(&series->step));
         rb_emit_open(json, "levels", '[');
@@ -92,7 +93,8 @@ void rb_write_changes_csv(FILE *out, const rb_changes *changes)
             fputc(',', out);
             rb_put_csv(out, row->found.port.device);
             fprintf(out, ",%u,", row->found.port.number);
-            rb_put_csv(out, series->step.test);
+            rb_put_csv(out,
+                       rb_label_of("%s%s", series->step.test, series->step.gpu ? ".gpu" : "").text);
             fprintf(out, ",%" PRIu64 ",%s,%s,%s", series->step.size,
                     rb_role_names[series->step.role],
                     series->direction ? rb_direction_names[series->direction] : "",

@@ -70,6 +70,9 @@ void rb_describe_faults(const rb_document *document);
 void rb_describe_run(const rb_document *document, bool with_placement);
 void rb_describe_ports(const rb_document *document);
 void rb_describe_placement(const rb_document *document);
+/* gpu_table.c. These two say nothing of a run on host memory alone. */
+void rb_describe_registration(const rb_document *document);
+void rb_describe_gpus(const rb_document *document);
 /* The settings that the cells of these steps really ran with. */
 void rb_describe_setups(const rb_document *document, const rb_summary *steps, size_t count);
 /* A section for each test. */

@@ -37,11 +37,20 @@ const rb_step *rb_main_step(const rb_result *result, rb_kind kind)
     return best;
 }
 
+static const rb_step *twin_on_gpu(const rb_result *result, const rb_step *step)
+{
+    if (!step || step->gpu)
+        return NULL;
+    rb_step like = *step;
+    like.gpu = true;
+    uint32_t index = rb_find_step(result, &like);
+    return index == RB_NONE ? NULL : &result->steps[index];
+}
+
 /* By port; NULL without such a test. */
-static rb_port_spread *find_spreads(const rb_document *document, rb_kind kind)
+static rb_port_spread *find_spreads(const rb_document *document, const rb_step *step)
 {
     const rb_result *result = document->result;
-    const rb_step *step = rb_main_step(result, kind);
     if (!step)
         return NULL;
     rb_summary summary = rb_summarise(result, step);
@@ -102,14 +111,17 @@ rb_table rb_port_table(const rb_document *document, const uint32_t *order, const
     static const char *const words[] = {"not tested", "pass", "warn", "fail (shared)", "fail"};
     const rb_result *result = document->result;
     const rb_cluster *cluster = &result->cluster;
-    RB_AUTO rb_port_spread *rates = find_spreads(document, RB_BANDWIDTH);
-    RB_AUTO rb_port_spread *times = find_spreads(document, RB_LATENCY);
+    const rb_step *stream = rb_main_step(result, RB_BANDWIDTH);
+    RB_AUTO rb_port_spread *rates = find_spreads(document, stream);
+    RB_AUTO rb_port_spread *gpu_rates = find_spreads(document, twin_on_gpu(result, stream));
+    RB_AUTO rb_port_spread *times = find_spreads(document, rb_main_step(result, RB_LATENCY));
     RB_AUTO double *errors = count_errors(result);
     RB_AUTO standing *standings = find_standings(result, document->judgement);
     RB_AUTO rb_text headings = {0};
-    rb_text_add(&headings, "|host|device|state|Gb/s in|Gb/s out|latency us|errors|result|%s",
+    rb_text_add(&headings,
+                "|host|device|state|Gb/s in|Gb/s out|GPU in|GPU out|latency us|errors|result|%s",
                 beside ? *beside->items : "");
-    rb_table table = rb_table_new("rlllrrrrll", headings.data);
+    rb_table table = rb_table_new("rlllrrrrrrll", headings.data);
     for (uint32_t row = 0; row < cluster->port_count; row++) {
         uint32_t i = order ? order[row] : row;
         const rb_port *port = &cluster->ports[i];
@@ -122,6 +134,8 @@ rb_table rb_port_table(const rb_document *document, const uint32_t *order, const
         rb_table_text(&table, port->info.state);
         rb_table_figure(&table, rates ? rates[i].received.median : NAN);
         rb_table_figure(&table, rates ? rates[i].sent.median : NAN);
+        rb_table_figure(&table, gpu_rates ? gpu_rates[i].received.median : NAN);
+        rb_table_figure(&table, gpu_rates ? gpu_rates[i].sent.median : NAN);
         rb_table_figure(&table, times ? times[i].sent.median : NAN);
         rb_table_add(&table, errors[i] < 0 || port->worker == RB_NONE ? "?" : "%.0f", errors[i]);
         rb_table_text(&table, words[standings[i]]);

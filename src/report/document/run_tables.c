@@ -111,9 +111,13 @@ static void add_launch(rb_text *text, const rb_document *document)
             PACKAGE_VERSION, history->count, ports, rb_plural(ports), hosts, rb_plural(hosts));
         return;
     }
-    rb_text_add(text, "rdmabench %s: %u rank%s on %u port%s of %u host%s, %s.", result->version,
-                result->cluster.rank_count, rb_plural(result->cluster.rank_count), ports,
-                rb_plural(ports), hosts, rb_plural(hosts), rb_pattern_names[result->pattern]);
+    if (rb_patterns[result->pattern].own_host && hosts)
+        rb_text_add(text, "rdmabench %s: a check of %u port%s of %s alone.", result->version, ports,
+                    rb_plural(ports), result->cluster.hosts->name);
+    else
+        rb_text_add(text, "rdmabench %s: %u rank%s on %u port%s of %u host%s, %s.", result->version,
+                    result->cluster.rank_count, rb_plural(result->cluster.rank_count), ports,
+                    rb_plural(ports), hosts, rb_plural(hosts), rb_pattern_names[result->pattern]);
     rb_text_add(text, " Started %s, ran for %s.", rb_date_text(result->started_ms).text,
                 rb_time_text((double)(rb_last_time_ms(result) - result->started_ms) / 1e3).text);
 }
@@ -135,6 +139,7 @@ void rb_describe_run(const rb_document *document, bool with_placement)
     rb_document_paragraph(document, &text);
     add_roce_classes(&text, result);
     rb_document_paragraph(document, &text);
+    rb_describe_registration(document);
     if (with_placement)
         add_placement(&text, result);
     rb_document_paragraph(document, &text);
@@ -232,6 +237,7 @@ void rb_describe_placement(const rb_document *document)
         rb_table_text(&table, placed ? rb_locality_names[placement->locality] : "");
     }
     rb_document_table(document, NULL, &table);
+    rb_describe_gpus(document);
 }
 
 static void add_name(rb_text *text, const rb_field *field)

@@ -1,6 +1,10 @@
 /* Draws a document for a terminal, and the findings that every text ends with. */
 #include "terminal.h"
 
+enum {
+    LONGEST_REASON = 160
+};
+
 static void put_heading(const rb_document *document, const char *text)
 {
     fputc('\n', document->out);
@@ -113,11 +117,33 @@ void rb_text_findings(const rb_document *document)
         put_ticket(document, finding);
 }
 
+/* A check's last line serves as a drain reason, so it names the faults themselves. */
+static rb_label name_faults(const rb_document *document)
+{
+    const rb_judgement *judgement = document->judgement;
+    RB_AUTO rb_text text = {0};
+    size_t more = 0;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
+        RB_AUTO char *title = rb_finding_title(document->result, judgement, finding);
+        if (finding->fails && !more &&
+            (!text.length || text.length + strlen(title) < LONGEST_REASON))
+            rb_text_add(&text, "%s%s", text.length ? "; " : "", title);
+        else
+            more += finding->fails;
+    }
+    if (more)
+        rb_text_add(&text, "; and %zu more", more);
+    return rb_label_of("%s", text.data);
+}
+
 void rb_text_conclusion(const rb_document *document)
 {
     const rb_judgement *judgement = document->judgement;
     rb_text_list(document, "Not tested", judgement->gaps);
     rb_text_findings(document);
     fputc('\n', document->out);
-    rb_say(document->out, "%s: %s", rb_verdict_headings[judgement->verdict], judgement->summary);
+    bool as_reason =
+        judgement->verdict == RB_FAIL && rb_patterns[document->result->pattern].own_host;
+    rb_say(document->out, "%s: %s", rb_verdict_headings[judgement->verdict],
+           as_reason ? name_faults(document).text : judgement->summary);
 }
