@@ -18,9 +18,12 @@ def without_prose:
     (.summary, .findings[].message, .findings[].advice, .gaps[], .limits[], .remarks[])
     |= if type == "string" and . != "" then "a sentence" else . end;
 
-# A row is an object, by the columns' names. Only the last column, the detail, may hold commas.
+# A quoted cell may hold commas.
+def cells:
+    if contains("\"") then [(. + ",") | scan("(?:\"[^\"]*\")+,|[^,]*,") | .[:-1]] else split(",") end;
+
+# A row is an object, by the columns' names and places: new columns must come last.
 def csv:
-    split("\n") | map(select(. != "") | rtrimstr("\r") | split(",")) | .[0] as $names
-    | (($names | length) - 1) as $last
-    | .[1:] | map([$names, .[:$last] + [.[$last:] | join(",")]] | transpose
-        | map({(.[0]): .[1]}) | add);
+    split("\n") | map(select(. != "") | rtrimstr("\r") | cells)
+    | (.[0] | to_entries | map("\(.value) (column \(.key + 1))")) as $names
+    | .[1:] | map([$names, .] | transpose | map({(.[0]): .[1]}) | add);

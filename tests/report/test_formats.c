@@ -28,9 +28,9 @@ static void csv_has_the_promised_columns(void **state)
     assert_contains(text, "\nwrite_lat,8,0,node0,mlx5_0,1,node1,mlx5_0,ok,5000,1.35,1.5,1.515,1.8,"
                           "2.1,3,0.075,,,1,1,RC,all-pairs,sweep,1,");
     assert_contains(text, ",timeout,,,,,,,,,,,1,1,RC,all-pairs,retest,");
-    assert_contains(text, ",\"late, lost\"\n");
+    assert_contains(text, ",\"late, lost\",host\n");
     assert_int_equal(occurrences(text, "\n"), 5);
-    assert_int_equal(occurrences(text, ","), 5 * 56 + 1);
+    assert_int_equal(occurrences(text, ","), 5 * 57 + 1);
     rb_result_free(&run);
 }
 
