@@ -241,8 +241,8 @@ holds() {
     return $((found == 3 ? 1 : 2))
 }
 
-# column FILE NAME [COLUMN=PATTERN...]: that column of a CSV's matching rows. Only the last column,
-# the detail, may hold commas.
+# column FILE NAME [COLUMN=PATTERN...]: that column of a CSV's matching rows. A quoted cell keeps
+# its quotes, and may hold commas.
 column() {
     awk -F, -v wanted="$2" -v conditions="${*:3}" '
         NR == 1 {
@@ -252,11 +252,16 @@ column() {
         }
         {
             sub(/\r$/, "")
+            split("", cell)
+            for (i = n = 1; i <= NF; i++) {
+                cell[n] = cell[n] $i
+                if (gsub(/"/, "&", cell[n]) % 2) cell[n] = cell[n] ","; else n++
+            }
             for (i = 1; i <= count; i++) {
                 split(condition[i], part, "=")
-                if (!(part[1] in at) || $at[part[1]] !~ "^(" part[2] ")$") next
+                if (!(part[1] in at) || cell[at[part[1]]] !~ "^(" part[2] ")$") next
             }
-            if (wanted in at) print $at[wanted]
+            if (wanted in at) print cell[at[wanted]]
         }' "$1"
 }
 

@@ -102,6 +102,13 @@ a_run_that_ends_unlike_its_result_fails() {
     grep -q 'is 0, not 1' tap
 }
 
+a_column_after_a_quoted_comma_is_read() {
+    printf '%s\n' test,detail,memory 'a,"late, ""lost"", gone",gpu' b,,host >csv
+    equal "$(column csv memory | xargs)" 'gpu host'
+    equal "$(column csv detail memory=gpu)" '"late, ""lost"", gone"'
+}
+
+check a_column_after_a_quoted_comma_is_read
 check a_figure_within_its_bound_passes
 check a_mistimed_figure_is_tried_again_and_counted
 check a_figure_that_is_always_off_fails
