@@ -16,12 +16,12 @@ END
 # PACKAGE, or PACKAGE:COMMAND where that command from any source will do.
 build_packages=(gcc:gcc libc6-dev make:make autoconf:autoreconf automake:automake
     pkg-config:pkg-config libibverbs-dev librdmacm-dev ibverbs-providers libhwloc-dev
-    libyajl-dev libyaml-dev nettle-dev libexpat1-dev)
+    libyajl-dev libyaml-dev nettle-dev libexpat1-dev libibnetdisc-dev libibmad-dev libibumad-dev)
 quick_packages=(libcmocka-dev jq:jq perftest:ib_write_lat ibverbs-utils:ibv_devinfo procps:ps
     man-db:man)
 test_packages=("${quick_packages[@]}" rdmacm-utils:rping clang-format:clang-format
     clang-tidy:clang-tidy shellcheck:shellcheck chromium:chromium nodejs:node npm:npm
-    mpich:mpiexec.mpich libmpich-dev rpm:rpmbuild)
+    mpich:mpiexec.mpich libmpich-dev rpm:rpmbuild ibsim-utils infiniband-diags)
 passed=0 failed=0 skipped=0 failures=() retries=()
 
 say() {
@@ -198,6 +198,14 @@ set_up_gpu_headers() {
         (cd "$folder" && quietly apt-get download libamdhip64-dev && dpkg-deb -x ./*.deb hip)
 }
 
+# For tests/sim/live.sh. Unpacked, not installed: its service would manage this machine's fabric.
+set_up_opensm() (
+    [[ ! -x build/opensm/usr/sbin/opensm ]] && command -v apt-get >/dev/null || return 0
+    mkdir -p build/opensm && cd build/opensm &&
+        quietly apt-get download opensm libopensm9 libosmcomp5 libosmvendor5 libwrap0 || return
+    for package in ./*.deb; do dpkg-deb -x "$package" . || return; done
+)
+
 build_plain() {
     build build --enable-werror && quietly make -C build -j"$(nproc)" check TESTS=
 }
@@ -232,6 +240,7 @@ run_tests() {
         lab=$!
         step "Setting up Open MPI 5" set_up_open_mpi_5 || :
         step "Fetching the GPU vendors' headers" set_up_gpu_headers || :
+        step "Unpacking OpenSM" set_up_opensm || :
         step "Building in build/" build_plain || plain=
         step "Building with sanitizers in build-san/" build_sanitized || sanitized=
         step "Setting up the lab" wait "$lab" || :

@@ -106,6 +106,7 @@ _rdmabench() {
         [--limits]='file'
         [--baseline]='file'
         [--topology]='file'
+        [--routes]='file'
         [--csv]='file'
         [--json]='file'
         [--html]='file'

@@ -25,6 +25,14 @@ AC_DEFUN([RB_LIBRARIES], [
       [AC_DEFINE([HAVE_LIBYAML], [1], [Define to read topology.yaml.])],
       [AS_IF([test "$with_yaml" = yes], [RB_MISSING([libyaml], [libyaml-dev], [libyaml-devel])])])])
 
+  AC_ARG_WITH([ibnetdisc],
+    [AS_HELP_STRING([--without-ibnetdisc], [leave out --topology live, which needs libibnetdisc])])
+  AS_IF([test "$with_ibnetdisc" != no],
+    [PKG_CHECK_MODULES([IBNETDISC], [libibnetdisc libibmad libibumad],
+      [AC_DEFINE([HAVE_IBNETDISC], [1], [Define to ask subnets for their cables and routes.])],
+      [AS_IF([test "$with_ibnetdisc" = yes],
+        [RB_MISSING([libibnetdisc], [libibnetdisc-dev and libibmad-dev], [rdma-core-devel])])])])
+
   PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
     [AC_MSG_WARN([cmocka (libcmocka-dev) is missing: make check will skip the unit tests])])
   AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

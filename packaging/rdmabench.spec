@@ -30,6 +30,9 @@ BuildRequires:  pkgconfig(nettle)
 BuildRequires:  pkgconfig(expat)
 BuildRequires:  pkgconfig(yajl) >= 2.1
 BuildRequires:  pkgconfig(yaml-0.1)
+BuildRequires:  pkgconfig(libibnetdisc)
+BuildRequires:  pkgconfig(libibmad)
+BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  rdma-core-devel
 %if 0%{?distribution_mpi}
 BuildRequires:  openmpi-devel
@@ -46,7 +49,7 @@ its ranks. It writes text, CSV, JSON and a self-contained HTML report.
 
 %build
 %{?distribution_mpi:%{?_openmpi_load}}
-%configure --with-yaml --docdir=%{_docdir}/%{name} %{mpi_arguments}
+%configure --with-yaml --with-ibnetdisc --docdir=%{_docdir}/%{name} %{mpi_arguments}
 %make_build
 
 %install

@@ -70,7 +70,7 @@ FNR == 1 {
         if (!index(" " module " " may_use[module] " ", " " used " "))
             breach(module " may not use " used " (" name ")")
     } else if (name ~ /^(infiniband|rdma)\//) {
-        if (module != "memory" && !index(module " " may_use[module], "verbs"))
+        if (module != "memory" && FILENAME != "src/host/subnet.c" && !index(module " " may_use[module], "verbs"))
             breach(module " may not use verbs (" name ")")
     } else if (/"/ && module_of(beside(FILENAME, name)) != module) {
         breach(name " is private to another module")

@@ -391,6 +391,7 @@ typedef struct {
     float interval_pct;         /* half the 95% interval of median_us or gbit_s */
     float lost_pct;             /* UC and UD only */
     float off_cpu_pct;          /* the share of the time for which a polling rank was not running */
+    uint32_t flow_label;        /* of its first QP, on RoCE; 0: none */
 } rb_cell;
 #define RB_NO_SETUP UINT16_MAX
 
@@ -411,7 +412,8 @@ enum {
 /* What measuring one pair yields. */
 typedef struct {
     rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
-    rb_setup setup;   /* its size is 0 if the pair failed before it was set up */
+
+    rb_setup setup; /* its size is 0 if the pair failed before it was set up */
     struct {
         float seconds, ago_s; /* its longest wait, and how long before the pair's end that began */
         float late_s;         /* the most by which a wait outlasted what was in flight */

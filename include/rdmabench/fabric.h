@@ -119,6 +119,8 @@ uint32_t rb_pcie_generation(float gt_s); /* 0: unknown */
 /* The rates that links are sold by, which up to FDR are before line coding; 0 if unknown. */
 double rb_lane_gbit_s(const char *speed);
 double rb_nominal_gbit_s(const rb_port_info *port);
+/* What line coding leaves of an InfiniBand cable; 0 if unknown. */
+double rb_cable_gbit_s(uint32_t lanes, const char *speed);
 /* What packet headers leave of the link. */
 double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */
@@ -158,12 +160,20 @@ void rb_add_gpu_path(rb_text *text, const rb_gpu_info *gpu);
 typedef struct {
     char *name;    /* unique */
     uint64_t guid; /* 0: unknown */
+    uint32_t lid;  /* likewise */
 } rb_switch;
+
+/* What a cable ran at when the file was made. */
+typedef struct {
+    uint32_t lanes; /* 0: unknown */
+    char speed[8];
+} rb_cable_rate;
 
 /* One cable between two switches; the same two may have many. */
 typedef struct {
     uint32_t a, b;
     uint32_t a_port, b_port; /* 0: unknown */
+    rb_cable_rate rate;
 } rb_switch_link;
 
 /* A host, or one port of it, on a switch. */
@@ -173,6 +183,8 @@ typedef struct {
     uint64_t guid; /* the port's; 0: unknown */
     uint32_t switch_index, switch_port;
     uint32_t port; /* of the device; 0: unknown */
+    uint32_t lid;  /* likewise */
+    rb_cable_rate rate;
 } rb_attachment;
 
 /* Private to rb_topology_find. */
@@ -211,12 +223,77 @@ const rb_attachment *rb_topology_find(const rb_topology *topology, const char *h
                                       const rb_port_info *port);
 
 /* The same for a port of a run. A scheduler's file goes by NodeName. */
-static inline const rb_attachment *rb_cable_of(const rb_topology *topology,
-                                               const rb_cluster *cluster, const rb_port *port)
+const rb_attachment *rb_cable_of(const rb_topology *topology, const rb_cluster *cluster,
+                                 const rb_port *port);
+
+/* ---- tiers.c. The caller frees each array. ---- */
+
+enum {
+    RB_TOP_TIER = 7 /* also of switches that are farther from any leaf */
+};
+
+typedef struct {
+    uint32_t hosts, links; /* its cables */
+    uint32_t tier;         /* 0: a leaf */
+} rb_switch_shape;
+
+rb_switch_shape *rb_switch_shapes(const rb_topology *topology);
+/* By link: the best that both of its switches show on any cable. */
+rb_cable_rate *rb_able_rates(const rb_topology *topology);
+
+/* ---- routes.c and route_tables.c: the switches' forwarding tables ---- */
+
+#define RB_ROUTES_MAX_BYTES ((size_t)512 << 20)
+
+enum {
+    RB_SWITCH_PORTS = 256,
+    RB_MOST_LEGS = 16 /* of a route */
+};
+
+/* A leg is one direction of a link: twice its index from `a` to `b`, and one more back. */
+typedef struct {
+    uint8_t *ports; /* by LID; 0: no way out */
+    uint32_t lid_count;
+    struct {
+        uint32_t leg, next; /* RB_NONE where no switch is on that port */
+    } exits[RB_SWITCH_PORTS];
+} rb_route_table;
+
+typedef struct {
+    rb_route_table **tables; /* by switch of the topology; NULL where the file has none */
+    uint32_t switch_count, table_count;
+} rb_routes;
+
+/* As ibroute, dump_fts, OpenSM or rb_routes_text() write them. Errors leave nothing to free. */
+bool rb_routes_parse(const char *text, const char *origin, const rb_topology *topology,
+                     rb_routes *routes, rb_error *error);
+void rb_routes_free(rb_routes *routes);
+/* In two characters an entry. The caller frees it. */
+char *rb_routes_text(const rb_routes *routes, const rb_topology *topology);
+/* Fails, with the switches, where the way to an adapter goes round in a circle. */
+bool rb_routes_check(const rb_routes *routes, const rb_topology *topology, rb_error *error);
+
+/* Writes the legs from a switch to an adapter, and returns their number; RB_NONE if they miss it.
+ */
+static inline uint32_t rb_route(const rb_routes *routes, uint32_t at, const rb_attachment *to,
+                                uint32_t *legs)
 {
-    const rb_host *host = &cluster->hosts[port->host];
-    const rb_attachment *cable = topology->hint && *host->node_name
-                                     ? rb_topology_find(topology, host->node_name, &port->info)
-                                     : NULL;
-    return cable ? cable : rb_topology_find(topology, host->name, &port->info);
+    for (uint32_t count = 0; at != RB_NONE; count++) {
+        const rb_route_table *table = routes->tables[at];
+        uint32_t port = table && to->lid < table->lid_count ? table->ports[to->lid] : 0;
+        if (at == to->switch_index && (!table || port == to->switch_port || !to->switch_port))
+            return count;
+        if (!port || count == RB_MOST_LEGS)
+            break;
+        legs[count] = table->exits[port].leg;
+        at = table->exits[port].next;
+    }
+    return RB_NONE;
 }
+
+/* ---- entropy.c ---- */
+
+/* The UDP source port by which a RoCE v2 queue pair sends, which routers hash; 0 if unknown. */
+uint32_t rb_udp_source_port(const rb_cluster *cluster, const rb_port *port, uint32_t flow_label);
+/* Whether a new connection with the same flow label takes the same path. */
+bool rb_label_sets_path(const rb_cluster *cluster, const rb_port *port);

@@ -299,6 +299,56 @@ typedef struct {
 /* Returns how many the port has; the caller frees the array. */
 size_t rb_sysfs_counters(const char *device_path, uint32_t port, rb_counter **counters);
 
+/* ---- subnet.c ---- */
+
+/* A port of this host. */
+typedef struct {
+    char device[20];
+    int port;
+} rb_subnet_entry;
+
+/* Start from {0}. */
+typedef struct {
+    rb_text cables, routes;   /* as the readers of their files take them */
+    rb_subnet_entry *entries; /* one for each subnet */
+    uint32_t entry_count;
+    rb_lookup entry_of; /* by GUID */
+} rb_subnets;
+
+/* Every subnet that this host is on. It fails if none answers. `heartbeat` may be NULL. */
+bool rb_scan_subnets(rb_subnets *subnets, void (*heartbeat)(void *), void *self, rb_error *error);
+/* "SymbolErrorCounter 12, ...", or "" if all are zero, for the caller to free; NULL if unknown. */
+char *rb_switch_port_errors(const rb_subnets *subnets, uint64_t guid, uint32_t lid, uint32_t port);
+
+/* ---- ttl_probe.c ---- */
+
+typedef struct {
+    char text[16];
+} rb_router; /* its IPv4 address */
+
+typedef struct {
+    char from[48], to[48]; /* GIDs */
+    uint32_t udp_port; /* that of a RoCE flow, to take its path; 0: any path, and no RoCE port */
+    uint32_t ttl, traffic_class;
+    uint32_t train_bytes; /* trains of probes so large; 0: one small probe */
+} rb_ttl_probe;
+
+typedef struct {
+    rb_router router;
+    uint32_t probes, answered; /* by a router */
+    bool arrived;              /* the host answered */
+    float train_ms;
+} rb_ttl_answer;
+
+/* A socket; or -1, as for a GID that is no IPv4 address of this host. */
+int rb_ttl_probe_open(const rb_ttl_probe *probe);
+/* Adds to `answer` until all are answered, or none is for `wait_s`. Returns the time to the last.
+ */
+double rb_ttl_probe_send(int fd, uint32_t count, uint32_t bytes, double wait_s,
+                         rb_ttl_answer *answer);
+
+/* ---- launcher.c and start_guard.c ---- */
+
 /* The hosts that the launcher or scheduler was to use, as far as the environment tells. */
 rb_strings rb_allocation_hosts(uint32_t hosts_with_ranks);
 /* How many processes the launcher says that it started; 0 if it does not say. */

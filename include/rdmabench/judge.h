@@ -129,7 +129,9 @@ typedef enum {
     RB_AT_PAIR,   /* two ports */
     RB_AT_PORT,   /* the port */
     RB_AT_HOST,   /* the host, all of whose ports are bad */
+    RB_AT_CABLE,  /* a link of the topology; or RB_NONE, for one between routers */
     RB_AT_BLOCK,  /* two groups, the paths between which are bad */
+    RB_AT_CABLES, /* a switch of the topology, for its links to others */
     RB_AT_CUT,    /* a cut's links: `a` is the cut; in a finding, its first group, of `b` */
     RB_AT_SWITCH, /* its group */
     RB_AT_CORE,   /* the paths between all groups */
@@ -226,8 +228,26 @@ typedef struct {
     uint32_t count;     /* the pairs, ports or hosts that show it, or that have the usual value */
     uint32_t total;     /* out of how many */
     uint32_t confirmed; /* pairs that were bad again when measured alone */
+    uint32_t healthy;   /* pairs that do not cross the cable, and are good */
     uint64_t time_ms;
 } rb_evidence;
+
+/* A switch's port, or a router's address. Zero: unknown. */
+typedef struct {
+    char *name;
+    uint64_t guid;
+    uint32_t lid, port;
+} rb_cable_end;
+
+/* As a note names it. */
+static inline rb_label rb_cable_end_key(const rb_cable_end *end)
+{
+    return rb_label_of("0x%016" PRIx64 " port %u", end->guid, end->port);
+}
+
+typedef struct {
+    rb_cable_end ends[2]; /* the one nearer to the hosts first */
+} rb_cable;
 
 typedef struct {
     const rb_check *check; /* which gives its kind and its remedy */
@@ -237,6 +257,8 @@ typedef struct {
     uint32_t *ports, port_count; /* those to fix */
     char **switches;
     uint32_t switch_count;
+    rb_cable *cables; /* the one at fault, or all that the evidence cannot tell apart */
+    uint32_t cable_count;
     rb_evidence *evidence; /* the main piece first */
     uint32_t evidence_count;
 } rb_finding;
@@ -302,6 +324,7 @@ typedef struct {
     rb_port_past *ports;
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
     uint32_t pair_count;
+    uint32_t surveyed_count; /* the first of them had bad flow labels */
 } rb_owed;
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
@@ -441,3 +464,29 @@ typedef bool rb_measure_fn(void *context, uint32_t step, const rb_pair *pairs, u
 
 /* Measures suspects again until each is confirmed or cleared. `measure` grows the result. */
 void rb_retest(const rb_result *result, rb_measure_fn *measure, void *context);
+
+/* ---- survey.c: RoCE pairs on many flow labels ---- */
+
+typedef enum {
+    RB_ONE_LEAF,
+    RB_OTHER_LEAF,
+    RB_BEHIND_SILENT_ROUTERS,
+    RB_UNTRACEABLE
+} rb_distance;
+
+/* Each adds its readings to the result. False means stop. */
+typedef struct {
+    void *self;
+    rb_distance (*distance)(void *self, rb_pair pair);
+    /* Pairs that share no port, each on the label of that index. */
+    bool (*measure)(void *self, uint32_t step, const rb_pair *pairs, const uint32_t *labels,
+                    uint32_t count);
+    bool (*send_trains)(void *self, const rb_path_reading *path, uint32_t ttl);
+} rb_survey_calls;
+
+/* bad_paths.c. Whether the last survey ran out of time. */
+bool rb_owes_labels(const rb_result *result);
+/* Tries the paths of every leaf, of the `owed` pairs, and of suspect ones. False if it was stopped.
+ */
+bool rb_survey(const rb_result *result, const rb_pair *owed, uint32_t owed_count, bool rails_within,
+               const rb_survey_calls *calls);

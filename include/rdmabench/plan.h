@@ -77,6 +77,8 @@ typedef struct {
     uint32_t listed_count;
     uint32_t
         matched_count; /* the last of them come from a *, and count only if they reach each other */
+    rb_pair *surveyed; /* a recheck measures these on many flow labels again */
+    uint32_t surveyed_count;
     rb_port_past *past; /* by port, for a recheck */
 } rb_plan;
 

@@ -42,6 +42,8 @@ char *rb_finding_text(const rb_result *result, const rb_judgement *judgement,
                       const rb_finding *finding);
 char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,
                       const rb_finding *finding);
+/* "leaf3 port 17 to spine2 port 4" */
+char *rb_cable_text(const rb_cable *cable);
 /* Likewise: what is blamed with the headline, and the evidence alone. */
 char *rb_finding_title(const rb_result *result, const rb_judgement *judgement,
                        const rb_finding *finding);

@@ -77,6 +77,8 @@ typedef enum {
     RB_NOTE_CONGESTION,      /* counter `name` of `endpoint` rose by `value` over the whole run */
     RB_NOTE_FREEZE,          /* `endpoint`, or its pair with `peer`, stood still for `value` ms */
     RB_NOTE_SHORT_FREEZE,    /* the pair did, too briefly to tell whose fault that was */
+    RB_NOTE_SWITCH_PORT,     /* the error counters of switch port `name` that are not zero */
+    RB_NOTE_SURVEY, /* `value` is 1 if flow labels are still owed; the last such note counts */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 /* The `name` of a freeze in which neither end reached a third port. */
@@ -92,10 +94,42 @@ typedef struct {
     uint32_t peer; /* a second endpoint, or RB_NONE */
 } rb_note;
 
+enum {
+    RB_MOST_ROUTERS = 7
+};
+#define RB_SILENT_ROUTER "*"
+
+/* A RoCE pair on one flow label. */
+typedef struct {
+    uint32_t step, src, dst;
+    uint32_t label_index;          /* which of the pair's labels */
+    uint32_t flow_label, udp_port; /* 0: unknown */
+    uint32_t concurrent_pairs;
+    rb_status status;
+    uint64_t samples, time_ms;
+    float gbit_s;                                      /* 0 if it failed */
+    char routers[RB_MOST_ROUTERS * sizeof(rb_router)]; /* with blanks between; "" if not traced */
+} rb_path_reading;
+
+/* How much of `routers` is the label's own way. The last router was asked once for the pair. */
+static inline int rb_own_routers_length(const rb_path_reading *path)
+{
+    const char *blank = strrchr(path->routers, ' ');
+    return blank ? (int)(blank - path->routers) : 0;
+}
+
+/* Trains of probes on such a path, which expired at its router number `ttl`. */
+typedef struct {
+    uint32_t src, dst, udp_port, ttl;
+    uint32_t probes, answered;
+    float train_ms; /* the median, until a train's last answer */
+} rb_train_reading;
+
 /* A file that the verdict depends on, kept whole so that a saved run is judged alike anywhere. */
 typedef enum {
     RB_LIMITS_INPUT,
     RB_TOPOLOGY_INPUT,
+    RB_ROUTES_INPUT,
     RB_BASELINE_INPUT,
     RB_INPUTS
 } rb_input_kind;
@@ -141,6 +175,9 @@ typedef struct {
     uint32_t detail_count;
     rb_note *notes;
     size_t note_count;
+    rb_path_reading *paths;
+    rb_train_reading *trains;
+    size_t path_count, train_count;
 
     uint64_t sweep_cells;        /* ever added */
     uint64_t sweep_cells_at_end; /* as the end record has it; 0: it does not say */
@@ -273,6 +310,8 @@ enum {
     RB_MOST_STEPS = 4096,
     RB_MOST_SETTINGS = 4096,
     RB_MOST_SETUPS = 16384,
+    RB_MOST_PATHS = 1 << 20,
+    RB_MOST_TRAINS = 16384,
     RB_MOST_CELLS = 200000000,
     RB_LONGEST_LINE = 256 << 20,
 };
@@ -328,7 +367,7 @@ typedef struct {
 
 extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_input_fields[],
     rb_endpoint_fields[], rb_step_fields[], rb_round_fields[], rb_setup_fields[], rb_note_fields[],
-    rb_placement_fields[];
+    rb_placement_fields[], rb_path_fields[], rb_train_fields[];
 
 /* The members of rb_cell that are figures. */
 extern const rb_field rb_figure_fields[];

@@ -33,13 +33,21 @@ typedef struct {
     bool together;  /* the flows must overlap: nobody starts until everybody is connected */
     bool probe;     /* only finds out whether the pairs can connect */
     bool impatient; /* a pair that freezes may break off at once */
+    const uint32_t *label_index; /* by sender: it has one QP, with that flow label; or NULL */
 } rb_batch;
 
 typedef struct {
     uint64_t done, total; /* jobs of this pass's sweep */
     uint32_t step, pass;
     rb_phase phase;
+    bool labels; /* the survey of RoCE paths, which follows the retests */
 } rb_progress;
+
+typedef struct {
+    rb_pair pair;
+    rb_ttl_probe probe;
+    rb_ttl_answer answer;
+} rb_trace;
 
 /* What runs the batches: the workers of a job, or a model in a test. */
 typedef struct {
@@ -52,6 +60,8 @@ typedef struct {
     bool (*count_errors)(void *self, bool keep);
 
     uint64_t (*now_ms)(void *self);
+    /* Fills in the answers, of senders that all differ. False ends the run. May be NULL. */
+    bool (*trace)(void *self, rb_trace *traces, uint32_t count);
 } rb_executor;
 
 /* probes.c. The caller frees the arrays of `reach`. False if the executor ended the run. */
@@ -111,6 +121,9 @@ rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, co
 /* Measures, with progress on stderr, and sets how the result ended. `saver` may be NULL. */
 void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_plan *plan,
                 const rb_pass_options *options, rb_saver *saver);
+
+/* To be called often during a long task of the coordinator's own. */
+void rb_keep_workers_waiting(void *coordinator);
 
 /* Whether a host or a signal has stopped the job, rather than its options. */
 bool rb_hosts_have_failed(const rb_coordinator *coordinator);

@@ -184,6 +184,7 @@ typedef struct {
 
     rb_conn_info own, peer;
     uint32_t mtu;
+    uint32_t flow_label; /* of the first queue pair, where routers may hash it; else 0 */
     const char *addressing;
     bool connected;
     rb_status status; /* after a call has returned false */

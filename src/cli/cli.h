@@ -97,3 +97,13 @@ bool rb_store_restart(rb_store *store, const rb_result *result, rb_error *error)
 /* Writes the end, and names the file in the result. False on a failure that has not ended the run
  * already. */
 bool rb_store_close(rb_store *store, rb_result *result, rb_error *error);
+
+/* inputs.c. Whether this input records how the fabric was at its own run: a capture, or routes. */
+bool rb_is_a_record(const rb_result *result, rb_input_kind kind);
+
+/* live.c */
+bool rb_is_live(const rb_options *options);
+/* Only the first call asks. `heartbeat` may be NULL. NULL on failure. */
+const rb_subnets *rb_ask_subnets(void (*heartbeat)(void *), void *self, rb_error *error);
+/* If the subnets were asked: notes the error counters of the cables that findings name. */
+void rb_read_suspect_cables(rb_result *result);

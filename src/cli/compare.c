@@ -24,9 +24,11 @@ static int deliver(const rb_options *options, const rb_trend *trend, const rb_co
 /* A finding must not come or go merely because the two runs were judged by different files. */
 static void share_input(const rb_options *options, rb_result runs[2], rb_input_kind kind)
 {
-    bool from_new = runs[1].inputs[kind].text;
+    bool from_new = rb_is_a_record(&runs[1], kind) ||
+                    (runs[1].inputs[kind].text && !rb_is_a_record(&runs[0], kind));
     const rb_input *chosen = &runs[from_new].inputs[kind], *other = &runs[!from_new].inputs[kind];
-    if (!chosen->text || (other->text && !strcmp(chosen->text, other->text)))
+    if (!chosen->text || rb_is_a_record(&runs[!from_new], kind) ||
+        (other->text && !strcmp(chosen->text, other->text)))
         return;
     rb_result_set_input(&runs[!from_new], kind, chosen->origin, chosen->text);
     fprintf(options->quiet || rb_takes_stdout(options) ? stderr : stdout,
@@ -43,6 +45,7 @@ static int compare_two(const rb_options *options, rb_trend *trend, rb_error *err
     if (loaded) {
         share_input(options, runs, RB_LIMITS_INPUT);
         share_input(options, runs, RB_TOPOLOGY_INPUT);
+        share_input(options, runs, RB_ROUTES_INPUT);
     }
     int status;
     if (loaded && rb_trend_add(trend, &runs[0], false, error) &&

@@ -55,15 +55,65 @@ static bool load_limits(const rb_options *options, rb_result *result, rb_error *
     return good;
 }
 
+static bool keep_topology(const char *text, const char *origin, rb_result *result, rb_error *error)
+{
+    rb_topology topology;
+    if (!rb_topology_parse(text, origin, &topology, error))
+        return false;
+    rb_topology_free(&topology);
+    rb_result_set_input(result, RB_TOPOLOGY_INPUT, origin, text);
+    return true;
+}
+
+/* They are kept in their short form, which is a fortieth of the size. */
+static bool keep_routes(const char *text, const char *origin, rb_result *result, rb_error *error)
+{
+    const rb_input *cabling = &result->inputs[RB_TOPOLOGY_INPUT];
+    rb_topology topology = {0};
+    rb_routes routes = {0};
+    if (cabling->text && !rb_topology_parse(cabling->text, cabling->origin, &topology, error))
+        return false;
+    bool good = rb_routes_parse(text, origin, &topology, &routes, error) &&
+                (rb_routes_check(&routes, &topology, error) ||
+                 rb_fail(error, "%s: %s", origin, error->text));
+    RB_AUTO char *kept = good ? rb_routes_text(&routes, &topology) : NULL;
+    if (kept)
+        rb_result_set_input(result, RB_ROUTES_INPUT, origin, kept);
+    rb_routes_free(&routes);
+    rb_topology_free(&topology);
+    return good;
+}
+
+bool rb_is_a_record(const rb_result *result, rb_input_kind kind)
+{
+    const rb_input *input = &result->inputs[kind];
+    rb_topology topology;
+    rb_error error;
+    if (kind != RB_TOPOLOGY_INPUT || !input->text ||
+        !rb_topology_parse(input->text, input->origin, &topology, &error))
+        return kind == RB_ROUTES_INPUT && input->text;
+    bool capture = !topology.hint;
+    rb_topology_free(&topology);
+    return capture;
+}
+
 static bool load_topology(const char *path, rb_result *result, rb_error *error)
 {
     RB_AUTO char *text = rb_read_text_file(path, RB_TOPOLOGY_MAX_BYTES, error);
-    rb_topology topology;
-    if (!text || !rb_topology_parse(text, path, &topology, error))
-        return false;
-    rb_topology_free(&topology);
-    rb_result_set_input(result, RB_TOPOLOGY_INPUT, path, text);
-    return true;
+    return text && keep_topology(text, path, result, error);
+}
+
+static bool load_routes(const char *path, rb_result *result, rb_error *error)
+{
+    RB_AUTO char *text = rb_read_text_file(path, RB_ROUTES_MAX_BYTES, error);
+    return text && keep_routes(text, path, result, error);
+}
+
+static bool load_live(const char *name, rb_result *result, rb_error *error)
+{
+    const rb_subnets *subnets = rb_ask_subnets(NULL, NULL, error);
+    return subnets && keep_topology(subnets->cables.data, name, result, error) &&
+           keep_routes(subnets->routes.data, name, result, error);
 }
 
 static bool load_baseline(const char *path, rb_result *result, rb_error *error)
@@ -103,9 +153,12 @@ static bool load_expectations(const rb_options *options, rb_result *result, rb_e
 bool rb_load_inputs(const rb_options *options, rb_result *result, rb_error *error)
 {
     const char *topology = options->inputs[RB_TOPOLOGY_INPUT];
+    const char *routes = options->inputs[RB_ROUTES_INPUT];
     const char *baseline = options->inputs[RB_BASELINE_INPUT];
     return load_expectations(options, result, error) && load_limits(options, result, error) &&
-           (!topology || load_topology(topology, result, error)) &&
+           (!topology ||
+            (rb_is_live(options) ? load_live : load_topology)(topology, result, error)) &&
+           (!routes || load_routes(routes, result, error)) &&
            (!baseline || load_baseline(baseline, result, error));
 }
 

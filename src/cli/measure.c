@@ -34,8 +34,11 @@ static int print_plan(const rb_result *result, const rb_steps *steps, double soa
                     steps->need.bytes[gpu][RB_STREAM_BUFFER]) >>
                        10,
                    gpu ? " of GPU memory" : "");
-    printf("Estimated time: %s, on a healthy fabric and without retests. Nothing was sent.\n",
-           rb_time_text(fmax(total_s, soak_s)).text);
+    printf("Estimated time: %s, on a healthy fabric and without retests%s. Nothing was sent.\n",
+           rb_time_text(fmax(total_s, soak_s)).text,
+           result->cluster.ports[0].info.fabric == RB_ROCE
+               ? ", or the flow labels between leaves, which take up to another --retest-budget"
+               : "");
     return fflush(stdout) ? RB_EXIT_USAGE : EXIT_SUCCESS;
 }
 
@@ -131,6 +134,8 @@ static bool prepare(job *own, const rb_options *options, char **argv, rb_error *
     bool met = rb_meet_ranks(own->coordinator, request, &own->result, error);
     rb_result_free(&earlier);
     return met && (chosen || rb_fail(error, "%s", why.text)) && rb_check_outputs(options, error) &&
+           (!rb_is_live(options) ||
+            rb_ask_subnets(rb_keep_workers_waiting, own->coordinator, error)) &&
            rb_load_inputs(options, &own->result, error) && plan_run(own, options, error);
 }
 
@@ -158,8 +163,10 @@ static int measure(job *own, const rb_options *options)
     if (started && options->outputs[RB_MATRIX] && !rb_is_special(options->outputs[RB_MATRIX]))
         rb_write_matrices(options->outputs[RB_MATRIX],
                           &own->result); /* so that no earlier figure stays */
-    if (started)
+    if (started) {
         rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
+        rb_read_suspect_cables(&own->result);
+    }
     bool saved = rb_store_close(&store, &own->result, &closing);
     if (!started)
         return refuse(own, options, &error);
@@ -203,6 +210,7 @@ int rb_measure_command(const rb_options *given, char **argv, const char *problem
     rb_result_free(&own.result);
     free(own.steps.steps);
     free(own.plan.listed);
+    free(own.plan.surveyed);
     free(own.plan.past);
     free(own.pairs);
     rb_recheck_close(&own.recheck);

@@ -65,8 +65,10 @@ bool rb_recheck_open(rb_recheck *recheck, rb_options *options, rb_result *result
         return false;
     if (!adopt(options, old, error) || !rb_find_owed(old, &recheck->owed, error))
         return rb_fail(error, "cannot recheck %s: %s", options->recheck, error->text);
-    for (rb_input_kind kind = RB_LIMITS_INPUT; kind <= RB_TOPOLOGY_INPUT; kind++)
-        if (old->inputs[kind].text)
+    /* Routes from before a repair do not go with a capture from after it. */
+    for (rb_input_kind kind = RB_LIMITS_INPUT; kind <= RB_ROUTES_INPUT; kind++)
+        if (old->inputs[kind].text &&
+            (kind != RB_ROUTES_INPUT || !options->inputs[RB_TOPOLOGY_INPUT]))
             rb_result_set_input(result, kind, old->inputs[kind].origin, old->inputs[kind].text);
     return true;
 }
@@ -102,9 +104,12 @@ static bool *place_owed(const rb_recheck *recheck, const rb_cluster *cluster, rb
         uint32_t a = place[pair->src], b = place[pair->dst];
         absent[pair->src] |= a >= cluster->driven_count;
         absent[pair->dst] |= b >= cluster->driven_count;
-        if (a < cluster->driven_count && b < cluster->driven_count)
-            *RB_APPEND(plan->listed, plan->listed_count) =
-                (rb_pair){cluster->ports[a].worker, cluster->ports[b].worker};
+        if (RB_MAX(a, b) >= cluster->driven_count)
+            continue;
+        rb_pair workers = {cluster->ports[a].worker, cluster->ports[b].worker};
+        *RB_APPEND(plan->listed, plan->listed_count) = workers;
+        if (pair < recheck->owed.pairs + recheck->owed.surveyed_count)
+            *RB_APPEND(plan->surveyed, plan->surveyed_count) = workers;
     }
     return absent;
 }
@@ -130,8 +135,9 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
         return rb_fail(error, "cannot recheck %s in this job: %s", old->file, error->text);
     free(plan->past);
     free(plan->listed);
-    plan->listed = NULL;
-    plan->listed_count = 0;
+    free(plan->surveyed);
+    plan->listed = plan->surveyed = NULL;
+    plan->listed_count = plan->surveyed_count = 0;
     plan->past = rb_alloc(cluster->port_count, sizeof *plan->past);
     find_new_ports(old, cluster, plan->past);
     RB_AUTO bool *absent = place_owed(recheck, cluster, plan);
@@ -164,7 +170,8 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
                    old->file,
                    old->pattern == RB_RECHECK
                        ? "for what its job lacked, recheck the first result again"
-                       : "if a host was absent from it, add that host to this job");
+                       : "if a host was absent from it, add that host to this job; if a capture "
+                         "showed a slow cable, run the test again with a new one");
 }
 
 void rb_recheck_close(rb_recheck *recheck)

@@ -11,10 +11,14 @@ static int by_date(const void *left, const void *right)
 static void share_latest_input(rb_result *results, size_t count, rb_input_kind kind)
 {
     size_t latest = count;
+    while (latest && !rb_is_a_record(&results[latest - 1], kind))
+        latest--;
+    latest = latest ? latest : count;
     while (latest && !results[latest - 1].inputs[kind].text)
         latest--;
     for (size_t i = 0; latest && i < count; i++)
-        if (i != latest - 1 && !(kind == RB_LIMITS_INPUT && results[i].inputs[kind].text))
+        if (i != latest - 1 && !(kind == RB_LIMITS_INPUT && results[i].inputs[kind].text) &&
+            !rb_is_a_record(&results[i], kind))
             rb_result_set_input(&results[i], kind, results[latest - 1].inputs[kind].origin,
                                 results[latest - 1].inputs[kind].text);
 }
@@ -26,6 +30,7 @@ static bool judge_alike(const rb_options *options, rb_result *results, size_t co
     qsort(results, count, sizeof *results, by_date);
     share_latest_input(results, count, RB_LIMITS_INPUT);
     share_latest_input(results, count, RB_TOPOLOGY_INPUT);
+    share_latest_input(results, count, RB_ROUTES_INPUT);
     for (size_t i = 0; i < count; i++) {
         rb_options own = *options;
         if (count > 1 && results[i].pattern == RB_RECHECK)
@@ -33,6 +38,7 @@ static bool judge_alike(const rb_options *options, rb_result *results, size_t co
         if (!rb_load_inputs(&own, &results[i], error) ||
             (i && !rb_check_same_settings(results, &results[i], error)))
             return false;
+        rb_read_suspect_cables(&results[i]);
         const char *first = results->inputs[RB_LIMITS_INPUT].text;
         if (first && strcmp(first, results[i].inputs[RB_LIMITS_INPUT].text) != 0)
             return rb_fail(error,

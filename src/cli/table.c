@@ -187,7 +187,9 @@ const rb_option rb_option_table[] = {
     {RB_VERDICT_GROUP, 0, "baseline", "RESULT", RB_FILE, AT(inputs[RB_BASELINE_INPUT]),
      .help = "fail ports that have fallen behind that run"},
     {RB_VERDICT_GROUP, 0, "topology", "FILE", RB_FILE, AT(inputs[RB_TOPOLOGY_INPUT]),
-     .help = "ibnetdiscover's output, or Slurm's topology.conf or topology.yaml"},
+     .help = "ibnetdiscover's output, Slurm's topology.conf or topology.yaml, or 'live' to ask the subnet"},
+    {RB_VERDICT_GROUP, 0, "routes", "FILE", RB_FILE, AT(inputs[RB_ROUTES_INPUT]),
+     .help = "the switches' forwarding tables, from dump_fts or ibroute; a finding then names its cable"},
 
     {RB_OUTPUT_GROUP, 0, "csv", "FILE", RB_FILE, AT(outputs[RB_CSV]),
      .help = "a row a measurement; - as any FILE is stdout"},

@@ -13,8 +13,8 @@ static bool suits_command(rb_command command, const rb_option *option)
                                              "write-contract", "force",        NULL};
     static const char *const of_compare[] = {"json", "csv",   "html",    "title",
                                              "note", "quiet", "verbose", NULL};
-    static const char *const not_of_check[] = {"resume", "expect-hosts", "topology",
-                                               "write-contract", NULL};
+    static const char *const not_of_check[] = {"resume", "expect-hosts",   "topology",
+                                               "routes", "write-contract", NULL};
     if (option->group >= RB_HABIT_GROUP)
         return true;
     if (command == RB_MEASURE_COMMAND)

@@ -8,7 +8,8 @@ bool rb_topology_add_switch(rb_topology *topology, const rb_lines *lines, const 
         return rb_lines_fail(lines, "more than the limit of %d switches", RB_TOPOLOGY_MAX_SWITCHES);
     if (strlen(name) > RB_MAX_NAME_BYTES)
         return rb_lines_fail(lines, "a name is longer than %d bytes", RB_MAX_NAME_BYTES);
-    *RB_APPEND(topology->switches, topology->switch_count) = (rb_switch){rb_strdup(name), guid};
+    *RB_APPEND(topology->switches, topology->switch_count) =
+        (rb_switch){rb_strdup(name), .guid = guid};
     return true;
 }
 

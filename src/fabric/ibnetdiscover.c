@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #define MAX_PORT 255
+#define MOST_LANES 12
 
 typedef enum {
     NO_NODE,
@@ -18,6 +19,8 @@ typedef struct {
     uint64_t guid; /* a switch's own, else the port's */
     uint32_t port;
     const char *description;
+    uint32_t lid;
+    rb_cable_rate rate;
 } cable_end;
 
 typedef struct {
@@ -85,6 +88,28 @@ static bool take_port_id(char **at, cable_end *end)
     return take(at, "(") && take_number(at, 16, &end->guid) && take(at, ")");
 }
 
+static bool take_lid(char **at, uint32_t *lid)
+{
+    uint64_t number;
+    bool taken = take_number(at, 10, &number);
+    *lid = taken && number <= UINT16_MAX ? (uint32_t)number : 0;
+    return taken;
+}
+
+/* Reads "4xEDR" or "4x FDR10", if the speed is a known one. */
+static void take_rate(char **at, rb_cable_rate *rate)
+{
+    uint64_t lanes;
+    if (!take_number(at, 10, &lanes) || lanes > MOST_LANES || !take(at, "x"))
+        return;
+    *at += strspn(*at, RB_BLANKS);
+    rb_cable_rate found = {.lanes = (uint32_t)lanes};
+    for (size_t i = 0; i + 1 < sizeof found.speed && isalnum((unsigned char)**at); i++)
+        found.speed[i] = (char)toupper((unsigned char)*(*at)++);
+    if (rb_lane_gbit_s(found.speed) > 0)
+        *rate = found;
+}
+
 /* Reads the description in the comment that ends a line, which may itself hold quotes and '#'. */
 static bool take_comment(char **at, cable_end *end)
 {
@@ -94,8 +119,11 @@ static bool take_comment(char **at, cable_end *end)
     char *open = strchr(*at, '"'), *close = strrchr(*at, '"');
     if (open == close)
         return !open;
+    char *rest = strcasestr(close, "lid");
     *close = '\0';
     end->description = rb_trim(open + 1);
+    if (rest && take(&rest, "lid") && take_lid(&rest, &end->lid))
+        take_rate(&rest, &end->rate);
     return true;
 }
 
@@ -123,6 +151,8 @@ static bool find_switch(reader *in, const cable_end *end, uint32_t *index)
             return false;
     }
     *index = *slot;
+    if (end->lid)
+        in->topology->switches[*index].lid = end->lid;
     return true;
 }
 
@@ -149,8 +179,12 @@ static bool attach(reader *in, uint32_t index, uint32_t port, const cable_end *a
         return true; /* part of a SHARP switch, and no host */
     char words[RB_MAX_NAME_BYTES + 1], *rest = words;
     RB_SET(words, "%s", adapter->description);
-    rb_attachment cable = {
-        .guid = adapter->guid, .switch_index = index, .switch_port = port, .port = adapter->port};
+    rb_attachment cable = {.guid = adapter->guid,
+                           .switch_index = index,
+                           .switch_port = port,
+                           .port = adapter->port,
+                           .lid = adapter->lid,
+                           .rate = adapter->rate};
     cable.host = rb_next_word(&rest, RB_BLANKS);
     cable.device = rb_next_word(&rest, RB_BLANKS);
     if (*rest || !isalnum((unsigned char)*cable.host) || rb_same_host(cable.host, "localhost"))
@@ -164,7 +198,7 @@ static bool add_cable(reader *in, const cable_end *one, const cable_end *other)
     in->any_cable = true;
     if (near->kind != SWITCH)
         return true;
-    rb_switch_link link = {.a_port = near->port, .b_port = far->port};
+    rb_switch_link link = {.a_port = near->port, .b_port = far->port, .rate = far->rate};
     bool known;
     if (!find_switch(in, near, &link.a) || !record_port(in, link.a, near->port, far, &known))
         return false;
@@ -183,10 +217,14 @@ static bool read_cable(reader *in, char *at)
     cable_end near = in->node, far = {0};
     if (!near.kind)
         return rb_lines_fail(in->lines, "this port belongs to no Switch, Ca or Rt line");
-    if (!take_port_id(&at, &near) || !take_node(&at, &far) || !take_port_id(&at, &far) ||
-        !take_comment(&at, &far))
+    bool good = take_port_id(&at, &near) && take_node(&at, &far) && take_port_id(&at, &far);
+    char *own = at; /* an adapter's line begins its comment with the LID of that port */
+    if (good && near.kind != SWITCH && take(&own, "#") && take(&own, "lid"))
+        take_lid(&own, &near.lid);
+    if (!good || !take_comment(&at, &far))
         return rb_lines_fail(in->lines, "damaged port line: expected the like of "
                                         "[1] \"H-GUID\"[1](GUID) # \"description\"");
+    near.rate = far.rate;
     return add_cable(in, &near, &far);
 }
 
@@ -204,8 +242,7 @@ static bool read_node(reader *in, char *at, node_kind kind)
 /* Reads the LID, port and GUID that follow "SW", "CA" or "RT". */
 static bool take_listed_end(char **at, cable_end *end)
 {
-    uint64_t lid;
-    return end->kind && take_number(at, 10, &lid) && take_port(at, &end->port) &&
+    return end->kind && take_lid(at, &end->lid) && take_port(at, &end->port) &&
            take_number(at, 16, &end->guid);
 }
 
@@ -231,7 +268,9 @@ static bool read_listed_port(reader *in, char *at, node_kind kind)
 {
     cable_end near = {.kind = kind}, far = {0};
     if (take_listed_end(&at, &near)) {
-        at += strcspn(at, "-'"); /* past the width and speed */
+        take_rate(&at, &near.rate);
+        far.rate = near.rate;
+        at += strcspn(at, "-'");
         if (*at == '\'')
             return true; /* no cable */
         if (take(&at, "-"))
@@ -256,12 +295,23 @@ static bool is_heading(char *line)
     return false;
 }
 
+/* The scan's command, progress or standard error, saved with it; or tail's line between files. */
+static bool is_chatter(const char *line)
+{
+    static const char *const parts[] = {"ibwarn:", "iberror:", "DR path ", "==> "};
+    for (size_t i = 0; i < RB_COUNT(parts); i++)
+        if (!strncasecmp(line, parts[i], strlen(parts[i])))
+            return true;
+    int signs = (strstr(line, "ibnetdisc") != NULL) + (strstr(line, ".c:") != NULL);
+    return signs > (strpbrk(line, "\"'") != NULL); /* a node's description may have either */
+}
+
 static bool read_line(reader *in, char *line)
 {
+    if (is_chatter(line))
+        return true;
     if (*line == '[')
         return read_cable(in, line);
-    if (!strncmp(line, "ibwarn:", 7) || (strstr(line, "ibnetdisc") && strstr(line, ".c:")))
-        return true; /* the scan's standard error was saved with it */
     in->node.kind = NO_NODE;
     if (is_heading(line))
         return true;
@@ -271,7 +321,9 @@ static bool read_line(reader *in, char *line)
         return read_node(in, at, kind);
     if (kind || take(&at, "SW"))
         return read_listed_port(in, at, kind ? kind : SWITCH);
-    return rb_lines_fail(in->lines, "\"%.60s\" is not a line of ibnetdiscover's", line);
+    /* A title has none of the GUIDs that a damaged first line would. */
+    return (!in->any_cable && !strstr(line, "0x") && !strpbrk(line, "\"[")) ||
+           rb_lines_fail(in->lines, "\"%.60s\" is not a line of ibnetdiscover's", line);
 }
 
 /* Unmanaged switches all carry their vendor's description, so their GUIDs must tell them apart. */

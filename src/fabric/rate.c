@@ -112,3 +112,10 @@ uint32_t rb_pcie_generation(float gt_s)
 {
     return gt_s > 7 ? (uint32_t)lroundf(log2f(gt_s)) : gt_s > 4 ? 2 : gt_s > 0;
 }
+
+double rb_cable_gbit_s(uint32_t lanes, const char *speed)
+{
+    double lane = rb_lane_gbit_s(speed);
+    double coding = !strcmp(speed, "FDR10") ? 1 : lane <= 10 ? 8.0 / 10 : lane < 25 ? 64.0 / 66 : 1;
+    return lanes * lane * coding;
+}

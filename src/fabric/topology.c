@@ -7,7 +7,8 @@
 /* What a host's cables have in common. */
 struct rb_host_cables {
     rb_attachment shared; /* switch_index is RB_AMBIGUOUS if they lead to several */
-    bool any_unnamed;     /* the file does not give every cable's verbs device */
+    uint32_t count;
+    bool any_unnamed; /* the file does not give every cable's verbs device */
 };
 
 static void index_by_name(rb_topology_index *index, const rb_attachment *cable, uint32_t i)
@@ -21,6 +22,7 @@ static void index_by_name(rb_topology_index *index, const rb_attachment *cable, 
             .host = cable->host, .device = "", .switch_index = shared->switch_index};
         rb_lookup_claim(&shared->switch_index, cable->switch_index);
     }
+    index->cables[host].count++;
     /* "HCA-2" counts adapters in an order that only the host's boot scripts knew. */
     if (!*cable->device || !strncasecmp(cable->device, "HCA", 3))
         index->cables[host].any_unnamed = true;
@@ -40,8 +42,9 @@ static void build_index(rb_topology *topology)
     }
 }
 
-const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
-                                      const rb_port_info *port)
+/* `ports` is how many the host is known to have. */
+static const rb_attachment *find_cable(const rb_topology *topology, const char *host_name,
+                                       const rb_port_info *port, uint32_t ports)
 {
     const rb_topology_index *index = &topology->index;
     uint32_t found = rb_lookup_get(&index->guids, "%" PRIx64, port->guid);
@@ -57,8 +60,27 @@ const rb_attachment *rb_topology_find(const rb_topology *topology, const char *h
     if (index->guids.root && port->fabric != RB_INFINIBAND && !port->software)
         return NULL;
     const struct rb_host_cables *cables = &index->cables[host];
+    /* A capture lacks the ports that were down, and their neighbours' cables are not theirs. */
+    if (index->guids.root && ports && (!port->active || ports > cables->count))
+        return NULL;
     return cables->any_unnamed && cables->shared.switch_index != RB_AMBIGUOUS ? &cables->shared
                                                                               : NULL;
+}
+
+const rb_attachment *rb_topology_find(const rb_topology *topology, const char *host_name,
+                                      const rb_port_info *port)
+{
+    return find_cable(topology, host_name, port, 0);
+}
+
+const rb_attachment *rb_cable_of(const rb_topology *topology, const rb_cluster *cluster,
+                                 const rb_port *port)
+{
+    const rb_host *host = &cluster->hosts[port->host];
+    const rb_attachment *cable = topology->hint && *host->node_name
+                                     ? rb_topology_find(topology, host->node_name, &port->info)
+                                     : NULL;
+    return cable ? cable : find_cable(topology, host->name, &port->info, host->port_count);
 }
 
 #define ADDRESS_OF(format) &(format),

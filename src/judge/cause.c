@@ -1,9 +1,34 @@
 /* Keeps the list of causes, and reduces it to the fewest. */
 #include "cause.h"
 
+#include "paths.h"
+
 static bool goes(rb_direction way, bool leaves, bool enters)
 {
     return (leaves && way != RB_INBOUND) || (enters && way != RB_OUTBOUND);
+}
+
+/* With no direction, the way that the answers take counts too. */
+static bool crosses_link(const rb_context *context, const rb_edge *edge, const rb_suspect *at,
+                         rb_direction way)
+{
+    rb_path path;
+    if (!context->ends)
+        return false;
+    bool known =
+        rb_find_path(context, (rb_pair){edge->from, edge->to}, way == RB_NO_DIRECTION, &path);
+    RB_EACH (const uint32_t, leg, path.legs, path.count) {
+        const rb_switch_link *link =
+            rb_is_link(context, *leg) ? &context->topology.links[*leg / 2] : NULL;
+        if (link &&
+            (at->place == RB_AT_CABLES ? link->a == at->a || link->b == at->a
+                                       : *leg / 2 == at->a && goes(way, !(*leg % 2), *leg % 2)))
+            return true;
+    }
+    /* Where the tables have a gap, any shortest way may be the one. */
+    return !known && at->place == RB_AT_CABLE &&
+           rb_link_is_between(context, &context->topology.links[at->a],
+                              rb_group_of(context, edge->from), rb_group_of(context, edge->to));
 }
 
 bool rb_passes(const rb_context *context, const rb_edge *edge, const rb_suspect *at,
@@ -19,6 +44,9 @@ bool rb_passes(const rb_context *context, const rb_edge *edge, const rb_suspect 
         return goes(way, a == at->a, b == at->a);
     case RB_AT_HOST:
         return goes(way, from->host == at->a, to->host == at->a);
+    case RB_AT_CABLE:
+    case RB_AT_CABLES:
+        return crosses_link(context, edge, at, way);
     case RB_AT_BLOCK:
         return goes(way, g == at->a && h == at->b, g == at->b && h == at->a);
     case RB_AT_CUT: {
@@ -97,8 +125,48 @@ bool rb_cause_concerns(const rb_cause *cause, const rb_check *check)
     return false;
 }
 
+static bool is_candidate(const rb_cause *cause, uint32_t link)
+{
+    RB_EACH (const uint32_t, own, cause->candidates.links, cause->candidates.count)
+        if (*own == link)
+            return true;
+    return false;
+}
+
+/* Without routes: it may lie on the way, and the capture has it at the rate that was read. */
+static bool sets_the_pace(const rb_context *context, const rb_cause *cable, const rb_symptom *seen)
+{
+    const rb_symptom *capture = &cable->symptoms[RB_CHECK_SLOW_CABLE];
+    return !context->ends && capture->check && seen->check->needs == RB_BANDWIDTH_TEST &&
+           seen->example.value <= capture->example.value &&
+           seen->example.value >= capture->example.value * (1 - RB_EVEN_SPLIT) &&
+           rb_link_is_between(context, &context->topology.links[cable->at.a],
+                              rb_group_of(context, seen->example.from),
+                              rb_group_of(context, seen->example.to));
+}
+
+/* One test may have pinned on a cable what another could only place among several. */
+static bool pins_down(const rb_context *context, const rb_cause *cable, const rb_cause *vague)
+{
+    const rb_symptom *main = rb_main_symptom(vague);
+    if (cable->at.place != RB_AT_CABLE || cable == vague || cable->dropped ||
+        (vague->fails && !cable->fails))
+        return false;
+    if (vague->at.place == RB_AT_CABLE)
+        return is_candidate(vague, cable->at.a) &&
+               cable->candidates.count <= vague->candidates.count;
+    bool of_links = vague->at.place >= RB_AT_BLOCK && vague->at.place <= RB_AT_CORE &&
+                    vague->at.place != RB_AT_SWITCH;
+    if ((of_links || vague->at.place == RB_AT_PAIR) && sets_the_pace(context, cable, main))
+        return true;
+    return of_links && main->bad < main->total &&
+           rb_passes(context, &main->example, &cable->at, RB_NO_DIRECTION);
+}
+
 static bool explains(const rb_context *context, const rb_cause *wide, const rb_cause *narrow)
 {
+    if (pins_down(context, wide, narrow))
+        return true;
     if (wide->at.place <= narrow->at.place || (narrow->fails && !wide->fails))
         return false;
     /* What stands out on a fabric that is bad throughout has a cause of its own. */
@@ -107,6 +175,8 @@ static bool explains(const rb_context *context, const rb_cause *wide, const rb_c
     const rb_symptom *main = rb_main_symptom(narrow);
     const rb_check *check = main->check;
     bool alike = rb_cause_concerns(wide, check);
+    if (narrow->at.place == RB_AT_CABLE || narrow->at.place == RB_AT_CABLES)
+        return false;
     if (narrow->at.place == RB_AT_PORT)
         return alike && wide->at.place == RB_AT_SWITCH &&
                context->group[narrow->at.a] == wide->at.a && !check->own_fault;

@@ -12,13 +12,26 @@ typedef struct {
     uint32_t bad, total; /* pairs */
     uint32_t firm;       /* bad pairs that other traffic does not explain */
     uint32_t repeated;   /* bad pairs that were bad alone again */
+    uint32_t healthy;    /* of a cable: good pairs, none of which crosses it */
     rb_edge example;     /* the least bad */
     const char *text;    /* where no cell shows it */
     uint64_t time_ms;
 } rb_symptom;
 
+enum {
+    RB_MOST_CANDIDATES = 12
+};
+
+/* Links of the topology, any one of which would explain the same pairs. */
+typedef struct {
+    uint32_t count, links[RB_MOST_CANDIDATES];
+} rb_candidates;
+
 typedef struct {
     rb_suspect at;
+    rb_candidates candidates; /* where routes give any */
+    bool off_route;           /* the routes do not explain it */
+    bool one_entry;           /* a cable whose bad pairs all go one way to one port */
     bool fails;
     bool settled; /* no retest is owed */
     bool dropped; /* a wider cause has taken its place */
@@ -28,6 +41,7 @@ typedef struct {
 typedef struct {
     rb_cause *items;
     size_t count;
+    bool off_route; /* some reading has contradicted the routes */
 } rb_causes;
 
 /* The cause at that place, in any direction, or NULL. */

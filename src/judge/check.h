@@ -18,6 +18,7 @@ typedef struct {
     rb_judgement *judgement;
     rb_causes causes;
     uint64_t recovered, pauses;        /* pairs that a retest cleared; doubted tails and stalls */
+    uint64_t predicted;                /* low readings that the routes show to be collisions */
     uint64_t slight;                   /* doubted readings that leave no gap */
     uint32_t slight_port;              /* as in rb_doubts */
     rb_open_pairs collided, unsettled; /* those that are most likely collisions, and the others */
@@ -99,7 +100,10 @@ rb_evidence rb_evidence_of(const rb_check *check);
 rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence);
 /* Copies the evidence's texts. */
 void rb_add_evidence(rb_finding *finding, rb_evidence evidence);
+void rb_add_switch(rb_finding *finding, const char *name);
 void rb_finding_free(rb_finding *finding);
+/* Equal for findings of any run about the same switches and cables. */
+uint64_t rb_link_identity(const rb_finding *finding);
 bool rb_blames(const rb_finding *finding, uint32_t port);
 /* The failure that blames this port or its host, or NULL. */
 rb_finding *rb_failure_of(const rb_judgement *judgement, uint32_t port);
@@ -117,9 +121,21 @@ void rb_report_ports(rb_judging *work, bool fails, rb_evidence evidence, const u
 /* explain.c. Turns the causes into findings. */
 void rb_explain_causes(rb_judging *work);
 
+/* suspect_cables.c */
+void rb_add_cables(const rb_context *context, const rb_cause *cause, rb_finding *finding);
+
+/* bad_paths.c */
+/* Whether one bad path among many could cause this. `partly`: some of its pairs are good. */
+bool rb_may_be_a_path(rb_place place, const rb_check *check, bool partly);
+/* Adds the findings of bad paths, and drops the causes that they explain. */
+void rb_judge_labels(rb_judging *work);
+
+/* checks/cabling.c */
+void rb_report_routes(const rb_judging *work);
+
 /* doubts.c */
 typedef struct {
-    uint32_t recovered, pauses, slight, slight_port;
+    uint32_t recovered, predicted, pauses, slight, slight_port;
     rb_open_pairs open; /* of the check that left most */
     bool collided;      /* those are most likely collisions */
 } rb_step_doubts;

@@ -82,8 +82,7 @@ static uint64_t identity(const rb_finding *finding, const uint32_t *old_port)
 {
     uint64_t sum = rb_hash(finding->scope, finding->check->kind);
     bool by_switch = finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK;
-    for (uint32_t i = 0; by_switch && i < finding->switch_count; i++)
-        sum += rb_hash(0, finding->switches[i]);
+    sum += by_switch ? rb_link_identity(finding) : 0;
     for (uint32_t i = 0; finding->scope <= RB_SCOPE_PAIR && i < finding->port_count; i++)
         sum += rb_hash(old_port ? old_port[finding->ports[i]] : finding->ports[i], "port");
     return sum;

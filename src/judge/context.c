@@ -109,6 +109,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         context->crosses_hosts && !context->pattern->listed && own_ports_are_apart(result);
     find_tiers(context);
     rb_find_builds(context);
+    rb_find_wiring(context);
     rb_context plain = *context;
     find_groups(context);
     if (context->topology.hint && !context->inferred) {
@@ -146,6 +147,10 @@ void rb_context_close(rb_context *context)
     free(context->as_bought);
     free(context->tier);
     free(context->able_gbit_s);
+    free(context->shapes);
+    free(context->able);
+    free(context->ends);
+    rb_routes_free(&context->routes);
     rb_baseline_free(&context->baseline);
     rb_limits_free(&context->limits);
     rb_topology_free(&context->topology);

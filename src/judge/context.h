@@ -26,6 +26,13 @@ typedef struct rb_context {
     rb_topology topology;
     rb_baseline baseline;
 
+    /* Of a capture; else NULL. */
+    rb_switch_shape *shapes; /* by switch */
+    rb_cable_rate *able;     /* by link */
+    rb_routes routes;
+    rb_attachment *ends; /* by port, where routes lead to it; NULL without routes */
+    bool slower_links;   /* some are built for less than the fastest port */
+
     /* A group is the ports of one switch. Group `group_count` takes those of no known switch. */
     uint32_t *group, *switch_port; /* by port */
     uint32_t group_count;
@@ -64,6 +71,9 @@ void rb_find_builds(rb_context *context);
 /* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
 double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote);
 
+/* wiring.c. Sets what a capture and its routes give. */
+void rb_find_wiring(rb_context *context);
+
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
 void rb_groups_from_topology(rb_context *context);
 void rb_infer_groups(rb_context *context);
@@ -72,8 +82,13 @@ void rb_add_uplink_cuts(rb_context *context);
 
 /* Links between two known groups' switches; RB_NO_PATH where the topology does not say. */
 uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b);
+/* The same from a group to a switch of the topology. */
+uint8_t rb_switch_hops(const rb_context *context, uint32_t group, uint32_t switch_index);
 /* Whether a switch of the topology is on a shortest path between two groups. */
 bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index);
+/* The same for a link, and any two groups. */
+bool rb_link_is_between(const rb_context *context, const rb_switch_link *link, uint32_t a,
+                        uint32_t b);
 
 /* Whether a port is down that the contract does not ask for. */
 static inline bool rb_is_spare(const rb_context *context, const rb_port *port)
@@ -89,6 +104,18 @@ static inline uint32_t rb_port_index(const rb_context *context, uint32_t worker)
 static inline uint32_t rb_group_of(const rb_context *context, uint32_t worker)
 {
     return context->group[rb_port_index(context, worker)];
+}
+
+/* A software device's latencies are too unsteady to go by. */
+static inline bool rb_knows_leaves(const rb_context *context)
+{
+    return context->group_count > 1 && !(context->inferred && context->software);
+}
+
+static inline bool rb_share_a_leaf(const rb_context *context, uint32_t a, uint32_t b)
+{
+    return rb_knows_leaves(context) && rb_group_of(context, a) < context->group_count &&
+           rb_group_of(context, a) == rb_group_of(context, b);
 }
 
 /* Whether a cell is between two Ethernet ports of one host. */

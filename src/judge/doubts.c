@@ -21,6 +21,7 @@ void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_d
         return;
     if (check->quantity != RB_OF_CONTACT)
         sum->recovered = RB_MAX(sum->recovered, matrix->recovered);
+    sum->predicted = RB_MAX(sum->predicted, matrix->predicted);
     sum->slight = RB_MAX(sum->slight, doubts->slight);
     sum->slight_port = sum->slight_port ? sum->slight_port : doubts->slight_port;
     if (!doubts->doubted)
@@ -42,6 +43,7 @@ void rb_add_doubts(rb_judging *work, const rb_step_doubts *sum)
 {
     rb_open_pairs *all = sum->collided ? &work->collided : &work->unsettled;
     work->recovered += sum->recovered;
+    work->predicted += sum->predicted;
     work->pauses += sum->pauses;
     work->slight += sum->slight;
     work->slight_port = sum->slight_port ? sum->slight_port : work->slight_port;

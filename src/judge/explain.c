@@ -1,21 +1,16 @@
 /* Turns causes into findings: the evidence of each symptom, and the switches involved. */
 #include "check.h"
 
-static void add_switch(rb_finding *finding, const char *name)
-{
-    *RB_APPEND(finding->switches, finding->switch_count) = rb_strdup(name);
-}
-
 /* The two groups' own switches, then those on the way. */
 static void add_block_switches(const rb_context *context, rb_finding *finding)
 {
     uint32_t a = finding->at.a, b = finding->at.b;
-    add_switch(finding, rb_group_name(context, a).text);
-    add_switch(finding, rb_group_name(context, b).text);
+    rb_add_switch(finding, rb_group_name(context, a).text);
+    rb_add_switch(finding, rb_group_name(context, b).text);
     for (uint32_t i = 0; !context->inferred && i < context->topology.switch_count; i++)
         if (i != context->group_switch[a] && i != context->group_switch[b] &&
             rb_is_on_path(context, a, b, i))
-            add_switch(finding, context->topology.switches[i].name);
+            rb_add_switch(finding, context->topology.switches[i].name);
 }
 
 static void add_cut_switches(const rb_context *context, rb_finding *finding)
@@ -25,9 +20,9 @@ static void add_cut_switches(const rb_context *context, rb_finding *finding)
         finding->at.a++;
     finding->at.b = cut->size;
     if (context->inferred)
-        add_switch(finding, rb_group_name(context, finding->at.a).text);
+        rb_add_switch(finding, rb_group_name(context, finding->at.a).text);
     for (uint32_t i = 0; i < cut->switch_count; i++)
-        add_switch(finding, context->topology.switches[cut->switches[i]].name);
+        rb_add_switch(finding, context->topology.switches[cut->switches[i]].name);
 }
 
 /* Every switch that joins groups and holds none. */
@@ -42,22 +37,29 @@ static void add_core_switches(const rb_context *context, rb_finding *finding)
         used[context->group_switch[group]] = false;
     for (uint32_t i = 0; i < switches; i++)
         if (used[i])
-            add_switch(finding, context->topology.switches[i].name);
+            rb_add_switch(finding, context->topology.switches[i].name);
 }
 
 static void add_switches(const rb_context *context, rb_finding *finding)
 {
     rb_suspect at = finding->at;
     if (at.place == RB_AT_PORT && !context->inferred && context->group[at.a] < context->group_count)
-        add_switch(finding, rb_group_name(context, context->group[at.a]).text);
+        rb_add_switch(finding, rb_group_name(context, context->group[at.a]).text);
     else if (at.place == RB_AT_SWITCH)
-        add_switch(finding, rb_group_name(context, at.a).text);
+        rb_add_switch(finding, rb_group_name(context, at.a).text);
     else if (at.place == RB_AT_BLOCK)
         add_block_switches(context, finding);
     else if (at.place == RB_AT_CUT)
         add_cut_switches(context, finding);
     else if (at.place == RB_AT_CORE)
         add_core_switches(context, finding);
+    else if (at.place == RB_AT_CABLES)
+        rb_add_switch(finding, context->topology.switches[at.a].name);
+    RB_EACH (const rb_cable, cable, finding->cables,
+             at.place == RB_AT_CABLE ? finding->cable_count : 0) {
+        rb_add_switch(finding, cable->ends[0].name);
+        rb_add_switch(finding, cable->ends[1].name);
+    }
 }
 
 static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
@@ -68,6 +70,7 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
     evidence.count = symptom->bad;
     evidence.total = symptom->total;
     evidence.confirmed = symptom->repeated;
+    evidence.healthy = symptom->healthy;
     evidence.found = symptom->text;
     evidence.time_ms = symptom->time_ms;
     if (check->needs || check->source)
@@ -117,8 +120,14 @@ void rb_explain_causes(rb_judging *work)
             if (symptom != main && symptom->check &&
                 main->check->priority > rb_checks[RB_CHECK_DOWN].priority)
                 rb_add_evidence(finding, quote(work->context, symptom));
+        if (cause->off_route ||
+            (work->causes.off_route && cause->at.place == RB_AT_CABLE && main->check->needs))
+            rb_add_evidence(finding, rb_evidence_of(&rb_checks[RB_CHECK_OFF_ROUTE]));
+        else if (cause->one_entry && main->check->needs)
+            rb_add_evidence(finding, rb_evidence_of(&rb_checks[RB_CHECK_ONE_ENTRY]));
         qsort(finding->evidence + 1, finding->evidence_count - 1, sizeof *finding->evidence,
               by_priority);
+        rb_add_cables(work->context, cause, finding);
         add_switches(work->context, finding);
     }
 }

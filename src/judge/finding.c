@@ -61,6 +61,7 @@ rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evide
         [RB_AT_CUT] = RB_SCOPE_LINK,     [RB_AT_SWITCH] = RB_SCOPE_SWITCH,
         [RB_AT_CORE] = RB_SCOPE_LINK,    [RB_AT_FABRIC] = RB_SCOPE_FABRIC,
         [RB_AT_PORTS] = RB_SCOPE_FABRIC, [RB_AT_HARDWARE] = RB_SCOPE_HOST,
+        [RB_AT_CABLE] = RB_SCOPE_LINK,   [RB_AT_CABLES] = RB_SCOPE_LINK,
         [RB_AT_RUN] = RB_SCOPE_FABRIC};
     const rb_context *context = work->context;
     rb_finding *finding = RB_APPEND(work->judgement->findings, work->judgement->finding_count);
@@ -76,6 +77,25 @@ rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evide
         if (context->group[port] == at.a)
             *RB_APPEND(finding->ports, finding->port_count) = port;
     return finding;
+}
+
+void rb_add_switch(rb_finding *finding, const char *name)
+{
+    for (uint32_t i = 0; i < finding->switch_count; i++)
+        if (!strcmp(finding->switches[i], name))
+            return;
+    *RB_APPEND(finding->switches, finding->switch_count) = rb_strdup(name);
+}
+
+uint64_t rb_link_identity(const rb_finding *finding)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < finding->switch_count; i++)
+        sum += rb_hash(0, finding->switches[i]);
+    RB_EACH (const rb_cable, cable, finding->cables,
+             finding->at.place == RB_AT_CABLE ? finding->cable_count : 0)
+        sum += rb_hash(cable->ends->port, cable->ends->name);
+    return sum;
 }
 
 bool rb_blames(const rb_finding *finding, uint32_t port)
@@ -127,6 +147,11 @@ void rb_finding_free(rb_finding *finding)
     }
     free(finding->evidence);
     free(finding->ports);
+    RB_EACH (const rb_cable, cable, finding->cables, finding->cable_count) {
+        free(cable->ends[0].name);
+        free(cable->ends[1].name);
+    }
+    free(finding->cables);
     rb_strings_free(&(rb_strings){finding->switches, finding->switch_count});
 }
 

@@ -1,5 +1,6 @@
 /* Applies one check to a matrix: which reading stands for each pair, and whether it is bad. */
 #include "check.h"
+#include "paths.h"
 
 static bool any_fault(const rb_step *step)
 {
@@ -219,6 +220,7 @@ static void set_limits(rb_matrix *matrix, double limit)
         expect(matrix);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
+    rb_allow_for_slower_links(matrix);
 }
 
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
@@ -231,7 +233,7 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
     if (limit <= 0)
         return false;
     matrix->binds = !rb_is_relative(check) && check->severity == RB_FAILS;
-    matrix->bad_count = matrix->recovered = 0;
+    matrix->bad_count = matrix->recovered = matrix->predicted = 0;
     matrix->unsteady = matrix->drifting = false;
     rb_matrix_read(matrix, check);
     set_limits(matrix, limit);
@@ -248,5 +250,7 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
     }
     if (retested)
         review_retests(matrix);
+    if (matrix->context->ends && matrix->bad_count)
+        rb_follow_paths(matrix);
     return true;
 }

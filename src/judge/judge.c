@@ -171,6 +171,7 @@ static void run_all_checks(rb_judging *work)
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS)
         if (check->code->accuse && !check->before_cells)
             check->code->accuse(work, check);
+    rb_judge_labels(work);
     rb_causes_reduce(&work->causes, work->context);
     rb_explain_causes(work);
     rb_join_outages(work);
@@ -181,6 +182,7 @@ static void run_all_checks(rb_judging *work)
             check->code->find(work, check);
     rb_report_notes(work);
     rb_report_doubts(work);
+    rb_report_routes(work);
     rb_report_missing_rate(work);
     rb_report_pairs_in_hosts(work);
     if (work->context->pattern->own_host)

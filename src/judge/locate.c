@@ -1,7 +1,9 @@
 /*
- * Finds a cause for each bad pair of a matrix. It tries suspects all of whose pairs are bad, then
- * those with more than their share of bad pairs, and last the pairs themselves.
+ * Finds a cause for each bad pair of a matrix. It tries suspects all of whose pairs are bad, cables
+ * among them, then those with more than their share of bad pairs, and last the pairs themselves.
  */
+#include "cover.h"
+#include "paths.h"
 #include "suspects.h"
 
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     uint32_t *row;   /* by sender: its first in `bad` */
     uint32_t *taken; /* those that the last suspect covered */
     size_t open_count, taken_count;
+    bool off_route; /* the routes contradict the readings */
 } locator;
 
 /* Pairs and blocks can be suspects by the thousand, so only their own senders are searched. */
@@ -115,13 +118,25 @@ static void doubt(locator *work, const uint32_t *edges, size_t count, bool weigh
             doubts->worst_doubt = edges[i];
 }
 
-static void blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)
+static rb_cause *blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)
 {
     const rb_check *check = work->check;
     bool fails = check->severity == RB_FAILS ||
                  (check->severity == RB_FAILS_IN_SOAK && work->matrix->context->soak);
     fails &= symptom.fails;
-    rb_causes_add(work->causes, at, check, symptom, fails)->settled |= settled && fails;
+    rb_cause *cause = rb_causes_add(work->causes, at, check, symptom, fails);
+    cause->settled |= settled && fails;
+    cause->off_route |= work->off_route && at.place != RB_AT_PORT &&
+                        !rb_edge_is_near(work->matrix->context, &symptom.example);
+    return cause;
+}
+
+/* A port or a pair that was never tried without some cable cannot be told from it. */
+static void name_common_cables(const locator *work, rb_cause *cause, const uint32_t *edges,
+                               size_t count)
+{
+    if (work->matrix->context->ends && !work->off_route && !cause->candidates.count)
+        cause->candidates = rb_common_cables(work->matrix, edges, count);
 }
 
 /*
@@ -239,6 +254,32 @@ static void probe(locator *work, rb_place place)
 }
 
 /* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
+/* A port that is good on its own switch, and bad with just the ports of one other, has a bad route.
+ */
+static rb_suspect place_of(const locator *work, const rb_candidate *suspect, bool whole)
+{
+    const rb_context *context = work->matrix->context;
+    rb_suspect at = suspect->at;
+    if (whole || at.place != RB_AT_PORT || suspect->near.bad || !suspect->near.good)
+        return at;
+    uint32_t own = context->group[at.a], other = RB_NONE, size = 0;
+    RB_EACH (const uint32_t, index, work->taken, work->taken_count) {
+        const rb_edge *edge = &work->matrix->edges[*index];
+        uint32_t far = rb_group_of(
+            context, rb_port_index(context, edge->from) == at.a ? edge->to : edge->from);
+        if (other != RB_NONE && far != other)
+            return at;
+        other = far;
+    }
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
+        size += context->group[i] == other;
+    if (RB_MAX(own, other) >= context->group_count || work->taken_count < size)
+        return at;
+    if (own > other && (at.direction == RB_INBOUND || at.direction == RB_OUTBOUND))
+        at.direction = at.direction == RB_INBOUND ? RB_OUTBOUND : RB_INBOUND;
+    return (rb_suspect){RB_AT_BLOCK, RB_MIN(own, other), RB_MAX(own, other), at.direction};
+}
+
 static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 {
     take(work, &suspect->at);
@@ -258,7 +299,9 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
         plan_missing_pairs(work, suspect, &symptom.example);
     }
     if (known || !whole || speaks_for_itself(work, suspect)) {
-        blame(work, suspect->at, symptom, whole && planned == work->doubts->alone_count);
+        rb_cause *own = blame(work, place_of(work, suspect, whole), symptom,
+                              whole && planned == work->doubts->alone_count);
+        name_common_cables(work, own, work->taken, work->taken_count);
     } else {
         bool weight =
             !rb_is_slight(work->check, &symptom.example) ||
@@ -268,6 +311,97 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
         if (!weight && suspect->at.place == RB_AT_PORT && !work->doubts->slight_port)
             work->doubts->slight_port = suspect->at.a + 1;
     }
+}
+
+static bool may_be_long_cables(const rb_matrix *matrix, const rb_edge *edge)
+{
+    return matrix->check->id == RB_CHECK_LATENCY &&
+           rb_edge_span(matrix->context, edge) >= RB_SAME_SWITCH + 4 &&
+           edge->value <= edge->expected + RB_UNEVEN_ROUTES_US;
+}
+
+/* Counts the pairs that cross it and are not explained otherwise, and the good ones elsewhere. */
+static void count_crossings(const locator *work, const rb_suspect *at, rb_symptom *symptom)
+{
+    const rb_matrix *matrix = work->matrix;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        bool crosses =
+            edge->grade == RB_FAIR && rb_passes(matrix->context, edge, at, at->direction);
+        symptom->total += crosses;
+        symptom->healthy += edge->grade == RB_GOOD || (edge->grade == RB_FAIR && !crosses);
+    }
+}
+
+/* Returns whether its pairs are accounted for. */
+static bool accuse_cable(locator *work, const rb_cover *cover, const rb_cable_suspect *suspect)
+{
+    const rb_matrix *matrix = work->matrix;
+    const rb_cause *earlier = rb_cause_at(work->causes, &suspect->at);
+    bool known = earlier && earlier->settled;
+    size_t planned = work->doubts->alone_count;
+    uint32_t *own = work->taken, unshared = 0, proven = 0;
+    work->taken_count = 0;
+    /* A pair that crosses two suspects says nothing of either. */
+    RB_EACH (const uint32_t, index, work->bad, matrix->bad_count) {
+        const rb_edge *edge = &matrix->edges[*index];
+        if (edge->covered ||
+            !rb_passes(matrix->context, edge, &suspect->at, suspect->at.direction) ||
+            rb_crosses_another(matrix, cover, suspect, edge))
+            continue;
+        own[work->taken_count++] = *index;
+        proven += rb_edge_is_proven(matrix, edge);
+        unshared += rb_is_trusted(matrix, edge) && !rb_is_slight(work->check, edge) &&
+                    !rb_edge_is_noisy(matrix->context, edge);
+    }
+    if (!known && !work->check->sticky) {
+        rb_plan_retests(matrix, &suspect->at, own, work->taken_count, work->doubts);
+        rb_plan_crossings(matrix, cover, suspect, work->causes, work->taken_count, work->doubts);
+    }
+    if (work->taken_count < RB_FEWEST_TO_SUSPECT)
+        return false; /* it is judged as a pair */
+    rb_symptom symptom = symptom_of(work, own, work->taken_count);
+    count_crossings(work, &suspect->at, &symptom);
+    if (symptom.bad < RB_ALL_BAD_SHARE * symptom.total)
+        return false;
+    symptom.fails &= !may_be_long_cables(matrix, &symptom.example);
+    if (known || proven >= RB_FEWEST_TO_SUSPECT || unshared >= RB_FEWEST_ON_A_CABLE ||
+        (symptom.firm >= RB_FEWEST_TO_SUSPECT &&
+         !rb_edge_is_noisy(matrix->context, &symptom.example))) {
+        rb_cause *cause = blame(work, suspect->at, symptom, planned == work->doubts->alone_count);
+        if (!cause->candidates.count || suspect->candidates.count < cause->candidates.count)
+            cause->candidates = suspect->candidates;
+        cause->one_entry = rb_is_directed(matrix);
+        RB_EACH (const uint32_t, index, own, work->taken_count)
+            cause->one_entry &= matrix->edges[*index].to == symptom.example.to;
+    } else {
+        doubt(work, own, work->taken_count, false);
+        work->doubts->suspected |= !rb_is_slight(work->check, &symptom.example);
+    }
+    return true;
+}
+
+static void accuse_cables(locator *work)
+{
+    rb_cover cover = rb_find_cover(work->matrix, work->bad, work->matrix->bad_count);
+    work->off_route = work->causes->off_route |= cover.contradicted;
+    cover.count = work->off_route ? 0 : cover.count;
+    RB_AUTO bool *accused = rb_alloc(cover.count, sizeof *accused);
+    for (uint32_t i = 0; i < cover.count; i++)
+        accused[i] = accuse_cable(work, &cover, &cover.suspects[i]);
+    for (uint32_t i = 0; i < cover.count; i++)
+        if (accused[i])
+            take(work, &cover.suspects[i].at);
+    free(cover.suspects);
+}
+
+/* Bad pairs within a switch cross no cable, and no few cables explain all of a wide suspect. */
+static bool goes_before_cables(const locator *work, const rb_candidate *best)
+{
+    return best->score > 0 &&
+           (best->near.distinct ||
+            (best->at.place > RB_AT_CABLE &&
+             best->far.bad > RB_WIDER_THAN_CABLES * rb_most_on_a_cable(work->matrix, work->bad,
+                                                                       work->matrix->bad_count)));
 }
 
 /* Lists the proven and unexplained pairs of ports. It stops at RB_MOST_SINGLE_PAIRS + 1. */
@@ -359,10 +493,9 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
     if (at.a == at.b)
         at = (rb_suspect){RB_AT_PORT, .a = at.a};
     rb_symptom symptom = symptom_of(work, &index, 1);
-    symptom.fails &= work->check->id != RB_CHECK_LATENCY ||
-                     rb_edge_span(matrix->context, edge) < RB_SAME_SWITCH + 4 ||
-                     edge->value > edge->expected + RB_UNEVEN_ROUTES_US;
-    blame(work, at, symptom, !owed && planned == doubts->alone_count);
+    symptom.fails &= !may_be_long_cables(matrix, edge);
+    name_common_cables(work, blame(work, at, symptom, !owed && planned == doubts->alone_count),
+                       &index, 1);
 }
 
 /* On busy hosts any pair may have a long tail. Like pairs judge a pair just under the floor. */
@@ -407,6 +540,22 @@ static rb_candidate prefer_the_needed(const locator *work, rb_candidate best)
     return swap ? rb_candidate_at(&work->scores, other) : best;
 }
 
+static void accuse_wholes(locator *work)
+{
+    for (bool cables_owed = work->matrix->context->ends;;) {
+        rb_candidate best = rb_best_suspect(&work->scores, true);
+        if (cables_owed && !goes_before_cables(work, &best)) {
+            accuse_cables(work);
+            cables_owed = false;
+        } else if (best.score > 0) {
+            best = prefer_the_needed(work, best);
+            accuse(work, &best, true);
+        } else {
+            return;
+        }
+    }
+}
+
 rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
 {
     rb_doubts doubts = {0};
@@ -428,10 +577,7 @@ rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
         work.row[from + 1] = (uint32_t)work.open_count;
     }
     explain_by_known(&work, false);
-    for (rb_candidate best; (best = rb_best_suspect(&work.scores, true)).score > 0;) {
-        best = prefer_the_needed(&work, best);
-        accuse(&work, &best, true);
-    }
+    accuse_wholes(&work);
     explain_by_known(&work, true);
     excuse_strays(&work);
     for (rb_candidate best; (best = rb_best_suspect(&work.scores, false)).score > 0;)

@@ -43,6 +43,8 @@ void rb_matrix_close(rb_matrix *matrix)
 {
     free(matrix->edges);
     free(matrix->edge_of);
+    free(matrix->sharing);
+    free(matrix->carried);
 }
 
 rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)

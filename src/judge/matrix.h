@@ -37,12 +37,16 @@ typedef struct {
     rb_edge *edges, *end; /* ordered by `from` */
     uint32_t edge_count;
     uint32_t *edge_of; /* by cell */
+    uint8_t *sharing;  /* by cell, with routes: the most flows on a leg of its path; 0: unknown */
 
     /* Of the last grading: */
     const rb_check *check;
     bool binds; /* its limit is the user's or a fixed one, rather than a margin or a default */
     uint32_t bad_count;
-    uint32_t recovered;    /* pairs that a retest cleared */
+    float *carried;     /* by leg, with routes and bad edges: a good edge's best rate, or else 1; 0:
+                           none crosses it */
+    uint32_t predicted; /* pairs that collided, as the routes say they must */
+    uint32_t recovered; /* pairs that a retest cleared */
     float worst_recovered; /* of their readings in the sweep */
     struct {
         char text[400];

@@ -259,6 +259,53 @@ static void copy_notes(const merging *work, const rb_part *part)
     }
 }
 
+/* A later survey of the whole fabric may have chosen other ports of the same leaves. */
+static bool is_surveyed_again(const merging *work, const rb_part *part, const rb_lookup *last_run,
+                              rb_pair ports)
+{
+    for (const rb_part *later = part + 1; later < work->parts + work->count; later++)
+        if (later->result->path_count && later->result->ending == RB_FINISHED &&
+            !rb_patterns[later->result->pattern].chosen &&
+            later->result->cluster.driven_count >= part->result->cluster.driven_count)
+            return true;
+    uint32_t last = rb_lookup_get(last_run, "%u %u", ports.src, ports.dst);
+    return ports.src == ports.dst || (last != RB_NONE && last > part - work->parts);
+}
+
+static void copy_paths(const merging *work)
+{
+    rb_result *merged = work->merged;
+    rb_lookup last_run = {0}; /* by flow: that tried enough labels to stand for the earlier ones */
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        RB_EACH (const rb_path_reading, path, part->result->paths, part->result->path_count) {
+            rb_pair ports = ports_of(part, &(rb_cell){path->src, .dst = path->dst});
+            if (path->label_index + 1 >= RB_FEWEST_LABELS && part->result->ending == RB_FINISHED)
+                *rb_lookup_slot(&last_run, "%u %u", ports.src, ports.dst) =
+                    (uint32_t)(part - work->parts);
+        }
+    }
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        RB_EACH (const rb_path_reading, path, part->result->paths, part->result->path_count) {
+            rb_path_reading copy = *path;
+            rb_pair ports = ports_of(part, &(rb_cell){path->src, .dst = path->dst});
+            copy.step = rb_find_step(merged, &part->result->steps[path->step]);
+            copy.src = ports.src;
+            copy.dst = ports.dst;
+            if (!is_surveyed_again(work, part, &last_run, ports))
+                *RB_APPEND(merged->paths, merged->path_count) = copy;
+        }
+        RB_EACH (const rb_train_reading, train, part->result->trains, part->result->train_count) {
+            rb_train_reading copy = *train;
+            rb_pair ports = ports_of(part, &(rb_cell){train->src, .dst = train->dst});
+            copy.src = ports.src;
+            copy.dst = ports.dst;
+            if (!is_surveyed_again(work, part, &last_run, ports))
+                *RB_APPEND(merged->trains, merged->train_count) = copy;
+        }
+    }
+    rb_lookup_free(&last_run);
+}
+
 static void add_steps(rb_result *merged, const rb_result *from)
 {
     RB_EACH (const rb_step, step, from->steps, from->step_count) {
@@ -299,6 +346,10 @@ static void describe_whole(const merging *work, const rb_result *base)
     for (rb_input_kind kind = 0; kind < RB_INPUTS; kind++)
         if (base->inputs[kind].text)
             rb_result_set_input(merged, kind, base->inputs[kind].origin, base->inputs[kind].text);
+    /* The cabling is as the last run saw it, however few hosts that had. */
+    for (rb_input_kind kind = RB_TOPOLOGY_INPUT; kind <= RB_ROUTES_INPUT; kind++)
+        if (last->inputs[kind].text && (kind == RB_TOPOLOGY_INPUT || !base->inputs[kind].text))
+            rb_result_set_input(merged, kind, last->inputs[kind].origin, last->inputs[kind].text);
     RB_SET(merged->version, "%s", last->version);
     merged->command = rb_strdup(base->command);
     merged->pattern = base->pattern;
@@ -349,6 +400,7 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
         merge_step(&work, step);
     RB_EACH (const rb_part, part, parts, count)
         copy_notes(&work, part);
+    copy_paths(&work);
     merged->sweep_cells_at_end = merged->sweep_cells;
     return true;
 }

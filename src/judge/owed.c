@@ -3,6 +3,9 @@
  */
 #include "owed.h"
 
+#include "check.h"
+#include "labels.h"
+
 bool rb_is_bad_throughout(const rb_finding *finding)
 {
     const rb_evidence *main = finding->evidence;
@@ -46,6 +49,25 @@ static void owe_pair(owing *work, uint32_t a, uint32_t b)
         return;
     rb_set_bit(work->listed, bit);
     *RB_APPEND(work->owed->pairs, work->owed->pair_count) = (rb_pair){a, b};
+}
+
+/* It comes first, while no port is known to be bad throughout. */
+static void owe_bad_paths(owing *work)
+{
+    bool found = false;
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        found |=
+            finding->check->id == RB_CHECK_BAD_LINK || finding->check->id == RB_CHECK_BAD_PATHS;
+    rb_labels labels = rb_grade_labels(work->context);
+    RB_EACH (const rb_labelled_flow, flow, labels.flows, found ? labels.flow_count : 0)
+        if (flow->bad_count)
+            owe_pair(work, rb_port_index(work->context, flow->pair.src),
+                     rb_port_index(work->context, flow->pair.dst));
+    work->owed->surveyed_count = work->owed->pair_count;
+    rb_labels_free(&labels);
+    /* The pairs that met a bad path by chance have no finding of their own. */
+    RB_EACH (const rb_check, check, rb_checks, RB_CHECKS)
+        work->by_pair[check->id] = found && rb_may_be_a_path(RB_AT_PAIR, check, true);
 }
 
 static void rank_ports(owing *work)
@@ -126,6 +148,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     RB_AUTO uint8_t *listed = rb_new_pair_bits(&result->cluster);
     owing work = {&context, &judgement, owed, throughout, .listed = listed};
     owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
+    owe_bad_paths(&work);
     rank_ports(&work);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);

@@ -1,5 +1,6 @@
 /* Measures suspects again: the most telling pairs alone, then the merely low ones in groups. */
 #include "check.h"
+#include "paths.h"
 
 enum {
     RETEST_WEIGHT = 1 << 16, /* each retest that leaves a pair low adds this to its priority */
@@ -151,6 +152,20 @@ static int by_priority(const void *left, const void *right)
     return (a->priority < b->priority) - (a->priority > b->priority);
 }
 
+/* With routes: claims the legs of a flow, unless another of its group has one. */
+static bool claim_legs(const retester *work, rb_pair flow, bool *claimed)
+{
+    const rb_step *step = &work->context->result->steps[work->step];
+    rb_path path;
+    rb_find_path(work->context, flow, step->bidirectional || step->kind != RB_BANDWIDTH, &path);
+    RB_EACH (const uint32_t, leg, path.legs, path.count)
+        if (claimed[*leg])
+            return false;
+    RB_EACH (const uint32_t, leg, path.legs, path.count)
+        claimed[*leg] = true;
+    return true;
+}
+
 /* Takes pairs from near the front, whose ports are free and whose switches are evenly loaded. */
 static uint32_t take_group(const retester *work, loose_pair *loose, size_t count, uint32_t size,
                            rb_pair *flows)
@@ -159,6 +174,7 @@ static uint32_t take_group(const retester *work, loose_pair *loose, size_t count
 
     RB_AUTO bool *busy = rb_alloc(context->cluster->port_count, sizeof *busy);
     RB_AUTO rb_pair *load = rb_alloc(context->group_count + 1, sizeof *load); /* flows out and in */
+    RB_AUTO bool *claimed = rb_alloc(rb_leg_count(context), sizeof *claimed);
     uint32_t taken = 0, most = (size - 1) / RB_MAX(context->group_count, 1) + 1;
     for (size_t i = 0; i < RB_MIN(count, LOOK_AHEAD * (size_t)size) && taken < size; i++) {
         rb_pair flow = loose[i].flow;
@@ -166,7 +182,8 @@ static uint32_t take_group(const retester *work, loose_pair *loose, size_t count
              *to = &busy[rb_port_index(context, flow.dst)];
         uint32_t *out = &load[rb_group_of(context, flow.src)].src,
                  *in = &load[rb_group_of(context, flow.dst)].dst;
-        if (*from || *to || *out == most || *in == most)
+        if (*from || *to || *out == most || *in == most ||
+            (context->ends && !claim_legs(work, flow, claimed)))
             continue;
         *from = *to = true;
         ++*out;

@@ -50,9 +50,18 @@ static uint64_t identity(const rb_part *part, const rb_finding *finding)
     uint64_t sum = rb_hash(finding->scope, own ? "" : finding->check->kind);
     for (uint32_t i = 0; finding->scope != RB_SCOPE_FABRIC && i < finding->port_count; i++)
         sum += rb_hash(part->port[finding->ports[i]], "port");
-    for (uint32_t i = 0; finding->scope == RB_SCOPE_LINK && i < finding->switch_count; i++)
-        sum += rb_hash(0, finding->switches[i]);
-    return sum;
+    return sum + (finding->scope == RB_SCOPE_LINK ? rb_link_identity(finding) : 0);
+}
+
+static bool share_a_cable(const rb_finding *a, const rb_finding *b)
+{
+    RB_EACH (const rb_cable, one, a->cables, a->cable_count)
+        RB_EACH (const rb_cable, other, b->cables, b->cable_count)
+            if (one->ends->port == other->ends->port &&
+                !strcmp(one->ends[0].name, other->ends[0].name) &&
+                !strcmp(one->ends[1].name, other->ends[1].name))
+                return true;
+    return false;
 }
 
 /* Whether a finding of the merged result is this one, or has taken it in. */
@@ -63,6 +72,8 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
         bool same_place = now->scope != RB_SCOPE_LINK || finding->scope != RB_SCOPE_LINK ||
                           part->judgement->inferred || !now->switch_count ||
                           !finding->switch_count || !strcmp(*now->switches, *finding->switches);
+        if (now->at.place == RB_AT_CABLE && finding->at.place == RB_AT_CABLE)
+            same_place = share_a_cable(now, finding);
         return same_kind && same_place &&
                (now->scope == finding->scope || now->at.place == RB_AT_FABRIC ||
                 finding->at.place == RB_AT_FABRIC);

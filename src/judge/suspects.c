@@ -1,6 +1,8 @@
 /* Counts each suspect's good and bad pairs, and scores how well it explains the bad ones. */
 #include "suspects.h"
 
+#include "paths.h"
+
 static rb_pair_counts plus(rb_pair_counts a, rb_pair_counts b, int32_t times)
 {
     return (rb_pair_counts){a.good + times * b.good,     a.fair + times * b.fair,
@@ -82,7 +84,7 @@ rb_scores rb_scores_open(const rb_matrix *matrix)
     size_t groups = matrix->context->group_count + 1;
     rb_scores scores = {
         .matrix = matrix,
-        .directed = matrix->check->directed && matrix->step->kind == RB_BANDWIDTH,
+        .directed = rb_is_directed(matrix),
         .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores.ports),
         .blocks = rb_alloc(groups * groups, sizeof *scores.blocks),
     };

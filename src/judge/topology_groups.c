@@ -148,9 +148,22 @@ uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b)
     return context->inferred ? RB_NO_PATH : distances(context, a)[context->group_switch[b]];
 }
 
+uint8_t rb_switch_hops(const rb_context *context, uint32_t group, uint32_t switch_index)
+{
+    return distances(context, group)[switch_index];
+}
+
 bool rb_is_on_path(const rb_context *context, uint32_t a, uint32_t b, uint32_t switch_index)
 {
     uint8_t hops = rb_group_hops(context, a, b);
     return hops != RB_NO_PATH &&
            distances(context, a)[switch_index] + distances(context, b)[switch_index] == hops;
+}
+
+bool rb_link_is_between(const rb_context *context, const rb_switch_link *link, uint32_t a,
+                        uint32_t b)
+{
+    return !context->inferred && RB_MAX(a, b) < context->group_count &&
+           rb_is_on_path(context, a, b, link->a) && rb_is_on_path(context, a, b, link->b) &&
+           rb_switch_hops(context, a, link->a) != rb_switch_hops(context, a, link->b);
 }

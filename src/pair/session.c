@@ -227,6 +227,9 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
     else
         report_figures(session, &peer, outcome);
 
+    outcome->cells[0].flow_label = outcome->cells[1].flow_label =
+        session->resources.conn->flow_label;
+
     outcome->silence.froze = session->results.froze;
     outcome->silence.broke_off = session->results.froze && session->settings.impatient;
     outcome->silence.late_s = (float)session->results.late_s;

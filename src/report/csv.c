@@ -3,8 +3,8 @@
 
 #include "summary/summary.h"
 
-/* The first 25 are promised to stay as they are. The setup's columns follow, then the detail and
- * the memory. */
+/* The first 25 are promised to stay as they are. The setup's columns follow, then the detail, the
+ * memory and the flow label. */
 static const char headings[] =
     "test,size_bytes,src_rank,src_host,src_device,dst_rank,dst_host,dst_device,status,samples,"
     "min_us,median_us,mean_us,p99_us,p999_us,max_us,stdev_us,gbit_s,mmsg_s,src_port,dst_port,"
@@ -51,7 +51,8 @@ static void put_setup(FILE *out, const rb_setup *setup)
     }
 }
 
-static void put_row(FILE *out, const rb_result *result, const rb_round *round, const rb_cell *cell)
+static void put_row(FILE *out, const rb_result *result, const rb_round *round, const rb_cell *cell,
+                    const char *detail)
 {
     const rb_step *step = &result->steps[round->step];
     uint64_t size = rb_cell_size(result, step, cell);
@@ -77,8 +78,22 @@ static void put_row(FILE *out, const rb_result *result, const rb_round *round, c
             round->plan_round, round->time_ms);
     put_setup(out, cell->setup == RB_NO_SETUP ? NULL : &result->setups[cell->setup]);
 
-    put_text(out, cell->detail == RB_NONE ? "" : result->details[cell->detail]);
-    fputs(step->gpu ? ",gpu\n" : ",host\n", out);
+    put_text(out, cell->detail == RB_NONE ? detail : result->details[cell->detail]);
+    fprintf(out, ",%s,%.0u\n", step->gpu ? "gpu" : "host", cell->flow_label);
+}
+
+static void put_path(FILE *out, const rb_result *result, const rb_path_reading *path)
+{
+    rb_cell cell = rb_cell_blank((rb_pair){path->src, path->dst}, path->status);
+    cell.samples = path->samples;
+    cell.gbit_s = path->status == RB_OK ? path->gbit_s : NAN;
+    cell.flow_label = path->flow_label;
+    rb_round round = {path->step, RB_RETEST, .concurrent_pairs = path->concurrent_pairs,
+                      .time_ms = path->time_ms};
+    put_row(out, result, &round, &cell,
+            rb_label_of("one QP%s%.*s", *path->routers ? ", by way of " : "",
+                        rb_own_routers_length(path), path->routers)
+                .text);
 }
 
 void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgement RB_UNUSED)
@@ -86,9 +101,12 @@ void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgem
     fputs(headings, out);
     for (const rb_field *field = setup_columns; field->name; field++)
         put_text(out, field->name);
-    fputs(",detail,memory\n", out);
+    fputs(",detail,memory,flow_label\n", out);
     RB_EACH (const rb_round, round, result->rounds, result->round_count) {
         for (size_t j = 0; j < round->cell_count; j++)
-            put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j]);
+            put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j],
+                    "");
     }
+    RB_EACH (const rb_path_reading, path, result->paths, result->path_count)
+        put_path(out, result, path);
 }

@@ -49,6 +49,8 @@ static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evi
     rb_emit_index(json, "count", seen->count ? seen->count : RB_NONE);
     rb_emit_index(json, "total", seen->total ? seen->total : RB_NONE);
     rb_emit_count(json, "confirmed", seen->confirmed);
+    if (seen->healthy)
+        rb_emit_count(json, "healthy", seen->healthy);
     rb_emit_index(json, "endpoint",
                   seen->port == RB_NONE ? RB_NONE
                                         : rb_first_endpoint(&result->cluster, seen->port));
@@ -88,6 +90,27 @@ static void put_blamed(rb_emitter *json, const rb_cluster *cluster, const rb_fin
     rb_emit_close(json, ']');
 }
 
+static void put_cables(rb_emitter *json, const rb_finding *finding)
+{
+    rb_emit_open(json, "cables", '[');
+    RB_EACH (const rb_cable, cable, finding->cables, finding->cable_count) {
+        rb_emit_open(json, NULL, '{');
+        rb_emit_open(json, "ends", '[');
+        RB_EACH (const rb_cable_end, end, cable->ends, 2) {
+            rb_emit_open(json, NULL, '{');
+            rb_emit_text(json, "name", end->name);
+            rb_emit_text(json, "guid",
+                         end->guid ? rb_label_of("0x%016" PRIx64, end->guid).text : NULL);
+            rb_emit_index(json, "lid", end->lid ? end->lid : RB_NONE);
+            rb_emit_index(json, "port", end->port ? end->port : RB_NONE);
+            rb_emit_close(json, '}');
+        }
+        rb_emit_close(json, ']');
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+}
+
 static void put_finding(rb_emitter *json, const rb_result *result, const rb_judgement *judgement,
                         const rb_finding *finding)
 {
@@ -100,6 +123,7 @@ static void put_finding(rb_emitter *json, const rb_result *result, const rb_judg
     put_blamed(json, &result->cluster, finding, false);
     rb_emit_text(json, "direction", rb_direction_names[finding->at.direction]);
     rb_emit_texts(json, "switches", finding->switches, finding->switch_count);
+    put_cables(json, finding);
     rb_emit_text(json, "message", message);
     rb_emit_text(json, "advice", rb_advice(finding));
     RB_AUTO char *headline = rb_finding_title(result, judgement, finding);

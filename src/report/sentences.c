@@ -59,6 +59,27 @@ static void add_port(sentence *out, uint32_t port)
                     out->judgement->switch_port[port]);
 }
 
+char *rb_cable_text(const rb_cable *cable)
+{
+    rb_text text = {0};
+    for (int i = 0; i < 2; i++)
+        rb_text_add(&text, "%s%s%s%.0u", i ? " to " : "", cable->ends[i].name,
+                    cable->ends[i].port ? " port " : "", cable->ends[i].port);
+    return rb_text_take(&text);
+}
+
+static void add_cables(sentence *out, const char *lead)
+{
+    const rb_finding *finding = out->finding;
+    uint32_t named = RB_MIN(finding->cable_count, (uint32_t)MOST_SWITCHES_NAMED);
+    for (uint32_t i = 0; i < named; i++) {
+        RB_AUTO char *name = rb_cable_text(&finding->cables[i]);
+        rb_text_add(&out->text, "%s%s", i ? ", or " : lead, name);
+    }
+    if (finding->cable_count > named)
+        rb_text_add(&out->text, ", or one of %u more", finding->cable_count - named);
+}
+
 static void add_culprit(sentence *out)
 {
     const rb_cluster *cluster = &out->result->cluster;
@@ -76,6 +97,12 @@ static void add_culprit(sentence *out)
     case RB_AT_HARDWARE:
         rb_text_add(&out->text, "%s%s", cluster->hosts[at.a].name,
                     at.place == RB_AT_HOST ? ", every port" : "");
+        break;
+    case RB_AT_CABLE:
+        add_cables(out, "");
+        break;
+    case RB_AT_CABLES:
+        rb_text_add(&out->text, "the cables between %s and other switches", *finding->switches);
         break;
     case RB_AT_BLOCK:
         add_group(out, "the links between ", at.a);
@@ -109,17 +136,21 @@ static void add_culprit(sentence *out)
     }
 }
 
-static const char *flow_words(rb_place place, rb_direction direction)
+static const char *flow_words(const rb_finding *finding, rb_direction direction)
 {
+    rb_place place = finding->at.place;
     static const char *const own[] = {"runs", "receives", "sends", "sends and receives"};
     static const char *const between[] = {"data moves", "data moves from the second to the first",
                                           "data moves from the first to the second",
                                           "data moves both ways"};
     static const char *const across[] = {"data moves", "data enters", "data leaves",
                                          "data moves both ways"};
-    if (place == RB_AT_PAIR || place == RB_AT_BLOCK)
+    if (place == RB_AT_CABLE && finding->cable_count > 1 && direction != RB_BOTH_WAYS)
+        return "data moves one way";
+    if (place == RB_AT_PAIR || place == RB_AT_BLOCK || place == RB_AT_CABLE)
         return between[direction];
-    return (place == RB_AT_CUT || place == RB_AT_CORE ? across : own)[direction];
+    return (place == RB_AT_CUT || place == RB_AT_CABLES || place == RB_AT_CORE ? across
+                                                                               : own)[direction];
 }
 
 /* Each of these adds nothing, and returns false, where the value is unknown. */
@@ -184,12 +215,14 @@ static bool add_part(sentence *out, const rb_evidence *seen, const char *name)
         return add_words(out, IS("found") ? seen->found : seen->usual);
     if (IS("count") || IS("total"))
         return add_count(out, IS("count") ? seen->count : seen->total);
+    if (IS("healthy"))
+        return add_count(out, seen->healthy);
     if (IS("several") || IS("others")) /* the count, or all but one, where it is above 1 */
         return seen->count > 1 && add_count(out, seen->count - (IS("others")));
     if (IS("s")) /* the plural of what was measured */
         return add_words(out, seen->measured == 1 ? "" : "s");
     if (IS("flows")) /* "sends", "data enters" */
-        return add_words(out, flow_words(out->finding->at.place, seen->direction));
+        return add_words(out, flow_words(out->finding, seen->direction));
     if (IS("when"))
         return add_words(out, rb_date_text(seen->time_ms).text) && seen->time_ms;
     if (IS("step"))
@@ -238,6 +271,10 @@ static void add_extent(sentence *out, const rb_evidence *main)
             rb_text_add(&out->text, ", with at least %u of %u", main->count, main->total);
         rb_text_add(&out->text, " %s%s", partners ? "partner" : "pair", rb_plural(main->total));
     }
+    if (main->healthy)
+        rb_text_add(&out->text, " that cross %s, while %u that do not are healthy",
+                    finding->at.place == RB_AT_CABLE && finding->cable_count == 1 ? "it" : "them",
+                    main->healthy);
     bool confirmed = false;
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
         confirmed |= evidence->confirmed > 0;
@@ -289,6 +326,11 @@ char *rb_evidence_text(const rb_result *result, const rb_judgement *judgement,
         if (evidence->found)
             rb_text_add(&out.text, " (%s)", evidence->found);
     }
+    if (finding->at.place == RB_AT_CABLE && finding->cable_count > 1)
+        add_words(&out, "; no measurement has told these cables apart");
+    else if (finding->at.place != RB_AT_CABLE && finding->at.place != RB_AT_CABLES)
+        add_cables(&out, finding->scope == RB_SCOPE_LINK ? "; the cable may be "
+                                                         : "; it may instead be the cable from ");
     return rb_text_take(&out.text);
 }
 

@@ -29,6 +29,10 @@ rb_label rb_headline(const rb_finding *finding)
         {"gpu_path", "bad path to the GPU"},
         {"gpu_misplaced", "no GPU next to it"},
         {"shared_bottleneck", "ports are slow together"},
+        {"bad_path", "bad path"},
+        {"paths_untried", "not all paths were tried"},
+        {"miscabled", "in another rail's leaf"},
+        {"missing_uplink", "uplinks are missing"},
         {"unconfirmed", "low readings not retested"},
     };
     static const char *const ways[] = {"", " inbound", " outbound", " both ways"};
@@ -111,6 +115,12 @@ const char *rb_advice(const rb_finding *finding)
              check->own_fault ? 0 : finding->evidence_count)
         if (evidence->check->explains)
             return evidence->check->remedy;
+    if (finding->at.place == RB_AT_CABLE && check->id != RB_CHECK_BAD_LINK)
+        return finding->cable_count > 1
+                   ? "Read the error counters at both ends of each; reseat or replace the cable "
+                     "that has errors. Or run with more hosts, whose routes may tell them apart."
+                   : "Read the error counters at both ends, and reseat or replace the cable. Until "
+                     "then, disable one of its ports, so that traffic goes round it.";
     bool of_speed =
         check->needs && (check->quantity == RB_OF_RATE || check->quantity == RB_OF_TIME);
     return of_speed && check->severity == RB_FAILS && finding->scope != RB_SCOPE_PORT

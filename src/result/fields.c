@@ -206,6 +206,37 @@ const rb_field rb_note_fields[] = {
 };
 #undef RECORD
 
+#define RECORD rb_path_reading
+const rb_field rb_path_fields[] = {
+    {OWN(step, COUNT), .required = true},
+    {OWN(src, COUNT), .required = true},
+    {OWN(dst, COUNT), .required = true},
+    {OWN(label_index, COUNT), .required = true},
+    {OWN(flow_label, COUNT)},
+    {OWN(udp_port, COUNT)},
+    {OWN(concurrent_pairs, COUNT)},
+    {OWN(status, NAME), .required = true, .names = rb_status_names},
+    {OWN(samples, COUNT)},
+    {OWN(time_ms, COUNT)},
+    {OWN(gbit_s, FLOAT)},
+    {OWN(routers, CHARS)},
+    {0},
+};
+#undef RECORD
+
+#define RECORD rb_train_reading
+const rb_field rb_train_fields[] = {
+    {OWN(src, COUNT), .required = true},
+    {OWN(dst, COUNT), .required = true},
+    {OWN(udp_port, COUNT)},
+    {OWN(ttl, COUNT)},
+    {OWN(probes, COUNT)},
+    {OWN(answered, COUNT)},
+    {OWN(train_ms, FLOAT)},
+    {0},
+};
+#undef RECORD
+
 #define RECORD rb_cell
 const rb_field rb_figure_fields[] = {
     {OWN(min_us, FLOAT)},

@@ -106,6 +106,31 @@ static bool read_note(const rb_node *record, rb_result *result, rb_error *error)
            rb_fail(error, "'endpoint' is out of range");
 }
 
+static bool check_pair(const rb_result *result, uint32_t src, uint32_t dst, rb_error *error)
+{
+    return (src != dst && RB_MAX(src, dst) < result->cluster.worker_count) ||
+           rb_fail(error, "'src' or 'dst' is out of range");
+}
+
+static bool read_path(const rb_node *record, rb_result *result, rb_error *error)
+{
+    if (result->path_count == RB_MOST_PATHS)
+        return rb_fail(error, "there are more than %d paths", RB_MOST_PATHS);
+    rb_path_reading *path = RB_APPEND(result->paths, result->path_count);
+    return rb_parse_fields(record, rb_path_fields, path, error) &&
+           check_pair(result, path->src, path->dst, error) &&
+           (path->step < result->step_count || rb_fail(error, "'step' is out of range"));
+}
+
+static bool read_train(const rb_node *record, rb_result *result, rb_error *error)
+{
+    if (result->train_count == RB_MOST_TRAINS)
+        return rb_fail(error, "there are more than %d trains", RB_MOST_TRAINS);
+    rb_train_reading *train = RB_APPEND(result->trains, result->train_count);
+    return rb_parse_fields(record, rb_train_fields, train, error) &&
+           check_pair(result, train->src, train->dst, error);
+}
+
 static bool read_placements(const rb_node *record, rb_cluster *cluster, rb_error *error)
 {
     rb_records rows = {0};
@@ -131,15 +156,17 @@ static bool read_record(reader *in, const rb_node *record, rb_result *result, rb
         return rb_parse_fields(record, rb_end_fields, result, error);
     if (!strcmp(type, "placement"))
         return read_placements(record, &result->cluster, error);
-    bool round = !strcmp(type, "round");
-    if (!round && strcmp(type, "note") != 0)
+    if (!strcmp(type, "train"))
+        return read_train(record, result, error);
+    bool round = !strcmp(type, "round"), path = !strcmp(type, "path");
+    if (!round && !path && strcmp(type, "note") != 0)
         return true; /* a newer version may write other kinds of record */
     /* A resumed run appends to a file that may have ended already. */
     result->ending = RB_CUT_SHORT;
     result->ended_ms = 0;
     result->stop_reason[0] = '\0';
     return round ? rb_read_round(record, result, &in->cell_total, error)
-                 : read_note(record, result, error);
+                 : (path ? read_path : read_note)(record, result, error);
 }
 
 /* For a first line that does not parse. The parser's message stays if it is a damaged header. */

@@ -13,10 +13,11 @@ const rb_pattern_traits rb_patterns[] = {
 };
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
 const char *const rb_note_names[] = {
-    "flap",       "event",           "counter",       "counter_full", "no_counters",  "rails_apart",
-    "narrowed",   "missing_adapter", "host_untested", "unpaired",     "rank_lost",    "other_slots",
-    "other_name", "silent_ports",    "congestion",    "freeze",       "short_freeze", NULL};
-const char *const rb_input_names[] = {"limits", "topology", "baseline", NULL};
+    "flap",        "event",        "counter",         "counter_full",  "no_counters",
+    "rails_apart", "narrowed",     "missing_adapter", "host_untested", "unpaired",
+    "rank_lost",   "other_slots",  "other_name",      "silent_ports",  "congestion",
+    "freeze",      "short_freeze", "switch_port",     "survey",        NULL};
+const char *const rb_input_names[] = {"limits", "topology", "routes", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 
 void rb_result_unplan(rb_result *result)
@@ -51,6 +52,8 @@ void rb_result_free(rb_result *result)
     free(result->settings);
     free(result->rounds);
     free(result->setups);
+    free(result->paths);
+    free(result->trains);
     *result = (rb_result){0};
 }
 

@@ -47,10 +47,11 @@ static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t
                       uint32_t first_detail, rb_result *result, rb_step *step)
 {
     double workers = result->cluster.worker_count;
-    rb_column src, dst, samples, setup, detail;
+    rb_column src, dst, samples, setup, detail, label;
     if (!read_column(reader, "src", INDEX, workers, &src) ||
         !read_column(reader, "dst", INDEX, workers, &dst) ||
         !read_column(reader, "samples", INDEX_OR_NULL, RB_EXACT_COUNT + 2, &samples) ||
+        !read_column(reader, "flow_label", INDEX_OR_NULL, 1 << 20, &label) ||
         !read_column(reader, "setup", INDEX_OR_NULL, (double)setup_count, &setup) ||
         !read_column(reader, "detail", INDEX_OR_NULL, result->detail_count - first_detail, &detail))
         return false;
@@ -75,6 +76,8 @@ static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t
         rb_cell *cell = &step->cells[step->cell_count - 1];
         if (!isnan(value_at(&samples, i)))
             cell->samples = (uint64_t)value_at(&samples, i);
+        if (!isnan(value_at(&label, i)))
+            cell->flow_label = (uint32_t)value_at(&label, i);
         if (!isnan(value_at(&detail, i)))
             cell->detail = first_detail + (uint32_t)value_at(&detail, i);
     }

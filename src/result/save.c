@@ -14,7 +14,7 @@ struct rb_saver {
     /* What is in the file: */
     bool header;
     uint64_t rounds; /* counting those that the result has since forgotten */
-    size_t notes;
+    size_t notes, paths, trains;
     rb_ending ending;
     uint64_t ended_ms;
     uint64_t (*histograms)[RB_HISTOGRAM_BINS];
@@ -42,6 +42,8 @@ rb_saver *rb_saver_new(int fd, const char *name, const rb_result *result, bool r
     saver->open_line = !ends_with_line_end(fd);
     saver->rounds = result->forgotten_rounds + result->round_count;
     saver->notes = result->note_count;
+    saver->paths = result->path_count;
+    saver->trains = result->train_count;
     saver->ending = result->ending;
     saver->ended_ms = result->ended_ms;
     for (uint32_t i = 0; i < result->step_count; i++)
@@ -219,6 +221,8 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
     put_column(json, "status", values, put_status);
     GATHER(cell->samples)
     put_column(json, "samples", values, put_count);
+    GATHER(cell->flow_label ? (double)cell->flow_label : NAN)
+    put_column(json, "flow_label", values, put_count);
     GATHER(place_in(&setups, cell->setup, RB_NO_SETUP))
     put_column(json, "setup", values, put_count);
     GATHER(place_in(&details, cell->detail, RB_NONE))
@@ -265,10 +269,15 @@ static void save_additions(rb_saver *saver)
     if (!saver->header)
         save_header(saver);
     uint64_t rounds = result->forgotten_rounds + result->round_count;
-    if (saver->rounds < rounds || saver->notes < result->note_count)
+    if (saver->rounds < rounds || saver->notes < result->note_count ||
+        saver->paths < result->path_count)
         saver->ending = RB_CUT_SHORT;
     while (saver->rounds < rounds)
         save_round(saver, &result->rounds[saver->rounds++ - result->forgotten_rounds]);
+    while (saver->paths < result->path_count)
+        save_plain(saver, "path", rb_path_fields, &result->paths[saver->paths++]);
+    while (saver->trains < result->train_count)
+        save_plain(saver, "train", rb_train_fields, &result->trains[saver->trains++]);
     while (saver->notes < result->note_count)
         save_plain(saver, "note", rb_note_fields, &result->notes[saver->notes++]);
     if (result->ending != RB_CUT_SHORT &&

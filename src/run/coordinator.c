@@ -158,6 +158,11 @@ bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context)
     return !round.troubled && !coordinator->broken;
 }
 
+void rb_keep_workers_waiting(void *coordinator)
+{
+    rb_worker_heartbeat(&((rb_coordinator *)coordinator)->worker);
+}
+
 static void send_heartbeats(void *self)
 {
     rb_coordinator *coordinator = self;

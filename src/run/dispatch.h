@@ -47,3 +47,6 @@ bool rb_dispatch_deferred(rb_dispatch *dispatch);
 
 /* freezes.c. Notes the freezes of the batch just tried, and completes the pairs that broke off. */
 bool rb_follow_freezes(rb_dispatch *dispatch, const rb_batch *batch);
+
+/* labels.c. Measures RoCE pairs on many flow labels, until that time at most. */
+bool rb_survey_labels(rb_dispatch *dispatch, const rb_plan *plan, uint64_t until_ms);

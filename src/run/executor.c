@@ -10,6 +10,7 @@ typedef struct {
     rb_saver *saver;
     rb_progress_line line;
     rb_outcome *outcomes;
+    rb_trace *traces;
     uint32_t *job_of; /* by worker: the job that it leads, or RB_NONE */
     uint64_t serial;
     uint32_t stalled; /* a worker whose peer fell silent, or RB_NONE */
@@ -61,6 +62,10 @@ static bool resolve(running *run, const rb_batch *batch, uint32_t index, rb_pair
     bool swap = settings->bidirectional && job.pair.src > job.pair.dst;
     rb_pair ends = swap ? (rb_pair){job.pair.dst, job.pair.src} : job.pair;
     settings->conn.flow = ((uint64_t)ends.src << 21 | ends.dst) * RB_MAX_QPS;
+    if (batch->label_index) {
+        settings->conn.qps = 1;
+        settings->conn.flow += batch->label_index[job.pair.src];
+    }
     return true;
 }
 
@@ -149,6 +154,24 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
     bool answered = rb_gather(run->coordinator, take_outcome, run);
     run->coordinator->with_barrier = false;
     return answered && (run->stalled == RB_NONE || blame_stall(run, batch));
+}
+
+static void take_trace(void *context, uint32_t worker, const rb_message *body)
+{
+    running *run = context;
+    memcpy(&run->traces[run->job_of[worker]].answer, body->data, sizeof(rb_ttl_answer));
+}
+
+static bool trace(void *self, rb_trace *traces, uint32_t count)
+{
+    running *run = self;
+    run->traces = traces;
+    for (uint32_t i = 0; i < count; i++) {
+        run->job_of[traces[i].pair.src] = i;
+        rb_send_order(run->coordinator, traces[i].pair.src, RB_TRACE, &traces[i].probe,
+                      sizeof traces[i].probe);
+    }
+    return rb_gather(run->coordinator, take_trace, run);
 }
 
 static bool recorded(void *self, const rb_progress *progress)
@@ -255,7 +278,7 @@ rb_probed rb_probe_fabric(rb_coordinator *coordinator, const rb_steps *steps, co
     rb_reach reach;
     rb_probed probed = RB_AS_PLANNED;
     bool reached = rb_probe_reach(
-        result, plan, &(rb_executor){&run, run_batch, NULL, count_errors, now_ms}, &reach);
+        result, plan, &(rb_executor){&run, run_batch, NULL, count_errors, now_ms, NULL}, &reach);
     if (reached && rb_patterns[result->pattern].own_host) {
         probed = rb_sort_own_ports(coordinator->seen, &result->cluster, &reach) ? RB_PLAN_AGAIN
                                                                                 : RB_RENUMBERED;
@@ -276,7 +299,7 @@ void rb_measure(rb_coordinator *coordinator, const rb_steps *steps, const rb_pla
     running run = start_running(coordinator, steps);
     run.saver = saver;
     run.line = (rb_progress_line){result, steps->steps, .soak_s = options->soak_s};
-    rb_executor executor = {&run, run_batch, recorded, count_errors, now_ms};
+    rb_executor executor = {&run, run_batch, recorded, count_errors, now_ms, trace};
     bool finished = !*coordinator->stop.text && rb_run_passes(result, plan, options, &executor);
     rb_progress_end(&run.line);
     note_congestion(&run);

@@ -11,7 +11,7 @@ typedef struct {
     uint32_t *island; /* by worker */
     rb_job *jobs;     /* room for one a worker */
     uint64_t retest_until_ms, started_ms, counted_ms, counting_ms;
-    bool going;
+    bool going, surveyed;
 } passes;
 
 static uint64_t now_ms(const passes *run)
@@ -106,10 +106,15 @@ static bool measure_again(void *context, uint32_t step, const rb_pair *pairs, ui
 static void retest(passes *run, uint64_t sweep_ms)
 {
     bool software = run->dispatch.cluster->ports[0].info.software;
-    run->retest_until_ms = now_ms(run) + rb_retest_budget_ms(run->options, software, sweep_ms);
+    uint64_t budget_ms = rb_retest_budget_ms(run->options, software, sweep_ms);
+    run->retest_until_ms = now_ms(run) + budget_ms;
     run->dispatch.progress.phase = RB_RETEST;
     run->dispatch.plan_round = 0;
     rb_retest(run->dispatch.result, measure_again, run);
+    /* It has a budget of its own, since a bad path can use up the retests'. */
+    if (run->going && !run->surveyed)
+        run->going = rb_survey_labels(&run->dispatch, run->plan, now_ms(run) + budget_ms);
+    run->surveyed = true;
 }
 
 /* A sparse pattern may leave a port out, or keep it within its host, where no cable is tested. */

@@ -41,7 +41,7 @@ void rb_progress_show(rb_progress_line *line, const rb_progress *progress)
         RB_SET(state, "pass %u, about %s left", progress->pass + 1,
                rb_time_text(fmax(line->soak_s - spent_s, 1)).text);
     else if (progress->phase == RB_RETEST)
-        RB_SET(state, "retesting suspects");
+        RB_SET(state, progress->labels ? "trying flow labels" : "retesting suspects");
     else
         RB_SET(state, "%.0f%% of the run, about %s left", floor(100 * share),
                rb_time_text(fmin(fmax(left_s, 1), 1e7)).text);

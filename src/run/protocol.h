@@ -15,6 +15,7 @@ typedef enum {
     RB_COUNT,      /* answered by rb_counter[], holding what each has gained */
     RB_GO,         /* ends the barrier before flows that must overlap */
     RB_CLOSE_PORT, /* before ports are shared out anew; a rank's further workers then end */
+    RB_TRACE,      /* rb_ttl_probe; answered by rb_ttl_answer */
 } rb_order;
 
 typedef enum {

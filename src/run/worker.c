@@ -243,6 +243,11 @@ bool rb_worker_obey(rb_worker_state *worker)
         done = rb_worker_register(worker, body.data, &error);
     } else if (order == RB_MEASURE) {
         measure(worker, body.data, (uint32_t)(body.bytes / sizeof(rb_assignment)));
+    } else if (order == RB_TRACE) {
+        rb_ttl_probe probe =
+            *(const rb_ttl_probe *)body.data; /* a heartbeat may reuse the message */
+        rb_ttl_answer answer = rb_trace_path(&probe, rb_worker_heartbeat, worker);
+        rb_worker_report(worker, RB_ANSWER, &answer, sizeof answer);
     } else if (order == RB_COUNT) {
         rb_port_refresh(&worker->resources.port);
         report_events(worker);

@@ -67,6 +67,10 @@ void rb_worker_count(rb_worker_state *worker);
 /* Whether a -d list names this port. */
 bool rb_devices_match(const char *list, const rb_port_info *port);
 
+/* trace.c */
+rb_ttl_answer rb_trace_path(const rb_ttl_probe *probe, void (*heartbeat)(rb_worker_state *),
+                            rb_worker_state *worker);
+
 /* worker_gpu.c */
 bool rb_take_gpu_inventory(rb_rank_state *rank, rb_error *error);
 /* Once the port is open. `index` is in the rank's list, or RB_NONE. */

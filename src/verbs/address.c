@@ -180,6 +180,8 @@ bool rb_conn_route(rb_connection *conn, uint32_t index, struct ibv_ah_attr *rout
                                            .sgid_index = (uint8_t)own->index,
                                            .hop_limit = 64,
                                            .traffic_class = (uint8_t)conn->settings.traffic_class};
+    if (!index && own->kind < RB_GID_V1)
+        conn->flow_label = route->grh.flow_label;
     conn->addressing =
         own->kind == RB_GID_INFINIBAND ? "LID and GRH" : rb_gid_kind_names[own->kind];
     return true;

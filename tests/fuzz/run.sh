@@ -1,18 +1,18 @@
 #!/bin/sh
 # Builds libFuzzer targets with ASan and UBSan, and runs them one after another.
-# Usage: tests/fuzz/run.sh SECONDS [topology|limits|result]...
+# Usage: tests/fuzz/run.sh SECONDS [topology|routes|limits|result]...
 # Programs, corpora and failing inputs go to $FUZZ_DIR, by default build-fuzz/ in the source tree.
 set -eu
 
 case ${1:-} in
 '' | *[!0-9]* | 0*)
-    echo "usage: $0 SECONDS [topology|limits|result]..." >&2
+    echo "usage: $0 SECONDS [topology|routes|limits|result]..." >&2
     exit 2
     ;;
 esac
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- topology limits result
+[ $# -gt 0 ] || set -- topology routes limits result
 
 cd "$(dirname "$0")/../.."
 work=${FUZZ_DIR:-build-fuzz}
@@ -25,7 +25,7 @@ flags='-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 mkdir -p "$work"
 [ -x configure ] || ./autogen.sh
 [ -f "$work/Makefile" ] || (cd "$work" &&
-    "$top/configure" --quiet --with-yaml CC="$clang" CFLAGS="$flags -fsanitize=fuzzer-no-link")
+    "$top/configure" --quiet --with-yaml --without-ibnetdisc CC="$clang" CFLAGS="$flags -fsanitize=fuzzer-no-link")
 make -s -C "$work" -j"$(nproc)" librdmabench.a
 
 for target; do
@@ -36,6 +36,10 @@ for target; do
     topology)
         cp "$samples"/*.ibnetdiscover "$samples"/topology.* "$corpus"
         ;;
+    routes)
+        cp "$samples"/*.routes "$corpus"
+        echo 'LFT 0xa0 0000010304' >"$corpus/short"
+        ;;
     limits)
         cp "$samples"/*.limits "$samples"/*.pairs "$corpus"
         ;;
@@ -45,6 +49,12 @@ for target; do
         sed 's/"inputs":{/&"limits":{"origin":"f","text":"min_bw 90%\\nmax_lat 2\\nmax_p99 3"},/
             s/node\[0-3\]/node[0-1]\\nSwitchName=s1 Nodes=node[2-3] Switches=s0/' \
             tests/report/samples/format-1.jsonl >"$corpus/contract.jsonl"
+        # Nor flow labels, some of which are bad.
+        jq -cn 'inputs, (range(36) | (. % 12) as $i | ($i % 3) as $spine |
+            {record: "path", step: 1, src: 0, dst: 2, label_index: $i, udp_port: $i, status: "ok",
+             gbit_s: (if $spine == 0 then 1 else 9 end), routers: "a s\($spine) b"}),
+            {record: "train", src: 0, dst: 2, ttl: 2, probes: 192, answered: 170, train_ms: 1}' \
+            tests/report/samples/format-1.jsonl >"$corpus/labels.jsonl"
         longest=16384
         ;;
     *)

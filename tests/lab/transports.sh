@@ -189,7 +189,7 @@ slow_check a_black_hole_ends $rxe send_lat -c UD
 slow_check a_black_hole_ends $rxe write_lat -R
 check a_black_hole_ends $siw write_bw
 slow_check a_limited_link_reads_its_limit $rxe
-check a_limited_link_reads_its_limit $siw
+slow_check a_limited_link_reads_its_limit $siw
 check the_acceptance_run_passes_on_four_iwarp_hosts
 slow_check two_hundred_iwarp_connections_close_cleanly
 

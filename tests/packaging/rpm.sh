@@ -31,7 +31,7 @@ the_spec_asks_for_each_library_that_configure_does() {
     needs_rpm
     diff <(rpmspec -q --buildrequires "$spec" | sed -n 's/^pkgconfig(\(.*\))/\1/p' | sort) \
         <(sed -n 's/.*PKG_CHECK_MODULES(\[[A-Z0-9_]*\], \[\([^]]*\)\].*/\1/p' \
-            "$top_srcdir"/{configure.ac,m4/*.m4} | sort)
+            "$top_srcdir"/{configure.ac,m4/*.m4} | sed 's/ lib/\nlib/g' | sort)
 }
 
 # This build's files are packed by the spec, so that rpmbuild works out the requirements.

@@ -5,7 +5,7 @@
 # It needs Chromium (on PATH, or in $CHROMIUM) and `npm ci` in this folder.
 set -u
 here=$(cd "$(dirname "$0")" && pwd)
-build=${top_builddir:-$here/../../build}
+build=$(cd "${top_builddir:-$here/../../build}" && pwd)
 
 skip() {
     echo "1..0 # SKIP $1"
@@ -77,7 +77,16 @@ trend_scene() {
     node "$here/signed.js" "$browser" "$work/page.html" 'each port, run by run' 'run 3'
 }
 
-echo 1..5
+# shellcheck disable=SC2317 # check calls it
+cable_scene() {
+    (cd "$work" && "$build/tests/synthetic/cables" --write 128 >result)
+    "$build/rdmabench" report "$work/result" --routes "$work/routes" --html "$work/page.html" >/dev/null
+    grep -q '<path class="faulty" [^>]*><title>leaf3 port 35 to spine2 port 4</title>' "$work/page.html" &&
+        node "$here/signed.js" "$browser" "$work/page.html" 'Switches and cables' '36 switches and 128 cables'
+}
+
+echo 1..6
+check "the switches and a faulty cable, on screen and in print" cable_scene
 check "a sign-off, on screen and in print" sign_off_scene
 check "a trend, on screen and in print" trend_scene
 check "8 ports of the lab: the culprit and hovered figures" lab_scene

@@ -28,9 +28,9 @@ static void csv_has_the_promised_columns(void **state)
     assert_contains(text, "\nwrite_lat,8,0,node0,mlx5_0,1,node1,mlx5_0,ok,5000,1.35,1.5,1.515,1.8,"
                           "2.1,3,0.075,,,1,1,RC,all-pairs,sweep,1,");
     assert_contains(text, ",timeout,,,,,,,,,,,1,1,RC,all-pairs,retest,");
-    assert_contains(text, ",\"late, lost\",host\n");
+    assert_contains(text, ",\"late, lost\",host,\n");
     assert_int_equal(occurrences(text, "\n"), 5);
-    assert_int_equal(occurrences(text, ","), 5 * 57 + 1);
+    assert_int_equal(occurrences(text, ","), 5 * 58 + 1);
     rb_result_free(&run);
 }
 
@@ -61,7 +61,7 @@ static void json_is_strict_for_passing_failing_and_partial_runs(void **state)
     assert_strict_json(text);
     assert_contains(text, "{\"severity\":\"fail\",\"scope\":\"port\",\"kind\":\"low_bandwidth\","
                           "\"ranks\":[],\"endpoints\":[3],\"direction\":\"inbound\","
-                          "\"switches\":[],\"message\":\"down\"");
+                          "\"switches\":[],\"cables\":[],\"message\":\"down\"");
 
     run.pattern = RB_INCAST;
     fixture_step(&run, "read_lat", RB_LATENCY, 8);
@@ -103,17 +103,10 @@ static void a_slow_ports_evidence_is_in_fields(void **state)
 static bool is_known_part(const rb_result *run, const char *part)
 {
     rb_check check = {.says = part};
-    rb_evidence evidence = {&check,
-                            .figure = "figure",
-                            .unit = "us",
-                            .measured = 2,
-                            .expected = 1,
-                            .limit = 1.5,
-                            .found = "found",
-                            .usual = "usual",
-                            .count = 2,
-                            .total = 3,
-                            .time_ms = FIXTURE_START_MS};
+    rb_evidence evidence = {&check,           .figure = "figure", .unit = "us",
+                            .measured = 2,    .expected = 1,      .limit = 1.5,
+                            .found = "found", .usual = "usual",   .count = 2,
+                            .total = 3,       .healthy = 4,       .time_ms = FIXTURE_START_MS};
     rb_finding finding = {&check,          .at.place = RB_AT_RUN, .ports = &(uint32_t){0},
                           .port_count = 1, .evidence = &evidence, .evidence_count = 1};
     char *text = rb_finding_text(run, &(rb_judgement){0}, &finding);

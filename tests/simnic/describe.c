@@ -94,8 +94,10 @@ static void set_port(struct port *port, const struct statement *s)
 static void on_fabric(struct statement *s)
 {
     const char *seed = extract(s, "seed", NULL), *queue = extract(s, "queue", NULL);
-    const char *order = extract(s, "order", NULL);
+    const char *order = extract(s, "order", NULL), *ecmp = extract(s, "ecmp", NULL);
 
+    if (ecmp)
+        fabric->ecmp = parse_choice(ecmp, "no=0 yes=1");
     if (order)
         fabric->reversed = parse_choice(order, "normal=0 reversed=1");
     if (seed)

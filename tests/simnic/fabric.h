@@ -226,6 +226,7 @@ struct slots {
 struct fabric {
     uint64_t size, seed;
     double queue_bytes;
+    bool ecmp;     /* switches hash the flow label */
     bool reversed; /* the order of a host's devices */
     int port_count, switch_count, link_count, pair_count, route_count, fault_count, lane_count;
     int gpu_count;

@@ -83,9 +83,12 @@ static int hop(struct path *path, int at, int *choice)
     return path_cross(path, link->lanes[way % 2]) ? link->ends[1 - way % 2] : -1;
 }
 
-static bool cross_switches(struct path *path)
+static bool cross_switches(struct path *path, uint32_t label)
 {
     int at = fabric->ports[path->from].leaf, choice = path->to;
+
+    if (fabric->ecmp && label)
+        choice = (int)(mix((uint64_t)label << 32 | (uint32_t)path->to) >> 40);
 
     while (at >= 0 && path_cross(path, fabric->switches[at].lane)) {
         if (at == fabric->ports[path->to].leaf)
@@ -122,7 +125,7 @@ static bool trace(struct path *path, int from, int to, uint32_t label)
 
     *path = (struct path){.from = from, .to = to, .gid_shift = gid_shift(&fabric->ports[from])};
     return path_cross(path, 0) && cross_port(path, from, true, label) &&
-           (from == to || cross_switches(path)) && cross_port(path, to, false, label) &&
+           (from == to || cross_switches(path, label)) && cross_port(path, to, false, label) &&
            (pair < 0 || path_cross(path, pair));
 }
 

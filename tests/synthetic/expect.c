@@ -77,6 +77,14 @@ void assert_exact(const fabric *model, const rb_judgement *judgement)
              rb_pattern_names[model->pattern], judgement->summary);
 }
 
+void assert_findings(const rb_judgement *judgement, size_t count)
+{
+    if (judgement->finding_count == count && judgement->verdict == (count ? RB_FAIL : RB_PASS))
+        return;
+    print_judgement(judgement);
+    fail_msg("not %zu findings: %s", count, judgement->summary);
+}
+
 const rb_finding *finding_of(const rb_judgement *judgement, const char *kind)
 {
     static const rb_finding none;

@@ -18,6 +18,8 @@ size_t failure_count(const rb_judgement *judgement);
 bool is_exact(const fabric *model, const rb_judgement *judgement);
 void assert_exact(const fabric *model, const rb_judgement *judgement);
 
+/* So many, and it fails; or none, and it passes. */
+void assert_findings(const rb_judgement *judgement, size_t count);
 /* The only finding of that kind. */
 const rb_finding *finding_of(const rb_judgement *judgement, const char *kind);
 void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t port);

@@ -97,6 +97,7 @@ static void put_answer(const rb_document *document)
 
 static void put_details(const rb_document *document)
 {
+    rb_draw_wiring(document);
     rb_describe_tests(document);
     rb_describe_port_results(document, true);
     rb_describe_events(document);

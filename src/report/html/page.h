@@ -13,6 +13,9 @@ void rb_page_verdict(const rb_document *document, rb_verdict verdict, const char
                      const char *notes);
 void rb_page_close(FILE *out, const char *rest);
 
+/* wiring.c. Nothing without a topology. */
+void rb_draw_wiring(const rb_document *document);
+
 /* pictures.c. The data of a picture is one JSON object, which these open and close. */
 rb_emitter rb_open_picture(FILE *out, const char *type);
 void rb_close_picture(rb_emitter *json);
