@@ -110,6 +110,14 @@ static inline int rb_by_value(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+/* The item that stands for its set, where each item points to another of the set or to itself. */
+static inline uint32_t rb_root_of(uint32_t *parent, uint32_t item)
+{
+    while (parent[item] != item)
+        item = parent[item] = parent[parent[item]];
+    return item;
+}
+
 /* Small seeded random numbers: the same seed gives the same plan on every machine. */
 uint64_t rb_random(uint64_t *state);
 uint64_t rb_hash(uint64_t seed, const char *text); /* ignores letter case */
@@ -412,8 +420,7 @@ enum {
 /* What measuring one pair yields. */
 typedef struct {
     rb_cell cells[2]; /* src to dst, and in a bidirectional step the reverse */
-
-    rb_setup setup; /* its size is 0 if the pair failed before it was set up */
+    rb_setup setup;   /* its size is 0 if the pair failed before it was set up */
     struct {
         float seconds, ago_s; /* its longest wait, and how long before the pair's end that began */
         float late_s;         /* the most by which a wait outlasted what was in flight */

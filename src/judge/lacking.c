@@ -3,13 +3,6 @@
 
 #define ADVICE "Launch the same run with --resume to measure them."
 
-static uint32_t root_of(uint32_t *parent, uint32_t item)
-{
-    while (parent[item] != item)
-        item = parent[item] = parent[parent[item]];
-    return item;
-}
-
 static bool is_swept_across(const rb_result *result, const rb_cell *cell)
 {
     return result->rounds[cell->round].phase == RB_SWEEP &&
@@ -28,12 +21,12 @@ static uint64_t count_owed_pairs(const rb_result *result)
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
             if (is_swept_across(result, cell))
-                parent[root_of(parent, cluster->workers[cell->src].port)] =
-                    root_of(parent, cluster->workers[cell->dst].port);
+                parent[rb_root_of(parent, cluster->workers[cell->src].port)] =
+                    rb_root_of(parent, cluster->workers[cell->dst].port);
     rb_lookup on_host = {0};
     uint64_t pairs = 0;
     for (uint32_t i = 0; i < ports; i++) {
-        uint32_t root = root_of(parent, i);
+        uint32_t root = rb_root_of(parent, i);
         uint32_t *mates = rb_lookup_slot(&on_host, "%u %u", root,
                                          cluster->workers[cluster->ports[i].worker].host);
         *mates += 1; /* from RB_NONE to 0 */

@@ -253,7 +253,6 @@ static void probe(locator *work, rb_place place)
     doubt(work, work->taken, work->taken_count, false);
 }
 
-/* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
 /* A port that is good on its own switch, and bad with just the ports of one other, has a bad route.
  */
 static rb_suspect place_of(const locator *work, const rb_candidate *suspect, bool whole)
@@ -280,6 +279,7 @@ static rb_suspect place_of(const locator *work, const rb_candidate *suspect, boo
     return (rb_suspect){RB_AT_BLOCK, RB_MIN(own, other), RB_MAX(own, other), at.direction};
 }
 
+/* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
 static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 {
     take(work, &suspect->at);

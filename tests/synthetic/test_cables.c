@@ -16,12 +16,17 @@ static void open_subnet(void)
     subnet = wired_read(cables, routes);
 }
 
-static int draw_tree(void **state RB_UNUSED)
+static void use_tree(fat_tree tree)
 {
     free(cables);
     free(routes);
-    fat_tree_texts(&(fat_tree){1, 4, HOSTS, 3, 1, .routing = BY_DESTINATION}, &cables, &routes);
+    fat_tree_texts(&tree, &cables, &routes);
     open_subnet();
+}
+
+static int draw_tree(void **state RB_UNUSED)
+{
+    use_tree((fat_tree){1, 4, HOSTS, 3, 1, .routing = BY_DESTINATION});
     return 0;
 }
 
@@ -127,10 +132,7 @@ static void adaptive_paths_give_candidates_and_say_so(void **state RB_UNUSED)
 static void without_routes_a_bad_cable_drains_no_host(void **state RB_UNUSED)
 {
     for (uint64_t seed = 0; seed < 40; seed++) {
-        free(cables);
-        free(routes);
-        fat_tree_texts(&(fat_tree){1, 4, 3, 3, 1, .routing = AT_RANDOM, seed}, &cables, &routes);
-        open_subnet();
+        use_tree((fat_tree){1, 4, 3, 3, 1, .routing = AT_RANDOM, seed});
         subnet.routes_text = NULL;
         halve(cable_at(seed % 4, 4 + seed % 3));
         const rb_judgement *judgement = verdict();
@@ -142,10 +144,7 @@ static void without_routes_a_bad_cable_drains_no_host(void **state RB_UNUSED)
 
 static void a_cable_that_rests_on_one_entry_says_so(void **state RB_UNUSED)
 {
-    free(cables);
-    free(routes);
-    fat_tree_texts(&(fat_tree){1, 4, HOSTS, HOSTS, 1, .routing = BY_DESTINATION}, &cables, &routes);
-    open_subnet();
+    use_tree((fat_tree){1, 4, HOSTS, HOSTS, 1, .routing = BY_DESTINATION});
     cable_at(1, HOSTS + 2)[1].lost_share = 0.5;
     const rb_finding *finding = finding_of(verdict(), "low_bandwidth");
     assert_true(holds(finding, cable_at(1, HOSTS + 2)));

@@ -51,13 +51,6 @@ typedef struct {
     uint32_t kind; /* equal for leaves under the same switches, with uplinks of one rate */
 } leaf;
 
-static uint32_t root_of(uint32_t *parent, uint32_t index)
-{
-    while (parent[index] != index)
-        index = parent[index] = parent[parent[index]];
-    return index;
-}
-
 static leaf *list_leaves(const rb_context *context, uint32_t *count)
 {
     const rb_topology *topology = &context->topology;
@@ -68,7 +61,7 @@ static leaf *list_leaves(const rb_context *context, uint32_t *count)
         parent[i] = i;
     for (uint32_t i = 0; i < topology->link_count; i++) {
         const rb_switch_link *link = &topology->links[i];
-        parent[root_of(parent, link->a)] = root_of(parent, link->b);
+        parent[rb_root_of(parent, link->a)] = rb_root_of(parent, link->b);
         all[link->a].uplinks += context->shapes[link->b].tier > 0;
         rate[link->a] = fmax(rate[link->a], rb_lane_gbit_s(context->able[i].speed));
     }
@@ -77,7 +70,7 @@ static leaf *list_leaves(const rb_context *context, uint32_t *count)
     for (uint32_t i = 0; i < topology->switch_count && *count < RB_MAX_GROUPS; i++) {
         if (context->shapes[i].tier || !all[i].uplinks || !is_in_use(context, i))
             continue;
-        uint32_t *kind = rb_lookup_slot(&kinds, "%u %g", root_of(parent, i), rate[i]);
+        uint32_t *kind = rb_lookup_slot(&kinds, "%u %g", rb_root_of(parent, i), rate[i]);
         *kind = RB_MIN(*kind, i);
         *RB_APPEND(leaves, *count) = (leaf){i, context->shapes[i].hosts, all[i].uplinks, *kind};
     }
