@@ -17,10 +17,7 @@ typedef struct {
 /* Until flatten(), `set` only leads towards a set's lowest port. */
 static uint32_t find(const probing *work, uint32_t port)
 {
-    uint32_t *set = work->reach->set;
-    while (set[port] != port)
-        port = set[port] = set[set[port]];
-    return port;
+    return rb_root_of(work->reach->set, port);
 }
 
 static void join(probing *work, rb_pair workers)
