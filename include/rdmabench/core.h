@@ -103,6 +103,16 @@ static inline const char *rb_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+static inline bool rb_has_bit(const uint8_t *bits, size_t bit)
+{
+    return bits[bit / 8] >> bit % 8 & 1;
+}
+
+static inline void rb_set_bit(uint8_t *bits, size_t bit)
+{
+    bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+}
+
 /* For qsort() on uint64_t. */
 static inline int rb_by_value(const void *a, const void *b)
 {
@@ -324,6 +334,9 @@ void rb_emit_flag(rb_emitter *json, const char *key, bool flag);
 void rb_emit_count(rb_emitter *json, const char *key, uint64_t count);
 void rb_emit_index(rb_emitter *json, const char *key, uint32_t index); /* RB_NONE: null */
 void rb_emit_figure(rb_emitter *json, const char *key, double figure); /* NAN: null */
+/* An array of figures that were floats, or of counts up to RB_EXACT_COUNT. NAN: null. */
+void rb_emit_numbers(rb_emitter *json, const char *key, const double *values, size_t count,
+                     bool figures);
 /* With as many more digits as it takes to read back the same. */
 void rb_emit_float(rb_emitter *json, const char *key, float value);
 /* {"first_bin", "counts"}, without the empty bins at either end; nothing if all are empty. */

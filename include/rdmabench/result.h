@@ -42,10 +42,95 @@ typedef struct {
     bool gpu;             /* the data was in GPU memory at both ends */
     bool from_dst;        /* a read: the data flows from dst to src */
     bool half_round_trip; /* latency figures are half the round trip, else the whole */
-    rb_cell *cells;
-    size_t cell_count;
+    size_t cell_count;    /* see cells.c */
+    rb_cell *loose;       /* those that are not packed, which in a small step are all */
+    struct rb_packed_cells *packed;
     uint64_t histogram[RB_HISTOGRAM_BINS]; /* of the sweep's samples, where -H asked for it */
 } rb_step;
+
+/* ---- cells.c: a step's cells, which a large step packs without loss ---- */
+
+/* Some of rb_cell's members, as bits. The pair, the round, the status and the setup always come. */
+typedef uint32_t rb_members;
+#define RB_MEMBER(name) \
+    ((rb_members)((1U << sizeof((rb_cell *)NULL)->name / 4) - 1) << offsetof(rb_cell, name) / 4)
+#define RB_NO_FIGURES ((rb_members)0)
+#define RB_ALL_MEMBERS ((rb_members)(1U << sizeof(rb_cell) / 4) - 1)
+/* Added to those, it allows cells that are not odd to be skipped. */
+#define RB_MAINLY_ODD ((rb_members)1 << 31)
+
+/* It failed, was not measured, or lacks its figure. */
+static inline bool rb_is_odd(const rb_step *step, const rb_cell *cell)
+{
+    return cell->status != RB_OK ||
+           (step->kind != RB_CHECK &&
+            !isfinite(step->kind == RB_LATENCY ? cell->median_us : cell->gbit_s));
+}
+
+typedef struct {
+    const rb_step *step;
+    rb_members members;
+    size_t index, end;   /* of the next cell, and after the last */
+    const rb_cell *next; /* `ready` cells are there */
+    size_t ready;
+    struct rb_unpacked *room;
+} rb_cursor;
+
+bool rb_cursor_fill(rb_cursor *cursor);
+
+static inline const rb_cell *rb_cursor_next(rb_cursor *cursor)
+{
+    if (!cursor->ready && !rb_cursor_fill(cursor))
+        return NULL;
+    cursor->ready--;
+    cursor->index++;
+    return cursor->next++;
+}
+
+static inline void rb_cursor_close(rb_cursor *cursor)
+{
+    free(cursor->room);
+}
+
+/* Points `cell` at each of `count` cells, for one turn of the loop. Other members may be blank. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them */
+#define RB_EACH_CELL_FROM(cell, of_step, wanted, first, count)                           \
+    for (__attribute__((cleanup(rb_cursor_close)))                                       \
+         rb_cursor cell##_at = {(of_step), (wanted), (first), .end = (first) + (count)}; \
+         cell##_at.step; cell##_at.step = NULL)                                          \
+        for (const rb_cell *cell; (cell = rb_cursor_next(&cell##_at));)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define RB_EACH_CELL(cell, step, wanted) \
+    RB_EACH_CELL_FROM (cell, step, wanted, 0, (step)->cell_count)
+#define RB_INDEX_OF(cell) (cell##_at.index - 1)
+
+rb_cell rb_cell_at(const rb_step *step, size_t index);
+/* Whether any cell is not ok. */
+bool rb_has_failures(const rb_step *step);
+
+typedef struct {
+    const rb_cell *items;
+    size_t count;
+    rb_cell *copy; /* for the caller to free; NULL where `items` is the step's own */
+} rb_cell_list;
+rb_cell_list rb_unpack_cells(const rb_step *step, size_t first, size_t count);
+
+void rb_step_add_cell(rb_step *step, const rb_cell *cell, uint32_t worker_count);
+void rb_step_free_cells(rb_step *step);
+
+struct rb_packed_cells {
+    struct rb_cell_block **blocks;
+    size_t block_count;
+    size_t side;          /* of these two, which have a bit for each source and destination */
+    uint8_t *met, *again; /* `again` is NULL until some pair has a second cell */
+};
+
+/* Of a packed step: whether a cell's pair has others. Only a stream's two ways are two pairs. */
+static inline bool rb_is_repeated(const rb_step *step, const rb_cell *cell)
+{
+    return step->packed->again &&
+           rb_has_bit(step->packed->again, cell->src * step->packed->side + cell->dst);
+}
 
 /* Pairs that ran at once. Its cells are contiguous in its step. */
 typedef struct {
@@ -187,9 +272,7 @@ typedef struct {
     rb_ending ending;
     char stop_reason[256];
 
-    /* Of the file that holds it, and not saved in that. NULL and "" where there is none. */
-    char *file;
-    char sha256[65];
+    char *file; /* that holds it, or NULL. Not saved. */
 } rb_result;
 
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
@@ -208,6 +291,9 @@ uint64_t rb_last_time_ms(const rb_result *result);
 void rb_result_add_round(rb_result *result, rb_round round);
 /* `setup` and `detail` may be NULL. */
 void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, const char *detail);
+/* The two halves of that, for many cells that share a setup. */
+uint16_t rb_result_add_setup(rb_result *result, const rb_setup *setup);
+void rb_result_put_cell(rb_result *result, const rb_cell *cell);
 /* Copies `text`. The note returned is valid until the next one is added. */
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
                             uint64_t time_ms, const char *text);
@@ -224,7 +310,12 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
 bool rb_result_fold(rb_result *result, uint32_t pass);
 
 /* Whether a sweep's flows contend on purpose. */
-bool rb_step_runs_together(const rb_result *result, const rb_step *step);
+static inline bool rb_step_runs_together(const rb_result *result, const rb_step *step)
+{
+    /* The data check that a soak adds keeps both its workers busy, so no pattern overlaps it. */
+    return step->role != RB_PLAIN ||
+           (rb_patterns[result->pattern].contends && step->kind != RB_CHECK);
+}
 
 /* The bytes of each of the cell's messages. */
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell);
@@ -242,11 +333,11 @@ typedef enum {
 } rb_pair_order;
 
 /*
- * Numbers a step's pairs by their first worker, and then as they first occur. Returns each cell's
- * pair, for the caller to free.
+ * Numbers the pairs of some of a step's cells by their first worker, and then as they first occur.
+ * Returns each cell's pair, for the caller to free.
  */
-uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_order order,
-                          uint32_t *count);
+uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_cell_list cells,
+                          rb_pair_order order, uint32_t *count);
 
 /* Higher is worse: wrong data, then other faults, then a cell that could not be measured. */
 double rb_failure_badness(rb_status status);
@@ -340,8 +431,8 @@ void rb_saver_free(rb_saver *saver);
 bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
                     rb_error *error);
 
-/* checksum.c. Sets `file`, and `sha256` if that is a regular file. */
-void rb_result_name(rb_result *result, const char *path);
+/* checksum.c. Reads the result's file again for its SHA-256; "" unless that is a regular file. */
+rb_label rb_result_checksum(const rb_result *result);
 
 /* The same as rb_result_read(), but it stops after the first record. */
 bool rb_result_read_header(FILE *file, rb_result *result, rb_error *error);
@@ -371,7 +462,10 @@ extern const rb_field rb_run_fields[], rb_end_fields[], rb_setting_fields[], rb_
 
 /* The members of rb_cell that are figures. */
 extern const rb_field rb_figure_fields[];
-float rb_cell_figure(const rb_cell *cell, const rb_field *field);
+static inline float rb_cell_figure(const rb_cell *cell, const rb_field *field)
+{
+    return *(const float *)((const char *)cell + field->offset);
+}
 
 /* The value of a flag, a count, an index, a GUID or an enumeration. */
 uint64_t rb_field_integer(const rb_field *field, const void *record);

@@ -12,7 +12,7 @@ bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, 
     if (file != stdin)
         fclose(file);
     if (loaded)
-        rb_result_name(result, path);
+        result->file = rb_strdup(path);
     return loaded;
 }
 

@@ -153,7 +153,8 @@ bool rb_store_close(rb_store *store, rb_result *result, rb_error *error)
         good = rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
     if (kept && good && strcmp(store->path, "-") != 0) {
         fprintf(stderr, "rdmabench: saved the result in %s\n", store->path);
-        rb_result_name(result, store->path);
+        free(result->file);
+        result->file = rb_strdup(store->path);
     }
     rb_saver_free(store->saver);
     free(store->path);

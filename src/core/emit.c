@@ -72,6 +72,63 @@ void rb_emit_figure(rb_emitter *json, const char *key, double figure)
     emit_digits(json, key, figure, RB_FIGURE_DIGITS);
 }
 
+/* These two return the end of what they write. */
+RB_INLINE char *put_digits(char *at, uint64_t value)
+{
+    int digits = 1;
+    for (uint64_t bound = 10; value >= bound; bound *= 10)
+        digits++;
+    for (int i = digits; i-- > 0; value /= 10)
+        at[i] = (char)('0' + value % 10);
+    return at + digits;
+}
+
+/* As "%.6g". A float times any of these powers is exact, so it rounds just as printf does. */
+RB_INLINE char *put_figure(char *at, double figure)
+{
+    static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    int decimals = 0;
+    while (decimals + 1 < (int)RB_COUNT(tens) && figure * tens[decimals] < 1e5)
+        decimals++;
+    double scaled = figure * tens[decimals];
+    if (scaled < 1e5 || scaled >= 999999.5)
+        return at + (figure == 0 ? (*at = '0', 1) : sprintf(at, "%.*g", RB_FIGURE_DIGITS, figure));
+    uint32_t digits = (uint32_t)(scaled + 0x1p52 - 0x1p52);
+    char text[] = "0000000000";
+    for (int i = 9; i >= 4; i--, digits /= 10)
+        text[i] = (char)('0' + digits % 10);
+    int point = 10 - decimals, first = RB_MIN(point - 1, 4), end = 10;
+    while (end > point && text[end - 1] == '0')
+        end--;
+    for (int i = first; i < end; i++) {
+        *at = '.';
+        at += i == point;
+        *at++ = text[i];
+    }
+    return at;
+}
+
+/* A large run saves a billion of these, for which printf would take minutes. */
+void rb_emit_numbers(rb_emitter *json, const char *key, const double *values, size_t count,
+                     bool figures)
+{
+    char text[4096], *at = text;
+    rb_emit_open(json, key, '[');
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(values[i]))
+            at = mempcpy(at, "null", 4);
+        else
+            at = figures ? put_figure(at, values[i]) : put_digits(at, (uint64_t)(int64_t)values[i]);
+        *at = ',';
+        at += i + 1 < count;
+        if (i + 1 == count || at > text + sizeof text - 32) {
+            fwrite(text, 1, (size_t)(at - text), json->out);
+            at = text;
+        }
+    }
+    rb_emit_close(json, ']');
+}
+
 void rb_emit_float(rb_emitter *json, const char *key, float value)
 {
     emit_digits(json, key, value, rb_figure(value) == value ? RB_FIGURE_DIGITS : 9);

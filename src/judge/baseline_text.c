@@ -13,7 +13,7 @@ rb_label rb_step_key(const rb_result *result, const rb_step *step)
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step)
 {
     RB_AUTO bool *used = rb_alloc(result->setup_count, sizeof *used);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES)
         if (cell->status == RB_OK && cell->setup != RB_NO_SETUP)
             used[cell->setup] = true;
     uint64_t methods = 0;

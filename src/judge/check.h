@@ -42,6 +42,10 @@ typedef struct rb_check_code {
     void (*quote)(const rb_context *context, const rb_cell *cell, rb_evidence *evidence);
     const double *fixed_limit; /* a threshold, in place of `limit` */
 
+    /* Does what `expect` did for a pair outside the sample, whose cell has only the `members`. */
+    rb_expectation *expect_of;
+    rb_members members; /* that `read` and `expect_of` need; 0: all */
+
     /* Adds causes, which are then merged with those of the other checks. */
     void (*accuse)(rb_judging *work, const rb_check *check);
     /* Adds findings or evidence, once the causes have become findings. */

@@ -35,7 +35,7 @@ static uint64_t *list_pairs(const rb_result *result, const rb_step *step, const 
 {
     uint64_t *pairs = rb_alloc(step->cell_count, sizeof *pairs);
     *count = 0;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         uint64_t a = result->cluster.workers[cell->src].port,
                  b = result->cluster.workers[cell->dst].port;
         a = old_port ? old_port[a] : a;

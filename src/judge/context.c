@@ -54,7 +54,7 @@ static bool is_soak(const rb_result *result)
 static bool crosses_hosts(const rb_result *result)
 {
     RB_EACH (const rb_step, step, result->steps, result->step_count)
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES)
             if (!rb_on_one_host(&result->cluster, cell->src, cell->dst))
                 return true;
     return false;
@@ -62,9 +62,11 @@ static bool crosses_hosts(const rb_result *result)
 
 static bool own_ports_are_apart(const rb_result *result)
 {
-    bool any = false;
-    RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    bool any = false, failures = false;
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        failures |= rb_has_failures(step);
+    RB_EACH (const rb_step, step, result->steps, failures ? result->step_count : 0) {
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
             if (!rb_is_between_own_ports(&result->cluster, cell))
                 continue;
             if (cell->status == RB_OK || cell->status == RB_CORRUPT)
@@ -75,8 +77,27 @@ static bool own_ports_are_apart(const rb_result *result)
     return any;
 }
 
+/* All but the groups. */
+static rb_worker_facts *find_facts(const rb_context *context)
+{
+    const rb_cluster *cluster = context->cluster;
+    rb_worker_facts *facts = rb_alloc(cluster->worker_count, sizeof *facts);
+    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        uint32_t port = cluster->workers[i].port;
+        const rb_port_info *info = &cluster->ports[port].info;
+        bool noisy = rb_is_noisy(cluster, i);
+        facts[i] = (rb_worker_facts){
+            port, cluster->workers[i].host, .software = info->software, .noisy = noisy,
+            .kind = (uint32_t)context->chip[port] << 16 | (uint32_t)context->kin[port] << 8 |
+                    (uint32_t)context->tier[port] << 4 | info->fabric << 2 |
+                    (uint32_t)info->software << 1 | noisy};
+    }
+    return facts;
+}
+
 static void find_groups(rb_context *context)
 {
+    context->facts = find_facts(context);
     uint32_t ports = context->cluster->port_count;
     context->group = rb_alloc(ports, sizeof *context->group);
     context->switch_port = rb_alloc(ports, sizeof *context->switch_port);
@@ -85,6 +106,8 @@ static void find_groups(rb_context *context)
         rb_infer_groups(context);
     for (uint32_t i = 0; i < ports; i++)
         context->group[i] = RB_MIN(context->group[i], context->group_count);
+    RB_EACH (rb_worker_facts, facts, context->facts, context->cluster->worker_count)
+        facts->group = context->group[facts->port];
     rb_add_uplink_cuts(context);
 }
 
@@ -102,6 +125,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         context->software &= rb_port_of(cluster, i)->info.software;
         context->all_noisy &= rb_is_noisy(cluster, i);
         context->noisy |= rb_is_noisy(cluster, i);
+        context->bonds |= rb_port_of(cluster, i)->info.bond_members > 1;
     }
     context->soak = is_soak(result);
     context->crosses_hosts = crosses_hosts(result);
@@ -127,6 +151,7 @@ static void free_groups(rb_context *context)
         free(context->cuts[i].switches);
     }
     free(context->cuts);
+    free(context->facts);
     free(context->group);
     free(context->switch_port);
     free(context->group_switch);

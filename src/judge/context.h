@@ -18,10 +18,18 @@ typedef struct {
 
 #define RB_OTHER_MODEL RB_NONE
 
+/* What every pair asks of a worker, packed so that it stays in the processor's cache. */
+typedef struct {
+    uint32_t port, host, group;
+    uint32_t kind; /* equal where pairs with the same partner are of one class */
+    bool software, noisy;
+} rb_worker_facts;
+
 typedef struct rb_context {
     const rb_result *result;
     const rb_cluster *cluster;
     const rb_pattern_traits *pattern;
+    rb_worker_facts *facts; /* by worker */
     rb_limits limits;
     rb_topology topology;
     rb_baseline baseline;
@@ -56,7 +64,7 @@ typedef struct rb_context {
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
     bool software;               /* every port under test */
     bool noisy, all_noisy;       /* some workers, or all, have software devices or share cores */
-    bool soak;
+    bool soak, bonds;
     bool crosses_hosts;
     bool own_ports_apart; /* no host's Ethernet ports reach each other, as is Linux's default */
 } rb_context;
@@ -81,7 +89,12 @@ void rb_infer_groups(rb_context *context);
 void rb_add_uplink_cuts(rb_context *context);
 
 /* Links between two known groups' switches; RB_NO_PATH where the topology does not say. */
-uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b);
+static inline uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b)
+{
+    return context->inferred ? RB_NO_PATH
+                             : context->distance[(size_t)a * context->topology.switch_count +
+                                                 context->group_switch[b]];
+}
 /* The same from a group to a switch of the topology. */
 uint8_t rb_switch_hops(const rb_context *context, uint32_t group, uint32_t switch_index);
 /* Whether a switch of the topology is on a shortest path between two groups. */
@@ -98,12 +111,12 @@ static inline bool rb_is_spare(const rb_context *context, const rb_port *port)
 
 static inline uint32_t rb_port_index(const rb_context *context, uint32_t worker)
 {
-    return context->cluster->workers[worker].port;
+    return context->facts[worker].port;
 }
 
 static inline uint32_t rb_group_of(const rb_context *context, uint32_t worker)
 {
-    return context->group[rb_port_index(context, worker)];
+    return context->facts[worker].group;
 }
 
 /* A software device's latencies are too unsteady to go by. */
@@ -139,8 +152,7 @@ static inline bool rb_is_noisy(const rb_cluster *cluster, uint32_t worker)
 
 static inline bool rb_cell_is_noisy(const rb_context *context, const rb_cell *cell)
 {
-    return context->noisy &&
-           (rb_is_noisy(context->cluster, cell->src) || rb_is_noisy(context->cluster, cell->dst));
+    return context->facts[cell->src].noisy || context->facts[cell->dst].noisy;
 }
 
 /* The latency that pairs are compared by: the minimum where the hosts disturb the median. */

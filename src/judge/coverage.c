@@ -4,32 +4,33 @@
 /* The cells of one test that one status kept from being measured. */
 typedef struct {
     size_t count;
-    const rb_cell *first;
+    uint32_t detail; /* of the first */
 } skipped;
-
-static bool lacks_figure(const rb_step *step, const rb_cell *cell)
-{
-    return step->kind != RB_CHECK &&
-           !isfinite(step->kind == RB_LATENCY ? cell->median_us : cell->gbit_s);
-}
 
 /* By cell: a resumed run has measured its pair since. NULL if no cell needs that. */
 static bool *find_made_good(const rb_result *result, const rb_step *step)
 {
     size_t errors = 0;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH_CELL (cell, step, RB_ALL_MEMBERS | RB_MAINLY_ODD)
         errors += cell->status == RB_HOST_ERROR;
     if (!errors)
         return NULL;
-    uint32_t count;
-    RB_AUTO uint32_t *pair_of = rb_number_pairs(result, step, RB_BY_POSTER, &count);
-    RB_AUTO uint32_t *tried_in = rb_alloc(count, sizeof *tried_in); /* its pass, from 1 */
+    rb_lookup open = {0}; /* by pair and pass: the cell of an error that has not been followed */
     bool *made_good = rb_alloc(step->cell_count, sizeof *made_good);
-    for (size_t i = step->cell_count; i-- > 0;) {
-        uint32_t pass = result->rounds[step->cells[i].round].pass + 1;
-        made_good[i] = step->cells[i].status == RB_HOST_ERROR && tried_in[pair_of[i]] == pass;
-        tried_in[pair_of[i]] = pass;
+    RB_AUTO bool *erred = rb_alloc(result->cluster.worker_count, sizeof *erred);
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        erred[cell->src] |= cell->status == RB_HOST_ERROR;
+        if (!erred[cell->src])
+            continue;
+        uint32_t pass = result->rounds[cell->round].pass;
+        uint32_t earlier = rb_lookup_get(&open, "%u %u %u", cell->src, cell->dst, pass);
+        if (earlier != RB_NONE)
+            made_good[earlier] = true;
+        if (cell->status == RB_HOST_ERROR)
+            *rb_lookup_slot(&open, "%u %u %u", cell->src, cell->dst, pass) =
+                (uint32_t)RB_INDEX_OF(cell);
     }
+    rb_lookup_free(&open);
     return made_good;
 }
 
@@ -42,22 +43,22 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
             continue;
         empty |= !step->cell_count && step->role != RB_LOAD;
         RB_AUTO bool *made_good = find_made_good(result, step);
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-            if (cell->status == RB_OK ? lacks_figure(step, cell)
+        RB_EACH_CELL (cell, step, RB_ALL_MEMBERS | RB_MAINLY_ODD)
+            if (cell->status == RB_OK ? rb_is_odd(step, cell)
                                       : !rb_status_is_fault(cell->status) &&
-                                            !(made_good && made_good[cell - step->cells]))
+                                            !(made_good && made_good[RB_INDEX_OF(cell)]))
                 if (!causes[cell->status].count++)
-                    causes[cell->status].first = cell;
+                    causes[cell->status].detail = cell->detail;
     }
     for (size_t status = 0; status < RB_COUNT(causes); status++) {
-        const rb_cell *cell = causes[status].first;
-        if (!cell)
+        uint32_t detail = causes[status].detail;
+        if (!causes[status].count)
             continue;
         rb_add_sentence(&judgement->gaps, "%s: %zu measurement%s not made: %s", first->test,
                         causes[status].count, causes[status].count > 1 ? "s were" : " was",
-                        cell->detail != RB_NONE ? result->details[cell->detail]
-                        : status == RB_OK       ? "no figure was recorded"
-                                                : rb_status_names[status]);
+                        detail != RB_NONE ? result->details[detail]
+                        : status == RB_OK ? "no figure was recorded"
+                                          : rb_status_names[status]);
     }
     if (empty && result->ending == RB_FINISHED)
         rb_add_sentence(&judgement->gaps, "%s: no pair was measured; %s.", first->test,

@@ -24,18 +24,25 @@ void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_d
     sum->predicted = RB_MAX(sum->predicted, matrix->predicted);
     sum->slight = RB_MAX(sum->slight, doubts->slight);
     sum->slight_port = sum->slight_port ? sum->slight_port : doubts->slight_port;
-    if (!doubts->doubted)
+    /* Bad pairs without an edge are explained only if all of the sample's bad ones were blamed. */
+    uint64_t doubted =
+        doubts->doubted +
+        (doubts->doubted || matrix->recovered || matrix->predicted ? matrix->unsampled_bad : 0);
+    if (!doubted)
         return;
-    const rb_edge *worst = &matrix->edges[doubts->worst_doubt];
+    const rb_edge *worst =
+        doubts->doubted ? &matrix->edges[doubts->worst_doubt] : &matrix->worst_unsampled;
     bool on_purpose = rb_step_runs_together(matrix->context->result, matrix->step);
     /* A limit that the user set is a contract: a likely collision does not show that it is met. */
     bool collided = check->quantity != RB_OF_CONTACT && rb_step_collides(matrix->step) &&
                     !doubts->suspected && !doubts->disturbed && !matrix->binds &&
-                    (on_purpose || looks_like_a_collision(matrix, worst));
-    if (sum->open.count &&
-        (collided != sum->collided ? collided : doubts->doubted <= sum->open.count))
+                    (on_purpose || (!doubts->doubted && matrix->predicted) ||
+                     looks_like_a_collision(matrix, worst));
+    if (sum->open.count && (collided != sum->collided ? collided : doubted <= sum->open.count))
         return;
-    sum->open = (rb_open_pairs){doubts->doubted, matrix->step_index, worst->cell};
+    sum->open =
+        (rb_open_pairs){doubted, matrix->step_index,
+                        doubts->doubted ? rb_index_in_step(matrix, worst->cell) : worst->cell};
     sum->collided = collided;
 }
 
@@ -79,8 +86,8 @@ void rb_report_doubts(const rb_judging *work)
     if (!work->unsettled.count)
         return;
     const rb_step *step = &work->context->result->steps[work->unsettled.step];
-    rb_pair flow =
-        rb_flow(step, step->cells[work->unsettled.cell].src, step->cells[work->unsettled.cell].dst);
+    rb_cell cell = rb_cell_at(step, work->unsettled.cell);
+    rb_pair flow = rb_flow(step, cell.src, cell.dst);
     rb_add_sentence(&judgement->gaps,
                     "%" PRIu64 " poor reading%s neither confirmed nor cleared, for want of an "
                     "undisturbed retest, such as %s from %s to %s. " RB_RETEST_ADVICE,

@@ -85,8 +85,10 @@ static rb_evidence quote(const rb_context *context, const rb_symptom *symptom)
     const rb_step *steps = context->result->steps;
     if (check->source && !check->unit) /* it reads steps of either kind */
         evidence.unit = rb_step_unit(&steps[evidence.step]);
-    if (check->needs && check->code->quote)
-        check->code->quote(context, &steps[evidence.step].cells[evidence.cell], &evidence);
+    if (check->needs && check->code->quote) {
+        rb_cell cell = rb_cell_at(&steps[evidence.step], evidence.cell);
+        check->code->quote(context, &cell, &evidence);
+    }
     if (check->source && isnan(evidence.expected))
         evidence.source = RB_LIMIT;
     return evidence;

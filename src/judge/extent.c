@@ -12,7 +12,7 @@ static rb_coverage cover_step(const rb_cluster *cluster, const rb_step *step)
     rb_coverage covered = {0};
     RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
     RB_AUTO bool *seen = rb_alloc(cluster->port_count, sizeof *seen);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         uint32_t a = cluster->workers[cell->src].port, b = cluster->workers[cell->dst].port;
         size_t bit = rb_pair_bit(cluster, a, b);
         if (!was_tried(cell) || rb_has_bit(met, bit))

@@ -4,8 +4,8 @@
 
 static bool any_fault(const rb_step *step)
 {
-    for (size_t i = 0; i < step->cell_count; i++)
-        if (rb_status_is_fault(step->cells[i].status))
+    RB_EACH_CELL (cell, step, RB_MAINLY_ODD)
+        if (rb_status_is_fault(cell->status))
             return true;
     return false;
 }
@@ -36,7 +36,7 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
     }
 }
 
-static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
+RB_INLINE float read_cell(const rb_matrix *matrix, const rb_cell *cell)
 {
     const rb_context *context = matrix->context;
     if (cell->status != RB_OK && (rb_is_spare(context, rb_port_of(context->cluster, cell->src)) ||
@@ -56,7 +56,7 @@ static float read_cell(const rb_matrix *matrix, const rb_cell *cell)
 static uint32_t calmer_cell(const rb_matrix *matrix, uint32_t better, uint32_t other, float a,
                             float b)
 {
-    const rb_cell *cells = matrix->step->cells;
+    const rb_cell *cells = matrix->cells.items;
     bool same = fabsf(a - b) < RB_SAME_READING_SHARE * a;
     return same && cells[other].off_cpu_pct < cells[better].off_cpu_pct ? other : better;
 }
@@ -65,7 +65,7 @@ static uint32_t calmer_cell(const rb_matrix *matrix, uint32_t better, uint32_t o
 static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, float value)
 {
     const rb_check *check = matrix->check;
-    const rb_round *round = &matrix->context->result->rounds[matrix->step->cells[cell].round];
+    const rb_round *round = &matrix->context->result->rounds[matrix->cells.items[cell].round];
     bool retest = round->phase == RB_RETEST, alone = round->concurrent_pairs == 1;
     /* Once one pass of a soak has confirmed a bad pair, no later pass forgives it. */
     edge->closed |= !retest && edge->repeated && rb_is_worse(check, edge->value, edge->wide);
@@ -102,13 +102,14 @@ static void read_edges(rb_matrix *matrix)
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         *edge =
             (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit, edge->wide};
-    for (uint32_t i = 0; i < matrix->step->cell_count; i++)
+    for (uint32_t i = 0; i < matrix->own_cells; i++)
         take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
-                     read_cell(matrix, &matrix->step->cells[i]));
+                     read_cell(matrix, &matrix->cells.items[i]));
 }
 
 void rb_matrix_read(rb_matrix *matrix, const rb_check *check)
 {
+    rb_matrix_reset(matrix);
     matrix->check = check;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         edge->expected = edge->limit = edge->wide = NAN;
@@ -118,10 +119,8 @@ void rb_matrix_read(rb_matrix *matrix, const rb_check *check)
 rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
 {
     rb_edge edge = matrix->edges[index];
-    if (!edge.repeated || edge.closed)
-        return edge;
-    for (uint32_t i = (uint32_t)matrix->step->cell_count; i-- > edge.cell;) {
-        const rb_cell *cell = &matrix->step->cells[i];
+    for (uint32_t i = matrix->own_cells; edge.repeated && !edge.closed && i-- > edge.cell;) {
+        const rb_cell *cell = &matrix->cells.items[i];
         const rb_round *round = &matrix->context->result->rounds[cell->round];
         if (matrix->edge_of[i] != index || round->phase != RB_RETEST ||
             round->concurrent_pairs != 1)
@@ -133,12 +132,13 @@ rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
             break;
         }
     }
+    edge.cell = rb_index_in_step(matrix, edge.cell);
     return edge;
 }
 
 static bool is_firm(const rb_matrix *matrix, const rb_edge *edge)
 {
-    const rb_cell *cell = &matrix->step->cells[edge->cell];
+    const rb_cell *cell = rb_edge_cell(matrix, edge);
     const rb_check *check = matrix->check;
     bool disturbed = check->code->disturbed &&
                      !rb_is_software_pair(matrix->context->cluster, edge->from, edge->to) &&
@@ -150,7 +150,7 @@ static bool is_firm(const rb_matrix *matrix, const rb_edge *edge)
            (!rb_is_relative(check) && !rb_step_collides(matrix->step));
 }
 
-static rb_grade grade_of(const rb_check *check, const rb_edge *edge)
+RB_INLINE rb_grade grade_of(const rb_check *check, const rb_edge *edge)
 {
     if (isnan(edge->value) || isnan(edge->limit))
         return RB_UNGRADED;
@@ -168,8 +168,8 @@ static rb_grade grade_of(const rb_check *check, const rb_edge *edge)
 /* Counts the pairs that a retest cleared, and sees whether the last retest misread a good pair. */
 static void review_retests(rb_matrix *matrix)
 {
-    for (uint32_t i = 0; i < matrix->step->cell_count; i++) {
-        const rb_cell *cell = &matrix->step->cells[i];
+    for (uint32_t i = 0; i < matrix->own_cells; i++) {
+        const rb_cell *cell = &matrix->cells.items[i];
         const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
         float value = read_cell(matrix, cell);
         bool cleared = edge->tries && edge->grade != RB_BAD;
@@ -186,6 +186,13 @@ static void review_retests(rb_matrix *matrix)
 }
 
 /* A scheduler's topology may excuse a reading by its distance, but must not condemn one. */
+static void prefer_unhinted(rb_edge *edge, const rb_edge *plain)
+{
+    if ((edge->value > edge->limit && edge->value <= plain->limit) ||
+        (edge->value > edge->wide && edge->value <= plain->wide))
+        *edge = *plain;
+}
+
 static void expect(rb_matrix *matrix)
 {
     const rb_check *check = matrix->check;
@@ -201,16 +208,23 @@ static void expect(rb_matrix *matrix)
     plain.end = edges + matrix->edge_count;
     check->code->expect(&plain);
     check->code->expect(matrix);
-    for (uint32_t i = 0; i < matrix->edge_count; i++) {
-        rb_edge *edge = &matrix->edges[i];
-        if ((edge->value > edge->limit && edge->value <= edges[i].limit) ||
-            (edge->value > edge->wide && edge->value <= edges[i].wide))
-            *edge = edges[i];
-    }
+    for (uint32_t i = 0; i < matrix->edge_count; i++)
+        prefer_unhinted(&matrix->edges[i], &edges[i]);
+    plain.edges = plain.end = NULL;
+    matrix->unhinted = memcpy(rb_alloc(1, sizeof plain), &plain, sizeof plain);
+}
+
+RB_INLINE void finish_limits(const rb_matrix *matrix, rb_edge *edge)
+{
+    edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
+    if (matrix->context->slower_links)
+        rb_allow_for_slower_links(matrix, edge);
 }
 
 static void set_limits(rb_matrix *matrix, double limit)
 {
+    rb_matrix_reset(matrix);
+    matrix->limit = limit;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->expected = edge->wide = NAN;
         edge->limit = (float)limit;
@@ -219,8 +233,104 @@ static void set_limits(rb_matrix *matrix, double limit)
     if (matrix->check->code->expect)
         expect(matrix);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
-    rb_allow_for_slower_links(matrix);
+        finish_limits(matrix, edge);
+}
+
+/* Of a pair outside the sample, which has this one cell. */
+RB_INLINE rb_edge grade_cell(const rb_matrix *matrix, const rb_cell *cell)
+{
+    const rb_check_code *code = matrix->check->code;
+    rb_pair flow = rb_flow(matrix->step, cell->src, cell->dst);
+    rb_edge edge = {flow.src, flow.dst, .value = read_cell(matrix, cell), NAN, (float)matrix->limit,
+                    NAN};
+    if (!isfinite(edge.value))
+        return edge;
+    if (matrix->unhinted) {
+        rb_edge plain = edge;
+        code->expect_of(matrix->unhinted, &plain, cell);
+        code->expect_of(matrix, &edge, cell);
+        prefer_unhinted(&edge, &plain);
+    } else if (code->expect_of) {
+        code->expect_of(matrix, &edge, cell);
+    }
+    finish_limits(matrix, &edge);
+    edge.grade = grade_of(matrix->check, &edge) & 3U;
+    return edge;
+}
+
+static rb_members members_of(const rb_check *check)
+{
+    return check->code->members ? check->code->members : RB_ALL_MEMBERS;
+}
+
+/* For cells in their order; `next` starts at 0. */
+RB_INLINE bool is_sampled(const rb_matrix *matrix, size_t index, uint32_t *next)
+{
+    bool sampled = *next < matrix->own_cells && matrix->origin[*next] == index;
+    *next += sampled;
+    return sampled;
+}
+
+/* Higher is worse. */
+static float badness(const rb_check *check, const rb_edge *edge)
+{
+    return check->quantity == RB_OF_RATE ? edge->limit / edge->value : edge->value / edge->limit;
+}
+
+/*
+ * Gives the bad pairs outside the sample edges. Where the sample shows that they are too many,
+ * only those get one that are worse than any in it.
+ */
+static void grade_unsampled(rb_matrix *matrix)
+{
+    const rb_check *check = matrix->check;
+    const rb_step *step = matrix->step;
+    float worst = 0;
+    uint32_t next = 0, bad = 0;
+    RB_EACH (const rb_edge, edge, matrix->edges, matrix->own_edges) {
+        bad += edge->grade == RB_BAD && rb_edge_cell(matrix, edge)->status == RB_OK;
+        worst = edge->grade == RB_BAD ? fmaxf(worst, badness(check, edge)) : worst;
+    }
+    bool many = (double)bad / matrix->own_edges * (double)step->cell_count > RB_MOST_BAD_UNSAMPLED;
+    uint64_t good = 0;
+    RB_EACH_CELL (cell, step, members_of(check)) {
+        if (is_sampled(matrix, RB_INDEX_OF(cell), &next))
+            continue;
+        rb_edge edge = grade_cell(matrix, cell);
+        good += edge.grade == RB_GOOD || edge.grade == RB_FAIR;
+        if (edge.grade != RB_BAD)
+            continue;
+        if ((many && badness(check, &edge) <= worst) ||
+            matrix->edge_count - matrix->own_edges == 2 * RB_MOST_BAD_UNSAMPLED) {
+            edge.cell = (uint32_t)RB_INDEX_OF(cell);
+            if (!matrix->unsampled_bad++ ||
+                badness(check, &edge) > badness(check, &matrix->worst_unsampled))
+                matrix->worst_unsampled = edge;
+            continue;
+        }
+        edge.firm = matrix->context->result->rounds[cell->round].concurrent_pairs == 1;
+        rb_matrix_add(matrix, &edge, (rb_cell[]){rb_cell_at(step, RB_INDEX_OF(cell))},
+                      (uint32_t)RB_INDEX_OF(cell));
+    }
+    matrix->unsampled_good = matrix->unsampled_bad ? 0 : good;
+}
+
+void rb_visit_unsampled(const rb_matrix *matrix, rb_edge_visitor *visit, void *self)
+{
+    uint32_t next = 0;
+    RB_EACH_CELL_FROM (cell, matrix->step, members_of(matrix->check), 0,
+                       matrix->unsampled_good ? matrix->step->cell_count : 0) {
+        if (is_sampled(matrix, RB_INDEX_OF(cell), &next))
+            continue;
+        rb_edge edge = grade_cell(matrix, cell);
+        if (edge.grade == RB_GOOD || edge.grade == RB_FAIR)
+            visit(self, &edge);
+    }
+}
+
+bool rb_has_cell_checks(const rb_step *step)
+{
+    return step->kind != RB_CHECK || any_fault(step);
 }
 
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
@@ -241,16 +351,22 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
         read_edges(matrix);
         set_limits(matrix, limit);
     }
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        edge->grade = grade_of(check, edge) & 3U;
+    if (matrix->origin)
+        grade_unsampled(matrix);
     bool retested = false;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        edge->grade = grade_of(check, edge) & 3U;
         edge->firm = edge->grade == RB_BAD && is_firm(matrix, edge);
         matrix->bad_count += edge->grade == RB_BAD;
         retested |= edge->tries > 0;
     }
     if (retested)
         review_retests(matrix);
-    if (matrix->context->ends && matrix->bad_count)
-        rb_follow_paths(matrix);
+    if (matrix->context->ends && matrix->bad_count) {
+        rb_open_legs(matrix);
+        rb_visit_unsampled(matrix, rb_clear_legs, matrix);
+        rb_excuse_collisions(matrix);
+    }
     return true;
 }

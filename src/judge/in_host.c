@@ -5,12 +5,13 @@ void rb_report_pairs_in_hosts(const rb_judging *work)
 {
     const rb_result *result = work->context->result;
     const rb_cluster *cluster = &result->cluster;
-    RB_EACH (const rb_step, step, result->steps, work->context->software ? 0 : result->step_count) {
+    bool possible = !work->context->software && cluster->worker_count > cluster->host_count;
+    RB_EACH (const rb_step, step, result->steps, possible ? result->step_count : 0) {
         if (!rb_has_levels(step) || rb_step_runs_together(result, step))
             continue;
         bool rate = step->kind == RB_BANDWIDTH;
         float best[2] = {NAN, NAN}; /* between hosts, and within one */
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        RB_EACH_CELL (cell, step, RB_MEMBER(gbit_s) | RB_MEMBER(median_us)) {
             float *own = &best[rb_on_one_host(cluster, cell->src, cell->dst)];
             if (cell->status == RB_OK)
                 *own = rate ? fmaxf(*own, cell->gbit_s) : fminf(*own, cell->median_us);

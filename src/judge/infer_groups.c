@@ -48,7 +48,7 @@ static void read_latencies(clustering *work, const rb_context *context, const rb
     const rb_result *result = context->result;
     for (size_t i = 0; i < (size_t)work->ports * work->ports; i++)
         work->us[i] = NAN;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_MEMBER(min_us) | RB_MEMBER(median_us)) {
         if (cell->status != RB_OK || result->rounds[cell->round].phase != RB_SWEEP ||
             rb_on_one_host(context->cluster, cell->src, cell->dst))
             continue;
@@ -98,13 +98,6 @@ static void centre(clustering *work)
             row(work, a)[b] -= level[a] + level[b];
 }
 
-static uint32_t root_of(uint32_t *parent, uint32_t item)
-{
-    while (parent[item] != item)
-        item = parent[item] = parent[parent[item]];
-    return item;
-}
-
 /* Joins each cluster to the one that it names, if any, and sums the latencies between them anew. */
 static void join(clustering *work, const uint32_t *wanted)
 {
@@ -115,12 +108,12 @@ static void join(clustering *work, const uint32_t *wanted)
         parent[i] = i;
     for (uint32_t i = 0; i < old; i++)
         if (wanted[i] != RB_NONE)
-            parent[root_of(parent, i)] = root_of(parent, wanted[i]);
+            parent[rb_root_of(parent, i)] = rb_root_of(parent, wanted[i]);
     work->clusters = 0;
     for (uint32_t a = 0; a < work->ports; a++) {
         if (work->cluster[a] == RB_NONE)
             continue;
-        uint32_t root = root_of(parent, work->cluster[a]);
+        uint32_t root = rb_root_of(parent, work->cluster[a]);
         if (!number[root])
             number[root] = ++work->clusters;
         work->cluster[a] = number[root] - 1;
@@ -216,6 +209,8 @@ static void set_groups(rb_context *context, const clustering *work)
 static void group_the_cut_off(rb_context *context, const rb_step *step)
 {
     const rb_cluster *cluster = context->cluster;
+    if (!rb_has_failures(step))
+        return;
     uint32_t ports = cluster->port_count;
     RB_AUTO uint32_t *part = rb_alloc(3 * (size_t)ports, sizeof *part);
     uint32_t *size = part + ports, *group = size + ports; /* by part; the group is from 1 */
@@ -223,23 +218,23 @@ static void group_the_cut_off(rb_context *context, const rb_step *step)
     RB_AUTO bool *cut_off = rb_alloc(ports, sizeof *cut_off);
     for (uint32_t i = 0; i < ports; i++)
         part[i] = i;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES)
         if (cell->status == RB_OK && !rb_on_one_host(cluster, cell->src, cell->dst))
-            part[root_of(part, rb_port_index(context, cell->src))] =
-                root_of(part, rb_port_index(context, cell->dst));
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
-        uint32_t a = root_of(part, rb_port_index(context, cell->src)),
-                 b = root_of(part, rb_port_index(context, cell->dst));
+            part[rb_root_of(part, rb_port_index(context, cell->src))] =
+                rb_root_of(part, rb_port_index(context, cell->dst));
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        uint32_t a = rb_root_of(part, rb_port_index(context, cell->src)),
+                 b = rb_root_of(part, rb_port_index(context, cell->dst));
         if (a != b && !rb_on_one_host(cluster, cell->src, cell->dst))
             cut_off[a] = cut_off[b] = true;
     }
     for (uint32_t i = 0; i < ports; i++) {
-        size[root_of(part, i)]++;
-        if (context->group[i] != RB_NONE && !group[root_of(part, i)])
-            group[root_of(part, i)] = context->group[i] + 1;
+        size[rb_root_of(part, i)]++;
+        if (context->group[i] != RB_NONE && !group[rb_root_of(part, i)])
+            group[rb_root_of(part, i)] = context->group[i] + 1;
     }
     for (uint32_t i = 0; i < ports; i++) {
-        uint32_t own = root_of(part, i);
+        uint32_t own = rb_root_of(part, i);
         if (!cut_off[own] || size[own] < 2 || 2 * size[own] > ports || context->group[i] != RB_NONE)
             continue;
         if (!group[own] && context->group_count < RB_MAX_GROUPS)

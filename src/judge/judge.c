@@ -32,6 +32,8 @@ static void state_lead(rb_judging *work, const rb_matrix *matrix)
 
 static void judge_step(rb_judging *work, uint32_t step)
 {
+    if (!rb_has_cell_checks(&work->context->result->steps[step]))
+        return;
     rb_matrix matrix = rb_matrix_open(work->context, step);
     rb_step_doubts sum = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {

@@ -18,11 +18,19 @@ static uint64_t count_owed_pairs(const rb_result *result)
     uint32_t *size = parent + ports;
     for (uint32_t i = 0; i < ports; i++)
         parent[i] = i;
-    RB_EACH (const rb_step, step, result->steps, result->step_count)
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-            if (is_swept_across(result, cell))
-                parent[rb_root_of(parent, cluster->workers[cell->src].port)] =
-                    rb_root_of(parent, cluster->workers[cell->dst].port);
+    uint32_t sets = ports;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+            uint32_t a = rb_root_of(parent, cluster->workers[cell->src].port),
+                     b = rb_root_of(parent, cluster->workers[cell->dst].port);
+            if (a != b && is_swept_across(result, cell)) {
+                parent[a] = b;
+                sets--;
+            }
+            if (sets == 1)
+                break;
+        }
+    }
     rb_lookup on_host = {0};
     uint64_t pairs = 0;
     for (uint32_t i = 0; i < ports; i++) {
@@ -39,18 +47,19 @@ static uint64_t count_owed_pairs(const rb_result *result)
 static uint64_t count_swept_pairs(const rb_result *result, const rb_step *step)
 {
     const rb_cluster *cluster = &result->cluster;
-    uint32_t count;
-    RB_AUTO uint32_t *pair_of = rb_number_pairs(
-        result, step, step->kind == RB_BANDWIDTH ? RB_BY_FLOW : RB_EITHER_WAY, &count);
-    RB_AUTO bool *seen = rb_alloc(count, sizeof *seen);
+    size_t side = cluster->worker_count;
+    RB_AUTO uint8_t *seen = rb_alloc(side * side / 8 + 1, 1);
+    RB_AUTO bool *first = rb_alloc(side, sizeof *first);
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        first[cluster->ports[i].worker] = true;
     uint64_t pairs = 0;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
-        bool *own = &seen[pair_of[cell - step->cells]];
-        if (*own || !is_swept_across(result, cell) ||
-            rb_port_of(cluster, cell->src)->worker != cell->src ||
-            rb_port_of(cluster, cell->dst)->worker != cell->dst)
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        bool swap = step->kind != RB_BANDWIDTH && cell->src > cell->dst;
+        size_t bit = swap ? cell->dst * side + cell->src : cell->src * side + cell->dst;
+        if (rb_has_bit(seen, bit) || !is_swept_across(result, cell) || !first[cell->src] ||
+            !first[cell->dst])
             continue;
-        *own = true;
+        rb_set_bit(seen, bit);
         pairs++;
     }
     return pairs;

@@ -8,8 +8,7 @@
 static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
     const rb_context *context = matrix->context;
-    if (rb_edge_span(context, edge) >= RB_SAME_SWITCH &&
-        !rb_is_software_pair(context->cluster, edge->from, edge->to)) {
+    if (rb_edge_span(context, edge) >= RB_SAME_SWITCH && !rb_edge_is_software(context, edge)) {
         bins[0] = rb_port_index(context, edge->from);
         bins[1] = rb_port_index(context, edge->to);
     }
@@ -39,6 +38,14 @@ typedef struct {
     float *ports, *groups;
     double margin_us;
 } delays;
+
+struct rb_lateness {
+    delays delays; /* without `ports` where no levels apply */
+    double harmless;
+    bool single_pairs, even_paths;
+    float route_us;
+    float *best_us, far_us; /* with no switches known: by port, and of far ports */
+};
 
 typedef struct {
     uint32_t ports, late_nearby, late_overall;
@@ -89,7 +96,7 @@ static float delay_of(const rb_context *context, const delays *late, const rb_ed
 {
     uint32_t a = rb_port_index(context, edge->from), b = rb_port_index(context, edge->to);
     return late->ports[a] + late->ports[b] +
-           fmaxf(late->groups[context->group[a]], late->groups[context->group[b]]);
+           RB_MAX(late->groups[context->group[a]], late->groups[context->group[b]]);
 }
 
 /* Takes a delay out of what is expected, which has absorbed it as harmless. */
@@ -115,9 +122,10 @@ static bool is_sharp(const rb_classes *classes, const rb_edge *edge)
 
 static float pair_limit(const rb_class *class, const rb_edge *edge)
 {
-    double margin_us = fmax(RB_LATE_PATH_US * RB_LEVEL_PRECISION, RB_NAMED_SHARE * edge->expected);
-    return fminf(edge->wide,
-                 (float)(edge->expected + fmax(margin_us, RB_LATENCY_SIGMAS * class->sigma)));
+    double margin_us =
+        RB_MAX(RB_LATE_PATH_US * RB_LEVEL_PRECISION, RB_NAMED_SHARE * edge->expected);
+    float limit = (float)(edge->expected + RB_MAX(RB_LATENCY_SIGMAS * class->sigma, margin_us));
+    return RB_MIN(limit, edge->wide);
 }
 
 /* A longer cable between switches delays many pairs, and is no fault. */
@@ -156,12 +164,12 @@ static float route_margin_us(const rb_matrix *matrix, const rb_classes *classes,
     return (float)fmax(RB_LATE_PATH_US, RB_LONE_LATE_FACTOR * next);
 }
 
-static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
-                          const rb_latency_levels *levels, double harmless)
+static void find_lateness(rb_matrix *matrix, const rb_classes *classes,
+                          const rb_latency_levels *levels)
 {
     const rb_context *context = matrix->context;
     uint32_t ports = context->cluster->driven_count;
-    RB_AUTO float *room = rb_alloc(ports + context->group_count + 1, sizeof *room);
+    float *room = rb_alloc(ports + context->group_count + 1, sizeof *room);
     delays late = {room, room + ports,
                    fmax(RB_NAMED_US * RB_LEVEL_PRECISION,
                         RB_LEVEL_SIGMAS * rb_spread_around(levels->near, ports, levels->usual))};
@@ -170,32 +178,34 @@ static void narrow_limits(rb_matrix *matrix, const rb_classes *classes,
             late.margin_us = fmax(late.margin_us, RB_NAMED_SHARE * class->centre);
     find_delays(context, levels, &late);
     matrix->level_margin = late.margin_us;
+    levels->late->delays = late;
     /* In a sparse pattern a pair's own cables are not known from its ends' other pairs. */
-    bool single_pairs = context->pattern->complete && has_few_late_pairs(matrix, classes, &late);
-    bool even = has_even_paths(classes);
-    float route_us =
+    levels->late->single_pairs =
+        context->pattern->complete && has_few_late_pairs(matrix, classes, &late);
+    levels->late->even_paths = has_even_paths(classes);
+    levels->late->route_us =
         context->pattern->complete ? route_margin_us(matrix, classes, &late) : INFINITY;
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        if (!is_sharp(classes, edge))
-            continue;
-        const rb_class *class = &classes->items[edge->class];
-        float delay_us = delay_of(context, &late, edge);
-        if (delay_us > 0) {
-            expect_no_delay(edge, class, levels->usual, delay_us, harmless);
-            edge->limit = fminf(edge->wide, (float)(edge->expected + late.margin_us));
-        } else if (single_pairs && (class->span == RB_SAME_SWITCH || even)) {
-            edge->limit = pair_limit(class, edge);
-        } else {
-            edge->limit = fminf(edge->wide, edge->expected + route_us);
-        }
+}
+
+static void narrow_limit(const rb_context *context, const rb_class *class,
+                         const rb_latency_levels *levels, rb_edge *edge)
+{
+    const struct rb_lateness *late = levels->late;
+    float delay_us = delay_of(context, &late->delays, edge);
+    if (delay_us > 0) {
+        expect_no_delay(edge, class, levels->usual, delay_us, late->harmless);
+        edge->limit = fminf(edge->wide, (float)(edge->expected + late->delays.margin_us));
+    } else if (late->single_pairs && (class->span == RB_SAME_SWITCH || late->even_paths)) {
+        edge->limit = pair_limit(class, edge);
+    } else {
+        edge->limit = RB_MIN(edge->expected + late->route_us, edge->wide);
     }
 }
 
 static void by_unplaced_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
 {
     const rb_context *context = matrix->context;
-    if (rb_edge_span(context, edge) == RB_UNKNOWN_PATH &&
-        !rb_is_software_pair(context->cluster, edge->from, edge->to)) {
+    if (rb_edge_span(context, edge) == RB_UNKNOWN_PATH && !rb_edge_is_software(context, edge)) {
         bins[0] = rb_port_index(context, edge->from);
         bins[1] = rb_port_index(context, edge->to);
     }
@@ -204,7 +214,8 @@ static void by_unplaced_port(const rb_matrix *matrix, const rb_edge *edge, uint3
 /*
  * With no switches known, distance cannot explain a port whose best pair is later than far pairs.
  */
-static void narrow_without_switches(rb_matrix *matrix, const rb_classes *classes)
+static void find_far_level(const rb_matrix *matrix, const rb_classes *classes,
+                           struct rb_lateness *late)
 {
     uint32_t ports = matrix->context->cluster->driven_count;
     RB_AUTO rb_edge *edges = memcpy(rb_alloc(matrix->edge_count, sizeof *edges), matrix->edges,
@@ -214,32 +225,60 @@ static void narrow_without_switches(rb_matrix *matrix, const rb_classes *classes
     plain.end = edges + matrix->edge_count;
     for (rb_edge *edge = plain.edges; edge < plain.end; edge++)
         edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;
-    RB_AUTO float *best = rb_find_terms(&plain, ports, by_unplaced_port, 0, 1);
+    late->best_us = rb_find_terms(&plain, ports, by_unplaced_port, 0, 1);
     RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, 0.5, 1);
-    float far_us = rb_known_quantile(usual, ports, RB_FAR_PORTS_QUANTILE);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        uint32_t ends[2] = {RB_NONE, RB_NONE};
-        by_unplaced_port(matrix, edge, ends);
-        if (isnan(edge->value) || ends[0] == RB_NONE)
-            continue;
-        float centre = classes->items[edge->class].centre;
-        double margin_us =
-            fmax(RB_LATENCY_FLOOR_US, rb_margin(matrix, edge->from, edge->to) * centre);
-        if (fmaxf(best[ends[0]], best[ends[1]]) > far_us + margin_us &&
-            centre + far_us + margin_us < edge->limit) {
-            edge->expected = centre + far_us;
-            edge->limit = (float)(edge->expected + margin_us);
-        }
+    late->far_us = rb_known_quantile(usual, ports, RB_FAR_PORTS_QUANTILE);
+}
+
+static void narrow_without_switches(const rb_matrix *matrix, float centre,
+                                    const struct rb_lateness *late, rb_edge *edge)
+{
+    uint32_t ends[2] = {RB_NONE, RB_NONE};
+    by_unplaced_port(matrix, edge, ends);
+    if (ends[0] == RB_NONE)
+        return;
+    double margin_us =
+        RB_MAX(rb_margin(matrix, edge->from, edge->to) * centre, RB_LATENCY_FLOOR_US);
+    double most_us = late->far_us + margin_us;
+    if ((late->best_us[ends[0]] > most_us || late->best_us[ends[1]] > most_us) &&
+        centre + late->far_us + margin_us < edge->limit) {
+        edge->expected = centre + late->far_us;
+        edge->limit = (float)(edge->expected + margin_us);
     }
+}
+
+void rb_apply_latency_levels_to(const rb_matrix *matrix, const rb_classes *classes,
+                                const rb_latency_levels *levels, rb_edge *edge)
+{
+    const rb_class *class = &classes->items[edge->class];
+    if (levels->late->delays.ports && is_sharp(classes, edge))
+        narrow_limit(matrix->context, class, levels, edge);
+    if (levels->late->best_us && !isnan(edge->value))
+        narrow_without_switches(matrix, class->centre, levels->late, edge);
 }
 
 void rb_apply_latency_levels(rb_matrix *matrix, const rb_classes *classes,
                              rb_latency_levels *levels, double harmless)
 {
-    if (!isnan(levels->usual) && !(rb_given_margin(matrix) > 0))
-        narrow_limits(matrix, classes, levels, harmless);
-    if (!matrix->context->group_count && !(rb_given_margin(matrix) > 0))
-        narrow_without_switches(matrix, classes);
+    levels->late = rb_alloc(1, sizeof *levels->late);
+    levels->late->harmless = harmless;
+    if (rb_given_margin(matrix) > 0)
+        return;
+    if (!isnan(levels->usual))
+        find_lateness(matrix, classes, levels);
+    if (!matrix->context->group_count)
+        find_far_level(matrix, classes, levels->late);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        rb_apply_latency_levels_to(matrix, classes, levels, edge);
+}
+
+void rb_latency_levels_free(rb_latency_levels *levels)
+{
+    if (levels->late) {
+        free(levels->late->delays.ports);
+        free(levels->late->best_us);
+    }
+    free(levels->late);
     free(levels->near);
     free(levels->all);
 }

@@ -29,28 +29,63 @@ static void cap_common_tails(const rb_matrix *matrix, rb_classes *classes)
     }
 }
 
+/* As fmax(), which is a call, for a `b` that is a number. */
+RB_INLINE double at_least(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+void rb_expect_tail_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell *cell)
+{
+    rb_classes *classes = matrix->model;
+    if (!rb_find_class(matrix, classes, edge, cell))
+        return;
+    const rb_class *class = &classes->items[edge->class];
+    bool noisy = rb_edge_is_noisy(matrix->context, edge);
+    double floor = noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US;
+    double allowed = at_least(RB_LATENCY_SIGMAS * class->sigma, at_least(cell->median_us, floor));
+    edge->expected = class->centre;
+    edge->limit = (float)at_least(RB_TAIL_FACTOR * class->centre, class->centre + allowed);
+    if (!noisy) /* retransmissions fail even if every pair has them */
+        edge->limit = (float)RB_MIN(edge->limit, at_least(cell->median_us, RB_RETRANSMISSION_US));
+}
+
 void rb_expect_tail(rb_matrix *matrix)
 {
-    rb_classes classes;
-
-    rb_find_classes(matrix, &classes, RB_TAIL_FACTOR - 1,
+    rb_classes *classes = matrix->model = rb_alloc(1, sizeof *classes);
+    matrix->free_model = free;
+    rb_find_classes(matrix, classes, RB_TAIL_FACTOR - 1,
                     matrix->context->all_noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US);
-    cap_common_tails(matrix, &classes);
-    rb_cap_other_models(matrix, &classes);
-    cap_far_tails(&classes);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        if (isnan(edge->value))
-            continue;
-        const rb_class *class = &classes.items[edge->class];
-        double median = matrix->step->cells[edge->cell].median_us;
-        bool noisy = rb_edge_is_noisy(matrix->context, edge);
-        double floor = noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US;
-        double allowed = fmax(fmax(floor, median), RB_LATENCY_SIGMAS * class->sigma);
-        edge->expected = class->centre;
-        edge->limit = (float)fmax(RB_TAIL_FACTOR * class->centre, class->centre + allowed);
-        if (!noisy) /* retransmissions fail even if every pair has them */
-            edge->limit = (float)fmin(edge->limit, fmax(RB_RETRANSMISSION_US, median));
-    }
+    cap_common_tails(matrix, classes);
+    rb_cap_other_models(matrix, classes);
+    cap_far_tails(classes);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (!isnan(edge->value))
+            rb_expect_tail_of(matrix, edge, rb_edge_cell(matrix, edge));
+}
+
+/* A term is what a bin's worker or switches add to their pairs' latency; NAN if it is not harmless.
+ */
+typedef struct {
+    float *values, usual;
+} term_set;
+
+typedef struct {
+    rb_classes classes;
+    float uncapped[RB_MAX_CLASSES]; /* their centres */
+    term_set of_groups, of_two_groups, of_workers;
+    rb_latency_levels levels;
+    float best_us;
+} latency_model;
+
+static void free_model(void *own)
+{
+    latency_model *model = own;
+    free(model->of_groups.values);
+    free(model->of_two_groups.values);
+    free(model->of_workers.values);
+    rb_latency_levels_free(&model->levels);
+    free(model);
 }
 
 /*
@@ -98,23 +133,25 @@ static void by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bin
     }
 }
 
-/*
- * A term is what a bin's worker or switches add to their pairs' latency. This adds the terms that
- * are not NAN to what is expected, and frees them.
- */
-static void absorb(rb_matrix *matrix, float *terms, size_t count, rb_sorter *sorter)
+RB_INLINE void add_terms(const rb_matrix *matrix, const term_set *terms, rb_sorter *sorter,
+                         rb_edge *edge)
 {
-    float usual = rb_known_quantile(terms, count, 0.5);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        uint32_t bins[2] = {RB_NONE, RB_NONE};
-        sorter(matrix, edge, bins);
-        /* The term of each end includes what is usual for the other. */
-        float shared = bins[1] == RB_NONE ? 0 : usual / 2;
-        for (size_t i = 0; i < 2; i++)
-            if (bins[i] != RB_NONE && !isnan(terms[bins[i]]))
-                edge->expected += terms[bins[i]] - shared;
-    }
-    free(terms);
+    uint32_t bins[2] = {RB_NONE, RB_NONE};
+    sorter(matrix, edge, bins);
+    /* The term of each end includes what is usual for the other. */
+    float shared = bins[1] == RB_NONE ? 0 : terms->usual / 2;
+    for (size_t i = 0; i < 2; i++)
+        if (bins[i] != RB_NONE && !isnan(terms->values[bins[i]]))
+            edge->expected += terms->values[bins[i]] - shared;
+}
+
+/* Adds the terms to what is expected. */
+static term_set absorb(rb_matrix *matrix, float *values, size_t count, rb_sorter *sorter)
+{
+    term_set terms = {values, rb_known_quantile(values, count, 0.5)};
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        add_terms(matrix, &terms, sorter, edge);
+    return terms;
 }
 
 /* A term that is too large to be harmless must not be absorbed. */
@@ -127,7 +164,7 @@ static float up_to(float term, double most)
  * Adds the harmless delays of switches to what is expected. Without a topology, a switch whose own
  * pairs are sound may just be far from the others, so it is allowed more.
  */
-static void absorb_switches(rb_matrix *matrix, double harmless)
+static void absorb_switches(rb_matrix *matrix, latency_model *model, double harmless)
 {
     size_t groups = matrix->context->group_count, blocks = groups * groups;
     RB_AUTO double *most = rb_alloc(groups, sizeof *most);
@@ -141,19 +178,20 @@ static void absorb_switches(rb_matrix *matrix, double harmless)
     terms = rb_find_terms(matrix, groups, by_group, RB_SWITCH_DELAY_QUANTILE, 2);
     for (size_t g = 0; g < groups; g++)
         terms[g] = up_to(terms[g], most[g]);
-    absorb(matrix, terms, groups, by_group);
+    model->of_groups = absorb(matrix, terms, groups, by_group);
     terms = rb_find_terms(matrix, blocks, by_two_groups, RB_SWITCH_DELAY_QUANTILE, 2);
     for (size_t a = 0; a < groups; a++)
         for (size_t b = a; b < groups; b++)
             terms[a * groups + b] =
                 up_to(terms[a * groups + b], a == b ? harmless : fmin(most[a], most[b]));
-    absorb(matrix, terms, blocks, by_two_groups);
+    model->of_two_groups = absorb(matrix, terms, blocks, by_two_groups);
 }
 
 /* Cables and adapters differ. Whatever is too small to fail becomes what is expected, and this
  * returns how much that is. */
-static double absorb_workers(rb_matrix *matrix, double harmless, float usual_near_us)
+static double absorb_workers(rb_matrix *matrix, latency_model *model, double harmless)
 {
+    float usual_near_us = model->levels.usual;
     uint32_t workers = matrix->context->cluster->worker_count;
     float *terms = rb_find_terms(matrix, workers, by_worker, 0.5, 2);
     /* A faster minority sets the centres. The usual port lags them at one end of its pairs, or
@@ -170,39 +208,32 @@ static double absorb_workers(rb_matrix *matrix, double harmless, float usual_nea
         }
         terms[i] = up_to(terms[i], harmless);
     }
-    absorb(matrix, terms, workers, by_worker);
+    model->of_workers = absorb(matrix, terms, workers, by_worker);
     return harmless;
 }
 
 /*
  * What no cable can explain of a whole class must not be shared out among its switches and ports.
  */
-static void release_far_classes(rb_matrix *matrix, const rb_classes *classes, const float *uncapped,
-                                const rb_latency_levels *levels)
+RB_INLINE void release_far_class(const rb_matrix *matrix, const latency_model *model, rb_edge *edge)
 {
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        const rb_class *class = &classes->items[edge->class];
-        if (isnan(edge->value) || matrix->context->inferred || class->span <= RB_SAME_SWITCH ||
-            uncapped[edge->class] - class->centre < RB_LATENCY_FLOOR_US)
-            continue;
-        float ends_us = levels->near[rb_port_index(matrix->context, edge->from)] +
-                        levels->near[rb_port_index(matrix->context, edge->to)];
-        edge->expected = fminf(edge->expected, class->centre + ends_us);
-    }
+    const rb_class *class = &model->classes.items[edge->class];
+    if (matrix->context->inferred || class->span <= RB_SAME_SWITCH ||
+        model->uncapped[edge->class] - class->centre < RB_LATENCY_FLOOR_US)
+        return;
+    float ends_us = model->levels.near[rb_port_index(matrix->context, edge->from)] +
+                    model->levels.near[rb_port_index(matrix->context, edge->to)];
+    edge->expected = fminf(edge->expected, class->centre + ends_us);
 }
 
 /* Where most ports are late, taking out their delays can leave less than any pair takes. */
-static void keep_above_the_best(rb_matrix *matrix)
+RB_INLINE void keep_above_the_best(rb_edge *edge, float best_us)
 {
-    float best = NAN;
-    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        best = fminf(best, edge->value);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        if (edge->expected < best / 2) {
-            edge->limit += best - edge->expected;
-            edge->wide += best - edge->expected;
-            edge->expected = best;
-        }
+    if (edge->expected < best_us / 2) {
+        edge->limit += best_us - edge->expected;
+        edge->wide += best_us - edge->expected;
+        edge->expected = best_us;
+    }
 }
 
 static double find_harmless_us(const rb_classes *classes)
@@ -221,38 +252,66 @@ double rb_unknown_path_us(const rb_context *context)
                                                    : RB_UNKNOWN_PATH_US;
 }
 
+RB_INLINE void set_wide_limit(const rb_matrix *matrix, const rb_class *class, rb_edge *edge)
+{
+    /* Two ports of a host may be on one switch or far apart. */
+    bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
+    double floor = known ? RB_LATENCY_FLOOR_US : rb_unknown_path_us(matrix->context);
+    double noise = RB_LATENCY_SIGMAS * class->sigma;
+    double margin = rb_margin(matrix, edge->from, edge->to) * edge->expected;
+    edge->limit = edge->wide = (float)(edge->expected + at_least(margin, at_least(noise, floor)));
+}
+
 void rb_expect_latency(rb_matrix *matrix)
 {
-    rb_classes classes;
-    rb_find_classes(matrix, &classes, 1, RB_LATENCY_FLOOR_US);
-    if (!classes.count)
+    latency_model *model = matrix->model = rb_alloc(1, sizeof *model);
+    rb_classes *classes = &model->classes;
+    matrix->free_model = free_model;
+    rb_find_classes(matrix, classes, 1, RB_LATENCY_FLOOR_US);
+    if (!classes->count)
         return;
-    float uncapped[RB_MAX_CLASSES];
-    for (unsigned i = 0; i < classes.count; i++)
-        uncapped[i] = classes.items[i].centre;
-    cap_far_classes(matrix, &classes);
-    rb_cap_other_models(matrix, &classes);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->expected = isnan(edge->value) ? NAN : classes.items[edge->class].centre;
-    double harmless = find_harmless_us(&classes);
-    rb_latency_levels levels = rb_find_near_levels(matrix);
-    if (matrix->context->group_count)
-        absorb_switches(matrix, harmless);
-    rb_find_overall_levels(matrix, &levels);
-    harmless = absorb_workers(matrix, harmless, levels.usual);
-    release_far_classes(matrix, &classes, uncapped, &levels);
-    rb_find_residual_noise(matrix, &classes);
+    for (unsigned i = 0; i < classes->count; i++)
+        model->uncapped[i] = classes->items[i].centre;
+    cap_far_classes(matrix, classes);
+    rb_cap_other_models(matrix, classes);
+    model->best_us = INFINITY;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        if (isnan(edge->value))
-            continue;
-        const rb_class *class = &classes.items[edge->class];
-        /* Two ports of a host may be on one switch or far apart. */
-        bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
-        double floor = known ? RB_LATENCY_FLOOR_US : rb_unknown_path_us(matrix->context);
-        double noise = RB_LATENCY_SIGMAS * class->sigma;
-        double margin = rb_margin(matrix, edge->from, edge->to) * edge->expected;
-        edge->limit = edge->wide = (float)(edge->expected + fmax(fmax(floor, noise), margin));
+        edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;
+        model->best_us = edge->value < model->best_us ? edge->value : model->best_us;
     }
-    rb_apply_latency_levels(matrix, &classes, &levels, harmless);
-    keep_above_the_best(matrix);
+    double harmless = find_harmless_us(classes);
+    model->levels = rb_find_near_levels(matrix);
+    if (matrix->context->group_count)
+        absorb_switches(matrix, model, harmless);
+    rb_find_overall_levels(matrix, &model->levels);
+    harmless = absorb_workers(matrix, model, harmless);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (!isnan(edge->value))
+            release_far_class(matrix, model, edge);
+    rb_find_residual_noise(matrix, classes);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (!isnan(edge->value))
+            set_wide_limit(matrix, &classes->items[edge->class], edge);
+    rb_apply_latency_levels(matrix, classes, &model->levels, harmless);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        keep_above_the_best(edge, model->best_us);
+}
+
+/* The same steps in the same order. */
+void rb_expect_latency_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell *cell)
+{
+    latency_model *model = matrix->model;
+    if (!rb_find_class(matrix, &model->classes, edge, cell))
+        return;
+    const rb_class *class = &model->classes.items[edge->class];
+    edge->expected = class->centre;
+    if (matrix->context->group_count) {
+        add_terms(matrix, &model->of_groups, by_group, edge);
+        add_terms(matrix, &model->of_two_groups, by_two_groups, edge);
+    }
+    add_terms(matrix, &model->of_workers, by_worker, edge);
+    release_far_class(matrix, model, edge);
+    set_wide_limit(matrix, class, edge);
+    rb_apply_latency_levels_to(matrix, &model->classes, &model->levels, edge);
+    keep_above_the_best(edge, model->best_us);
 }

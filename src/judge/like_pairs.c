@@ -42,27 +42,43 @@ static void note_ends(const rb_matrix *matrix, const rb_edge *edge, rb_class *ow
     own->models[1] = models[b];
 }
 
+/* Returns the count of classes if it is of none, and leaves its own in `own`. */
+static unsigned search_classes(const rb_matrix *matrix, const rb_classes *classes,
+                               const rb_edge *edge, const rb_cell *cell, rb_class *own)
+{
+    *own = (rb_class){rb_edge_span(matrix->context, edge), .method = ""};
+    note_ends(matrix, edge, own);
+    if (matrix->step->kind == RB_BANDWIDTH) /* switches add no limit to a stream */
+        own->span = RB_MIN(own->span, RB_UNKNOWN_PATH);
+    else if (cell->setup != RB_NO_SETUP)
+        own->method = matrix->context->result->setups[cell->setup].method;
+    unsigned i = 0;
+    while (i < classes->count &&
+           (classes->items[i].span != own->span || !rb_alike_but_for_span(&classes->items[i], own)))
+        i++;
+    return i;
+}
+
+bool rb_look_up_class(const rb_matrix *matrix, const rb_classes *classes, rb_edge *edge,
+                      const rb_cell *cell)
+{
+    unsigned i = search_classes(matrix, classes, edge, cell, &(rb_class){0});
+    edge->class = (uint8_t)RB_MIN(i, RB_MAX_CLASSES - 1);
+    return edge->class < classes->count;
+}
+
 static void classify(rb_matrix *matrix, rb_classes *classes)
 {
-    const rb_context *context = matrix->context;
-    const rb_step *step = matrix->step;
     classes->count = 0;
+    memset(classes->known, 0, sizeof classes->known);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         if (isnan(edge->value))
             continue;
-        rb_class own = {rb_edge_span(context, edge), .method = ""};
-        note_ends(matrix, edge, &own);
-        if (step->kind == RB_BANDWIDTH) /* switches add no limit to a stream */
-            own.span = RB_MIN(own.span, RB_UNKNOWN_PATH);
-        else if (step->cells[edge->cell].setup != RB_NO_SETUP)
-            own.method = context->result->setups[step->cells[edge->cell].setup].method;
-        unsigned i = 0;
-        while (i < classes->count && (classes->items[i].span != own.span ||
-                                      !rb_alike_but_for_span(&classes->items[i], &own)))
-            i++;
-        if (i == classes->count && i < RB_MAX_CLASSES)
-            classes->items[classes->count++] = own;
-        edge->class = (uint8_t)RB_MIN(i, RB_MAX_CLASSES - 1);
+        const rb_cell *cell = rb_edge_cell(matrix, edge);
+        if (!rb_find_class(matrix, classes, edge, cell)) {
+            search_classes(matrix, classes, edge, cell, &classes->items[classes->count]);
+            classes->count++;
+        }
         double *margin = &classes->items[edge->class].healthy_margin;
         *margin = fmax(*margin, rb_healthy_margin(matrix, edge->from, edge->to));
     }

@@ -4,7 +4,8 @@
 #include "matrix.h"
 
 enum {
-    RB_MAX_CLASSES = 256
+    RB_MAX_CLASSES = 256,
+    RB_REMEMBERED_KIND_BITS = 10
 };
 
 typedef struct {
@@ -21,9 +22,31 @@ typedef struct {
 typedef struct {
     rb_class items[RB_MAX_CLASSES];
     unsigned count;
+    struct rb_known_kind {
+        uint64_t kind;
+        uint8_t class;
+    } known[1 << RB_REMEMBERED_KIND_BITS];
 } rb_classes;
 
 /* like_pairs.c */
+bool rb_look_up_class(const rb_matrix *matrix, const rb_classes *classes, rb_edge *edge,
+                      const rb_cell *cell);
+
+/* Sets a pair's class. False if there is none like it. */
+static inline bool rb_find_class(const rb_matrix *matrix, rb_classes *classes, rb_edge *edge,
+                                 const rb_cell *cell)
+{
+    uint64_t kind = rb_kind_of_pair(matrix->context, edge, cell);
+    struct rb_known_kind *known = &classes->known[rb_slot_of_kind(kind, RB_REMEMBERED_KIND_BITS)];
+    if (known->kind != kind) {
+        if (!rb_look_up_class(matrix, classes, edge, cell))
+            return false;
+        *known = (struct rb_known_kind){kind, edge->class};
+    }
+    edge->class = known->class;
+    return true;
+}
+
 /*
  * Sets each edge's class, and finds each class's healthy figure. Readings count as healthy within
  * `floor` of it, or within `reach` times the class's margin; for a tail, times the figure itself.
@@ -58,9 +81,14 @@ typedef struct {
     float *near; /* its level within its switch, where no distance counts, above the classes' */
     float *all;  /* over all partners, once the switches' delays are expected */
     float usual; /* the median of `near` */
+    struct rb_lateness *late; /* what narrows the limits */
 } rb_latency_levels;
 rb_latency_levels rb_find_near_levels(const rb_matrix *matrix);
 void rb_find_overall_levels(const rb_matrix *matrix, rb_latency_levels *levels);
-/* Narrows the limits of edges whose `wide` is set, and frees the levels. */
+/* Narrows the limits of edges whose `wide` is set. */
 void rb_apply_latency_levels(rb_matrix *matrix, const rb_classes *classes,
                              rb_latency_levels *levels, double harmless);
+/* Then the same for a pair outside the sample. */
+void rb_apply_latency_levels_to(const rb_matrix *matrix, const rb_classes *classes,
+                                const rb_latency_levels *levels, rb_edge *edge);
+void rb_latency_levels_free(rb_latency_levels *levels);

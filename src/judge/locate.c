@@ -57,7 +57,7 @@ static void take(locator *work, const rb_suspect *at)
 static bool is_serious(const rb_matrix *matrix, const rb_edge *edge)
 {
     const rb_check *check = matrix->check;
-    const rb_cell *cell = &matrix->step->cells[edge->cell];
+    const rb_cell *cell = rb_edge_cell(matrix, edge);
     /* Where PCIe sets the rate, healthy ports have read 4.8% apart. */
     double precision = rb_is_link_bound(matrix, cell) ? RB_LEVEL_PRECISION : 1;
     return !rb_is_slight(check, edge) || !rb_is_relative(check) ||
@@ -320,16 +320,29 @@ static bool may_be_long_cables(const rb_matrix *matrix, const rb_edge *edge)
            edge->value <= edge->expected + RB_UNEVEN_ROUTES_US;
 }
 
+typedef struct {
+    const rb_context *context;
+    const rb_suspect *at;
+    rb_symptom *symptom;
+} crossings;
+
+static void count_crossing(void *self, const rb_edge *edge)
+{
+    crossings *count = self;
+    bool crosses =
+        edge->grade == RB_FAIR && rb_passes(count->context, edge, count->at, count->at->direction);
+    count->symptom->total += crosses;
+    count->symptom->healthy += edge->grade == RB_GOOD || (edge->grade == RB_FAIR && !crosses);
+}
+
 /* Counts the pairs that cross it and are not explained otherwise, and the good ones elsewhere. */
 static void count_crossings(const locator *work, const rb_suspect *at, rb_symptom *symptom)
 {
     const rb_matrix *matrix = work->matrix;
-    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-        bool crosses =
-            edge->grade == RB_FAIR && rb_passes(matrix->context, edge, at, at->direction);
-        symptom->total += crosses;
-        symptom->healthy += edge->grade == RB_GOOD || (edge->grade == RB_FAIR && !crosses);
-    }
+    crossings count = {matrix->context, at, symptom};
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        count_crossing(&count, edge);
+    rb_visit_unsampled(matrix, count_crossing, &count);
 }
 
 /* Returns whether its pairs are accounted for. */
@@ -568,14 +581,16 @@ rb_doubts rb_locate(rb_matrix *matrix, rb_causes *causes)
                     &doubts,
                     rb_scores_open(matrix),
                     .bad = rb_alloc(matrix->bad_count, sizeof *work.bad),
-                    .row = rb_alloc(ends + 1, sizeof *work.row),
+                    .row = rb_alloc(ends + 2, sizeof *work.row),
                     .taken = rb_alloc(matrix->bad_count, sizeof *work.taken)};
-    for (uint32_t from = 0, i = 0; from < ends; from++) {
-        for (; i < matrix->edge_count && matrix->edges[i].from == from; i++)
-            if (matrix->edges[i].grade == RB_BAD)
-                work.bad[work.open_count++] = i;
-        work.row[from + 1] = (uint32_t)work.open_count;
-    }
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        work.row[edge->from + 2] += edge->grade == RB_BAD;
+    for (uint32_t from = 0; from < ends; from++)
+        work.row[from + 2] += work.row[from + 1];
+    for (uint32_t i = 0; i < matrix->edge_count; i++)
+        if (matrix->edges[i].grade == RB_BAD)
+            work.bad[work.row[matrix->edges[i].from + 1]++] = i;
+    work.open_count = matrix->bad_count;
     explain_by_known(&work, false);
     accuse_wholes(&work);
     explain_by_known(&work, true);

@@ -3,9 +3,9 @@
 
 static double usual_margin(const rb_matrix *matrix, uint32_t from, uint32_t to)
 {
-    const rb_cluster *cluster = matrix->context->cluster;
-    bool software = rb_is_software_pair(cluster, from, to);
-    bool noisy = rb_is_noisy(cluster, from) || rb_is_noisy(cluster, to);
+    const rb_worker_facts *facts = matrix->context->facts;
+    bool software = facts[from].software || facts[to].software;
+    bool noisy = facts[from].noisy || facts[to].noisy;
     if (matrix->step->kind == RB_LATENCY)
         return software ? RB_SOFTWARE_LATENCY_MARGIN
                : noisy  ? RB_NOISY_LATENCY_MARGIN
@@ -46,51 +46,77 @@ rb_label rb_margin_words(const rb_matrix *matrix)
     return rb_label_of("%.0f%%", 100 * least);
 }
 
-double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell)
+/* What one end of a cell should reach. Most of its cells ask the same, so that is remembered. */
+RB_INLINE struct rb_port_rate rate_of(const rb_matrix *matrix, const rb_cell *cell, uint32_t worker)
 {
-    const rb_cluster *cluster = matrix->context->cluster;
-    bool one_host = rb_on_one_host(cluster, cell->src, cell->dst);
-    if ((one_host && !matrix->context->pattern->own_host) || cell->setup == RB_NO_SETUP)
-        return NAN;
-    const rb_port *src = rb_port_of(cluster, cell->src), *dst = rb_port_of(cluster, cell->dst);
-    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
-    uint32_t mtu = setup->mtu ? setup->mtu : RB_MIN(src->info.mtu, dst->info.mtu);
+    const rb_context *context = matrix->context;
+    const rb_cluster *cluster = context->cluster;
+    const rb_setup *setup = &context->result->setups[cell->setup];
+    uint32_t mtu = setup->mtu ? setup->mtu
+                              : RB_MIN(rb_port_of(cluster, cell->src)->info.mtu,
+                                       rb_port_of(cluster, cell->dst)->info.mtu);
     /* Within a host, the data may go out and come back in by one PCIe link. */
-    bool both_ways = matrix->step->bidirectional || one_host;
-    double (*expect)(const rb_cluster *, const rb_port *, uint32_t, bool, uint32_t) =
-        matrix->step->gpu ? rb_expected_of_gpu_gbit_s : rb_expected_of_qps_gbit_s;
-    double a = expect(cluster, src, mtu, both_ways, setup->qps),
-           b = expect(cluster, dst, mtu, both_ways, setup->qps);
-    return isnan(a) || isnan(b) ? NAN : fmin(RB_MIN(a, b), setup->qps * RB_SINGLE_QP_GBIT_S);
+    bool both_ways = matrix->step->bidirectional ||
+                     context->facts[cell->src].host == context->facts[cell->dst].host;
+    uint64_t of = (uint64_t)setup->qps << 32 | (uint64_t)mtu << 3 | (setup->mtu ? 4U : 0) |
+                  (both_ways ? 2U : 0) | 1;
+    if (matrix->rates && matrix->rates[worker].of == of)
+        return matrix->rates[worker];
+    const rb_port *port = rb_port_of(cluster, worker);
+    struct rb_port_rate rate = {
+        of,
+        (matrix->step->gpu ? rb_expected_of_gpu_gbit_s
+                           : rb_expected_of_qps_gbit_s)(cluster, port, mtu, both_ways, setup->qps),
+        rb_link_payload_gbit_s(&port->info, setup->mtu ? setup->mtu : port->info.mtu)};
+    if (matrix->rates)
+        matrix->rates[worker] = rate;
+    return rate;
 }
 
-static double link_rate(const rb_port *port, const rb_setup *setup)
+/* Returns the expected rate, and sets whether a link sets that. */
+RB_INLINE double find_expected(const rb_matrix *matrix, const rb_cell *cell, bool *link_bound)
 {
-    return rb_link_payload_gbit_s(&port->info, setup->mtu ? setup->mtu : port->info.mtu);
+    const rb_context *context = matrix->context;
+    const rb_cluster *cluster = context->cluster;
+    bool one_host = context->facts[cell->src].host == context->facts[cell->dst].host;
+    *link_bound = false;
+    if ((one_host && !context->pattern->own_host) || cell->setup == RB_NO_SETUP)
+        return NAN;
+    struct rb_port_rate a = rate_of(matrix, cell, cell->src), b = rate_of(matrix, cell, cell->dst);
+    if (isnan(a.expected_gbit_s) || isnan(b.expected_gbit_s))
+        return NAN;
+    double expected = RB_MIN(RB_MIN(a.expected_gbit_s, b.expected_gbit_s),
+                             context->result->setups[cell->setup].qps * RB_SINGLE_QP_GBIT_S);
+    double most = expected * RB_EQUAL_RATE_FACTOR;
+    *link_bound = !matrix->step->bidirectional &&
+                  (a.link_gbit_s <= most || b.link_gbit_s <= most) &&
+                  !(one_host && rb_share_adapter(cluster, rb_port_of(cluster, cell->src),
+                                                 rb_port_of(cluster, cell->dst)));
+    return expected;
+}
+
+double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell)
+{
+    return find_expected(matrix, cell, &(bool){false});
 }
 
 bool rb_is_link_bound(const rb_matrix *matrix, const rb_cell *cell)
 {
-    double expected = rb_expected_of_cell(matrix, cell);
-    const rb_cluster *cluster = matrix->context->cluster;
-    if (isnan(expected) || matrix->step->bidirectional ||
-        rb_share_adapter(cluster, rb_port_of(cluster, cell->src), rb_port_of(cluster, cell->dst)))
-        return false;
-    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
-    double link = fmin(link_rate(rb_port_of(cluster, cell->src), setup),
-                       link_rate(rb_port_of(cluster, cell->dst), setup));
-    return link <= expected * RB_EQUAL_RATE_FACTOR;
+    bool link_bound;
+    find_expected(matrix, cell, &link_bound);
+    return link_bound;
 }
 
-double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected)
+double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double *expected)
 {
-    if (!rb_is_link_bound(matrix, cell))
+    bool link_bound;
+    *expected = find_expected(matrix, cell, &link_bound);
+    if (!link_bound)
         return RB_DEFAULT_MIN_BW_PCT / 100;
-    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
-    double stream_us = (double)cell->samples * (double)setup->size * 8e-3 / expected;
-    bool brief = cell->samples && stream_us < RB_SHORTEST_FULL_STREAM_US;
-    return (brief               ? RB_DEFAULT_MIN_BW_PCT
-            : matrix->step->gpu ? RB_GPU_MIN_BW_PCT
-                                : RB_LINK_MIN_BW_PCT) /
-           100;
+    double bits =
+        (double)cell->samples * (double)matrix->context->result->setups[cell->setup].size * 8;
+    bool brief = cell->samples && bits < RB_SHORTEST_FULL_STREAM_US * 1e3 * *expected;
+    return brief               ? RB_DEFAULT_MIN_BW_PCT / 100
+           : matrix->step->gpu ? RB_GPU_MIN_BW_PCT / 100
+                               : RB_LINK_MIN_BW_PCT / 100;
 }

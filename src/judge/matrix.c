@@ -6,7 +6,7 @@ bool rb_step_streams(const rb_result *result, const rb_step *step)
 {
     if (step->kind != RB_BANDWIDTH || step->size < RB_SMALLEST_STREAM_SIZE)
         return false;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         if (cell->setup == RB_NO_SETUP)
             continue;
         const rb_setup *setup = &result->setups[cell->setup];
@@ -29,46 +29,69 @@ rb_matrix rb_matrix_open(const rb_context *context, uint32_t step_index)
         .limits = rb_limits_of_step(&context->limits, step),
         .streams = rb_step_streams(context->result, step),
     };
-    matrix.edge_of = rb_number_pairs(context->result, step, RB_BY_FLOW, &matrix.edge_count);
-    matrix.edges = rb_alloc(matrix.edge_count, sizeof *matrix.edges);
-    for (size_t i = 0; i < step->cell_count; i++) {
-        rb_pair flow = rb_flow(step, step->cells[i].src, step->cells[i].dst);
+    rb_choose_cells(&matrix);
+    matrix.own_cells = (uint32_t)matrix.cells.count;
+    matrix.edge_of =
+        rb_number_pairs(context->result, step, matrix.cells, RB_BY_FLOW, &matrix.own_edges);
+    matrix.edges = rb_alloc(matrix.own_edges, sizeof *matrix.edges);
+    matrix.rates = rb_alloc(context->cluster->worker_count, sizeof *matrix.rates);
+    for (size_t i = 0; i < matrix.cells.count; i++) {
+        rb_pair flow = rb_flow(step, matrix.cells.items[i].src, matrix.cells.items[i].dst);
         matrix.edges[matrix.edge_of[i]] = (rb_edge){.from = flow.src, .to = flow.dst};
     }
-    matrix.end = matrix.edges + matrix.edge_count;
+    rb_matrix_reset(&matrix);
     return matrix;
+}
+
+static void drop_model(rb_matrix *matrix)
+{
+    if (matrix->model)
+        matrix->free_model(matrix->model);
+    matrix->model = NULL;
+    if (matrix->unhinted)
+        drop_model(matrix->unhinted);
+    free(matrix->unhinted);
+    matrix->unhinted = NULL;
+}
+
+void rb_matrix_reset(rb_matrix *matrix)
+{
+    drop_model(matrix);
+    matrix->edge_count = matrix->own_edges;
+    matrix->end = matrix->edges + matrix->edge_count;
+    matrix->cells.count = matrix->own_cells;
+    matrix->unsampled_good = matrix->unsampled_bad = 0;
+}
+
+void rb_matrix_add(rb_matrix *matrix, const rb_edge *edge, const rb_cell *cell, uint32_t index)
+{
+    size_t added = matrix->edge_count - matrix->own_edges, cells = matrix->cells.count;
+    if (!(added & (added - 1))) {
+        size_t more = RB_MAX(added, 1U);
+        matrix->edges = rb_resize(matrix->edges, matrix->edge_count + more, sizeof *edge);
+        matrix->cells.items = matrix->cells.copy =
+            rb_resize(matrix->cells.copy, cells + more, sizeof *cell);
+        matrix->edge_of = rb_resize(matrix->edge_of, cells + more, sizeof *matrix->edge_of);
+        matrix->origin = rb_resize(matrix->origin, cells + more, sizeof *matrix->origin);
+    }
+    matrix->cells.copy[matrix->cells.count++] = *cell;
+    matrix->origin[cells] = index;
+    matrix->edge_of[cells] = matrix->edge_count;
+    matrix->edges[matrix->edge_count] = *edge;
+    matrix->edges[matrix->edge_count++].cell = (uint32_t)cells;
+    matrix->end = matrix->edges + matrix->edge_count;
 }
 
 void rb_matrix_close(rb_matrix *matrix)
 {
+    drop_model(matrix);
+    free(matrix->cells.copy);
+    free(matrix->origin);
+    free(matrix->rates);
     free(matrix->edges);
     free(matrix->edge_of);
     free(matrix->sharing);
     free(matrix->carried);
-}
-
-rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
-{
-    const rb_cluster *cluster = context->cluster;
-    if (rb_on_one_host(cluster, edge->from, edge->to)) {
-        const rb_port *a = rb_port_of(cluster, edge->from), *b = rb_port_of(cluster, edge->to);
-        return a == b                            ? RB_SAME_PORT
-               : rb_share_adapter(cluster, a, b) ? RB_SAME_ADAPTER
-               : context->pattern->own_host      ? RB_UNKNOWN_PATH
-                                                 : RB_SAME_HOST;
-    }
-    uint32_t from = rb_group_of(context, edge->from), to = rb_group_of(context, edge->to);
-    if (from == context->group_count || to == context->group_count)
-        return RB_UNKNOWN_PATH;
-    uint8_t hops = from == to ? 0 : rb_group_hops(context, from, to);
-    return (rb_span)RB_MIN(RB_SAME_SWITCH + hops, RB_FARTHEST);
-}
-
-bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
-{
-    uint32_t group = rb_group_of(context, edge->from);
-    return group == rb_group_of(context, edge->to) &&
-           (group < context->group_count || !context->group_count);
 }
 
 static void sort_edges(rb_bins *bins, const rb_matrix *matrix, rb_sorter *sorter)

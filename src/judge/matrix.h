@@ -28,19 +28,35 @@ typedef struct {
     bool covered : 1;  /* a cause explains it */
 } rb_edge;
 
-typedef struct {
+/*
+ * A very large step is sampled: what is usual is learnt from the edges of the sample, and of the
+ * other pairs only those that a check finds bad get an edge, until the next check.
+ */
+typedef struct rb_matrix {
     const rb_context *context;
     const rb_step *step;
     uint32_t step_index;
     rb_limit_set limits;
     bool streams;         /* the port, rather than the CPU, sets its bandwidth */
-    rb_edge *edges, *end; /* ordered by `from` */
-    uint32_t edge_count;
+    rb_edge *edges, *end; /* the first `own_edges` are ordered by `from` */
+    uint32_t edge_count, own_edges;
+    rb_cell_list cells; /* of those edges, in their step's order */
+    uint32_t own_cells;
     uint32_t *edge_of; /* by cell */
-    uint8_t *sharing;  /* by cell, with routes: the most flows on a leg of its path; 0: unknown */
+    uint32_t *origin;  /* by cell, if the step is sampled: its index there; else NULL */
+    uint8_t *sharing;  /* by index in the step, with routes: the most flows on a leg of its path; 0:
+                          unknown */
+    struct rb_port_rate *rates; /* by worker: what margins.c has worked out */
 
     /* Of the last grading: */
     const rb_check *check;
+    double limit; /* of all pairs, if it has one */
+    void *model;  /* what its `expect` has learnt, for `expect_of` */
+    void (*free_model)(void *);
+    struct rb_matrix *unhinted; /* the same without the topology, where that is only a hint */
+    uint64_t unsampled_good;    /* pairs without an edge; 0 if some of those are bad */
+    uint64_t unsampled_bad;
+    rb_edge worst_unsampled; /* of those; its `cell` is an index in the step */
     bool binds; /* its limit is the user's or a fixed one, rather than a margin or a default */
     uint32_t bad_count;
     float *carried;     /* by leg, with routes and bad edges: a good edge's best rate, or else 1; 0:
@@ -62,6 +78,23 @@ typedef struct {
 rb_matrix rb_matrix_open(const rb_context *context, uint32_t step);
 void rb_matrix_close(rb_matrix *matrix);
 bool rb_step_streams(const rb_result *result, const rb_step *step);
+/* Drops what the last check has added. */
+void rb_matrix_reset(rb_matrix *matrix);
+/* Gives a pair outside the sample an edge. */
+void rb_matrix_add(rb_matrix *matrix, const rb_edge *edge, const rb_cell *cell, uint32_t index);
+
+static inline const rb_cell *rb_edge_cell(const rb_matrix *matrix, const rb_edge *edge)
+{
+    return &matrix->cells.items[edge->cell];
+}
+
+static inline uint32_t rb_index_in_step(const rb_matrix *matrix, uint32_t cell)
+{
+    return matrix->origin ? matrix->origin[cell] : cell;
+}
+
+/* sample.c. Sets `cells`, and `origin` if the step is sampled. */
+void rb_choose_cells(rb_matrix *matrix);
 
 static inline bool rb_is_relative(const rb_check *check)
 {
@@ -81,18 +114,34 @@ static inline bool rb_is_slight(const rb_check *check, const rb_edge *edge)
 
 /* grade.c. False if the check does not apply to the step. */
 bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check);
+/* False where no check will apply, which spares opening a matrix. */
+bool rb_has_cell_checks(const rb_step *step);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, const rb_check *check);
-/* A bad edge to quote, with its last bad retest alone: its best of many would look too good. */
+/* Visits each of the `unsampled_good` pairs. */
+typedef void rb_edge_visitor(void *self, const rb_edge *edge);
+void rb_visit_unsampled(const rb_matrix *matrix, rb_edge_visitor *visit, void *self);
+/*
+ * A bad edge to quote, with its last bad retest alone: its best of many would look too good. Its
+ * `cell` is an index in the step.
+ */
 rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index);
 
 /* like_rates.c and like_latencies.c. Each sets `expected`, `limit` and `wide` from like pairs. */
 bool rb_expect_bandwidth(rb_matrix *matrix); /* returns whether noise has widened a margin */
 void rb_expect_latency(rb_matrix *matrix);
 void rb_expect_tail(rb_matrix *matrix);
+/* Afterwards, these do the same for a pair outside the sample. */
+typedef void rb_expectation(const rb_matrix *matrix, rb_edge *edge, const rb_cell *cell);
+rb_expectation rb_expect_bandwidth_of, rb_expect_latency_of, rb_expect_tail_of;
 double rb_unknown_path_us(const rb_context *context);
 
 /* margins.c */
+struct rb_port_rate {
+    uint64_t of; /* the MTU, the QPs and the directions that these are for; 0: none yet */
+    double expected_gbit_s, link_gbit_s;
+};
+
 /* The user's margin against like pairs, as a share; 0 if there is none. */
 double rb_given_margin(const rb_matrix *matrix);
 /* How far one reading between two workers may fall behind, before the run's noise widens that. */
@@ -104,8 +153,8 @@ rb_label rb_margin_words(const rb_matrix *matrix);
 double rb_expected_of_cell(const rb_matrix *matrix, const rb_cell *cell);
 /* Whether a link sets that, with data flowing one way. */
 bool rb_is_link_bound(const rb_matrix *matrix, const rb_cell *cell);
-/* The share of that which it must reach where the user has set no minimum. */
-double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double expected);
+/* The share of that which it must reach where the user has set no minimum. It sets the rate too. */
+double rb_default_floor(const rb_matrix *matrix, const rb_cell *cell, double *expected);
 
 /* like_pairs.c. The standard deviation, from the residues up to 0: the better readings, which no
  * fault widens. */
@@ -120,19 +169,66 @@ typedef enum {
     RB_SAME_SWITCH, /* each link between switches adds one */
     RB_FARTHEST = RB_SAME_SWITCH + 8
 } rb_span;
-rb_span rb_edge_span(const rb_context *context, const rb_edge *edge);
+
+static inline rb_span rb_span_in_host(const rb_context *context, const rb_edge *edge)
+{
+    const rb_cluster *cluster = context->cluster;
+    const rb_port *a = rb_port_of(cluster, edge->from), *b = rb_port_of(cluster, edge->to);
+    return a == b                            ? RB_SAME_PORT
+           : rb_share_adapter(cluster, a, b) ? RB_SAME_ADAPTER
+           : context->pattern->own_host      ? RB_UNKNOWN_PATH
+                                             : RB_SAME_HOST;
+}
+
+static inline rb_span rb_edge_span(const rb_context *context, const rb_edge *edge)
+{
+    const rb_worker_facts *from = &context->facts[edge->from], *to = &context->facts[edge->to];
+    if (from->host == to->host)
+        return rb_span_in_host(context, edge);
+    if (from->group == context->group_count || to->group == context->group_count)
+        return RB_UNKNOWN_PATH;
+    uint8_t hops = from->group == to->group ? 0 : rb_group_hops(context, from->group, to->group);
+    return (rb_span)RB_MIN(RB_SAME_SWITCH + hops, RB_FARTHEST);
+}
+
 /* Whether both ends are on one switch, as far as switches are known. */
-bool rb_edge_is_near(const rb_context *context, const rb_edge *edge);
+static inline bool rb_edge_is_near(const rb_context *context, const rb_edge *edge)
+{
+    uint32_t group = rb_group_of(context, edge->from);
+    return group == rb_group_of(context, edge->to) &&
+           (group < context->group_count || !context->group_count);
+}
+
+/* Pairs that agree in this are of one class in every check. It is never 0. */
+static inline uint64_t rb_kind_of_pair(const rb_context *context, const rb_edge *edge,
+                                       const rb_cell *cell)
+{
+    uint64_t kinds =
+        (uint64_t)context->facts[edge->from].kind << 24 | context->facts[edge->to].kind;
+    return (kinds << 4 | (rb_edge_span(context, edge) + 1U)) << 12 | cell->setup % 4096U;
+}
+
+/* For a table of 2^`bits` entries. */
+static inline size_t rb_slot_of_kind(uint64_t kind, unsigned bits)
+{
+    return kind * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static inline bool rb_edge_is_software(const rb_context *context, const rb_edge *edge)
+{
+    return context->facts[edge->from].software || context->facts[edge->to].software;
+}
 
 static inline bool rb_edge_is_noisy(const rb_context *context, const rb_edge *edge)
 {
-    return rb_is_noisy(context->cluster, edge->from) || rb_is_noisy(context->cluster, edge->to);
+    return context->facts[edge->from].noisy || context->facts[edge->to].noisy;
 }
 
 /* Whether a pair says something of its ports. One within a host does only if no pair leaves one. */
 static inline bool rb_tests_ports(const rb_context *context, const rb_edge *edge)
 {
-    return !context->crosses_hosts || !rb_on_one_host(context->cluster, edge->from, edge->to);
+    return !context->crosses_hosts ||
+           context->facts[edge->from].host != context->facts[edge->to].host;
 }
 
 /*

@@ -109,7 +109,7 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
 {
     RB_AUTO partners *sent = rb_alloc(work->cluster->port_count, sizeof *sent);
     RB_AUTO partners *received = rb_alloc(work->cluster->port_count, sizeof *received);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         if (!is_measured(cell))
             continue;
         rb_pair ports = ports_of(part, cell);
@@ -149,8 +149,8 @@ static void copy_cells(const merging *work, const rb_part *part, const rb_step *
 {
     const rb_result *from = part->result;
     uint32_t round = RB_NONE;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
-        if (!kept[cell - step->cells])
+    RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
+        if (!kept[RB_INDEX_OF(cell)])
             continue;
         if (round != cell->round) {
             rb_round copy = from->rounds[round = cell->round];
@@ -184,8 +184,8 @@ static void merge_step(const merging *work, uint32_t index)
             continue;
         const rb_step *step = &part->result->steps[own];
         kept[i] = rb_alloc(step->cell_count, sizeof **kept);
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-            kept[i][cell - step->cells] = stands(work, part, step, cell, &later);
+        RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
+            kept[i][RB_INDEX_OF(cell)] = stands(work, part, step, cell, &later);
         for (uint32_t port = 0; port < ports; port++)
             part->renewed[port] &= later.ports[part->passing[port]][port];
         take_in(work, part, step, &later);
@@ -313,7 +313,8 @@ static void add_steps(rb_result *merged, const rb_result *from)
             continue;
         rb_step *copy = RB_APPEND(merged->steps, merged->step_count);
         *copy = *step;
-        copy->cells = NULL;
+        copy->loose = NULL;
+        copy->packed = NULL;
         copy->cell_count = 0;
     }
 }

@@ -21,7 +21,7 @@ static bool *find_measured(const rb_result *result)
     RB_AUTO uint32_t *steps = rb_alloc(cluster->port_count, sizeof *steps);
     bool *measured = rb_alloc(cluster->port_count, sizeof *measured);
     for (uint32_t i = 0; i < result->step_count; i++) {
-        RB_EACH (const rb_cell, cell, result->steps[i].cells, result->steps[i].cell_count) {
+        RB_EACH_CELL (cell, &result->steps[i], RB_NO_FIGURES) {
             uint32_t *a = &steps[cluster->workers[cell->src].port],
                      *b = &steps[cluster->workers[cell->dst].port];
             *a += cell->status == RB_OK && *a == i;
@@ -123,7 +123,7 @@ static void owe_unmeasured_pairs(owing *work, const rb_step *step)
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
     RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
         rb_set_bit(met, rb_pair_bit(cluster, a, b));
         if (cell->status != RB_OK && !rb_status_is_fault(cell->status))

@@ -19,16 +19,6 @@ static inline size_t rb_pair_bit(const rb_cluster *cluster, uint32_t a, uint32_t
     return (size_t)RB_MIN(a, b) * cluster->port_count + RB_MAX(a, b);
 }
 
-static inline bool rb_has_bit(const uint8_t *bits, size_t bit)
-{
-    return bits[bit / 8] >> bit % 8 & 1;
-}
-
-static inline void rb_set_bit(uint8_t *bits, size_t bit)
-{
-    bits[bit / 8] |= (uint8_t)(1 << bit % 8);
-}
-
 /* Whether a run of all pairs pairs these two ports. */
 static inline bool rb_are_paired(const rb_result *result, uint32_t a, uint32_t b)
 {

@@ -68,12 +68,15 @@ static inline bool rb_is_trusted(const rb_matrix *matrix, const rb_edge *edge)
 {
     if (edge->firm || edge->alone || matrix->check->quantity == RB_OF_CONTACT)
         return edge->firm;
-    return !rb_step_collides(matrix->step) || matrix->sharing[edge->cell] == 1;
+    return !rb_step_collides(matrix->step) ||
+           matrix->sharing[rb_index_in_step(matrix, edge->cell)] == 1;
 }
 
 /* paths.c. Each needs routes. */
 /* Expects no more of a stream than the links on its path are built to carry. */
-void rb_allow_for_slower_links(rb_matrix *matrix);
-/* Sets `carried` and `sharing`, and takes the grade off edges that collided as the routes predict.
- */
-void rb_follow_paths(rb_matrix *matrix);
+void rb_allow_for_slower_links(const rb_matrix *matrix, rb_edge *edge);
+/* Sets `sharing`, and `carried` from the edges. The second adds a pair to that. */
+void rb_open_legs(rb_matrix *matrix);
+rb_edge_visitor rb_clear_legs;
+/* Then takes the grade off edges that collided as the routes predict. */
+void rb_excuse_collisions(rb_matrix *matrix);

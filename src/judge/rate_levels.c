@@ -114,9 +114,8 @@ static bool sets_the_standard(const rb_matrix *matrix, const rb_class *class, un
     const rb_edge *edge = matrix->edges;
     while (isnan(edge->value) || edge->class != index)
         edge++;
-    const rb_cell *cell = &matrix->step->cells[edge->cell];
-    double expected = rb_expected_of_cell(matrix, cell);
-    return -usual >= expected * rb_default_floor(matrix, cell, expected);
+    double expected, floor = rb_default_floor(matrix, rb_edge_cell(matrix, edge), &expected);
+    return -usual >= expected * floor;
 }
 
 /* Returns the margin of the class's levels. */
@@ -162,7 +161,8 @@ void rb_apply_rate_levels(const rb_matrix *matrix, const rb_rate_levels *levels,
 {
     uint32_t sides[2];
     by_side(matrix, edge, sides);
-    float level = -fmaxf(levels->levels[sides[0]], levels->levels[sides[1]]);
+    float a = levels->levels[sides[0]], b = levels->levels[sides[1]];
+    float level = -(a > b || isnan(b) ? a : b);
     float usual = -levels->usual[edge->class], limit = usual * (1 - levels->margins[edge->class]);
     if (!(level < limit && limit > edge->wide))
         return;

@@ -102,9 +102,13 @@ static void note_doubts(retester *work, const rb_matrix *matrix, const rb_doubts
         bool probe = i < doubts->probe_count;
         uint32_t index = doubts->low[i];
         const rb_edge *edge = &matrix->edges[index];
-        if (listed[index])
+        /* Each check numbers the pairs outside a sample anew. */
+        bool *own = &listed[index < matrix->own_edges
+                                ? index
+                                : matrix->own_edges + rb_index_in_step(matrix, edge->cell)];
+        if (*own)
             continue;
-        listed[index] = true;
+        *own = true;
         bool same_route = !probe && work->context->group_count &&
                           bad_routes[edge->to] == rb_group_of(work->context, edge->from) + 1;
         *(probe ? RB_APPEND(turn->probes, turn->probe_count)
@@ -127,7 +131,7 @@ static rb_causes choose_retests(retester *work, retests *turn)
 {
     rb_causes causes = copy_causes(&work->settled, false);
     rb_matrix matrix = rb_matrix_open(work->context, work->step);
-    RB_AUTO bool *listed = rb_alloc(matrix.edge_count, sizeof *listed);
+    RB_AUTO bool *listed = rb_alloc(matrix.own_edges + matrix.step->cell_count, sizeof *listed);
     bool controlled = false;
     rb_pair control = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
@@ -303,7 +307,7 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, void *caller)
     retester work = {&context, measure, caller, rb_causes_before_cells(&context), .going = true};
     RB_AUTO bool *loose = rb_alloc(result->step_count, sizeof *loose);
     for (uint32_t step = 0; step < result->step_count; step++)
-        loose[step] = retest_step(&work, step, false);
+        loose[step] = rb_has_cell_checks(&result->steps[step]) && retest_step(&work, step, false);
     for (uint32_t step = 0; step < result->step_count; step++)
         if (loose[step])
             retest_step(&work, step, true);

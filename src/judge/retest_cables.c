@@ -20,13 +20,13 @@ static uint32_t tested_by(const rb_matrix *matrix, const rb_cover *cover,
 /* The edge that the matrix has for a flow, or NULL. */
 static const rb_edge *find_edge(const rb_matrix *matrix, uint32_t from, uint32_t to)
 {
-    const rb_edge *first = matrix->edges, *end = matrix->end;
+    const rb_edge *first = matrix->edges, *end = first + matrix->own_edges;
     while (first < end) {
         const rb_edge *middle = first + (end - first) / 2;
         first = middle->from < from ? middle + 1 : first;
         end = middle->from < from ? end : middle;
     }
-    for (; first < matrix->end && first->from == from; first++)
+    for (; first < matrix->edges + matrix->own_edges && first->from == from; first++)
         if (first->to == to)
             return first;
     return NULL;

@@ -216,8 +216,9 @@ static bool lacks_pairs(const signing *work, const rb_cluster *cluster, const rb
     RB_EACH (const rb_part, part, work->parts, work->history->count) {
         uint32_t index = rb_find_step(part->result, step);
         const rb_worker *workers = part->result->cluster.workers;
-        RB_EACH (const rb_cell, cell, part->result->steps[index == RB_NONE ? 0 : index].cells,
-                 index == RB_NONE ? 0 : part->result->steps[index].cell_count)
+        if (index == RB_NONE)
+            continue;
+        RB_EACH_CELL (cell, &part->result->steps[index], RB_NO_FIGURES)
             rb_set_bit(met, rb_pair_bit(cluster, part->port[workers[cell->src].port],
                                         part->port[workers[cell->dst].port]));
     }
@@ -270,7 +271,7 @@ static void find_gaps(rb_judging *judging, const signing *work)
     }
     RB_EACH (const rb_step, step, judging->context->result->steps,
              judging->context->result->step_count)
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
             unmeasured[cell->src] = unmeasured[cell->dst] = false;
     for (uint32_t i = 0; i < cluster->port_count; i++)
         if (unmeasured[i] && cluster->ports[i].info.active)

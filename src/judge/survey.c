@@ -154,7 +154,7 @@ static float *find_best_rates(const survey *work)
     const rb_step *step = &work->context->result->steps[work->step];
     float *sent = rb_alloc(cluster->worker_count, sizeof *sent);
     RB_AUTO float *received = rb_alloc(cluster->worker_count, sizeof *received);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         if (cell->status != RB_OK || rb_on_one_host(cluster, cell->src, cell->dst))
             continue;
         sent[cell->src] = fmaxf(sent[cell->src], cell->gbit_s);
@@ -271,9 +271,9 @@ static void add_suspect_pairs(survey *work, bool any_bad_path)
                               any_bad_path || main->count < main->total) ||
             main->cell == RB_NONE || work->flow_count >= most)
             continue;
-        const rb_cell *cell = &context->result->steps[main->step].cells[main->cell];
-        uint32_t a = rb_port_of(context->cluster, cell->src)->worker,
-                 b = rb_port_of(context->cluster, cell->dst)->worker;
+        rb_cell cell = rb_cell_at(&context->result->steps[main->step], main->cell);
+        uint32_t a = rb_port_of(context->cluster, cell.src)->worker,
+                 b = rb_port_of(context->cluster, cell.dst)->worker;
         if (can_survey(context->cluster, a) && can_survey(context->cluster, b) &&
             !rb_on_one_host(context->cluster, a, b) && !rb_share_a_leaf(context, a, b) &&
             work->calls->distance(work->calls->self, (rb_pair){a, b}) != RB_ONE_LEAF)

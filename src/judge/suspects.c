@@ -79,6 +79,24 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
     add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
 }
 
+/* The short way for a good pair that was never retested, of which there may be a hundred million.
+ */
+static void count_unsampled(void *self, const rb_edge *edge)
+{
+    rb_scores *scores = self;
+    const rb_context *context = scores->matrix->context;
+    const rb_worker_facts *from = &context->facts[edge->from], *to = &context->facts[edge->to];
+    bool near = rb_edge_is_near(context, edge), good = edge->grade == RB_GOOD;
+    rb_side_counts *sender = &scores->ports[from->port], *receiver = &scores->ports[to->port];
+    rb_pair_counts *sums[] = {&(near ? sender->near : sender->far)[RB_LEAVING],
+                              &(near ? receiver->near : receiver->far)[RB_ENTERING],
+                              block(scores, from->group, to->group)};
+    for (size_t i = 0; i < RB_COUNT(sums); i++)
+        ++*(good ? &sums[i]->good : &sums[i]->fair);
+    sums[0]->weak += good && !asks_enough(scores, from->port, to->port);
+    sums[1]->weak += good && !asks_enough(scores, to->port, from->port);
+}
+
 rb_scores rb_scores_open(const rb_matrix *matrix)
 {
     size_t groups = matrix->context->group_count + 1;
@@ -91,6 +109,7 @@ rb_scores rb_scores_open(const rb_matrix *matrix)
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         if (edge->grade != RB_UNGRADED && !edge->covered)
             rb_scores_count(&scores, edge, 1);
+    rb_visit_unsampled(matrix, count_unsampled, &scores);
     return scores;
 }
 

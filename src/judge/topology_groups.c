@@ -143,11 +143,6 @@ void rb_add_uplink_cuts(rb_context *context)
     }
 }
 
-uint8_t rb_group_hops(const rb_context *context, uint32_t a, uint32_t b)
-{
-    return context->inferred ? RB_NO_PATH : distances(context, a)[context->group_switch[b]];
-}
-
 uint8_t rb_switch_hops(const rb_context *context, uint32_t group, uint32_t switch_index)
 {
     return distances(context, group)[switch_index];

@@ -19,7 +19,8 @@ static rb_series *find_series(rb_trend *trend, const rb_result *result, const rb
     }
     rb_series *series = RB_APPEND(trend->series, trend->series_count);
     *series = (rb_series){*step, key, direction, .methods = rb_step_methods(result, step)};
-    series->step.cells = NULL;
+    series->step.loose = NULL;
+    series->step.packed = NULL;
     series->step.cell_count = 0;
     return series;
 }
@@ -112,7 +113,7 @@ bool rb_trend_add(rb_trend *trend, const rb_result *result, bool alike, rb_error
                           trend->roll.count,
                           rb_alloc(trend->roll.count, sizeof *run->fails)};
     run->chosen = rb_patterns[result->pattern].chosen;
-    RB_SET(run->sha256, "%s", result->sha256);
+    RB_SET(run->sha256, "%s", rb_result_checksum(result).text);
     RB_EACH (const rb_finding, finding, judgement.findings, judgement.finding_count)
         RB_EACH (const uint32_t, port, finding->ports, finding->fails ? finding->port_count : 0)
             run->fails[index[*port]] = true;

@@ -103,9 +103,9 @@ void rb_write_csv(FILE *out, const rb_result *result, const rb_judgement *judgem
         put_text(out, field->name);
     fputs(",detail,memory,flow_label\n", out);
     RB_EACH (const rb_round, round, result->rounds, result->round_count) {
-        for (size_t j = 0; j < round->cell_count; j++)
-            put_row(out, result, round, &result->steps[round->step].cells[round->first_cell + j],
-                    "");
+        RB_EACH_CELL_FROM (cell, &result->steps[round->step], RB_ALL_MEMBERS, round->first_cell,
+                           round->cell_count)
+            put_row(out, result, round, cell, "");
     }
     RB_EACH (const rb_path_reading, path, result->paths, result->path_count)
         put_path(out, result, path);

@@ -28,8 +28,9 @@ static void put_cell(rb_emitter *json, const char *key, const rb_result *result,
 
 static void put_evidence(rb_emitter *json, const rb_result *result, const rb_evidence *seen)
 {
-    const rb_cell *cell =
-        seen->cell == RB_NONE ? NULL : &result->steps[seen->step].cells[seen->cell];
+    rb_cell quoted =
+        seen->cell == RB_NONE ? (rb_cell){0} : rb_cell_at(&result->steps[seen->step], seen->cell);
+    const rb_cell *cell = seen->cell == RB_NONE ? NULL : &quoted;
     rb_emit_open(json, NULL, '{');
     rb_emit_text(json, "check", seen->check->name);
     rb_emit_text(json, "direction", rb_direction_names[seen->direction]);
@@ -212,7 +213,7 @@ static void put_flow_groups(rb_emitter *json, const rb_summary *summary)
         rb_emit_count(json, "failed", group->failed);
         rb_emit_figure(json, "total_gbit_s", group->total_gbit_s);
         rb_emit_figure(json, "fairness", group->fairness);
-        put_cell(json, "slowest", summary->result, group->slowest);
+        put_cell(json, "slowest", summary->result, &group->slowest);
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
@@ -233,14 +234,14 @@ static void put_load_effect(rb_emitter *json, const rb_summary *summary)
 
 static void put_moments(rb_emitter *json, const rb_summary *summary)
 {
-    RB_AUTO const rb_cell **moments = rb_port_moments(summary);
+    RB_AUTO rb_cell *moments = rb_port_moments(summary);
     rb_emit_open(json, "worst_moments", '[');
     for (uint32_t i = 0; i < summary->result->cluster.driven_count; i++) {
-        if (!moments[i])
+        if (moments[i].status != RB_OK)
             continue;
         rb_emit_open(json, NULL, '{');
         rb_emit_count(json, "endpoint", rb_first_endpoint(&summary->result->cluster, i));
-        put_cell(json, "cell", summary->result, moments[i]);
+        put_cell(json, "cell", summary->result, &moments[i]);
         rb_emit_close(json, '}');
     }
     rb_emit_close(json, ']');
@@ -263,7 +264,7 @@ static void put_step(rb_emitter *json, const rb_result *result, const rb_step *s
     }
     rb_emit_open(json, "worst", '[');
     for (size_t i = 0; i < summary.worst_count; i++)
-        put_cell(json, NULL, result, summary.worst[i]);
+        put_cell(json, NULL, result, &summary.worst[i]);
     rb_emit_close(json, ']');
     put_flow_groups(json, &summary);
     put_load_effect(json, &summary);
@@ -322,8 +323,8 @@ static void put_history(rb_emitter *json, const rb_history *history)
     rb_emit_open(json, "runs", '[');
     for (size_t i = 0; i < history->count; i++) {
         const rb_result *run = &history->results[i];
-        rb_emit_run(json, run->file, run->sha256, run->started_ms, history->judgements[i].verdict,
-                    history->judgements[i].summary);
+        rb_emit_run(json, run->file, rb_result_checksum(run).text, run->started_ms,
+                    history->judgements[i].verdict, history->judgements[i].summary);
     }
     rb_emit_close(json, ']');
     rb_emit_open(json, "faults", '[');

@@ -43,19 +43,6 @@ static void put_findings(FILE *out, const rb_result *result, const rb_judgement 
     fprintf(out, "</%s>", element);
 }
 
-/* By port: whether anything was learnt about it. */
-static bool *find_tested(const rb_result *result)
-{
-    bool *tested = rb_alloc(result->cluster.port_count, sizeof *tested);
-    RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
-            tested[result->cluster.workers[cell->src].port] |= cell->status == RB_OK;
-            tested[result->cluster.workers[cell->dst].port] |= cell->status == RB_OK;
-        }
-    }
-    return tested;
-}
-
 static void put_completeness(FILE *out, const rb_judgement *judgement, bool incomplete)
 {
     open_case(out, "run", "complete");
@@ -76,7 +63,7 @@ static void put_completeness(FILE *out, const rb_judgement *judgement, bool inco
 void rb_write_junit(FILE *out, const rb_result *result, const rb_judgement *judgement)
 {
     rb_blame *ports = rb_blame_ports(result, judgement);
-    RB_AUTO bool *tested = find_tested(result);
+    RB_AUTO bool *tested = rb_tested_ports(result);
     bool incomplete = judgement->gaps.count || judgement->verdict == RB_INCOMPLETE;
     size_t tests = 1 + result->cluster.port_count, failures = 0, skipped = 0;
     for (uint32_t i = 0; i < result->cluster.port_count; i++) {

@@ -39,7 +39,7 @@ static void put_name(FILE *out, const rb_cluster *cluster, uint32_t worker)
 
 void rb_write_matrix(FILE *out, const rb_result *result, const rb_step *step)
 {
-    rb_summary summary = rb_summarise(result, step);
+    rb_summary summary = rb_choose_shown(result, step);
     rb_grid grid = rb_grid_new(&summary);
     grid.fold = 1;
     rb_grid_sort_by_host(&grid);
@@ -55,7 +55,7 @@ void rb_write_matrix(FILE *out, const rb_result *result, const rb_step *step)
         fputc('\n', out);
         put_name(out, &result->cluster, grid.workers[row]);
         for (uint32_t column = 0; column < grid.side; column++) {
-            const rb_cell *cell = rb_grid_cell(&grid, row, column);
+            const rb_cell *cell = rb_grid_cell(&grid, row, column, &(rb_cell){0});
             fputc(',', out);
             if (cell && rb_status_is_fault(cell->status))
                 fputs(rb_status_names[cell->status], out);

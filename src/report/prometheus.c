@@ -94,8 +94,8 @@ static void put_figures(FILE *out, const rb_result *result, const metric *family
         if (step->kind != family->kind || step->role == RB_LOAD ||
             rb_find_step(result, step) != index)
             continue;
-        rb_summary summary = rb_summarise(result, step);
-        RB_AUTO rb_port_spread *ports = rb_port_spreads(&summary, family->reading);
+        rb_summary summary = rb_choose_shown(result, step);
+        RB_AUTO rb_port_spread *ports = rb_port_spreads(&summary, family->reading, NULL);
         for (uint32_t i = 0; i < result->cluster.driven_count; i++) {
             put_figure(out, family, step, &result->cluster, i, "outbound", &ports[i].sent);
             put_figure(out, family, step, &result->cluster, i, "inbound", &ports[i].received);

@@ -228,7 +228,8 @@ static bool add_part(sentence *out, const rb_evidence *seen, const char *name)
     if (IS("step"))
         return step && add_words(out, rb_step_title(step).text);
     if (IS("pair"))
-        return step && seen->cell != RB_NONE && add_pair(out, step, &step->cells[seen->cell]);
+        return step && seen->cell != RB_NONE &&
+               add_pair(out, step, (rb_cell[]){rb_cell_at(step, seen->cell)});
     if (IS("ports"))
         rb_list_ports(&out->text, &out->result->cluster, out->finding->ports,
                       out->finding->port_count, false);

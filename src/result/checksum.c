@@ -4,15 +4,16 @@
 #include <nettle/sha2.h>
 #include <sys/stat.h>
 
-void rb_result_name(rb_result *result, const char *path)
+rb_label rb_result_checksum(const rb_result *result)
 {
     struct stat status;
-    free(result->file);
-    result->file = rb_strdup(path);
-    bool regular = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
+    const char *path = result->file;
+    bool regular =
+        path && strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
     FILE *file = regular ? fopen(path, "re") : NULL;
+    rb_label digits = {""};
     if (!file)
-        return;
+        return digits;
     struct sha256_ctx sum;
     uint8_t block[1 << 16];
     sha256_init(&sum);
@@ -20,6 +21,7 @@ void rb_result_name(rb_result *result, const char *path)
         sha256_update(&sum, bytes, block);
     sha256_digest(&sum, SHA256_DIGEST_SIZE, block);
     for (size_t i = 0; !ferror(file) && i < SHA256_DIGEST_SIZE; i++)
-        rb_format(result->sha256 + 2 * i, 3, "%02x", block[i]);
+        rb_format(digits.text + 2 * i, 3, "%02x", block[i]);
     fclose(file);
+    return digits;
 }

@@ -255,11 +255,6 @@ const rb_field rb_figure_fields[] = {
 };
 #undef RECORD
 
-float rb_cell_figure(const rb_cell *cell, const rb_field *field)
-{
-    return *(const float *)((const char *)cell + field->offset);
-}
-
 uint64_t rb_field_integer(const rb_field *field, const void *record)
 {
     const void *member = (const char *)record + field->offset;

@@ -47,16 +47,16 @@ static double badness(const rb_cell *cell, aspect of)
  * Keeps the pass with the worst reading. That may have been a collision, so it also keeps the pass
  * that stayed worst when retested alone, which is the one that a verdict rests on.
  */
-static void keep_worst_passes(const rb_result *result, const rb_step *step, const entry *entries,
+static void keep_worst_passes(const rb_result *result, const rb_cell *cells, const entry *entries,
                               size_t count, aspect of, bool *keep)
 {
     uint32_t passes[] = {RB_NONE, RB_NONE};
     double worst[] = {-INFINITY, -INFINITY};
     for (size_t i = 0; i < count;) {
-        uint32_t pass = result->rounds[step->cells[entries[i].cell].round].pass;
+        uint32_t pass = result->rounds[cells[entries[i].cell].round].pass;
         double readings[] = {NAN, NAN};
         for (; i < count; i++) {
-            const rb_cell *cell = &step->cells[entries[i].cell];
+            const rb_cell *cell = &cells[entries[i].cell];
             const rb_round *round = &result->rounds[cell->round];
             if (round->pass != pass)
                 break;
@@ -70,18 +70,21 @@ static void keep_worst_passes(const rb_result *result, const rb_step *step, cons
         }
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t pass = result->rounds[step->cells[entries[i].cell].round].pass;
+        uint32_t pass = result->rounds[cells[entries[i].cell].round].pass;
         keep[entries[i].cell] |= pass == passes[0] || pass == passes[1];
     }
 }
 
-static void fold_step(rb_result *result, rb_step *step)
+/* Returns the cells to keep, and empties the step. */
+static rb_cell_list fold_step(rb_result *result, rb_step *step)
 {
     size_t count = step->cell_count;
+    rb_cell_list all = rb_unpack_cells(step, 0, count), kept = {0};
+    const rb_cell *cells = all.items;
     RB_AUTO entry *entries = rb_alloc(count, sizeof *entries);
     RB_AUTO bool *keep = rb_alloc(count, sizeof *keep);
     for (size_t i = 0; i < count; i++) {
-        const rb_cell *cell = &step->cells[i];
+        const rb_cell *cell = &cells[i];
         const rb_round *round = &result->rounds[cell->round];
         bool whole_round = rb_step_runs_together(result, step) && round->phase == RB_SWEEP;
         rb_pair unit =
@@ -93,18 +96,20 @@ static void fold_step(rb_result *result, rb_step *step)
         while (end < count && entries[end].unit == entries[first].unit)
             end++;
         for (aspect of = WHOLE; of < ASPECTS; of++)
-            keep_worst_passes(result, step, entries + first, end - first, of, keep);
+            keep_worst_passes(result, cells, entries + first, end - first, of, keep);
     }
-    step->cell_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (keep[i])
-            step->cells[step->cell_count++] = step->cells[i];
+            *RB_APPEND(kept.copy, kept.count) = cells[i];
         else
-            result->rounds[step->cells[i].round].cell_count--;
+            result->rounds[cells[i].round].cell_count--;
     }
+    free(all.copy);
+    rb_step_free_cells(step);
+    return kept;
 }
 
-static void drop_empty_rounds(rb_result *result)
+static void drop_empty_rounds(rb_result *result, const rb_cell_list *by_step)
 {
     RB_AUTO size_t *next_cell = rb_alloc(result->step_count, sizeof *next_cell);
     uint32_t kept = 0;
@@ -114,23 +119,22 @@ static void drop_empty_rounds(rb_result *result)
             continue;
         round.first_cell = next_cell[round.step];
         for (size_t j = 0; j < round.cell_count; j++)
-            result->steps[round.step].cells[next_cell[round.step]++].round = kept;
+            by_step[round.step].copy[next_cell[round.step]++].round = kept;
         result->rounds[kept++] = round;
     }
     result->forgotten_rounds += result->round_count - kept;
     result->round_count = kept;
 }
 
-static void drop_unused_details(rb_result *result)
+static void drop_unused_details(rb_result *result, const rb_cell_list *by_step)
 {
     char **old = result->details;
     uint32_t old_count = result->detail_count;
     RB_AUTO uint32_t *moved_to = rb_alloc(old_count, sizeof *moved_to);
     result->details = NULL;
     result->detail_count = 0;
-    RB_EACH (rb_step, step, result->steps, result->step_count) {
-        for (size_t i = 0; i < step->cell_count; i++) {
-            rb_cell *cell = &step->cells[i];
+    RB_EACH (const rb_cell_list, kept, by_step, result->step_count) {
+        RB_EACH (rb_cell, cell, kept->copy, kept->count) {
             if (cell->detail == RB_NONE)
                 continue;
             if (old[cell->detail]) {
@@ -154,11 +158,16 @@ bool rb_result_fold(rb_result *result, uint32_t pass)
     if (cells < result->cells_after_fold + CELLS_BEFORE_FOLDING)
         return false;
     result->cells_after_fold = 0;
+    RB_AUTO rb_cell_list *kept = rb_alloc(result->step_count, sizeof *kept);
+    for (uint32_t i = 0; i < result->step_count; i++)
+        kept[i] = fold_step(result, &result->steps[i]);
+    drop_empty_rounds(result, kept);
+    drop_unused_details(result, kept);
     for (uint32_t i = 0; i < result->step_count; i++) {
-        fold_step(result, &result->steps[i]);
-        result->cells_after_fold += result->steps[i].cell_count;
+        RB_EACH (const rb_cell, cell, kept[i].copy, kept[i].count)
+            rb_step_add_cell(&result->steps[i], cell, result->cluster.worker_count);
+        result->cells_after_fold += kept[i].count;
+        free(kept[i].copy);
     }
-    drop_empty_rounds(result);
-    drop_unused_details(result);
     return true;
 }

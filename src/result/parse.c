@@ -28,8 +28,8 @@ struct rb_node {
 
 typedef struct {
     rb_node *open[MAX_DEPTH + 1]; /* the unfinished arrays and objects; [0] receives the root */
-    size_t depth;
-    const char *refusal; /* why a callback stopped the parser */
+    size_t depth, arrays;         /* open now; opened so far */
+    const char *refusal;          /* why a callback stopped the parser */
 } builder;
 
 /* An object's member already has its node, which was added when its key was read. */
@@ -61,26 +61,36 @@ static int on_null(void *tree)
 }
 
 /*
- * strtod would take more time than the rest of the reader. Up to 15 digits and their power of ten
- * are exact in a double, so for plain decimals one division rounds just as strtod does.
+ * Reads a plain decimal of up to 15 digits, and returns its end; or NULL. strtod would take more
+ * time than the rest of the reader. Those digits and their power of ten are exact in a double, so
+ * one division rounds just as strtod does.
  */
-static int on_number(void *tree, const char *text, size_t length)
+RB_INLINE const char *read_decimal(const char *text, double *number)
 {
     static const double tens[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    const char *at = text, *point;
     uint64_t digits = 0;
-    size_t decimals = 0, i = 0;
-    for (; i < length; i++) {
-        unsigned digit = (unsigned)(text[i] - '0');
-        if (digit <= 9)
-            digits = digits * 10 + digit;
-        else if (text[i] == '.')
-            decimals = length - i - 1;
-        else
-            break;
-    }
-    bool plain = i == length && length <= RB_COUNT(tens);
-    return add_number(tree, plain ? (double)(int64_t)digits / tens[decimals] : strtod(text, NULL));
+    for (; (unsigned)(*at - '0') <= 9; at++)
+        digits = digits * 10 + (unsigned)(*at - '0');
+    if (at == text || (*text == '0' && at > text + 1))
+        return NULL;
+    point = at;
+    if (*at == '.')
+        while ((unsigned)(*++at - '0') <= 9)
+            digits = digits * 10 + (unsigned)(*at - '0');
+    if (at == point + 1 || (size_t)(at - text) > RB_COUNT(tens))
+        return NULL;
+    *number =
+        at == point ? (double)(int64_t)digits : (double)(int64_t)digits / tens[at - point - 1];
+    return at;
+}
+
+static int on_number(void *tree, const char *text, size_t length)
+{
+    double number;
+    return add_number(tree,
+                      read_decimal(text, &number) == text + length ? number : strtod(text, NULL));
 }
 
 static int on_flag(void *tree, int flag)
@@ -125,6 +135,7 @@ static int on_object(void *tree)
 
 static int on_array(void *tree)
 {
+    ((builder *)tree)->arrays++;
     return open_node(tree, ARRAY);
 }
 
@@ -147,6 +158,42 @@ static int on_end(void *context)
     return true;
 }
 
+/*
+ * Nearly all of a large result is columns of plain decimals, on which YAJL would spend most of a
+ * report's time. So this takes those that begin an array, but for its last item.
+ */
+static const char *take_column(rb_node *array, const char *at)
+{
+    double number, next;
+    const char *end = read_decimal(at, &number);
+    for (const char *after; end && *end == ',' && (after = read_decimal(end + 1, &next));
+         end = after) {
+        *RB_APPEND(array->numbers, array->number_count) = number;
+        number = next;
+        at = end + 1;
+    }
+    return at;
+}
+
+/*
+ * Gives YAJL the line up to each bracket. After one that is within a string it gets all the rest,
+ * since it reads an unfinished string again for each piece.
+ */
+static yajl_status parse(yajl_handle yajl, builder *tree, const char *at, const char *end)
+{
+    for (bool opened = true; at < end;) {
+        const char *bracket = opened ? memchr(at, '[', (size_t)(end - at)) : NULL,
+                   *next = bracket ? bracket + 1 : end;
+        size_t arrays = tree->arrays;
+        yajl_status status = yajl_parse(yajl, (const unsigned char *)at, (size_t)(next - at));
+        if (status != yajl_status_ok)
+            return status;
+        opened = bracket && tree->arrays > arrays;
+        at = opened ? take_column(tree->open[tree->depth], next) : next;
+    }
+    return yajl_complete_parse(yajl);
+}
+
 rb_node *rb_parse_line(const char *line, size_t length, rb_error *error)
 {
     static const yajl_callbacks callbacks = {on_null,   on_flag,  NULL,      NULL,
@@ -155,9 +202,7 @@ rb_node *rb_parse_line(const char *line, size_t length, rb_error *error)
     rb_node *root = rb_alloc(1, sizeof *root);
     builder tree = {.open = {root}};
     yajl_handle yajl = yajl_alloc(&callbacks, NULL, &tree);
-    yajl_status status = yajl_parse(yajl, (const unsigned char *)line, length);
-    if (status == yajl_status_ok)
-        status = yajl_complete_parse(yajl);
+    yajl_status status = parse(yajl, &tree, line, line + length);
     if (status != yajl_status_ok) {
         /* Not the verbose message, which quotes the file's bytes: they could upset a terminal. */
         unsigned char *message = yajl_get_error(yajl, false, NULL, 0);

@@ -23,7 +23,7 @@ const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL}
 void rb_result_unplan(rb_result *result)
 {
     for (size_t i = 0; i < result->step_count; i++)
-        free(result->steps[i].cells);
+        rb_step_free_cells(&result->steps[i]);
     for (size_t i = 0; i < result->note_count; i++)
         free(result->notes[i].text);
     rb_cluster_free(&result->cluster);
@@ -85,8 +85,10 @@ static bool same_setup(const rb_setup *a, const rb_setup *b)
            a->verified == b->verified;
 }
 
-static uint16_t intern_setup(rb_result *result, const rb_setup *setup)
+uint16_t rb_result_add_setup(rb_result *result, const rb_setup *setup)
 {
+    if (!setup || !setup->size)
+        return RB_NO_SETUP;
     for (uint32_t i = result->setup_count; i-- > 0;)
         if (same_setup(&result->setups[i], setup))
             return (uint16_t)i;
@@ -104,16 +106,20 @@ static uint32_t intern_detail(rb_result *result, const char *detail)
     return result->detail_count - 1;
 }
 
+void rb_result_put_cell(rb_result *result, const rb_cell *cell)
+{
+    rb_round *round = &result->rounds[cell->round];
+    rb_step_add_cell(&result->steps[round->step], cell, result->cluster.worker_count);
+    round->cell_count++;
+    result->sweep_cells += round->phase == RB_SWEEP;
+}
+
 void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, const char *detail)
 {
     cell.round = result->round_count - 1;
-    cell.setup = setup && setup->size ? intern_setup(result, setup) : RB_NO_SETUP;
+    cell.setup = rb_result_add_setup(result, setup);
     cell.detail = detail && *detail ? intern_detail(result, detail) : RB_NONE;
-    rb_round *round = &result->rounds[cell.round];
-    rb_step *step = &result->steps[round->step];
-    *RB_APPEND(step->cells, step->cell_count) = cell;
-    round->cell_count++;
-    result->sweep_cells += round->phase == RB_SWEEP;
+    rb_result_put_cell(result, &cell);
 }
 
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
@@ -147,13 +153,6 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
     free(old.text);
 }
 
-bool rb_step_runs_together(const rb_result *result, const rb_step *step)
-{
-    /* The data check that a soak adds keeps both its workers busy, so no pattern overlaps it. */
-    bool contends = rb_patterns[result->pattern].contends;
-    return step->role != RB_PLAIN || (contends && step->kind != RB_CHECK);
-}
-
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell)
 {
     return cell->setup == RB_NO_SETUP ? step->size : result->setups[cell->setup].size;
@@ -168,20 +167,20 @@ RB_INLINE rb_pair pair_of(const rb_step *step, const rb_cell *cell, rb_pair_orde
 }
 
 /* Sorts the cells by their first worker, so that one row of slots finds each pair's number. */
-uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_pair_order order,
-                          uint32_t *count)
+uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_cell_list list,
+                          rb_pair_order order, uint32_t *count)
 {
-    uint32_t workers = result->cluster.worker_count, cells = (uint32_t)step->cell_count;
+    uint32_t workers = result->cluster.worker_count, cells = (uint32_t)list.count;
     uint32_t *numbers = rb_alloc(cells, sizeof *numbers); /* at first, each cell's second worker */
     RB_AUTO uint32_t *row_end = rb_alloc(workers + 1, sizeof *row_end);
     RB_AUTO uint32_t *sorted = rb_alloc(cells, sizeof *sorted);
     RB_AUTO uint32_t *slot = rb_alloc(workers, sizeof *slot); /* its latest pair, from 1 */
     for (uint32_t i = 0; i < cells; i++)
-        row_end[pair_of(step, &step->cells[i], order).src + 1]++;
+        row_end[pair_of(step, &list.items[i], order).src + 1]++;
     for (uint32_t row = 0; row < workers; row++)
         row_end[row + 1] += row_end[row];
     for (uint32_t i = 0; i < cells; i++) {
-        rb_pair pair = pair_of(step, &step->cells[i], order);
+        rb_pair pair = pair_of(step, &list.items[i], order);
         sorted[row_end[pair.src]++] = i;
         numbers[i] = pair.dst;
     }

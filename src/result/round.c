@@ -6,6 +6,7 @@
 typedef struct {
     const rb_node *record, *columns;
     size_t count; /* of cells */
+    rb_cell *cells;
     rb_error *error;
 } round_reader;
 
@@ -42,9 +43,9 @@ static bool read_column(const round_reader *reader, const char *key, value_kind 
     return true;
 }
 
-/* Adds the cells to the result, without their figures. */
-static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t setup_count,
-                      uint32_t first_detail, rb_result *result, rb_step *step)
+/* Makes the cells, without their figures. */
+static bool make_cells(const round_reader *reader, const rb_setup *setups, size_t setup_count,
+                       uint32_t first_detail, rb_result *result)
 {
     double workers = result->cluster.worker_count;
     rb_column src, dst, samples, setup, detail, label;
@@ -60,6 +61,9 @@ static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t
     if (!shared && rb_node_length(statuses) != reader->count)
         return rb_fail(reader->error, "'status' must be a name, or a name for each cell");
     uint32_t status = RB_NONE;
+    RB_AUTO uint32_t *known = rb_alloc(setup_count, sizeof *known); /* in the result, from 1 */
+    rb_cell blank = rb_cell_blank((rb_pair){0}, RB_OK);
+    blank.round = result->round_count - 1;
     for (size_t i = 0; i < reader->count; i++) {
         if (!shared || i == 0) {
             const char *name = shared ? shared : rb_node_text(rb_node_item(statuses, i));
@@ -70,10 +74,16 @@ static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t
         rb_pair pair = {(uint32_t)value_at(&src, i), (uint32_t)value_at(&dst, i)};
         if (pair.src == pair.dst)
             return rb_fail(reader->error, "cell %zu pairs rank %u with itself", i, pair.src);
-        rb_result_add_cell(result, rb_cell_blank(pair, (rb_status)status),
-                           isnan(value_at(&setup, i)) ? NULL : &setups[(size_t)value_at(&setup, i)],
-                           NULL);
-        rb_cell *cell = &step->cells[step->cell_count - 1];
+        rb_cell *cell = &reader->cells[i];
+        *cell = blank;
+        cell->src = pair.src;
+        cell->dst = pair.dst;
+        cell->status = (uint16_t)status;
+        if (!isnan(value_at(&setup, i))) {
+            uint32_t own = (uint32_t)value_at(&setup, i);
+            known[own] = known[own] ? known[own] : rb_result_add_setup(result, &setups[own]) + 1U;
+            cell->setup = (uint16_t)(known[own] - 1);
+        }
         if (!isnan(value_at(&samples, i)))
             cell->samples = (uint64_t)value_at(&samples, i);
         if (!isnan(value_at(&label, i)))
@@ -84,8 +94,7 @@ static bool add_cells(const round_reader *reader, const rb_setup *setups, size_t
     return true;
 }
 
-/* Fills in the cells that were added last. */
-static bool read_figures(const round_reader *reader, rb_step *step)
+static bool read_figures(const round_reader *reader)
 {
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
         rb_column column;
@@ -93,16 +102,14 @@ static bool read_figures(const round_reader *reader, rb_step *step)
             continue;
         if (!read_column(reader, field->name, FIGURE_OR_NULL, LARGEST_FIGURE, &column))
             return false;
-        for (size_t i = 0; i < reader->count; i++) {
-            rb_cell *cell = &step->cells[step->cell_count - reader->count + i];
-            *(float *)((char *)cell + field->offset) = (float)value_at(&column, i);
-        }
+        for (size_t i = 0; i < reader->count; i++)
+            *(float *)((char *)&reader->cells[i] + field->offset) = (float)value_at(&column, i);
     }
     return true;
 }
 
 /* The columns 'setup' and 'detail' are indices into two lists that each round has for itself. */
-static bool read_cells(const round_reader *reader, rb_result *result, rb_step *step)
+static bool read_cells(const round_reader *reader, rb_result *result)
 {
     const rb_node *details = rb_node_member(reader->record, "details");
     uint32_t first_detail = result->detail_count;
@@ -115,11 +122,14 @@ static bool read_cells(const round_reader *reader, rb_result *result, rb_step *s
     rb_records setups = {0};
     bool read = rb_parse_records(reader->record, "setups", rb_setup_fields, sizeof(rb_setup),
                                  RB_MOST_SETUPS, &setups, reader->error) &&
-                add_cells(reader, setups.items, setups.count, first_detail, result, step);
+                make_cells(reader, setups.items, setups.count, first_detail, result);
     free(setups.items);
     if (read && result->setup_count > RB_MOST_SETUPS)
         return rb_fail(reader->error, "there are more than %d setups", RB_MOST_SETUPS);
-    return read && read_figures(reader, step);
+    read = read && read_figures(reader);
+    RB_EACH (const rb_cell, cell, reader->cells, read ? reader->count : 0)
+        rb_result_put_cell(result, cell);
+    return read;
 }
 
 static bool add_histogram(const rb_node *histogram, rb_step *step, rb_error *error)
@@ -162,6 +172,6 @@ bool rb_read_round(const rb_node *record, rb_result *result, size_t *cell_total,
     rb_result_add_round(result, round);
     rb_step *step = &result->steps[round.step];
     const rb_node *histogram = rb_node_member(record, "histogram");
-    return read_cells(&reader, result, step) &&
-           (!histogram || add_histogram(histogram, step, error));
+    RB_AUTO rb_cell *cells = reader.cells = rb_resize(NULL, reader.count + 1, sizeof *cells);
+    return read_cells(&reader, result) && (!histogram || add_histogram(histogram, step, error));
 }

@@ -150,7 +150,7 @@ static void put_count(rb_emitter *json, const char *key, double value)
     if (isnan(value))
         rb_emit_text(json, key, NULL);
     else
-        rb_emit_count(json, key, (uint64_t)fmin(value, (double)RB_EXACT_COUNT));
+        rb_emit_count(json, key, (uint64_t)value);
 }
 
 static void put_status(rb_emitter *json, const char *key, double value)
@@ -160,6 +160,10 @@ static void put_status(rb_emitter *json, const char *key, double value)
 
 static void put_array(rb_emitter *json, const char *key, column cells, value_writer *put)
 {
+    if (put != put_status) {
+        rb_emit_numbers(json, key, cells.values, cells.count, put == rb_emit_figure);
+        return;
+    }
     rb_emit_open(json, key, '[');
     for (size_t i = 0; i < cells.count; i++)
         put(json, NULL, cells.values[i]);
@@ -170,10 +174,10 @@ static void put_array(rb_emitter *json, const char *key, column cells, value_wri
 static void put_column(rb_emitter *json, const char *key, column cells, value_writer *put)
 {
     size_t nulls = 0, equal = 0;
-    for (size_t i = 0; i < cells.count; i++) {
-        nulls += isnan(cells.values[i]) != 0;
-        equal += cells.values[i] == cells.values[0];
-    }
+    while (nulls < cells.count && isnan(cells.values[nulls]))
+        nulls++;
+    while (equal < cells.count && cells.values[equal] == cells.values[0])
+        equal++;
     if (nulls == cells.count)
         return;
     if (equal == cells.count)
@@ -200,16 +204,17 @@ static double place_in(used_list *used, uint32_t index, uint32_t none)
 }
 
 /* Fills the column with `value`, an expression of `cell`. */
-#define GATHER(value)                                        \
-    for (size_t i = 0; i < values.count; i++) {              \
-        const rb_cell *cell = &cells[round->first_cell + i]; \
-        values.values[i] = (double)(value);                  \
+#define GATHER(value)                           \
+    for (size_t i = 0; i < values.count; i++) { \
+        const rb_cell *cell = &cells.items[i];  \
+        values.values[i] = (double)(value);     \
     }
 
 /* The columns, and then the two lists that the columns 'setup' and 'detail' refer to. */
 static void put_cells(rb_emitter *json, const rb_result *result, const rb_round *round)
 {
-    const rb_cell *cells = result->steps[round->step].cells;
+    rb_cell_list cells =
+        rb_unpack_cells(&result->steps[round->step], round->first_cell, round->cell_count);
     column values = {rb_alloc(round->cell_count, sizeof(double)), round->cell_count};
     used_list setups = {0}, details = {0};
     rb_emit_open(json, "cells", '{');
@@ -219,7 +224,7 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
     put_array(json, "dst", values, put_count);
     GATHER(cell->status)
     put_column(json, "status", values, put_status);
-    GATHER(cell->samples)
+    GATHER(RB_MIN(cell->samples, RB_EXACT_COUNT))
     put_column(json, "samples", values, put_count);
     GATHER(cell->flow_label ? (double)cell->flow_label : NAN)
     put_column(json, "flow_label", values, put_count);
@@ -245,6 +250,7 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
     free(details.indices);
     free(setups.indices);
     free(values.values);
+    free(cells.copy);
 }
 
 static void save_round(rb_saver *saver, const rb_round *round)

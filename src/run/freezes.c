@@ -62,8 +62,8 @@ static float *find_distances(const rb_dispatch *dispatch, uint32_t end, uint32_t
     for (uint32_t i = 0; i < cluster->port_count; i++)
         distances[i] = UNMEASURED_US + fabsf((float)i - own - away);
     RB_EACH (const rb_step, step, dispatch->result->steps, dispatch->result->step_count) {
-        RB_EACH (const rb_cell, cell, step->cells,
-                 step->kind == RB_LATENCY ? step->cell_count : 0) {
+        RB_EACH_CELL_FROM (cell, step, RB_MEMBER(min_us), 0,
+                           step->kind == RB_LATENCY ? step->cell_count : 0) {
             if (cell->src != end && cell->dst != end)
                 continue;
             float *distance =

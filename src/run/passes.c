@@ -36,13 +36,12 @@ static uint8_t *find_done(const rb_rounds *rounds, uint32_t pass)
     const rb_step *step = &result->steps[rounds->step];
     size_t rows = rounds->together ? rounds->count : result->cluster.worker_count;
     uint8_t *done = rb_alloc(rows * result->cluster.worker_count / 8 + 1, 1);
-    for (size_t i = 0; i < step->cell_count; i++) {
-        const rb_cell *cell = &step->cells[i];
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         const rb_round *round = &result->rounds[cell->round];
         size_t bit = bit_of(rounds, round->plan_round, (rb_pair){cell->src, cell->dst});
         if (round->phase == RB_SWEEP && round->pass == pass && cell->status != RB_HOST_ERROR &&
             bit < rows * result->cluster.worker_count)
-            done[bit / 8] |= (uint8_t)(1 << bit % 8);
+            rb_set_bit(done, bit);
     }
     return done;
 }
@@ -53,7 +52,7 @@ static bool sweep_round(passes *run, const rb_rounds *rounds, uint32_t round, co
     bool anything = false;
     for (uint32_t i = 0; i < planned; i++) {
         size_t bit = bit_of(rounds, round, run->jobs[i].pair);
-        if (done[bit / 8] >> bit % 8 & 1)
+        if (rb_has_bit(done, bit))
             continue;
         anything |= run->jobs[i].step == rounds->step; /* a load alone measures nothing */
         run->jobs[count++] = run->jobs[i];
@@ -124,7 +123,7 @@ static void note_left_out(const passes *run, const rb_step *step)
     const rb_cluster *cluster = &result->cluster;
     RB_AUTO bool *accounted = rb_alloc(cluster->port_count, sizeof *accounted);
     bool must_cross = cluster->host_count > 1 && !rb_step_runs_together(result, step);
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES)
         if (!must_cross || !rb_on_one_host(cluster, cell->src, cell->dst))
             accounted[cluster->workers[cell->src].port] =
                 accounted[cluster->workers[cell->dst].port] = true;

@@ -219,7 +219,7 @@ static void plan_between_sets(probing *work)
 static void join_those_that_met(probing *work, const rb_result *result)
 {
     RB_EACH (const rb_step, step, result->steps, result->step_count)
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES)
             join(work, (rb_pair){cell->src, cell->dst});
 }
 

@@ -87,3 +87,7 @@ instructions 'instructions an iteration, read_lat, with statistics' read_lat
 "$released/tests/synthetic/synthesize" 1024 slow-port >faulty
 report 'report, 1,024 healthy ports' 0 healthy
 report 'report, one slow port, CSV, JSON and HTML' 1 faulty --csv csv --json json --html html
+"$released/tests/synthetic/synthesize" 2048 >healthy
+"$released/tests/synthetic/synthesize" 2048 slow-port >faulty
+report 'report, 2,048 healthy ports' 0 healthy
+report 'report, 2,048 ports, one of them slow' 1 faulty

@@ -101,7 +101,7 @@ rb_cell *fixture_cell(rb_result *result, uint32_t src, uint32_t dst, double valu
         cell.interval_pct = 0.5F;
     rb_result_add_cell(result, cell, &setup, NULL);
     round->concurrent_pairs++;
-    return &step->cells[step->cell_count - 1];
+    return &step->loose[step->cell_count - 1];
 }
 
 void fixture_sweep(rb_result *result, uint32_t step, uint32_t pass, double value)
@@ -129,7 +129,14 @@ rb_result fixture_run(uint32_t hosts, uint32_t rails)
 
 rb_cell *fixture_find(const rb_result *result, uint32_t step, uint32_t src, uint32_t dst)
 {
-    rb_cell *cells = result->steps[step].cells;
+    rb_step *own = &result->steps[step];
+    if (own->packed) { /* packed cells cannot be changed */
+        rb_cell_list list = rb_unpack_cells(own, 0, own->cell_count);
+        rb_step_free_cells(own);
+        own->loose = list.copy;
+        own->cell_count = list.count;
+    }
+    rb_cell *cells = own->loose;
     for (size_t i = 0; i < result->steps[step].cell_count; i++)
         if (cells[i].src == src && cells[i].dst == dst)
             return &cells[i];

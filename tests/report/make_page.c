@@ -12,7 +12,12 @@ enum {
 static void roughen(rb_result *run, rb_step *step, uint32_t leaf_ports)
 {
     uint64_t seed = step->size;
-    for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+    rb_step smooth = *step;
+    step->loose = NULL;
+    step->packed = NULL;
+    step->cell_count = 0;
+    RB_EACH_CELL (old, &smooth, RB_ALL_MEMBERS) {
+        rb_cell *cell = (rb_cell[]){*old};
         double noise = 0.98 + rb_random_below(&seed, 4001) / 1e5;
         double far = cell->src / leaf_ports == cell->dst / leaf_ports ? 1 : 1.25;
         double slow = cell->dst == CULPRIT % run->cluster.rank_count ? 0.48 : 1;
@@ -22,7 +27,9 @@ static void roughen(rb_result *run, rb_step *step, uint32_t leaf_ports)
             *latencies[i] *= (float)(noise * far);
         cell->gbit_s *= (float)(noise * slow);
         cell->worst_gbit_s *= (float)(noise * slow);
+        rb_step_add_cell(step, cell, run->cluster.worker_count);
     }
+    rb_step_free_cells(&smooth);
 }
 
 static rb_result fabric(uint32_t hosts, uint32_t rails, uint32_t leaf_hosts)

@@ -50,7 +50,7 @@ static rb_verdict compare(rb_result before, rb_result after)
 static rb_result slowed(rb_result run, uint32_t rank)
 {
     for (rb_step *step = run.steps; step < run.steps + run.step_count; step++) {
-        for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+        for (rb_cell *cell = step->loose; cell < step->loose + step->cell_count; cell++) {
             cell->gbit_s /= cell->dst == rank ? 2.0F : 1.0F;
             cell->median_us *= cell->src == rank || cell->dst == rank ? 2.0F : 1.0F;
         }
@@ -62,7 +62,7 @@ static rb_result slowed(rb_result run, uint32_t rank)
 static rb_result noisy(rb_result run, uint64_t seed)
 {
     for (rb_step *step = run.steps; step < run.steps + run.step_count; step++) {
-        for (rb_cell *cell = step->cells; cell < step->cells + step->cell_count; cell++) {
+        for (rb_cell *cell = step->loose; cell < step->loose + step->cell_count; cell++) {
             float factor = 0.96F + (float)rb_random_below(&seed, 81) / 1000;
             cell->median_us *= factor;
             cell->gbit_s *= rb_random_below(&seed, 5) ? factor : factor / 2;
@@ -125,7 +125,7 @@ static void a_slower_fabric_is_one_line_and_a_failed_pair_counts(void **state)
     (void)state;
     rb_result slow = fixture_run(8, 1);
     for (size_t i = 0; i < slow.steps[1].cell_count; i++)
-        slow.steps[1].cells[i].gbit_s = 80;
+        slow.steps[1].loose[i].gbit_s = 80;
     fixture_find(&slow, 0, 2, 5)->status = RB_TIMEOUT;
     assert_int_equal(compare(fixture_run(8, 1), slow), RB_FAIL);
     assert_contains(printed, "the whole fabric: 96.00 -> 80.00 Gb/s, in 8 of 8 ports");
@@ -180,7 +180,7 @@ static void slower_uplinks_blame_no_port(void **state)
                        "SwitchName=leaf2 Nodes=node[8-11]\nSwitchName=spine Switches=leaf[0-2]\n";
     rb_result_set_input(&old, RB_TOPOLOGY_INPUT, "topology.conf", tree);
     rb_result_set_input(&slow, RB_TOPOLOGY_INPUT, "topology.conf", tree);
-    RB_EACH (rb_cell, cell, slow.steps[0].cells, slow.steps[0].cell_count)
+    RB_EACH (rb_cell, cell, slow.steps[0].loose, slow.steps[0].cell_count)
         cell->median_us += (cell->src / 4 == 1) != (cell->dst / 4 == 1) ? 3.0F : 0.0F;
     assert_int_equal(compare(old, slow), RB_FAIL);
     assert_contains(
@@ -204,14 +204,14 @@ static void a_drop_beyond_any_collision_is_no_pass(void **state)
 static rb_result on_leaves(uint32_t hosts)
 {
     rb_result run = fixture_run(hosts, 1);
-    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+    RB_EACH (rb_cell, cell, run.steps[0].loose, run.steps[0].cell_count)
         cell->median_us = cell->src / 4 == cell->dst / 4 ? 1.0F : 1.5F;
     return run;
 }
 
 static rb_result delayed(rb_result run, uint32_t rank, float us)
 {
-    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+    RB_EACH (rb_cell, cell, run.steps[0].loose, run.steps[0].cell_count)
         cell->median_us += cell->src == rank || cell->dst == rank ? us : 0;
     return run;
 }
@@ -263,7 +263,7 @@ static void one_port_that_changed_its_method_is_not_blamed(void **state)
     rb_setup other = run.setups[0];
     RB_SET(other.method, "immediate");
     *RB_APPEND(run.setups, run.setup_count) = other;
-    RB_EACH (rb_cell, cell, run.steps[0].cells, run.steps[0].cell_count)
+    RB_EACH (rb_cell, cell, run.steps[0].loose, run.steps[0].cell_count)
         if (cell->src == 5 || cell->dst == 5)
             cell->setup = (uint16_t)(run.setup_count - 1);
     assert_int_equal(compare(fixture_run(8, 1), run), RB_INCOMPLETE);

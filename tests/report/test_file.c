@@ -70,7 +70,7 @@ static void a_result_reads_back_bit_for_bit(void **saved)
     for (uint32_t i = 0; i < run.step_count; i++) {
         assert_int_equal(back.steps[i].cell_count, run.steps[i].cell_count);
         for (size_t j = 0; j < run.steps[i].cell_count; j++)
-            assert_memory_equal(&back.steps[i].cells[j], &run.steps[i].cells[j],
+            assert_memory_equal(&back.steps[i].loose[j], &run.steps[i].loose[j],
                                 offsetof(rb_cell, off_cpu_pct) + sizeof(float));
     }
     assert_true(back.cluster.ports[4].info.link_gbit_s == run.cluster.ports[4].info.link_gbit_s);
@@ -93,7 +93,7 @@ static void figures_of_every_magnitude_read_back(void **state)
     char *text = fixture_saved(&run);
     rb_result back = read_text(text);
     for (int i = 0; i < 5000; i++)
-        assert_true(back.steps[0].cells[i].median_us == run.steps[0].cells[i].median_us);
+        assert_true(back.steps[0].loose[i].median_us == run.steps[0].loose[i].median_us);
     rb_result_free(&run);
     rb_result_free(&back);
     free(text);
@@ -250,7 +250,7 @@ static void a_long_soak_reads_back_as_the_run_remembers_it(void **state)
     rb_result back = read_text(text);
     assert_contains(text, "\"pass\":10,");
     assert_int_equal(back.steps[0].cell_count, 3 * 4950);
-    assert_near(back.steps[0].cells[0].median_us, 9, 0);
+    assert_near(back.steps[0].loose[0].median_us, 9, 0);
     char *rows = rb_strdup(fixture_output(rb_write_csv, &run, NULL));
     assert_true(!strcmp(rows, fixture_output(rb_write_csv, &back, NULL)));
     free(rows);

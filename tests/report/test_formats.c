@@ -78,7 +78,7 @@ static void a_slow_ports_evidence_is_in_fields(void **state)
 {
     (void)state;
     rb_result run = fixture_run(6, 1);
-    RB_EACH (rb_cell, cell, run.steps[1].cells, run.steps[1].cell_count)
+    RB_EACH (rb_cell, cell, run.steps[1].loose, run.steps[1].cell_count)
         if (cell->src == 2)
             cell->gbit_s = cell->worst_gbit_s = 48;
     rb_judgement judgement;
@@ -142,7 +142,7 @@ static void spreads_match_sorted_figures(void **state)
     for (int trial = 0; trial < 50; trial++) {
         rb_shuffle(values, RB_COUNT(values), &seed);
         for (size_t i = 0; i < RB_COUNT(values); i++)
-            run.steps[1].cells[i].gbit_s = (float)values[i];
+            run.steps[1].loose[i].gbit_s = (float)values[i];
         assert_contains(
             fixture_output(rb_write_json, &run, NULL),
             "{\"count\":380,\"min\":1,\"p5\":10,\"median\":95,\"p95\":181,\"max\":190}");

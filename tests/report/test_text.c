@@ -174,7 +174,7 @@ static void a_soak_shows_its_worst_pass_and_dates_its_flaps(void **state)
     rb_result run = fixture_run(3, 1);
     fixture_sweep(&run, 1, 1, 90);
     fixture_sweep(&run, 1, 2, 97);
-    run.steps[1].cells[run.steps[1].cell_count - 1].worst_gbit_s = 2;
+    run.steps[1].loose[run.steps[1].cell_count - 1].worst_gbit_s = 2;
     rb_result_add_note(&run, RB_NOTE_FLAP, 1, FIXTURE_START_MS + 60000, "went down");
     rb_result_add_round(&run, (rb_round){.step = 1, .pass = 2});
     const char *text = report(run, NULL);

@@ -41,13 +41,14 @@ static void apply_usual_rule(const fabric *model, const rb_result *result, const
                              listing *listed)
 {
     float least_us = INFINITY, most_gbit_s = 0;
-    const rb_cell *end = step->cells;
-    for (; end < step->cells + step->cell_count && result->rounds[end->round].phase == RB_SWEEP;
-         end++) {
+    rb_cell_list cells = rb_unpack_cells(step, 0, step->cell_count);
+    RB_AUTO rb_cell *copy = cells.copy;
+    const rb_cell *end = cells.items;
+    for (; end < cells.items + cells.count && result->rounds[end->round].phase == RB_SWEEP; end++) {
         least_us = fminf(least_us, end->median_us);
         most_gbit_s = fmaxf(most_gbit_s, end->gbit_s);
     }
-    for (const rb_cell *cell = step->cells; cell < end; cell++) {
+    for (const rb_cell *cell = cells.items; cell < end; cell++) {
         if (cell->status == RB_OK && !(cell->median_us > USUAL_LATENCY_FACTOR * least_us) &&
             !(cell->gbit_s < USUAL_BANDWIDTH_SHARE * most_gbit_s))
             continue;

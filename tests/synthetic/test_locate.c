@@ -265,6 +265,17 @@ static void hosts_that_grow_busy_fail_nothing(void **state)
         assert_int_equal(verdict_of(&model)->verdict, RB_INCOMPLETE);
 }
 
+/* The checks learn what is usual from a sample there, and must still read every pair. */
+static void a_very_large_matrix_hides_no_pair(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 1120, .leaf_size = 32, .uplinks = 32, .real_spread = true};
+    model = with_fault(model, (fault){AT_PAIR, SLOW, 77, 901, .amount = 0.4});
+    model = with_fault(model, (fault){AT_PORT, SLOW, 500, .amount = 0.06, .direction = RB_INBOUND});
+    model.topology_file = true;
+    assert_exact(&model, verdict_of(&model));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +283,7 @@ int main(void)
         cmocka_unit_test(a_finding_gives_its_evidence_in_one_line),
         cmocka_unit_test(switches_are_inferred_from_latencies),
         cmocka_unit_test(a_port_alone_on_a_far_switch_is_no_fault),
+        cmocka_unit_test(a_very_large_matrix_hides_no_pair),
         cmocka_unit_test(sparse_patterns_locate_a_port),
         cmocka_unit_test(shares_of_contended_patterns_fail_nothing),
         cmocka_unit_test(reads_and_many_sizes_give_one_finding),

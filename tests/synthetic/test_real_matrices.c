@@ -83,9 +83,9 @@ static void they_pass_and_name_nobody(void **state RB_UNUSED)
 static bool names_exactly(rb_result *result, const fault *what, bool fails)
 {
     rb_step *step = &result->steps[what->effect == SLOW ? BANDWIDTH_STEP : LATENCY_STEP];
-    size_t bytes = step->cell_count * sizeof *step->cells, count;
-    RB_AUTO rb_cell *healthy = memcpy(rb_alloc(bytes, 1), step->cells, bytes);
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count) {
+    size_t bytes = step->cell_count * sizeof *step->loose, count;
+    RB_AUTO rb_cell *healthy = memcpy(rb_alloc(bytes, 1), step->loose, bytes);
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count) {
         if (!fault_touches(&(fabric){.ports = result->cluster.port_count}, what, cell->src,
                            cell->dst))
             continue;
@@ -94,7 +94,7 @@ static bool names_exactly(rb_result *result, const fault *what, bool fails)
     }
     const rb_judgement *judgement = judged(result);
     const rb_finding *finding = only_culprit(judgement, &count);
-    memcpy(step->cells, healthy, bytes);
+    memcpy(step->loose, healthy, bytes);
     return finding && finding->scope == RB_SCOPE_PORT && *finding->ports == what->a &&
            finding->at.direction == what->direction &&
            (fails ? judgement->verdict == RB_FAIL : judgement->verdict != RB_INCOMPLETE);

@@ -54,7 +54,7 @@ static void a_saved_run_is_judged_by_new_limits(void **state)
         const rb_finding *finding = finding_of(limited(&result, broken[i][0]), broken[i][1]);
         assert_true(finding->fails && finding->scope == RB_SCOPE_FABRIC);
     }
-    result.steps[LATENCY_STEP].cells[0].median_us = 1.3F;
+    result.steps[LATENCY_STEP].loose[0].median_us = 1.3F;
     assert_blames(finding_of(limited(&result, "max_lat = 1.2"), "high_latency"), true,
                   RB_SCOPE_PAIR, 0);
     rb_result_free(&result);
@@ -106,7 +106,7 @@ static void a_wide_margin_starts_from_the_healthy_pairs(void **state)
     (void)state;
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[LATENCY_STEP];
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->median_us *= cell->src == 7 || cell->dst == 7 ? 20.0F
                            : cell->src > 3 || cell->dst > 3 ? 8.0F
                                                             : 1.0F;
@@ -134,7 +134,7 @@ static void loss_warns_up_to_its_limit(void **state)
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
     step->transport = RB_UC;
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->lost_pct = cell->dst == 3 ? 2 : 0;
     assert_blames(finding_of(limited(&result, "max_loss = 5%"), "packet_loss"), false,
                   RB_SCOPE_PORT, 3);
@@ -305,7 +305,7 @@ static void a_busy_scheduler_is_not_blamed_on_the_fabric(void **state)
     fabric model = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = 0.3});
     rb_result result = measured(&model);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->off_cpu_pct = cell->src == 4 || cell->dst == 4 ? 35 : 0;
     assert_gap(&result, "undisturbed");
     rb_result_free(&result);
@@ -424,7 +424,7 @@ static void retransmissions_on_every_pair_fail_the_fabric(void **state)
     (void)state;
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[LATENCY_STEP];
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->p99_us = cell->max_us = 200000;
     const rb_judgement *judgement = judged(&result);
     assert_int_equal(failure_count(judgement), 1);
@@ -438,7 +438,7 @@ static void one_rank_on_a_shared_core_excuses_no_other(void **state)
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[LATENCY_STEP];
     result.cluster.workers[0].placement.own_core = false;
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         if (cell->src == 5 || cell->dst == 5)
             cell->median_us = cell->p99_us = 21;
     assert_int_not_equal(judged(&result)->verdict, RB_PASS);
@@ -451,7 +451,7 @@ static void loss_of_lone_messages_fails_unasked(void **state)
     rb_result result = measured(&flat);
     rb_step *step = &result.steps[LATENCY_STEP];
     step->transport = RB_UD;
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->lost_pct = cell->src == 3 || cell->dst == 3 ? 40 : 0;
     assert_int_equal(judged(&result)->verdict, RB_FAIL);
     rb_result_free(&result);
@@ -468,7 +468,7 @@ static void a_baseline_sees_between_switches_and_owns_up_to_gaps(void **state)
     const rb_judgement *judgement = judged(&old);
     assert_any_contains(judgement->gaps, "baseline has no write_bw");
     rb_step *step = &old.steps[LATENCY_STEP];
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->median_us += cell->src / 8 != cell->dst / 8 ? 1.5F : 0;
     assert_int_equal(finding_of(judged(&old), "regression")->scope, RB_SCOPE_FABRIC);
     free(baseline);
@@ -481,7 +481,7 @@ static void a_reading_far_below_every_collision_is_not_excused(void **state)
     rb_result result = measured(&(fabric){.ports = 32, .leaf_size = 8, .uplinks = 4});
     assert_int_equal(judged(&result)->verdict, RB_PASS);
     rb_step *step = &result.steps[BANDWIDTH_STEP];
-    rb_cell *chosen = step->cells;
+    rb_cell *chosen = step->loose;
     while (chosen->src != 0 || chosen->dst != 1)
         chosen++;
     assert_int_equal(result.rounds[chosen->round].phase, RB_SWEEP);
@@ -517,7 +517,7 @@ static void nor_does_it_meet_a_contract_on_long_messages(void **state)
     /* The same collisions, as a latency test of that size would see them. */
     rb_step *step = &result.steps[BANDWIDTH_STEP];
     step->kind = RB_LATENCY;
-    RB_EACH (rb_cell, cell, step->cells, step->cell_count)
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
         cell->min_us = cell->median_us = cell->mean_us = cell->p99_us = 8400 / cell->gbit_s;
     assert_int_equal(judged(&result)->verdict, RB_PASS);
     assert_int_equal(limited(&result, "max_lat = 50")->verdict, RB_INCOMPLETE);

@@ -23,3 +23,6 @@ tests_unit_test_sysfs_LDADD = $(UNIT_LDADD)
 
 UNIT_TESTS += tests/unit/test_slurm
 tests_unit_test_slurm_LDADD = $(UNIT_LDADD)
+
+UNIT_TESTS += tests/unit/test_cells
+tests_unit_test_cells_LDADD = $(UNIT_LDADD)

@@ -209,7 +209,7 @@ static void a_fold_keeps_the_pass_that_a_retest_confirmed(void **state)
         fixture_cell(&result, 0, 1, pass == 1 ? 96 : 61);
     }
     assert_int_equal(result.steps[step].cell_count, 4);
-    assert_near(result.steps[step].cells[3].gbit_s, 61, 1e-6);
+    assert_near(result.steps[step].loose[3].gbit_s, 61, 1e-6);
     rb_result_free(&result);
 }
 

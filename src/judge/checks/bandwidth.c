@@ -5,15 +5,15 @@
 static bool contended(const rb_matrix *matrix, const rb_cell *cell)
 {
     const rb_result *result = matrix->context->result;
-    return result->rounds[cell->round].phase == RB_SWEEP &&
-           rb_step_runs_together(result, matrix->step);
+    return rb_step_runs_together(result, matrix->step) &&
+           result->rounds[cell->round].phase == RB_SWEEP;
 }
 
 /* Whether it is luck how many of a bond's members the cell's QPs have used. */
 static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
 {
     const rb_cluster *cluster = matrix->context->cluster;
-    if (cell->setup == RB_NO_SETUP)
+    if (!matrix->context->bonds || cell->setup == RB_NO_SETUP)
         return false;
     uint32_t qps = matrix->context->result->setups[cell->setup].qps;
     return qps > 1 && (rb_bond_share(&rb_port_of(cluster, cell->src)->info, qps) < 1 ||
@@ -69,8 +69,9 @@ static void quote_rate(const rb_context *context, const rb_cell *cell, rb_eviden
     evidence->limit *= scale;
 }
 
-const rb_check_code rb_bandwidth_check = {read_rate, .expect = expect_like_pairs, rate_is_disturbed,
-                                          quote_rate};
+const rb_check_code rb_bandwidth_check = {
+    read_rate,  .expect = expect_like_pairs,         rate_is_disturbed,
+    quote_rate, .expect_of = rb_expect_bandwidth_of, RB_MEMBER(gbit_s)};
 
 static float read_contended(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -101,18 +102,24 @@ static double min_bw(rb_matrix *matrix)
     return limits->min_bw_pct > 0 ? limits->min_bw_pct : RB_DEFAULT_MIN_BW_PCT;
 }
 
+static void expect_port_rate_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell *cell)
+{
+    if (matrix->limits.min_bw_gbit_s > 0)
+        return;
+    double expected, floor = rb_default_floor(matrix, cell, &expected);
+    edge->expected = (float)expected;
+    edge->wide = (float)(edge->expected * matrix->limit / 100);
+    edge->limit = matrix->binds ? edge->wide : (float)(edge->expected * floor);
+}
+
 static void expect_port_rate(rb_matrix *matrix)
 {
     double least = min_bw(matrix);
     bool absolute = matrix->limits.min_bw_gbit_s > 0;
     matrix->binds = rb_has_min_bw(&matrix->limits);
     bool raised = false;
-    for (rb_edge *edge = matrix->edges; !absolute && edge < matrix->end; edge++) {
-        const rb_cell *cell = &matrix->step->cells[edge->cell];
-        edge->expected = (float)rb_expected_of_cell(matrix, cell);
-        edge->limit = edge->wide = (float)(edge->expected * least / 100);
-        if (!matrix->binds)
-            edge->limit = (float)(edge->expected * rb_default_floor(matrix, cell, edge->expected));
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        expect_port_rate_of(matrix, edge, rb_edge_cell(matrix, edge));
         raised |= edge->limit > edge->wide * RB_EQUAL_RATE_FACTOR;
     }
     if (raised)
@@ -124,8 +131,12 @@ static void expect_port_rate(rb_matrix *matrix)
                absolute ? " Gb/s" : "% of the expected rate, where it can fill the port");
 }
 
-const rb_check_code rb_min_bw_check = {read_uncontended, min_bw, expect_port_rate,
-                                       .disturbed = rate_is_disturbed};
+const rb_check_code rb_min_bw_check = {read_uncontended,
+                                       min_bw,
+                                       expect_port_rate,
+                                       .disturbed = rate_is_disturbed,
+                                       .expect_of = expect_port_rate_of,
+                                       RB_MEMBER(gbit_s) | RB_MEMBER(samples)};
 
 /* As a share of the stream's mean. */
 static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
@@ -149,6 +160,8 @@ static void quote_window(const rb_context *context RB_UNUSED, const rb_cell *cel
 }
 
 const rb_check_code rb_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
-                                      quote_window, &RB_STALLED_SHARE};
+                                      quote_window, &RB_STALLED_SHARE,
+                                      .members = RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
 const rb_check_code rb_one_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
-                                          quote_window, &RB_STALLED_SHARE};
+                                          quote_window, &RB_STALLED_SHARE,
+                                          .members = RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};

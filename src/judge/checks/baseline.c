@@ -38,7 +38,13 @@ static uint64_t checksum_pairs(const rb_matrix *matrix)
     RB_EACH (const rb_old_port, old, baseline->ports, baseline->port_count)
         if (old->now != RB_NONE)
             names[old->now] = hash_name(old->host, old->device, old->number);
-    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+    /* A sample differs with the retests and the order of the ranks, so there every pair counts. */
+    RB_EACH_CELL_FROM (cell, matrix->step, RB_NO_FIGURES, 0,
+                       matrix->origin ? matrix->step->cell_count : 0)
+        if (cell->status == RB_OK && matrix->context->result->rounds[cell->round].phase == RB_SWEEP)
+            sum += rb_random(&(uint64_t){names[rb_port_index(matrix->context, cell->src)] +
+                                         names[rb_port_index(matrix->context, cell->dst)]});
+    for (const rb_edge *edge = matrix->edges; !matrix->origin && edge < matrix->end; edge++)
         sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +
                                      names[cluster->workers[edge->to].port]});
     return sum;
@@ -57,9 +63,9 @@ static void keep_comparable_pairs(rb_matrix *matrix, const rb_step_levels *old)
 {
     const rb_context *context = matrix->context;
     RB_AUTO bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
-    for (size_t i = 0; i < matrix->step->cell_count; i++)
+    for (size_t i = 0; i < matrix->own_cells; i++)
         swept[matrix->edge_of[i]] |=
-            context->result->rounds[matrix->step->cells[i].round].phase == RB_SWEEP;
+            context->result->rounds[matrix->cells.items[i].round].phase == RB_SWEEP;
     bool any_port = !old || !old->pairs || !context->pattern->complete;
     matrix->end = matrix->edges;
     RB_EACH (const rb_edge, edge, matrix->edges, matrix->edge_count)
@@ -79,7 +85,7 @@ static void find_tails(rb_matrix *matrix, rb_step_levels *levels)
 {
     size_t ports = matrix->context->cluster->port_count;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->value = read_tail(matrix, &matrix->step->cells[edge->cell]);
+        edge->value = read_tail(matrix, rb_edge_cell(matrix, edge));
     rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
     for (size_t i = 0; i < ports; i++) /* 0 stands for unknown */
         levels->ports[i].tail =

@@ -90,12 +90,21 @@ static void quote_failure(const rb_context *context, const rb_cell *cell, rb_evi
 /* A pair that never came back had no outage: the check of connections has it. */
 static void expect_a_return(rb_matrix *matrix)
 {
-    RB_EACH (const rb_cell, cell, matrix->step->cells, matrix->step->cell_count)
-        matrix->edges[matrix->edge_of[cell - matrix->step->cells]].limit =
+    RB_EACH (const rb_cell, cell, matrix->cells.items, matrix->cells.count)
+        matrix->edges[matrix->edge_of[cell - matrix->cells.items]].limit =
             cell->status == RB_OK || cell->status == RB_CORRUPT ? (float)ANY_FAILURE : NAN;
 }
 
-const rb_check_code rb_corruption_check = {read_corruption, .quote = quote_failure, &ANY_FAILURE};
-const rb_check_code rb_connection_check = {read_contact, .quote = quote_failure, &ANY_FAILURE};
+static void expect_no_outage(const rb_matrix *matrix RB_UNUSED, rb_edge *edge,
+                             const rb_cell *cell RB_UNUSED)
+{
+    edge->limit = (float)ANY_FAILURE;
+}
+
+const rb_check_code rb_corruption_check = {read_corruption, .quote = quote_failure, &ANY_FAILURE,
+                                           .members = RB_MEMBER(src)};
+const rb_check_code rb_connection_check = {read_contact, .quote = quote_failure, &ANY_FAILURE,
+                                           .members = RB_MEMBER(src)};
 const rb_check_code rb_outage_check = {read_contact, .expect = expect_a_return,
-                                       .quote = quote_failure};
+                                       .quote = quote_failure, .expect_of = expect_no_outage,
+                                       RB_MEMBER(src)};

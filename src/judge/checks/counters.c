@@ -142,7 +142,7 @@ static double *find_bits_moved(const rb_result *result)
 {
     double *bits = rb_alloc(result->cluster.port_count, sizeof *bits), kept = 0;
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        RB_EACH_CELL (cell, step, RB_MEMBER(samples)) {
             double own = 8 * (double)cell->samples * (double)rb_cell_size(result, step, cell);
             bits[result->cluster.workers[cell->src].port] += own;
             bits[result->cluster.workers[cell->dst].port] += own;

@@ -49,7 +49,7 @@ static bool is_sound_on_host(const rb_result *result, const rb_evidence *seen, u
     const rb_step *step = &result->steps[index];
     double least = seen->measured + (fmax(seen->expected, seen->limit) - seen->measured) / 2;
     bool rate = seen->check->quantity == RB_OF_RATE, sends = false, receives = false;
-    RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+    RB_EACH_CELL (cell, step, RB_MEMBER(gbit_s)) {
         bool good = cell->status == RB_OK && (!rate || cell->gbit_s > least);
         sends |= good && result->cluster.workers[cell->src].port == port;
         receives |= good && result->cluster.workers[cell->dst].port == port;

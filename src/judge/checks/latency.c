@@ -39,8 +39,9 @@ static void quote_compared(const rb_context *context, const rb_cell *cell, rb_ev
     evidence->figure = rb_cell_is_noisy(context, cell) ? "minimum latency" : "median latency";
 }
 
-const rb_check_code rb_latency_check = {read_compared, .expect = expect_like_pairs,
-                                        median_is_disturbed, quote_compared};
+const rb_check_code rb_latency_check = {
+    read_compared,  .expect = expect_like_pairs,       median_is_disturbed,
+    quote_compared, .expect_of = rb_expect_latency_of, RB_MEMBER(median_us) | RB_MEMBER(min_us)};
 
 static float read_median(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
@@ -53,7 +54,8 @@ static double max_lat(rb_matrix *matrix)
     return matrix->limits.max_lat_us;
 }
 
-const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed};
+const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed,
+                                        .members = RB_MEMBER(median_us)};
 
 /* Without enough samples for a 99th percentile, the slowest one is it. */
 static float read_p99(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
@@ -82,8 +84,12 @@ static void quote_tail(const rb_context *context RB_UNUSED, const rb_cell *cell 
         evidence->expected = NAN;
 }
 
-const rb_check_code rb_tail_check = {read_tail, .expect = rb_expect_tail, tail_is_disturbed,
-                                     .quote = quote_tail};
+const rb_check_code rb_tail_check = {read_tail,
+                                     .expect = rb_expect_tail,
+                                     tail_is_disturbed,
+                                     .quote = quote_tail,
+                                     .expect_of = rb_expect_tail_of,
+                                     RB_MEMBER(median_us) | RB_MEMBER(p99_us) | RB_MEMBER(max_us)};
 
 static double max_p99(rb_matrix *matrix)
 {
@@ -91,4 +97,5 @@ static double max_p99(rb_matrix *matrix)
     return matrix->limits.max_p99_us;
 }
 
-const rb_check_code rb_max_p99_check = {read_p99, max_p99, .disturbed = tail_is_disturbed};
+const rb_check_code rb_max_p99_check = {read_p99, max_p99, .disturbed = tail_is_disturbed,
+                                        .members = RB_MEMBER(p99_us) | RB_MEMBER(max_us)};

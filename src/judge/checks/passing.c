@@ -200,8 +200,8 @@ static float read_spike(const rb_matrix *matrix, const rb_cell *cell)
 static void expect_own_best(rb_matrix *matrix)
 {
     bool rate = matrix->check->quantity == RB_OF_RATE;
-    RB_EACH (const rb_cell, cell, matrix->step->cells, matrix->step->cell_count) {
-        rb_edge *edge = &matrix->edges[matrix->edge_of[cell - matrix->step->cells]];
+    RB_EACH (const rb_cell, cell, matrix->cells.items, matrix->cells.count) {
+        rb_edge *edge = &matrix->edges[matrix->edge_of[cell - matrix->cells.items]];
         float best = edge->expected =
             rate ? fmaxf(edge->expected, cell->gbit_s)
                  : fminf(edge->expected, rb_compared_latency_us(matrix->context, cell));

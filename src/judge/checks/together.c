@@ -9,7 +9,7 @@ static float *find_rates_alone(const rb_result *result, const rb_step *together)
         if (step->role != RB_PLAIN || step->kind != RB_BANDWIDTH || step->gpu != together->gpu ||
             step->size != together->size)
             continue;
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count) {
+        RB_EACH_CELL (cell, step, RB_MEMBER(gbit_s)) {
             float *rate = &rates[result->cluster.workers[cell->src].port];
             *rate = cell->status == RB_OK ? fmaxf(*rate, cell->gbit_s) : *rate;
         }
@@ -57,7 +57,7 @@ static load weigh_round(const rb_judging *work, const rb_round *round, const flo
     const rb_cluster *cluster = work->context->cluster;
     const rb_step *step = &work->context->result->steps[round->step];
     load sum = {.sure = true};
-    RB_EACH (const rb_cell, cell, step->cells + round->first_cell, round->cell_count) {
+    RB_EACH_CELL_FROM (cell, step, RB_ALL_MEMBERS, round->first_cell, round->cell_count) {
         const uint32_t ends[] = {cluster->workers[cell->src].port,
                                  cluster->workers[cell->dst].port};
         if (cell->status != RB_OK || rb_failure_of(work->judgement, ends[0]) ||

@@ -27,7 +27,7 @@ void rb_describe_results(const rb_document *document, bool checksums)
         rb_table_add(&table, "%" PRIu64, own->coverage.pairs_measured);
         rb_table_text(&table, rb_verdict_names[own->verdict]);
         rb_table_text(&table, result->file ? result->file : "not saved");
-        rb_table_text(&table, checksums ? result->sha256 : "");
+        rb_table_text(&table, checksums ? rb_result_checksum(result).text : "");
     }
     rb_document_table(document, NULL, &table);
 }

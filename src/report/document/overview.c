@@ -9,7 +9,8 @@ void rb_describe_spreads(const rb_document *document)
     rb_table table =
         rb_table_new("lrrrlrrr", "test|lowest|median|highest||measured|failed|not measured");
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        rb_summary summary = rb_summarise(result, step);
+        rb_summary summary = rb_choose_shown(result, step);
+        summary.spread = rb_whole_spread(&summary, rb_cell_value);
         rb_table_add(&table, "%s%s", rb_step_title(step).text,
                      step->kind == RB_CHECK ? " (data check)" : "");
         rb_table_figure(&table, summary.spread.min);
@@ -53,7 +54,7 @@ static rb_port_spread *find_spreads(const rb_document *document, const rb_step *
     const rb_result *result = document->result;
     if (!step)
         return NULL;
-    rb_summary summary = rb_summarise(result, step);
+    rb_summary summary = rb_choose_shown(result, step);
     rb_port_spread *spreads = rb_own_spreads(&summary, document->judgement);
     rb_summary_free(&summary);
     return spreads;
@@ -89,11 +90,9 @@ static standing *find_standings(const rb_result *result, const rb_judgement *jud
 {
     const rb_cluster *cluster = &result->cluster;
     standing *ports = rb_alloc(cluster->port_count, sizeof *ports);
-    RB_EACH (const rb_step, step, result->steps, result->step_count)
-        RB_EACH (const rb_cell, cell, step->cells, step->cell_count)
-            if (cell->status == RB_OK)
-                ports[cluster->workers[cell->src].port] = ports[cluster->workers[cell->dst].port] =
-                    PASSES;
+    RB_AUTO bool *tested = rb_tested_ports(result);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        ports[i] = tested[i] ? PASSES : UNTESTED;
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count) {
         standing own = !finding->fails ? WARNED : rb_blames_ports(finding) ? FAILS : IN_A_FAULT;
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
@@ -111,12 +110,16 @@ rb_table rb_port_table(const rb_document *document, const uint32_t *order, const
     static const char *const words[] = {"not tested", "pass", "warn", "fail (shared)", "fail"};
     const rb_result *result = document->result;
     const rb_cluster *cluster = &result->cluster;
-    const rb_step *stream = rb_main_step(result, RB_BANDWIDTH);
+    RB_AUTO standing *standings = find_standings(result, document->judgement);
+    bool any = all;
+    RB_EACH (const standing, own, standings, cluster->port_count)
+        any |= *own == WARNED || *own == FAILS;
+    const rb_step *stream = any ? rb_main_step(result, RB_BANDWIDTH) : NULL;
     RB_AUTO rb_port_spread *rates = find_spreads(document, stream);
     RB_AUTO rb_port_spread *gpu_rates = find_spreads(document, twin_on_gpu(result, stream));
-    RB_AUTO rb_port_spread *times = find_spreads(document, rb_main_step(result, RB_LATENCY));
+    RB_AUTO rb_port_spread *times =
+        find_spreads(document, any ? rb_main_step(result, RB_LATENCY) : NULL);
     RB_AUTO double *errors = count_errors(result);
-    RB_AUTO standing *standings = find_standings(result, document->judgement);
     RB_AUTO rb_text headings = {0};
     rb_text_add(&headings,
                 "|host|device|state|Gb/s in|Gb/s out|GPU in|GPU out|latency us|errors|result|%s",

@@ -35,11 +35,11 @@ static void add_flow_group(rb_table *table, const rb_summary *summary, const rb_
     rb_table_count(table, group->failed);
     rb_table_figure(table, group->total_gbit_s);
     rb_table_figure(table, incast ? group->fairness : NAN);
-    if (group->slowest->status == RB_OK)
-        rb_table_figure(table, group->slowest->gbit_s);
+    if (group->slowest.status == RB_OK)
+        rb_table_figure(table, group->slowest.gbit_s);
     else
-        rb_table_text(table, rb_status_names[group->slowest->status]);
-    rb_table_pair(table, summary, group->slowest);
+        rb_table_text(table, rb_status_names[group->slowest.status]);
+    rb_table_pair(table, summary, &group->slowest);
 }
 
 void rb_describe_flow_groups(const rb_document *document, const rb_summary *steps, size_t count)
@@ -73,8 +73,7 @@ static void add_ratio(rb_table *table, double quiet, double loaded, double ratio
 static size_t count_skewed(const rb_summary *summary)
 {
     size_t count = 0;
-    for (size_t i = 0; i < summary->shown_count; i++) {
-        const rb_cell *cell = rb_shown_cell(summary, i);
+    RB_EACH_SHOWN (cell, summary, RB_ALL_MEMBERS) {
         count += cell->status == RB_OK && cell->mean_us > SKEWED_MEAN * cell->median_us;
     }
     return count;
@@ -105,12 +104,13 @@ void rb_describe_load(const rb_document *document, const rb_summary *steps, size
 }
 
 /* The port with the worst of these moments, or RB_NONE. */
-static uint32_t worst_port(const rb_summary *summary, const rb_cell **moments)
+static uint32_t worst_port(const rb_summary *summary, const rb_cell *moments)
 {
     uint32_t worst = RB_NONE;
     for (uint32_t i = 0; i < summary->result->cluster.driven_count; i++)
-        if (moments[i] && (worst == RB_NONE || rb_worse_cell(summary->step, moments[i],
-                                                             moments[worst], rb_cell_moment)))
+        if (moments[i].status == RB_OK &&
+            (worst == RB_NONE ||
+             rb_worse_cell(summary->step, &moments[i], &moments[worst], rb_cell_moment)))
             worst = i;
     return worst;
 }
@@ -119,13 +119,13 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
 {
     const rb_result *result = document->result;
     bool bandwidth = summary->step->kind == RB_BANDWIDTH;
-    RB_AUTO const rb_cell **moments = rb_port_moments(summary);
+    RB_AUTO rb_cell *moments = rb_port_moments(summary);
     rb_table table = rb_table_new("lrrlrl", bandwidth ? "port|worst window|whole|flow|pass|when"
                                                       : "port|longest|median|pair|pass|when");
     uint32_t port;
     for (int row = 0; (port = worst_port(summary, moments)) != RB_NONE && row < MOST_MOMENTS;
          row++) {
-        const rb_cell *cell = moments[port];
+        const rb_cell *cell = &moments[port];
         const rb_round *round = &result->rounds[cell->round];
         rb_pair flow = rb_flow(summary->step, cell->src, cell->dst);
         rb_table_text(&table, rb_row_label(result, result->cluster.ports[port].worker).text);
@@ -134,7 +134,7 @@ void rb_describe_moments(const rb_document *document, const rb_summary *summary)
         rb_table_add(&table, "%u %s %u", flow.src, bandwidth ? "->" : "<->", flow.dst);
         rb_table_add(&table, "%" PRIu64, (uint64_t)round->pass + 1);
         rb_table_text(&table, rb_date_text(round->time_ms).text);
-        moments[port] = NULL;
+        moments[port].status = RB_UNSUPPORTED;
     }
     rb_document_table(document,
                       port == RB_NONE ? "Each link's worst moment in the soak:"

@@ -54,7 +54,7 @@ static void describe_failure(const rb_document *document, const rb_summary *step
     const rb_result *result = document->result;
     rb_text text = {0};
     for (const rb_summary *summary = steps; summary < steps + count && !text.length; summary++) {
-        const rb_cell *cell = summary->worst_count ? summary->worst[0] : NULL;
+        const rb_cell *cell = summary->worst_count ? summary->worst : NULL;
         if (cell && cell->status != RB_OK && cell->detail != RB_NONE)
             rb_text_add(&text, "%s and %s, %s: %s",
                         rb_worker_label(&result->cluster, cell->src).text,
@@ -68,8 +68,8 @@ static void describe_two_ranks(const rb_document *document, const rb_summary *st
 {
     rb_table table = cell_table();
     RB_EACH (const rb_summary, summary, steps, count)
-        for (size_t i = 0; i < summary->shown_count; i++)
-            add_cell(&table, summary, rb_shown_cell(summary, i), true);
+        RB_EACH_SHOWN (cell, summary, RB_ALL_MEMBERS)
+            add_cell(&table, summary, cell, true);
     rb_document_table(document, NULL, &table);
 }
 
@@ -129,14 +129,14 @@ static void describe_spread(const rb_document *document, const rb_summary *summa
         rb_text_add(&text, " p99: median %s, highest %s us.",
                     rb_figure_text(summary->tail.median).text,
                     rb_figure_text(summary->tail.max).text);
-    if (step->kind == RB_BANDWIDTH && summary->worst_moment) {
-        rb_pair flow = rb_flow(step, summary->worst_moment->src, summary->worst_moment->dst);
+    if (step->kind == RB_BANDWIDTH && summary->worst_moment != RB_NONE) {
+        rb_cell moment = rb_cell_at(step, summary->worst_moment);
+        rb_pair flow = rb_flow(step, moment.src, moment.dst);
         rb_text_add(&text, " Worst window: %s Gb/s, from %s %u to %u%s.",
-                    rb_figure_text(summary->worst_moment->worst_gbit_s).text,
+                    rb_figure_text(moment.worst_gbit_s).text,
                     rb_worker_noun(&document->result->cluster), flow.src, flow.dst,
-                    summary->worst_moment->worst_gbit_s < summary->tail.min
-                        ? ", in a measurement that was repeated"
-                        : "");
+                    moment.worst_gbit_s < summary->tail.min ? ", in a measurement that was repeated"
+                                                            : "");
     }
     rb_document_paragraph(document, &text);
 }
@@ -147,26 +147,29 @@ static void add_worst(rb_table *table, const rb_document *document, const rb_sum
     const rb_cluster *cluster = &summary->result->cluster;
     rb_blame *blame = rb_blame_ports(summary->result, document->judgement);
     RB_AUTO bool *shown = rb_alloc(cluster->port_count, sizeof *shown);
-    const rb_cell *rows[RB_WORST_PAIRS];
+    size_t rows[RB_WORST_PAIRS];
     for (size_t count = 0; count < summary->worst_count; count++) {
-        const rb_cell *worst = NULL;
-        for (size_t i = 0; i < summary->shown_count; i++) {
-            const rb_cell *cell = rb_shown_cell(summary, i);
-            if (!rb_worse_cell(summary->step, cell, worst, rb_cell_value) ||
+        rb_cell worst;
+        bool found = false;
+        RB_EACH_SHOWN (cell, summary, rb_members_read(rb_cell_value)) {
+            if (!rb_worse_cell(summary->step, cell, found ? &worst : NULL, rb_cell_value) ||
                 shown[cluster->workers[cell->src].port] ||
                 shown[cluster->workers[cell->dst].port] ||
                 (summary->step->kind == RB_CHECK && cell->status == RB_OK))
                 continue;
             size_t row = 0;
-            while (row < count && rows[row] != cell)
+            while (row < count && rows[row] != RB_INDEX_OF(cell))
                 row++;
-            worst = row == count ? cell : worst;
+            if (row == count) {
+                worst = rb_cell_at(summary->step, rows[count] = RB_INDEX_OF(cell));
+                found = true;
+            }
         }
-        if (!worst)
+        if (!found)
             break;
-        add_cell(table, summary, rows[count] = worst, false);
-        const uint32_t ends[] = {cluster->workers[worst->src].port,
-                                 cluster->workers[worst->dst].port};
+        add_cell(table, summary, &worst, false);
+        const uint32_t ends[] = {cluster->workers[worst.src].port,
+                                 cluster->workers[worst.dst].port};
         RB_EACH (const uint32_t, port, ends, RB_COUNT(ends))
             shown[*port] = blame[*port].failures;
     }

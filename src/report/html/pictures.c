@@ -60,7 +60,7 @@ static void put_layer(rb_emitter *json, rb_grid *grid, rb_cell_reading *reading,
     rb_emit_open(json, "retested", '[');
     for (uint32_t row = 0; row < grid->side; row++) {
         for (uint32_t column = mirrored ? row : 0; column < grid->side; column++) {
-            const rb_cell *cell = rb_grid_cell(grid, row, column);
+            const rb_cell *cell = rb_grid_cell(grid, row, column, &(rb_cell){0});
             long code = cell_code(summary->step, cell, reading);
             for (int shift = 6 * (CHARACTERS_A_CELL - 1); shift >= 0; shift -= 6)
                 *end++ = alphabet[code >> shift & 63];
@@ -159,8 +159,8 @@ static void put_distribution(FILE *out, const rb_summary *summary)
     double high = summary->spread.max * 1.02;
     double low = fmax(summary->spread.min / 1.02, high / 1e6);
     uint64_t counts[DISTRIBUTION_BINS] = {0};
-    for (size_t i = 0; i < summary->shown_count; i++) {
-        double value = rb_cell_value(summary->step, rb_shown_cell(summary, i));
+    RB_EACH_SHOWN (cell, summary, rb_members_read(rb_cell_value)) {
+        double value = rb_cell_value(summary->step, cell);
         if (!isnan(value))
             counts[(size_t)(log(fmax(value / low, 1)) / log(high / low) * DISTRIBUTION_BINS)]++;
     }

@@ -32,21 +32,28 @@ rb_port_spread *rb_own_spreads(const rb_summary *summary, const rb_judgement *ju
 {
     const rb_cluster *cluster = &summary->result->cluster;
     rb_blame *blame = rb_blame_ports(summary->result, judgement);
-    RB_AUTO uint32_t *healthy = rb_alloc(summary->shown_count, sizeof *healthy);
-    rb_summary part = *summary;
-    part.shown = healthy;
-    part.shown_count = 0;
-    for (size_t i = 0; i < summary->shown_count; i++) {
-        const rb_cell *cell = rb_shown_cell(summary, i);
-        if (!blame[cluster->workers[cell->src].port].failures &&
-            !blame[cluster->workers[cell->dst].port].failures)
-            healthy[part.shown_count++] = summary->shown[i];
-    }
-    rb_port_spread *spreads = rb_port_spreads(summary, rb_cell_value);
-    RB_AUTO rb_port_spread *own =
-        part.shown_count < summary->shown_count ? rb_port_spreads(&part, rb_cell_value) : NULL;
-    for (uint32_t i = 0; own && i < cluster->port_count; i++)
-        spreads[i] = blame[i].failures ? spreads[i] : own[i];
+    RB_AUTO bool *fails = rb_alloc(cluster->port_count, sizeof *fails);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        fails[i] = blame[i].failures;
     rb_blame_free(blame, summary->result);
-    return spreads;
+    return rb_port_spreads(summary, rb_cell_value, fails);
+}
+
+bool *rb_tested_ports(const rb_result *result)
+{
+    const rb_cluster *cluster = &result->cluster;
+    bool *tested = rb_alloc(cluster->port_count, sizeof *tested);
+    uint32_t left = cluster->driven_count;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+            const uint32_t ends[] = {cell->src, cell->dst};
+            RB_EACH (const uint32_t, end, ends, cell->status == RB_OK ? RB_COUNT(ends) : 0) {
+                left -= !tested[cluster->workers[*end].port];
+                tested[cluster->workers[*end].port] = true;
+            }
+            if (!left)
+                return tested;
+        }
+    }
+    return tested;
 }

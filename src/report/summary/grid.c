@@ -16,8 +16,8 @@ rb_grid rb_grid_new(const rb_summary *summary)
     rb_grid grid = {summary,
                     .workers = rb_alloc(result->cluster.worker_count, sizeof *grid.workers)};
     RB_AUTO bool *measured = rb_alloc(result->cluster.worker_count, sizeof *measured);
-    for (size_t i = 0; i < summary->shown_count; i++)
-        measured[rb_shown_cell(summary, i)->src] = measured[rb_shown_cell(summary, i)->dst] = true;
+    RB_EACH_SHOWN (cell, summary, RB_NO_FIGURES)
+        measured[cell->src] = measured[cell->dst] = true;
     for (uint32_t worker = 0; worker < result->cluster.worker_count; worker++)
         if (measured[worker] || rb_port_of(&result->cluster, worker)->worker == worker)
             grid.workers[grid.worker_count++] = worker;
@@ -53,24 +53,33 @@ void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading)
     const rb_step *step = summary->step;
     free(grid->cells);
     grid->side = (grid->worker_count + grid->fold - 1) / grid->fold;
-    grid->cells = rb_alloc((size_t)grid->side * grid->side, sizeof(const rb_cell *));
+    size_t squares = (size_t)grid->side * grid->side;
+    grid->cells =
+        memset(rb_alloc(squares, sizeof *grid->cells), 0xff, squares * sizeof *grid->cells);
+    RB_AUTO float *worst = rb_alloc(squares, sizeof *worst);
     RB_AUTO size_t *place = rb_alloc(summary->result->cluster.worker_count, sizeof *place);
     for (uint32_t i = 0; i < grid->worker_count; i++)
         place[grid->workers[i]] = i / grid->fold;
-    for (size_t i = 0; i < summary->shown_count; i++) {
-        const rb_cell *cell = rb_shown_cell(summary, i);
+    RB_EACH_SHOWN (cell, summary, rb_members_read(reading)) {
         rb_pair flow = rb_flow(step, cell->src, cell->dst);
-        const rb_cell **held = &grid->cells[place[flow.src] * grid->side + place[flow.dst]];
-        if (rb_worse_cell(step, cell, *held, reading))
-            *held = cell;
-        if (step->kind != RB_BANDWIDTH)
-            grid->cells[place[flow.dst] * grid->side + place[flow.src]] = *held;
+        size_t at = place[flow.src] * grid->side + place[flow.dst];
+        size_t mirrored =
+            step->kind == RB_BANDWIDTH ? at : place[flow.dst] * grid->side + place[flow.src];
+        float badness = (float)rb_cell_badness(step, cell, reading);
+        if (grid->cells[at] == RB_NONE || badness > worst[at]) {
+            grid->cells[at] = grid->cells[mirrored] = (uint32_t)RB_INDEX_OF(cell);
+            worst[at] = worst[mirrored] = badness;
+        }
     }
 }
 
-const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column)
+const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column, rb_cell *room)
 {
-    return grid->cells[(size_t)row * grid->side + column];
+    uint32_t index = grid->cells[(size_t)row * grid->side + column];
+    if (index == RB_NONE)
+        return NULL;
+    *room = rb_cell_at(grid->summary->step, index);
+    return room;
 }
 
 void rb_grid_free(rb_grid *grid)

@@ -27,17 +27,18 @@ static bool belongs(const flow *one, const rb_flow_group *group)
 static rb_flow_group first_group(const rb_step *step, const flow *flows, size_t count)
 {
     rb_flow_group group = {flows->plan_round, flows->pass, flows->target,
-                           .slowest = &step->cells[flows->cell]};
+                           .slowest = rb_cell_at(step, flows->cell)};
     double squares = 0;
     for (; count-- && belongs(flows, &group) && flows->pass == group.pass; flows++) {
-        const rb_cell *cell = &step->cells[flows->cell];
+        rb_cell own = rb_cell_at(step, flows->cell);
+        const rb_cell *cell = &own;
         double rate = fmax(rb_cell_value(step, cell), 0);
         group.flows++;
         group.failed += cell->status != RB_OK;
         group.total_gbit_s += rate;
         squares += rate * rate;
-        if (rb_worse_cell(step, cell, group.slowest, rb_cell_value))
-            group.slowest = cell;
+        if (rb_worse_cell(step, cell, &group.slowest, rb_cell_value))
+            group.slowest = own;
     }
     group.fairness =
         squares > 0 ? group.total_gbit_s * group.total_gbit_s / (double)group.flows / squares : NAN;
@@ -54,11 +55,11 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
         return NULL;
     RB_AUTO flow *flows = rb_alloc(step->cell_count, sizeof *flows);
     size_t flow_count = 0;
-    for (uint32_t i = 0; i < step->cell_count; i++) {
-        const rb_round *round = &result->rounds[step->cells[i].round];
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        const rb_round *round = &result->rounds[cell->round];
         if (round->phase == RB_SWEEP)
-            flows[flow_count++] =
-                (flow){round->plan_round, incast ? step->cells[i].dst : RB_NONE, round->pass, i};
+            flows[flow_count++] = (flow){round->plan_round, incast ? cell->dst : RB_NONE,
+                                         round->pass, (uint32_t)RB_INDEX_OF(cell)};
     }
     qsort(flows, flow_count, sizeof *flows, by_group);
     rb_flow_group *groups = NULL, *last = NULL;
@@ -66,7 +67,7 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
         rb_flow_group group = first_group(step, flows + done, flow_count - done);
         if (!last || !belongs(&flows[done], last))
             *(last = RB_APPEND(groups, *count)) = group;
-        else if (rb_worse_cell(step, group.slowest, last->slowest, rb_cell_value))
+        else if (rb_worse_cell(step, &group.slowest, &last->slowest, rb_cell_value))
             *last = group;
         done += group.flows;
     }

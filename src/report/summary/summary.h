@@ -18,26 +18,53 @@ typedef struct {
     const rb_result *result;
     const rb_step *step;
     /*
-     * The cell that stands for each pair, as indices into the step's, by rising source. It is the
-     * sweep's, or a retest that ran without contention. In a soak it comes from the worst pass.
+     * A cell stands for each pair: the sweep's, or a retest that ran without contention. In a soak
+     * it comes from the worst pass. Go through them with RB_EACH_SHOWN.
      */
-    uint32_t *shown;
+    uint32_t *shown; /* of a small step: their indices, by rising source */
+    uint8_t *hidden; /* of a packed one: a bit for each cell that is not shown; may be NULL */
     size_t shown_count;
-    size_t retested, unmeasured; /* among those; unmeasured: neither ok nor the fabric's fault */
-    rb_spread spread;            /* of rb_cell_value */
-    rb_spread tail;              /* of rb_cell_tail */
-    const rb_cell *worst[RB_WORST_PAIRS];
+    size_t retested, failed,
+        unmeasured; /* among those; unmeasured: neither ok nor the fabric's fault */
+
+    /* Only from rb_summarise(): */
+    rb_spread spread; /* of rb_cell_value */
+    rb_spread tail;   /* of rb_cell_tail */
+    rb_cell worst[RB_WORST_PAIRS];
     size_t worst_count;
-    const rb_cell *worst_moment; /* over every pass; may be NULL */
+    uint32_t worst_moment; /* the cell's index, over every pass; or RB_NONE */
 } rb_summary;
 
+rb_summary rb_choose_shown(const rb_result *result, const rb_step *step);
 rb_summary rb_summarise(const rb_result *result, const rb_step *step);
 void rb_summary_free(rb_summary *summary);
 
-static inline const rb_cell *rb_shown_cell(const rb_summary *summary, size_t index)
+/* With `shown`, the cursor's `end` counts those that are left. */
+static inline const rb_cell *rb_next_shown(const rb_summary *summary, rb_cursor *cursor)
 {
-    return &summary->step->cells[summary->shown[index]];
+    if (summary->shown) {
+        if (!cursor->end)
+            return NULL;
+        cursor->index = summary->shown[summary->shown_count - cursor->end--];
+        return &summary->step->loose[cursor->index++];
+    }
+    const rb_cell *cell;
+    while ((cell = rb_cursor_next(cursor)) && summary->hidden &&
+           rb_has_bit(summary->hidden, cursor->index - 1))
+        continue;
+    return cell;
 }
+
+/* As RB_EACH_CELL. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them */
+#define RB_EACH_SHOWN(cell, summary, wanted)                                            \
+    for (__attribute__((cleanup(rb_cursor_close)))                                      \
+         rb_cursor cell##_at = {(summary)->step, (wanted),                              \
+                                .end = (summary)->shown ? (summary)->shown_count        \
+                                                        : (summary)->step->cell_count}; \
+         cell##_at.step; cell##_at.step = NULL)                                         \
+        for (const rb_cell *cell; (cell = rb_next_shown((summary), &cell##_at));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These are NAN unless the cell is ok and has the figure. */
 typedef double rb_cell_reading(const rb_step *step, const rb_cell *cell);
@@ -45,10 +72,14 @@ rb_cell_reading rb_cell_value;  /* the median latency or the bandwidth */
 rb_cell_reading rb_cell_tail;   /* the 99th percentile or the worst window */
 rb_cell_reading rb_cell_moment; /* the longest latency or the worst window */
 
+rb_members rb_members_read(rb_cell_reading *reading);
+
 /* Millions of messages a second. */
 double rb_mmsg_s(double gbit_s, uint64_t size);
 
-/* From the worst: a fault, a cell that could not be measured, a reading. Any is worse than NULL. */
+/* Higher is worse: a fault, then a cell that could not be measured, then a reading. */
+double rb_cell_badness(const rb_step *step, const rb_cell *cell, rb_cell_reading *reading);
+/* Any is worse than NULL. */
 bool rb_worse_cell(const rb_step *step, const rb_cell *cell, const rb_cell *than,
                    rb_cell_reading *reading);
 /* Where a bin of a step's histogram starts. */
@@ -67,11 +98,16 @@ rb_rail_spread *rb_rail_spreads(const rb_summary *summary, rb_cell_reading *read
 typedef struct {
     rb_spread sent, received;
 } rb_port_spread;
-rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading);
+/* `left_out` is NULL, or by port: its pairs do not count for its partners. */
+rb_port_spread *rb_port_spreads(const rb_summary *summary, rb_cell_reading *reading,
+                                const bool *left_out);
 /* The same, without the pairs that a healthy port has with one that fails. */
 rb_port_spread *rb_own_spreads(const rb_summary *summary, const rb_judgement *judgement);
-/* By port: the cell of its worst moment in any pass, or NULL. */
-const rb_cell **rb_port_moments(const rb_summary *summary);
+/* By port: the cell of its worst moment in any pass. Where there is none, it is not ok. */
+rb_cell *rb_port_moments(const rb_summary *summary);
+
+/* By port: whether anything was learnt about it. */
+bool *rb_tested_ports(const rb_result *result);
 
 /* The findings that fall on one port. */
 typedef struct {
@@ -98,7 +134,7 @@ typedef struct {
     size_t flows, failed;
     double total_gbit_s;
     double fairness; /* Jain's index: 1 where all are equal, 1/n where one takes all */
-    const rb_cell *slowest;
+    rb_cell slowest;
 } rb_flow_group;
 /* None for other patterns. The caller frees them. */
 rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count);
@@ -117,7 +153,7 @@ typedef struct {
     const rb_summary *summary;
     uint32_t *workers, worker_count; /* along each side */
     uint32_t fold, side;             /* workers to a row, and rows */
-    const rb_cell **cells;           /* the worst of each block, or NULL; data flows from the row */
+    uint32_t *cells; /* the index of the worst of each block, or RB_NONE; data flows from the row */
 } rb_grid;
 
 /* Holds only the workers, rising. The caller may reorder them, and must set `fold`. */
@@ -127,5 +163,6 @@ int rb_compare_ports(const rb_port *a, const rb_port *b);
 void rb_grid_sort_by_host(rb_grid *grid);
 /* May be called again, for another reading. */
 void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading);
-const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column);
+/* Returns `room`, filled in, or NULL. */
+const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column, rb_cell *room);
 void rb_grid_free(rb_grid *grid);

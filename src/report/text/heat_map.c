@@ -29,7 +29,7 @@ static rb_label row_label(const rb_grid *grid, uint32_t row)
 
 static rb_label number_at(const rb_grid *grid, uint32_t row, uint32_t column)
 {
-    const rb_cell *cell = rb_grid_cell(grid, row, column);
+    const rb_cell *cell = rb_grid_cell(grid, row, column, &(rb_cell){0});
     if (!cell)
         return row == column ? (rb_label){"-"} : (rb_label){"?"};
     if (cell->status != RB_OK)
@@ -41,7 +41,7 @@ static rb_label number_at(const rb_grid *grid, uint32_t row, uint32_t column)
 static char mark_at(const rb_grid *grid, uint32_t row, uint32_t column)
 {
     const rb_summary *summary = grid->summary;
-    const rb_cell *cell = rb_grid_cell(grid, row, column);
+    const rb_cell *cell = rb_grid_cell(grid, row, column, &(rb_cell){0});
     if (!cell)
         return row == column ? '\\' : ' ';
     if (cell->status != RB_OK)
