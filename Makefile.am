@@ -65,6 +65,7 @@ include tests/trace/Makefile.inc
 include tests/lab/Makefile.inc
 include tests/perf/Makefile.inc
 include tests/synthetic/Makefile.inc
+include tests/simtime/Makefile.inc
 include tests/report/Makefile.inc
 include tests/inputs/Makefile.inc
 include tests/released/Makefile.inc

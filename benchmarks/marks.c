@@ -43,3 +43,23 @@ bool rb_exchange_marks(rb_session *session)
     session->wait.gave_up = false;
     return good;
 }
+
+/* A mark arrives after the write before it. The peer may write its next count before this is read.
+ */
+bool rb_exchange_counts(rb_session *session, uint64_t own, uint64_t *peers)
+{
+    rb_control *control = session->resources.control;
+    rb_qp_state *qp = session->resources.qps;
+    size_t turn = session->traffic.counts++ % 2;
+    if (!rb_await_controls(session))
+        return false;
+    control->own_wanted = own;
+    struct ibv_sge sge;
+    struct ibv_send_wr request =
+        rb_control_request(session, qp, IBV_WR_RDMA_WRITE, &sge, &control->own_wanted, sizeof own);
+    request.wr.rdma.remote_addr += offsetof(rb_control, wanted) + turn * sizeof own;
+    if (!rb_post_control(session, qp, &request) || !rb_exchange_marks(session))
+        return false;
+    *peers = ((const volatile uint64_t *)control->wanted)[turn];
+    return true;
+}

@@ -48,10 +48,25 @@ bool rb_oob_receive(rb_session *session, rb_oob_type type)
     return true;
 }
 
+static void send_results(rb_session *session)
+{
+    if (!session->wait.told)
+        rb_oob_send(session,
+                    &(rb_oob_message){.type = RB_OOB_RESULTS, .results = session->results});
+    session->wait.told = true;
+}
+
+void rb_tell_of_failure(rb_session *session)
+{
+    if (!session->results.failure || session->wait.told)
+        return;
+    rb_find_cause(session);
+    send_results(session);
+}
+
 rb_end_results rb_oob_exchange_results(rb_session *session)
 {
-    rb_oob_message last = {.type = RB_OOB_RESULTS, .results = session->results};
-    rb_oob_send(session, &last);
+    send_results(session);
     while (session->results.status != RB_RANK_LOST && !rb_interrupted()) {
         fetch(session, true);
         if (session->wait.has_message && session->wait.message.type == RB_OOB_RESULTS)

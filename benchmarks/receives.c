@@ -46,13 +46,15 @@ static bool repost(rb_session *session, rb_qp_state *qp, uint32_t count)
     return true;
 }
 
-bool rb_post_first_receives(void *context, uint32_t queue)
+bool rb_post_first_receives(void *context, uint32_t queue, bool kept)
 {
     rb_session *session = context;
     rb_qp_state *qp = &session->resources.qps[queue];
     qp->index = queue;
     qp->verbs = session->resources.conn->queues[queue].qp;
     qp->extended = session->resources.conn->queues[queue].extended;
+    if (kept)
+        return true;
     if (qp->has_receives && session->resources.conn->srq)
         return true; /* the queue pair was made anew, but its receives are still there */
     qp->has_receives = true;

@@ -155,3 +155,54 @@ bool rb_stream_lead(rb_session *session, uint64_t count)
         return stream(session, count, EXTENDED_INLINE_WRITES);
     return stream(session, count, EXTENDED);
 }
+
+typedef struct {
+    rb_qp_state *qp;
+    uint64_t left, before, spins;
+    bool done;
+} fan_flow;
+
+/* Posts and polls once. False when the session has drained, or has failed. */
+static bool advance(rb_session *session, fan_flow *flow)
+{
+    uint64_t seen = session->traffic.completed;
+    unsigned watched = fill_qps(session, &flow->qp, &flow->left,
+                                session->settings.conn.new_api ? EXTENDED : LISTS);
+    if (!watched || rb_reap_sends(session) < 0)
+        return false;
+    if (session->traffic.completed == seen)
+        return rb_keep_waiting(session, &flow->spins, 0, watched);
+    flow->spins = 0;
+    if (flow->left) {
+        session->stamps[1] = rb_now(session, false);
+        session->stamped = session->traffic.completed - flow->before;
+        if (session->stamps[1] - session->stamps[0] < session->measure.stop_after &&
+            !rb_interrupted())
+            return true;
+        flow->left = 0;
+    }
+    RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.conn.qps)
+        if (qp->posted != qp->completed)
+            return true;
+    return false;
+}
+
+void rb_stream_fan(rb_session **sessions, uint32_t count)
+{
+    RB_AUTO fan_flow *flows = rb_alloc(count, sizeof *flows);
+    for (uint32_t i = 0; i < count; i++) {
+        rb_session *session = sessions[i];
+        flows[i] =
+            (fan_flow){session->resources.qps, UINT64_MAX, .before = session->traffic.completed};
+        session->stamps[0] = session->stamps[1] = rb_now(session, false);
+        session->stamped = 0;
+    }
+    for (uint32_t active = count; active;) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (!flows[i].done && !advance(sessions[i], &flows[i])) {
+                flows[i].done = true;
+                active--;
+            }
+        }
+    }
+}

@@ -31,7 +31,7 @@ const rb_kernel *rb_kernel_find(const char *name);
 typedef struct {
     double connect_s, idle_s, find_cause_s, freeze_s;
     double slowest_s_a_byte; /* assumed of a link until it has been timed */
-    double segment_s, pause_s, quiet_s, unasked_s;
+    double segment_s, pause_s, quiet_s, unasked_s, relay_s;
     double lost_marks_s, lost_reply_least_s, lost_reply_most_s;
 } rb_pair_deadlines;
 
@@ -45,11 +45,14 @@ typedef struct {
     bool until_settled;         /* a latency may stop early, once its median is known */
     bool ramp_size, ramp_depth; /* the warm-up lowers these to what the link carries */
     bool together, probe;       /* other pairs run at the same time; the pair only connects */
-    bool impatient;             /* it fails as soon as it has frozen */
-    bool gpu;                   /* the data is in GPU memory */
+    bool relayed;   /* other pairs need these ranks to relay, which they cannot while they time */
+    bool fanned;    /* its workers stream to other peers too */
+    bool impatient; /* it fails as soon as it has frozen */
+    bool gpu;       /* the data is in GPU memory */
     bool bidirectional, compare_and_swap, verify, histogram;
-    bool uses_receives;  /* a send, or a write with immediate data */
-    bool proven_by_read; /* a read follows each batch, to show that the batch arrived */
+    bool uses_receives;   /* a send, or a write with immediate data */
+    bool proven_by_read;  /* a read follows each batch, to show that the batch arrived */
+    uint32_t least_depth; /* to which the warm-up may lower it */
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of post_list and signal_every */
     rb_conn_settings conn;

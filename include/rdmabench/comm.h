@@ -31,11 +31,13 @@ typedef struct {
 } rb_comm_backend;
 extern const rb_comm_backend rb_mpi_backend;
 
+/* ---- mailbox.c ---- */
+
 /* One worker's end, for one thread. A rank's Tth worker has the address T * ranks + rank. */
 typedef struct rb_comm rb_comm;
 
 /* Returns the end of this rank's first worker. With no backend, this process is the only rank. */
-rb_comm *rb_comm_start(const rb_comm_backend *backend);
+rb_comm *rb_comm_start(const rb_comm_backend *backend, uint32_t tree_width);
 /*
  * Closes all of the rank's ends, once its other workers have finished. Every rank calls it, and it
  * first takes in, and drops, whatever is still on its way.
@@ -50,6 +52,7 @@ rb_comm *rb_comm_of_worker(rb_comm *comm, uint32_t thread);
 
 uint32_t rb_comm_address(const rb_comm *comm);
 uint32_t rb_comm_rank_count(const rb_comm *comm);
+rb_tree rb_comm_tree(const rb_comm *comm);
 
 /*
  * For a machine with more workers than cores, where polling would disturb those that measure:
@@ -58,16 +61,64 @@ uint32_t rb_comm_rank_count(const rb_comm *comm);
  */
 void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bool everyone);
 
+/* For an end with a core of its own: where ranks relay for each other, it polls without a pause. */
+void rb_comm_keep_awake(rb_comm *comm, bool awake);
+
 /* `data` is valid until this end receives the next. */
 typedef struct {
     uint32_t from;
     size_t bytes;
     const void *data;
+    bool is_bundle; /* of reports, for rb_next_report() */
 } rb_message;
 
 /* The message is `head` then `body`, both copied. Those between two workers stay in order. */
 void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
                   size_t head_bytes, const void *body, size_t body_bytes);
-/* `from` may be RB_NONE for anyone. False at the deadline. */
+/* `from` may be RB_NONE for anyone. False at the deadline. A rank relays only within this call. */
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message);
+
+/* ---- relay.c: the coordinator's orders go down the tree, and reports come up in bundles ---- */
+
+/* Each part begins with a worker's address, as a uint32_t. A worker's parts are adjacent. */
+typedef struct {
+    const void *head, *parts;
+    size_t head_bytes, part_bytes, count; /* `head_bytes` is a multiple of 8 */
+} rb_scatter;
+
+/*
+ * Each of those workers gets the head and its own parts on RB_ORDERS, and owes one answer. Without
+ * a head it gets an empty message, and owes none.
+ */
+void rb_comm_scatter(rb_comm *comm, const rb_scatter *orders);
+
+typedef enum {
+    RB_AS_ANSWER,   /* it goes up once the subtree owes no more */
+    RB_WITH_ANSWER, /* it waits for that too */
+    RB_NEXT_HOP,    /* it goes to the parent now, with all that is waiting */
+    RB_AT_ONCE,
+} rb_haste;
+
+/* To worker 0, on RB_REPORTS. */
+void rb_comm_report(rb_comm *comm, rb_haste haste, uint8_t type, const void *body, size_t bytes);
+/* Whether a worker of this rank's subtree has not answered yet. */
+bool rb_comm_awaits_answers(rb_comm *comm);
+
+/* In a bundle, each report's body follows this, and is padded to a multiple of 8. */
+typedef struct {
+    uint32_t from;
+    uint32_t bytes : 24, type : 8;
+} rb_report_head;
+
+/* Takes the next report off a bundle; NULL at its end. */
+static inline const rb_report_head *rb_next_report(rb_message *bundle)
+{
+    const rb_report_head *head = bundle->data;
+    if (!bundle->bytes)
+        return NULL;
+    size_t bytes = sizeof *head + ((size_t)head->bytes + 7) / 8 * 8;
+    bundle->data = (const char *)head + bytes;
+    bundle->bytes -= bytes;
+    return head;
+}

@@ -169,6 +169,24 @@ float rb_select(float *values, size_t count, size_t rank);
 /* Rounds towards the lower value; NAN if there are none. */
 float rb_lower_quantile(float *values, size_t count, double quantile);
 
+/*
+ * ---- tree.c: ranks are numbers in base `width`, and only those that differ in one digit talk over
+ * MPI. A rank's parent has a 0 for its lowest other digit, so its subtree is the ranks that follow
+ * it.
+ */
+
+typedef struct {
+    uint32_t ranks, width;
+} rb_tree;
+
+/* A `width` of 0 gives the default, with which a small job has no rank between any two. */
+rb_tree rb_tree_of(uint32_t ranks, uint32_t width);
+/* The most hops between two ranks. */
+uint32_t rb_tree_levels(rb_tree tree);
+uint32_t rb_tree_next_hop(rb_tree tree, uint32_t from, uint32_t to);
+/* The first rank after the subtree. A rank's children are `rank + 1`, and then each such end. */
+uint32_t rb_subtree_end(rb_tree tree, uint32_t rank);
+
 /* ---- stats.c: statistics of any number of samples in fixed memory ---- */
 
 /* 256 buckets an octave put every percentile within 0.2%. Longer samples share the last bucket. */
@@ -396,6 +414,13 @@ typedef struct {
     bool new_post_api, extended_cq, srq, relaxed_ordering, huge_pages, verified;
 } rb_setup;
 
+static inline bool rb_same_setup(const rb_setup *a, const rb_setup *b)
+{
+    /* No padding lies before the last member. */
+    return !memcmp((const char *)a, (const char *)b, offsetof(rb_setup, verified)) &&
+           a->verified == b->verified;
+}
+
 /*
  * One measurement. `src` posts. Latency and checks have one cell a pair; bandwidth has one a
  * direction. What was not measured is NAN, so start from rb_cell_blank().
@@ -421,6 +446,8 @@ typedef enum {
     RB_LOADED,      /* latency while others stream, to compare with the plain step of that size */
     RB_LOAD,        /* the streams that make that load; recorded, but no port is judged by them */
     RB_ALL_AT_ONCE, /* every port of a host streams both ways, to compare with the plain step */
+    RB_HOST_LOAD,   /* the same between two hosts, in the acceptance run */
+    RB_INCAST_LOAD, /* several hosts stream to one port, likewise */
 } rb_role;
 extern const char *const rb_role_names[];
 
@@ -440,6 +467,7 @@ typedef struct {
         bool froze,
             broke_off; /* that was too long to be healthy; and the pair did not sit it out */
     } silence;
+    bool has_histogram; /* else it is not even zeroed, which a large run has no time for */
     rb_error detail;
     uint64_t histogram[RB_HISTOGRAM_BINS];
 } rb_outcome;

@@ -111,6 +111,22 @@ uint32_t rb_port_names_find(const rb_port_names *names, const char *host, const 
                             uint32_t number);
 void rb_port_names_close(rb_port_names *names);
 
+/* ---- host_ports.c: each host's driven ports ---- */
+
+typedef struct {
+    const rb_cluster *cluster;
+    uint32_t *first; /* by host, and one more: where its ports begin */
+    uint32_t *ports;
+} rb_host_ports;
+rb_host_ports rb_host_ports_open(const rb_cluster *cluster);
+void rb_host_ports_close(rb_host_ports *lists);
+/* Pairs the workers of two hosts' active ports, rail by rail, and then any that are left, unless
+ * they must stay `within` rails. Returns how many pairs. */
+uint32_t rb_pair_hosts(const rb_host_ports *lists, uint32_t a, uint32_t b, bool within,
+                       rb_pair *pairs);
+/* Equal for hosts that can load each other fully, and higher for those with more ports. */
+uint64_t rb_host_build(const rb_host_ports *lists, uint32_t host);
+
 /* ---- rate.c ---- */
 
 /* The payload rate of the narrowest PCIe link between an adapter and the processor, or NAN. */
@@ -272,6 +288,10 @@ void rb_routes_free(rb_routes *routes);
 char *rb_routes_text(const rb_routes *routes, const rb_topology *topology);
 /* Fails, with the switches, where the way to an adapter goes round in a circle. */
 bool rb_routes_check(const rb_routes *routes, const rb_topology *topology, rb_error *error);
+
+/* Where the routes lead to for a port; `switch_index` is RB_NONE if the topology lacks it. */
+rb_attachment rb_routed_end(const rb_routes *routes, const rb_topology *topology,
+                            const rb_cluster *cluster, const rb_port *port);
 
 /* Writes the legs from a switch to an adapter, and returns their number; RB_NONE if they miss it.
  */

@@ -267,6 +267,8 @@ typedef struct {
 typedef struct {
     uint32_t ports_measured, ports;
     uint64_t pairs_measured, pairs;
+    uint32_t fewest_partners; /* of any port that was measured; these three are for `cover` only */
+    uint32_t cables_loaded, cables; /* between switches, both ways, going by the routes */
 } rb_coverage;
 
 typedef struct rb_history rb_history;
@@ -282,6 +284,8 @@ typedef struct {
     rb_strings remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
 
     rb_coverage coverage;
+    bool *bore_load;       /* by port: its host kept its rate on all ports at once. May be NULL. */
+    uint32_t incast_borne; /* the most senders of an incast, if none collapsed */
     const rb_history *history; /* where it is of several runs; else NULL */
 
     /* A group is the ports of one switch. By port: */
@@ -325,6 +329,7 @@ typedef struct {
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
     uint32_t pair_count;
     uint32_t surveyed_count; /* the first of them had bad flow labels */
+    bool load;               /* a load phase had a finding */
 } rb_owed;
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
@@ -462,8 +467,9 @@ void rb_trend_free(rb_trend *trend);
  */
 typedef bool rb_measure_fn(void *context, uint32_t step, const rb_pair *pairs, uint32_t count);
 
-/* Measures suspects again until each is confirmed or cleared. `measure` grows the result. */
-void rb_retest(const rb_result *result, rb_measure_fn *measure, void *context);
+/* Measures suspects again until each is confirmed or cleared. `load` is for the load phases: its
+ * pairs must all run at once, and may share a target. */
+void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *load, void *context);
 
 /* ---- survey.c: RoCE pairs on many flow labels ---- */
 

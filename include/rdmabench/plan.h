@@ -70,6 +70,7 @@ typedef struct {
     uint32_t rounds;      /* of a seeded pattern */
     uint32_t root;        /* the worker in the middle of a rooted one */
     uint32_t fan_in;      /* incast's senders at a time */
+    uint32_t peers;       /* of each port in all-to-all */
     uint32_t concurrency; /* most pairs at once */
     bool rails_within;
     bool must_meet;  /* in a check, ports that do not reach each other have failed */
@@ -79,8 +80,14 @@ typedef struct {
         matched_count; /* the last of them come from a *, and count only if they reach each other */
     rb_pair *surveyed; /* a recheck measures these on many flow labels again */
     uint32_t surveyed_count;
+    bool rechecks_load; /* it runs the load phases too */
     rb_port_past *past; /* by port, for a recheck */
 } rb_plan;
+
+static inline uint32_t rb_peers_of(const rb_plan *plan)
+{
+    return plan->peers ? plan->peers : 16;
+}
 
 /* One pair of workers in one step. */
 typedef struct {
@@ -102,6 +109,8 @@ typedef struct {
     bool each_way;      /* each round runs again, with its streams reversed or its load swapped */
     rb_island *islands; /* all run at once */
     uint32_t island_count;
+    rb_pair *pairs; /* in place of those, where all rounds are laid out beforehand */
+    uint32_t *ends, pair_count, end_count; /* where each round's pairs end */
     void *own; /* what the pattern keeps between rounds; it is freed with free() */
 } rb_rounds;
 
@@ -109,7 +118,9 @@ typedef struct {
 uint32_t *rb_find_islands(const rb_cluster *cluster, const rb_plan *plan);
 void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *plan,
                     const uint32_t *island, uint32_t step);
-/* Writes at most a job a worker, and returns their number. */
+/* The most jobs that a round can have. */
+size_t rb_most_jobs(const rb_result *result, const rb_plan *plan);
+/* Returns how many it has written. */
 uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs);
 void rb_rounds_close(rb_rounds *rounds);
 
@@ -152,6 +163,8 @@ typedef struct {
     const rb_result *result;
     uint32_t limit, workers_a_core;
     uint32_t *adapter;        /* by worker: the first worker behind the same PCIe link */
+    uint32_t *machine;        /* by worker; RB_NONE where it has a core for every worker */
+    uint32_t *cores;          /* by machine */
     uint32_t *load;           /* by machine: its workers in the batch */
     uint32_t *adapter_or_gpu; /* the same, for GPU memory */
     bool *busy;               /* by worker, or for bandwidth by adapter */
@@ -170,6 +183,26 @@ typedef struct {
 rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const uint32_t *island,
                           uint32_t step, rb_batcher *batcher);
 
+/* ---- costs.c: what --dry-run expects of hardware. docs/performance.md has the reasons. ---- */
+
+typedef struct {
+    double hop_s, message_s,
+        byte_s;                /* MPI: a message's latency, its time on a CPU, and each byte's */
+    double create_s, modify_s; /* to make or destroy a queue, and to change a QP's state */
+    double round_trip_s;       /* on the fabric */
+    double cell_s;             /* for rank 0 to record, save and judge a measurement */
+} rb_costs;
+extern const rb_costs rb_hardware_costs;
+
+/* What the ends of a pair spend, whose messages take so many `hops`. */
+double rb_connecting_s(const rb_costs *costs, const rb_pair_settings *pair, bool kept,
+                       uint32_t hops);
+double rb_measuring_s(const rb_costs *costs, const rb_pair_settings *pair, double gbit_s,
+                      uint32_t hops);
+/* A whole batch of so many pairs like that, with ports like this one. */
+double rb_batch_s(const rb_cluster *cluster, const rb_port *port, rb_tree tree,
+                  const rb_pair_settings *pair, double pairs);
+
 /* ---- steps.c: the tests and sizes of a run ---- */
 
 enum {
@@ -185,8 +218,9 @@ typedef struct {
 typedef struct {
     const rb_kernel *named[RB_MAX_TESTS];
     uint32_t named_count; /* 0: the pattern's own, by default the acceptance run */
-    rb_sizes sizes;
-    bool all_sizes, soak;
+    rb_sizes sizes, qps;
+    bool all_sizes, soak, no_load;
+    uint32_t tree_width;
     bool gpu; /* the tests are of GPU memory; those that nobody has named, of the host's as well */
     uint32_t pattern; /* an rb_pattern */
     rb_test_options options;
@@ -218,6 +252,8 @@ typedef struct {
 /* Fills in the result's steps, and refuses what cannot run. */
 bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_caps *caps,
                    rb_result *result, rb_steps *steps, rb_error *error);
+/* The estimate of one pass. */
+double rb_planned_s(const rb_result *result, const rb_steps *steps);
 rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings *settings,
                              rb_error *why);
 

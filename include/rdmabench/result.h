@@ -20,6 +20,8 @@ typedef struct {
     bool both_ways;  /* each pair streams both ways at once */
     bool one_target; /* a round's flows share their destination */
     bool under_load; /* it runs latency tests only, each also while other pairs stream */
+    bool fans;       /* each port streams with several peers at once; it takes --peers */
+    bool covers;     /* it has few rounds, whatever the fabric's size */
     bool own_host;   /* one process checks its host, to which every fault then belongs */
 } rb_pattern_traits;
 extern const rb_pattern_traits rb_patterns[];
@@ -38,6 +40,7 @@ typedef struct {
     rb_role role;
     rb_transport transport;
     uint64_t size;
+    uint32_t qps;         /* where -q has several; else 0 */
     bool bidirectional;   /* both directions ran at once */
     bool gpu;             /* the data was in GPU memory at both ends */
     bool from_dst;        /* a read: the data flows from dst to src */
@@ -47,6 +50,18 @@ typedef struct {
     struct rb_packed_cells *packed;
     uint64_t histogram[RB_HISTOGRAM_BINS]; /* of the sweep's samples, where -H asked for it */
 } rb_step;
+
+/* One of the two that end an acceptance run. They meet few pairs, and have checks of their own. */
+static inline bool rb_is_load_phase(const rb_step *step)
+{
+    return step->role == RB_HOST_LOAD || step->role == RB_INCAST_LOAD;
+}
+
+/* Its figures say nothing of single ports. */
+static inline bool rb_is_load(const rb_step *step)
+{
+    return step->role == RB_LOAD || rb_is_load_phase(step);
+}
 
 /* ---- cells.c: a step's cells, which a large step packs without loss ---- */
 
@@ -105,6 +120,14 @@ static inline void rb_cursor_close(rb_cursor *cursor)
 #define RB_INDEX_OF(cell) (cell##_at.index - 1)
 
 rb_cell rb_cell_at(const rb_step *step, size_t index);
+enum {
+    RB_CELL_BLOCK = 256
+};
+/*
+ * Gives bounds on the figures of so many cells from `first`, a multiple of that; NAN where none has
+ * the figure. False if they are not packed, or any is odd.
+ */
+bool rb_bound_figures(const rb_step *step, size_t first, rb_cell *least, rb_cell *most);
 /* Whether any cell is not ok. */
 bool rb_has_failures(const rb_step *step);
 
@@ -164,10 +187,13 @@ typedef enum {
     RB_NOTE_SHORT_FREEZE,    /* the pair did, too briefly to tell whose fault that was */
     RB_NOTE_SWITCH_PORT,     /* the error counters of switch port `name` that are not zero */
     RB_NOTE_SURVEY, /* `value` is 1 if flow labels are still owed; the last such note counts */
+    RB_NOTE_INCAST_COUNTER, /* counter `name` of `endpoint` rose by `value` during an incast */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 /* The `name` of a freeze in which neither end reached a third port. */
 #define RB_BOTH_ENDS_FROZE "both_ends"
+/* That of one which a collapse would explain. */
+#define RB_FROZE_IN_INCAST "incast"
 
 typedef struct {
     rb_note_kind kind;
@@ -346,6 +372,7 @@ bool rb_same_series(const rb_step *a, const rb_step *b);
 /* The first step of the same series and size, or RB_NONE. */
 uint32_t rb_find_step(const rb_result *result, const rb_step *like);
 const char *rb_step_unit(const rb_step *step);
+rb_label rb_qps_words(const rb_step *step);  /* " on 4 QPs", where -q has several; else "" */
 rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
 
 /* What an earlier result says of a port, for a recheck. */

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     double timeout_s, stall_s;
+    uint32_t levels; /* of the ranks' tree, once that is known */
     bool brief; /* hardware gets less than `timeout_s`, so that a check of one host ends soon */
 } rb_timeouts;
 
@@ -33,6 +34,7 @@ typedef struct {
     bool together;  /* the flows must overlap: nobody starts until everybody is connected */
     bool probe;     /* only finds out whether the pairs can connect */
     bool impatient; /* a pair that freezes may break off at once */
+    bool sweep; /* it may reuse queue pairs; a retest gets new ones, in case those were at fault */
     const uint32_t *label_index; /* by sender: it has one QP, with that flow label; or NULL */
 } rb_batch;
 
@@ -49,6 +51,13 @@ typedef struct {
     rb_ttl_answer answer;
 } rb_trace;
 
+/* What becomes of the counters' gains since they were last read. */
+typedef enum {
+    RB_COUNT_NOTHING,
+    RB_COUNT_ALL,
+    RB_COUNT_INCAST, /* losses and pauses were provoked, and are noted apart */
+} rb_counting;
+
 /* What runs the batches: the workers of a job, or a model in a test. */
 typedef struct {
     void *self;
@@ -57,7 +66,7 @@ typedef struct {
     /* The result has grown. False ends the run. May be NULL. */
     bool (*recorded)(void *self, const rb_progress *progress);
     /* Reads the error counters, and may note their gains. False ends the run. May be NULL. */
-    bool (*count_errors)(void *self, bool keep);
+    bool (*count_errors)(void *self, rb_counting counting);
 
     uint64_t (*now_ms)(void *self);
     /* Fills in the answers, of senders that all differ. False ends the run. May be NULL. */
@@ -82,6 +91,7 @@ typedef struct {
     const char *devices; /* "mlx5_0,mlx5_1:2"; NULL: any */
     uint32_t port;       /* 0: any */
     uint32_t numa_node;  /* RB_NONE: the port's */
+    uint32_t tree_width; /* 0: the default */
     bool keep_binding;
     bool needs_adapter; /* a host that has none is at fault, and not the command */
 

@@ -16,6 +16,8 @@ enum {
 typedef struct {
     uint64_t credit[RB_MAX_QPS];  /* written by the peer: the receives that it has reposted */
     uint64_t granted[RB_MAX_QPS]; /* the source of this end's writes to the peer's `credit` */
+    uint64_t wanted[2],
+        own_wanted; /* the next segment's count: the peer's, in turns, and its source */
     uint64_t scratch, message[3]; /* where a proving read lands, and what ping sends */
 } rb_control;
 
@@ -124,6 +126,7 @@ struct rb_session {
     /* State: of the traffic over all queue pairs, of the present wait, and of the measurement. */
     struct {
         uint32_t marks, peer_marks; /* exchanged, and received on every queue pair */
+        uint32_t counts;            /* exchanged with marks */
         uint32_t last_qp;           /* that received something */
         uint64_t completed, first_arrival, last_arrival;
     } traffic;
@@ -132,7 +135,7 @@ struct rb_session {
         double idle_since, asked_at, give_up_s;
         double transit_s; /* that what is in flight may take, beyond which a wait counts */
         double watched_s, looked_at; /* how much of the wait this thread has been running for */
-        bool armed, gave_up, has_message;
+        bool armed, gave_up, has_message, told;
         rb_oob_message message;
     } wait;
     struct {
@@ -185,12 +188,25 @@ RB_INLINE void rb_yield_shared_core(const rb_session *session)
         sched_yield();
 }
 
+/* stream.c. Streams on all of them for their `stop_after`, and leaves each as its kernel would. */
+void rb_stream_fan(rb_session **sessions, uint32_t count);
+
+/* After a follower has sent the message on which the lead goes on. */
+RB_INLINE void rb_allow_for_relays(rb_session *session)
+{
+    if (session->settings.relayed && !session->mode.lead)
+        session->wait.transit_s =
+            fmax(session->wait.transit_s, session->settings.deadlines.relay_s);
+}
+
 void rb_requests_build(rb_session *session, uint64_t size);
 void rb_receives_build(rb_session *session);
 rb_post_receives_fn rb_post_first_receives;
 
 /* Both ends send a mark on every queue pair, the lead first, and wait for the other's. */
 bool rb_exchange_marks(rb_session *session);
+/* Exchanges marks, and with them the count that each end wants of the next segment. RC only. */
+bool rb_exchange_counts(rb_session *session, uint64_t own, uint64_t *peers);
 bool rb_await_controls(rb_session *session);
 
 /* Keeps the failure unless an earlier one explains as much. Always false. */
@@ -204,6 +220,8 @@ void rb_oob_send(rb_session *session, const rb_oob_message *message);
 bool rb_oob_receive(rb_session *session, rb_oob_type type);
 /* Looks for a message without waiting. False if the peer has left or the run is interrupted. */
 bool rb_oob_poll(rb_session *session);
+/* Finds the cause of any failure and sends the results at once, since the peer may be waiting. */
+void rb_tell_of_failure(rb_session *session);
 /* Returns the peer's results, which are blank if it is lost. */
 rb_end_results rb_oob_exchange_results(rb_session *session);
 

@@ -98,7 +98,8 @@ typedef struct {
     rb_address address;
     rb_event events[RB_MAX_EVENTS]; /* not reported yet */
     uint32_t event_count;
-    _Atomic uint32_t closing; /* connections that a background thread is tearing down */
+    struct rb_connection *spare; /* an old one whose queues may serve again, or NULL */
+    _Atomic uint32_t closing;    /* connections that a background thread is tearing down */
 } rb_open_port;
 
 /*
@@ -127,6 +128,8 @@ enum {
 typedef struct {
     rb_transport transport;
     bool use_cm, events, srq, new_api;
+    bool reuses;       /* it may take the port's spare queues, and leave its own */
+    uint32_t keep_key; /* unless 0: a spare with the same key and flow stays connected as it is */
     uint32_t qps, send_depth, receive_depth, inline_size, reads;
     uint32_t mtu; /* at most */
     uint32_t service_level, traffic_class, qp_timeout;
@@ -135,6 +138,12 @@ typedef struct {
     uint64_t flow;     /* seeds the flow labels, so that a pair keeps its path */
     uint64_t token;    /* random; under rdma_cm it tells this run's connections from strangers' */
 } rb_conn_settings;
+
+static inline bool rb_conn_is_reusable(const rb_conn_settings *settings)
+{
+    return settings->reuses && settings->transport == RB_RC && !settings->use_cm &&
+           !settings->srq && !settings->events;
+}
 
 /* Where the other end may write and read. */
 typedef struct {
@@ -148,6 +157,7 @@ typedef struct {
     rb_address address;
     uint16_t pkey;
     uint32_t nonce;
+    uint32_t kept; /* the two old nonces, if its queues are still connected to the peer's; else 0 */
     struct sockaddr_storage ip; /* under rdma_cm; with the port number where it listens */
     rb_keys keys;               /* under rdma_cm these travel as private data instead */
     uint32_t qp_numbers[RB_MAX_QPS];
@@ -161,10 +171,10 @@ typedef struct {
     struct rdma_cm_id *id;
 } rb_queue_pair;
 
-/* Posts a new queue pair's receives, before it is connected. */
-typedef bool rb_post_receives_fn(void *context, uint32_t queue);
+/* Takes note of a queue pair, and posts its receives unless it is `kept`, with its old ones. */
+typedef bool rb_post_receives_fn(void *context, uint32_t queue, bool kept);
 
-typedef struct {
+typedef struct rb_connection {
     rb_open_port *port;
     rb_conn_settings settings;
     bool lead; /* it connects; the other end accepts */
@@ -198,6 +208,8 @@ bool rb_conn_open(rb_connection *conn);
 /* Once `peer` is filled in. Returns within `timeout_s`. */
 bool rb_conn_connect(rb_connection *conn, double timeout_s);
 void rb_conn_close(rb_connection *conn);
+/* The same once all of its traffic has ended well. It may become the port's spare. */
+void rb_conn_retire(rb_connection *conn);
 
 /* Whether the last byte of a write to this end is the last to land. */
 bool rb_conn_in_order(const rb_connection *conn);

@@ -44,6 +44,20 @@ static bool parse_sizes(const char *text, rb_sizes *sizes, rb_error *error)
     return true;
 }
 
+static bool parse_counts(const rb_option *option, const char *text, rb_sizes *counts,
+                         rb_error *error)
+{
+    counts->count = 1;
+    bool good = rb_parse_count(text, counts->bytes) ||
+                (!text[strspn(text, RB_DIGITS ",:.-")] && parse_sizes(text, counts, error));
+    RB_EACH (const uint64_t, count, counts->bytes, counts->count)
+        good &= *count >= option->least && *count <= option->most;
+    return good || rb_fail(error,
+                           "a whole number from %" PRIu64 " to %" PRIu64
+                           ", or up to %d of them, as in 1,4,16 or 1:64",
+                           option->least, option->most, RB_MAX_SIZES);
+}
+
 static bool parse_choice(const rb_option *option, const char *text, uint32_t *value,
                          rb_error *error)
 {
@@ -89,6 +103,8 @@ static bool parse_value(const rb_option *option, const char *text, void *value, 
                rb_fail(error, "a time from 1us to a year, such as 50ms, 10 (seconds) or 2h");
     case RB_CHOICE:
         return parse_choice(option, text, value, error);
+    case RB_COUNT_LIST:
+        return parse_counts(option, text, value, error);
     case RB_SIZE_LIST:
         return parse_sizes(text, value, error);
     case RB_LINES:
@@ -297,6 +313,7 @@ char *rb_option_value(const rb_options *options, const rb_option *option)
         break;
     case RB_CHOICE:
         return rb_strdup(option->choices[*(const uint32_t *)value]);
+    case RB_COUNT_LIST:
     case RB_SIZE_LIST:
         for (uint32_t i = 0; i < sizes->count; i++)
             rb_text_add(&text, "%s%" PRIu64, i ? "," : "", sizes->bytes[i]);

@@ -107,3 +107,10 @@ bool rb_is_live(const rb_options *options);
 const rb_subnets *rb_ask_subnets(void (*heartbeat)(void *), void *self, rb_error *error);
 /* If the subnets were asked: notes the error counters of the cables that findings name. */
 void rb_read_suspect_cables(rb_result *result);
+
+/* forecast.c */
+int rb_print_plan(const rb_options *options, const rb_plan *planned, const rb_result *result,
+                  const rb_steps *steps);
+/* On stderr, if the run is long. */
+void rb_announce(const rb_options *options, const rb_plan *plan, const rb_result *result,
+                 const rb_steps *steps);

@@ -1,47 +1,6 @@
 /* The commands that open ports, as rank 0 sees them. */
 #include "cli.h"
 
-static int print_plan(const rb_result *result, const rb_steps *steps, double soak_s)
-{
-    double total_s = 0;
-    printf("Plan: %s over %u ranks, on %u ports\n\n%-12s %-9s %10s %10s %8s %12s\n",
-           rb_pattern_names[result->pattern], result->cluster.rank_count,
-           result->cluster.driven_count, "test", "transport", "size", "pairs", "rounds", "time");
-    for (uint32_t i = 0; steps->steps && i < result->step_count; i++) {
-        const rb_step *step = &result->steps[i];
-        const rb_step_plan *plan = &steps->steps[i];
-        if (step->role == RB_LOAD)
-            continue;
-        total_s += plan->seconds;
-        printf("%-12s %-9s %10s %10" PRIu64 " %8" PRIu64 " %12s%s%s\n", step->test,
-               rb_transport_names[step->transport], rb_size_text(step->size).text,
-               plan->workload.jobs, plan->workload.batches, rb_time_text(plan->seconds).text,
-               step->role == RB_LOADED        ? "  under load"
-               : step->role == RB_ALL_AT_ONCE ? "  all at once"
-                                              : "",
-               step->gpu ? "  GPU memory" : "");
-        if (*plan->skipped.text)
-            printf("  skipped where it must be: %s\n", plan->skipped.text);
-    }
-    putchar('\n');
-    RB_EACH (const rb_note, note, result->notes, result->note_count)
-        if (note->kind == RB_NOTE_NARROWED)
-            rb_say(stdout, "Note: %s.", note->text);
-    for (size_t gpu = 0; gpu < RB_COUNT(steps->need.bytes); gpu++)
-        if (steps->need.bytes[gpu][RB_STRICT_BUFFER] || steps->need.bytes[gpu][RB_STREAM_BUFFER])
-            printf("Each %s registers %" PRIu64 " KiB%s.\n", rb_worker_noun(&result->cluster),
-                   (steps->need.bytes[gpu][RB_STRICT_BUFFER] +
-                    steps->need.bytes[gpu][RB_STREAM_BUFFER]) >>
-                       10,
-                   gpu ? " of GPU memory" : "");
-    printf("Estimated time: %s, on a healthy fabric and without retests%s. Nothing was sent.\n",
-           rb_time_text(fmax(total_s, soak_s)).text,
-           result->cluster.ports[0].info.fabric == RB_ROCE
-               ? ", or the flow labels between leaves, which take up to another --retest-budget"
-               : "");
-    return fflush(stdout) ? RB_EXIT_USAGE : EXIT_SUCCESS;
-}
-
 typedef struct {
     rb_coordinator *coordinator;
     rb_plan plan;
@@ -164,6 +123,7 @@ static int measure(job *own, const rb_options *options)
         rb_write_matrices(options->outputs[RB_MATRIX],
                           &own->result); /* so that no earlier figure stays */
     if (started) {
+        rb_announce(options, &own->plan, &own->result, &own->steps);
         rb_measure(own->coordinator, &own->steps, &own->plan, &options->passes, store.saver);
         rb_read_suspect_cables(&own->result);
     }
@@ -202,7 +162,7 @@ int rb_measure_command(const rb_options *given, char **argv, const char *problem
     else if (options->dry_run && !own.result.step_count)
         status = rb_refuse(&(rb_error){"no port is active; see 'rdmabench devices'"});
     else if (options->dry_run)
-        status = print_plan(&own.result, &own.steps, options->passes.soak_s);
+        status = rb_print_plan(options, &own.plan, &own.result, &own.steps);
     else
         status = measure(&own, options);
     rb_release_outputs(options, &own.old_outputs, false);

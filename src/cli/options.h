@@ -61,6 +61,7 @@ typedef enum {
     RB_GPU_NUMBER, /* uint32_t; RB_NONE where it is left out, which it may be */
     RB_TIME,       /* double, in seconds */
     RB_CHOICE,     /* uint32_t */
+    RB_COUNT_LIST, /* rb_sizes */
     RB_SIZE_LIST,
     RB_WORD, /* const char * */
     RB_FILE,

@@ -122,7 +122,10 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
                            "the link, MTU or PCIe link of %s has changed since; start a new run",
                            here.text);
     }
-    bool same = old->step_count == fresh->step_count;
+    /* An earlier release had no load phases, which come last. */
+    bool same = old->step_count == fresh->step_count ||
+                (old->step_count && old->step_count < fresh->step_count &&
+                 rb_is_load_phase(&fresh->steps[old->step_count]));
     for (uint32_t i = 0; same && i < old->step_count; i++)
         same = rb_same_series(&old->steps[i], &fresh->steps[i]) &&
                old->steps[i].size == fresh->steps[i].size;

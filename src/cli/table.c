@@ -49,8 +49,8 @@ const rb_option rb_option_table[] = {
 
     {RB_QUEUE_GROUP, 'e', "events", NULL, RB_FLAG, ASK(events),
      .help = "sleep on completion events instead of polling"},
-    {RB_QUEUE_GROUP, 'q', "qp", "N", RB_NUMBER, ASK(qps),
-     .help = "queue pairs a stream (default: 1; on hardware, 4 in the acceptance run "
+    {RB_QUEUE_GROUP, 'q', "qp", "N", RB_COUNT_LIST, AT(tests.qps),
+     .help = "queue pairs a stream: 4, a list 1,4,16, or a range that doubles, 1:64 (default: 1; on hardware, 4 in the acceptance run "
      "without -s or -a)",
      .least = 1, .most = RB_MAX_QPS},
     {RB_QUEUE_GROUP, 't', "tx-depth", "N", RB_NUMBER, ASK(tx_depth),
@@ -137,13 +137,17 @@ const rb_option rb_option_table[] = {
      .help = "pair ports of any rails that reach each other, or only within a rail (default: all); in a check, 'all' demands that they do",
      .choices = rails},
     {RB_PATTERN_GROUP, 0, "rounds", "N", RB_NUMBER, AT(plan.rounds),
-     .help = "of quick, bisection and loaded-latency (default: 6)", .least = 1, .most = 10000},
+     .help = "of quick, bisection and loaded-latency (default: 6), and of all-to-all (default: 1)", .least = 1, .most = 10000},
     {RB_PATTERN_GROUP, 0, "seed", "N", RB_BIG_NUMBER, AT(plan.seed),
      .help = "of their random choices (default: 0)", .most = UINT64_MAX},
     {RB_PATTERN_GROUP, 0, "root", "RANK", RB_WORD, AT(root),
      .help = "the one in one-to-all, and incast's target: a rank, HOST or HOST:DEVICE (default: 0)"},
     {RB_PATTERN_GROUP, 0, "fan-in", "N", RB_NUMBER, AT(plan.fan_in),
      .help = "incast's senders at a time (default: 16)", .least = 1, .most = RB_MAX_FAN_IN},
+    {RB_PATTERN_GROUP, 0, "peers", "N", RB_NUMBER, AT(plan.peers),
+     .help = "of each port in all-to-all, at once (default: 16)", .least = 1, .most = RB_MAX_FAN_IN},
+    {RB_PATTERN_GROUP, 0, "no-load", NULL, RB_FLAG, AT(tests.no_load),
+     .help = "leave out the acceptance run's last phases: all of a host's ports at once, and incast"},
     {RB_PATTERN_GROUP, 0, "concurrency", "N", RB_NUMBER, AT(plan.concurrency),
      .help = "most pairs at once (default: all that have cores)",
      .least = 1, .most = RB_MOST_ENDPOINTS},
@@ -155,6 +159,9 @@ const rb_option rb_option_table[] = {
     {RB_RUN_GROUP, 0, "stall-timeout", "TIME", RB_TIME, AT(timeouts.stall_s),
      .help = "the run ends when a rank is silent over MPI for this long (default: 30s, and at "
      "least three times --timeout)"},
+    {RB_RUN_GROUP, 0, "tree-width", "N", RB_NUMBER, AT(workers.tree_width),
+     .help = "ranks on each level of the tree that carries MPI's messages (default: 16; up to 64 "
+     "ranks talk directly)", .least = 2, .most = 256},
     {RB_RUN_GROUP, 0, "no-retest", NULL, RB_FLAG, AT(passes.no_retest),
      .help = "do not measure suspects again"},
     {RB_RUN_GROUP, 0, "retest-budget", "TIME", RB_TIME, AT(passes.retest_budget_s),

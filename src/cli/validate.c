@@ -127,6 +127,7 @@ static bool check_pattern(rb_options *options, rb_error *error)
         {"seed", pattern->seeded},
         {"root", pattern->rooted},
         {"fan-in", pattern->one_target},
+        {"peers", pattern->fans},
         {"pairs", pattern->listed},
         {"concurrency", apart},
         {"iters", apart},
@@ -154,8 +155,9 @@ static bool check_test(const rb_test_choice *choice, const rb_kernel *kernel, rb
                        "%s cannot run on %s, only on %s; send_lat and send_bw run on all three",
                        kernel->name, rb_transport_names[request->transport],
                        kernel->loosest == RB_RC ? "RC" : "RC and UC");
-    if (pattern->one_target && (kernel->kind != RB_BANDWIDTH || kernel->op != RB_WRITE ||
-                                request->transport != RB_RC || request->with_immediate))
+    if ((pattern->one_target || pattern->fans) &&
+        (kernel->kind != RB_BANDWIDTH || kernel->op != RB_WRITE || request->transport != RB_RC ||
+         request->with_immediate))
         return rb_fail(error, "--pattern %s runs plain write_bw on RC, and nothing else",
                        rb_pattern_names[choice->pattern]);
     if ((pattern->contends && kernel->kind != RB_BANDWIDTH) ||
@@ -177,8 +179,16 @@ static bool check_tests(const rb_test_choice *choice, rb_error *error)
         streams |= tests[i]->kind == RB_BANDWIDTH;
         sized |= tests[i]->op != RB_ATOMIC;
     }
-    if (!streams && (request->bidirectional || request->qps > 1 || request->post_list > 1))
+    if (!streams && (request->bidirectional || request->qps > 1 || choice->qps.count > 1 ||
+                     request->post_list > 1))
         return rb_fail(error, "-b, -q and -l apply to bandwidth tests, and none is named");
+    if (choice->qps.count > 1 &&
+        (rb_patterns[choice->pattern].under_load || rb_patterns[choice->pattern].own_host))
+        return rb_fail(error,
+                       "-q takes one number here; to compare several, name a bandwidth test");
+    if (rb_patterns[choice->pattern].fans && request->events)
+        return rb_fail(
+            error, "-e does not apply to --pattern all-to-all, which waits on many queues at once");
     if (!sized && choice->sizes.count && (choice->sizes.count > 1 || choice->sizes.bytes[0] != 8))
         return rb_fail(error, "an atomic operation is always 8 bytes; leave out -s");
     return true;
@@ -191,6 +201,8 @@ bool rb_options_check(rb_options *options, rb_error *error)
     rb_complete_timeouts(&options->timeouts);
     options->plan.rails_within = options->rails;
     options->tests.soak = options->passes.soak_s > 0;
+    request->qps = options->tests.qps.count == 1 ? (uint32_t)*options->tests.qps.bytes : 0;
+    options->tests.tree_width = options->workers.tree_width;
     choice->use_cm = request->use_cm;
     choice->inline_size = request->inline_size;
     request->gid_chosen = choice->gid_index != RB_NONE;

@@ -7,7 +7,8 @@ const char *const rb_status_names[] = {
     "rank_lost",   "interrupted",      NULL};
 const char *const rb_transport_names[] = {"RC", "UC", "UD", NULL};
 const char *const rb_kind_names[] = {"latency", "bandwidth", "check", NULL};
-const char *const rb_role_names[] = {"plain", "loaded", "load", "together", NULL};
+const char *const rb_role_names[] = {"plain",     "loaded", "load", "together",
+                                     "host_load", "incast", NULL};
 
 uint32_t rb_name_index(const char *const *names, const char *name)
 {
@@ -27,20 +28,38 @@ bool rb_status_is_silence(rb_status status)
     return status >= RB_PORT_DOWN && status <= RB_UNREACHABLE;
 }
 
+RB_INLINE void make_blank(rb_cell *cell, rb_pair pair, rb_status status)
+{
+    static const rb_cell blank = {.detail = RB_NONE,
+                                  .setup = RB_NO_SETUP,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN,
+                                  NAN};
+    *cell = blank;
+    cell->src = pair.src;
+    cell->dst = pair.dst;
+    cell->status = (uint16_t)status;
+}
+
 rb_cell rb_cell_blank(rb_pair pair, rb_status status)
 {
-    rb_cell cell = {.src = pair.src, .dst = pair.dst, .status = (uint16_t)status};
-    cell.detail = RB_NONE;
-    cell.setup = RB_NO_SETUP;
-    cell.min_us = cell.median_us = cell.mean_us = cell.p99_us = cell.p999_us = cell.max_us = NAN;
-    cell.stdev_us = cell.gbit_s = cell.worst_gbit_s = NAN;
-    cell.interval_pct = cell.lost_pct = cell.off_cpu_pct = NAN;
+    rb_cell cell;
+    make_blank(&cell, pair, status);
     return cell;
 }
 
 void rb_outcome_blank(rb_outcome *outcome, rb_pair pair, rb_status status)
 {
-    memset(outcome, 0, sizeof *outcome);
-    outcome->cells[0] = rb_cell_blank(pair, status);
-    outcome->cells[1] = rb_cell_blank((rb_pair){pair.dst, pair.src}, status);
+    memset(&outcome->setup, 0, offsetof(rb_outcome, detail) + 1 - offsetof(rb_outcome, setup));
+    make_blank(&outcome->cells[0], pair, status);
+    make_blank(&outcome->cells[1], (rb_pair){pair.dst, pair.src}, status);
 }

@@ -48,3 +48,18 @@ bool rb_routes_check(const rb_routes *routes, const rb_topology *topology, rb_er
     }
     return true;
 }
+
+/* The tables may be as old as the capture or as new as the run, and LIDs can change between. */
+rb_attachment rb_routed_end(const rb_routes *routes, const rb_topology *topology,
+                            const rb_cluster *cluster, const rb_port *port)
+{
+    const rb_attachment *cable = rb_cable_of(topology, cluster, port);
+    if (!cable)
+        return (rb_attachment){.switch_index = RB_NONE};
+    rb_attachment now = *cable;
+    uint32_t legs[RB_MOST_LEGS];
+    now.lid = port->info.lid;
+    bool reached =
+        routes->tables[now.switch_index] && rb_route(routes, now.switch_index, &now, legs) == 0;
+    return reached || !cable->lid ? now : *cable;
+}

@@ -4,10 +4,10 @@
 rb_label rb_step_key(const rb_result *result, const rb_step *step)
 {
     bool together = rb_step_runs_together(result, step);
-    return rb_label_of("step %s %s %" PRIu64 "%s%s%s%s", step->test,
-                       rb_transport_names[step->transport], step->size, step->gpu ? " gpu" : "",
-                       step->bidirectional ? " bidirectional" : "", together ? " " : "",
-                       together ? rb_pattern_names[result->pattern] : "");
+    return rb_label_of("step %s %s %" PRIu64 "%s%s%s%s%s", step->test,
+                       rb_transport_names[step->transport], step->size, rb_qps_words(step).text,
+                       step->gpu ? " gpu" : "", step->bidirectional ? " bidirectional" : "",
+                       together ? " " : "", together ? rb_pattern_names[result->pattern] : "");
 }
 
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step)

@@ -29,7 +29,7 @@ typedef struct {
 /* Whether a step has figures that can be held against those of another run. */
 static inline bool rb_has_levels(const rb_step *step)
 {
-    return step->kind != RB_CHECK && step->role != RB_LOAD;
+    return step->kind != RB_CHECK && !rb_is_load(step);
 }
 
 /* Equal for steps of two runs that measure the same. */

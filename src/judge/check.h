@@ -44,6 +44,8 @@ typedef struct rb_check_code {
 
     /* Does what `expect` did for a pair outside the sample, whose cell has only the `members`. */
     rb_expectation *expect_of;
+    /* The worst that `read` can give within these bounds, so that good cells are passed in bulk. */
+    float (*worst_within)(const rb_cell *least, const rb_cell *most);
     rb_members members; /* that `read` and `expect_of` need; 0: all */
 
     /* Adds causes, which are then merged with those of the other checks. */
@@ -71,6 +73,12 @@ void rb_join_rails(rb_judging *work, rb_check_id id);
 bool rb_loops_back(const rb_result *result);
 /* Makes every failure the host's own, and says what such a check cannot show. */
 void rb_conclude_own_host(rb_judging *work);
+
+static inline bool rb_is_of_load(const rb_finding *finding)
+{
+    rb_check_id id = finding->check->id;
+    return id == RB_CHECK_HOST_LOAD || id == RB_CHECK_SHARED_LOAD || id == RB_CHECK_INCAST;
+}
 
 /* checks/gpu.c */
 void rb_report_untested_gpus(const rb_judging *work);

@@ -195,7 +195,7 @@ bool rb_compare(const rb_result *before, const rb_result *after, rb_comparison *
     runs->doubtful = runs->before.lone_count || runs->after.judgement.gaps.count;
     runs->steps = rb_alloc(before->step_count, sizeof *runs->steps);
     for (uint32_t i = 0; i < before->step_count; i++) {
-        if (before->steps[i].role == RB_LOAD || !before->steps[i].cell_count)
+        if (rb_is_load(&before->steps[i]) || !before->steps[i].cell_count)
             continue;
         runs->steps[i] = match_step(runs, &before->steps[i], old_port);
         runs->doubtful |= runs->steps[i].state != RB_COMPARED || runs->steps[i].missing;

@@ -64,6 +64,7 @@ typedef struct rb_context {
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
     bool software;               /* every port under test */
     bool noisy, all_noisy;       /* some workers, or all, have software devices or share cores */
+    bool retesting; /* to choose pairs, the good ones of a very large step's sample are enough */
     bool soak, bonds;
     bool crosses_hosts;
     bool own_ports_apart; /* no host's Ethernet ports reach each other, as is Linux's default */

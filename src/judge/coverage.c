@@ -41,7 +41,7 @@ static void judge_test(const rb_result *result, const rb_step *first, rb_judgeme
     for (const rb_step *step = first; step < result->steps + result->step_count; step++) {
         if (strcmp(step->test, first->test) != 0)
             continue;
-        empty |= !step->cell_count && step->role != RB_LOAD;
+        empty |= !step->cell_count && !rb_is_load(step);
         RB_AUTO bool *made_good = find_made_good(result, step);
         RB_EACH_CELL (cell, step, RB_ALL_MEMBERS | RB_MAINLY_ODD)
             if (cell->status == RB_OK ? rb_is_odd(step, cell)

@@ -1,5 +1,6 @@
 /* How much of the fabric a result covers. */
 #include "owed.h"
+#include "paths.h"
 
 static bool was_tried(const rb_cell *cell)
 {
@@ -26,6 +27,39 @@ static rb_coverage cover_step(const rb_cluster *cluster, const rb_step *step)
     return covered;
 }
 
+/* By the sweep of the last stream. */
+static void count_partners_and_cables(const rb_context *context, rb_coverage *covered)
+{
+    const rb_cluster *cluster = context->cluster;
+    const rb_step *stream = NULL;
+    RB_EACH (const rb_step, step, context->result->steps, context->result->step_count)
+        stream = step->kind == RB_BANDWIDTH && step->role == RB_PLAIN ? step : stream;
+    if (!stream)
+        return;
+    RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
+    RB_AUTO uint32_t *partners = rb_alloc(cluster->port_count, sizeof *partners);
+    RB_AUTO bool *loaded = rb_alloc(rb_leg_count(context), sizeof *loaded);
+    RB_EACH_CELL (cell, stream, RB_NO_FIGURES) {
+        uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
+        rb_path path;
+        if (context->ends && cell->status == RB_OK &&
+            rb_find_path(context, rb_flow(stream, cell->src, cell->dst), false, &path))
+            RB_EACH (const uint32_t, leg, path.legs, path.count)
+                loaded[*leg] = true;
+        if (rb_has_bit(met, rb_pair_bit(cluster, a, b)) || !was_tried(cell))
+            continue;
+        rb_set_bit(met, rb_pair_bit(cluster, a, b));
+        partners[a]++;
+        partners[b]++;
+    }
+    RB_EACH (const uint32_t, own, partners, cluster->driven_count)
+        if (*own && (!covered->fewest_partners || *own < covered->fewest_partners))
+            covered->fewest_partners = *own;
+    covered->cables = context->ends ? context->topology.link_count : 0;
+    for (size_t i = 0; i < covered->cables; i++)
+        covered->cables_loaded += loaded[2 * i] && loaded[2 * i + 1];
+}
+
 /* A test counts by its fullest size, and the run by its least complete test. */
 rb_coverage rb_find_coverage(const rb_context *context)
 {
@@ -48,6 +82,8 @@ rb_coverage rb_find_coverage(const rb_context *context)
         least = !any || most.pairs_measured < least.pairs_measured ? most : least;
         any = true;
     }
+    if (context->pattern->covers)
+        count_partners_and_cables(context, &least);
     rb_lookup networks = {0};
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
         if (rb_is_spare(context, port))

@@ -66,7 +66,9 @@ static void take_reading(const rb_matrix *matrix, rb_edge *edge, uint32_t cell, 
 {
     const rb_check *check = matrix->check;
     const rb_round *round = &matrix->context->result->rounds[matrix->cells.items[cell].round];
-    bool retest = round->phase == RB_RETEST, alone = round->concurrent_pairs == 1;
+    bool retest = round->phase == RB_RETEST;
+    /* Other flows do not disturb a data check. */
+    bool alone = round->concurrent_pairs == 1 || (retest && matrix->step->kind == RB_CHECK);
     /* Once one pass of a soak has confirmed a bad pair, no later pass forgives it. */
     edge->closed |= !retest && edge->repeated && rb_is_worse(check, edge->value, edge->wide);
     if (edge->closed)
@@ -123,7 +125,7 @@ rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
         const rb_cell *cell = &matrix->cells.items[i];
         const rb_round *round = &matrix->context->result->rounds[cell->round];
         if (matrix->edge_of[i] != index || round->phase != RB_RETEST ||
-            round->concurrent_pairs != 1)
+            (round->concurrent_pairs != 1 && matrix->step->kind != RB_CHECK))
             continue;
         float value = read_cell(matrix, cell);
         if (rb_is_worse(matrix->check, value, edge.limit)) {
@@ -277,42 +279,83 @@ static float badness(const rb_check *check, const rb_edge *edge)
     return check->quantity == RB_OF_RATE ? edge->limit / edge->value : edge->value / edge->limit;
 }
 
+typedef struct {
+    float worst;     /* the badness of the worst pair in the sample */
+    float strictest; /* the limit of any pair there, and a little more; the sample has every port */
+    bool many;       /* too many are bad to give each an edge */
+} sample_review;
+
+static sample_review review_sample(const rb_matrix *matrix)
+{
+    const rb_check *check = matrix->check;
+    sample_review review = {.strictest = NAN};
+    uint32_t bad = 0;
+    RB_EACH (const rb_edge, edge, matrix->edges, matrix->own_edges) {
+        bad += edge->grade == RB_BAD && rb_edge_cell(matrix, edge)->status == RB_OK;
+        review.worst =
+            edge->grade == RB_BAD ? fmaxf(review.worst, badness(check, edge)) : review.worst;
+        if (isnan(review.strictest) || rb_is_worse(check, review.strictest, edge->limit))
+            review.strictest = edge->limit;
+    }
+    review.strictest *= (float)(check->quantity == RB_OF_RATE ? 1 + RB_SAMPLED_LIMIT_SLACK
+                                                              : 1 - RB_SAMPLED_LIMIT_SLACK);
+    review.many =
+        (double)bad / matrix->own_edges * (double)matrix->step->cell_count > RB_MOST_BAD_UNSAMPLED;
+    return review;
+}
+
+static bool may_have_bad(const rb_matrix *matrix, size_t first, float strictest)
+{
+    const rb_check *check = matrix->check;
+    rb_cell least, most;
+    if (!rb_bound_figures(matrix->step, first, &least, &most))
+        return true;
+    if (check->needs == RB_FAILED_CELL)
+        return false;
+    float worst = check->code->worst_within && !matrix->context->bonds
+                      ? check->code->worst_within(&least, &most)
+                      : NAN;
+    return !rb_is_worse(check, strictest, worst);
+}
+
+static void take_bad(rb_matrix *matrix, const sample_review *review, rb_edge edge, size_t index)
+{
+    const rb_check *check = matrix->check;
+    if ((review->many && badness(check, &edge) <= review->worst) ||
+        matrix->edge_count - matrix->own_edges == 2 * RB_MOST_BAD_UNSAMPLED) {
+        edge.cell = (uint32_t)index;
+        if (!matrix->unsampled_bad++ ||
+            badness(check, &edge) > badness(check, &matrix->worst_unsampled))
+            matrix->worst_unsampled = edge;
+        return;
+    }
+    rb_cell cell = rb_cell_at(matrix->step, index);
+    edge.firm = matrix->context->result->rounds[cell.round].concurrent_pairs == 1;
+    rb_matrix_add(matrix, &edge, &cell, (uint32_t)index);
+}
+
 /*
  * Gives the bad pairs outside the sample edges. Where the sample shows that they are too many,
  * only those get one that are worse than any in it.
  */
 static void grade_unsampled(rb_matrix *matrix)
 {
-    const rb_check *check = matrix->check;
     const rb_step *step = matrix->step;
-    float worst = 0;
-    uint32_t next = 0, bad = 0;
-    RB_EACH (const rb_edge, edge, matrix->edges, matrix->own_edges) {
-        bad += edge->grade == RB_BAD && rb_edge_cell(matrix, edge)->status == RB_OK;
-        worst = edge->grade == RB_BAD ? fmaxf(worst, badness(check, edge)) : worst;
-    }
-    bool many = (double)bad / matrix->own_edges * (double)step->cell_count > RB_MOST_BAD_UNSAMPLED;
-    uint64_t good = 0;
-    RB_EACH_CELL (cell, step, members_of(check)) {
-        if (is_sampled(matrix, RB_INDEX_OF(cell), &next))
-            continue;
-        rb_edge edge = grade_cell(matrix, cell);
-        good += edge.grade == RB_GOOD || edge.grade == RB_FAIR;
-        if (edge.grade != RB_BAD)
-            continue;
-        if ((many && badness(check, &edge) <= worst) ||
-            matrix->edge_count - matrix->own_edges == 2 * RB_MOST_BAD_UNSAMPLED) {
-            edge.cell = (uint32_t)RB_INDEX_OF(cell);
-            if (!matrix->unsampled_bad++ ||
-                badness(check, &edge) > badness(check, &matrix->worst_unsampled))
-                matrix->worst_unsampled = edge;
-            continue;
+    sample_review review = review_sample(matrix);
+    uint32_t next = 0;
+    for (size_t first = 0, end = 0; first < step->cell_count; first = end + RB_CELL_BLOCK) {
+        for (end = first; end < step->cell_count && may_have_bad(matrix, end, review.strictest);)
+            end = RB_MIN(end + RB_CELL_BLOCK, step->cell_count);
+        while (next < matrix->own_cells && matrix->origin[next] < first)
+            next++;
+        RB_EACH_CELL_FROM (cell, step, members_of(matrix->check), first, end - first) {
+            rb_edge edge = is_sampled(matrix, RB_INDEX_OF(cell), &next) ? (rb_edge){0}
+                                                                        : grade_cell(matrix, cell);
+            if (edge.grade == RB_BAD)
+                take_bad(matrix, &review, edge, RB_INDEX_OF(cell));
         }
-        edge.firm = matrix->context->result->rounds[cell->round].concurrent_pairs == 1;
-        rb_matrix_add(matrix, &edge, (rb_cell[]){rb_cell_at(step, RB_INDEX_OF(cell))},
-                      (uint32_t)RB_INDEX_OF(cell));
     }
-    matrix->unsampled_good = matrix->unsampled_bad ? 0 : good;
+    matrix->unsampled_good = !matrix->unsampled_bad && !matrix->context->retesting;
 }
 
 void rb_visit_unsampled(const rb_matrix *matrix, rb_edge_visitor *visit, void *self)

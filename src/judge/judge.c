@@ -1,5 +1,6 @@
 /* Runs every check, and sums up. */
 #include "check.h"
+#include "load.h"
 
 static void state_limit(rb_judging *work, const rb_matrix *matrix)
 {
@@ -37,7 +38,10 @@ static void judge_step(rb_judging *work, uint32_t step)
     rb_matrix matrix = rb_matrix_open(work->context, step);
     rb_step_doubts sum = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
-        if (!rb_matrix_grade(&matrix, check))
+        /* A collapse explains the flows that failed in it, and worked alone. */
+        if ((check->id == RB_CHECK_OUTAGE && matrix.step->role == RB_INCAST_LOAD &&
+             rb_weigh_incasts(work->context, NULL).collapse.senders) ||
+            !rb_matrix_grade(&matrix, check))
             continue;
         rb_doubts doubts = rb_locate(&matrix, &work->causes);
         state_limit(work, &matrix);
@@ -85,6 +89,12 @@ static void add_coverage(rb_text *text, rb_coverage covered)
     else
         rb_text_add(text, "%" PRIu64 " of %" PRIu64 " pair%s", covered.pairs_measured,
                     covered.pairs, rb_plural(covered.pairs));
+    if (covered.fewest_partners)
+        rb_text_add(text, ", each port with %u partner%s or more", covered.fewest_partners,
+                    rb_plural(covered.fewest_partners));
+    if (covered.cables)
+        rb_text_add(text, ", and loaded %u of %u cables between switches both ways",
+                    covered.cables_loaded, covered.cables);
 }
 
 static void sum_up(const rb_judging *work)

@@ -83,7 +83,7 @@ void rb_report_lacking_cells(const rb_judging *work)
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
         uint64_t owed = pairs << (step->kind == RB_BANDWIDTH),
                  swept = count_swept_pairs(result, step);
-        if (step->cell_count && swept < owed)
+        if (step->cell_count && !rb_is_load_phase(step) && swept < owed)
             rb_add_sentence(&work->judgement->gaps,
                             "%s: the result lacks %" PRIu64 " of %" PRIu64 " pairs. " ADVICE,
                             rb_step_title(step).text, owed - swept, owed);

@@ -60,7 +60,8 @@ void rb_matrix_reset(rb_matrix *matrix)
     matrix->edge_count = matrix->own_edges;
     matrix->end = matrix->edges + matrix->edge_count;
     matrix->cells.count = matrix->own_cells;
-    matrix->unsampled_good = matrix->unsampled_bad = 0;
+    matrix->unsampled_good = false;
+    matrix->unsampled_bad = 0;
 }
 
 void rb_matrix_add(rb_matrix *matrix, const rb_edge *edge, const rb_cell *cell, uint32_t index)

@@ -54,7 +54,7 @@ typedef struct rb_matrix {
     void *model;  /* what its `expect` has learnt, for `expect_of` */
     void (*free_model)(void *);
     struct rb_matrix *unhinted; /* the same without the topology, where that is only a hint */
-    uint64_t unsampled_good;    /* pairs without an edge; 0 if some of those are bad */
+    bool unsampled_good;        /* no pair without an edge is bad, and they are to be counted */
     uint64_t unsampled_bad;
     rb_edge worst_unsampled; /* of those; its `cell` is an index in the step */
     bool binds; /* its limit is the user's or a fixed one, rather than a margin or a default */
@@ -118,7 +118,7 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check);
 bool rb_has_cell_checks(const rb_step *step);
 /* Only the reading of each edge, without limits. */
 void rb_matrix_read(rb_matrix *matrix, const rb_check *check);
-/* Visits each of the `unsampled_good` pairs. */
+/* Visits each pair without an edge, if `unsampled_good`. */
 typedef void rb_edge_visitor(void *self, const rb_edge *edge);
 void rb_visit_unsampled(const rb_matrix *matrix, rb_edge_visitor *visit, void *self);
 /*

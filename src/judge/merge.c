@@ -309,7 +309,8 @@ static void copy_paths(const merging *work)
 static void add_steps(rb_result *merged, const rb_result *from)
 {
     RB_EACH (const rb_step, step, from->steps, from->step_count) {
-        if (rb_find_step(merged, step) != RB_NONE)
+        /* A load phase means nothing in pieces, so a sign-off carries its findings over. */
+        if (rb_is_load_phase(step) || rb_find_step(merged, step) != RB_NONE)
             continue;
         rb_step *copy = RB_APPEND(merged->steps, merged->step_count);
         *copy = *step;

@@ -20,7 +20,10 @@ static bool *find_measured(const rb_result *result)
     const rb_cluster *cluster = &result->cluster;
     RB_AUTO uint32_t *steps = rb_alloc(cluster->port_count, sizeof *steps);
     bool *measured = rb_alloc(cluster->port_count, sizeof *measured);
-    for (uint32_t i = 0; i < result->step_count; i++) {
+    uint32_t count = 0;
+    while (count < result->step_count && !rb_is_load_phase(&result->steps[count]))
+        count++;
+    for (uint32_t i = 0; i < count; i++) {
         RB_EACH_CELL (cell, &result->steps[i], RB_NO_FIGURES) {
             uint32_t *a = &steps[cluster->workers[cell->src].port],
                      *b = &steps[cluster->workers[cell->dst].port];
@@ -29,7 +32,7 @@ static bool *find_measured(const rb_result *result)
         }
     }
     for (uint32_t i = 0; i < cluster->port_count; i++)
-        measured[i] = steps[i] && steps[i] == result->step_count;
+        measured[i] = steps[i] && steps[i] == count;
     return measured;
 }
 
@@ -88,6 +91,7 @@ static void rank_ports(owing *work)
     RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
         if (finding->check->id == RB_CHECK_TOPOLOGY) /* no measurement mends a file */
             continue;
+        work->owed->load |= rb_is_of_load(finding);
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
             past[*port].standing = RB_SUSPECT;
             work->throughout[*port] |= rb_is_bad_throughout(finding);
@@ -152,7 +156,8 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     rank_ports(&work);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);
-        owe_unmeasured_pairs(&work, &result->steps[step]);
+        if (!rb_is_load_phase(&result->steps[step]))
+            owe_unmeasured_pairs(&work, &result->steps[step]);
     }
     rb_context_close(&context);
     rb_judgement_free(&judgement);

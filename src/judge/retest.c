@@ -1,5 +1,6 @@
 /* Measures suspects again: the most telling pairs alone, then the merely low ones in groups. */
 #include "check.h"
+#include "load.h"
 #include "paths.h"
 
 enum {
@@ -258,11 +259,25 @@ static void measure_probes(retester *work, loose_pair *probes, size_t count)
     }
 }
 
+/* Each dead port takes a timeout, and many of those one after another would use up the budget. */
+static void check_in_groups(retester *work, const rb_pair *pairs, size_t count)
+{
+    RB_AUTO loose_pair *loose = rb_alloc(count, sizeof *loose);
+    for (size_t i = 0; i < count; i++)
+        loose[i].flow = pairs[i];
+    measure_groups(work, loose, count, RB_MIN(count, work->context->cluster->driven_count / 2),
+                   SIZE_MAX);
+}
+
 /* False if there was nothing to measure. */
 static bool take_turn(retester *work, retests *turn, bool with_loose)
 {
-    for (size_t i = 0; work->going && i < turn->alone_count; i++)
-        measure_flows(work, &turn->alone[i], 1);
+    if (work->context->result->steps[work->step].kind == RB_CHECK &&
+        turn->alone_count > RB_MOST_LOW_PAIRS_ALONE)
+        check_in_groups(work, turn->alone, turn->alone_count);
+    else
+        for (size_t i = 0; work->going && i < turn->alone_count; i++)
+            measure_flows(work, &turn->alone[i], 1);
     if (turn->probe_count) {
         measure_probes(work, turn->probes, turn->probe_count);
         work->grouped = 0;
@@ -298,12 +313,16 @@ static bool retest_step(retester *work, uint32_t step, bool with_loose)
     return loose;
 }
 
-void rb_retest(const rb_result *result, rb_measure_fn *measure, void *caller)
+void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *load, void *caller)
 {
     rb_context context;
     rb_error error;
     if (!rb_context_open(&context, result, &error))
         return; /* the verdict reports it */
+    context.retesting = true;
+    /* These come first, so that a pair which fails under load is last measured alone. */
+    rb_retest_host_load(&context, load, caller);
+    rb_retest_incast(&context, load, caller);
     retester work = {&context, measure, caller, rb_causes_before_cells(&context), .going = true};
     RB_AUTO bool *loose = rb_alloc(result->step_count, sizeof *loose);
     for (uint32_t step = 0; step < result->step_count; step++)

@@ -85,10 +85,33 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
                                       finding->scope <= RB_SCOPE_HOST));
 }
 
+static bool has_borne(const rb_part *later, uint32_t port)
+{
+    for (uint32_t i = 0; later->judgement->bore_load && i < later->result->cluster.port_count; i++)
+        if (later->port[i] == port)
+            return later->judgement->bore_load[i];
+    return false;
+}
+
+static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_finding *finding)
+{
+    for (uint32_t later = run + 1; later < work->history->count; later++) {
+        bool borne = finding->port_count ||
+                     work->parts[later].judgement->incast_borne >= finding->evidence->count;
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            borne = borne && has_borne(&work->parts[later], work->parts[run].port[*port]);
+        if (borne)
+            return later;
+    }
+    return RB_NONE;
+}
+
 /* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
 static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding *finding)
 {
     const rb_part *part = &work->parts[run];
+    if (rb_is_of_load(finding))
+        return find_load_borne(work, run, finding);
     uint32_t last = (uint32_t)work->history->count - 1,
              latest = finding->port_count || run == last ? run : last;
     RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
@@ -122,12 +145,14 @@ static void carry(rb_judging *judging, const rb_part *part, const rb_finding *fi
     else if (finding->at.place == RB_AT_PAIR)
         at = (rb_suspect){RB_AT_PAIR, part->port[finding->ports[0]],
                           .b = part->port[finding->ports[1]]};
+    else if (finding->check->id == RB_CHECK_INCAST)
+        at = finding->at;
     else if (finding->scope == RB_SCOPE_HOST && finding->port_count)
         at = (rb_suspect){RB_AT_HARDWARE,
                           .a = judging->context->cluster->ports[part->port[*finding->ports]].host};
     rb_add_finding(judging, at, finding->fails,
-                   is_a_lack(finding) && finding->evidence->step == RB_NONE &&
-                           finding->evidence->port == RB_NONE
+                   (is_a_lack(finding) || rb_is_of_load(finding)) &&
+                           finding->evidence->step == RB_NONE && finding->evidence->port == RB_NONE
                        ? *finding->evidence
                        : evidence);
 }
@@ -248,7 +273,7 @@ static bool is_made_up_for(const signing *work, const rb_cluster *cluster, const
             return true;
     bool lacking = cut->soak || !rb_patterns[result->pattern].complete;
     RB_EACH (const rb_step, step, result->steps, result->step_count)
-        lacking = lacking || lacks_pairs(work, cluster, cut, step);
+        lacking = lacking || (!rb_is_load_phase(step) && lacks_pairs(work, cluster, cut, step));
     return !lacking;
 }
 

@@ -206,6 +206,7 @@ typedef struct {
     bool whole;
     rb_pair_counts all;
     rb_candidate found;
+    bool has_bad_block[RB_MAX_GROUPS];
 } search;
 
 static bool all_bad(rb_pair_counts counts)
@@ -294,8 +295,10 @@ static bool offer(search *best, rb_candidate candidate)
 static bool is_shared(const search *best, const rb_cut *cut)
 {
     uint32_t groups = best->scores->matrix->context->group_count, troubled = 0;
-    for (uint32_t g = 0; g < groups; g++) {
+    for (uint32_t g = 0; g < groups && troubled < 2; g++) {
         rb_side_counts own = {0};
+        if (!best->has_bad_block[g])
+            continue;
         add_crossing(&own, best->scores, cut, g);
         rb_pair_counts both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
         troubled += (best->whole ? both.bad : both.proven) > 0;
@@ -333,8 +336,10 @@ rb_candidate rb_best_suspect(const rb_scores *scores, bool whole)
         consider(&best, RB_AT_PORT, i, 0);
     for (uint32_t g = 0; g < context->group_count; g++)
         for (uint32_t h = g + 1; h < context->group_count; h++)
-            if (block(scores, g, h)->bad || block(scores, h, g)->bad)
+            if (block(scores, g, h)->bad || block(scores, h, g)->bad) {
+                best.has_bad_block[g] = best.has_bad_block[h] = true;
                 consider(&best, RB_AT_BLOCK, g, h);
+            }
     for (uint32_t i = 0; i < context->cut_count; i++)
         if (is_shared(&best, &context->cuts[i]))
             consider(&best, RB_AT_CUT, i, 0);

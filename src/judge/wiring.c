@@ -20,20 +20,6 @@ static bool has_slower_links(const rb_context *context)
     return false;
 }
 
-/* The tables may be as old as the capture or as new as the run, and LIDs can change between. */
-static rb_attachment find_end(const rb_context *context, const rb_port *port)
-{
-    const rb_attachment *cable = rb_cable_of(&context->topology, context->cluster, port);
-    if (!cable)
-        return (rb_attachment){.switch_index = RB_NONE};
-    rb_attachment now = *cable;
-    uint32_t legs[RB_MOST_LEGS];
-    now.lid = port->info.lid;
-    bool reached = context->routes.tables[now.switch_index] &&
-                   rb_route(&context->routes, now.switch_index, &now, legs) == 0;
-    return reached || !cable->lid ? now : *cable;
-}
-
 void rb_find_wiring(rb_context *context)
 {
     const rb_input *routes = &context->result->inputs[RB_ROUTES_INPUT];
@@ -49,6 +35,7 @@ void rb_find_wiring(rb_context *context)
         return;
     context->ends = rb_alloc(context->cluster->port_count, sizeof *context->ends);
     for (uint32_t i = 0; i < context->cluster->port_count; i++)
-        context->ends[i] = find_end(context, &context->cluster->ports[i]);
+        context->ends[i] = rb_routed_end(&context->routes, &context->topology, context->cluster,
+                                         &context->cluster->ports[i]);
     context->slower_links = has_slower_links(context);
 }

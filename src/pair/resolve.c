@@ -18,6 +18,7 @@ typedef struct {
     const rb_caps *caps;
     rb_pair_settings *pair;
     rb_error *why;
+    const rb_test *test;
 } resolver;
 
 static uint32_t given_or(uint32_t value, uint32_t usual)
@@ -149,6 +150,16 @@ static bool resolve_batch(const resolver *r, uint32_t most)
            rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
 }
 
+/* A fan has no warm-up that could find out what its links carry. */
+static uint32_t usual_depth(const resolver *r)
+{
+    if (!r->pair->fanned)
+        return DEFAULT_DEPTH;
+    double bytes = r->caps->software ? 1 << 20 : RB_MOST_IN_FLIGHT;
+    double each = bytes / (double)r->pair->size / r->test->peers / r->pair->conn.qps;
+    return (uint32_t)fmin(fmax(each, 2), DEFAULT_DEPTH);
+}
+
 static bool resolve_stream(const resolver *r, bool fill)
 {
     const rb_test_options *request = r->request;
@@ -156,14 +167,18 @@ static bool resolve_stream(const resolver *r, bool fill)
     rb_pair_settings *pair = r->pair;
     rb_conn_settings *conn = &pair->conn;
     uint32_t for_bond = RB_MIN(rb_qps_to_fill_bond(caps->bond_members), RB_MAX_QPS);
-    conn->qps = given_or(request->qps, fill && !caps->software ? RB_MAX(FILLING_QPS, for_bond) : 1);
+    /* Flows that share a port fill it between them. */
+    uint32_t sharing = r->test->role == RB_INCAST_LOAD ? 2 : r->test->peers;
+    uint32_t filling = sharing ? RB_MAX(for_bond / sharing, 1) : RB_MAX(FILLING_QPS, for_bond);
+    conn->qps =
+        given_or(given_or(r->test->qps, request->qps), fill && !caps->software ? filling : 1);
     pair->proven_by_read = caps->fabric == RB_IWARP && r->kernel->follow;
     uint32_t room = RB_MIN(caps->max_qp_wr, caps->max_cqe / conn->qps);
     uint32_t receive_room = conn->srq ? RB_MIN(room, caps->max_srq_wr / conn->qps) : room;
     if (!within(r, "-q", conn->qps, RB_MIN(caps->max_qp, caps->max_cqe / (2 * RB_SPARE_SENDS))))
         return false;
     uint32_t each = pair->proven_by_read ? 2 : 1, deepest = (room - RB_SPARE_SENDS) / each;
-    pair->depth = given_or(request->tx_depth, RB_MIN(DEFAULT_DEPTH, deepest));
+    pair->depth = given_or(request->tx_depth, RB_MIN(usual_depth(r), deepest));
     bool receives = pair->uses_receives;
     conn->receive_depth = given_or(
         request->rx_depth, receives ? RB_MIN(STREAM_RECEIVES, receive_room) : conn->receive_depth);
@@ -176,7 +191,10 @@ static bool resolve_stream(const resolver *r, bool fill)
         conn->receive_depth = RB_MAX(conn->receive_depth, RB_MIN(4 * pair->batch, receive_room));
     conn->send_depth = each * pair->depth + RB_SPARE_SENDS;
     conn->new_api &= pair->post_list == 1 && !pair->proven_by_read; /* a list is one call */
-    pair->ramp_depth = !request->tx_depth && !pair->verify && conn->transport == RB_RC;
+    pair->ramp_depth =
+        !request->tx_depth && !pair->fanned && !pair->verify && conn->transport == RB_RC;
+    /* An incast whose senders held back for each other would spare the queue that it is to test. */
+    pair->least_depth = r->test->role == RB_INCAST_LOAD ? 4 : 2;
     pair->ramp_size = pair->ramp_depth && fill && !pair->bidirectional && !caps->software;
     if (pair->batch > pair->depth || (receives && pair->batch > conn->receive_depth / 2))
         return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", pair->depth,
@@ -229,7 +247,7 @@ static double default_duration_s(const resolver *r, const rb_test *test)
     if (software)
         return streams ? 0.25 : 0.1;
     double share_s = 10 / (double)RB_MAX(test->batches, 1);
-    return fmin(fmax(share_s, streams ? 0.015 : 0.01), 0.25);
+    return fmin(fmax(share_s, 0.01), 0.25);
 }
 
 static void resolve_time(const resolver *r, const rb_test *test)
@@ -239,6 +257,10 @@ static void resolve_time(const resolver *r, const rb_test *test)
     pair->iterations = request->iterations;
     pair->duration_s = request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
 
+    if (test->role == RB_HOST_LOAD || test->role == RB_INCAST_LOAD) {
+        pair->iterations = 0;
+        pair->duration_s = r->caps->software ? 1 : 0.1;
+    }
     if (r->kernel->kind == RB_CHECK &&
         (test->added_check || (!pair->iterations && request->duration_s <= 0)))
         pair->iterations = r->caps->software ? 4 : 16;
@@ -258,10 +280,11 @@ rb_resolution rb_pair_resolve(const rb_test_options *request, const rb_test *tes
                               const rb_caps *caps, rb_pair_settings *pair, rb_error *why)
 {
     const rb_kernel *kernel = test->kernel;
-    resolver r = {request, kernel, caps, pair, why};
+    resolver r = {request, kernel, caps, pair, why, test};
     *pair = (rb_pair_settings){.kernel = (uint32_t)(kernel - rb_kernels),
                                .size = test->size,
                                .together = test->together,
+                               .fanned = test->peers > 0,
                                .gpu = test->gpu,
                                .bidirectional = test->bidirectional,
                                .compare_and_swap = request->compare_and_swap,

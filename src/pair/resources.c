@@ -73,6 +73,8 @@ int32_t rb_resources_memory_node(const rb_resources *resources, const rb_machine
 
 void rb_resources_close(rb_resources *resources)
 {
+    if (resources->port.spare)
+        rb_conn_close(resources->port.spare);
     for (size_t gpu = 0; gpu < RB_COUNT(resources->buffers); gpu++) {
         RB_EACH (const rb_buffer, buffer, resources->buffers[gpu], RB_BUFFERS) {
             if (buffer->mr)

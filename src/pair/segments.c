@@ -21,6 +21,8 @@ static rb_run_length length_left(const rb_session *session)
     uint64_t sent = session->results.sent, fewest = pair->until_settled ? FEWEST_SAMPLES : 1;
     double left_s = pair->duration_s - (rb_now_s() - session->measure.started_s);
     rb_run_length length = {0, pair->deadlines.segment_s};
+    if (pair->fanned) /* it has streamed already */
+        return length;
     if (pair->iterations)
         length.count = pair->iterations - sent;
     else if (left_s > 0 && !session->measure.settled)
@@ -76,9 +78,28 @@ static bool run_segment(rb_session *session, rb_run_length length)
     return true;
 }
 
+/* Through MPI it would wait for each rank on the way to end a segment of its own. */
+static bool agree_in_band(rb_session *session, uint64_t *count)
+{
+    double transit_s = session->wait.transit_s;
+    uint64_t peers = 0;
+    if (session->settings.bidirectional && !session->mode.follower_polls)
+        session->wait.transit_s += session->settings.deadlines.segment_s;
+    bool agreed = rb_oob_poll(session) && rb_exchange_counts(session, *count, &peers);
+    session->wait.transit_s = transit_s;
+    *count = session->settings.bidirectional ? RB_MAX(*count, peers)
+             : session->mode.lead            ? *count
+                                             : peers;
+    return agreed;
+}
+
 /* Both ends learn the lead's count. If both send, each first waits for the other to finish. */
 static bool agree(rb_session *session, uint64_t *count, uint64_t verified)
 {
+    const rb_pair_settings *pair = &session->settings;
+    if (pair->relayed && is_in_step(session) && !session->mode.unreliable && !pair->verify &&
+        !pair->fanned)
+        return agree_in_band(session, count);
     if (session->settings.bidirectional) {
         send_count(session, *count);
         if (!rb_oob_receive(session, RB_OOB_SEGMENT))
@@ -96,6 +117,7 @@ static bool agree(rb_session *session, uint64_t *count, uint64_t verified)
     if (session->settings.verify && *count)
         rb_verify_prepare(session);
     send_count(session, *count);
+    rb_allow_for_relays(session);
     return !session->mode.lead || rb_oob_receive(session, RB_OOB_SEGMENT);
 }
 
@@ -117,6 +139,14 @@ void rb_session_warm_up(rb_session *session)
         return;
     if (session->mode.lead || is_in_step(session))
         next_segment(session, (rb_run_length){verified_burst(session), INFINITY});
+    /* A follower whose last marks were lost waits for a message, and a barrier comes next. */
+    if (session->mode.unreliable && session->settings.together && !session->results.failure) {
+        if (session->mode.lead)
+            send_count(session, 0);
+        else
+            rb_oob_receive(session, RB_OOB_SEGMENT);
+    }
+    rb_tell_of_failure(session);
 }
 
 /* Samples after the load are so much shorter that a moment of them would set the median. */

@@ -98,32 +98,20 @@ static bool fail_to_connect(rb_session *session)
     return rb_session_fail(session, failure, conn->status, "%s", conn->why.text);
 }
 
-static bool connect_qps(rb_session *session)
+static void exchange_addresses(rb_session *session)
 {
     rb_connection *conn = session->resources.conn;
-    if (!rb_conn_open(conn))
-        return fail_to_connect(session);
-    rb_oob_message message = {.type = RB_OOB_CONN_INFO, .info = conn->own};
-    rb_oob_send(session, &message);
-    if (!rb_oob_receive(session, RB_OOB_CONN_INFO))
-        return false;
-    conn->peer = session->wait.message.info;
-    /* Each try costs a dead peer a second, so few are spent where dead peers are looked for. */
-    conn->route_retries = session->settings.probe ? 1 : ROUTE_RETRIES;
-    if (!rb_conn_connect(conn, session->settings.deadlines.connect_s))
-        return fail_to_connect(session);
-
-    message.type = RB_OOB_READY;
-    message.in_order = rb_conn_in_order(conn);
-    rb_oob_send(session, &message);
-    if (!rb_oob_receive(session, RB_OOB_READY))
-        return false;
-    session->mode.in_order = message.in_order && session->wait.message.in_order;
-    return true;
+    if (!rb_conn_open(conn)) {
+        fail_to_connect(session);
+        return;
+    }
+    rb_oob_send(session, &(rb_oob_message){.type = RB_OOB_CONN_INFO, .info = conn->own});
+    if (rb_oob_receive(session, RB_OOB_CONN_INFO))
+        conn->peer = session->wait.message.info;
 }
 
-rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pair, bool lead,
-                               rb_peer peer)
+rb_session *rb_session_open(rb_resources *worker, const rb_pair_settings *pair, bool lead,
+                            rb_peer peer)
 {
     rb_session *session = session_new(worker, pair, lead, peer);
     rb_keys keys = {(uintptr_t)session->resources.buffer->start,
@@ -132,8 +120,41 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pai
     session->resources.conn = rb_conn_new(&worker->port, &session->settings.conn, lead, keys,
                                           rb_post_first_receives, session);
     session->resources.conn->own.label = worker->label;
-    if (!connect_qps(session))
-        return session;
+    exchange_addresses(session);
+    rb_tell_of_failure(session);
+    return session;
+}
+
+void rb_session_connect(rb_session *session)
+{
+    rb_connection *conn = session->resources.conn;
+    /* Each try costs a dead peer a second, so few are spent where dead peers are looked for. */
+    conn->route_retries = session->settings.probe ? 1 : ROUTE_RETRIES;
+    if (!session->results.failure && !rb_conn_connect(conn, session->settings.deadlines.connect_s))
+        fail_to_connect(session);
+    rb_tell_of_failure(session);
+}
+
+/* A message that is relayed may be late, so the lead goes on last, and only the follower waits. */
+static bool exchange_ready(rb_session *session)
+{
+    rb_oob_message message = {RB_OOB_READY, .in_order = rb_conn_in_order(session->resources.conn)};
+    bool answers = session->settings.relayed && !session->mode.lead;
+    if (!answers)
+        rb_oob_send(session, &message);
+    if (!rb_oob_receive(session, RB_OOB_READY))
+        return false;
+    if (answers)
+        rb_oob_send(session, &message);
+    rb_allow_for_relays(session);
+    session->mode.in_order = message.in_order && session->wait.message.in_order;
+    return true;
+}
+
+static void greet(rb_session *session)
+{
+    const rb_pair_settings *pair = &session->settings;
+    const rb_resources *worker = session->worker;
     /* Polling every word costs more than a write with immediate data, which iWARP lacks. */
     if (polls_memory(session) && pair->size > 8 && !session->mode.in_order &&
         worker->port.caps.fabric != RB_IWARP)
@@ -143,7 +164,13 @@ rb_session *rb_session_connect(rb_resources *worker, const rb_pair_settings *pai
     rb_exchange_marks(session);
     session->wait.transit_s =
         (double)pair->size * pair->batch * pair->conn.qps * pair->deadlines.slowest_s_a_byte;
-    return session;
+}
+
+void rb_session_greet(rb_session *session)
+{
+    if (!session->results.failure && exchange_ready(session))
+        greet(session);
+    rb_tell_of_failure(session);
 }
 
 static const char *method_of(const rb_session *session)
@@ -217,8 +244,7 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
     /* On iWARP, leaving while the peer's last writes are in flight is an error at the peer. */
     if (!session->results.failure && rb_exchange_marks(session))
         rb_await_controls(session);
-    if (session->results.failure)
-        rb_find_cause(session);
+    rb_tell_of_failure(session);
     rb_end_results peer = rb_oob_exchange_results(session);
     if (session->resources.conn->connected)
         describe_setup(session, &outcome->setup);
@@ -236,7 +262,7 @@ void rb_session_finish(rb_session *session, rb_outcome *outcome)
     outcome->silence.seconds = (float)session->results.silent_s;
     outcome->silence.ago_s = (float)(rb_now_s() - session->results.silent_since);
 
-    rb_conn_close(session->resources.conn);
+    (outcome->cells[0].status == RB_OK ? rb_conn_retire : rb_conn_close)(session->resources.conn);
     free(session->measure.stats);
     free(session->verify.slots);
     RB_EACH (const rb_qp_state, qp, session->resources.qps, session->settings.conn.qps) {

@@ -4,12 +4,8 @@
 enum {
     INTERVALS = 100,
     FIRST_SIZE = 16 << 10,
-    CONTENDING_FLOWS = 32,     /* may share a link with a stream that warmed up alone */
-    MOST_IN_FLIGHT = 16 << 20, /* bytes; many times any fabric's bandwidth-delay product */
+    CONTENDING_FLOWS = 32, /* may share a link with a stream that warmed up alone */
 };
-
-/* What is in flight should drain in about this time. */
-static const double DRAIN_S = 0.05;
 
 /* A stream may become so many times slower than it was, and no wait counts towards a deadline. */
 static const double SLOWDOWN = 4;
@@ -52,7 +48,7 @@ static bool time_messages(rb_session *session, uint64_t count, double *seconds)
         if (!run(session, (rb_run_length){count, INFINITY}))
             return false;
         *seconds = fmin(*seconds, last_run_s(session));
-        if (*seconds > 2 * DRAIN_S || *seconds < DRAIN_S / 10)
+        if (*seconds > 2 * RB_DRAIN_S || *seconds < RB_DRAIN_S / 10)
             break;
     }
     return true;
@@ -67,7 +63,7 @@ static bool ramp_size(rb_session *session)
         if (!time_messages(session, 1, &seconds))
             return false;
         first_s = size == FIRST_SIZE ? seconds : first_s;
-        if (4 * (seconds - first_s) > DRAIN_S || seconds > 10 * DRAIN_S)
+        if (4 * (seconds - first_s) > RB_DRAIN_S || seconds > 10 * RB_DRAIN_S)
             return true;
     }
     rb_requests_build(session, session->settings.size);
@@ -83,8 +79,9 @@ static bool ramp_depth(rb_session *session)
     if (!time_messages(session, 1, &one_s) || !time_messages(session, 4, &four_s))
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
-    double fitting = fmin(DRAIN_S / each_s, (double)MOST_IN_FLIGHT / (double)session->mode.size);
-    session->mode.window = (uint32_t)fmin(fmax(fitting / pair->conn.qps, 2), pair->depth);
+    double fitting = fmin(RB_DRAIN_S / each_s, RB_MOST_IN_FLIGHT / (double)session->mode.size);
+    session->mode.window =
+        (uint32_t)fmin(fmax(fitting / pair->conn.qps, pair->least_depth), pair->depth);
     session->mode.burst = session->mode.window == pair->depth
                               ? pair->batch
                               : RB_MIN(pair->batch, session->mode.window / 2);
@@ -159,3 +156,36 @@ static void figures(const rb_session *session, const rb_end_results *peer, rb_ou
 }
 
 const rb_measurement_ops rb_bandwidth_measurement = {warm_up, run_segment, figures};
+
+/* Leaves in `living` those that can go on. They ask for their peers in turn, and so send
+ * heartbeats. */
+static uint32_t find_living(rb_session **sessions, uint32_t count, rb_session **living)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (!sessions[i]->results.failure && rb_oob_poll(sessions[i]))
+            living[kept++] = sessions[i];
+    return kept;
+}
+
+void rb_sessions_stream(rb_session **sessions, uint32_t count, bool timed)
+{
+    const rb_pair_settings *pair = &sessions[0]->settings;
+    RB_AUTO rb_session **living = rb_alloc(count, sizeof(rb_session *));
+    double left_s = timed ? pair->duration_s : fmin(pair->duration_s / 10, 0.1);
+    double end_s = rb_now_s() + left_s;
+    for (uint32_t some; left_s > 0 && (some = find_living(sessions, count, living));) {
+        for (uint32_t i = 0; i < some; i++) {
+            rb_session *session = living[i];
+            session->measure.stop_after =
+                rb_ticks_in(session, fmin(left_s, pair->deadlines.segment_s));
+            session->wait.transit_s = transit_s(session, UINT64_MAX) * count;
+        }
+        rb_stream_fan(living, some);
+        for (uint32_t i = 0; i < some; i++) {
+            living[i]->results.sent += timed ? living[i]->stamped : 0;
+            living[i]->results.seconds += timed ? last_run_s(living[i]) : 0;
+        }
+        left_s = end_s - rb_now_s();
+    }
+}

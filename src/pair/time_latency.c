@@ -80,6 +80,7 @@ static bool warm_up(rb_session *session)
 
 static void fill_histogram(const rb_stats *stats, double us_a_tick, uint64_t *bins)
 {
+    memset(bins, 0, RB_HISTOGRAM_BINS * sizeof *bins);
     for (size_t bucket = 0; bucket < RB_STATS_BUCKETS; bucket++) {
         double ns = fmax(1, rb_stats_bucket_value(stats, bucket) * us_a_tick * 1e3);
         bins[(size_t)fmin(log2(ns) * RB_HISTOGRAM_BINS_AN_OCTAVE, RB_HISTOGRAM_BINS - 1)] +=
@@ -107,7 +108,8 @@ static void figures(const rb_session *session, const rb_end_results *peer RB_UNU
     cell->interval_pct = rb_figure(100 * rb_stats_median_interval(stats));
     if (session->mode.unreliable)
         cell->lost_pct = rb_lost_pct(&session->results, &session->results);
-    if (session->settings.histogram)
+    outcome->has_histogram = session->settings.histogram;
+    if (outcome->has_histogram)
         fill_histogram(stats, us, outcome->histogram);
 }
 

@@ -1,6 +1,10 @@
 /* Splits a round where its pairs share adapters, or a machine has too few cores for them. */
 #include "rdmabench/plan.h"
 
+enum {
+    MOST_COUNTED_ROUNDS = 256
+};
+
 /* A PCIe link, or as the halves of a split adapter do, a cable. */
 static bool share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
 {
@@ -16,12 +20,17 @@ static bool share_a_gpu(const rb_port *a, const rb_port *b)
 static uint32_t *find_first_sharers(const rb_cluster *cluster, bool gpus)
 {
     uint32_t *first = rb_alloc(cluster->worker_count, sizeof *first);
+    rb_host_ports lists = rb_host_ports_open(cluster);
     for (uint32_t worker = 0; worker < cluster->worker_count; worker++) {
         const rb_port *own = rb_port_of(cluster, worker);
-        while (!share_a_link(cluster, rb_port_of(cluster, first[worker]), own) &&
-               !(gpus && share_a_gpu(rb_port_of(cluster, first[worker]), own)))
-            first[worker]++;
+        first[worker] = own->worker;
+        for (uint32_t i = lists.first[own->host]; i < lists.first[own->host + 1]; i++) {
+            const rb_port *other = &cluster->ports[lists.ports[i]];
+            if (share_a_link(cluster, other, own) || (gpus && share_a_gpu(other, own)))
+                first[worker] = RB_MIN(first[worker], other->worker);
+        }
     }
+    rb_host_ports_close(&lists);
     /* Two ports that are split over the same two PCIe links share something with all four. */
     for (uint32_t worker = 0; worker < cluster->worker_count; worker++)
         first[worker] = first[first[worker]];
@@ -43,45 +52,49 @@ void rb_batcher_open(rb_batcher *batcher, const rb_result *result, const rb_plan
         .adapter_or_gpu = gpus ? find_first_sharers(cluster, true) : NULL,
         .load = rb_alloc(cluster->host_count, sizeof *batcher->load),
         .busy = rb_alloc(workers, sizeof *batcher->busy),
+        .machine = rb_alloc(workers, sizeof *batcher->machine),
+        .cores = rb_alloc(cluster->host_count, sizeof *batcher->cores),
     };
+    RB_AUTO uint32_t *crowd = rb_alloc(cluster->host_count, sizeof *crowd); /* by machine */
+    RB_EACH (const rb_worker, worker, cluster->workers, workers)
+        crowd[cluster->hosts[worker->host].machine]++;
+    for (uint32_t i = 0; i < workers; i++) {
+        const rb_host *host = &cluster->hosts[cluster->workers[i].host];
+        batcher->cores[host->machine] = host->machine_cores;
+        batcher->machine[i] = host->machine_cores && crowd[host->machine] > host->machine_cores
+                                  ? host->machine
+                                  : RB_NONE;
+    }
 }
 
 /* Ports of one adapter, or of one GPU, share its PCIe link, so they stream in turns. */
-static bool *busy_flag(const rb_batcher *batcher, const rb_job *job, uint32_t worker)
+RB_INLINE bool *busy_flag(const rb_batcher *batcher, const rb_job *job, uint32_t worker)
 {
     const rb_step *step = &batcher->result->steps[job->step];
     const uint32_t *first = step->gpu ? batcher->adapter_or_gpu : batcher->adapter;
     return &batcher->busy[step->kind == RB_BANDWIDTH ? first[worker] : worker];
 }
 
-static const rb_host *host_of(const rb_batcher *batcher, uint32_t worker)
+RB_INLINE bool has_cores(const rb_batcher *batcher, uint32_t machine, uint32_t wanted)
 {
-    return &batcher->result->cluster.hosts[batcher->result->cluster.workers[worker].host];
+    return machine == RB_NONE || !batcher->load[machine] ||
+           batcher->load[machine] + wanted <= batcher->cores[machine] * batcher->workers_a_core;
 }
 
-static bool has_cores(const rb_batcher *batcher, const rb_host *end, uint32_t wanted)
+RB_INLINE bool fits(const rb_batcher *batcher, const rb_job *job)
 {
-    uint32_t load = batcher->load[end->machine];
-    return !load || !end->machine_cores ||
-           load + wanted <= end->machine_cores * batcher->workers_a_core;
-}
-
-static bool fits(const rb_batcher *batcher, const rb_job *job)
-{
-    const rb_host *src = host_of(batcher, job->pair.src), *dst = host_of(batcher, job->pair.dst);
-    uint32_t wanted = src->machine == dst->machine ? 2 : 1;
+    uint32_t src = batcher->machine[job->pair.src], dst = batcher->machine[job->pair.dst];
+    uint32_t wanted = src == dst ? 2 : 1;
     return !*busy_flag(batcher, job, job->pair.src) && !*busy_flag(batcher, job, job->pair.dst) &&
            has_cores(batcher, src, wanted) && has_cores(batcher, dst, wanted);
 }
 
-static void occupy(rb_batcher *batcher, const rb_job *job, bool busy)
+RB_INLINE void occupy(rb_batcher *batcher, const rb_job *job, uint32_t worker, bool busy)
 {
-    const uint32_t ends[] = {job->pair.src, job->pair.dst};
-    for (size_t i = 0; i < RB_COUNT(ends); i++) {
-        uint32_t *load = &batcher->load[host_of(batcher, ends[i])->machine];
-        *load = busy ? *load + 1 : 0;
-        *busy_flag(batcher, job, ends[i]) = busy;
-    }
+    uint32_t machine = batcher->machine[worker];
+    if (machine != RB_NONE)
+        batcher->load[machine] = busy ? batcher->load[machine] + 1 : 0;
+    *busy_flag(batcher, job, worker) = busy;
 }
 
 uint32_t rb_batcher_next(rb_batcher *batcher, rb_job *jobs, size_t count)
@@ -91,12 +104,15 @@ uint32_t rb_batcher_next(rb_batcher *batcher, rb_job *jobs, size_t count)
         rb_job job = jobs[i];
         if (!fits(batcher, &job))
             continue;
-        occupy(batcher, &job, true);
+        occupy(batcher, &job, job.pair.src, true);
+        occupy(batcher, &job, job.pair.dst, true);
         jobs[i] = jobs[taken];
         jobs[taken++] = job;
     }
-    for (uint32_t i = 0; i < taken; i++)
-        occupy(batcher, &jobs[i], false);
+    for (uint32_t i = 0; i < taken; i++) {
+        occupy(batcher, &jobs[i], jobs[i].pair.src, false);
+        occupy(batcher, &jobs[i], jobs[i].pair.dst, false);
+    }
     return taken;
 }
 
@@ -106,21 +122,32 @@ void rb_batcher_close(rb_batcher *batcher)
     free(batcher->adapter_or_gpu);
     free(batcher->load);
     free(batcher->busy);
+    free(batcher->machine);
+    free(batcher->cores);
 }
 
+/* All pairs of a large fabric are too many to go through, and their rounds are much alike. */
 rb_workload rb_count_work(const rb_result *result, const rb_plan *plan, const uint32_t *island,
                           uint32_t step, rb_batcher *batcher)
 {
     rb_workload work = {0};
-    RB_AUTO rb_job *jobs = rb_alloc(result->cluster.worker_count, sizeof *jobs);
+    RB_AUTO rb_job *jobs = rb_alloc(rb_most_jobs(result, plan), sizeof *jobs);
     rb_rounds rounds;
     rb_rounds_open(&rounds, result, plan, island, step);
-    for (uint32_t round = 0; round < rounds.count; round++) {
+    uint32_t stride = result->pattern == RB_ALL_PAIRS && !rounds.ends
+                          ? rounds.count / MOST_COUNTED_ROUNDS + 1
+                          : 1;
+    for (uint32_t round = 0; round < rounds.count; round += stride) {
         uint32_t count = rb_rounds_jobs(&rounds, round, jobs);
         work.jobs += count;
-        for (uint32_t done = 0; batcher && done < count; work.batches++)
+        for (uint32_t done = 0; batcher && done < count;) {
             done += rounds.together ? count : rb_batcher_next(batcher, jobs + done, count - done);
+            work.batches += RB_MIN(stride, rounds.count - round);
+        }
     }
+    work.jobs = stride > 1 ? 0 : work.jobs;
+    RB_EACH (const rb_island, own, rounds.islands, stride > 1 ? rounds.island_count : 0)
+        work.jobs += (uint64_t)own->count * (own->count - 1) / 2 << rounds.each_way;
     rb_rounds_close(&rounds);
     return work;
 }

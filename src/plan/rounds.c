@@ -55,9 +55,14 @@ void rb_rounds_open(rb_rounds *rounds, const rb_result *result, const rb_plan *p
         return; /* it runs within the loaded steps */
     rounds->together = rb_step_runs_together(result, step);
     /* Latency goes worker by worker; all else port by port, so that no two flows share a port. */
-    rounds->by_port = step->kind != RB_LATENCY || traits->under_load;
+    rounds->by_port = step->kind != RB_LATENCY || traits->under_load || traits->covers;
     rounds->each_way = step->role == RB_LOADED ||
                        (step->kind == RB_BANDWIDTH && !step->bidirectional && !rounds->together);
+    if (rb_is_load_phase(step) || pattern->lay_out) {
+        (rb_is_load_phase(step) ? rb_lay_out_load : pattern->lay_out)(rounds, island_of);
+        rounds->count = rounds->end_count << rounds->each_way;
+        return;
+    }
     rounds->own = pattern->prepare ? pattern->prepare(rounds) : NULL;
     for (uint32_t first = 0; first < (traits->chosen ? 1 : result->cluster.worker_count); first++) {
         if (island_of[first] != first)
@@ -85,13 +90,24 @@ static uint32_t load_step(const rb_result *result)
     return step;
 }
 
+size_t rb_most_jobs(const rb_result *result, const rb_plan *plan)
+{
+    return (size_t)result->cluster.worker_count *
+           (rb_patterns[result->pattern].fans ? (rb_peers_of(plan) + 1) / 2 : 1);
+}
+
 uint32_t rb_rounds_jobs(const rb_rounds *rounds, uint32_t round, rb_job *jobs)
 {
     const rb_result *result = rounds->result;
     const rb_step *step = &result->steps[rounds->step];
     const rb_pattern_code *pattern = patterns[result->pattern];
-    RB_AUTO rb_pair *pairs = rb_alloc(result->cluster.worker_count, sizeof *pairs);
+    RB_AUTO rb_pair *pairs = rb_alloc(rb_most_jobs(result, rounds->plan), sizeof *pairs);
     uint32_t count = 0, index = round >> rounds->each_way;
+    if (rounds->ends) {
+        uint32_t first = index ? rounds->ends[index - 1] : 0;
+        count = rounds->ends[index] - first;
+        memcpy(pairs, rounds->pairs + first, count * sizeof *pairs);
+    }
     RB_EACH (const rb_island, island, rounds->islands, rounds->island_count)
         if (index < pattern->count(rounds, island->count))
             count += pattern->round(rounds, island, index, pairs + count);
@@ -111,5 +127,7 @@ void rb_rounds_close(rb_rounds *rounds)
     RB_EACH (rb_island, island, rounds->islands, rounds->island_count)
         free(island->workers);
     free(rounds->islands);
+    free(rounds->pairs);
+    free(rounds->ends);
     free(rounds->own);
 }

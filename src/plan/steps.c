@@ -2,6 +2,7 @@
 #include "rdmabench/plan.h"
 
 enum {
+    SMALLEST_LOAD = 64 << 10,
     LARGEST_OF_ALL = 8 << 20,
     PASSES_HELD = 4 /* of a soak: the current one, and the worst by each figure */
 };
@@ -75,10 +76,13 @@ static void list_tests(const rb_test_choice *choice, const rb_caps *caps, rb_res
     bool loaded = rb_patterns[choice->pattern].under_load;
     for (uint32_t i = 0; i < count; i++) {
         rb_sizes sizes = sizes_of(choice, tests[i], caps);
-        for (uint32_t j = 0; j < sizes.count; j++) {
-            add_step(result, choice, tests[i], sizes.bytes[j]);
+        bool sweeps = tests[i]->kind == RB_BANDWIDTH && choice->qps.count > 1;
+        for (uint32_t j = 0; j < sizes.count * (sweeps ? choice->qps.count : 1); j++) {
+            uint64_t size = sizes.bytes[j % sizes.count];
+            add_step(result, choice, tests[i], size)->qps =
+                sweeps ? (uint32_t)choice->qps.bytes[j / sizes.count] : 0;
             if (loaded && tests[i]->kind == RB_LATENCY)
-                add_step(result, choice, tests[i], sizes.bytes[j])->role = RB_LOADED;
+                add_step(result, choice, tests[i], size)->role = RB_LOADED;
         }
     }
     if (!loaded)
@@ -115,6 +119,34 @@ static void list_steps(const rb_test_choice *choice, const rb_caps *caps, rb_res
     }
 }
 
+static bool has_load_phases(const rb_test_choice *choice, const rb_plan *plan)
+{
+    const rb_pattern_traits *pattern = &rb_patterns[choice->pattern];
+    const rb_test_options *options = &choice->options;
+    return rb_is_acceptance(choice) && !choice->no_load && !pattern->contends &&
+           !pattern->under_load && (!pattern->chosen || plan->rechecks_load) &&
+           !plan->concurrency && options->transport == RB_RC && !options->with_immediate &&
+           !options->verify && choice->qps.count < 2;
+}
+
+/* They repeat the largest stream of host memory, under names that no script takes for its rows. */
+static void add_load_phases(const rb_test_choice *choice, const rb_caps *caps, rb_result *result)
+{
+    uint64_t size = 0;
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        size = step->kind == RB_BANDWIDTH ? RB_MAX(size, step->size) : size;
+    /* A software device's ports share the cores that do their work. */
+    for (rb_role role = caps->software ? RB_INCAST_LOAD : RB_HOST_LOAD; role <= RB_INCAST_LOAD;
+         role++) {
+        if (size < SMALLEST_LOAD || result->cluster.host_count < (role == RB_HOST_LOAD ? 2U : 3U))
+            return;
+        rb_step *step = add_step(result, choice, rb_kernel_find("write_bw"), size);
+        RB_SET(step->test, "%s", role == RB_HOST_LOAD ? "load_bw" : "incast_bw");
+        step->role = role;
+        step->bidirectional = role == RB_HOST_LOAD;
+    }
+}
+
 rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings *settings,
                              rb_error *why)
 {
@@ -122,27 +154,16 @@ rb_resolution rb_resolve_job(const rb_steps *steps, rb_job job, rb_pair_settings
     return rb_pair_resolve(steps->options, &steps->steps[job.step].test, &caps, settings, why);
 }
 
-/* docs/performance.md says where the costs of a round come from. */
-static double estimate_batch_s(const rb_step *step, const rb_pair_settings *pair,
-                               const rb_cluster *cluster, const rb_port *own, double pairs)
+double rb_planned_s(const rb_result *result, const rb_steps *steps)
 {
-    const rb_port_info *port = &own->info;
-    double rate = port->software ? 0.3 : rb_expected_gbit_s(cluster, own, port->mtu, false);
-    double message_s = (double)step->size * 8e-9 / (rate > 0 ? rate : 100);
-    double round_trip_s = (port->software ? 4e-4 : 4e-6) + 2 * message_s;
-    double each_s = step->kind == RB_BANDWIDTH ? fmax(message_s, port->software ? 1e-4 : 1e-7)
-                                               : round_trip_s * (step->kind == RB_CHECK ? 3 : 1);
-    double timed_s = pair->iterations ? each_s * (double)pair->iterations : pair->duration_s;
-    if (pair->until_settled)
-        timed_s = fmin(timed_s, 2000 * each_s);
-    if (step->role == RB_LOADED)
-        timed_s = pair->load_s;
-    double setup_s = port->software ? 0.04 : 0.002 + 0.003 * pair->conn.qps;
-    return setup_s + 1.1 * timed_s + 15e-6 * pairs;
+    double seconds = 0;
+    RB_EACH (const rb_step_plan, step, steps->steps, steps->steps ? result->step_count : 0)
+        seconds += step->seconds;
+    return seconds;
 }
 
 /* Returns how many workers can run the step, or RB_NONE if an option must be refused. */
-static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t index,
+static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t index, rb_tree tree,
                            rb_error *error)
 {
     const rb_step *step = &result->steps[index];
@@ -170,8 +191,8 @@ static uint32_t check_step(rb_steps *steps, const rb_result *result, uint32_t in
         if (resolution == RB_READY && !able++ && plan->workload.batches)
             plan->seconds =
                 (double)plan->workload.batches *
-                estimate_batch_s(step, &pair, &result->cluster, port,
-                                 (double)plan->workload.jobs / (double)plan->workload.batches);
+                rb_batch_s(&result->cluster, port, tree, &pair,
+                           (double)plan->workload.jobs / (double)plan->workload.batches);
     }
     return able;
 }
@@ -239,6 +260,11 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
     if (!check_ports(result, caps, &shared, error))
         return false;
     list_steps(choice, &shared, result);
+    if (has_load_phases(choice, plan))
+        add_load_phases(choice, &shared, result);
+    if (result->step_count > RB_MOST_STEPS)
+        return rb_fail(error, "the tests, sizes and -q make %u steps, and the limit is %d",
+                       result->step_count, RB_MOST_STEPS);
     steps->steps = rb_alloc(result->step_count, sizeof *steps->steps);
     uint64_t batches = count_work(result, plan, steps);
     steps->cells *= choice->soak ? PASSES_HELD : 1;
@@ -246,27 +272,33 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
         return rb_fail(error,
                        "the run would hold %" PRIu64
                        " measurements, and a result has room for %d with its retests; use fewer "
-                       "sizes, or --pattern quick",
+                       "sizes, or --pattern cover",
                        steps->cells, RB_MOST_CELLS);
     bool anything = false;
     for (uint32_t i = 0; i < result->step_count; i++) {
         const rb_step *step = &result->steps[i];
-        steps->steps[i].test =
-            (rb_test){rb_kernel_find(step->test),
-                      step->size,
-                      step->transport,
-                      step->role,
-                      step->bidirectional,
-                      step->gpu,
-                      rb_patterns[result->pattern].own_host,
-                      .fill = fills(choice) || step->role == RB_LOAD,
-                      .added_check = !is_named(choice, rb_kernel_find(step->test)),
-                      .together = rb_step_runs_together(result, step),
-                      .batches = batches};
-        uint32_t able = check_step(steps, result, i, error);
+        const rb_kernel *kernel = rb_kernel_find(rb_is_load_phase(step) ? "write_bw" : step->test);
+        bool fans = rb_patterns[result->pattern].fans && step->kind == RB_BANDWIDTH;
+        steps->steps[i].test = (rb_test){
+            kernel,
+            step->size,
+            step->transport,
+            step->role,
+            step->bidirectional,
+            step->gpu,
+            rb_patterns[result->pattern].own_host,
+            .fill = fills(choice) || step->role == RB_LOAD,
+            .added_check = !is_named(choice, kernel),
+            .qps = step->qps,
+            .peers =
+                fans ? RB_MAX(RB_MIN(rb_peers_of(plan), result->cluster.driven_count - 1), 1) : 0,
+            .together = rb_step_runs_together(result, step),
+            .batches = batches};
+        uint32_t able = check_step(
+            steps, result, i, rb_tree_of(result->cluster.rank_count, choice->tree_width), error);
         if (able == RB_NONE)
             return false;
-        anything |= able && step->role != RB_LOAD;
+        anything |= able && !rb_is_load(step);
     }
     if (!anything)
         return rb_fail(error, "%s", steps->steps[0].skipped.text);

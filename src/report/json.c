@@ -247,6 +247,31 @@ static void put_moments(rb_emitter *json, const rb_summary *summary)
     rb_emit_close(json, ']');
 }
 
+static void put_fan(rb_emitter *json, const rb_summary *summary)
+{
+    const rb_cluster *cluster = &summary->result->cluster;
+    rb_fan fan;
+    if (!rb_find_fan(summary, &fan))
+        return;
+    rb_emit_open(json, "all_to_all", '{');
+    rb_emit_figure(json, "total_gbit_s", fan.total_gbit_s);
+    rb_emit_figure(json, "allowed_gbit_s", fan.allowed_gbit_s);
+    rb_emit_figure(json, "between_leaves_gbit_s", fan.crossing_gbit_s);
+    rb_emit_figure(json, "uplinks_gbit_s", fan.uplinks_gbit_s);
+    rb_emit_figure(json, "fairness", fan.fairness);
+    rb_emit_open(json, "ports", '[');
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        rb_emit_open(json, NULL, '{');
+        rb_emit_index(json, "endpoint", rb_first_endpoint(cluster, i));
+        rb_emit_figure(json, "sent_gbit_s", fan.ports[i].sent);
+        rb_emit_figure(json, "received_gbit_s", fan.ports[i].received);
+        rb_emit_close(json, '}');
+    }
+    rb_emit_close(json, ']');
+    rb_emit_close(json, '}');
+    free(fan.ports);
+}
+
 static void put_step(rb_emitter *json, const rb_result *result, const rb_step *step, bool soak)
 {
     rb_summary summary = rb_summarise(result, step);
@@ -267,6 +292,7 @@ static void put_step(rb_emitter *json, const rb_result *result, const rb_step *s
         put_cell(json, NULL, result, &summary.worst[i]);
     rb_emit_close(json, ']');
     put_flow_groups(json, &summary);
+    put_fan(json, &summary);
     put_load_effect(json, &summary);
     if (soak)
         put_moments(json, &summary);

@@ -5,7 +5,7 @@
 
 bool rb_has_matrix(const rb_step *step)
 {
-    return step->kind != RB_CHECK && step->role != RB_LOAD;
+    return step->kind != RB_CHECK && !rb_is_load(step);
 }
 
 rb_label rb_matrix_name(const rb_result *result, const rb_step *step)
@@ -13,7 +13,8 @@ rb_label rb_matrix_name(const rb_result *result, const rb_step *step)
     bool sizes = false;
     RB_EACH (const rb_step, other, result->steps, result->step_count)
         sizes |= rb_same_series(step, other) && other->size != step->size;
-    rb_label name = rb_label_of("%s%s%s%s%.0" PRIu64, step->test, step->gpu ? ".gpu" : "",
+    rb_label name = rb_label_of("%s%s%s%.0u%s%s%.0" PRIu64, step->test, step->gpu ? ".gpu" : "",
+                                step->qps ? ".q" : "", step->qps,
                                 step->role == RB_LOADED        ? ".loaded"
                                 : step->role == RB_ALL_AT_ONCE ? ".together"
                                                                : "",

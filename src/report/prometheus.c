@@ -77,6 +77,8 @@ static void put_figure(FILE *out, const metric *family, const rb_step *step,
     fprintf(out, "\",size_bytes=\"%" PRIu64 "\",transport=\"%s\"", step->size,
             rb_transport_names[step->transport]);
     fputs(step->gpu ? ",memory=\"gpu\"" : "", out);
+    if (step->qps)
+        fprintf(out, ",qps=\"%u\"", step->qps);
     fputs(step->role == RB_ALL_AT_ONCE ? ",together=\"1\"" : "", out);
     if (step->kind == RB_BANDWIDTH)
         fprintf(out, ",direction=\"%s\",bidirectional=\"%d\"", direction, step->bidirectional);
@@ -91,8 +93,7 @@ static void put_figures(FILE *out, const rb_result *result, const metric *family
     for (uint32_t index = 0; index < result->step_count; index++) {
         const rb_step *step = &result->steps[index];
         /* A repeated step is left out: Prometheus rejects a file that has a series twice. */
-        if (step->kind != family->kind || step->role == RB_LOAD ||
-            rb_find_step(result, step) != index)
+        if (step->kind != family->kind || rb_is_load(step) || rb_find_step(result, step) != index)
             continue;
         rb_summary summary = rb_choose_shown(result, step);
         RB_AUTO rb_port_spread *ports = rb_port_spreads(&summary, family->reading, NULL);

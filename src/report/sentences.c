@@ -258,6 +258,16 @@ static void add_says(sentence *out, const rb_evidence *evidence)
     }
 }
 
+/* Many data checks are repeated at once. */
+static bool is_of_a_group(const rb_result *result, const rb_evidence *seen)
+{
+    if (seen->cell == RB_NONE || result->steps[seen->step].kind != RB_CHECK)
+        return false;
+    const rb_round *round =
+        &result->rounds[rb_cell_at(&result->steps[seen->step], seen->cell).round];
+    return round->phase == RB_RETEST && round->concurrent_pairs > 1;
+}
+
 /* How many pairs show the main evidence, and whether a retest bore it out. */
 static void add_extent(sentence *out, const rb_evidence *main)
 {
@@ -280,7 +290,9 @@ static void add_extent(sentence *out, const rb_evidence *main)
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
         confirmed |= evidence->confirmed > 0;
     if (!main->check->sticky)
-        add_words(out, confirmed ? "; confirmed alone" : "; not retested");
+        add_words(out, !confirmed                         ? "; not retested"
+                       : is_of_a_group(out->result, main) ? "; confirmed"
+                                                          : "; confirmed alone");
 }
 
 char *rb_culprit_text(const rb_result *result, const rb_judgement *judgement,

@@ -24,10 +24,15 @@ const char *rb_severity_name(const rb_finding *finding)
 
 rb_label rb_step_label(const rb_step *step)
 {
-    static const char *const roles[] = {"", " under load", " as the load",
-                                        " with all ports at once"};
-    return rb_label_of("%s%s%s, %s%s", step->test, step->gpu ? " on GPU memory" : "",
-                       roles[step->role], rb_transport_names[step->transport],
+    static const char *const roles[] = {"",
+                                        " under load",
+                                        " as the load",
+                                        " with all ports at once",
+                                        " on all of a host's ports",
+                                        " from several hosts to one port"};
+    return rb_label_of("%s%s%s%s, %s%s", step->test, step->gpu ? " on GPU memory" : "",
+                       rb_qps_words(step).text, roles[step->role],
+                       rb_transport_names[step->transport],
                        step->bidirectional ? ", both directions at once" : "");
 }
 

@@ -10,7 +10,7 @@ enum {
     WORDS = sizeof(rb_cell) / sizeof(uint32_t),
     FIRST_FIGURE = offsetof(rb_cell, min_us) / sizeof(uint32_t),
     LAST_FIGURE = offsetof(rb_cell, off_cpu_pct) / sizeof(uint32_t),
-    BLOCK = 256,
+    BLOCK = RB_CELL_BLOCK,
     MOST_LOOSE = 1 << 18,        /* all pairs of 512 ports */
     MOST_PACKED_WORKERS = 16384, /* beyond that, a bit for each pair outweighs any run's cells */
     NOT_DECIMAL = -1,
@@ -29,6 +29,7 @@ typedef struct {
     uint8_t bits;
     int8_t decimals;
     uint8_t slope; /* plus one */
+    bool has_gaps; /* some figures are NAN */
     uint16_t at;   /* of its codes, in bytes */
 } column;
 
@@ -125,6 +126,7 @@ static column pack_column(const rb_cell *cells, size_t word, uint8_t *codes)
     bool decimal = own.decimals != NOT_DECIMAL;
     for (uint32_t i = 0; i < BLOCK; i++) {
         values[i] -= i * (own.slope - 1U);
+        own.has_gaps |= values[i] == RB_NONE;
         least = RB_MIN(least, values[i]);
         most = RB_MAX(most, decimal && values[i] == RB_NONE ? 0 : values[i]);
     }
@@ -239,6 +241,25 @@ rb_cell rb_cell_at(const rb_step *step, size_t index)
     for (size_t word = 0; word < WORDS; word++)
         set_word(&cell, word, decode(block, block->columns[word], index % BLOCK));
     return cell;
+}
+
+bool rb_bound_figures(const rb_step *step, size_t first, rb_cell *least, rb_cell *most)
+{
+    if (first >= packed_count(step) || step->packed->blocks[first / BLOCK]->has_odd)
+        return false;
+    for (size_t word = FIRST_FIGURE; word <= LAST_FIGURE; word++) {
+        column own = step->packed->blocks[first / BLOCK]->columns[word];
+        bool known = own.decimals != NOT_DECIMAL && !own.has_gaps;
+        set_word(least, word,
+                 !own.bits ? own.base
+                 : known   ? figure_word(own.base, own.decimals)
+                           : 0);
+        set_word(most, word,
+                 !own.bits ? own.base
+                 : known   ? figure_word(own.base + highest_code(own), own.decimals)
+                           : bits_of(INFINITY));
+    }
+    return true;
 }
 
 static void unpack_block(const struct rb_cell_block *block, rb_members members,

@@ -150,6 +150,7 @@ const rb_field rb_step_fields[] = {
     {OWN(from_dst, FLAG)},
     {OWN(half_round_trip, FLAG)},
     {AT("gpu_memory", gpu, FLAG)},
+    {AT("swept_qps", qps, COUNT)},
     {0},
 };
 #undef RECORD

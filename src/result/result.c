@@ -16,7 +16,8 @@ const char *const rb_note_names[] = {
     "flap",        "event",        "counter",         "counter_full",  "no_counters",
     "rails_apart", "narrowed",     "missing_adapter", "host_untested", "unpaired",
     "rank_lost",   "other_slots",  "other_name",      "silent_ports",  "congestion",
-    "freeze",      "short_freeze", "switch_port",     "survey",        NULL};
+    "freeze",      "short_freeze", "switch_port",     "survey",        "incast_counter",
+    NULL};
 const char *const rb_input_names[] = {"limits", "topology", "routes", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 
@@ -78,19 +79,12 @@ void rb_result_add_round(rb_result *result, rb_round round)
     *RB_APPEND(result->rounds, result->round_count) = round;
 }
 
-static bool same_setup(const rb_setup *a, const rb_setup *b)
-{
-    /* No padding lies before the last member. */
-    return !memcmp((const char *)a, (const char *)b, offsetof(rb_setup, verified)) &&
-           a->verified == b->verified;
-}
-
 uint16_t rb_result_add_setup(rb_result *result, const rb_setup *setup)
 {
     if (!setup || !setup->size)
         return RB_NO_SETUP;
     for (uint32_t i = result->setup_count; i-- > 0;)
-        if (same_setup(&result->setups[i], setup))
+        if (rb_same_setup(&result->setups[i], setup))
             return (uint16_t)i;
     if (result->setup_count == RB_NO_SETUP)
         return RB_NO_SETUP;
@@ -198,7 +192,8 @@ uint32_t *rb_number_pairs(const rb_result *result, const rb_step *step, rb_cell_
 bool rb_same_series(const rb_step *a, const rb_step *b)
 {
     return !strcmp(a->test, b->test) && a->kind == b->kind && a->role == b->role &&
-           a->transport == b->transport && a->bidirectional == b->bidirectional && a->gpu == b->gpu;
+           a->transport == b->transport && a->bidirectional == b->bidirectional &&
+           a->gpu == b->gpu && a->qps == b->qps;
 }
 
 uint32_t rb_find_step(const rb_result *result, const rb_step *like)
@@ -214,11 +209,17 @@ const char *rb_step_unit(const rb_step *step)
     return step->kind == RB_LATENCY ? "us" : step->kind == RB_BANDWIDTH ? "Gb/s" : "";
 }
 
+rb_label rb_qps_words(const rb_step *step)
+{
+    return step->qps ? rb_label_of(" on %u QP%s", step->qps, rb_plural(step->qps)) : (rb_label){""};
+}
+
 rb_label rb_step_title(const rb_step *step)
 {
     rb_label size = step->kind == RB_CHECK ? (rb_label){""}
                                            : rb_label_of(" at %s", rb_size_text(step->size).text);
-    return rb_label_of("%s%s%s%s", step->test, size.text, step->gpu ? " on GPU memory" : "",
+    return rb_label_of("%s%s%s%s%s", step->test, size.text, rb_qps_words(step).text,
+                       step->gpu ? " on GPU memory" : "",
                        step->role == RB_ALL_AT_ONCE ? " with all ports at once" : "");
 }
 

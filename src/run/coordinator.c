@@ -2,20 +2,65 @@
 #include "coordinator.h"
 
 typedef struct {
-    rb_answer_fn *take; /* NULL: wait for the workers to reach the barrier instead */
+    rb_answer_fn *take; /* may be NULL */
     void *context;
-    uint32_t waiting;
+    uint32_t *at_barrier, at_barrier_count; /* addresses; NULL unless a barrier is awaited */
+    double since;
     uint32_t troubled, first_troubled;
     rb_error problem;
 } gathering;
 
-void rb_send_order(rb_coordinator *coordinator, uint32_t worker, rb_order order, const void *body,
-                   size_t bytes)
+static const double LOOK_FOR_LOST_S = 0.1;
+
+static void scatter(rb_coordinator *coordinator, uint64_t order, rb_scatter orders)
 {
-    rb_send(coordinator->worker.comm, coordinator->workers[worker].address, RB_ORDERS, order, body,
-            bytes);
-    coordinator->workers[worker].awaited = true;
-    coordinator->workers[worker].at_barrier = false;
+    size_t words = 1 + (orders.head_bytes + 7) / 8;
+    RB_AUTO uint64_t *head = rb_alloc(words, sizeof *head);
+    *head = order;
+    if (orders.head_bytes)
+        memcpy(head + 1, orders.head, orders.head_bytes);
+    orders.head = head;
+    orders.head_bytes = words * sizeof *head;
+    rb_comm_scatter(coordinator->worker.comm, &orders);
+}
+
+void rb_send_orders(rb_coordinator *coordinator, rb_order order, rb_scatter orders)
+{
+    scatter(coordinator, order, orders);
+    for (size_t i = 0; i < orders.count; i++) {
+        const uint32_t *address =
+            (const uint32_t *)((const char *)orders.parts + i * orders.part_bytes);
+        rb_worker_record *record = &coordinator->workers[coordinator->worker_at[*address]];
+        coordinator->awaited_count += !record->awaited;
+        record->awaited = true;
+    }
+}
+
+static uint32_t *list_addresses(const rb_coordinator *coordinator)
+{
+    uint32_t *addresses = rb_alloc(coordinator->worker_count, sizeof *addresses);
+    for (uint32_t worker = 0; worker < coordinator->worker_count; worker++)
+        addresses[worker] = coordinator->workers[worker].address;
+    return addresses;
+}
+
+void rb_order_everyone(rb_coordinator *coordinator, rb_order order, const void *head, size_t bytes)
+{
+    RB_AUTO uint32_t *addresses = list_addresses(coordinator);
+    rb_send_orders(
+        coordinator, order,
+        (rb_scatter){head, addresses, bytes, sizeof *addresses, coordinator->worker_count});
+}
+
+void rb_order_ports(rb_coordinator *coordinator, rb_order order)
+{
+    const rb_cluster *cluster = &coordinator->result->cluster;
+    RB_AUTO uint32_t *addresses = rb_alloc(cluster->driven_count, sizeof *addresses);
+    rb_scatter orders = {.parts = addresses, .part_bytes = sizeof *addresses};
+    RB_EACH (const rb_port, port, cluster->ports, cluster->driven_count)
+        if (!*port->info.open_error)
+            addresses[orders.count++] = coordinator->workers[port->worker].address;
+    rb_send_orders(coordinator, order, orders);
 }
 
 void rb_stop_for(rb_coordinator *coordinator, const char *who, uint32_t others, const char *problem)
@@ -53,45 +98,72 @@ static void note_events(rb_coordinator *coordinator, uint32_t worker, const rb_m
                                event->time_ms, event->text);
 }
 
-static void take_report(rb_coordinator *coordinator, gathering *round, rb_message *message)
+static void take_report(rb_coordinator *coordinator, gathering *round, rb_report type,
+                        const rb_message *body, double now)
 {
-    uint32_t worker = coordinator->worker_at[message->from];
+    uint32_t worker = coordinator->worker_at[body->from];
     rb_worker_record *record = &coordinator->workers[worker];
-    rb_report type = (rb_report)rb_unwrap(message);
+    record->heard_at = now;
     if (type == RB_EVENTS) {
-        note_events(coordinator, worker, message);
+        note_events(coordinator, worker, body);
     } else if (type == RB_SIGNALLED) {
         rb_stop_for_signal(coordinator);
-    } else if (type == RB_AT_BARRIER) {
+    } else if (type == RB_AT_BARRIER && round->at_barrier) {
         record->at_barrier = true;
-        round->waiting -= !round->take;
-    } else if (record->awaited && round->take) {
+        round->at_barrier[round->at_barrier_count++] = body->from;
+    } else if (type <= RB_PROBLEM && record->awaited && !round->at_barrier) {
         record->awaited = false;
-        round->waiting--;
-        if (type == RB_ANSWER) {
-            round->take(round->context, worker, message);
-        } else if (!round->troubled++ || worker < round->first_troubled) {
+        coordinator->awaited_count--;
+        if (type == RB_ANSWER && round->take) {
+            round->take(round->context, worker, body);
+        } else if (type == RB_PROBLEM && (!round->troubled++ || worker < round->first_troubled)) {
             round->first_troubled = worker;
-            rb_fail(&round->problem, "%s", (const char *)message->data);
+            rb_fail(&round->problem, "%s", (const char *)body->data);
         }
     }
 }
 
-static bool is_awaited(const rb_worker_record *record, const gathering *round)
+static void take_reports(rb_coordinator *coordinator, gathering *round, rb_message *message)
 {
-    return record->awaited && (round->take || !record->at_barrier);
+    double now = rb_now_s();
+    if (!message->is_bundle && message->bytes)
+        take_report(coordinator, round, (rb_report)rb_unwrap(message), message, now);
+    for (const rb_report_head *head; message->is_bundle && (head = rb_next_report(message));)
+        take_report(coordinator, round, (rb_report)head->type,
+                    &(rb_message){head->from, head->bytes, .data = head + 1}, now);
+}
+
+static double silence_s(const rb_coordinator *coordinator, const gathering *round, uint32_t worker)
+{
+    return rb_now_s() - fmax(coordinator->workers[worker].heard_at, round->since);
+}
+
+/* A lost rank silences its subtree. Those that relay an awaited worker's answer send heartbeats. */
+static uint32_t find_culprit(const rb_coordinator *coordinator, const gathering *round,
+                             uint32_t worker, double patience_s)
+{
+    rb_tree tree = rb_comm_tree(coordinator->worker.comm);
+    uint32_t rank = coordinator->workers[worker].address % tree.ranks;
+    while ((rank = rb_tree_next_hop(tree, rank, 0)))
+        if (!coordinator->hellos[rank] ||
+            (coordinator->result && silence_s(coordinator, round, rank) > patience_s / 2))
+            worker = rank;
+    return worker;
 }
 
 /* A worker that only waits for a lost one goes on sending heartbeats, and is not blamed. */
 static void find_lost(rb_coordinator *coordinator, const gathering *round, double patience_s)
 {
-    double now = rb_now_s();
+    RB_AUTO bool *is_lost = rb_alloc(coordinator->worker_count, sizeof *is_lost);
+    for (uint32_t worker = 1; worker < coordinator->worker_count; worker++)
+        if (coordinator->workers[worker].awaited && !coordinator->workers[worker].at_barrier &&
+            silence_s(coordinator, round, worker) >= patience_s)
+            is_lost[find_culprit(coordinator, round, worker, patience_s)] = true;
     uint32_t lost = 0, first = 0;
     rb_label words =
         rb_label_of("it has not answered over MPI for %s", rb_time_text(patience_s).text);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++) {
-        const rb_worker_record *record = &coordinator->workers[worker];
-        if (!is_awaited(record, round) || now - record->heard_at < patience_s)
+        if (!is_lost[worker])
             continue;
         first = lost++ ? first : worker;
         if (coordinator->running)
@@ -112,44 +184,52 @@ static void listen_for(rb_coordinator *coordinator, gathering *round)
 {
     double patience_s =
         rb_deadlines_for(coordinator->rank.timeouts, 0, coordinator->running, 0).worker_s;
-    for (uint32_t worker = 0; worker < coordinator->worker_count; worker++) {
-        round->waiting += is_awaited(&coordinator->workers[worker], round);
-        coordinator->workers[worker].heard_at = rb_now_s();
-    }
-    while (round->waiting && !coordinator->broken) {
+    double look_at = (round->since = rb_now_s()) + patience_s;
+    while (coordinator->awaited_count > round->at_barrier_count && !coordinator->broken) {
         rb_worker_heartbeat(&coordinator->worker);
         rb_message message;
         if (rb_interrupted()) {
             rb_stop_for_signal(coordinator);
-        } else if (rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS, rb_now_s() + 0.1,
-                                   &message)) {
-            coordinator->workers[coordinator->worker_at[message.from]].heard_at = rb_now_s();
-            if (message.bytes)
-                take_report(coordinator, round, &message);
-            if (message.bytes)
-                continue;
+        } else if (rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS,
+                                   rb_now_s() + LOOK_FOR_LOST_S, &message)) {
+            take_reports(coordinator, round, &message);
+            /* Reports that piled up while this rank measured must all be read first. */
+            while (coordinator->awaited_count > round->at_barrier_count &&
+                   rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS, 0, &message))
+                take_reports(coordinator, round, &message);
         }
-        find_lost(coordinator, round, patience_s);
+        if (!coordinator->broken && rb_now_s() >= look_at) {
+            find_lost(coordinator, round, patience_s);
+            look_at = rb_now_s() + LOOK_FOR_LOST_S;
+        }
     }
 }
 
 static void end_barrier(void *self)
 {
     rb_coordinator *coordinator = self;
-    listen_for(coordinator, &(gathering){0});
+    RB_AUTO uint32_t *addresses = rb_alloc(coordinator->awaited_count + 1, sizeof *addresses);
+    gathering round = {.at_barrier = addresses};
+    listen_for(coordinator, &round);
+    RB_EACH (const uint32_t, address, addresses, round.at_barrier_count)
+        coordinator->workers[coordinator->worker_at[*address]].at_barrier = false;
     /* Where the job is ending, only worker 0 itself needs to be let through. */
-    for (uint32_t worker = coordinator->broken ? 1 : coordinator->worker_count; worker-- > 0;)
-        if (coordinator->workers[worker].awaited)
-            rb_send(coordinator->worker.comm, coordinator->workers[worker].address, RB_ORDERS,
-                    RB_GO, NULL, 0);
+    if (coordinator->broken) {
+        *addresses = 0;
+        round.at_barrier_count = coordinator->workers[0].awaited;
+    }
+    scatter(coordinator, RB_GO,
+            (rb_scatter){NULL, addresses, 0, sizeof *addresses, round.at_barrier_count});
 }
 
 bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context)
 {
     if (coordinator->workers[0].awaited && coordinator->hellos[0])
         rb_worker_obey(&coordinator->worker);
-    else if (coordinator->with_barrier)
-        end_barrier(coordinator);
+    else
+        for (uint32_t i = 0; i < coordinator->barriers; i++)
+            end_barrier(coordinator);
+    coordinator->barriers = 0;
     gathering round = {.take = take, .context = context};
     listen_for(coordinator, &round);
     if (round.troubled && !coordinator->broken)
@@ -166,9 +246,10 @@ void rb_keep_workers_waiting(void *coordinator)
 static void send_heartbeats(void *self)
 {
     rb_coordinator *coordinator = self;
-    for (uint32_t worker = 1; worker < coordinator->worker_count; worker++)
-        rb_comm_send(coordinator->worker.comm, coordinator->workers[worker].address, RB_ORDERS,
-                     NULL, 0, NULL, 0);
+    RB_AUTO uint32_t *addresses = list_addresses(coordinator);
+    rb_comm_scatter(
+        coordinator->worker.comm,
+        &(rb_scatter){NULL, addresses + 1, 0, sizeof *addresses, coordinator->worker_count - 1});
 }
 
 static void leave_job(rb_coordinator *coordinator, int status)
@@ -204,13 +285,15 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
     rb_worker_state *worker = &coordinator->worker;
     coordinator->rank = (rb_rank_state){options, .timeouts = timeouts};
     worker->rank = &coordinator->rank;
-    worker->comm = rb_comm_start(backend);
+    worker->comm = rb_comm_start(backend, options->tree_width);
+    coordinator->rank.timeouts.levels = rb_tree_levels(rb_comm_tree(worker->comm));
     if (backend)
         rb_guard_started();
-    worker->deadlines = rb_deadlines_for(timeouts, rb_comm_address(worker->comm), false, 0);
+    worker->deadlines =
+        rb_deadlines_for(coordinator->rank.timeouts, rb_comm_address(worker->comm), false, 0);
     rb_catch_signals();
     size_t bytes = rb_take_inventory(&coordinator->rank, shared_options, problem);
-    rb_worker_report(worker, RB_ANSWER, coordinator->rank.hello, bytes);
+    rb_send(worker->comm, 0, RB_REPORTS, RB_ANSWER, coordinator->rank.hello, bytes);
     if (rb_comm_address(worker->comm)) {
         while (rb_worker_obey(worker))
             continue;
@@ -223,6 +306,7 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
     /* Until the ports are shared out, each rank has its first worker only. */
     uint32_t ranks = coordinator->worker_count = coordinator->rank_count =
         rb_comm_rank_count(worker->comm);
+    coordinator->awaited_count = ranks;
     coordinator->backend = backend;
     coordinator->workers = rb_alloc(ranks, sizeof *coordinator->workers);
     coordinator->worker_at = rb_alloc(ranks, sizeof *coordinator->worker_at);
@@ -244,7 +328,8 @@ void rb_end_job(rb_coordinator *coordinator, int status)
     if (coordinator->broken)
         rb_worker_abort(&coordinator->worker, status);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++)
-        rb_send_order(coordinator, worker, RB_DISMISS, NULL, 0);
+        rb_send(coordinator->worker.comm, coordinator->workers[worker].address, RB_ORDERS,
+                RB_DISMISS, NULL, 0);
     for (uint32_t rank = 0; rank < coordinator->rank_count; rank++)
         free(coordinator->hellos[rank]);
     rb_seen_free(coordinator->seen);
@@ -254,5 +339,7 @@ void rb_end_job(rb_coordinator *coordinator, int status)
     free(coordinator->workers);
     free(coordinator->worker_at);
     free(coordinator->caps);
+    free(coordinator->bindings);
+    free(coordinator->setups);
     leave_job(coordinator, status);
 }

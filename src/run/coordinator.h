@@ -7,7 +7,6 @@ typedef struct {
     uint32_t address;
     bool awaited, at_barrier;
     double heard_at;
-    rb_binding binding;
 } rb_worker_record;
 
 struct rb_coordinator {
@@ -19,25 +18,31 @@ struct rb_coordinator {
     rb_strings allocation;
     rb_seen *seen;
     rb_worker_record *workers;
-    rb_caps *caps;       /* by worker */
-    uint32_t *worker_at; /* by address */
+    rb_binding *bindings; /* by worker */
+    rb_setup *setups;     /* likewise: the last that each has reported */
+    rb_caps *caps;        /* by worker */
+    uint32_t *worker_at;  /* by address */
     uint32_t rank_count, worker_count;
     uint64_t token;
 
     rb_result *result; /* once its cluster is known */
     bool running;
-    bool with_barrier; /* the workers that have orders will wait for RB_GO */
+    uint32_t awaited_count;
+    uint32_t barriers; /* how often the workers that have orders will wait for RB_GO */
     bool host_failed;
     bool broken;   /* some workers cannot be dismissed in good order */
     rb_error stop; /* why the run cannot go on */
 };
 
-void rb_send_order(rb_coordinator *coordinator, uint32_t worker, rb_order order, const void *body,
-                   size_t bytes);
+/* The head is what all share; the order's type is put before it. */
+void rb_send_orders(rb_coordinator *coordinator, rb_order order, rb_scatter orders);
+void rb_order_everyone(rb_coordinator *coordinator, rb_order order, const void *head, size_t bytes);
+/* The same for the first worker of each port that is open. */
+void rb_order_ports(rb_coordinator *coordinator, rb_order order);
 typedef void rb_answer_fn(void *context, uint32_t worker, const rb_message *body);
 /*
- * Carries out worker 0's own order, and waits for every answer. False, with the reason in `stop`,
- * if a worker had a problem or was lost, or the run was interrupted.
+ * Carries out worker 0's own order, and waits for every answer. `take` may be NULL. False, with the
+ * reason in `stop`, if a worker had a problem or was lost, or the run was interrupted.
  */
 bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context);
 /* Sets `stop` to a problem that may be many ranks'. `others` counts the rest of them. */

@@ -20,9 +20,11 @@ rb_deadlines rb_deadlines_for(rb_timeouts timeouts, uint32_t address, bool start
     double coordinator_s = 2 * stall_s + 5e-5 * (double)cells + starting_s;
     /* To print a reason once, one rank gives up sooner: rank 0, or rank 1 if 0 is the one lost. */
     const double head_start_s = 10;
+    /* Each rank on the way may hold a heartbeat back until its own. */
+    double heartbeat_s = stall_s / 8 / RB_MAX(timeouts.levels, 1);
     return (rb_deadlines){
-        .heartbeat_s = stall_s / 8,
-        .wake_s = fmin(0.5, stall_s / 8),
+        .heartbeat_s = heartbeat_s,
+        .wake_s = fmin(0.5, heartbeat_s),
         .peer_s = stall_s,
         .worker_s = stall_s + starting_s,
         .coordinator_s = coordinator_s + (address == 1 ? 0 : head_start_s),
@@ -93,14 +95,17 @@ void rb_set_pair_deadlines(rb_pair_settings *pair, rb_timeouts timeouts, double 
     /* After a flush, the completion that tells why follows within a few scheduler ticks. */
     deadlines->find_cause_s = 0.03;
 
-    /* A worker shows that it is alive between segments, so several must fit into a stall. */
-    deadlines->segment_s = timeouts.stall_s / 4;
+    /* A worker shows that it is alive, and relays, between segments, so several must fit into a
+     * stall. */
+    deadlines->segment_s = timeouts.stall_s / 4 / RB_MAX(timeouts.levels, 1);
     /* Neither the follower nor the coordinator may take a pause between samples for a fault. */
     deadlines->pause_s = fmin(deadlines->idle_s / 4, deadlines->segment_s);
     /* Asking the peer would disturb a sample, so it waits until the fabric is plainly silent. */
     deadlines->quiet_s = 0.1;
     /* Draining a deep queue over a slow link may outlast a segment, and must not look frozen. */
     deadlines->unasked_s = 1.5 * deadlines->segment_s;
+    /* The ranks that relay a message may each be in a segment, or connecting to a dead port. */
+    deadlines->relay_s = timeouts.stall_s / 2;
 
     /* UC and UD lose messages. Marks go in several copies, and none takes this long to arrive. */
     deadlines->lost_marks_s = 0.25;

@@ -10,10 +10,12 @@ void rb_dispatch_open(rb_dispatch *dispatch, rb_result *result, const rb_plan *p
         .result = result,
         .cluster = &result->cluster,
         .executor = executor,
-        .outcomes = rb_alloc(result->cluster.worker_count, sizeof *dispatch->outcomes),
+        .outcomes = rb_alloc(rb_most_jobs(result, plan), sizeof *dispatch->outcomes),
         .health = rb_alloc(result->cluster.port_count, sizeof *dispatch->health),
     };
     rb_batcher_open(&dispatch->batcher, result, plan);
+    RB_EACH (const rb_port, port, result->cluster.ports, result->cluster.driven_count)
+        dispatch->troubled |= !port->info.active;
 }
 
 void rb_dispatch_close(rb_dispatch *dispatch)
@@ -48,6 +50,8 @@ static bool tries_once(const rb_dispatch *dispatch)
 static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
 {
     const rb_cluster *cluster = dispatch->cluster;
+    if (!(dispatch->troubled |= status != RB_OK))
+        return;
     const uint32_t ends[] = {cluster->workers[pair.src].port, cluster->workers[pair.dst].port};
     const bool excused[] = {seems_dead(dispatch, pair.dst), seems_dead(dispatch, pair.src)};
     /* Loopback never reaches the cable, and a host may refuse traffic between its own ports. */
@@ -73,7 +77,7 @@ static void add_outcome(rb_dispatch *dispatch, rb_step *step, const rb_outcome *
                            outcome->detail.text);
     if (dispatch->progress.phase != RB_SWEEP)
         return;
-    for (size_t bin = 0; step->kind == RB_LATENCY && bin < RB_HISTOGRAM_BINS; bin++)
+    for (size_t bin = 0; outcome->has_histogram && bin < RB_HISTOGRAM_BINS; bin++)
         step->histogram[bin] += outcome->histogram[bin];
     dispatch->progress.done++;
 }
@@ -102,10 +106,11 @@ static bool run_batch(rb_dispatch *dispatch, const rb_job *jobs, uint32_t count,
 {
     /* A port that has failed already is waited for, so that a dead one is not tried twice over. */
     bool impatient = !together;
-    RB_EACH (const rb_job, job, jobs, count)
+    RB_EACH (const rb_job, job, jobs, dispatch->troubled ? count : 0)
         impatient &= !health_of(dispatch, job->pair.src)->failures &&
                      !health_of(dispatch, job->pair.dst)->failures;
-    rb_batch batch = {jobs, count, together, .impatient = impatient};
+    rb_batch batch = {jobs, count, together, .impatient = impatient,
+                      .sweep = dispatch->progress.phase == RB_SWEEP};
     if (!rb_dispatch_try(dispatch, &batch) || !rb_follow_freezes(dispatch, &batch))
         return false;
     for (uint32_t i = 0; i < count; i++)
@@ -118,8 +123,8 @@ typedef bool worker_test(const rb_dispatch *dispatch, uint32_t worker);
 /* Moves the jobs with an end that passes the test to the back, and returns how many do not. */
 static size_t set_aside(const rb_dispatch *dispatch, rb_job *jobs, size_t count, worker_test *test)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t kept = dispatch->troubled ? 0 : count;
+    for (size_t i = kept; i < count; i++) {
         rb_job job = jobs[i];
         if (test(dispatch, job.pair.src) || test(dispatch, job.pair.dst))
             continue;
@@ -198,8 +203,10 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
 {
     if (!drop_down_ports(dispatch, jobs, &count))
         return false;
-    qsort(jobs, count, sizeof *jobs, by_step);
-    size_t living = tries_once(dispatch) || dispatch->plan_round % RB_ROUNDS_A_TRIAL
+    if (rb_patterns[dispatch->result->pattern].under_load)
+        qsort(jobs, count, sizeof *jobs, by_step);
+    size_t living = tries_once(dispatch) || dispatch->plan_round % RB_ROUNDS_A_TRIAL ||
+                            (count && rb_is_load_phase(&dispatch->result->steps[jobs->step]))
                         ? set_aside(dispatch, jobs, count, seems_dead)
                         : count;
     return record_untried(dispatch, jobs + living, count - living, RB_PORT_DEAD) &&

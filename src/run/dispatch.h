@@ -18,7 +18,8 @@ typedef struct {
     rb_progress progress;
     uint32_t plan_round;
     rb_health *health; /* by port */
-    rb_job *deferred;  /* jobs of ports that seem dead */
+    bool troubled;    /* some port is down, or has failed; till then nobody's health need be read */
+    rb_job *deferred; /* jobs of ports that seem dead */
     size_t deferred_count;
 } rb_dispatch;
 

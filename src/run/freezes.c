@@ -168,8 +168,11 @@ bool rb_follow_freezes(rb_dispatch *dispatch, const rb_batch *batch)
 {
     RB_AUTO freeze *frozen = NULL;
     uint32_t count = 0;
+    size_t notes = dispatch->result->note_count;
     for (uint32_t i = 0; i < batch->count; i++) {
         const rb_outcome *outcome = &dispatch->outcomes[i];
+        if (!outcome->silence.froze && !(outcome->silence.late_s > 0))
+            continue;
         freeze own = silence_of(dispatch, outcome);
         own.index = i;
         if (!outcome->silence.froze) {
@@ -183,5 +186,8 @@ bool rb_follow_freezes(rb_dispatch *dispatch, const rb_batch *batch)
         else if (outcome->silence.broke_off && outcome->cells[0].status == RB_TIMEOUT)
             *RB_APPEND(frozen, count) = own;
     }
+    if (batch->together && dispatch->result->steps[batch->jobs->step].role == RB_INCAST_LOAD)
+        for (; notes < dispatch->result->note_count; notes++)
+            RB_SET(dispatch->result->notes[notes].name, "%s", RB_FROZE_IN_INCAST);
     return !count || complete(dispatch, batch, frozen, count);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const rb_plan *plan;
     const rb_pass_options *options;
     uint32_t *island; /* by worker */
-    rb_job *jobs;     /* room for one a worker */
+    rb_job *jobs;     /* room for a round's */
     uint64_t retest_until_ms, started_ms, counted_ms, counting_ms;
     bool going, surveyed;
 } passes;
@@ -64,12 +64,12 @@ static bool sweep_round(passes *run, const rb_rounds *rounds, uint32_t round, co
                                                                           count);
 }
 
-static void count_errors(passes *run)
+static void count_errors(passes *run, rb_counting counting)
 {
     const rb_executor *executor = run->dispatch.executor;
     uint64_t began_ms = now_ms(run);
     run->going =
-        run->going && (!executor->count_errors || executor->count_errors(executor->self, true));
+        run->going && (!executor->count_errors || executor->count_errors(executor->self, counting));
     run->counted_ms = now_ms(run);
     run->counting_ms = run->counted_ms - began_ms;
 }
@@ -80,12 +80,17 @@ static void sweep_step(passes *run, uint32_t step)
     rb_rounds_open(&rounds, run->dispatch.result, run->plan, run->island, step);
     RB_AUTO uint8_t *done = find_done(&rounds, run->dispatch.progress.pass);
     run->dispatch.progress.step = step;
+    bool incast = rounds.count && run->dispatch.result->steps[step].role == RB_INCAST_LOAD;
+    if (incast)
+        count_errors(run, RB_COUNT_ALL);
     for (uint32_t round = 0; run->going && round < rounds.count; round++) {
         run->going = sweep_round(run, &rounds, round, done);
-        if (rb_counters_are_due(now_ms(run) - run->counted_ms, now_ms(run) - run->started_ms,
-                                run->counting_ms))
-            count_errors(run);
+        if (!incast && rb_counters_are_due(now_ms(run) - run->counted_ms,
+                                           now_ms(run) - run->started_ms, run->counting_ms))
+            count_errors(run, RB_COUNT_ALL);
     }
+    if (incast)
+        count_errors(run, RB_COUNT_INCAST);
     run->going = run->going && rb_dispatch_deferred(&run->dispatch);
     rb_rounds_close(&rounds);
 }
@@ -102,6 +107,23 @@ static bool measure_again(void *context, uint32_t step, const rb_pair *pairs, ui
     return run->going;
 }
 
+static bool load_again(void *context, uint32_t step, const rb_pair *pairs, uint32_t count)
+{
+    passes *run = context;
+    bool incast = run->dispatch.result->steps[step].role == RB_INCAST_LOAD;
+    if (!run->going || now_ms(run) >= run->retest_until_ms)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        run->jobs[i] = (rb_job){step, pairs[i]};
+    run->dispatch.progress.step = step;
+    if (incast)
+        count_errors(run, RB_COUNT_ALL);
+    run->going = run->going && rb_dispatch_together(&run->dispatch, run->jobs, count);
+    if (incast)
+        count_errors(run, RB_COUNT_INCAST);
+    return run->going;
+}
+
 static void retest(passes *run, uint64_t sweep_ms)
 {
     bool software = run->dispatch.cluster->ports[0].info.software;
@@ -109,7 +131,7 @@ static void retest(passes *run, uint64_t sweep_ms)
     run->retest_until_ms = now_ms(run) + budget_ms;
     run->dispatch.progress.phase = RB_RETEST;
     run->dispatch.plan_round = 0;
-    rb_retest(run->dispatch.result, measure_again, run);
+    rb_retest(run->dispatch.result, measure_again, load_again, run);
     /* It has a budget of its own, since a bad path can use up the retests'. */
     if (run->going && !run->surveyed)
         run->going = rb_survey_labels(&run->dispatch, run->plan, now_ms(run) + budget_ms);
@@ -123,10 +145,19 @@ static void note_left_out(const passes *run, const rb_step *step)
     const rb_cluster *cluster = &result->cluster;
     RB_AUTO bool *accounted = rb_alloc(cluster->port_count, sizeof *accounted);
     bool must_cross = cluster->host_count > 1 && !rb_step_runs_together(result, step);
-    RB_EACH_CELL (cell, step, RB_NO_FIGURES)
-        if (!must_cross || !rb_on_one_host(cluster, cell->src, cell->dst))
-            accounted[cluster->workers[cell->src].port] =
-                accounted[cluster->workers[cell->dst].port] = true;
+    uint32_t count = 0;
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        if (must_cross && rb_on_one_host(cluster, cell->src, cell->dst))
+            continue;
+        const uint32_t ends[] = {cluster->workers[cell->src].port,
+                                 cluster->workers[cell->dst].port};
+        RB_EACH (const uint32_t, port, ends, RB_COUNT(ends)) {
+            count += !accounted[*port];
+            accounted[*port] = true;
+        }
+        if (count == cluster->driven_count)
+            return;
+    }
     RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == RB_NOTE_UNPAIRED && note->endpoint != RB_NONE)
             accounted[rb_endpoint_port(cluster, note->endpoint)] = true;
@@ -164,26 +195,28 @@ static void note_islands(const passes *run)
                   "only pairs within a rail were measured, so spine links may be untested");
 }
 
-static void run_pass(passes *run)
+/* A freeze under load cannot be traced to one end, so a soak has its load phases once, at its end.
+ */
+static void run_pass(passes *run, bool plain, bool load)
 {
     const rb_result *result = run->dispatch.result;
     uint64_t start_ms = now_ms(run);
     run->dispatch.progress.phase = RB_SWEEP;
     run->dispatch.progress.done = 0;
     /* GPU memory goes first, so that a port which fails midway cannot look like its GPU's fault. */
-    uint32_t first = 0;
-    while (first < result->step_count && !result->steps[first].gpu)
-        first++;
-    for (uint32_t i = 0; run->going && i < result->step_count; i++) {
-        uint32_t step = (first + i) % result->step_count;
+    for (uint32_t i = 0; run->going && i < 2 * result->step_count; i++) {
+        uint32_t step = i % result->step_count;
+        if (result->steps[step].gpu != (i == step) ||
+            !(rb_is_load_phase(&result->steps[step]) ? load : plain))
+            continue;
         sweep_step(run, step);
         if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].chosen &&
-            result->steps[step].role != RB_LOAD)
+            !rb_is_load(&result->steps[step]))
             note_left_out(run, &result->steps[step]);
     }
     if (run->going && !run->options->no_retest)
         retest(run, now_ms(run) - start_ms);
-    count_errors(run);
+    count_errors(run, RB_COUNT_ALL);
 }
 
 bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options *options,
@@ -192,7 +225,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
     passes run = {.plan = plan,
                   .options = options,
                   .island = rb_find_islands(&result->cluster, plan),
-                  .jobs = rb_alloc(result->cluster.worker_count, sizeof *run.jobs)};
+                  .jobs = rb_alloc(rb_most_jobs(result, plan), sizeof *run.jobs)};
     rb_dispatch_open(&run.dispatch, result, plan, executor);
     rb_progress *progress = &run.dispatch.progress;
     run.going = true;
@@ -206,11 +239,14 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
     uint64_t until_ms = now_ms(&run) + (uint64_t)(options->soak_s * 1e3);
     progress->pass = result->round_count ? result->rounds[result->round_count - 1].pass : 0;
     while (run.going) {
-        run_pass(&run);
+        run_pass(&run, true, options->soak_s <= 0);
         if (!run.going || now_ms(&run) >= until_ms || !progress->total)
             break;
         progress->pass++;
     }
+    if (run.going && options->soak_s > 0 && result->step_count &&
+        rb_is_load_phase(&result->steps[result->step_count - 1]))
+        run_pass(&run, false, true);
     rb_dispatch_close(&run.dispatch);
     free(run.jobs);
     free(run.island);

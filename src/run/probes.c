@@ -249,7 +249,7 @@ bool rb_probe_reach(rb_result *result, const rb_plan *plan, const rb_executor *e
     }
     /* The retries of failed probes are no fault. */
     if (going && work.failed_count && executor->count_errors)
-        going = executor->count_errors(executor->self, false);
+        going = executor->count_errors(executor->self, RB_COUNT_NOTHING);
     rb_dispatch_close(&work.dispatch);
     free(work.failed);
     return going;

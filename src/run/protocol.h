@@ -1,6 +1,6 @@
 /*
- * What the coordinator and the workers say to each other. A message is a type and a body. An empty
- * one is a heartbeat. Most orders are answered by one RB_ANSWER.
+ * What the coordinator and the workers say to each other. An order is a type, what all who get it
+ * share, and a worker's own parts. An empty one is a heartbeat. Most are answered by one RB_ANSWER.
  */
 #pragma once
 
@@ -11,11 +11,12 @@ typedef enum {
     RB_DISMISS,
     RB_OPEN_PORT,  /* rb_open_order; answered by rb_opened */
     RB_REGISTER,   /* rb_register_order; answered by rb_registered */
-    RB_MEASURE,    /* rb_assignment[]; answered by the lead's rb_outcome, or a follower's status */
+    RB_MEASURE,    /* rb_measure_order and rb_assignment[]; answered as rb_pack_outcome() has it */
     RB_COUNT,      /* answered by rb_counter[], holding what each has gained */
-    RB_GO,         /* ends the barrier before flows that must overlap */
+    RB_GO,         /* ends a barrier */
     RB_CLOSE_PORT, /* before ports are shared out anew; a rank's further workers then end */
-    RB_TRACE,      /* rb_ttl_probe; answered by rb_ttl_answer */
+    RB_ROLL_CALL,  /* answered with nothing */
+    RB_TRACE,      /* rb_trace_order; answered by rb_ttl_answer */
 } rb_order;
 
 typedef enum {
@@ -24,9 +25,10 @@ typedef enum {
     RB_EVENTS,     /* rb_event[] */
     RB_AT_BARRIER, /* waiting for RB_GO */
     RB_SIGNALLED,
+    RB_HEARTBEAT,
 } rb_report;
 
-/* Every rank's first answer, which it sends unasked. */
+/* Every rank's first answer, which it sends unasked, and by itself, after its type. */
 typedef struct {
     char version[32];
     char options[2048];
@@ -37,6 +39,7 @@ typedef struct {
 } rb_hello;
 
 typedef struct {
+    uint32_t address;
     rb_binding binding;
     uint32_t threads; /* the further workers that this one must start in its rank */
     bool reads_counters, one_machine;
@@ -59,12 +62,47 @@ typedef struct {
 } rb_registered;
 
 typedef struct {
-    uint32_t peer; /* its address */
+    uint32_t address;
+    rb_ttl_probe probe;
+} rb_trace_order;
+
+/* A batch has few different settings, so each assignment names one of them. */
+typedef struct {
+    uint64_t seed;
+    uint32_t settings_count;
+    /* Ranks that must relay wait at a barrier before they block in rdma_cm, and before they time.
+     */
+    bool waits_to_connect, waits_to_time;
+    rb_pair_settings settings[];
+} rb_measure_order;
+
+#define RB_NO_CPU UINT16_MAX
+
+typedef struct {
+    uint32_t address, peer; /* addresses both */
+    uint32_t job;
+    uint16_t src, dst; /* the workers */
+    uint16_t settings, label_index;
+    uint16_t cpu; /* lent for this job, where workers take turns on the cores; or RB_NO_CPU */
     bool lead;
-    rb_pair pair;
-    uint32_t cpu; /* lent for this job, where workers take turns on the cores; or RB_NONE */
-    rb_pair_settings settings;
 } rb_assignment;
+
+/* The answer has one for each job that the worker led, and a last one if any of its jobs failed. */
+typedef struct {
+    uint32_t job; /* RB_NONE for that, which has only the worst status */
+    uint8_t status;
+    bool has_reverse : 1, has_setup : 1, has_silence : 1, has_detail : 1, has_histogram : 1;
+    uint16_t
+        words; /* a bit for each of the cells' figures, and for their flow label, that is sent */
+} rb_outcome_head;
+
+/* outcomes.c. Both ends keep the worker's `last` setup, which is then not sent again. */
+/* `room` holds an rb_outcome and its head. Returns the bytes written. */
+size_t rb_pack_outcome(uint32_t job, const rb_outcome *outcome, bool bidirectional, rb_setup *last,
+                       void *room);
+/* Fills in a blank outcome, and returns the next head. */
+const rb_outcome_head *rb_unpack_outcome(const rb_outcome_head *head, rb_setup *last,
+                                         rb_outcome *outcome);
 
 static inline void rb_send(rb_comm *comm, uint32_t to, rb_channel channel, uint64_t type,
                            const void *body, size_t bytes)

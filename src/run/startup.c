@@ -4,6 +4,16 @@
 
 #include <sys/random.h>
 
+static bool check_version(rb_coordinator *coordinator, uint32_t rank)
+{
+    const rb_hello *other = coordinator->hellos[rank];
+    return !strncmp(PACKAGE_VERSION, other->version, sizeof other->version) ||
+           rb_fail(&coordinator->stop,
+                   "rank %u runs rdmabench %.31s and rank 0 runs %s; install one version on every "
+                   "host",
+                   rank, other->version, PACKAGE_VERSION);
+}
+
 static void take_hello(void *context, uint32_t rank, const rb_message *body)
 {
     rb_coordinator *coordinator = context;
@@ -11,6 +21,9 @@ static void take_hello(void *context, uint32_t rank, const rb_message *body)
     rb_hello *hello = memcpy(rb_alloc(1, body->bytes + sizeof *hello), body->data, body->bytes);
     hello->inventory.ports = hello->ports;
     coordinator->hellos[rank] = hello;
+    /* Another version may not relay, and then the hellos of its subtree would never come. */
+    if (coordinator->rank.timeouts.levels > 1 && !check_version(coordinator, rank))
+        coordinator->broken = true;
 }
 
 /* The first option that `a` has and `b` lacks, or NULL. Each is a line. */
@@ -28,11 +41,8 @@ static const char *extra_option(const char *a, const char *b)
 static bool check_agreement(rb_coordinator *coordinator, uint32_t rank)
 {
     const rb_hello *own = coordinator->hellos[0], *other = coordinator->hellos[rank];
-    if (strncmp(own->version, other->version, sizeof own->version) != 0)
-        return rb_fail(&coordinator->stop,
-                       "rank %u runs rdmabench %.31s and rank 0 runs %s; install one version on "
-                       "every host",
-                       rank, other->version, own->version);
+    if (!check_version(coordinator, rank))
+        return false;
     if (own->bad_usage || other->bad_usage)
         return rb_fail(&coordinator->stop, "%s", (own->bad_usage ? own : other)->problem.text);
     if (!strcmp(own->options, other->options))
@@ -119,8 +129,11 @@ static void plan_workers(rb_coordinator *coordinator, rb_result *result)
 {
     uint32_t ranks = coordinator->rank_count;
     rb_result_unplan(result);
-    RB_AUTO rb_binding *bindings = rb_plan_workers(coordinator->seen, result);
+    free(coordinator->bindings);
+    free(coordinator->setups);
+    coordinator->bindings = rb_plan_workers(coordinator->seen, result);
     uint32_t count = coordinator->worker_count = result->cluster.worker_count;
+    coordinator->setups = rb_alloc(count, sizeof *coordinator->setups);
     RB_AUTO uint32_t *threads = rb_alloc(ranks, sizeof *threads);
     coordinator->result = result;
     coordinator->caps = rb_resize(coordinator->caps, count, sizeof *coordinator->caps);
@@ -131,7 +144,7 @@ static void plan_workers(rb_coordinator *coordinator, rb_result *result)
     for (uint32_t worker = 0; worker < count; worker++) {
         uint32_t rank = result->cluster.workers[worker].rank,
                  address = threads[rank]++ * ranks + rank;
-        coordinator->workers[worker] = (rb_worker_record){address, .binding = bindings[worker]};
+        coordinator->workers[worker] = (rb_worker_record){.address = address};
         coordinator->worker_at[address] = worker;
     }
 }
@@ -156,27 +169,25 @@ static bool start_workers(rb_coordinator *coordinator, rb_result *result)
     rb_open_order order = {.one_machine = true, .socket_name = secrets[1]};
     RB_EACH (const rb_host, host, cluster->hosts, cluster->host_count)
         order.one_machine &= !host->machine;
+    RB_AUTO rb_open_order *orders = rb_alloc(cluster->worker_count, sizeof *orders);
     for (uint32_t worker = 0; worker < cluster->worker_count; worker++) {
-        order.binding = coordinator->workers[worker].binding;
+        order.address = coordinator->workers[worker].address;
+        order.binding = coordinator->bindings[worker];
         order.threads = worker < cluster->rank_count ? cluster->ranks[worker].worker_count - 1 : 0;
         order.reads_counters = rb_port_of(cluster, worker)->worker == worker;
-        rb_send_order(coordinator, worker, RB_OPEN_PORT, &order, sizeof order);
+        orders[worker] = order;
     }
+    rb_send_orders(coordinator, RB_OPEN_PORT,
+                   (rb_scatter){NULL, orders, 0, sizeof *orders, cluster->worker_count});
     return rb_gather(coordinator, take_opened, coordinator);
-}
-
-static void take_nothing(void *context RB_UNUSED, uint32_t worker RB_UNUSED,
-                         const rb_message *body RB_UNUSED)
-{
 }
 
 /* Leaves each rank with its first worker only, and no port. */
 static bool close_ports(rb_coordinator *coordinator)
 {
     coordinator->running = false;
-    for (uint32_t worker = 0; worker < coordinator->worker_count; worker++)
-        rb_send_order(coordinator, worker, RB_CLOSE_PORT, NULL, 0);
-    return rb_gather(coordinator, take_nothing, NULL);
+    rb_order_everyone(coordinator, RB_CLOSE_PORT, NULL, 0);
+    return rb_gather(coordinator, NULL, NULL);
 }
 
 const rb_caps *rb_open_ports(rb_coordinator *coordinator, rb_result *result, rb_error *error)
@@ -200,8 +211,7 @@ static void take_registered(void *context, uint32_t worker, const rb_message *bo
 bool rb_register_buffers(rb_coordinator *coordinator, const rb_steps *steps, rb_error *error)
 {
     rb_register_order order = {steps->need, steps->cells};
-    for (uint32_t worker = 0; worker < coordinator->worker_count; worker++)
-        rb_send_order(coordinator, worker, RB_REGISTER, &order, sizeof order);
+    rb_order_everyone(coordinator, RB_REGISTER, &order, sizeof order);
     return rb_gather(coordinator, take_registered, coordinator->result) ||
            rb_fail(error, "%s", coordinator->stop.text);
 }

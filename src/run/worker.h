@@ -28,6 +28,7 @@ typedef struct rb_worker_state {
 
     uint32_t peers[RB_MAX_FAN_IN], peer_count; /* of the sessions under way */
     double beat_at;
+    rb_setup reported_setup;
 
     /* A rank's first worker starts the others, a thread each. */
     struct rb_worker_state *others;
@@ -45,17 +46,31 @@ typedef struct rb_worker_state {
 static inline void rb_worker_report(rb_worker_state *worker, rb_report type, const void *body,
                                     size_t bytes)
 {
-    rb_send(worker->comm, 0, RB_REPORTS, type, body, bytes);
+    rb_haste haste = type == RB_SIGNALLED   ? RB_AT_ONCE
+                     : type == RB_HEARTBEAT ? RB_NEXT_HOP
+                     : type == RB_EVENTS    ? RB_WITH_ANSWER
+                                            : RB_AS_ANSWER;
+    rb_comm_report(worker->comm, haste, (uint8_t)type, body, bytes);
 }
 
-/* worker.c */
+/* waiting.c */
 /* Shows those who wait for this worker that it lives. Cheap when called often. */
 void rb_worker_heartbeat(rb_worker_state *worker);
+/* Waits for a message that is more than a heartbeat, for as long as those keep coming. */
+bool rb_worker_await(rb_worker_state *worker, uint32_t from, rb_channel channel, double patience_s,
+                     rb_message *message);
+rb_order rb_worker_await_order(rb_worker_state *worker, rb_message *body);
+_Noreturn void rb_worker_abort(rb_worker_state *worker, int status);
+
+/* worker_measure.c */
+void rb_worker_measure(rb_worker_state *worker, const rb_message *body);
+void rb_worker_report_events(rb_worker_state *worker);
+
+/* worker.c */
 /* Waits for the next order and carries it out. False once dismissed. */
 bool rb_worker_obey(rb_worker_state *worker);
 /* Waits for the workers that it started, and closes its port. */
 void rb_worker_close(rb_worker_state *worker);
-_Noreturn void rb_worker_abort(rb_worker_state *worker, int status);
 
 /* worker_setup.c */
 /* Fills in the rank's machine and hello, and returns the hello's size. */

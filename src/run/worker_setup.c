@@ -103,6 +103,7 @@ bool rb_worker_open_port(rb_worker_state *worker, const rb_open_order *order, rb
     }
     if (!rb_worker_open_gpu(worker, binding->gpu, error))
         return false;
+    rb_comm_keep_awake(worker->comm, resources->own_core && !resources->port.caps.software);
     resources->clock = rb_clock_open();
     rb_opened opened = {worker->found, resources->port.caps};
     rb_worker_report(worker, RB_ANSWER, &opened, sizeof opened);
@@ -153,15 +154,20 @@ static rb_counter gain_since(const rb_worker_state *worker, rb_counter old)
 
 void rb_worker_count(rb_worker_state *worker)
 {
+    rb_port_refresh(&worker->resources.port);
+    rb_worker_report_events(worker);
     rb_counter *before = worker->counters;
     size_t count = worker->counter_count;
     if (count) {
         rb_sleep_on(-1, 0.02); /* the kernel serves readings from a cache that is 12 ms old */
         worker->counter_count = read_counters(worker, &worker->counters);
     }
-    for (size_t i = 0; i < count; i++)
-        before[i] = gain_since(worker, before[i]);
-    rb_worker_report(worker, RB_ANSWER, before, count * sizeof *before);
+    size_t told = 0; /* the first always is, to show that the port has counters */
+    for (size_t i = 0; i < count; i++) {
+        before[told] = gain_since(worker, before[i]);
+        told += !i || before[told].value || before[told].full;
+    }
+    rb_worker_report(worker, RB_ANSWER, before, told * sizeof *before);
     if (count)
         free(before);
 }

@@ -103,7 +103,7 @@ static bool make_qp(rb_connection *conn, uint32_t index)
         errno != ENOSYS)
         return false;
 #endif
-    return rb_conn_make_qp(conn, index) && conn->post_receives(conn->context, index);
+    return rb_conn_make_qp(conn, index) && conn->post_receives(conn->context, index, false);
 }
 
 bool rb_cm_open(rb_connection *conn)

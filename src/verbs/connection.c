@@ -51,6 +51,71 @@ static bool to_init(const rb_connection *conn, const rb_queue_pair *queue)
                       (conn->settings.transport == RB_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
 }
 
+static bool have_same_queues(const rb_conn_settings *a, const rb_conn_settings *b)
+{
+    return a->qps == b->qps && a->send_depth == b->send_depth && a->new_api == b->new_api &&
+           a->receive_depth == b->receive_depth && a->inline_size == b->inline_size;
+}
+
+/* An old completion would be taken for a new one. */
+static bool reset_queues(rb_connection *conn)
+{
+    struct ibv_wc late;
+    conn->connected = false;
+    RB_EACH (const rb_queue_pair, queue, conn->queues, conn->settings.qps)
+        if (!modify(queue, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RESET}, 0))
+            return false;
+    errno = EBUSY;
+    return !ibv_poll_cq(conn->send_cq, 1, &late) && !ibv_poll_cq(conn->receive_cq, 1, &late);
+}
+
+/* Padding could only make equal addresses differ. */
+static bool can_keep(const rb_connection *conn, const rb_connection *spare)
+{
+    return conn->settings.keep_key && conn->settings.keep_key == spare->settings.keep_key &&
+           conn->settings.flow == spare->settings.flow &&
+           !memcmp((const char *)&conn->own.address, (const char *)&spare->own.address,
+                   sizeof(rb_address));
+}
+
+/* Firmware takes milliseconds to make and destroy queues, and far less to reset them. */
+static bool take_spare_queues(rb_connection *conn)
+{
+    rb_connection *spare = conn->port->spare;
+    if (!spare)
+        return false;
+    conn->port->spare = NULL;
+    bool fits =
+        rb_conn_is_reusable(&conn->settings) && have_same_queues(&conn->settings, &spare->settings);
+    if (fits && can_keep(conn, spare)) {
+        conn->own.kept = (spare->own.nonce ^ spare->peer.nonce) | 1;
+    } else if (!fits || !reset_queues(spare)) {
+        rb_conn_close(spare);
+        return false;
+    }
+    memcpy(conn->queues, spare->queues, conn->settings.qps * sizeof *conn->queues);
+    conn->send_cq = spare->send_cq;
+    conn->extended_send_cq = spare->extended_send_cq;
+    conn->receive_cq = spare->receive_cq;
+    conn->flow_label = conn->own.kept ? spare->flow_label : 0;
+    conn->addressing = conn->own.kept ? spare->addressing : "";
+    free(spare->queues);
+    free(spare);
+    return true;
+}
+
+static bool prepare_qps(rb_connection *conn, bool kept)
+{
+    for (uint32_t i = 0; i < conn->settings.qps; i++) {
+        if ((!conn->queues[i].qp && !rb_conn_make_qp(conn, i)) ||
+            (!kept && !to_init(conn, &conn->queues[i])) ||
+            !conn->post_receives(conn->context, i, kept))
+            return rb_conn_cannot(conn, RB_HOST_ERROR, "make a queue pair");
+        conn->own.qp_numbers[i] = conn->queues[i].qp->qp_num;
+    }
+    return true;
+}
+
 bool rb_conn_open(rb_connection *conn)
 {
     rb_port_refresh(conn->port);
@@ -58,18 +123,12 @@ bool rb_conn_open(rb_connection *conn)
     conn->own.pkey = conn->settings.use_cm ? 0 : conn->port->pkey;
     if (!conn->own.address.active)
         return rb_conn_fail(conn, RB_PORT_DOWN, "the port is down");
-    if (!rb_conn_make_cqs(conn))
+    if (!take_spare_queues(conn) && !rb_conn_make_cqs(conn))
         return rb_conn_cannot(conn, RB_HOST_ERROR, "make completion queues");
     if (conn->settings.use_cm)
         return rb_cm_open(conn);
     conn->own.keys = conn->own_keys;
-    for (uint32_t i = 0; i < conn->settings.qps; i++) {
-        if (!rb_conn_make_qp(conn, i) || !to_init(conn, &conn->queues[i]) ||
-            !conn->post_receives(conn->context, i))
-            return rb_conn_cannot(conn, RB_HOST_ERROR, "make a queue pair");
-        conn->own.qp_numbers[i] = conn->queues[i].qp->qp_num;
-    }
-    return true;
+    return prepare_qps(conn, conn->own.kept);
 }
 
 /*
@@ -139,6 +198,10 @@ bool rb_conn_connect(rb_connection *conn, double timeout_s)
     conn->deadline_s = rb_now_s() + timeout_s;
     if (conn->settings.use_cm)
         return conn->connected = rb_cm_connect(conn, timeout_s);
+    if (conn->own.kept && conn->own.kept == conn->peer.kept)
+        return conn->connected = true;
+    if (conn->own.kept && !(reset_queues(conn) && prepare_qps(conn, false)))
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "reset a queue pair");
     for (uint32_t i = 0; i < conn->settings.qps; i++)
         if (!connect_qp(conn, i))
             return false;
@@ -193,6 +256,14 @@ void rb_conn_close(rb_connection *conn)
         port->closing--;
     }
     tear_down(conn);
+}
+
+void rb_conn_retire(rb_connection *conn)
+{
+    if (rb_conn_is_reusable(&conn->settings) && !conn->port->spare)
+        conn->port->spare = conn;
+    else
+        rb_conn_close(conn);
 }
 
 bool rb_conn_in_order(const rb_connection *conn)

@@ -28,6 +28,28 @@ incast_shares_add_up_to_the_port() {
     timed near "$(column out.csv gbit_s | sum)" 0.0197 7
 }
 
+# The queue holds what one sender has in flight, or what all of them have.
+an_incast_into_a_queue_of() {
+    allow_for_a_busy_host
+    for port in 0 1 2 3; do towards $port rate 40mbit limit "$1"; done
+    exits '[013]' on_ports $four -D 100ms --limits limits
+    cat out
+    equal "$(jq -r '.findings[] | select(.severity == "fail").kind' out.json)" "$2"
+    [[ ! $2 ]] || grep -q 'packets were lost' out
+}
+
+all_to_all_shares_a_port() {
+    towards 0 rate 20mbit
+    exits_but_for_noise 0 on_ports $four --pattern all-to-all --no-retest "$@"
+    equal "$(rows out.csv status=ok concurrent_pairs=6)" 12
+    timed near "$(jq '.steps[0].all_to_all.ports[0].received_gbit_s' out.json)" 0.0197 15
+}
+
+relayed_ranks_connect() {
+    exits_but_for_noise 0 on_ports $four,rxe4,rxe5 --tree-width 2 --pattern bisection --rounds 2 -D 100ms --no-retest "$@"
+    equal "$(rows out.csv status=ok)" 12
+}
+
 bisection_finds_its_slowest_flow() {
     towards 1 rate 5mbit
     exits_but_for_noise 0 on_ports $four --pattern bisection --rounds 2 -s 16k -D 1s --no-retest
@@ -74,6 +96,14 @@ slow_check reads_the_limit 6 --pattern one-to-all
 slow_check reads_the_limit 8 --pattern ring
 slow_check reads_the_limit 4 --pairs pairs
 check incast_shares_add_up_to_the_port
+slow_check an_incast_into_a_queue_of 150 incast_collapse
+check an_incast_into_a_queue_of 100 incast_collapse
+slow_check an_incast_into_a_queue_of 64 incast_collapse
+slow_check an_incast_into_a_queue_of 5000 ''
+check all_to_all_shares_a_port
+slow_check all_to_all_shares_a_port -R
+slow_check relayed_ranks_connect send_bw
+slow_check relayed_ranks_connect write_bw -R
 slow_check bisection_finds_its_slowest_flow
 slow_check loaded_latency_sees_the_queue
 slow_check a_fault_on_one_rail_blames_that_port

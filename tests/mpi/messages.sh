@@ -24,6 +24,14 @@ a_run_that_fails() {
     all_received $((3 * $1))
 }
 
+# In base 3, a rank of 9 differs in one digit from 4 others.
+a_rank_talks_to_few_others() {
+    fabric 'hosts 9'
+    measure -n 10 -s 64 --tree-width 3
+    all_received 9
+    equal "$(messages sent | cut -d' ' -f1,2 | sort -u | cut -d' ' -f1 | uniq -c | awk '{ print $1 }' | best)" 4
+}
+
 # a_refused_run PATTERN ARG...
 a_refused_run() {
     fabric 'hosts 3 ports=2'
@@ -79,6 +87,7 @@ threads_are_refused_where_mpi_allows_none() {
 
 check every_call_is_watched
 check a_run_that_passes
+check a_rank_talks_to_few_others
 check a_run_that_fails 1
 long_check a_run_that_fails 2
 check a_refused_run 'unknown option' --nonsense

@@ -4,17 +4,24 @@
 . "${0%/*}/sim.sh"
 
 choose_run() {
+    local tree='' ports=1
     draw 3
     hosts=$((3 + number))
+    # In half of the runs ranks relay for others, and in a quarter each leads a second worker.
+    (($1 % 2)) || hosts=$((hosts + 3)) tree='--tree-width 2'
+    (($1 % 4)) || ports=2
+    ranks=(--per-host 1)
     pick ib roce
-    fabric "fabric seed=$1" "hosts $hosts layer=$picked"
+    fabric "fabric seed=$1" "hosts $hosts ports=$ports layer=$picked"
     pick '' 'read_lat read_bw' 'send_lat send_bw' 'atomic_lat atomic_bw' 'write_bw send_bw -b -q 2' \
         'write_lat send_bw -e' 'write_lat write_bw --write_with_imm --use_srq' 'ping' \
         'write_lat write_bw --verify' 'send_lat send_bw -c UD' 'write_lat write_bw -c UC' \
-        '--pattern ring' '--pattern bisection --rounds 3' '--pattern incast --fan-in 2'
-    read -ra options <<<"$picked -D 5ms -u 10 --timeout 1 --stall-timeout 4 --retest-budget 1"
+        '--pattern ring' '--pattern bisection --rounds 3' '--pattern incast --fan-in 2' \
+        '--pattern cover' '--pattern all-to-all --peers 3'
+    read -ra options <<<"$picked $tree -D 5ms -u 10 --timeout 1 --stall-timeout 4 --retest-budget 1"
     draw "$hosts"
     victim=$number
+    [[ ! $tree ]] || (($1 % 6 == 0)) || victim=$((victim / 2 * 2)) # an even rank has children
 }
 
 # A fault that strikes moves a counter.
@@ -36,7 +43,7 @@ a_fault_in_the_fabric() {
     equal "$(rows csv 'status=host_error|rank_lost|interrupted|unsupported')" 0
     # A pair that does not touch the victim loses nothing. An incast's flows share their target.
     [[ ${options[*]} == *incast* ]] ||
-        equal "$(rows csv "src_rank=[^$victim]" "dst_rank=[^$victim]" 'status=[^o].*')" 0
+        equal "$(rows csv 'role=plain|host_load' "src_rank=[^$victim]" "dst_rank=[^$victim]" 'status=[^o].*')" 0
     if struck; then is_noticed "$1" "$moment"; fi
 }
 
@@ -55,7 +62,7 @@ is_noticed() {
 }
 
 a_signal() {
-    local target=$victim
+    local target=$victim rounds
     draw 4
     ((number)) || [[ $1 == STOP || $1 == KILL ]] || target=launcher
     draw 8
@@ -65,10 +72,15 @@ a_signal() {
     until [[ -s saved ]]; do sleep 0.01; done
     draw 20
     sleep "${number}e-3"
+    rounds=$(grep -c '^{"record":"round".*}$' saved || :)
     signal "$1" "$target"
     finish
     holds "$status != 0"
     reopen_cut_run
+    holds "$(rows csv) >= $rounds"
+    [[ $1 != STOP || $target == 0 ]] || jq -r .stop_reason json | says /dev/stdin "^lost rank $target on"
+    [[ $1 != STOP ]] || equal "$(jq -r --argjson rank "$target" '. as $run | [.notes[] |
+        select(.kind == "rank_lost" and $run.endpoints[.endpoint].rank != $rank)] | length' json)" 0
     equal "$(faults)" ''
     [[ $(jq -r .ending json) != finished ]]
 }

@@ -262,6 +262,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
 {
     CONTROL_CALL(context);
 
+    await_firmware(context_of(context)->port->create_time);
     if (cqe < 1 || cqe > MAX_CQE || comp_vector != 0)
         return fail_with(EINVAL);
     struct cq *cq = calloc(1, sizeof(*cq));
@@ -321,6 +322,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs)
     CONTROL_CALL(verbs->context);
     struct cq *cq = (struct cq *)verbs;
 
+    await_firmware(context_of(verbs->context)->port->create_time);
     if (cq->users > 0) {
         violation("busy", "a CQ was destroyed before its QPs");
         return EBUSY;

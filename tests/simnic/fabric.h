@@ -82,6 +82,7 @@ struct port {
     char host[NAME_SIZE];
     char firmware[32], board[32], serial[32], pci[16], driver[24];
     uint64_t guid, image_guid, memlock, max_msg;
+    double create_time, modify_time; /* that its firmware takes for a queue, in ns */
     int unit, lid, subnet, leaf, in, out;
     int layer, mtu, speed, width, numa, vendor, part, bridges, broken, representors, netdev_mbit;
     struct pcie_link own_link, upstream; /* no switch is above it while upstream.gen is 0 */

@@ -61,6 +61,8 @@ static const struct field fields[] = {
     FIELD(port, "max_wr", max_wr, INT, NULL),
     FIELD(port, "max_rd_atomic", max_rd_atomic, INT, NULL),
     FIELD(port, "memlock", memlock, COUNT, NULL),
+    FIELD(port, "create_time", create_time, TIME, NULL),
+    FIELD(port, "modify_time", modify_time, TIME, NULL),
     FIELD(port, "rc", rc, BOOL, NULL),
     FIELD(port, "atomics", atomics, BOOL, NULL),
     FIELD(port, "extended", extended, BOOL, NULL),

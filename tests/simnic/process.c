@@ -192,6 +192,12 @@ int begin_call(struct ibv_context *context)
     return 0;
 }
 
+void await_firmware(double ns)
+{
+    if (ns > 0)
+        nanosleep(&(struct timespec){(time_t)(ns / 1e9), (long)((int64_t)ns % 1000000000)}, NULL);
+}
+
 void end_call(const int *unused)
 {
     int error = errno;

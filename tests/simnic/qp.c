@@ -90,6 +90,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
     CONTROL_CALL(pd->context);
     struct context *context = context_of(pd->context);
 
+    await_firmware(context->port->create_time);
     if (!opcodes_of(context->port, init->qp_type))
         return fail_with(EOPNOTSUPP);
     if (context->port->broken == BROKEN_QP)
@@ -174,6 +175,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
     struct qp *qp = (struct qp *)verbs;
     uint32_t qpn = verbs->qp_num;
 
+    await_firmware(qp->port->create_time);
     qp->shared->qpn = 0;
     qp_enter(qp, IBV_QPS_RESET);
     event_forget(context_of(verbs->context), qp);
@@ -257,6 +259,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int att
     enum ibv_qp_state state = attr_mask & IBV_QP_STATE ? attr->qp_state : verbs->state;
     int error = check_transition(qp, state, attr_mask);
 
+    await_firmware(qp->port->modify_time);
     if (!error)
         error = take_attributes(&next, attr, attr_mask, qp->port);
     if (!error && attr_mask & IBV_QP_AV) {

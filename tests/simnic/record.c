@@ -13,7 +13,7 @@ enum {
     MAX_REPORTS = 20
 };
 
-static uint64_t peak[RESOURCES];
+static uint64_t made[RESOURCES], peak[RESOURCES];
 static _Atomic uint64_t violations;
 static struct {
     int count;
@@ -49,6 +49,7 @@ void account(enum resource resource, int64_t change)
 {
     pthread_mutex_lock(&self.mutex);
     self.live[resource] += (uint64_t)change;
+    made[resource] += change > 0 ? (uint64_t)change : 0;
     if (self.live[resource] > peak[resource])
         peak[resource] = self.live[resource];
     pthread_mutex_unlock(&self.mutex);
@@ -120,6 +121,7 @@ void write_statistics(void)
     for (int i = 0; i < RESOURCES; i++)
         fprintf(file, " peak_%s=%" PRIu64 " leaked_%s=%" PRIu64, resources[i], peak[i],
                 resources[i], self.live[i]);
+    fprintf(file, " made_qps=%" PRIu64, made[LIVE_QPS]);
     for (int i = 0; i < USAGES; i++) {
         fprintf(file, " %s=", usages[i]);
         for (int v = 0; v < used[i].count; v++)

@@ -285,6 +285,9 @@ void end_call(const int *unused);
 #define CONTROL_CALL(context) \
     __attribute__((cleanup(end_call), unused)) const int call = begin_call(context)
 
+/* Passes the time that firmware takes for a command. */
+void await_firmware(double ns);
+
 /* record.c */
 int violation(const char *rule, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));

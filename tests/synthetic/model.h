@@ -70,10 +70,13 @@ typedef struct {
     rb_pass_options passes;
     fault faults[MAX_FAULTS];
     uint32_t fault_count;
+    const fault *port_faults; /* more of them: NULL, or by port, with an `amount` of 0 for none */
 } fabric;
 
 /* The cluster, the acceptance run's steps and the topology: ready to be run. */
 rb_result fabric_prepare(const fabric *model);
+/* Reads batches of the result's steps. The caller frees `self`. */
+rb_executor fabric_executor(const fabric *model, const rb_result *result);
 void fabric_run(const fabric *model, rb_result *result);
 
 uint32_t fabric_rails(const fabric *model);
@@ -89,6 +92,8 @@ double fabric_hash(const fabric *model, uint64_t kind, uint64_t a, uint64_t b);
 
 /* A fabric of the accuracy study: as steady as real ones, with faults from 5% and 0.5 us. */
 fabric fabric_draw(uint64_t seed);
+/* One of its faults, of that port. */
+fault fabric_draw_port_fault(const fabric *model, uint32_t port, uint64_t *random);
 /* With 1% to 3% noise, cables of any length to hosts, and faults from 15% and 2 us. */
 fabric fabric_draw_rough(uint64_t seed);
 

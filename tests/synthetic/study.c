@@ -94,6 +94,16 @@ static fault draw_fault(const fabric *model, uint64_t *random)
     return what;
 }
 
+fault fabric_draw_port_fault(const fabric *model, uint32_t port, uint64_t *random)
+{
+    fault what;
+    do
+        what = draw_fault(model, random);
+    while (what.place != AT_PORT);
+    what.a = port;
+    return what;
+}
+
 static bool is_in(const fabric *model, const fault *what, uint32_t port)
 {
     switch (what->place) {

@@ -20,7 +20,7 @@ typedef struct {
     const fabric *model;
     const rb_result *result;
     uint64_t random, elapsed_ms;
-    uint32_t *flows; /* by link: those that cross it now */
+    uint32_t flows[]; /* by link: those that cross it now */
 } simulation;
 
 static uint32_t route(const fabric *model, uint32_t from, uint32_t to)
@@ -111,7 +111,7 @@ static double one_way_us(const fabric *model, uint32_t from, uint32_t to)
            (fabric_has_new_adapter(model, to) ? 0.45 : 0.65);
 }
 
-static uint32_t *flows_on(const simulation *run, hop link)
+static uint32_t *flows_on(simulation *run, hop link)
 {
     return &run->flows[2 * (size_t)link.cable + link.up];
 }
@@ -123,7 +123,7 @@ static void count_flow(simulation *run, uint32_t from, uint32_t to, bool starts)
         *flows_on(run, path[i]) = starts ? *flows_on(run, path[i]) + 1 : 0;
 }
 
-static double share_gbit_s(const simulation *run, uint32_t from, uint32_t to)
+static double share_gbit_s(simulation *run, uint32_t from, uint32_t to)
 {
     hop path[LONGEST_PATH];
     double rate = INFINITY;
@@ -189,8 +189,11 @@ static damage damage_of(const simulation *run, uint32_t from, uint32_t to)
 {
     const fabric *model = run->model;
     damage sum = {.rate_share = 1};
-    RB_EACH (const fault, what, model->faults, model->fault_count) {
-        if (run->elapsed_ms < what->from_ms ||
+    for (uint32_t i = 0; i < model->fault_count + (model->port_faults ? 2 : 0); i++) {
+        const fault *what = i < model->fault_count
+                                ? &model->faults[i]
+                                : &model->port_faults[i == model->fault_count ? from : to];
+        if ((i >= model->fault_count && !(what->amount > 0)) || run->elapsed_ms < what->from_ms ||
             (what->until_ms && run->elapsed_ms >= what->until_ms))
             continue;
         bool out = fault_touches(model, what, from, to),
@@ -314,12 +317,18 @@ static uint64_t now_ms(void *self)
     return START_MS + ((simulation *)self)->elapsed_ms;
 }
 
+rb_executor fabric_executor(const fabric *model, const rb_result *result)
+{
+    simulation *run =
+        rb_alloc(1, sizeof *run + 2 * (size_t)cable_count(model) * sizeof *run->flows);
+    *run = (simulation){model, result, .random = ~model->seed};
+    return (rb_executor){.self = run, .run = run_batch, .now_ms = now_ms};
+}
+
 void fabric_run(const fabric *model, rb_result *result)
 {
-    simulation run = {model, result, .random = ~model->seed,
-                      .flows = rb_alloc(2 * (size_t)cable_count(model), sizeof *run.flows)};
-    rb_executor executor = {.self = &run, .run = run_batch, .now_ms = now_ms};
-    result->started_ms = now_ms(&run);
+    rb_executor executor = fabric_executor(model, result);
+    result->started_ms = now_ms(executor.self);
     if (fabric_rails(model) > 1 && !rb_patterns[result->pattern].listed) {
         rb_reach reach;
         rb_probe_reach(result, &model->plan, &executor, &reach);
@@ -327,7 +336,7 @@ void fabric_run(const fabric *model, rb_result *result)
         rb_reach_free(&reach);
     }
     rb_run_passes(result, &model->plan, &model->passes, &executor);
-    result->ended_ms = now_ms(&run);
+    result->ended_ms = now_ms(executor.self);
     result->ending = RB_FINISHED;
-    free(run.flows);
+    free(executor.self);
 }

@@ -23,7 +23,7 @@ static void *count_up(void *comm)
 static void each_threads_messages_keep_their_order(void **state)
 {
     (void)state;
-    rb_comm *comm = rb_comm_start(NULL);
+    rb_comm *comm = rb_comm_start(NULL, 0);
     pthread_t threads[SENDERS];
     uint32_t next[SENDERS + 1] = {0};
     for (uint32_t i = 0; i < SENDERS; i++)
@@ -42,7 +42,7 @@ static void each_threads_messages_keep_their_order(void **state)
 static void a_wait_takes_only_its_sender_and_channel(void **state)
 {
     (void)state;
-    rb_comm *comm = rb_comm_start(NULL);
+    rb_comm *comm = rb_comm_start(NULL, 0);
     rb_message message;
     rb_comm_send(rb_comm_of_worker(comm, 1), 0, RB_PEERS, "a", 1, NULL, 0);
     rb_comm_send(rb_comm_of_worker(comm, 2), 0, RB_PEERS, "b", 1, "c", 2);
@@ -67,7 +67,7 @@ static void a_new_thread_takes_over_the_waker(void **state)
 {
     (void)state;
     int before = open_files();
-    rb_comm *comm = rb_comm_start(NULL);
+    rb_comm *comm = rb_comm_start(NULL, 0);
     uint64_t name = rb_date_ms() << 22 | (uint64_t)getpid();
     for (int i = 0; i < 2; i++) {
         rb_comm_share_cores(rb_comm_of_worker(comm, 1), name, 2, true);
@@ -130,7 +130,7 @@ static void stopping_waits_for_a_late_message(void **state)
     for (uint32_t delay = 0; delay < 4; delay++) {
         memset(&other, 0, sizeof other);
         other.delay = delay;
-        rb_comm_stop(rb_comm_start(&scripted));
+        rb_comm_stop(rb_comm_start(&scripted, 0));
         assert_true(other.sums);
     }
 }
@@ -142,10 +142,34 @@ static void threads_need_the_backends_consent(void **state)
         rb_error error = {0};
         memset(&other, 0, sizeof other);
         other.threads = threads;
-        rb_comm *comm = rb_comm_start(&scripted);
+        rb_comm *comm = rb_comm_start(&scripted, 0);
         assert_int_equal(rb_comm_allows_threads(comm, &error), threads);
         assert_int_equal(!strstr(error.text, "start a rank for each port"), threads);
         rb_comm_stop(comm);
+    }
+}
+
+static void no_rank_has_more_than_60_peers(void **state)
+{
+    (void)state;
+    const uint32_t sizes[] = {64, 65, 1000, 8192, 65536};
+    RB_EACH (const uint32_t, ranks, sizes, RB_COUNT(sizes)) {
+        rb_tree tree = rb_tree_of(*ranks, 0);
+        for (uint32_t from = 0; from < *ranks; from += 1 + *ranks / 13) {
+            RB_AUTO bool *is_peer = rb_alloc(*ranks, sizeof *is_peer);
+            uint32_t peers = 0;
+            for (uint32_t to = 0; to < *ranks; to++) {
+                uint32_t at = from, first = rb_tree_next_hop(tree, from, to);
+                peers += to != from && !is_peer[first];
+                is_peer[first] = true;
+                for (uint32_t hops = rb_tree_levels(tree); hops; hops--)
+                    assert_in_range(at = rb_tree_next_hop(tree, at, to), 0, *ranks - 1);
+                assert_int_equal(at, to);
+            }
+            assert_in_range(peers, 1, *ranks == 64 ? 63 : 60);
+            uint32_t parent = rb_tree_next_hop(tree, from, 0);
+            assert_in_range(rb_subtree_end(tree, from), from + 1, rb_subtree_end(tree, parent));
+        }
     }
 }
 
@@ -156,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_wait_takes_only_its_sender_and_channel),
         cmocka_unit_test(a_new_thread_takes_over_the_waker),
         cmocka_unit_test(stopping_waits_for_a_late_message),
+        cmocka_unit_test(no_rank_has_more_than_60_peers),
         cmocka_unit_test(threads_need_the_backends_consent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,14 +20,28 @@ static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
                        rb_bond_share(&rb_port_of(cluster, cell->dst)->info, qps) < 1);
 }
 
-/* An incast's flows share one port, so each counts as if all were like it. */
+/* The flows that share a port with it, in an incast or a fan. */
+static float count_sharers(const rb_matrix *matrix, const rb_cell *cell)
+{
+    const rb_context *context = matrix->context;
+    if (!(context->pattern->one_target || context->pattern->fans) || !contended(matrix, cell))
+        return 1;
+    float pairs = (float)context->result->rounds[cell->round].concurrent_pairs;
+    return context->pattern->fans ? fmaxf(1, 2 * pairs / (float)context->cluster->driven_count)
+                                  : pairs;
+}
+
+/* Each of those counts as if all were like it. */
 static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
 {
-    bool shared = matrix->context->pattern->one_target && contended(matrix, cell);
     /* A lucky pair must not set the standard for the others. */
     double sure = is_left_to_a_hash(matrix, cell) ? rb_expected_of_cell(matrix, cell) : NAN;
-    return (cell->gbit_s > sure ? (float)sure : cell->gbit_s) *
-           (shared ? (float)matrix->context->result->rounds[cell->round].concurrent_pairs : 1);
+    return (cell->gbit_s > sure ? (float)sure : cell->gbit_s) * count_sharers(matrix, cell);
+}
+
+static float lowest_rate(const rb_cell *least, const rb_cell *most RB_UNUSED)
+{
+    return least->gbit_s;
 }
 
 static bool rate_is_disturbed(const rb_edge *edge, const rb_cell *cell RB_UNUSED, double off)
@@ -70,8 +84,9 @@ static void quote_rate(const rb_context *context, const rb_cell *cell, rb_eviden
 }
 
 const rb_check_code rb_bandwidth_check = {
-    read_rate,  .expect = expect_like_pairs,         rate_is_disturbed,
-    quote_rate, .expect_of = rb_expect_bandwidth_of, RB_MEMBER(gbit_s)};
+    read_rate,        .expect = expect_like_pairs,         rate_is_disturbed,
+    quote_rate,       .expect_of = rb_expect_bandwidth_of, lowest_rate,
+    RB_MEMBER(gbit_s)};
 
 static float read_contended(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -136,6 +151,7 @@ const rb_check_code rb_min_bw_check = {read_uncontended,
                                        expect_port_rate,
                                        .disturbed = rate_is_disturbed,
                                        .expect_of = expect_port_rate_of,
+                                       lowest_rate,
                                        RB_MEMBER(gbit_s) | RB_MEMBER(samples)};
 
 /* As a share of the stream's mean. */
@@ -143,6 +159,11 @@ static float read_worst_window(const rb_matrix *matrix, const rb_cell *cell)
 {
     bool steady = !contended(matrix, cell) && !rb_cell_is_noisy(matrix->context, cell);
     return steady && cell->gbit_s > 0 ? cell->worst_gbit_s / cell->gbit_s : NAN;
+}
+
+static float lowest_window(const rb_cell *least, const rb_cell *most)
+{
+    return least->worst_gbit_s / most->gbit_s;
 }
 
 static bool window_is_disturbed(const rb_edge *edge RB_UNUSED, const rb_cell *cell RB_UNUSED,
@@ -159,9 +180,15 @@ static void quote_window(const rb_context *context RB_UNUSED, const rb_cell *cel
     evidence->limit *= cell->gbit_s;
 }
 
-const rb_check_code rb_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
-                                      quote_window, &RB_STALLED_SHARE,
-                                      .members = RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
-const rb_check_code rb_one_stall_check = {read_worst_window, .disturbed = window_is_disturbed,
-                                          quote_window, &RB_STALLED_SHARE,
-                                          .members = RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
+const rb_check_code rb_stall_check = {read_worst_window,
+                                      .disturbed = window_is_disturbed,
+                                      quote_window,
+                                      &RB_STALLED_SHARE,
+                                      .worst_within = lowest_window,
+                                      RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
+const rb_check_code rb_one_stall_check = {read_worst_window,
+                                          .disturbed = window_is_disturbed,
+                                          quote_window,
+                                          &RB_STALLED_SHARE,
+                                          .worst_within = lowest_window,
+                                          RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};

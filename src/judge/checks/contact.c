@@ -107,4 +107,4 @@ const rb_check_code rb_connection_check = {read_contact, .quote = quote_failure,
                                            .members = RB_MEMBER(src)};
 const rb_check_code rb_outage_check = {read_contact, .expect = expect_a_return,
                                        .quote = quote_failure, .expect_of = expect_no_outage,
-                                       RB_MEMBER(src)};
+                                       .members = RB_MEMBER(src)};

@@ -6,6 +6,11 @@ static float read_compared(const rb_matrix *matrix, const rb_cell *cell)
     return rb_compared_latency_us(matrix->context, cell);
 }
 
+static float highest_median(const rb_cell *least RB_UNUSED, const rb_cell *most)
+{
+    return most->median_us;
+}
+
 static bool median_is_disturbed(const rb_edge *edge, const rb_cell *cell, double off)
 {
     return off > RB_OFF_CPU_LATENCY && cell->min_us <= edge->limit;
@@ -39,9 +44,13 @@ static void quote_compared(const rb_context *context, const rb_cell *cell, rb_ev
     evidence->figure = rb_cell_is_noisy(context, cell) ? "minimum latency" : "median latency";
 }
 
-const rb_check_code rb_latency_check = {
-    read_compared,  .expect = expect_like_pairs,       median_is_disturbed,
-    quote_compared, .expect_of = rb_expect_latency_of, RB_MEMBER(median_us) | RB_MEMBER(min_us)};
+const rb_check_code rb_latency_check = {read_compared,
+                                        .expect = expect_like_pairs,
+                                        median_is_disturbed,
+                                        quote_compared,
+                                        .expect_of = rb_expect_latency_of,
+                                        highest_median,
+                                        RB_MEMBER(median_us) | RB_MEMBER(min_us)};
 
 static float read_median(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 {
@@ -55,7 +64,7 @@ static double max_lat(rb_matrix *matrix)
 }
 
 const rb_check_code rb_max_lat_check = {read_median, max_lat, .disturbed = median_is_disturbed,
-                                        .members = RB_MEMBER(median_us)};
+                                        .worst_within = highest_median, RB_MEMBER(median_us)};
 
 /* Without enough samples for a 99th percentile, the slowest one is it. */
 static float read_p99(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
@@ -66,6 +75,11 @@ static float read_p99(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
 static float read_tail(const rb_matrix *matrix, const rb_cell *cell)
 {
     return read_p99(matrix, cell) - cell->median_us;
+}
+
+static float longest_tail(const rb_cell *least, const rb_cell *most)
+{
+    return read_p99(NULL, most) - least->median_us;
 }
 
 /* The time off the CPU is enough to account for the slowest hundredth of the samples. */
@@ -89,6 +103,7 @@ const rb_check_code rb_tail_check = {read_tail,
                                      tail_is_disturbed,
                                      .quote = quote_tail,
                                      .expect_of = rb_expect_tail_of,
+                                     longest_tail,
                                      RB_MEMBER(median_us) | RB_MEMBER(p99_us) | RB_MEMBER(max_us)};
 
 static double max_p99(rb_matrix *matrix)

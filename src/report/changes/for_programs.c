@@ -44,6 +44,8 @@ static void put_port(rb_emitter *json, const rb_trend *trend, uint32_t port)
         rb_emit_count(json, "size_bytes", series->step.size);
         rb_emit_text(json, "role", rb_role_names[series->step.role]);
         rb_emit_text(json, "memory", series->step.gpu ? "gpu" : "host");
+        if (series->step.qps)
+            rb_emit_count(json, "swept_qps", series->step.qps);
         rb_emit_text(json, "direction", rb_direction_names[series->direction]);
         rb_emit_text(json, "unit", rb_step_unit(&series->step));
         rb_emit_open(json, "levels", '[');
@@ -94,7 +96,9 @@ void rb_write_changes_csv(FILE *out, const rb_changes *changes)
             rb_put_csv(out, row->found.port.device);
             fprintf(out, ",%u,", row->found.port.number);
             rb_put_csv(out,
-                       rb_label_of("%s%s", series->step.test, series->step.gpu ? ".gpu" : "").text);
+                       rb_label_of("%s%s%s%.0u", series->step.test, series->step.gpu ? ".gpu" : "",
+                                   series->step.qps ? ".q" : "", series->step.qps)
+                           .text);
             fprintf(out, ",%" PRIu64 ",%s,%s,%s", series->step.size,
                     rb_role_names[series->step.role],
                     series->direction ? rb_direction_names[series->direction] : "",

@@ -82,6 +82,9 @@ void rb_describe_rails(const rb_document *document, const rb_summary *summary);
 void rb_describe_flow_groups(const rb_document *document, const rb_summary *steps, size_t count);
 void rb_describe_load(const rb_document *document, const rb_summary *steps, size_t count);
 void rb_describe_moments(const rb_document *document, const rb_summary *summary);
+/* load_tables.c. Each says nothing where the run has nothing of the kind. */
+void rb_describe_fan(const rb_document *document, const rb_summary *summary, bool with_ports);
+void rb_describe_qps(const rb_document *document);
 /* Flaps, events and counters, with their dates. */
 void rb_describe_events(const rb_document *document);
 

@@ -9,10 +9,14 @@ void rb_describe_spreads(const rb_document *document)
     rb_table table =
         rb_table_new("lrrrlrrr", "test|lowest|median|highest||measured|failed|not measured");
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        if (rb_is_load_phase(step) && !step->cell_count)
+            continue;
         rb_summary summary = rb_choose_shown(result, step);
         summary.spread = rb_whole_spread(&summary, rb_cell_value);
         rb_table_add(&table, "%s%s", rb_step_title(step).text,
-                     step->kind == RB_CHECK ? " (data check)" : "");
+                     step->kind == RB_CHECK         ? " (data check)"
+                     : step->role == RB_INCAST_LOAD ? " (a sender)"
+                                                    : "");
         rb_table_figure(&table, summary.spread.min);
         rb_table_figure(&table, summary.spread.median);
         rb_table_figure(&table, summary.spread.max);

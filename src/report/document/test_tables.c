@@ -227,7 +227,7 @@ static void describe_series(const rb_document *document, const rb_summary *steps
         rb_text_add(&text, "At %s:", rb_size_text(main_step->step->size).text);
         rb_document_paragraph(document, &text);
     }
-    if (step->role == RB_LOAD)
+    if (rb_is_load(step))
         describe_spread(document, main_step);
     else if (count == 1 || !two_ranks)
         describe_pairs(document, main_step);
@@ -235,8 +235,10 @@ static void describe_series(const rb_document *document, const rb_summary *steps
         describe_two_ranks(document, steps, count);
     describe_failure(document, steps, count);
     rb_describe_flow_groups(document, steps, count);
+    RB_EACH (const rb_summary, summary, steps, count)
+        rb_describe_fan(document, summary, summary == main_step);
     rb_describe_load(document, steps, count);
-    if (step->role != RB_LOAD && rb_pass_count(document->result) > 1)
+    if (!rb_is_load(step) && rb_pass_count(document->result) > 1)
         rb_describe_moments(document, main_step);
     for (size_t i = 0; i < count; i++)
         document->histogram(document, steps[i].step);
@@ -249,7 +251,8 @@ void rb_describe_tests(const rb_document *document)
     RB_AUTO bool *done = rb_alloc(result->step_count, sizeof *done);
     for (uint32_t first = 0; first < result->step_count; first++) {
         size_t count = 0;
-        if (done[first])
+        if (done[first] ||
+            (rb_is_load_phase(&result->steps[first]) && !result->steps[first].cell_count))
             continue;
         for (uint32_t i = first; i < result->step_count; i++) {
             if (!rb_same_series(&result->steps[first], &result->steps[i]))
@@ -261,4 +264,5 @@ void rb_describe_tests(const rb_document *document)
         while (count)
             rb_summary_free(&series[--count]);
     }
+    rb_describe_qps(document);
 }

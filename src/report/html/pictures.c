@@ -86,7 +86,7 @@ static uint32_t page_fold(const rb_result *result)
         const rb_step *step = &result->steps[i], *first = result->steps;
         while (!rb_same_series(first, step))
             first++;
-        if (first == step && step->role != RB_LOAD)
+        if (first == step && !rb_is_load(step))
             cells += step->kind == RB_LATENCY ? ranks * ranks
                                               : ports * ports * (step->kind == RB_CHECK ? 0.5 : 2);
     }

@@ -51,7 +51,8 @@ rb_flow_group *rb_flow_groups(const rb_summary *summary, size_t *count)
     const rb_step *step = summary->step;
     bool incast = rb_patterns[result->pattern].one_target;
     *count = 0;
-    if (step->kind != RB_BANDWIDTH || !rb_patterns[result->pattern].contends)
+    if (step->kind != RB_BANDWIDTH || !rb_patterns[result->pattern].contends ||
+        rb_patterns[result->pattern].fans)
         return NULL;
     RB_AUTO flow *flows = rb_alloc(step->cell_count, sizeof *flows);
     size_t flow_count = 0;

@@ -166,3 +166,14 @@ void rb_grid_fill(rb_grid *grid, rb_cell_reading *reading);
 /* Returns `room`, filled in, or NULL. */
 const rb_cell *rb_grid_cell(const rb_grid *grid, uint32_t row, uint32_t column, rb_cell *room);
 void rb_grid_free(rb_grid *grid);
+
+/* fan.c. Each is a mean over the rounds, and a total counts every flow once. Unknown is NAN. */
+typedef struct {
+    struct {
+        double sent, received;
+    } * ports; /* in Gb/s; for the caller to free */
+    double total_gbit_s, allowed_gbit_s, fairness;
+    double crossing_gbit_s, uplinks_gbit_s; /* between leaves */
+} rb_fan;
+/* False if the step is none of all-to-all. */
+bool rb_find_fan(const rb_summary *summary, rb_fan *fan);

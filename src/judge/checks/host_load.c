@@ -1,0 +1,98 @@
+/* Hosts of an acceptance run whose ports are each sound alone, and fall short when all stream. */
+#include "../check.h"
+#include "../load.h"
+
+static rb_evidence evidence_for(const rb_check *check, const rb_host_load *host)
+{
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.measured = host->best.gbit_s;
+    evidence.expected = host->expected * host->best.alone_gbit_s;
+    evidence.limit = RB_AT_ONCE_FAILING_SHARE * evidence.expected;
+    return evidence;
+}
+
+static bool has_failed(const rb_judging *work, const rb_host_loads *loads, uint32_t host)
+{
+    for (uint32_t i = loads->lists.first[host]; i < loads->lists.first[host + 1]; i++)
+        if (rb_failure_of(work->judgement, loads->lists.ports[i]))
+            return true;
+    return false;
+}
+
+/* Its leaf's uplinks could be the limit, unless a healthy host on that leaf has shown otherwise. */
+static bool may_be_its_leaf(const rb_host_loads *loads, uint32_t host)
+{
+    bool shares = false;
+    for (uint32_t other = 0; other < loads->context->cluster->host_count; other++) {
+        if (other == host || !rb_are_neighbours(loads, host, other))
+            continue;
+        if (loads->hosts[other].best.flows && !rb_falls_short(&loads->hosts[other]))
+            return false;
+        shares = true;
+    }
+    /* A topology file shows a switch of the host's own to be the fabric's. Latencies do not. */
+    return shares || (rb_knows_leaves(loads->context) && !loads->context->inferred);
+}
+
+static void report_untraced(rb_judging *work, const rb_host_loads *loads, const uint32_t *hosts,
+                            uint32_t count)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t port_count = 0, worst = *hosts;
+    RB_EACH (const uint32_t, host, hosts, count) {
+        for (uint32_t i = loads->lists.first[*host]; i < loads->lists.first[*host + 1]; i++)
+            *RB_APPEND(ports, port_count) = loads->lists.ports[i];
+        if (rb_load_share(&loads->hosts[*host].best) < rb_load_share(&loads->hosts[worst].best))
+            worst = *host;
+    }
+    rb_evidence evidence = evidence_for(&rb_checks[RB_CHECK_SHARED_LOAD], &loads->hosts[worst]);
+    evidence.count = count;
+    evidence.total = cluster->host_count;
+    evidence.found = cluster->hosts[worst].name;
+    if (!work->context->noisy)
+        rb_add_shared_finding(work, false, evidence, ports, port_count);
+    else
+        rb_add_sentence(
+            &work->judgement->remarks,
+            "With all ports streaming at once, %u of %u hosts carried less than alone. Their "
+            "ranks share cores, so that was not judged.",
+            count, cluster->host_count);
+}
+
+static void find_hosts(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    rb_host_loads loads;
+    if (!rb_host_loads_open(&loads, work->context))
+        return;
+    RB_AUTO uint32_t *untraced = NULL;
+    uint32_t untraced_count = 0;
+    for (uint32_t host = 0; host < cluster->host_count; host++) {
+        const rb_host_load *own = &loads.hosts[host];
+        if (!rb_falls_short(own) || has_failed(work, &loads, host))
+            continue;
+        rb_evidence evidence = evidence_for(check, own);
+        evidence.count = rb_count_witnesses(&loads, host);
+        evidence.usual = own->by_its_like ? "similar hosts would"
+                                          : "they carry alone and their PCIe links allow";
+        bool fails = evidence.measured < evidence.limit;
+        if (evidence.count > 1 && !may_be_its_leaf(&loads, host) &&
+            (fails || !work->context->noisy))
+            rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, fails, evidence);
+        else
+            *RB_APPEND(untraced, untraced_count) = host;
+    }
+    if (untraced_count)
+        report_untraced(work, &loads, untraced, untraced_count);
+    work->judgement->bore_load = rb_alloc(cluster->port_count, sizeof(bool));
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        const rb_host_load *own = &loads.hosts[cluster->ports[i].host];
+        work->judgement->bore_load[i] =
+            own->best.flows >= 2 * (own->build >> 32) && !rb_falls_short(own);
+    }
+    rb_host_loads_close(&loads);
+}
+
+const rb_check_code rb_host_load_check = {.find = find_hosts};
+const rb_check_code rb_shared_load_check = {0};

@@ -1,0 +1,261 @@
+/*
+ * Weighs each host's rate with all ports at once, and retests those that fall short. Other flows
+ * and a bad partner can only lower a reading, so a host's best counts.
+ */
+#include "load.h"
+
+static void add_flow(rb_host_loads *loads, const rb_cell *cell, size_t first, size_t *index_of)
+{
+    const rb_worker_facts *ends[] = {&loads->context->facts[cell->src],
+                                     &loads->context->facts[cell->dst]};
+    const rb_alone *from = &loads->alone[ends[0]->port], *to = &loads->alone[ends[1]->port];
+    float alone = fminf(from->sent, to->received);
+    for (size_t i = 0; cell->status == RB_OK && cell->gbit_s >= 0 && alone > 0 && i < 2; i++) {
+        size_t *index = &index_of[ends[i]->host]; /* from 1 */
+        if (*index <= first) {
+            *RB_APPEND(loads->rounds, loads->round_count) =
+                (rb_host_round){ends[i]->host, .partner = ends[1 - i]->host};
+            *index = loads->round_count;
+        }
+        rb_host_round *own = &loads->rounds[*index - 1];
+        own->flows++;
+        own->gbit_s += cell->gbit_s;
+        own->alone_gbit_s += alone;
+        own->allowed_gbit_s += fminf(alone, fminf(from->pcie_share, to->pcie_share));
+    }
+}
+
+static void list_rounds(rb_host_loads *loads)
+{
+    const rb_result *result = loads->context->result;
+    RB_AUTO size_t *index_of = rb_alloc(result->cluster.host_count, sizeof *index_of);
+    loads->round_count = 0;
+    RB_EACH (const rb_round, round, result->rounds, result->round_count) {
+        size_t first = loads->round_count;
+        if (round->step != loads->step)
+            continue;
+        RB_EACH_CELL_FROM (cell, &result->steps[loads->step], RB_MEMBER(gbit_s), round->first_cell,
+                           round->cell_count)
+            add_flow(loads, cell, first, index_of);
+        for (size_t i = first; i < loads->round_count; i++)
+            loads->rounds[i].alone = round->phase == RB_RETEST && loads->round_count == first + 2;
+    }
+}
+
+/* The median of hosts of the same build, rounded up. */
+static void set_expectations(rb_host_loads *loads)
+{
+    uint32_t hosts = loads->context->cluster->host_count;
+    RB_AUTO float *shares = rb_alloc(hosts, sizeof *shares);
+    RB_EACH (rb_host_load, first, loads->hosts, hosts) {
+        size_t count = 0, rest = hosts - (size_t)(first - loads->hosts);
+        if (first->expected > 0 || !first->best.flows)
+            continue;
+        RB_EACH (const rb_host_load, host, first, rest)
+            if (host->build == first->build && host->best.flows)
+                shares[count++] = (float)rb_load_share(&host->best);
+        double usual = fmin(rb_select(shares, count, count / 2), 1);
+        RB_EACH (rb_host_load, host, first, rest) {
+            if (host->build != first->build || !host->best.flows)
+                continue;
+            double allowed = host->best.allowed_gbit_s / host->best.alone_gbit_s;
+            host->expected = fmax(usual, allowed);
+            host->by_its_like = usual > allowed;
+        }
+    }
+}
+
+static void weigh(rb_host_loads *loads)
+{
+    list_rounds(loads);
+    for (uint32_t host = 0; host < loads->context->cluster->host_count; host++)
+        loads->hosts[host] = (rb_host_load){.build = rb_host_build(&loads->lists, host)};
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
+        rb_host_round *best = &loads->hosts[round->host].best;
+        if (round->flows > best->flows ||
+            (round->flows == best->flows && rb_load_share(round) > rb_load_share(best)))
+            *best = *round;
+    }
+    set_expectations(loads);
+}
+
+bool rb_host_loads_open(rb_host_loads *loads, const rb_context *context)
+{
+    const rb_result *result = context->result;
+    uint32_t step = rb_find_load_phase(result, RB_HOST_LOAD);
+    if (step == RB_NONE)
+        return false;
+    *loads = (rb_host_loads){context, step, rb_host_ports_open(context->cluster),
+                             rb_find_rates_alone(result, &result->steps[step]),
+                             .hosts = rb_alloc(context->cluster->host_count, sizeof *loads->hosts)};
+    weigh(loads);
+    return true;
+}
+
+void rb_host_loads_close(rb_host_loads *loads)
+{
+    rb_host_ports_close(&loads->lists);
+    free(loads->alone);
+    free(loads->rounds);
+    free(loads->hosts);
+}
+
+/* Whether the partner has carried what is expected of the host. */
+static bool can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
+{
+    const rb_host_load *own = &loads->hosts[host], *other = &loads->hosts[partner];
+    return other->best.flows >= own->best.flows && other->best.flows &&
+           rb_load_share(&other->best) >= RB_AT_ONCE_NAMED_SHARE * own->expected;
+}
+
+/* Where cores are shared, the next round of two other hosts shows that the machine could keep up.
+ */
+static bool is_controlled(const rb_host_loads *loads, uint32_t host, const rb_host_round *last)
+{
+    const rb_host_round *next = last + 1, *end = loads->rounds + loads->round_count;
+    while (next < end && (next->host == host || next->partner == host))
+        next++;
+    return !loads->context->noisy ||
+           (next < end &&
+            rb_load_share(next) >= RB_AT_ONCE_NAMED_SHARE * loads->hosts[host].expected &&
+            rb_load_share(&loads->hosts[host].best) < RB_AT_ONCE_NAMED_SHARE * rb_load_share(next));
+}
+
+uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host)
+{
+    RB_AUTO bool *counted = rb_alloc(loads->context->cluster->host_count, sizeof *counted);
+    const rb_host_round *last = NULL;
+    uint32_t count = 0;
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
+        if (round->host != host || !round->alone || round->flows < loads->hosts[host].best.flows ||
+            !can_witness(loads, host, round->partner))
+            continue;
+        count += !counted[round->partner];
+        counted[round->partner] = true;
+        last = round;
+    }
+    return last && is_controlled(loads, host, last) ? count : 0;
+}
+
+bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b)
+{
+    const rb_host_ports *lists = &loads->lists;
+    const rb_port *ports = loads->context->cluster->ports;
+    for (uint32_t i = lists->first[a]; i < lists->first[a + 1]; i++)
+        for (uint32_t j = lists->first[b]; j < lists->first[b + 1]; j++)
+            if (rb_share_a_leaf(loads->context, ports[lists->ports[i]].worker,
+                                ports[lists->ports[j]].worker))
+                return true;
+    return false;
+}
+
+typedef struct {
+    rb_host_loads loads;
+    rb_measure_fn *load;
+    void *caller;
+    rb_pair *pairs;
+    bool going;
+} retester;
+
+/* The nearest witness that is free; failing that, a neighbour that may only have had bad partners.
+ */
+static uint32_t choose_partner(const rb_host_loads *loads, uint32_t host, const bool *taken)
+{
+    uint32_t best = RB_NONE;
+    uint64_t most = 0;
+    for (uint32_t other = 0; other < loads->context->cluster->host_count; other++) {
+        if (other == host || taken[other] ||
+            loads->hosts[other].best.flows < loads->hosts[host].best.flows)
+            continue;
+        uint64_t witness = can_witness(loads, host, other);
+        uint64_t merit = (uint64_t)rb_are_neighbours(loads, host, other) << 34 | witness << 33 |
+                         (uint64_t)(loads->hosts[other].build == loads->hosts[host].build) << 32 |
+                         (UINT32_MAX - (RB_MAX(host, other) - RB_MIN(host, other)));
+        best = merit > most ? other : best;
+        most = RB_MAX(most, merit);
+    }
+    return best;
+}
+
+static uint32_t pair_hosts(const rb_host_loads *loads, uint32_t a, uint32_t b, rb_pair *pairs)
+{
+    const char *rails = rb_result_setting(loads->context->result, "rails");
+    return rb_pair_hosts(&loads->lists, a, b, rails && !strcmp(rails, "within"), pairs);
+}
+
+static void run(retester *work, uint32_t count)
+{
+    work->going =
+        work->going && (!count || work->load(work->caller, work->loads.step, work->pairs, count));
+    weigh(&work->loads);
+}
+
+static uint32_t count_short(const rb_host_loads *loads)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_host_load, host, loads->hosts, loads->context->cluster->host_count)
+        count += rb_falls_short(host);
+    return count;
+}
+
+/* The launch may have ordered the hosts so that the sweep paired them across the spines. */
+static void retest_with_neighbours(retester *work)
+{
+    const rb_host_loads *loads = &work->loads;
+    uint32_t hosts = loads->context->cluster->host_count, count = 0;
+    RB_AUTO bool *taken = rb_alloc(hosts, sizeof *taken);
+    for (uint32_t host = 0; host < hosts; host++) {
+        uint32_t partner = !taken[host] && rb_falls_short(&loads->hosts[host])
+                               ? choose_partner(loads, host, taken)
+                               : RB_NONE;
+        if (partner == RB_NONE || !rb_are_neighbours(loads, host, partner))
+            continue;
+        taken[host] = taken[partner] = true;
+        count += pair_hosts(loads, host, partner, work->pairs + count);
+    }
+    run(work, count);
+}
+
+static void retest_alone(retester *work, uint32_t host)
+{
+    const rb_host_loads *loads = &work->loads;
+    RB_AUTO bool *taken = rb_alloc(loads->context->cluster->host_count, sizeof *taken);
+    uint32_t witnesses[RB_LOAD_PARTNERS], count = 0;
+    for (uint32_t tries = 0;
+         work->going && count < RB_LOAD_PARTNERS && tries < RB_LOAD_PARTNERS + count; tries++) {
+        uint32_t partner = choose_partner(loads, host, taken);
+        if (partner == RB_NONE)
+            break;
+        taken[partner] = true;
+        run(work, pair_hosts(loads, host, partner, work->pairs));
+        if (!rb_falls_short(&loads->hosts[host]))
+            return;
+        if (can_witness(loads, host, partner))
+            witnesses[count++] = partner;
+    }
+    if (count > 1 && loads->context->noisy)
+        run(work, pair_hosts(loads, witnesses[0], witnesses[1], work->pairs));
+}
+
+void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller)
+{
+    RB_AUTO rb_pair *pairs = rb_alloc(context->cluster->driven_count, sizeof *pairs);
+    retester work = {.load = load, caller, pairs, .going = true};
+    if (!rb_host_loads_open(&work.loads, context))
+        return;
+    if (count_short(&work.loads) > RB_LOAD_PARTNERS && !context->noisy)
+        retest_with_neighbours(&work);
+    /* While hardly any host is healthy, a few tries show whether the load alone was the cause. */
+    uint32_t hosts = context->cluster->host_count, fruitless = 0;
+    for (uint32_t host = 0, tried = 0;
+         work.going && host < hosts && tried < RB_MOST_LOADED_ALONE && fruitless < RB_LOAD_PARTNERS;
+         host++) {
+        if (!rb_falls_short(&work.loads.hosts[host]))
+            continue;
+        tried++;
+        retest_alone(&work, host);
+        fruitless +=
+            rb_falls_short(&work.loads.hosts[host]) && !rb_count_witnesses(&work.loads, host);
+    }
+    rb_host_loads_close(&work.loads);
+}

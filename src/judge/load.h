@@ -1,0 +1,84 @@
+/* What ports carry while others stream, against what they carry alone. */
+#pragma once
+
+#include "context.h"
+
+/* In Gb/s. */
+typedef struct {
+    float sent, received; /* its best; 0 if it has none */
+    float pcie_share;     /* of the links that it has in common with others of its host, or NAN */
+} rb_alone;
+
+/* alone.c. By port, for the caller to free, from the plain steps that are like this one. */
+rb_alone *rb_find_rates_alone(const rb_result *result, const rb_step *loaded);
+/* RB_NONE if the result has no cell of that role. */
+uint32_t rb_find_load_phase(const rb_result *result, rb_role role);
+
+/* ---- host_load.c ---- */
+
+/* A host in one round, with both directions added up. */
+typedef struct {
+    uint32_t host, partner, flows;
+    bool alone;                                  /* no other host streamed, and it is a retest */
+    double gbit_s, alone_gbit_s, allowed_gbit_s; /* the last is within the PCIe links too */
+} rb_host_round;
+
+typedef struct {
+    rb_host_round best; /* of those with most flows; none, if `flows` is 0 */
+    uint64_t build;
+    double expected;  /* as a share of its rates alone */
+    bool by_its_like; /* similar hosts set that, and not its PCIe links */
+} rb_host_load;
+
+typedef struct {
+    const rb_context *context;
+    uint32_t step;
+    rb_host_ports lists;
+    rb_alone *alone;
+    rb_host_round *rounds;
+    size_t round_count;
+    rb_host_load *hosts;
+} rb_host_loads;
+
+/* False if the run had no such phase. */
+bool rb_host_loads_open(rb_host_loads *loads, const rb_context *context);
+void rb_host_loads_close(rb_host_loads *loads);
+
+static inline double rb_load_share(const rb_host_round *round)
+{
+    return round->gbit_s / round->alone_gbit_s;
+}
+
+static inline bool rb_falls_short(const rb_host_load *host)
+{
+    return host->best.flows && rb_load_share(&host->best) < RB_AT_ONCE_NAMED_SHARE * host->expected;
+}
+
+/* The healthy hosts with which it has fallen short while no other streamed. */
+uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
+/* Whether a port of each is known to be on one leaf. */
+bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b);
+void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller);
+
+/* ---- incast.c ---- */
+
+/* The flows to one target in one round. */
+typedef struct {
+    uint32_t round, target; /* a worker */
+    uint32_t senders;
+    bool failed; /* some flow has */
+    double gbit_s, expected_gbit_s;
+    double slowest_gbit_s; /* of the senders that are not much slower than the target */
+    bool starves;          /* that one gets far less than its share, and packets were lost */
+} rb_incast;
+
+typedef struct {
+    uint32_t targets, short_count, most_senders; /* in the sweep */
+    rb_incast worst;                             /* of those */
+    bool retested;
+    rb_incast collapse; /* the best retest of a target whose retests all fell short; or none */
+} rb_incasts;
+
+/* It leaves out the flows of ports that have failed, if `judgement` is not NULL. */
+rb_incasts rb_weigh_incasts(const rb_context *context, const rb_judgement *judgement);
+void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller);

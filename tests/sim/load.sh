@@ -1,0 +1,225 @@
+#!/usr/bin/env bash
+# Many flows at once: the load phases, all-to-all, and also cover and lists of QPs.
+# shellcheck source=tests/sim/sim.sh
+. "${0%/*}/sim.sh"
+
+# uplink_hosts PORTS [LINE...]: four hosts on a leaf, and a switch that carries one port's rate.
+uplink_hosts() {
+    fabric 'fabric latency=1us' 'switch leaf' 'switch pcie rate=8gbit' "link pcie leaf count=$1" \
+        "hosts 4 ports=$1 speed=SDR rate=link switch=leaf" "${@:2}"
+}
+
+# two_to_one HOSTS PORTS: a leaf has so many hosts, and uplinks for half of their ports.
+two_to_one() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link '{a,b}" s count=$(($1 * $2 / 2)) rate=8gbit" \
+        "hosts $1 ports=$2 speed=SDR rate=link switch="{a,b}
+}
+
+# The findings of the load phases in a run that is judged with all of its noise.
+loaded() {
+    exits '[013]' launch --pattern cover -D 10ms "$@" --json json --csv csv --save saved --force
+    is_finished
+    jq -r '. as $run | .findings[] | select(.kind | test("bottleneck|under_load|incast")) |
+        [.severity, .scope, .kind] + ([$run.endpoints[.endpoints[]].host] | unique) | join(" ")' json >found
+    cat found
+}
+
+a_shared_uplink_names_its_host() {
+    uplink_hosts "$1" 'port node2 switch=pcie'
+    loaded
+    timed holds "$(grep -cx 'fail host shared_bottleneck node2' found || :) == 1"
+    equal "$(grep -v node2 found)" ''
+}
+
+its_healthy_twin_names_nobody() {
+    uplink_hosts 2
+    loaded
+    equal "$(<found)" ''
+    all_ok 20 test=load_bw
+    all_ok 6 test=incast_bw
+}
+
+an_oversubscribed_fabric_names_nobody() {
+    two_to_one "$1" 2
+    loaded
+    equal "$(<found)" ''
+}
+
+the_phases_can_be_left_out() {
+    fabric 'hosts 3'
+    measure -n 8 "$@"
+    equal "$(column csv test | distinct)" 'ping write_bw write_lat'
+}
+
+a_soak_has_them_once() {
+    fabric 'hosts 3'
+    measure -n 8 --soak 500ms
+    all_ok 2 test=incast_bw
+    equal "$(column csv test | tail -n 1)" incast_bw
+}
+
+# Leaves in "read" a run on own cores whose streams read 7.9 Gb/s, and whose load phases are as the
+# jq filter makes each cell, given {phase, role, src, dst, rate}. Each of their rounds is then retested twice.
+had_the_load_read() {
+    fabric 'hosts 4 speed=SDR'
+    measure -n 8
+    put_figures 7.9
+    jq -cs --arg note "${2:-}" '.[0].steps as $steps | .[] |
+        if .record == "end" and $note != "" then {record: "note", kind: "incast_counter", endpoint: 1,
+            time_ms: 1, value: 70, name: $note, text: ""}, .
+        elif .record == "round" and $steps[.step].role != "plain" then
+            (., (select($steps[.step].role == "incast") | .phase = "retest" | (., .))) |
+            .phase as $phase | $steps[.step].role as $role | .cells.worst_gbit_s = null |
+            .cells.gbit_s = ([.cells.src, .cells.dst] | transpose | map({$phase, $role, src: .[0], dst: .[1],
+                rate: (if $role == "incast" then 2.6 else 7.9 end)} | '"$1"'))
+        else . end' assumed >read
+}
+
+a_collapse_is_one_finding() {
+    had_the_load_read 'if .role == "incast" then 0.3 else .rate end' "$1"
+    reports 1 read --json json --drain-list drain
+    equal "$(kinds)" incast_collapse
+    findings incast_collapse | says /dev/stdin "3 ports that stream to node0 .* 11% of .*$2"
+    equal "$(<drain)" ''
+}
+
+an_incast_that_recovers_alone_passes() {
+    had_the_load_read 'if .role == "incast" and .phase == "sweep" then 0.3 else .rate end'
+    reports 0 read --json json
+    equal "$(kinds)" ''
+}
+
+# a_starved_sender STATUS [COUNTER]
+a_starved_sender() {
+    had_the_load_read 'if .role != "incast" then .rate elif .src == 3 then 0.3 else 3.8 end' "${2:-}"
+    reports "$1" read
+    ((!$1)) || says text 'the slowest gets 11% of its share'
+}
+
+hosts_that_are_all_slow_are_one_warning() {
+    had_the_load_read 'if .role == "host_load" then 4 else .rate end'
+    reports 0 read --json json
+    equal "$(kinds)" slow_under_load
+}
+
+only_load_clears_what_load_found() {
+    had_the_load_read 'if .role == "incast" then 0.3 else .rate end'
+    mv read first
+    measure -n 8 --no-load
+    put_figures 7.9
+    exits 1 "$RDMABENCH" report first assumed --json json
+    equal "$(kinds)" incast_collapse
+    measure --recheck first
+    all_ok 3 test=incast_bw
+    put_figures 7.9
+    exits 0 "$RDMABENCH" report first assumed
+}
+
+an_earlier_release_is_resumed_without_them() {
+    fabric 'hosts 3'
+    measure -n 8 --no-load
+    head -n -3 saved | sed '1s/{"name":"no-load","value":"yes"},\?//; 1s/,\]/]/' >cut
+    mv cut saved
+    measure -n 8 --resume saved
+    all_ok 6 test=write_bw
+}
+
+# Of a port's 8 Gb/s, 4 go to the other leaf, whose 16 flows share 16 Gb/s, and 4 stay on its own.
+all_to_all_reads_the_known_total() {
+    two_to_one 4 1
+    measure --pattern all-to-all
+    all_ok 56
+    equal "$(counted peak_qps)" 7
+    timed near "$(jq '.steps[0].all_to_all.total_gbit_s' json)" 64 5
+    timed near "$(column csv gbit_s 'src_rank=[0-3]' 'dst_rank=[4-7]' | awk '{ sum += $1 } END { print sum }')" 16 5
+    timed near "$(jq '.steps[0].all_to_all.ports[5].sent_gbit_s' json)" 8 5
+    timed near "$(jq '.steps[0].all_to_all.fairness' json)" 0.98 2
+}
+
+all_to_all_is_held_against_its_cables() {
+    fabric 'hosts 4 speed=SDR'
+    {
+        for leaf in 1 2; do
+            echo "Switch 8 \"S-000000000000000$leaf\" # \"leaf$leaf\""
+            echo "[1] \"S-000000000000000$((3 - leaf))\"[1] # \"leaf$((3 - leaf))\" lid 1 1xSDR"
+            for host in $((2 * leaf - 2)) $((2 * leaf - 1)); do
+                echo "[$((host + 2))] \"H-00000000000000a$host\"[1](a$host) # \"node$host sim0\" lid 1 4xSDR"
+            done
+        done
+    } >topology
+    exits '[013]' launch --pattern all-to-all -D 20ms --topology topology --no-retest --json json
+    near "$(jq '.steps[0].all_to_all.uplinks_gbit_s' json)" 3.97 1
+    near "$(jq '.steps[0].all_to_all.allowed_gbit_s' json)" 31.77 1
+    states 'Between leaves they carry'
+}
+
+all_to_all_has_a_bounded_number_of_qps() {
+    fabric 'hosts 6'
+    measure --pattern all-to-all --peers 2 -D 20ms
+    all_ok 12
+    equal "$(counted peak_qps)" 2
+    refused 'peers does not apply' launch --peers 2
+    refused 'runs plain write_bw' launch --pattern all-to-all send_bw
+}
+
+all_to_all_outlives_a_dead_port() {
+    fabric 'hosts 4' 'fault blackhole port=node2 after_messages=20'
+    run 1 --pattern all-to-all -D 50ms -u 10 --timeout 1
+    equal "$(faults)" 'port node2'
+    all_ok 6 'src_rank=[^2]' 'dst_rank=[^2]'
+}
+
+cover_gives_each_port_four_partners() {
+    fabric 'hosts 5 ports=2' 'fault corrupt port=node3:sim1 every=1'
+    run_but_for_noise 1 --pattern cover -n 8
+    equal "$(faults)" 'port node3'
+    says out 'measured 2[0-2] of 45 pairs, each port with 4 partners or more'
+}
+
+qps_are_swept() {
+    fabric 'hosts 2 layer=roce speed=SDR width=1 rate=link bond=2'
+    measure write_bw -q 1,2:4,64 -D 20ms --prometheus metrics --matrix m.csv
+    equal "$(column csv qps phase=sweep | tally)" '2 1 2 2 2 4 2 64'
+    says out 'By the number of QPs'
+    equal "$(grep -v '^#' metrics | cut -d' ' -f1 | sort | uniq -d)" ''
+    equal "$(echo m.*)" 'm.write_bw.q1.csv m.write_bw.q2.csv m.write_bw.q4.csv m.write_bw.q64.csv'
+    timed near "$(column csv gbit_s qps=64 | best)" 4 10
+    refused 'from 1 to 1024' launch write_bw -q 1:2000
+    refused 'apply to bandwidth tests' launch write_lat -q 1,2
+}
+
+a_long_run_says_how_long_cover_takes() {
+    fabric 'hosts 12'
+    exits 0 launch --dry-run -D 2s
+    states 'Estimated time: 7 min.* --pattern cover would take 2 min'
+    start -D 2s
+    await_rounds 1
+    signal TERM 0
+    finish
+    says err '^rdmabench: this run will take about 7 min.* --pattern cover would take 2 min'
+}
+
+long_check a_shared_uplink_names_its_host 2
+long_check a_shared_uplink_names_its_host 3
+check its_healthy_twin_names_nobody
+long_check an_oversubscribed_fabric_names_nobody 2
+slow_check an_oversubscribed_fabric_names_nobody 3
+check the_phases_can_be_left_out --no-load
+long_check the_phases_can_be_left_out --concurrency 1
+long_check a_soak_has_them_once
+check a_collapse_is_one_finding packet_seq_err 'packets were lost \(packet_seq_err \+70\), and no pause'
+long_check a_collapse_is_one_finding 'rx_prio3_pause of eth0' 'no loss was counted, but senders were paused'
+long_check an_incast_that_recovers_alone_passes
+long_check a_starved_sender 0
+long_check a_starved_sender 1 out_of_sequence
+check hosts_that_are_all_slow_are_one_warning
+check only_load_clears_what_load_found
+long_check an_earlier_release_is_resumed_without_them
+long_check all_to_all_reads_the_known_total
+check all_to_all_is_held_against_its_cables
+check all_to_all_has_a_bounded_number_of_qps
+check all_to_all_outlives_a_dead_port
+check cover_gives_each_port_four_partners
+check qps_are_swept
+long_check a_long_run_says_how_long_cover_takes
+done_testing
