@@ -50,9 +50,8 @@ typedef struct {
     bool impatient; /* it fails as soon as it has frozen */
     bool gpu;       /* the data is in GPU memory */
     bool bidirectional, compare_and_swap, verify, histogram;
-    bool uses_receives;   /* a send, or a write with immediate data */
-    bool proven_by_read;  /* a read follows each batch, to show that the batch arrived */
-    uint32_t least_depth; /* to which the warm-up may lower it */
+    bool uses_receives;  /* a send, or a write with immediate data */
+    bool proven_by_read; /* a read follows each batch, to show that the batch arrived */
     uint32_t depth, post_list, signal_every;
     uint32_t batch; /* the larger of post_list and signal_every */
     rb_conn_settings conn;

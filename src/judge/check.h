@@ -77,7 +77,8 @@ void rb_conclude_own_host(rb_judging *work);
 static inline bool rb_is_of_load(const rb_finding *finding)
 {
     rb_check_id id = finding->check->id;
-    return id == RB_CHECK_HOST_LOAD || id == RB_CHECK_SHARED_LOAD || id == RB_CHECK_INCAST;
+    return id == RB_CHECK_HOST_LOAD || id == RB_CHECK_SHARED_LOAD || id == RB_CHECK_INCAST ||
+           id == RB_CHECK_INCAST_LOSS;
 }
 
 /* checks/gpu.c */

@@ -145,7 +145,7 @@ static void carry(rb_judging *judging, const rb_part *part, const rb_finding *fi
     else if (finding->at.place == RB_AT_PAIR)
         at = (rb_suspect){RB_AT_PAIR, part->port[finding->ports[0]],
                           .b = part->port[finding->ports[1]]};
-    else if (finding->check->id == RB_CHECK_INCAST)
+    else if (rb_is_of_load(finding) && !finding->port_count)
         at = finding->at;
     else if (finding->scope == RB_SCOPE_HOST && finding->port_count)
         at = (rb_suspect){RB_AT_HARDWARE,

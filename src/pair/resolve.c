@@ -4,6 +4,7 @@
 enum {
     FILLING_QPS = 4,
     DEFAULT_DEPTH = 128,
+    SOFTWARE_INCAST_DEPTH = 4,
     USUAL_QP_TIMEOUT = 14,   /* 67 ms */
     PATIENT_QP_TIMEOUT = 18, /* 1 s */
     LATENCY_RECEIVES = 64,
@@ -150,11 +151,19 @@ static bool resolve_batch(const resolver *r, uint32_t most)
            rb_fail(r->why, "one of -l %u and -Q %u must be a multiple of the other", list, every);
 }
 
-/* A fan has no warm-up that could find out what its links carry. */
+/*
+ * A fan has no warm-up that could find out what its links carry. In a software device's incast
+ * that would leave so little in flight that it spared the queue under test.
+ */
+static bool has_fixed_depth(const resolver *r)
+{
+    return r->pair->fanned || (r->test->role == RB_INCAST_LOAD && r->caps->software);
+}
+
 static uint32_t usual_depth(const resolver *r)
 {
     if (!r->pair->fanned)
-        return DEFAULT_DEPTH;
+        return has_fixed_depth(r) ? SOFTWARE_INCAST_DEPTH : DEFAULT_DEPTH;
     double bytes = r->caps->software ? 1 << 20 : RB_MOST_IN_FLIGHT;
     double each = bytes / (double)r->pair->size / r->test->peers / r->pair->conn.qps;
     return (uint32_t)fmin(fmax(each, 2), DEFAULT_DEPTH);
@@ -192,9 +201,7 @@ static bool resolve_stream(const resolver *r, bool fill)
     conn->send_depth = each * pair->depth + RB_SPARE_SENDS;
     conn->new_api &= pair->post_list == 1 && !pair->proven_by_read; /* a list is one call */
     pair->ramp_depth =
-        !request->tx_depth && !pair->fanned && !pair->verify && conn->transport == RB_RC;
-    /* An incast whose senders held back for each other would spare the queue that it is to test. */
-    pair->least_depth = r->test->role == RB_INCAST_LOAD ? 4 : 2;
+        !request->tx_depth && !has_fixed_depth(r) && !pair->verify && conn->transport == RB_RC;
     pair->ramp_size = pair->ramp_depth && fill && !pair->bidirectional && !caps->software;
     if (pair->batch > pair->depth || (receives && pair->batch > conn->receive_depth / 2))
         return rb_fail(r->why, "-l and -Q can be at most the send depth (-t, %u)%s", pair->depth,

@@ -80,8 +80,7 @@ static bool ramp_depth(rb_session *session)
         return false;
     double each_s = fmax(four_s - one_s, four_s / 100) / 3;
     double fitting = fmin(RB_DRAIN_S / each_s, RB_MOST_IN_FLIGHT / (double)session->mode.size);
-    session->mode.window =
-        (uint32_t)fmin(fmax(fitting / pair->conn.qps, pair->least_depth), pair->depth);
+    session->mode.window = (uint32_t)fmin(fmax(fitting / pair->conn.qps, 2), pair->depth);
     session->mode.burst = session->mode.window == pair->depth
                               ? pair->batch
                               : RB_MIN(pair->batch, session->mode.window / 2);
@@ -97,7 +96,9 @@ static bool warm_up(rb_session *session)
         !run(session, (rb_run_length){1, INFINITY}))
         return false;
     uint64_t count = pair->iterations ? pair->iterations / 10 + pair->conn.qps : UINT64_MAX;
-    if (!run(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)}))
+    /* The ramps may have sent as much already. */
+    if (session->traffic.completed < count &&
+        !run(session, (rb_run_length){count, fmin(pair->duration_s / 10, 0.1)}))
         return false;
     double expected_s =
         pair->iterations ? last_run_s(session) / (double)session->stamped * (double)pair->iterations

@@ -30,6 +30,7 @@ rb_label rb_headline(const rb_finding *finding)
         {"gpu_misplaced", "no GPU next to it"},
         {"shared_bottleneck", "ports are slow together"},
         {"incast_collapse", "collapse under incast"},
+        {"incast_loss", "loss under incast"},
         {"bad_path", "bad path"},
         {"paths_untried", "not all paths were tried"},
         {"miscabled", "in another rail's leaf"},

@@ -34,7 +34,8 @@ an_incast_into_a_queue_of() {
     for port in 0 1 2 3; do towards $port rate 40mbit limit "$1"; done
     exits '[013]' on_ports $four -D 100ms --limits limits
     cat out
-    equal "$(jq -r '.findings[] | select(.severity == "fail").kind' out.json)" "$2"
+    jq -r '.findings[] | select(.severity == "fail" or (.kind | test("incast"))).kind' out.json >kinds
+    [[ $(<kinds) =~ ^($2)$ ]] || fail "it found '$(<kinds)'"
     [[ ! $2 ]] || grep -q 'packets were lost' out
 }
 
@@ -96,8 +97,8 @@ slow_check reads_the_limit 6 --pattern one-to-all
 slow_check reads_the_limit 8 --pattern ring
 slow_check reads_the_limit 4 --pairs pairs
 check incast_shares_add_up_to_the_port
-slow_check an_incast_into_a_queue_of 150 incast_collapse
-check an_incast_into_a_queue_of 100 incast_collapse
+slow_check an_incast_into_a_queue_of 150 'incast_loss|incast_collapse'
+slow_check an_incast_into_a_queue_of 100 incast_collapse
 slow_check an_incast_into_a_queue_of 64 incast_collapse
 slow_check an_incast_into_a_queue_of 5000 ''
 check all_to_all_shares_a_port

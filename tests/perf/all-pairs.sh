@@ -29,6 +29,8 @@ two_launches() {
         # shellcheck disable=SC2086 # a list of words
         completes launch -np 8 "$RDMABENCH" $test --no-retest --csv out.csv --json out.json
         equal "$(rows out.csv status=ok)" "$([[ $test == *lat* ]] && echo 28 || echo 56)"
+        paste <(column out.csv samples) <(column out.csv mean_us) <(column out.csv gbit_s) |
+            awk -F'\t' '{ print $2 ? $1 * $2 * 2e-6 : $1 * 65536 * 8e-9 / $3 }' >>timed
         jq '(.ended_ms - .started_ms) / 1000' out.json
     done | awk '{ total += $1 } END { print total }'
 }
@@ -43,3 +45,4 @@ whole=$(calc "$EPOCHREALTIME - $middle")
 heading '8 ports of emulated Soft-RoCE, every pair'
 row "seconds, with mpirun's start" "$loop" "$whole"
 row 'seconds, without' "$loop" "$inside"
+row 'seconds, of the timed traffic alone' "$loop" "$(awk '{ total += $1 } END { print total }' timed)"

@@ -96,6 +96,12 @@ a_starved_sender() {
     ((!$1)) || says text 'the slowest gets 11% of its share'
 }
 
+loss_without_a_collapse_warns() {
+    had_the_load_read .rate packet_seq_err
+    reports 0 read --json json
+    equal "$(kinds)" incast_loss
+}
+
 hosts_that_are_all_slow_are_one_warning() {
     had_the_load_read 'if .role == "host_load" then 4 else .rate end'
     reports 0 read --json json
@@ -212,6 +218,7 @@ long_check a_collapse_is_one_finding 'rx_prio3_pause of eth0' 'no loss was count
 long_check an_incast_that_recovers_alone_passes
 long_check a_starved_sender 0
 long_check a_starved_sender 1 out_of_sequence
+long_check loss_without_a_collapse_warns
 check hosts_that_are_all_slow_are_one_warning
 check only_load_clears_what_load_found
 long_check an_earlier_release_is_resumed_without_them

@@ -74,4 +74,24 @@ static void find_collapse(rb_judging *work, const rb_check *check)
     rb_add_finding(work, (rb_suspect){.place = RB_AT_FABRIC}, confirmed, evidence);
 }
 
+/* Where packets are lost without an incast too, the ports' own counters tell of it. */
+static void find_loss(rb_judging *work, const rb_check *check)
+{
+    const rb_result *result = work->context->result;
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        if (finding->check->id == RB_CHECK_INCAST || finding->check->needs == RB_FAILED_CELL)
+            return;
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_COUNTER && rb_counter_kind_of(note->name) == RB_COUNTS_LOSS)
+            return;
+    RB_AUTO rb_text counters = {0};
+    if (!add_largest(&counters, result, RB_COUNTS_LOSS, "packets were lost"))
+        return;
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.usual = counters.data;
+    evidence.count = work->judgement->incast_borne;
+    rb_add_finding(work, (rb_suspect){.place = RB_AT_FABRIC}, false, evidence);
+}
+
+const rb_check_code rb_incast_loss_check = {.find = find_loss};
 const rb_check_code rb_incast_check = {.find = find_collapse};
