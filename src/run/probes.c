@@ -60,6 +60,12 @@ static void take_outcome(probing *work, rb_pair pair, const rb_outcome *outcome)
     rb_status status = outcome->cells[0].status;
     if (status == RB_OK || (rb_status_is_fault(status) && !rb_status_is_silence(status))) {
         join(work, pair);
+        if (status != RB_OK) /* no cell records a probe */
+            rb_result_add_note(work->dispatch.result, RB_NOTE_EVENT, pair.src, rb_date_ms(),
+                               rb_label_of("a first connection to %s ended in %s",
+                                           rb_worker_label(work->cluster, pair.dst).text,
+                                           rb_status_names[status])
+                                   .text);
         return;
     }
     *RB_APPEND(work->failed, work->failed_count) =

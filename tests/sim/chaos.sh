@@ -18,6 +18,8 @@ choose_run() {
         'write_lat write_bw --verify' 'send_lat send_bw -c UD' 'write_lat write_bw -c UC' \
         '--pattern ring' '--pattern bisection --rounds 3' '--pattern incast --fan-in 2' \
         '--pattern cover' '--pattern all-to-all --peers 3'
+    # Only a run that names no test starts threads.
+    ((ports == 1)) || pick '' '--pattern '{cover,ring,'bisection --rounds 3','all-to-all --peers 3'}
     read -ra options <<<"$picked $tree -D 5ms -u 10 --timeout 1 --stall-timeout 4 --retest-budget 1"
     draw "$hosts"
     victim=$number
@@ -51,6 +53,7 @@ a_fault_in_the_fabric() {
 is_noticed() {
     local run=${options[*]} failed
     failed=$(($(rows csv) - $(rows csv status=ok)))
+    failed=$((failed + $(jq '[.notes[] | select(.text | test("first connection"))] | length' json)))
     echo "it struck: status $status, $failed failed measurements"
     case $1,$2 in
     error*) holds "$failed > 0" ;;
