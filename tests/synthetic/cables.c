@@ -159,9 +159,11 @@ static bool is_crossed(const wired *subnet, uint32_t cable)
     return false;
 }
 
-static void halve_each_cable(const char *cables, const char *routes, uint32_t stride, score *sum)
+static void halve_each_cable(const char *cables, const char *routes, uint32_t stride,
+                             rb_pattern pattern, score *sum)
 {
     wired subnet = wired_read(cables, routes);
+    subnet.pattern = pattern;
     run_case(&subnet, "healthy", NULL, 0, sum);
     for (uint32_t cable = 0, seen = 0; cable < subnet.jack_count; cable += 2) {
         if (!is_between_switches(&subnet, cable) || !is_crossed(&subnet, cable) || seen++ % stride)
@@ -271,13 +273,13 @@ static int write_run(uint32_t ports)
     return !saved;
 }
 
-static bool try_files(char **paths, uint32_t stride, score *sum)
+static bool try_files(char **paths, uint32_t stride, rb_pattern pattern, score *sum)
 {
     rb_error error;
     RB_AUTO char *cables = rb_read_text_file(paths[0], RB_TOPOLOGY_MAX_BYTES, &error);
     RB_AUTO char *routes = cables ? rb_read_text_file(paths[1], RB_ROUTES_MAX_BYTES, &error) : NULL;
     if (routes)
-        halve_each_cable(cables, routes, stride, sum);
+        halve_each_cable(cables, routes, stride, pattern, sum);
     else
         fprintf(stderr, "cables: %s\n", error.text);
     return routes;
@@ -287,16 +289,17 @@ int main(int argc, char **argv)
 {
     uint64_t first, count;
     score sum = {0};
+    bool cover = argc == 5 && !strcmp(argv[4], "cover");
     if (argc == 3 && !strcmp(argv[1], "--write") && rb_parse_count(argv[2], &count) &&
         count >= 128 && count <= 4096)
         return write_run((uint32_t)count);
     if (argc == 3 && rb_parse_count(argv[1], &first) && rb_parse_count(argv[2], &count)) {
         for (uint64_t seed = first; seed < first + count; seed++)
             try_seed(seed, &sum);
-    } else if (argc != 4 || !rb_parse_count(argv[3], &count) || !count ||
-               !try_files(argv + 1, (uint32_t)count, &sum)) {
+    } else if (argc != 4 + cover || !rb_parse_count(argv[3], &count) || !count ||
+               !try_files(argv + 1, (uint32_t)count, cover ? RB_COVER : RB_ALL_PAIRS, &sum)) {
         fputs("usage: cables FIRST_SEED COUNT            fat trees with up to 3 bad cables\n"
-              "       cables CABLES ROUTES STRIDE        halves every STRIDE-th cable that a pair "
+              "       cables CABLES ROUTES STRIDE [cover] halves every STRIDE-th cable that a pair "
               "crosses\n"
               "       cables --write PORTS >RESULT       with leaf3's cable to spine2 halved; also "
               "writes 'routes'\n",

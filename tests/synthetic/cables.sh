@@ -15,10 +15,10 @@ fat_trees() {
     healthy=$2 study "${*:3}" 1 "$1"
 }
 
-# real_routes SUBNET STRIDE CABLES
+# real_routes SUBNET STRIDE CABLES [cover]
 real_routes() {
     [[ -d $real ]] || skip '../shared/real is absent'
-    study "bad_cables=$3 held=$3 alone=$3 inseparable=0" "$real/$1".{ports,routes} "$2"
+    study "bad_cables=$3 held=$3 alone=$3 inseparable=0" "$real/$1".{ports,routes} "$2" "${@:4}"
 }
 
 # a_real_capture_shows FILES FINDINGS. Several files are several subnets.
@@ -35,6 +35,8 @@ slow_check fat_trees 1000 253 bad_cables=1510 held=1507 alone=1381 inseparable=1
 slow_check real_routes plafrim/subnet-0000 1 76
 long_check real_routes plafrim2/subnet-0000 8 8
 slow_check real_routes plafrim2/subnet-0000 1 59
+long_check real_routes plafrim/subnet-0000 1 76 cover
+long_check real_routes plafrim2/subnet-0000 1 59 cover
 check a_real_capture_shows 'plafrim/*.ports' '1 link_speed 4036-8524 7 4036-8500 7 1 missing_uplink'
 check a_real_capture_shows 'plafrim2/*.ports' '1 missing_uplink'
 check a_real_capture_shows '../../topologies/*.ibnetdiscover' '12 missing_uplink'

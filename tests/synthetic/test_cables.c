@@ -204,6 +204,50 @@ static void a_leaf_that_lacks_an_uplink_is_named(void **state RB_UNUSED)
     assert_contains(message_of(finding), "it has 2 uplinks, against 3 on 3 of 4 similar leaves");
 }
 
+/* By any pair: routes may leave one direction of a cable idle. */
+static bool *find_used(void)
+{
+    bool *used = rb_alloc(subnet.jack_count, sizeof *used);
+    uint32_t legs[MOST_LEGS];
+    for (uint32_t from = 0; from < subnet.host_count; from++)
+        for (uint32_t to = 0; to < subnet.host_count; to++)
+            for (uint32_t i = from == to ? 0 : wired_path(&subnet, from, to, legs); i-- > 0;)
+                used[legs[i]] = true;
+    return used;
+}
+
+static void cover_loads_every_cable_and_finds_a_slow_one(void **state RB_UNUSED)
+{
+    const fat_tree trees[] = {{1, 4, HOSTS, 3, 1, .routing = BY_DESTINATION},
+                              {1, 6, 8, 4, 2, .routing = LEAST_LOADED},
+                              {3, 3, 8, 2, 2, 2, .routing = LEAST_LOADED}};
+    RB_EACH (const fat_tree, tree, trees, RB_COUNT(trees)) {
+        use_tree(*tree);
+        rb_coverage covered = {0};
+        RB_AUTO bool *used = find_used();
+        uint32_t both_ways = 0;
+        for (uint32_t i = 0; i <= subnet.jack_count; i += 2) {
+            bool healthy = i == subnet.jack_count;
+            if (!healthy && !(is_between_switches(&subnet, i) && (used[i] || used[i + 1])))
+                continue;
+            both_ways += !healthy && used[i] && used[i + 1];
+            open_subnet();
+            subnet.pattern = RB_COVER;
+            if (!healthy)
+                halve(&subnet.jacks[i]);
+            const rb_judgement *judgement = verdict();
+            covered = judgement->coverage;
+            if (failure_count(judgement) != !healthy ||
+                !(healthy || holds(judgement->findings, &subnet.jacks[i])))
+                fail_msg("tree %d, jack %u: %s: %s", (int)(tree - trees), i, judgement->summary,
+                         judgement->finding_count ? message_of(judgement->findings) : "");
+        }
+        assert_int_equal(covered.cables_loaded, both_ways);
+        assert_in_range(covered.fewest_partners, 4, 8);
+        assert_in_range(covered.pairs_measured, 1, 3 * covered.ports);
+    }
+}
+
 #define CASE(name) cmocka_unit_test_setup(name, draw_tree)
 
 int main(void)
@@ -213,6 +257,7 @@ int main(void)
         CASE(a_slow_port_is_not_laid_on_a_cable),
         CASE(predicted_collisions_need_no_retest),
         CASE(retests_find_the_cable_that_a_sparse_pattern_only_touched),
+        CASE(cover_loads_every_cable_and_finds_a_slow_one),
         CASE(adaptive_paths_give_candidates_and_say_so),
         CASE(without_routes_a_bad_cable_drains_no_host),
         CASE(a_cable_that_rests_on_one_entry_says_so),
