@@ -46,6 +46,7 @@ typedef struct {
     bool ramp_size, ramp_depth; /* the warm-up lowers these to what the link carries */
     bool together, probe;       /* other pairs run at the same time; the pair only connects */
     bool relayed;   /* other pairs need these ranks to relay, which they cannot while they time */
+    bool direct;    /* its ends talk over MPI without them */
     bool fanned;    /* its workers stream to other peers too */
     bool impatient; /* it fails as soon as it has frozen */
     bool gpu;       /* the data is in GPU memory */

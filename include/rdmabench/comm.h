@@ -64,6 +64,9 @@ void rb_comm_share_cores(rb_comm *comm, uint64_t name, double workers_a_core, bo
 /* For an end with a core of its own: where ranks relay for each other, it polls without a pause. */
 void rb_comm_keep_awake(rb_comm *comm, bool awake);
 
+/* Has this end send on RB_PEERS straight to the other's rank, which costs MPI a connection. */
+void rb_comm_go_direct(rb_comm *comm, bool direct);
+
 /* `data` is valid until this end receives the next. */
 typedef struct {
     uint32_t from;

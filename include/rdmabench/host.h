@@ -36,6 +36,7 @@ bool rb_sleep_on(int fd, double seconds);
 /* From here on, SIGINT, SIGTERM and SIGHUP only set this flag. */
 void rb_catch_signals(void);
 bool rb_interrupted(void);
+void rb_interrupt(void); /* sets it too */
 
 /* After `seconds`, blocking system calls of this thread fail with EINTR. Zero turns that off. */
 void rb_break_calls_after(double seconds);

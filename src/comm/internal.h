@@ -67,7 +67,7 @@ struct rb_comm {
     double longest_nap_s;
     int waker; /* a local socket by which senders wake this end, or -1 */
     uint64_t waker_name;
-    bool all_wake, was_woken, awake;
+    bool all_wake, was_woken, awake, direct;
 };
 
 /* ends.c. These need the lock, but for the last. */

@@ -57,17 +57,24 @@ rb_tree rb_comm_tree(const rb_comm *comm)
     return comm->shared->tree;
 }
 
+void rb_comm_go_direct(rb_comm *comm, bool direct)
+{
+    comm->direct = direct;
+}
+
 void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *head,
                   size_t head_bytes, const void *body, size_t body_bytes)
 {
     rb_process *shared = comm->shared;
     char *bytes = rb_alloc(head_bytes + body_bytes + sizeof(rb_relay_tail), 1);
+    uint32_t width =
+        comm->direct && channel == RB_PEERS ? RB_MAX(shared->tree.ranks, 2) : shared->tree.width;
     if (head_bytes)
         memcpy(bytes, head, head_bytes);
     if (body_bytes)
         memcpy(bytes + head_bytes, body, body_bytes);
     pthread_mutex_lock(&shared->lock);
-    rb_route_mail(comm, (rb_relay_tail){comm->address, to, channel, shared->tree.width}, bytes,
+    rb_route_mail(comm, (rb_relay_tail){comm->address, to, channel, width}, bytes,
                   head_bytes + body_bytes);
     pthread_mutex_unlock(&shared->lock);
     comm->active_at = rb_now_s();

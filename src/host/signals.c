@@ -37,6 +37,11 @@ void rb_catch_signals(void)
     handle(SIGXFSZ, SIG_IGN);
 }
 
+void rb_interrupt(void)
+{
+    interrupted = true;
+}
+
 bool rb_interrupted(void)
 {
     return interrupted;

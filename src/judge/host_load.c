@@ -65,18 +65,54 @@ static void set_expectations(rb_host_loads *loads)
     }
 }
 
+static void add_host(rb_host_loads *loads, uint32_t host)
+{
+    rb_host_load *own = &loads->hosts[host];
+    *own = (rb_host_load){.build = rb_host_build(&loads->lists, host)};
+    for (uint32_t i = loads->lists.first[host]; i < loads->lists.first[host + 1]; i++)
+        own->able_gbit_s +=
+            loads->alone[loads->lists.ports[i]].sent + loads->alone[loads->lists.ports[i]].received;
+    loads->second_gbit_s = fmax(loads->second_gbit_s, fmin(loads->most_gbit_s, own->able_gbit_s));
+    loads->most_gbit_s = fmax(loads->most_gbit_s, own->able_gbit_s);
+}
+
+/* A slow partner asks little, so keeping up with that one clears no host. */
 static void weigh(rb_host_loads *loads)
 {
     list_rounds(loads);
+    loads->most_gbit_s = loads->second_gbit_s = 0;
     for (uint32_t host = 0; host < loads->context->cluster->host_count; host++)
-        loads->hosts[host] = (rb_host_load){.build = rb_host_build(&loads->lists, host)};
+        add_host(loads, host);
     RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
         rb_host_round *best = &loads->hosts[round->host].best;
-        if (round->flows > best->flows ||
-            (round->flows == best->flows && rb_load_share(round) > rb_load_share(best)))
-            *best = *round;
+        double gbit_s = fmax(best->gbit_s, round->gbit_s);
+        *best = round->alone_gbit_s > best->alone_gbit_s ? *round : *best;
+        best->gbit_s = gbit_s;
     }
     set_expectations(loads);
+}
+
+static bool is_about(double gbit_s, double wanted)
+{
+    return gbit_s >= RB_AT_ONCE_NAMED_SHARE * wanted;
+}
+
+static double most_to_ask(const rb_host_loads *loads, uint32_t host)
+{
+    return fmin(loads->hosts[host].able_gbit_s, loads->second_gbit_s);
+}
+
+bool rb_was_spared(const rb_host_loads *loads, uint32_t host)
+{
+    return !is_about(loads->hosts[host].best.alone_gbit_s, most_to_ask(loads, host));
+}
+
+bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count)
+        count += round->host == host && round->alone;
+    return count > 1;
 }
 
 bool rb_host_loads_open(rb_host_loads *loads, const rb_context *context)
@@ -104,8 +140,8 @@ void rb_host_loads_close(rb_host_loads *loads)
 static bool can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
 {
     const rb_host_load *own = &loads->hosts[host], *other = &loads->hosts[partner];
-    return other->best.flows >= own->best.flows && other->best.flows &&
-           rb_load_share(&other->best) >= RB_AT_ONCE_NAMED_SHARE * own->expected;
+    return other->best.flows &&
+           is_about(other->best.gbit_s, own->expected * own->best.alone_gbit_s);
 }
 
 /* Where cores are shared, the next round of two other hosts shows that the machine could keep up.
@@ -127,7 +163,8 @@ uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host)
     const rb_host_round *last = NULL;
     uint32_t count = 0;
     RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
-        if (round->host != host || !round->alone || round->flows < loads->hosts[host].best.flows ||
+        if (round->host != host || !round->alone ||
+            !is_about(round->alone_gbit_s, loads->hosts[host].best.alone_gbit_s) ||
             !can_witness(loads, host, round->partner))
             continue;
         count += !counted[round->partner];
@@ -165,7 +202,7 @@ static uint32_t choose_partner(const rb_host_loads *loads, uint32_t host, const 
     uint64_t most = 0;
     for (uint32_t other = 0; other < loads->context->cluster->host_count; other++) {
         if (other == host || taken[other] ||
-            loads->hosts[other].best.flows < loads->hosts[host].best.flows)
+            !is_about(loads->hosts[other].able_gbit_s, most_to_ask(loads, host)))
             continue;
         uint64_t witness = can_witness(loads, host, other);
         uint64_t merit = (uint64_t)rb_are_neighbours(loads, host, other) << 34 | witness << 33 |
@@ -250,7 +287,7 @@ void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *c
     for (uint32_t host = 0, tried = 0;
          work.going && host < hosts && tried < RB_MOST_LOADED_ALONE && fruitless < RB_LOAD_PARTNERS;
          host++) {
-        if (!rb_falls_short(&work.loads.hosts[host]))
+        if (!rb_falls_short(&work.loads.hosts[host]) && !rb_was_spared(&work.loads, host))
             continue;
         tried++;
         retest_alone(&work, host);

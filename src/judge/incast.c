@@ -1,4 +1,4 @@
-/* Weighs the incasts of an acceptance run, and repeats the worst by itself. */
+/* Weighs the incasts of an acceptance run, and repeats those that fell short, each by itself. */
 #include "check.h"
 #include "load.h"
 
@@ -67,43 +67,54 @@ static rb_incast *list_incasts(const rb_context *context, const rb_judgement *ju
 rb_incasts rb_weigh_incasts(const rb_context *context, const rb_judgement *judgement)
 {
     rb_incasts sum = {0};
-    uint32_t step = rb_find_load_phase(context->result, RB_INCAST_LOAD), again = 0;
+    uint32_t step = rb_find_load_phase(context->result, RB_INCAST_LOAD);
     size_t count = 0;
     RB_AUTO rb_incast *incasts =
         step == RB_NONE ? NULL : list_incasts(context, judgement, step, &count);
+    RB_AUTO uint32_t *retests =
+        rb_alloc(context->cluster->worker_count, sizeof *retests); /* by target */
     rb_incast best = {0};
     RB_EACH (const rb_incast, own, incasts, count) {
-        if (context->result->rounds[own->round].phase == RB_SWEEP) {
-            sum.targets++;
-            sum.short_count += is_short(own);
-            sum.most_senders = RB_MAX(sum.most_senders, own->senders);
-            sum.worst =
-                !sum.worst.senders || share_of(own) < share_of(&sum.worst) ? *own : sum.worst;
-            again = 0;
+        if (context->result->rounds[own->round].phase == RB_SWEEP)
             continue;
-        }
-        sum.retested = true;
-        best = !again || share_of(own) > share_of(&best) ? *own : best;
-        if (++again == RB_INCAST_RETESTS && is_short(&best))
+        best =
+            !retests[own->target]++ || own->target != best.target || share_of(own) > share_of(&best)
+                ? *own
+                : best;
+        if (retests[own->target] == RB_INCAST_RETESTS && is_short(&best))
             sum.collapse = best;
+    }
+    RB_EACH (const rb_incast, own, incasts, count) {
+        sum.most_senders = RB_MAX(sum.most_senders, own->senders);
+        if (retests[own->target] < RB_INCAST_RETESTS && is_short(own) &&
+            (!sum.worst.senders || share_of(own) < share_of(&sum.worst)))
+            sum.worst = *own;
     }
     return sum;
 }
 
-void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller)
+static bool repeat(const rb_result *result, const rb_incast *incast, rb_measure_fn *load,
+                   void *caller)
 {
-    const rb_result *result = context->result;
-    rb_incasts sum = rb_weigh_incasts(context, NULL);
-    if (!sum.short_count || sum.collapse.senders)
-        return;
-    const rb_round round = result->rounds[sum.worst.round];
+    const rb_round round = result->rounds[incast->round];
     RB_AUTO rb_pair *pairs = NULL;
     uint32_t count = 0;
     RB_EACH_CELL_FROM (cell, &result->steps[round.step], RB_NO_FIGURES, round.first_cell,
                        round.cell_count)
-        if (cell->dst == sum.worst.target)
+        if (cell->dst == incast->target)
             *RB_APPEND(pairs, count) = (rb_pair){cell->src, cell->dst};
     for (uint32_t i = 0; i < RB_INCAST_RETESTS; i++)
         if (!load(caller, round.step, pairs, count))
+            return false;
+    return true;
+}
+
+void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller)
+{
+    for (uint32_t tried = 0; tried < RB_MOST_LOADED_ALONE; tried++) {
+        rb_incasts sum = rb_weigh_incasts(context, NULL);
+        if (!sum.worst.senders || sum.collapse.senders ||
+            !repeat(context->result, &sum.worst, load, caller))
             return;
+    }
 }

@@ -24,7 +24,9 @@ typedef struct {
 } rb_host_round;
 
 typedef struct {
-    rb_host_round best; /* of those with most flows; none, if `flows` is 0 */
+    rb_host_round
+        best; /* the most that it carried, and that was asked of it; none, if `flows` is 0 */
+    double able_gbit_s; /* the sum of its ports' rates alone */
     uint64_t build;
     double expected;  /* as a share of its rates alone */
     bool by_its_like; /* similar hosts set that, and not its PCIe links */
@@ -38,6 +40,7 @@ typedef struct {
     rb_host_round *rounds;
     size_t round_count;
     rb_host_load *hosts;
+    double most_gbit_s, second_gbit_s; /* of the hosts' `able_gbit_s` */
 } rb_host_loads;
 
 /* False if the run had no such phase. */
@@ -54,6 +57,9 @@ static inline bool rb_falls_short(const rb_host_load *host)
     return host->best.flows && rb_load_share(&host->best) < RB_AT_ONCE_NAMED_SHARE * host->expected;
 }
 
+/* Whether its partners have asked less of it than another host could have. */
+bool rb_was_spared(const rb_host_loads *loads, uint32_t host);
+bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host);
 /* The healthy hosts with which it has fallen short while no other streamed. */
 uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
 /* Whether a port of each is known to be on one leaf. */
@@ -73,9 +79,8 @@ typedef struct {
 } rb_incast;
 
 typedef struct {
-    uint32_t targets, short_count, most_senders; /* in the sweep */
-    rb_incast worst;                             /* of those */
-    bool retested;
+    uint32_t most_senders;
+    rb_incast worst;    /* of those that fell short in the sweep, and were not retested; or none */
     rb_incast collapse; /* the best retest of a target whose retests all fell short; or none */
 } rb_incasts;
 

@@ -1,11 +1,11 @@
 /* Giving orders and gathering answers, without ever waiting for good on a worker. */
 #include "coordinator.h"
 
-typedef struct {
+typedef struct rb_gathering {
     rb_answer_fn *take; /* may be NULL */
     void *context;
-    uint32_t *at_barrier, at_barrier_count; /* addresses; NULL unless a barrier is awaited */
-    double since;
+    uint32_t *at_barrier, at_barrier_count; /* addresses */
+    double since, look_at, patience_s;
     uint32_t troubled, first_troubled;
     rb_error problem;
 } gathering;
@@ -108,10 +108,10 @@ static void take_report(rb_coordinator *coordinator, gathering *round, rb_report
         note_events(coordinator, worker, body);
     } else if (type == RB_SIGNALLED) {
         rb_stop_for_signal(coordinator);
-    } else if (type == RB_AT_BARRIER && round->at_barrier) {
+    } else if (type == RB_AT_BARRIER) {
         record->at_barrier = true;
         round->at_barrier[round->at_barrier_count++] = body->from;
-    } else if (type <= RB_PROBLEM && record->awaited && !round->at_barrier) {
+    } else if (type <= RB_PROBLEM && record->awaited) {
         record->awaited = false;
         coordinator->awaited_count--;
         if (type == RB_ANSWER && round->take) {
@@ -140,28 +140,28 @@ static double silence_s(const rb_coordinator *coordinator, const gathering *roun
 
 /* A lost rank silences its subtree. Those that relay an awaited worker's answer send heartbeats. */
 static uint32_t find_culprit(const rb_coordinator *coordinator, const gathering *round,
-                             uint32_t worker, double patience_s)
+                             uint32_t worker)
 {
     rb_tree tree = rb_comm_tree(coordinator->worker.comm);
     uint32_t rank = coordinator->workers[worker].address % tree.ranks;
     while ((rank = rb_tree_next_hop(tree, rank, 0)))
         if (!coordinator->hellos[rank] ||
-            (coordinator->result && silence_s(coordinator, round, rank) > patience_s / 2))
+            (coordinator->result && silence_s(coordinator, round, rank) > round->patience_s / 2))
             worker = rank;
     return worker;
 }
 
 /* A worker that only waits for a lost one goes on sending heartbeats, and is not blamed. */
-static void find_lost(rb_coordinator *coordinator, const gathering *round, double patience_s)
+static void find_lost(rb_coordinator *coordinator, const gathering *round)
 {
     RB_AUTO bool *is_lost = rb_alloc(coordinator->worker_count, sizeof *is_lost);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++)
         if (coordinator->workers[worker].awaited && !coordinator->workers[worker].at_barrier &&
-            silence_s(coordinator, round, worker) >= patience_s)
-            is_lost[find_culprit(coordinator, round, worker, patience_s)] = true;
+            silence_s(coordinator, round, worker) >= round->patience_s)
+            is_lost[find_culprit(coordinator, round, worker)] = true;
     uint32_t lost = 0, first = 0;
     rb_label words =
-        rb_label_of("it has not answered over MPI for %s", rb_time_text(patience_s).text);
+        rb_label_of("it has not answered over MPI for %s", rb_time_text(round->patience_s).text);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++) {
         if (!is_lost[worker])
             continue;
@@ -180,58 +180,70 @@ static void find_lost(rb_coordinator *coordinator, const gathering *round, doubl
     coordinator->broken = true;
 }
 
-static void listen_for(rb_coordinator *coordinator, gathering *round)
+/* Reports that have piled up are all read before anyone is taken for lost. */
+static void listen_until(rb_coordinator *coordinator, double deadline)
 {
-    double patience_s =
-        rb_deadlines_for(coordinator->rank.timeouts, 0, coordinator->running, 0).worker_s;
-    double look_at = (round->since = rb_now_s()) + patience_s;
-    while (coordinator->awaited_count > round->at_barrier_count && !coordinator->broken) {
+    gathering *round = coordinator->gathering;
+    rb_message message;
+    for (; coordinator->awaited_count > round->at_barrier_count &&
+           rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS, deadline, &message);
+         deadline = 0)
+        take_reports(coordinator, round, &message);
+    if (!coordinator->broken && rb_now_s() >= round->look_at) {
+        find_lost(coordinator, round);
+        round->look_at = rb_now_s() + LOOK_FOR_LOST_S;
+    }
+}
+
+/* Until every worker has answered, or is at the barrier. */
+static void listen_for_all(rb_coordinator *coordinator)
+{
+    while (coordinator->awaited_count > coordinator->gathering->at_barrier_count &&
+           !coordinator->broken) {
         rb_worker_heartbeat(&coordinator->worker);
-        rb_message message;
-        if (rb_interrupted()) {
+        if (coordinator->broken)
+            return;
+        if (rb_interrupted())
             rb_stop_for_signal(coordinator);
-        } else if (rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS,
-                                   rb_now_s() + LOOK_FOR_LOST_S, &message)) {
-            take_reports(coordinator, round, &message);
-            /* Reports that piled up while this rank measured must all be read first. */
-            while (coordinator->awaited_count > round->at_barrier_count &&
-                   rb_comm_receive(coordinator->worker.comm, RB_NONE, RB_REPORTS, 0, &message))
-                take_reports(coordinator, round, &message);
-        }
-        if (!coordinator->broken && rb_now_s() >= look_at) {
-            find_lost(coordinator, round, patience_s);
-            look_at = rb_now_s() + LOOK_FOR_LOST_S;
-        }
+        else
+            listen_until(coordinator, rb_now_s() + LOOK_FOR_LOST_S);
     }
 }
 
 static void end_barrier(void *self)
 {
     rb_coordinator *coordinator = self;
-    RB_AUTO uint32_t *addresses = rb_alloc(coordinator->awaited_count + 1, sizeof *addresses);
-    gathering round = {.at_barrier = addresses};
-    listen_for(coordinator, &round);
-    RB_EACH (const uint32_t, address, addresses, round.at_barrier_count)
+    gathering *round = coordinator->gathering;
+    listen_for_all(coordinator);
+    RB_EACH (const uint32_t, address, round->at_barrier, round->at_barrier_count)
         coordinator->workers[coordinator->worker_at[*address]].at_barrier = false;
     /* Where the job is ending, only worker 0 itself needs to be let through. */
     if (coordinator->broken) {
-        *addresses = 0;
-        round.at_barrier_count = coordinator->workers[0].awaited;
+        *round->at_barrier = 0;
+        round->at_barrier_count = coordinator->workers[0].awaited;
     }
     scatter(coordinator, RB_GO,
-            (rb_scatter){NULL, addresses, 0, sizeof *addresses, round.at_barrier_count});
+            (rb_scatter){NULL, round->at_barrier, 0, sizeof(uint32_t), round->at_barrier_count});
+    round->at_barrier_count = 0;
 }
 
 bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context)
 {
+    RB_AUTO uint32_t *at_barrier =
+        rb_resize(NULL, coordinator->awaited_count + 2, sizeof *at_barrier);
+    gathering round = {take, context, at_barrier, .since = rb_now_s()};
+    round.patience_s =
+        rb_deadlines_for(coordinator->rank.timeouts, 0, coordinator->running, 0).worker_s;
+    round.look_at = round.since + round.patience_s;
+    coordinator->gathering = &round;
     if (coordinator->workers[0].awaited && coordinator->hellos[0])
         rb_worker_obey(&coordinator->worker);
     else
         for (uint32_t i = 0; i < coordinator->barriers; i++)
             end_barrier(coordinator);
     coordinator->barriers = 0;
-    gathering round = {.take = take, .context = context};
-    listen_for(coordinator, &round);
+    listen_for_all(coordinator);
+    coordinator->gathering = NULL;
     if (round.troubled && !coordinator->broken)
         rb_stop_for(coordinator, name_of(coordinator, round.first_troubled).text,
                     round.troubled - 1, round.problem.text);
@@ -250,6 +262,12 @@ static void send_heartbeats(void *self)
     rb_comm_scatter(
         coordinator->worker.comm,
         &(rb_scatter){NULL, addresses + 1, 0, sizeof *addresses, coordinator->worker_count - 1});
+    /* Those below a lost rank would give up on this one before a long measurement has ended. */
+    if (!coordinator->worker.peer_count || coordinator->broken)
+        return;
+    listen_until(coordinator, 0);
+    if (coordinator->broken)
+        rb_interrupt();
 }
 
 static void leave_job(rb_coordinator *coordinator, int status)

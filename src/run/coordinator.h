@@ -27,6 +27,7 @@ struct rb_coordinator {
 
     rb_result *result; /* once its cluster is known */
     bool running;
+    struct rb_gathering *gathering; /* under way, or NULL */
     uint32_t awaited_count;
     uint32_t barriers; /* how often the workers that have orders will wait for RB_GO */
     bool host_failed;

@@ -71,9 +71,14 @@ static bool resolve(const ordering *work, rb_job job, rb_pair_settings *settings
         settings->duration_s = fmin(settings->duration_s, RB_HURRIED_RETEST_S);
     settings->together = batch->together;
     settings->fanned &= batch->together;
-    settings->relayed = coordinator->rank.timeouts.levels > 1 && batch->count > 1;
+    /* Such ends must talk while other ranks time or block, and flows that overlap cannot wait for
+     * that. */
+    settings->direct =
+        batch->together && (settings->conn.transport != RB_RC || settings->conn.use_cm);
+    settings->relayed =
+        coordinator->rank.timeouts.levels > 1 && batch->count > 1 && !settings->direct;
     work->order->waits_to_connect |= settings->relayed && settings->conn.use_cm;
-    work->order->waits_to_time = settings->relayed && !batch->probe;
+    work->order->waits_to_time |= settings->relayed && !batch->probe;
     settings->delay_s = batch->together ? settings->delay_s : 0;
     settings->conn.token = coordinator->token;
     settings->conn.reuses = batch->sweep;

@@ -67,18 +67,11 @@ static void connect_sessions(measuring *work)
         work->ends[i] = (peer_end){worker, job->peer};
         work->sessions[i] = rb_session_open(&worker->resources, &settings, job->lead,
                                             (rb_peer){&work->ends[i], tell, hear});
-        if (work->order->waits_to_connect)
-            continue;
+        if (work->order->waits_to_connect && !i)
+            pass_barrier(worker);
         rb_session_connect(work->sessions[i]);
         rb_session_greet(work->sessions[i]);
     }
-    if (!work->order->waits_to_connect)
-        return;
-    pass_barrier(worker);
-    for (uint32_t i = 0; i < work->count; i++)
-        rb_session_connect(work->sessions[i]);
-    for (uint32_t i = 0; i < work->count; i++)
-        rb_session_greet(work->sessions[i]);
 }
 
 /* Streams start together when warm. A latency under load warms up once the load is on. */
@@ -137,6 +130,7 @@ void rb_worker_measure(rb_worker_state *worker, const rb_message *body)
         rb_cpus_add(&lent, work.jobs->cpu);
         worker->resources.own_core = rb_machine_bind(worker->rank->machine, &lent);
     }
+    rb_comm_go_direct(worker->comm, settings->direct);
     connect_sessions(&work);
     if (order->waits_to_time)
         pass_barrier(worker);

@@ -85,15 +85,14 @@ static void *work(void *argument)
 static void workers_allocate_fill_read_back_and_export(void **state RB_UNUSED)
 {
     worker workers[8] = {0};
-    RB_EACH(worker, one, workers, RB_COUNT(workers))
-    {
+    RB_EACH (worker, one, workers, RB_COUNT(workers)) {
         one->index = (uint32_t)(one - workers);
         assert_int_equal(pthread_create(&one->thread, NULL, work, one), 0);
     }
-    RB_EACH(worker, one, workers, RB_COUNT(workers))
-    pthread_join(one->thread, NULL);
-    RB_EACH(worker, one, workers, RB_COUNT(workers))
-    assert_string_equal(one->error.text, "");
+    RB_EACH (worker, one, workers, RB_COUNT(workers))
+        pthread_join(one->thread, NULL);
+    RB_EACH (worker, one, workers, RB_COUNT(workers))
+        assert_string_equal(one->error.text, "");
 }
 
 static int allocate(void **state)
@@ -171,7 +170,7 @@ int main(int argc, char **argv)
         printf("# %s\n", *gpus.broken.text ? gpus.broken.text : error.text);
         return 2;
     }
-    RB_EACH(rb_listed_gpu, gpu, gpus.items, gpus.count)
-    printf("# GPU at %s\n", gpu->pci);
+    RB_EACH (rb_listed_gpu, gpu, gpus.items, gpus.count)
+        printf("# GPU at %s\n", gpu->pci);
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -2,6 +2,8 @@
 # cover.sh [HOSTS...]: cover, really run on the simulated device, with a rank for each host of 8 ports.
 # shellcheck source=tests/sim/sim.sh
 . "${BASH_SOURCE[0]%/*}/../sim/sim.sh"
+# shellcheck source=tests/perf/perftest.sh
+. "$top_srcdir/tests/perf/perftest.sh"
 set -eo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -17,7 +17,7 @@ two_to_one() {
 
 # The findings of the load phases in a run that is judged with all of its noise.
 loaded() {
-    exits '[013]' launch --pattern cover -D 10ms "$@" --json json --csv csv --save saved --force
+    exits '[013]' launch --pattern cover -D 10ms --json json --csv csv --save saved --force
     is_finished
     jq -r '. as $run | .findings[] | select(.kind | test("bottleneck|under_load|incast")) |
         [.severity, .scope, .kind] + ([$run.endpoints[.endpoints[]].host] | unique) | join(" ")' json >found
@@ -29,6 +29,18 @@ a_shared_uplink_names_its_host() {
     loaded
     timed holds "$(grep -cx 'fail host shared_bottleneck node2' found || :) == 1"
     equal "$(grep -v node2 found)" ''
+}
+
+a_slow_partner_clears_nobody() {
+    uplink_hosts 2 'port node2 switch=pcie' 'port node3 width=1'
+    loaded
+    timed holds "$(grep -cx 'fail host shared_bottleneck node2' found || :) == 1"
+}
+
+a_slow_host_that_is_not_retested_is_a_gap() {
+    had_the_load_read 'if .role == "host_load" and (.src == 3 or .dst == 3) then 2 else .rate end'
+    exits 3 "$RDMABENCH" report reading
+    says out 'node3 was slow with all its ports at once, and was not retested'
 }
 
 its_healthy_twin_names_nobody() {
@@ -58,7 +70,7 @@ a_soak_has_them_once() {
     equal "$(column csv test | tail -n 1)" incast_bw
 }
 
-# Leaves in "read" a run on own cores whose streams read 7.9 Gb/s, and whose load phases are as the
+# Leaves in "reading" a run on own cores whose streams read 7.9 Gb/s, and whose load phases are as the
 # jq filter makes each cell, given {phase, role, src, dst, rate}. Each of their rounds is then retested twice.
 had_the_load_read() {
     fabric 'hosts 4 speed=SDR'
@@ -72,12 +84,12 @@ had_the_load_read() {
             .phase as $phase | $steps[.step].role as $role | .cells.worst_gbit_s = null |
             .cells.gbit_s = ([.cells.src, .cells.dst] | transpose | map({$phase, $role, src: .[0], dst: .[1],
                 rate: (if $role == "incast" then 2.6 else 7.9 end)} | '"$1"'))
-        else . end' assumed >read
+        else . end' assumed >reading
 }
 
 a_collapse_is_one_finding() {
     had_the_load_read 'if .role == "incast" then 0.3 else .rate end' "$1"
-    reports 1 read --json json --drain-list drain
+    reports 1 reading --json json --drain-list drain
     equal "$(kinds)" incast_collapse
     findings incast_collapse | says /dev/stdin "3 ports that stream to node0 .* 11% of .*$2"
     equal "$(<drain)" ''
@@ -85,32 +97,32 @@ a_collapse_is_one_finding() {
 
 an_incast_that_recovers_alone_passes() {
     had_the_load_read 'if .role == "incast" and .phase == "sweep" then 0.3 else .rate end'
-    reports 0 read --json json
+    reports 0 reading --json json
     equal "$(kinds)" ''
 }
 
 # a_starved_sender STATUS [COUNTER]
 a_starved_sender() {
     had_the_load_read 'if .role != "incast" then .rate elif .src == 3 then 0.3 else 3.8 end' "${2:-}"
-    reports "$1" read
+    reports "$1" reading
     ((!$1)) || says text 'the slowest gets 11% of its share'
 }
 
 loss_without_a_collapse_warns() {
     had_the_load_read .rate packet_seq_err
-    reports 0 read --json json
+    reports 0 reading --json json
     equal "$(kinds)" incast_loss
 }
 
 hosts_that_are_all_slow_are_one_warning() {
     had_the_load_read 'if .role == "host_load" then 4 else .rate end'
-    reports 0 read --json json
+    reports 0 reading --json json
     equal "$(kinds)" slow_under_load
 }
 
 only_load_clears_what_load_found() {
     had_the_load_read 'if .role == "incast" then 0.3 else .rate end'
-    mv read first
+    mv reading first
     measure -n 8 --no-load
     put_figures 7.9
     exits 1 "$RDMABENCH" report first assumed --json json
@@ -124,8 +136,8 @@ only_load_clears_what_load_found() {
 an_earlier_release_is_resumed_without_them() {
     fabric 'hosts 3'
     measure -n 8 --no-load
-    head -n -3 saved | sed '1s/{"name":"no-load","value":"yes"},\?//; 1s/,\]/]/' >cut
-    mv cut saved
+    head -n -3 saved | sed '1s/{"name":"no-load","value":"yes"},\?//; 1s/,\]/]/' >shortened
+    mv shortened saved
     measure -n 8 --resume saved
     all_ok 6 test=write_bw
 }
@@ -207,6 +219,8 @@ a_long_run_says_how_long_cover_takes() {
 
 long_check a_shared_uplink_names_its_host 2
 long_check a_shared_uplink_names_its_host 3
+long_check a_slow_partner_clears_nobody
+long_check a_slow_host_that_is_not_retested_is_a_gap
 check its_healthy_twin_names_nobody
 long_check an_oversubscribed_fabric_names_nobody 2
 slow_check an_oversubscribed_fabric_names_nobody 3

@@ -45,6 +45,24 @@ a_lost_rank_is_named_and_not_its_subtree() {
     says out "lost rank $1 on node$1 sim0 port 1: it has not answered"
 }
 
+a_rank_that_is_lost_in_a_long_round_is_named() {
+    fabric 'hosts 6 rate=100mbit'
+    LIMIT_S=30 start --tree-width 2 --pattern bisection -s 4k -D 1000s --timeout 0.5 --stall-timeout 2
+    until [[ -s saved ]]; do sleep 0.05; done
+    sleep 0.5
+    signal STOP 4
+    finish
+    equal "$status" 3
+    says out 'lost rank 4 on node4 sim0 port 1: it has not answered'
+}
+
+unreliable_flows_overlap() {
+    fabric 'switch s rate=400mbit' 'hosts 8 switch=s'
+    measure write_bw -c UC --tree-width 2 --pattern bisection --rounds 3 -s 4k -D 200ms
+    all_ok 24
+    timed near "$(jq '[.steps[0].bisection[].total_gbit_s] | max' json)" 0.4 15
+}
+
 ranks_that_disagree_on_the_tree_are_refused() {
     fabric 'hosts 3'
     # shellcheck disable=SC2016 # each rank expands these
@@ -74,6 +92,8 @@ long_check a_port_that_goes_down_before_a_barrier_hangs_nothing --tree-width 2
 check a_lost_rank_is_named_and_not_its_subtree 4
 long_check a_lost_rank_is_named_and_not_its_subtree 6
 long_check a_lost_rank_is_named_and_not_its_subtree 7
+long_check a_rank_that_is_lost_in_a_long_round_is_named
+long_check unreliable_flows_overlap
 long_check ranks_that_disagree_on_the_tree_are_refused
 check queue_pairs_serve_again
 done_testing

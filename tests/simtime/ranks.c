@@ -48,7 +48,7 @@ static double subtree_s(uint32_t child, size_t bytes)
 static void add_report(rb_bytes *bundle, uint32_t from, rb_report type, size_t bytes)
 {
     size_t more = sizeof(rb_report_head) + rb_round_up(bytes, 8);
-    if (bundle->length + more + sizeof(rb_bundle_tail) > bundle->capacity)
+    if (!bundle->data || bundle->length + more + sizeof(rb_bundle_tail) > bundle->capacity)
         bundle->data =
             rb_resize(bundle->data,
                       bundle->capacity = 2 * (bundle->length + more) + sizeof(rb_bundle_tail), 1);

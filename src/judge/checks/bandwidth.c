@@ -36,7 +36,15 @@ static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
 {
     /* A lucky pair must not set the standard for the others. */
     double sure = is_left_to_a_hash(matrix, cell) ? rb_expected_of_cell(matrix, cell) : NAN;
-    return (cell->gbit_s > sure ? (float)sure : cell->gbit_s) * count_sharers(matrix, cell);
+    float gbit_s = cell->gbit_s > sure ? (float)sure : cell->gbit_s,
+          all = gbit_s * count_sharers(matrix, cell);
+    if (!matrix->context->pattern->fans)
+        return all;
+    /* A flow gains what its port's other flows leave, and not all could do that. */
+    const float *able = matrix->context->able_gbit_s;
+    float most = fminf(able[rb_port_index(matrix->context, cell->src)],
+                       able[rb_port_index(matrix->context, cell->dst)]);
+    return most >= 1 && all > most && all > gbit_s ? fmaxf(most, gbit_s) : all;
 }
 
 static float lowest_rate(const rb_cell *least, const rb_cell *most RB_UNUSED)

@@ -34,8 +34,8 @@ static bool may_be_its_leaf(const rb_host_loads *loads, uint32_t host)
     return shares || (rb_knows_leaves(loads->context) && !loads->context->inferred);
 }
 
-static void report_untraced(rb_judging *work, const rb_host_loads *loads, const uint32_t *hosts,
-                            uint32_t count)
+static void report_untraced(rb_judging *work, const rb_check *check, const rb_host_loads *loads,
+                            const uint32_t *hosts, uint32_t count)
 {
     const rb_cluster *cluster = work->context->cluster;
     RB_AUTO uint32_t *ports = NULL;
@@ -46,7 +46,7 @@ static void report_untraced(rb_judging *work, const rb_host_loads *loads, const 
         if (rb_load_share(&loads->hosts[*host].best) < rb_load_share(&loads->hosts[worst].best))
             worst = *host;
     }
-    rb_evidence evidence = evidence_for(&rb_checks[RB_CHECK_SHARED_LOAD], &loads->hosts[worst]);
+    rb_evidence evidence = evidence_for(check, &loads->hosts[worst]);
     evidence.count = count;
     evidence.total = cluster->host_count;
     evidence.found = cluster->hosts[worst].name;
@@ -60,15 +60,36 @@ static void report_untraced(rb_judging *work, const rb_host_loads *loads, const 
             count, cluster->host_count);
 }
 
-static void find_hosts(rb_judging *work, const rb_check *check)
+/* A host that had no equal to stream with has not been seen at its full rate. */
+static void note_who_bore_it(rb_judging *work, const rb_host_loads *loads)
 {
     const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO uint32_t *spared = NULL;
+    uint32_t count = 0;
+    work->judgement->bore_load = rb_alloc(cluster->port_count, sizeof(bool));
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        uint32_t host = cluster->ports[i].host;
+        const rb_host_load *own = &loads->hosts[host];
+        work->judgement->bore_load[i] =
+            own->best.flows && !rb_falls_short(own) && !rb_was_spared(loads, host);
+        if (i == loads->lists.ports[loads->lists.first[host]] && !has_failed(work, loads, host) &&
+            own->best.alone_gbit_s < RB_AT_ONCE_FAILING_SHARE * own->able_gbit_s)
+            *RB_APPEND(spared, count) = i;
+    }
+    RB_AUTO rb_text names = {0};
+    rb_list_ports(&names, cluster, spared, count, true);
+    if (count)
+        rb_add_sentence(&work->judgement->remarks,
+                        "No partner was able to load all the ports of these hosts at once: %s.",
+                        names.data);
+}
+
+static void find_hosts(rb_judging *work, const rb_check *check)
+{
     rb_host_loads loads;
     if (!rb_host_loads_open(&loads, work->context))
         return;
-    RB_AUTO uint32_t *untraced = NULL;
-    uint32_t untraced_count = 0;
-    for (uint32_t host = 0; host < cluster->host_count; host++) {
+    for (uint32_t host = 0; host < work->context->cluster->host_count; host++) {
         const rb_host_load *own = &loads.hosts[host];
         if (!rb_falls_short(own) || has_failed(work, &loads, host))
             continue;
@@ -80,19 +101,47 @@ static void find_hosts(rb_judging *work, const rb_check *check)
         if (evidence.count > 1 && !may_be_its_leaf(&loads, host) &&
             (fails || !work->context->noisy))
             rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, fails, evidence);
-        else
-            *RB_APPEND(untraced, untraced_count) = host;
     }
-    if (untraced_count)
-        report_untraced(work, &loads, untraced, untraced_count);
-    work->judgement->bore_load = rb_alloc(cluster->port_count, sizeof(bool));
-    for (uint32_t i = 0; i < cluster->driven_count; i++) {
-        const rb_host_load *own = &loads.hosts[cluster->ports[i].host];
-        work->judgement->bore_load[i] =
-            own->best.flows >= 2 * (own->build >> 32) && !rb_falls_short(own);
+    note_who_bore_it(work, &loads);
+    rb_host_loads_close(&loads);
+}
+
+static bool is_named(const rb_judgement *judgement, uint32_t host)
+{
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        if (finding->check->id == RB_CHECK_HOST_LOAD && finding->at.a == host)
+            return true;
+    return false;
+}
+
+static void find_untraced(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    rb_host_loads loads;
+    if (!rb_host_loads_open(&loads, work->context))
+        return;
+    RB_AUTO uint32_t *hosts = NULL;
+    uint32_t count = 0, open = RB_NONE;
+    for (uint32_t host = 0; host < cluster->host_count; host++) {
+        const rb_host_load *own = &loads.hosts[host];
+        if (!rb_falls_short(own) || has_failed(work, &loads, host) ||
+            is_named(work->judgement, host))
+            continue;
+        *RB_APPEND(hosts, count) = host;
+        if (!rb_was_loaded_alone(&loads, host) &&
+            rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected)
+            open = host;
     }
+    /* A few that stand out would have failed, had there been time to retest them. */
+    if (open != RB_NONE && count <= RB_MOST_LOADED_ALONE && 2 * count < cluster->host_count)
+        rb_add_sentence(
+            &work->judgement->gaps,
+            "%s was slow with all its ports at once, and was not retested. " RB_RETEST_ADVICE,
+            cluster->hosts[open].name);
+    if (count)
+        report_untraced(work, check, &loads, hosts, count);
     rb_host_loads_close(&loads);
 }
 
 const rb_check_code rb_host_load_check = {.find = find_hosts};
-const rb_check_code rb_shared_load_check = {0};
+const rb_check_code rb_shared_load_check = {.find = find_untraced};

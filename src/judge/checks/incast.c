@@ -14,7 +14,7 @@ static bool add_largest(rb_text *text, const rb_result *result, rb_counter_kind 
             continue;
         rb_label name = rb_label_of("%.*s", (int)strcspn(note->name, " "), note->name);
         uint32_t *index = rb_lookup_slot(&names, "%s", name.text);
-        if (*index == RB_NONE) {
+        if (*index >= count) {
             *index = count;
             rb_counter *sum = RB_APPEND(sums, count);
             RB_SET(sum->name, "%s", name.text);
@@ -42,7 +42,7 @@ static void find_collapse(rb_judging *work, const rb_check *check)
 {
     const rb_context *context = work->context;
     rb_incasts sum = rb_weigh_incasts(context, work->judgement);
-    bool confirmed = sum.collapse.senders, doubted = sum.short_count && !sum.retested;
+    bool confirmed = sum.collapse.senders, doubted = sum.worst.senders;
     work->judgement->incast_borne = confirmed || doubted ? 0 : sum.most_senders;
     if (!(confirmed || doubted) || has_wide_failure(work->judgement))
         return;

@@ -129,7 +129,8 @@ static void describe_spread(const rb_document *document, const rb_summary *summa
         rb_text_add(&text, " p99: median %s, highest %s us.",
                     rb_figure_text(summary->tail.median).text,
                     rb_figure_text(summary->tail.max).text);
-    if (step->kind == RB_BANDWIDTH && summary->worst_moment != RB_NONE) {
+    if (step->kind == RB_BANDWIDTH && summary->worst_moment != RB_NONE &&
+        !rb_patterns[document->result->pattern].fans) {
         rb_cell moment = rb_cell_at(step, summary->worst_moment);
         rb_pair flow = rb_flow(step, moment.src, moment.dst);
         rb_text_add(&text, " Worst window: %s Gb/s, from %s %u to %u%s.",
