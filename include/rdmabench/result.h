@@ -304,6 +304,11 @@ typedef struct {
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
 void rb_result_free(rb_result *result);
 
+static inline bool rb_has_load_phases(const rb_result *result)
+{
+    return result->step_count && rb_is_load_phase(&result->steps[result->step_count - 1]);
+}
+
 /* Forgets the cluster, the steps and the notes of a result that has no rounds yet. */
 void rb_result_unplan(rb_result *result);
 /* Copies both strings. */

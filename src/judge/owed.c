@@ -88,6 +88,11 @@ static void rank_ports(owing *work)
                                              : RB_UNTRIED,
                                  work->judgement->group[i]};
     }
+    /* The load phases come last, and are weighed against what each port carries alone. */
+    work->owed->load = result->ending != RB_FINISHED && rb_has_load_phases(result);
+    for (uint32_t i = 0; work->owed->load && i < cluster->driven_count; i++)
+        if (past[i].standing == RB_WAS_GOOD)
+            past[i].standing = RB_SUSPECT;
     RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
         if (finding->check->id == RB_CHECK_TOPOLOGY) /* no measurement mends a file */
             continue;

@@ -261,10 +261,26 @@ static bool is_whole(const rb_result *result)
     return result->ending == RB_FINISHED && result->sweep_cells >= result->sweep_cells_at_end;
 }
 
+/* Whether a whole run has loaded every port of this one, but those that were found bad. */
+static bool is_loaded_elsewhere(const signing *work, const rb_cluster *cluster, const rb_part *cut)
+{
+    RB_AUTO bool *loaded = rb_alloc(cluster->port_count, sizeof *loaded);
+    RB_EACH (const rb_part, other, work->parts, work->history->count)
+        if (is_whole(other->result) && rb_has_load_phases(other->result))
+            for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
+                loaded[other->port[i]] = true;
+    for (uint32_t i = 0; i < cut->result->cluster.driven_count; i++)
+        if (!loaded[cut->port[i]] && !cut->throughout[cut->port[i]])
+            return false;
+    return true;
+}
+
 /* Whether other runs have measured what this one did not get to. */
 static bool is_made_up_for(const signing *work, const rb_cluster *cluster, const rb_part *cut)
 {
     const rb_result *result = cut->result;
+    if (rb_has_load_phases(result) && !is_loaded_elsewhere(work, cluster, cut))
+        return false;
     RB_EACH (const rb_part, other, work->parts, work->history->count)
         if (is_whole(other->result) && other->result->pattern == result->pattern &&
             other->soak >= cut->soak &&

@@ -244,8 +244,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
             break;
         progress->pass++;
     }
-    if (run.going && options->soak_s > 0 && result->step_count &&
-        rb_is_load_phase(&result->steps[result->step_count - 1]))
+    if (run.going && options->soak_s > 0 && rb_has_load_phases(result))
         run_pass(&run, false, true);
     rb_dispatch_close(&run.dispatch);
     free(run.jobs);

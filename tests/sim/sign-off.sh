@@ -154,11 +154,22 @@ a_bad_pair_is_rechecked_as_it_was() {
 a_recheck_finishes_a_run_that_was_cut() {
     fabric 'hosts 5 speed=SDR'
     saves whole 0 -n 32
-    head -n -4 whole >first
+    head -n $(($(wc -l <whole) * 2 / 3)) whole >first
     signs 3 first first
     saves second 0 --recheck first
     signs 0 first second
     says text 'all 10 pairs'
+}
+
+a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them() {
+    fabric 'hosts 5 speed=SDR'
+    saves whole 0 -n 32
+    head -n -4 whole >first
+    signs 3 first first
+    saves plain 0 -n 32 write_bw -s 1M
+    signs 3 first plain
+    saves second 0 --recheck first
+    signs 0 first second
 }
 
 only_a_soak_clears_what_a_soak_found() {
@@ -348,6 +359,7 @@ long_check a_host_that_was_absent_is_rechecked
 long_check an_adapter_that_is_back_is_rechecked
 long_check a_bad_pair_is_rechecked_as_it_was
 long_check a_recheck_finishes_a_run_that_was_cut
+long_check a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them
 long_check only_a_soak_clears_what_a_soak_found
 long_check a_slight_fault_is_held_to_the_whole_fabric
 long_check rechecks_are_refused_with_the_reason
