@@ -33,7 +33,7 @@ failure_has() {
 
 others_are_ok() {
     local others="[^$1]"
-    equal "$(rows out.csv "src_rank=$others" "dst_rank=$others" phase=sweep status=ok)" \
+    equal "$(rows out.csv "src_rank=$others" "dst_rank=$others" phase=sweep role=plain status=ok)" \
         $((2 * (hosts - 1) * (hosts - 2)))
 }
 

@@ -91,7 +91,8 @@ a_limited_link_reads_its_limit() {
 the_acceptance_run_passes_on_four_iwarp_hosts() {
     allow_for_a_busy_host
     exits 0 on_hosts 2 4 --limits limits
-    equal "$(rows out.csv phase=sweep status=ok addressing=rdma_cm)" $((6 + 6 + 12))
+    equal "$(rows out.csv phase=sweep role=plain status=ok addressing=rdma_cm)" $((6 + 6 + 12))
+    equal "$(rows out.csv test=incast_bw status=ok addressing=rdma_cm)" 3
 }
 
 # 34 sizes on 6 pairs.

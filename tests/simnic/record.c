@@ -121,14 +121,13 @@ void write_statistics(void)
     for (int i = 0; i < RESOURCES; i++)
         fprintf(file, " peak_%s=%" PRIu64 " leaked_%s=%" PRIu64, resources[i], peak[i],
                 resources[i], self.live[i]);
-    fprintf(file, " made_qps=%" PRIu64, made[LIVE_QPS]);
     for (int i = 0; i < USAGES; i++) {
         fprintf(file, " %s=", usages[i]);
         for (int v = 0; v < used[i].count; v++)
             fprintf(file, i == USED_MR_FLAGS || i == USED_PKEY ? "%s0x%x" : "%s%u", v ? "," : "",
                     used[i].values[v]);
     }
-    fputc('\n', file);
+    fprintf(file, " made_qps=%" PRIu64 "\n", made[LIVE_QPS]);
     fclose(file);
     pthread_mutex_unlock(&self.mutex);
 }
