@@ -19,6 +19,7 @@ for hosts; do
     is_finished
     pairs=$(rows csv test=ping phase=sweep)
     each=$(jq "(.ended_ms - .started_ms) / $pairs" json)
+    first=${first:-$each}
     printf '| %d | %d | %s | %.0f | %.1f | %.2f |\n' $((8 * hosts)) "$pairs" "$(jq -r .verdict json)" \
-        "$(calc "$each * $pairs / 1000")" "$each" "$(calc "$each / ${first:=$each}")"
+        "$(calc "$each * $pairs / 1000")" "$each" "$(calc "$each / $first")"
 done
