@@ -44,6 +44,7 @@ struct rb_lateness {
     double harmless;
     bool single_pairs, even_paths;
     float route_us;
+    delays by_neighbours;   /* with no switches known, in `cover`; of ports only */
     float *best_us, far_us; /* with no switches known: by port, and of far ports */
 };
 
@@ -226,7 +227,10 @@ static void find_far_level(const rb_matrix *matrix, const rb_classes *classes,
     for (rb_edge *edge = plain.edges; edge < plain.end; edge++)
         edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;
     late->best_us = rb_find_terms(&plain, ports, by_unplaced_port, 0, 1);
-    RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, 0.5, 1);
+    bool covers = matrix->context->pattern->covers; /* then half of a port's partners are near */
+    RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, covers ? 1 : 0.5, 1);
+    if (covers)
+        late->by_neighbours.ports = rb_find_late_neighbours(matrix, &late->by_neighbours.margin_us);
     late->far_us = rb_known_quantile(usual, ports, RB_FAR_PORTS_QUANTILE);
 }
 
@@ -244,6 +248,12 @@ static void narrow_without_switches(const rb_matrix *matrix, float centre,
         centre + late->far_us + margin_us < edge->limit) {
         edge->expected = centre + late->far_us;
         edge->limit = (float)(edge->expected + margin_us);
+    }
+    const float *ports = late->by_neighbours.ports;
+    float delay_us = ports ? ports[ends[0]] + ports[ends[1]] : 0;
+    if (delay_us > 0) {
+        edge->expected = edge->value - delay_us;
+        edge->limit = fminf(edge->wide, (float)(edge->expected + late->by_neighbours.margin_us));
     }
 }
 
@@ -276,6 +286,7 @@ void rb_latency_levels_free(rb_latency_levels *levels)
 {
     if (levels->late) {
         free(levels->late->delays.ports);
+        free(levels->late->by_neighbours.ports);
         free(levels->late->best_us);
     }
     free(levels->late);

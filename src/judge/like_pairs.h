@@ -92,3 +92,6 @@ void rb_apply_latency_levels(rb_matrix *matrix, const rb_classes *classes,
 void rb_apply_latency_levels_to(const rb_matrix *matrix, const rb_classes *classes,
                                 const rb_latency_levels *levels, rb_edge *edge);
 void rb_latency_levels_free(rb_latency_levels *levels);
+
+/* late_neighbours.c. By port, 0 unless beyond the margin; NULL if neighbours share no switch. */
+float *rb_find_late_neighbours(const rb_matrix *matrix, double *margin_us);

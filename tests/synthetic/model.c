@@ -32,11 +32,20 @@ uint32_t fabric_leaves(const fabric *model)
     return (model->ports + leaf_size(model) - 1) / leaf_size(model);
 }
 
+static uint32_t stray_of(const fabric *model, uint32_t block)
+{
+    return (uint32_t)((block + fabric_hash(model, 's', block, 0)) * model->stray_every);
+}
+
 /* Its place among all the leaves' ports. */
 static uint32_t socket_of(const fabric *model, uint32_t port)
 {
     uint32_t rails = fabric_rails(model), host = port / rails, size = leaf_size(model);
-    return model->rail_optimised ? (host / size * rails + port % rails) * size + host % size : port;
+    uint32_t every = RB_MAX(model->stray_every, 1), block = host / every;
+    if (model->stray_every && host == stray_of(model, block))
+        host = stray_of(model, (block + 1) * (2 * block + 3) % (model->ports / rails / every));
+    return model->rail_optimised ? (host / size * rails + port % rails) * size + host % size
+                                 : host * rails + port % rails;
 }
 
 uint32_t fabric_leaf_of(const fabric *model, uint32_t port)

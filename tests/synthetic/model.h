@@ -56,8 +56,10 @@ typedef struct {
     uint32_t ports, rails;
     uint32_t leaf_size, uplinks; /* of each leaf, each to a switch of its own */
     uint32_t pod_size;           /* leaves; makes a third tier */
-    bool rail_optimised;         /* a leaf has one rail of its hosts, not every port of fewer */
-    bool hashed_routes;          /* by pair, rather than by destination */
+    uint32_t stray_every; /* one in so many hosts is racked elsewhere; a power of 2, as `ports` then
+                             is */
+    bool rail_optimised;  /* a leaf has one rail of its hosts, not every port of fewer */
+    bool hashed_routes;   /* by pair, rather than by destination */
     bool mixed_adapters;
     bool shared_ports; /* a host's ranks all drive its first port */
     bool topology_file;

@@ -91,6 +91,47 @@ static void sparse_patterns_locate_a_port(void **state)
     }
 }
 
+static fabric unmapped_hall(uint64_t seed)
+{
+    return (fabric){seed,
+                    512,
+                    1U << seed % 3,
+                    16,
+                    16,
+                    .pod_size = 8 * (seed % 2),
+                    .rail_optimised = seed % 4 > 1,
+                    .cables = seed % 5 ? CABLES_BY_ROW : ANY_CABLES,
+                    .mixed_adapters = seed % 7 == 6,
+                    .real_spread = true,
+                    .pattern = RB_COVER};
+}
+
+static void cover_tells_a_late_port_from_a_longer_path(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        fabric model =
+            with_fault(unmapped_hall(seed), (fault){AT_PORT, DELAYED, 201, .amount = 0.6});
+        const rb_judgement *judgement = verdict_of(&model);
+        assert_blames(finding_of(judgement, "high_latency"), false, RB_SCOPE_PORT, 201);
+    }
+}
+
+static void cover_names_no_host_for_where_it_is_racked(void **state)
+{
+    (void)state;
+    static const uint32_t strays[] = {0, 1, 4, 32};
+    for (uint64_t seed = 0; seed < (getenv("FULL") ? 400 : 60); seed++) {
+        fabric model = unmapped_hall(seed / 4);
+        model.stray_every = strays[seed % 4];
+        const rb_judgement *judgement = verdict_of(&model);
+        RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+            if (finding->scope == RB_SCOPE_PORT || finding->scope == RB_SCOPE_HOST ||
+                finding->fails)
+                fail_msg("seed %" PRIu64 ": %s", seed, message_of(finding));
+    }
+}
+
 static void shares_of_contended_patterns_fail_nothing(void **state)
 {
     (void)state;
@@ -285,6 +326,8 @@ int main(void)
         cmocka_unit_test(a_port_alone_on_a_far_switch_is_no_fault),
         cmocka_unit_test(a_very_large_matrix_hides_no_pair),
         cmocka_unit_test(sparse_patterns_locate_a_port),
+        cmocka_unit_test(cover_tells_a_late_port_from_a_longer_path),
+        cmocka_unit_test(cover_names_no_host_for_where_it_is_racked),
         cmocka_unit_test(shares_of_contended_patterns_fail_nothing),
         cmocka_unit_test(reads_and_many_sizes_give_one_finding),
         cmocka_unit_test(two_ranks_can_only_blame_their_pair),
