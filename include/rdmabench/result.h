@@ -273,6 +273,8 @@ typedef struct {
     rb_setting *settings; /* as requested */
     size_t setting_count;
     rb_input inputs[RB_INPUTS];
+    rb_topology topology;    /* that input, parsed; empty if there is none, or if it has an error */
+    rb_error topology_error; /* or "" */
 
     rb_cluster cluster;
     rb_step *steps;
@@ -298,7 +300,9 @@ typedef struct {
     rb_ending ending;
     char stop_reason[256];
 
-    char *file; /* that holds it, or NULL. Not saved. */
+    /* Not saved: */
+    char *file;          /* that holds it, or NULL */
+    uint64_t file_stamp; /* which changes if that does; 0 unless it is a regular file */
 } rb_result;
 
 /* Start from {0}; arrays grow by RB_APPEND, and the result owns every pointer in it. */
@@ -307,6 +311,11 @@ void rb_result_free(rb_result *result);
 static inline bool rb_has_load_phases(const rb_result *result)
 {
     return result->step_count && rb_is_load_phase(&result->steps[result->step_count - 1]);
+}
+
+static inline bool rb_has_sound_topology(const rb_result *result, rb_error *error)
+{
+    return !*result->topology_error.text || rb_fail(error, "%s", result->topology_error.text);
 }
 
 /* Forgets the cluster, the steps and the notes of a result that has no rounds yet. */
@@ -377,8 +386,9 @@ bool rb_same_series(const rb_step *a, const rb_step *b);
 /* The first step of the same series and size, or RB_NONE. */
 uint32_t rb_find_step(const rb_result *result, const rb_step *like);
 const char *rb_step_unit(const rb_step *step);
-rb_label rb_qps_words(const rb_step *step);  /* " on 4 QPs", where -q has several; else "" */
-rb_label rb_step_title(const rb_step *step); /* "write_bw at 1 MiB" */
+rb_label rb_series_name(const rb_step *step); /* for programs: "write_bw.gpu.q4" */
+rb_label rb_qps_words(const rb_step *step);   /* " on 4 QPs", where -q has several; else "" */
+rb_label rb_step_title(const rb_step *step);  /* "write_bw at 1 MiB" */
 
 /* What an earlier result says of a port, for a recheck. */
 typedef struct {
@@ -463,7 +473,10 @@ void rb_saver_free(rb_saver *saver);
 bool rb_result_read(FILE *file, const char *name, rb_result *result, uint64_t *whole_bytes,
                     rb_error *error);
 
-/* checksum.c. Reads the result's file again for its SHA-256; "" unless that is a regular file. */
+/* checksum.c. For `file_stamp`. */
+uint64_t rb_file_stamp(int fd);
+/* Reads the result's file again for its SHA-256; "" unless it is a regular file, and has not
+ * changed since. */
 rb_label rb_result_checksum(const rb_result *result);
 
 /* The same as rb_result_read(), but it stops after the first record. */

@@ -8,11 +8,15 @@ bool rb_load_result(const char *path, rb_result *result, uint64_t *whole_bytes, 
     FILE *file = strcmp(path, "-") ? fopen(path, "r") : stdin;
     if (!file)
         return rb_fail(error, "cannot read %s: %s", path, strerror(errno));
+    uint64_t stamp =
+        file == stdin ? 0 : rb_file_stamp(fileno(file)); /* a run may be adding to it */
     bool loaded = rb_result_read(file, path, result, whole_bytes, error);
+    if (loaded) {
+        result->file = rb_strdup(path);
+        result->file_stamp = stamp;
+    }
     if (file != stdin)
         fclose(file);
-    if (loaded)
-        result->file = rb_strdup(path);
     return loaded;
 }
 
@@ -57,44 +61,31 @@ static bool load_limits(const rb_options *options, rb_result *result, rb_error *
 
 static bool keep_topology(const char *text, const char *origin, rb_result *result, rb_error *error)
 {
-    rb_topology topology;
-    if (!rb_topology_parse(text, origin, &topology, error))
-        return false;
-    rb_topology_free(&topology);
     rb_result_set_input(result, RB_TOPOLOGY_INPUT, origin, text);
-    return true;
+    return rb_has_sound_topology(result, error);
 }
 
 /* They are kept in their short form, which is a fortieth of the size. */
 static bool keep_routes(const char *text, const char *origin, rb_result *result, rb_error *error)
 {
-    const rb_input *cabling = &result->inputs[RB_TOPOLOGY_INPUT];
-    rb_topology topology = {0};
+    const rb_topology *topology = &result->topology;
     rb_routes routes = {0};
-    if (cabling->text && !rb_topology_parse(cabling->text, cabling->origin, &topology, error))
-        return false;
-    bool good = rb_routes_parse(text, origin, &topology, &routes, error) &&
-                (rb_routes_check(&routes, &topology, error) ||
+    bool good = rb_has_sound_topology(result, error) &&
+                rb_routes_parse(text, origin, topology, &routes, error) &&
+                (rb_routes_check(&routes, topology, error) ||
                  rb_fail(error, "%s: %s", origin, error->text));
-    RB_AUTO char *kept = good ? rb_routes_text(&routes, &topology) : NULL;
+    RB_AUTO char *kept = good ? rb_routes_text(&routes, topology) : NULL;
     if (kept)
         rb_result_set_input(result, RB_ROUTES_INPUT, origin, kept);
     rb_routes_free(&routes);
-    rb_topology_free(&topology);
     return good;
 }
 
 bool rb_is_a_record(const rb_result *result, rb_input_kind kind)
 {
-    const rb_input *input = &result->inputs[kind];
-    rb_topology topology;
-    rb_error error;
-    if (kind != RB_TOPOLOGY_INPUT || !input->text ||
-        !rb_topology_parse(input->text, input->origin, &topology, &error))
-        return kind == RB_ROUTES_INPUT && input->text;
-    bool capture = !topology.hint;
-    rb_topology_free(&topology);
-    return capture;
+    if (kind == RB_TOPOLOGY_INPUT)
+        return result->topology.switch_count && !result->topology.hint;
+    return kind == RB_ROUTES_INPUT && result->inputs[kind].text;
 }
 
 static bool load_topology(const char *path, rb_result *result, rb_error *error)

@@ -145,16 +145,15 @@ bool rb_store_close(rb_store *store, rb_result *result, rb_error *error)
 {
     bool told = rb_saver_has_failed(store->saver),
          good = told || rb_saver_update(store->saver, error);
-    struct stat status;
-    bool kept =
-        store->saver && good && !told && !fstat(store->fd, &status) && S_ISREG(status.st_mode);
+    uint64_t stamp = store->saver && good && !told ? rb_file_stamp(store->fd) : 0;
     /* A network file system may report a full disk only now. */
     if (store->fd >= 0 && close(store->fd) && good)
         good = rb_fail(error, "cannot write %s: %s", store->path, strerror(errno));
-    if (kept && good && strcmp(store->path, "-") != 0) {
+    if (stamp && good && strcmp(store->path, "-") != 0) {
         fprintf(stderr, "rdmabench: saved the result in %s\n", store->path);
         free(result->file);
         result->file = rb_strdup(store->path);
+        result->file_stamp = stamp;
     }
     rb_saver_free(store->saver);
     free(store->path);

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t slight;                   /* doubted readings that leave no gap */
     uint32_t slight_port;              /* as in rb_doubts */
     rb_open_pairs collided, unsettled; /* those that are most likely collisions, and the others */
+    bool collapsed;                    /* an incast has */
     bool graded[RB_CHECKS];            /* the check applied to some pair */
 } rb_judging;
 

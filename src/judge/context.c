@@ -6,11 +6,9 @@ static const unsigned MAX_TIERS = 16;
 static bool read_inputs(rb_context *context, rb_error *error)
 {
     const rb_input *limits = &context->result->inputs[RB_LIMITS_INPUT];
-    const rb_input *topology = &context->result->inputs[RB_TOPOLOGY_INPUT];
     if (limits->text && !rb_limits_parse(limits->text, limits->origin, &context->limits, error))
         return false;
-    if (topology->text &&
-        !rb_topology_parse(topology->text, topology->origin, &context->topology, error))
+    if (!rb_has_sound_topology(context->result, error))
         return false;
     const rb_input *baseline = &context->result->inputs[RB_BASELINE_INPUT];
     return !baseline->text ||
@@ -178,7 +176,7 @@ void rb_context_close(rb_context *context)
     rb_routes_free(&context->routes);
     rb_baseline_free(&context->baseline);
     rb_limits_free(&context->limits);
-    rb_topology_free(&context->topology);
+    free(context->topology.links);
 }
 
 rb_label rb_group_name(const rb_context *context, uint32_t group)

@@ -31,7 +31,7 @@ typedef struct rb_context {
     const rb_pattern_traits *pattern;
     rb_worker_facts *facts; /* by worker */
     rb_limits limits;
-    rb_topology topology;
+    rb_topology topology; /* the result's, but for its `links` */
     rb_baseline baseline;
 
     /* Of a capture; else NULL. */
@@ -80,7 +80,7 @@ void rb_find_builds(rb_context *context);
 /* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
 double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote);
 
-/* wiring.c. Sets what a capture and its routes give. */
+/* wiring.c. Sets `topology`, and what a capture and its routes give. */
 void rb_find_wiring(rb_context *context);
 
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */

@@ -1,6 +1,5 @@
 /* Applies one check to a matrix: which reading stands for each pair, and whether it is bad. */
-#include "check.h"
-#include "paths.h"
+#include "grading.h"
 
 static bool any_fault(const rb_step *step)
 {
@@ -34,21 +33,6 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
     default:
         return false;
     }
-}
-
-RB_INLINE float read_cell(const rb_matrix *matrix, const rb_cell *cell)
-{
-    const rb_context *context = matrix->context;
-    if (cell->status != RB_OK && (rb_is_spare(context, rb_port_of(context->cluster, cell->src)) ||
-                                  rb_is_spare(context, rb_port_of(context->cluster, cell->dst))))
-        return NAN;
-
-    if ((matrix->context->own_ports_apart &&
-         rb_is_between_own_ports(matrix->context->cluster, cell)) ||
-        (cell->status != RB_OK &&
-         (matrix->check->needs != RB_FAILED_CELL || !rb_status_is_fault(cell->status))))
-        return NAN;
-    return matrix->check->code->read(matrix, cell);
 }
 
 /* Of two cells that read the same, the one with less time off the CPU shows that to be no excuse.
@@ -106,7 +90,7 @@ static void read_edges(rb_matrix *matrix)
             (rb_edge){edge->from, edge->to, .value = NAN, edge->expected, edge->limit, edge->wide};
     for (uint32_t i = 0; i < matrix->own_cells; i++)
         take_reading(matrix, &matrix->edges[matrix->edge_of[i]], i,
-                     read_cell(matrix, &matrix->cells.items[i]));
+                     rb_read_cell(matrix, &matrix->cells.items[i]));
 }
 
 void rb_matrix_read(rb_matrix *matrix, const rb_check *check)
@@ -127,7 +111,7 @@ rb_edge rb_matrix_quote(const rb_matrix *matrix, uint32_t index)
         if (matrix->edge_of[i] != index || round->phase != RB_RETEST ||
             (round->concurrent_pairs != 1 && matrix->step->kind != RB_CHECK))
             continue;
-        float value = read_cell(matrix, cell);
+        float value = rb_read_cell(matrix, cell);
         if (rb_is_worse(matrix->check, value, edge.limit)) {
             edge.cell = i;
             edge.value = value;
@@ -152,28 +136,13 @@ static bool is_firm(const rb_matrix *matrix, const rb_edge *edge)
            (!rb_is_relative(check) && !rb_step_collides(matrix->step));
 }
 
-RB_INLINE rb_grade grade_of(const rb_check *check, const rb_edge *edge)
-{
-    if (isnan(edge->value) || isnan(edge->limit))
-        return RB_UNGRADED;
-    if (rb_is_worse(check, edge->value, edge->limit))
-        return RB_BAD;
-    /* Healthy ports are near the floor that a link sets. */
-    double near = edge->limit == edge->wide ? RB_FAIR_SHARE : RB_LEVEL_REACH;
-    double fair = check->quantity == RB_OF_RATE ? 1 + near : 1 - near;
-    double margin = (double)edge->limit - edge->expected;
-    double good =
-        rb_is_relative(check) ? edge->expected + RB_GOOD_MARGIN_SHARE * margin : edge->limit * fair;
-    return rb_is_worse(check, edge->value, (float)good) ? RB_FAIR : RB_GOOD;
-}
-
 /* Counts the pairs that a retest cleared, and sees whether the last retest misread a good pair. */
 static void review_retests(rb_matrix *matrix)
 {
     for (uint32_t i = 0; i < matrix->own_cells; i++) {
         const rb_cell *cell = &matrix->cells.items[i];
         const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
-        float value = read_cell(matrix, cell);
+        float value = rb_read_cell(matrix, cell);
         bool cleared = edge->tries && edge->grade != RB_BAD;
         bool misread = cleared && rb_is_worse(matrix->check, value, edge->wide);
         bool retest = matrix->context->result->rounds[cell->round].phase == RB_RETEST;
@@ -185,14 +154,6 @@ static void review_retests(rb_matrix *matrix)
         matrix->unsteady = control && misread;
         matrix->drifting = control && cleared && rb_is_worse(matrix->check, value, edge->limit);
     }
-}
-
-/* A scheduler's topology may excuse a reading by its distance, but must not condemn one. */
-static void prefer_unhinted(rb_edge *edge, const rb_edge *plain)
-{
-    if ((edge->value > edge->limit && edge->value <= plain->limit) ||
-        (edge->value > edge->wide && edge->value <= plain->wide))
-        *edge = *plain;
 }
 
 static void expect(rb_matrix *matrix)
@@ -211,16 +172,9 @@ static void expect(rb_matrix *matrix)
     check->code->expect(&plain);
     check->code->expect(matrix);
     for (uint32_t i = 0; i < matrix->edge_count; i++)
-        prefer_unhinted(&matrix->edges[i], &edges[i]);
+        rb_prefer_unhinted(&matrix->edges[i], &edges[i]);
     plain.edges = plain.end = NULL;
     matrix->unhinted = memcpy(rb_alloc(1, sizeof plain), &plain, sizeof plain);
-}
-
-RB_INLINE void finish_limits(const rb_matrix *matrix, rb_edge *edge)
-{
-    edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
-    if (matrix->context->slower_links)
-        rb_allow_for_slower_links(matrix, edge);
 }
 
 static void set_limits(rb_matrix *matrix, double limit)
@@ -235,140 +189,7 @@ static void set_limits(rb_matrix *matrix, double limit)
     if (matrix->check->code->expect)
         expect(matrix);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        finish_limits(matrix, edge);
-}
-
-/* Of a pair outside the sample, which has this one cell. */
-RB_INLINE rb_edge grade_cell(const rb_matrix *matrix, const rb_cell *cell)
-{
-    const rb_check_code *code = matrix->check->code;
-    rb_pair flow = rb_flow(matrix->step, cell->src, cell->dst);
-    rb_edge edge = {flow.src, flow.dst, .value = read_cell(matrix, cell), NAN, (float)matrix->limit,
-                    NAN};
-    if (!isfinite(edge.value))
-        return edge;
-    if (matrix->unhinted) {
-        rb_edge plain = edge;
-        code->expect_of(matrix->unhinted, &plain, cell);
-        code->expect_of(matrix, &edge, cell);
-        prefer_unhinted(&edge, &plain);
-    } else if (code->expect_of) {
-        code->expect_of(matrix, &edge, cell);
-    }
-    finish_limits(matrix, &edge);
-    edge.grade = grade_of(matrix->check, &edge) & 3U;
-    return edge;
-}
-
-static rb_members members_of(const rb_check *check)
-{
-    return check->code->members ? check->code->members : RB_ALL_MEMBERS;
-}
-
-/* For cells in their order; `next` starts at 0. */
-RB_INLINE bool is_sampled(const rb_matrix *matrix, size_t index, uint32_t *next)
-{
-    bool sampled = *next < matrix->own_cells && matrix->origin[*next] == index;
-    *next += sampled;
-    return sampled;
-}
-
-/* Higher is worse. */
-static float badness(const rb_check *check, const rb_edge *edge)
-{
-    return check->quantity == RB_OF_RATE ? edge->limit / edge->value : edge->value / edge->limit;
-}
-
-typedef struct {
-    float worst;     /* the badness of the worst pair in the sample */
-    float strictest; /* the limit of any pair there, and a little more; the sample has every port */
-    bool many;       /* too many are bad to give each an edge */
-} sample_review;
-
-static sample_review review_sample(const rb_matrix *matrix)
-{
-    const rb_check *check = matrix->check;
-    sample_review review = {.strictest = NAN};
-    uint32_t bad = 0;
-    RB_EACH (const rb_edge, edge, matrix->edges, matrix->own_edges) {
-        bad += edge->grade == RB_BAD && rb_edge_cell(matrix, edge)->status == RB_OK;
-        review.worst =
-            edge->grade == RB_BAD ? fmaxf(review.worst, badness(check, edge)) : review.worst;
-        if (isnan(review.strictest) || rb_is_worse(check, review.strictest, edge->limit))
-            review.strictest = edge->limit;
-    }
-    review.strictest *= (float)(check->quantity == RB_OF_RATE ? 1 + RB_SAMPLED_LIMIT_SLACK
-                                                              : 1 - RB_SAMPLED_LIMIT_SLACK);
-    review.many =
-        (double)bad / matrix->own_edges * (double)matrix->step->cell_count > RB_MOST_BAD_UNSAMPLED;
-    return review;
-}
-
-static bool may_have_bad(const rb_matrix *matrix, size_t first, float strictest)
-{
-    const rb_check *check = matrix->check;
-    rb_cell least, most;
-    if (!rb_bound_figures(matrix->step, first, &least, &most))
-        return true;
-    if (check->needs == RB_FAILED_CELL)
-        return false;
-    float worst = check->code->worst_within && !matrix->context->bonds
-                      ? check->code->worst_within(&least, &most)
-                      : NAN;
-    return !rb_is_worse(check, strictest, worst);
-}
-
-static void take_bad(rb_matrix *matrix, const sample_review *review, rb_edge edge, size_t index)
-{
-    const rb_check *check = matrix->check;
-    if ((review->many && badness(check, &edge) <= review->worst) ||
-        matrix->edge_count - matrix->own_edges == 2 * RB_MOST_BAD_UNSAMPLED) {
-        edge.cell = (uint32_t)index;
-        if (!matrix->unsampled_bad++ ||
-            badness(check, &edge) > badness(check, &matrix->worst_unsampled))
-            matrix->worst_unsampled = edge;
-        return;
-    }
-    rb_cell cell = rb_cell_at(matrix->step, index);
-    edge.firm = matrix->context->result->rounds[cell.round].concurrent_pairs == 1;
-    rb_matrix_add(matrix, &edge, &cell, (uint32_t)index);
-}
-
-/*
- * Gives the bad pairs outside the sample edges. Where the sample shows that they are too many,
- * only those get one that are worse than any in it.
- */
-static void grade_unsampled(rb_matrix *matrix)
-{
-    const rb_step *step = matrix->step;
-    sample_review review = review_sample(matrix);
-    uint32_t next = 0;
-    for (size_t first = 0, end = 0; first < step->cell_count; first = end + RB_CELL_BLOCK) {
-        for (end = first; end < step->cell_count && may_have_bad(matrix, end, review.strictest);)
-            end = RB_MIN(end + RB_CELL_BLOCK, step->cell_count);
-        while (next < matrix->own_cells && matrix->origin[next] < first)
-            next++;
-        RB_EACH_CELL_FROM (cell, step, members_of(matrix->check), first, end - first) {
-            rb_edge edge = is_sampled(matrix, RB_INDEX_OF(cell), &next) ? (rb_edge){0}
-                                                                        : grade_cell(matrix, cell);
-            if (edge.grade == RB_BAD)
-                take_bad(matrix, &review, edge, RB_INDEX_OF(cell));
-        }
-    }
-    matrix->unsampled_good = !matrix->unsampled_bad && !matrix->context->retesting;
-}
-
-void rb_visit_unsampled(const rb_matrix *matrix, rb_edge_visitor *visit, void *self)
-{
-    uint32_t next = 0;
-    RB_EACH_CELL_FROM (cell, matrix->step, members_of(matrix->check), 0,
-                       matrix->unsampled_good ? matrix->step->cell_count : 0) {
-        if (is_sampled(matrix, RB_INDEX_OF(cell), &next))
-            continue;
-        rb_edge edge = grade_cell(matrix, cell);
-        if (edge.grade == RB_GOOD || edge.grade == RB_FAIR)
-            visit(self, &edge);
-    }
+        rb_finish_limits(matrix, edge);
 }
 
 bool rb_has_cell_checks(const rb_step *step)
@@ -395,9 +216,9 @@ bool rb_matrix_grade(rb_matrix *matrix, const rb_check *check)
         set_limits(matrix, limit);
     }
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->grade = grade_of(check, edge) & 3U;
+        edge->grade = rb_grade_of(check, edge) & 3U;
     if (matrix->origin)
-        grade_unsampled(matrix);
+        rb_grade_unsampled(matrix);
     bool retested = false;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->firm = edge->grade == RB_BAD && is_firm(matrix, edge);

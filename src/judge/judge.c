@@ -40,7 +40,7 @@ static void judge_step(rb_judging *work, uint32_t step)
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         /* A collapse explains the flows that failed in it, and worked alone. */
         if ((check->id == RB_CHECK_OUTAGE && matrix.step->role == RB_INCAST_LOAD &&
-             rb_weigh_incasts(work->context, NULL).collapse.senders) ||
+             work->collapsed) ||
             !rb_matrix_grade(&matrix, check))
             continue;
         rb_doubts doubts = rb_locate(&matrix, &work->causes);
@@ -177,6 +177,7 @@ static bool judge_by(void (*run_checks)(rb_judging *), void (*last)(rb_judging *
 
 static void run_all_checks(rb_judging *work)
 {
+    work->collapsed = rb_weigh_incasts(work->context, NULL).collapse.senders;
     work->causes = rb_causes_before_cells(work->context);
     for (uint32_t step = 0; step < work->context->result->step_count; step++)
         judge_step(work, step);

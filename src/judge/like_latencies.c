@@ -29,12 +29,6 @@ static void cap_common_tails(const rb_matrix *matrix, rb_classes *classes)
     }
 }
 
-/* As fmax(), which is a call, for a `b` that is a number. */
-RB_INLINE double at_least(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 void rb_expect_tail_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell *cell)
 {
     rb_classes *classes = matrix->model;
@@ -43,11 +37,12 @@ void rb_expect_tail_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell *ce
     const rb_class *class = &classes->items[edge->class];
     bool noisy = rb_edge_is_noisy(matrix->context, edge);
     double floor = noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US;
-    double allowed = at_least(RB_LATENCY_SIGMAS * class->sigma, at_least(cell->median_us, floor));
+    double least = RB_MAX(cell->median_us, floor),
+           allowed = RB_MAX(RB_LATENCY_SIGMAS * class->sigma, least);
     edge->expected = class->centre;
-    edge->limit = (float)at_least(RB_TAIL_FACTOR * class->centre, class->centre + allowed);
+    edge->limit = (float)RB_MAX(RB_TAIL_FACTOR * class->centre, class->centre + allowed);
     if (!noisy) /* retransmissions fail even if every pair has them */
-        edge->limit = (float)RB_MIN(edge->limit, at_least(cell->median_us, RB_RETRANSMISSION_US));
+        edge->limit = (float)RB_MIN(edge->limit, RB_MAX(cell->median_us, RB_RETRANSMISSION_US));
 }
 
 void rb_expect_tail(rb_matrix *matrix)
@@ -257,9 +252,9 @@ RB_INLINE void set_wide_limit(const rb_matrix *matrix, const rb_class *class, rb
     /* Two ports of a host may be on one switch or far apart. */
     bool known = class->span == RB_SAME_PORT || class->span >= RB_SAME_SWITCH;
     double floor = known ? RB_LATENCY_FLOOR_US : rb_unknown_path_us(matrix->context);
-    double noise = RB_LATENCY_SIGMAS * class->sigma;
+    floor = RB_MAX(RB_LATENCY_SIGMAS * class->sigma, floor);
     double margin = rb_margin(matrix, edge->from, edge->to) * edge->expected;
-    edge->limit = edge->wide = (float)(edge->expected + at_least(margin, at_least(noise, floor)));
+    edge->limit = edge->wide = (float)(edge->expected + RB_MAX(margin, floor));
 }
 
 void rb_expect_latency(rb_matrix *matrix)

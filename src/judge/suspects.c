@@ -76,7 +76,12 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
         asks_enough(scores, from->port, to->port) ? own : weak);
     add(&(near ? receiver->near : receiver->far)[RB_ENTERING],
         asks_enough(scores, to->port, from->port) ? own : weak);
-    add(block(scores, rb_group_of(context, edge->from), rb_group_of(context, edge->to)), own);
+    uint32_t source = rb_group_of(context, edge->from), target = rb_group_of(context, edge->to);
+    add(block(scores, source, target), own);
+    if (source != target) {
+        add(&scores->groups[source].far[RB_LEAVING], own);
+        add(&scores->groups[target].far[RB_ENTERING], own);
+    }
 }
 
 /* The short way for a good pair that was never retested, of which there may be a hundred million.
@@ -90,11 +95,24 @@ static void count_unsampled(void *self, const rb_edge *edge)
     rb_side_counts *sender = &scores->ports[from->port], *receiver = &scores->ports[to->port];
     rb_pair_counts *sums[] = {&(near ? sender->near : sender->far)[RB_LEAVING],
                               &(near ? receiver->near : receiver->far)[RB_ENTERING],
-                              block(scores, from->group, to->group)};
-    for (size_t i = 0; i < RB_COUNT(sums); i++)
+                              block(scores, from->group, to->group),
+                              &scores->groups[from->group].far[RB_LEAVING],
+                              &scores->groups[to->group].far[RB_ENTERING]};
+    for (size_t i = 0; i < RB_COUNT(sums) - (from->group == to->group ? 2 : 0); i++)
         ++*(good ? &sums[i]->good : &sums[i]->fair);
     sums[0]->weak += good && !asks_enough(scores, from->port, to->port);
     sums[1]->weak += good && !asks_enough(scores, to->port, from->port);
+}
+
+static bool has_bad(const rb_side_counts *sides)
+{
+    return sides->near[RB_LEAVING].bad || sides->near[RB_ENTERING].bad ||
+           sides->far[RB_LEAVING].bad || sides->far[RB_ENTERING].bad;
+}
+
+static bool is_troubled(const rb_scores *scores, rb_pair groups)
+{
+    return block(scores, groups.src, groups.dst)->bad || block(scores, groups.dst, groups.src)->bad;
 }
 
 rb_scores rb_scores_open(const rb_matrix *matrix)
@@ -105,11 +123,16 @@ rb_scores rb_scores_open(const rb_matrix *matrix)
         .directed = rb_is_directed(matrix),
         .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores.ports),
         .blocks = rb_alloc(groups * groups, sizeof *scores.blocks),
+        .groups = rb_alloc(groups, sizeof *scores.groups),
     };
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         if (edge->grade != RB_UNGRADED && !edge->covered)
             rb_scores_count(&scores, edge, 1);
     rb_visit_unsampled(matrix, count_unsampled, &scores);
+    for (uint32_t g = 0; g + 1 < groups; g++)
+        for (uint32_t h = g + 1; has_bad(&scores.groups[g]) && h + 1 < groups; h++)
+            if (has_bad(&scores.groups[h]) && is_troubled(&scores, (rb_pair){g, h}))
+                *RB_APPEND(scores.troubled, scores.troubled_count) = (rb_pair){g, h};
     return scores;
 }
 
@@ -117,32 +140,60 @@ void rb_scores_close(rb_scores *scores)
 {
     free(scores->ports);
     free(scores->blocks);
+    free(scores->groups);
+    free(scores->troubled);
 }
 
 static void add_between(rb_side_counts *sides, const rb_scores *scores, uint32_t own,
-                        uint32_t other)
+                        uint32_t other, int32_t times)
 {
-    add(&sides->far[RB_LEAVING], *block(scores, own, other));
-    add(&sides->far[RB_ENTERING], *block(scores, other, own));
+    sides->far[RB_LEAVING] = plus(sides->far[RB_LEAVING], *block(scores, own, other), times);
+    sides->far[RB_ENTERING] = plus(sides->far[RB_ENTERING], *block(scores, other, own), times);
 }
+
+/* Adds a group's pairs with all other known groups. */
+static void add_beyond(rb_side_counts *sides, const rb_scores *scores, uint32_t group)
+{
+    add(&sides->far[RB_LEAVING], scores->groups[group].far[RB_LEAVING]);
+    add(&sides->far[RB_ENTERING], scores->groups[group].far[RB_ENTERING]);
+    add_between(sides, scores, group, scores->matrix->context->group_count, -1);
+}
+
+/* The first group inside the cut from `from` on, or RB_NONE. */
+static uint32_t next_inside(const rb_scores *scores, const rb_cut *cut, uint32_t from)
+{
+    const bool *found =
+        memchr(cut->inside + from, true, scores->matrix->context->group_count - from);
+    return found ? (uint32_t)(found - cut->inside) : RB_NONE;
+}
+
+#define EACH_INSIDE(group, scores, cut)                                    \
+    for (uint32_t group = next_inside(scores, cut, 0); (group) != RB_NONE; \
+         (group) = next_inside(scores, cut, (group) + 1))
 
 /* Adds the pairs that cross a cut from one of the groups inside it. */
 static void add_crossing(rb_side_counts *sides, const rb_scores *scores, const rb_cut *cut,
                          uint32_t group)
 {
-    for (uint32_t h = 0; cut->inside[group] && h < scores->matrix->context->group_count; h++)
-        if (!cut->inside[h])
-            add_between(sides, scores, group, h);
+    add_beyond(sides, scores, group);
+    EACH_INSIDE (other, scores, cut)
+        if (other != group)
+            add_between(sides, scores, group, other, -1);
 }
 
 static rb_side_counts counts_of_all(const rb_scores *scores, bool with_near)
 {
     uint32_t groups = scores->matrix->context->group_count;
     rb_side_counts sides = {0};
-    for (uint32_t g = 0; g < groups + with_near; g++)
-        for (uint32_t h = 0; h < groups + with_near; h++)
-            if (g != h || with_near)
-                add(g == h ? sides.near : sides.far, *block(scores, g, h));
+    for (uint32_t g = 0; g < groups + with_near; g++) {
+        if (with_near) {
+            add(sides.near, *block(scores, g, g));
+            add(sides.far, scores->groups[g].far[RB_LEAVING]);
+        } else {
+            add_beyond(&sides, scores, g);
+        }
+    }
+    sides.far[RB_ENTERING] = (rb_pair_counts){0}; /* they are the same pairs */
     return sides;
 }
 
@@ -154,17 +205,15 @@ static rb_side_counts counts_of(const rb_scores *scores, const rb_suspect *at)
     case RB_AT_PORT:
         return scores->ports[at->a];
     case RB_AT_BLOCK:
-        add_between(&sides, scores, at->a, at->b);
+        add_between(&sides, scores, at->a, at->b, 1);
         return sides;
     case RB_AT_CUT:
-        for (uint32_t g = 0; g < context->group_count; g++)
+        EACH_INSIDE (g, scores, &context->cuts[at->a])
             add_crossing(&sides, scores, &context->cuts[at->a], g);
         return sides;
     case RB_AT_SWITCH:
+        sides = scores->groups[at->a];
         sides.near[RB_LEAVING] = sides.near[RB_ENTERING] = *block(scores, at->a, at->a);
-        for (uint32_t h = 0; h <= context->group_count; h++)
-            if (h != at->a)
-                add_between(&sides, scores, at->a, h);
         return sides;
     default:
         return counts_of_all(scores, at->place == RB_AT_FABRIC);
@@ -294,10 +343,10 @@ static bool offer(search *best, rb_candidate candidate)
 /* Trouble that only one of a cut's switches has is that switch's. */
 static bool is_shared(const search *best, const rb_cut *cut)
 {
-    uint32_t groups = best->scores->matrix->context->group_count, troubled = 0;
-    for (uint32_t g = 0; g < groups && troubled < 2; g++) {
+    uint32_t troubled = 0;
+    EACH_INSIDE (g, best->scores, cut) {
         rb_side_counts own = {0};
-        if (!best->has_bad_block[g])
+        if (!best->has_bad_block[g] || troubled == 2)
             continue;
         add_crossing(&own, best->scores, cut, g);
         rb_pair_counts both = plus(own.far[RB_LEAVING], own.far[RB_ENTERING], 1);
@@ -333,13 +382,14 @@ rb_candidate rb_best_suspect(const rb_scores *scores, bool whole)
     if (!best.all.bad)
         return best.found;
     for (uint32_t i = 0; i < context->cluster->driven_count; i++)
-        consider(&best, RB_AT_PORT, i, 0);
-    for (uint32_t g = 0; g < context->group_count; g++)
-        for (uint32_t h = g + 1; h < context->group_count; h++)
-            if (block(scores, g, h)->bad || block(scores, h, g)->bad) {
-                best.has_bad_block[g] = best.has_bad_block[h] = true;
-                consider(&best, RB_AT_BLOCK, g, h);
-            }
+        if (has_bad(&scores->ports[i]))
+            consider(&best, RB_AT_PORT, i, 0);
+    RB_EACH (const rb_pair, groups, scores->troubled, scores->troubled_count) {
+        if (!is_troubled(scores, *groups))
+            continue;
+        best.has_bad_block[groups->src] = best.has_bad_block[groups->dst] = true;
+        consider(&best, RB_AT_BLOCK, groups->src, groups->dst);
+    }
     for (uint32_t i = 0; i < context->cut_count; i++)
         if (is_shared(&best, &context->cuts[i]))
             consider(&best, RB_AT_CUT, i, 0);

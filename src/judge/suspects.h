@@ -27,6 +27,9 @@ typedef struct {
     bool directed;
     rb_side_counts *ports;  /* by port */
     rb_pair_counts *blocks; /* by sending and receiving group */
+    rb_side_counts *groups; /* the sums of those, in `far`, without a group's own block */
+    rb_pair *troubled;      /* the two groups of each block that began with bad pairs */
+    uint32_t troubled_count;
 } rb_scores;
 
 rb_scores rb_scores_open(const rb_matrix *matrix);

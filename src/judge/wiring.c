@@ -24,7 +24,12 @@ void rb_find_wiring(rb_context *context)
 {
     const rb_input *routes = &context->result->inputs[RB_ROUTES_INPUT];
     rb_error error;
-    if (context->topology.hint)
+    const rb_topology *given = &context->result->topology;
+    context->topology = *given;
+    context->topology.links = rb_alloc(given->link_count, sizeof *given->links);
+    for (uint32_t i = 0; i < given->link_count; i++)
+        context->topology.links[i] = given->links[i];
+    if (given->hint)
         return;
     context->shapes = rb_switch_shapes(&context->topology);
     put_lower_ends_first(context);

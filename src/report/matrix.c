@@ -13,8 +13,7 @@ rb_label rb_matrix_name(const rb_result *result, const rb_step *step)
     bool sizes = false;
     RB_EACH (const rb_step, other, result->steps, result->step_count)
         sizes |= rb_same_series(step, other) && other->size != step->size;
-    rb_label name = rb_label_of("%s%s%s%.0u%s%s%.0" PRIu64, step->test, step->gpu ? ".gpu" : "",
-                                step->qps ? ".q" : "", step->qps,
+    rb_label name = rb_label_of("%s%s%s%.0" PRIu64, rb_series_name(step).text,
                                 step->role == RB_LOADED        ? ".loaded"
                                 : step->role == RB_ALL_AT_ONCE ? ".together"
                                                                : "",

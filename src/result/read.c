@@ -88,8 +88,11 @@ static bool read_header(const rb_node *record, rb_result *result, rb_error *erro
         return false;
     for (size_t i = 0; i < RB_INPUTS; i++) {
         const rb_node *input = rb_node_member(rb_node_member(record, "inputs"), rb_input_names[i]);
-        if (input && !rb_parse_fields(input, rb_input_fields, &result->inputs[i], error))
+        rb_input *own = &result->inputs[i];
+        if (input && !rb_parse_fields(input, rb_input_fields, own, error))
             return rb_fail(error, "input %s: %s", rb_input_names[i], error->text);
+        if (i == RB_TOPOLOGY_INPUT && own->text)
+            rb_result_set_input(result, RB_TOPOLOGY_INPUT, own->origin, own->text);
     }
     return true;
 }

@@ -48,6 +48,7 @@ void rb_result_free(rb_result *result)
         free(result->inputs[i].text);
     }
     rb_strings_free(&(rb_strings){result->details, result->detail_count});
+    rb_topology_free(&result->topology);
     free(result->command);
     free(result->file);
     free(result->settings);
@@ -145,6 +146,12 @@ void rb_result_set_input(rb_result *result, rb_input_kind kind, const char *orig
     result->inputs[kind] = (rb_input){rb_strdup(origin), rb_strdup(text)};
     free(old.origin);
     free(old.text);
+    if (kind != RB_TOPOLOGY_INPUT)
+        return;
+    rb_topology_free(&result->topology);
+    if (rb_topology_parse(result->inputs[kind].text, result->inputs[kind].origin, &result->topology,
+                          &result->topology_error))
+        *result->topology_error.text = '\0';
 }
 
 uint64_t rb_cell_size(const rb_result *result, const rb_step *step, const rb_cell *cell)
@@ -207,6 +214,12 @@ uint32_t rb_find_step(const rb_result *result, const rb_step *like)
 const char *rb_step_unit(const rb_step *step)
 {
     return step->kind == RB_LATENCY ? "us" : step->kind == RB_BANDWIDTH ? "Gb/s" : "";
+}
+
+rb_label rb_series_name(const rb_step *step)
+{
+    return rb_label_of("%s%s%s%.0u", step->test, step->gpu ? ".gpu" : "", step->qps ? ".q" : "",
+                       step->qps);
 }
 
 rb_label rb_qps_words(const rb_step *step)

@@ -143,47 +143,35 @@ typedef struct {
     size_t count;
 } column;
 
-typedef void value_writer(rb_emitter *json, const char *key, double value);
-
-static void put_count(rb_emitter *json, const char *key, double value)
+static bool is_uniform(column cells)
 {
-    if (isnan(value))
-        rb_emit_text(json, key, NULL);
-    else
-        rb_emit_count(json, key, (uint64_t)value);
-}
-
-static void put_status(rb_emitter *json, const char *key, double value)
-{
-    rb_emit_text(json, key, rb_status_names[(int)value]);
-}
-
-static void put_array(rb_emitter *json, const char *key, column cells, value_writer *put)
-{
-    if (put != put_status) {
-        rb_emit_numbers(json, key, cells.values, cells.count, put == rb_emit_figure);
-        return;
-    }
-    rb_emit_open(json, key, '[');
-    for (size_t i = 0; i < cells.count; i++)
-        put(json, NULL, cells.values[i]);
-    rb_emit_close(json, ']');
+    for (size_t i = 1; i < cells.count; i++)
+        if (cells.values[i] != *cells.values && !(isnan(cells.values[i]) && isnan(*cells.values)))
+            return false;
+    return true;
 }
 
 /* A column of nulls is left out, and one of equal values is written as that value. */
-static void put_column(rb_emitter *json, const char *key, column cells, value_writer *put)
+static void put_numbers(rb_emitter *json, const char *key, column cells, bool figures)
 {
-    size_t nulls = 0, equal = 0;
-    while (nulls < cells.count && isnan(cells.values[nulls]))
-        nulls++;
-    while (equal < cells.count && cells.values[equal] == cells.values[0])
-        equal++;
-    if (nulls == cells.count)
-        return;
-    if (equal == cells.count)
-        put(json, key, cells.values[0]);
-    else
-        put_array(json, key, cells, put);
+    if (!is_uniform(cells))
+        rb_emit_numbers(json, key, cells.values, cells.count, figures);
+    else if (cells.count && figures && !isnan(*cells.values))
+        rb_emit_figure(json, key, *cells.values);
+    else if (cells.count && !isnan(*cells.values))
+        rb_emit_count(json, key, (uint64_t)*cells.values);
+}
+
+static void put_statuses(rb_emitter *json, column cells)
+{
+    if (!is_uniform(cells)) {
+        rb_emit_open(json, "status", '[');
+        RB_EACH (const double, status, cells.values, cells.count)
+            rb_emit_text(json, NULL, rb_status_names[(int)*status]);
+        rb_emit_close(json, ']');
+    } else if (cells.count) {
+        rb_emit_text(json, "status", rb_status_names[(int)*cells.values]);
+    }
 }
 
 /* The setups or the details that a round uses, as indices into the result's. */
@@ -219,23 +207,23 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
     used_list setups = {0}, details = {0};
     rb_emit_open(json, "cells", '{');
     GATHER(cell->src)
-    put_array(json, "src", values, put_count);
+    rb_emit_numbers(json, "src", values.values, values.count, false);
     GATHER(cell->dst)
-    put_array(json, "dst", values, put_count);
+    rb_emit_numbers(json, "dst", values.values, values.count, false);
     GATHER(cell->status)
-    put_column(json, "status", values, put_status);
+    put_statuses(json, values);
     GATHER(RB_MIN(cell->samples, RB_EXACT_COUNT))
-    put_column(json, "samples", values, put_count);
+    put_numbers(json, "samples", values, false);
     GATHER(cell->flow_label ? (double)cell->flow_label : NAN)
-    put_column(json, "flow_label", values, put_count);
+    put_numbers(json, "flow_label", values, false);
     GATHER(place_in(&setups, cell->setup, RB_NO_SETUP))
-    put_column(json, "setup", values, put_count);
+    put_numbers(json, "setup", values, false);
     GATHER(place_in(&details, cell->detail, RB_NONE))
-    put_column(json, "detail", values, put_count);
+    put_numbers(json, "detail", values, false);
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
         /* Rounding can take a share below zero, for which the reader would refuse the file. */
         GATHER(rb_cell_figure(cell, field) < 0 ? 0 : rb_cell_figure(cell, field))
-        put_column(json, field->name, values, rb_emit_figure);
+        put_numbers(json, field->name, values, true);
     }
     rb_emit_close(json, '}');
 

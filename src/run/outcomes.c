@@ -9,11 +9,6 @@ enum {
 /* No shorter wait is a freeze, or the rest of one. */
 static const float SHORTEST_SILENCE_S = 0.005F;
 
-static char *put(char *at, const void *part, size_t bytes)
-{
-    return mempcpy(at, part, bytes);
-}
-
 RB_INLINE const char *get(const char *at, void *part, size_t bytes)
 {
     memcpy(part, at, bytes);
@@ -43,23 +38,23 @@ size_t rb_pack_outcome(uint32_t job, const rb_outcome *outcome, bool bidirection
                             *outcome->detail.text != '\0',
                             outcome->has_histogram,
                             find_words(outcome->cells, bidirectional)};
-    char *at = put(room, &head, sizeof head);
+    char *at = mempcpy(room, &head, sizeof head);
     RB_EACH (const rb_cell, cell, outcome->cells, 1U + bidirectional) {
-        at = put(at, &cell->samples, sizeof cell->samples);
+        at = mempcpy(at, &cell->samples, sizeof cell->samples);
         if (cell > outcome->cells)
-            at = put(at, &cell->status, sizeof cell->status);
+            at = mempcpy(at, &cell->status, sizeof cell->status);
         for (uint32_t rest = head.words; rest; rest &= rest - 1)
-            at = put(at, (const char *)cell + FIRST + 4 * (size_t)__builtin_ctz(rest), 4);
+            at = mempcpy(at, (const char *)cell + FIRST + 4 * (size_t)__builtin_ctz(rest), 4);
     }
     if (head.has_silence)
-        at = put(at, &outcome->silence, sizeof outcome->silence);
+        at = mempcpy(at, &outcome->silence, sizeof outcome->silence);
     if (head.has_setup)
-        at = put(at, memcpy(last, &outcome->setup, sizeof *last), sizeof *last);
+        at = mempcpy(at, memcpy(last, &outcome->setup, sizeof *last), sizeof *last);
     if (head.has_detail)
-        at = put(at, outcome->detail.text, strlen(outcome->detail.text) + 1);
+        at = mempcpy(at, outcome->detail.text, strlen(outcome->detail.text) + 1);
     if (head.has_histogram)
-        at = put(at, outcome->histogram, sizeof outcome->histogram);
-    at = put(at, &(uint32_t){0}, (size_t)((char *)room - at) % 4);
+        at = mempcpy(at, outcome->histogram, sizeof outcome->histogram);
+    at = mempcpy(at, &(uint32_t){0}, (size_t)((char *)room - at) % 4);
     return (size_t)(at - (char *)room);
 }
 

@@ -195,25 +195,27 @@ static void note_islands(const passes *run)
                   "only pairs within a rail were measured, so spine links may be untested");
 }
 
-/* A freeze under load cannot be traced to one end, so a soak has its load phases once, at its end.
- */
-static void run_pass(passes *run, bool plain, bool load)
+static void sweep_steps(passes *run, bool gpu, bool plain, bool load)
 {
     const rb_result *result = run->dispatch.result;
+    RB_EACH (const rb_step, step, result->steps, result->step_count) {
+        if (!run->going || step->gpu != gpu || !(rb_is_load_phase(step) ? load : plain))
+            continue;
+        sweep_step(run, (uint32_t)(step - result->steps));
+        if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].chosen &&
+            !rb_is_load(step))
+            note_left_out(run, step);
+    }
+}
+
+static void run_pass(passes *run, bool plain, bool load)
+{
     uint64_t start_ms = now_ms(run);
     run->dispatch.progress.phase = RB_SWEEP;
     run->dispatch.progress.done = 0;
     /* GPU memory goes first, so that a port which fails midway cannot look like its GPU's fault. */
-    for (uint32_t i = 0; run->going && i < 2 * result->step_count; i++) {
-        uint32_t step = i % result->step_count;
-        if (result->steps[step].gpu != (i == step) ||
-            !(rb_is_load_phase(&result->steps[step]) ? load : plain))
-            continue;
-        sweep_step(run, step);
-        if (run->going && !run->dispatch.progress.pass && !rb_patterns[result->pattern].chosen &&
-            !rb_is_load(&result->steps[step]))
-            note_left_out(run, &result->steps[step]);
-    }
+    sweep_steps(run, true, plain, load);
+    sweep_steps(run, false, plain, load);
     if (run->going && !run->options->no_retest)
         retest(run, now_ms(run) - start_ms);
     count_errors(run, RB_COUNT_ALL);
@@ -244,6 +246,7 @@ bool rb_run_passes(rb_result *result, const rb_plan *plan, const rb_pass_options
             break;
         progress->pass++;
     }
+    /* A freeze under load cannot be traced to one end, so a soak loads once, at its end. */
     if (run.going && options->soak_s > 0 && rb_has_load_phases(result))
         run_pass(&run, false, true);
     rb_dispatch_close(&run.dispatch);

@@ -34,6 +34,23 @@ static char *replaced(const char *text, const char *old, const char *fresh)
     return rb_text_take(&out);
 }
 
+static void a_file_that_has_changed_gets_no_checksum(void **state)
+{
+    (void)state;
+    char path[] = "checksum.XXXXXX";
+    int fd = mkstemp(path);
+    assert_int_equal(write(fd, "abc", 3), 3);
+    rb_result result = {.file = path, .file_stamp = rb_file_stamp(fd)};
+    rb_label before = rb_result_checksum(&result);
+    assert_int_equal(write(fd, "d", 1), 1);
+    rb_label after = rb_result_checksum(&result);
+    close(fd);
+    unlink(path);
+    assert_string_equal(before.text,
+                        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    assert_string_equal(after.text, "");
+}
+
 /* Has one of everything that a file can hold. */
 static rb_result full_run(void)
 {
@@ -307,6 +324,7 @@ static int free_saved(void **saved)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_that_has_changed_gets_no_checksum),
         cmocka_unit_test(a_result_reads_back_bit_for_bit),
         cmocka_unit_test(figures_of_every_magnitude_read_back),
         cmocka_unit_test(a_file_cut_at_any_byte_keeps_its_whole_records),

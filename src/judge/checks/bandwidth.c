@@ -194,9 +194,4 @@ const rb_check_code rb_stall_check = {read_worst_window,
                                       &RB_STALLED_SHARE,
                                       .worst_within = lowest_window,
                                       RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
-const rb_check_code rb_one_stall_check = {read_worst_window,
-                                          .disturbed = window_is_disturbed,
-                                          quote_window,
-                                          &RB_STALLED_SHARE,
-                                          .worst_within = lowest_window,
-                                          RB_MEMBER(gbit_s) | RB_MEMBER(worst_gbit_s)};
+extern const rb_check_code rb_one_stall_check __attribute__((alias("rb_stall_check")));

@@ -1,6 +1,5 @@
 /* Faults that came and went. A good retest shows that they are intermittent, and no more. */
 #include "../check.h"
-#include "../load.h"
 
 static uint32_t host_of(const rb_cluster *cluster, uint32_t endpoint)
 {
@@ -148,10 +147,9 @@ static void accuse_freezes(rb_judging *work, const rb_check *check)
     const rb_result *result = work->context->result;
     RB_AUTO const rb_note **notes = rb_alloc(result->note_count, sizeof(const rb_note *));
     freezes all = {&result->cluster, .notes = notes};
-    bool collapsed = result->note_count && rb_weigh_incasts(work->context, NULL).collapse.senders;
     RB_EACH (const rb_note, note, result->notes, result->note_count)
         if (note->kind == RB_NOTE_FREEZE && note->endpoint != RB_NONE &&
-            !(collapsed && !strcmp(note->name, RB_FROZE_IN_INCAST)))
+            !(work->collapsed && !strcmp(note->name, RB_FROZE_IN_INCAST)))
             notes[all.count++] = note;
     RB_AUTO bool *shared = rb_alloc(all.count, sizeof *shared);
     for (size_t i = 0; i < all.count; i++)

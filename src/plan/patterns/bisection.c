@@ -5,19 +5,13 @@
 static void *find_sides(const rb_rounds *rounds)
 {
     const rb_cluster *cluster = &rounds->result->cluster;
-    const rb_input *input = &rounds->result->inputs[RB_TOPOLOGY_INPUT];
-    rb_topology topology = {0};
-    rb_error error; /* the file was checked before the run began */
-    bool known = input->text && rb_topology_parse(input->text, input->origin, &topology, &error);
     uint32_t *side = rb_alloc(cluster->worker_count, sizeof *side);
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
         uint32_t host = cluster->workers[i].host;
         const rb_attachment *cable =
-            known ? rb_cable_of(&topology, cluster, rb_port_of(cluster, i)) : NULL;
+            rb_cable_of(&rounds->result->topology, cluster, rb_port_of(cluster, i));
         side[i] = cable ? cluster->worker_count + cable->switch_index : host;
     }
-    if (known)
-        rb_topology_free(&topology);
     return side;
 }
 

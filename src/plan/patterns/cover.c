@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     rb_rounds *rounds;
     const rb_cluster *cluster;
-    rb_topology topology;
+    const rb_topology *topology;
     rb_routes routes;
     seat *line;
     uint32_t count;
@@ -67,20 +67,24 @@ static void meet(covering *work, uint32_t a, uint32_t b)
     rb_lay_pair(work->rounds, (rb_pair){work->line[a].port->worker, work->line[b].port->worker});
 }
 
-/* The ports that lack partners look for one from `distance` places on: on their leaf, or later in
- * their island. */
-static void pair_along(covering *work, uint32_t turn)
+/*
+ * The ports that lack partners look for one from a distance on in `order`: on their leaf, or later
+ * in their island. Halves and quarters pair off with nobody left over.
+ */
+static void pair_along(covering *work, const uint32_t *order, uint32_t turn)
 {
+    static const uint32_t parts[MOST_FAR_ROUNDS] = {2, 4, 3, 5, 6, 7};
     for (uint32_t first = 0, end = 0; first < work->count; first = end) {
         while (end < work->count && work->line[end].island == work->line[first].island &&
                (turn >= NEAR_ROUNDS ||
                 work->line[end].end.switch_index == work->line[first].end.switch_index))
             end++;
-        uint32_t size = end - first, distance = turn < NEAR_ROUNDS ? 1 : size / turn;
-        for (uint32_t i = turn; i < size + turn; i++) {
-            uint32_t own = first + i % size;
+        uint32_t size = end - first, near = turn < NEAR_ROUNDS;
+        uint32_t distance = near ? 1 : size / parts[turn - NEAR_ROUNDS];
+        for (uint32_t i = near * turn; i < size + near * turn; i++) {
+            uint32_t own = order[first + i % size];
             for (uint32_t more = 0; more < RB_MIN(size, MOST_TRIES); more++) {
-                uint32_t other = first + (i + distance + more) % size;
+                uint32_t other = order[first + (i + distance + more) % size];
                 if (work->line[own].busy_in == this_round(work) ||
                     work->line[own].partner_count >= PARTNERS)
                     break;
@@ -147,28 +151,24 @@ static void load_cables(covering *work)
     } while (rb_end_round(work->rounds));
 }
 
-/* A file that is not there, or does not fit, leaves the topology or the routes empty. */
-static void read_wiring(covering *work)
+/* Routes that do not fit the topology are left out. */
+static void read_routes(covering *work)
 {
-    const rb_input *topology = &work->rounds->result->inputs[RB_TOPOLOGY_INPUT],
-                   *routes = &work->rounds->result->inputs[RB_ROUTES_INPUT];
+    const rb_input *routes = &work->rounds->result->inputs[RB_ROUTES_INPUT];
     rb_error error;
-    if (!topology->text ||
-        !rb_topology_parse(topology->text, topology->origin, &work->topology, &error))
-        work->topology = (rb_topology){0};
-    else if (routes->text &&
-             rb_routes_parse(routes->text, routes->origin, &work->topology, &work->routes, &error))
-        work->loaded_in = rb_alloc(2 * (size_t)work->topology.link_count, sizeof *work->loaded_in);
+    if (routes->text &&
+        rb_routes_parse(routes->text, routes->origin, work->topology, &work->routes, &error))
+        work->loaded_in = rb_alloc(2 * (size_t)work->topology->link_count, sizeof *work->loaded_in);
 }
 
 static void take_seat(covering *work, const rb_port *port, uint32_t island)
 {
-    const rb_attachment *cable = rb_cable_of(&work->topology, work->cluster, port);
+    const rb_attachment *cable = rb_cable_of(work->topology, work->cluster, port);
     seat *own = &work->line[work->count++];
     *own = (seat){.port = port, .end = {.switch_index = RB_NONE}, .island = island};
     if (cable)
         own->end = work->loaded_in
-                       ? rb_routed_end(&work->routes, &work->topology, work->cluster, port)
+                       ? rb_routed_end(&work->routes, work->topology, work->cluster, port)
                        : *cable;
     own->key = (uint64_t)island << 44 | (uint64_t)(own->end.switch_index + 1) << 26 |
                (uint64_t)port->rail << 16 | port->host;
@@ -181,26 +181,40 @@ static int by_key(const void *left, const void *right)
                             : (a->port > b->port) - (a->port < b->port);
 }
 
+/* Rail by rail, half the line further on is the same host again. */
+static int by_host(const void *left, const void *right, void *line)
+{
+    const seat *a = (seat *)line + *(const uint32_t *)left,
+               *b = (seat *)line + *(const uint32_t *)right;
+    bool one_leaf = a->island == b->island && a->end.switch_index == b->end.switch_index;
+    return one_leaf && a->port->host != b->port->host ? (a->port->host > b->port->host) * 2 - 1
+                                                      : by_key(a, b);
+}
+
 static void lay_out(rb_rounds *rounds, const uint32_t *island_of)
 {
     const rb_cluster *cluster = &rounds->result->cluster;
     RB_AUTO seat *line = rb_alloc(cluster->driven_count, sizeof *line);
-    covering work = {rounds, cluster, .line = line};
-    read_wiring(&work);
+    covering work = {rounds, cluster, &rounds->result->topology, .line = line};
+    read_routes(&work);
     RB_EACH (const rb_port, port, cluster->ports, cluster->driven_count)
         take_seat(&work, port, island_of[port->worker]);
     qsort(line, work.count, sizeof *line, by_key);
-    for (uint32_t turn = 0; turn < NEAR_ROUNDS + MOST_FAR_ROUNDS; turn++) {
-        if (turn == NEAR_ROUNDS && work.loaded_in)
-            load_cables(&work);
-        pair_along(&work, turn);
-    }
+    RB_AUTO uint32_t *order = rb_alloc(work.count, sizeof *order);
+    for (uint32_t i = 0; i < work.count; i++)
+        order[i] = i;
+    for (uint32_t turn = 0; turn < NEAR_ROUNDS; turn++)
+        pair_along(&work, order, turn);
+    if (work.loaded_in)
+        load_cables(&work);
+    qsort_r(order, work.count, sizeof *order, by_host, line);
+    for (uint32_t turn = NEAR_ROUNDS; turn < NEAR_ROUNDS + MOST_FAR_ROUNDS; turn++)
+        pair_along(&work, order, turn);
     RB_EACH (seat, own, line, work.count)
         free(own->partners);
     if (work.loaded_in)
         rb_routes_free(&work.routes);
     free(work.loaded_in);
-    rb_topology_free(&work.topology);
 }
 
 const rb_pattern_code rb_cover_pattern = {.lay_out = lay_out};

@@ -95,10 +95,7 @@ void rb_write_changes_csv(FILE *out, const rb_changes *changes)
             fputc(',', out);
             rb_put_csv(out, row->found.port.device);
             fprintf(out, ",%u,", row->found.port.number);
-            rb_put_csv(out,
-                       rb_label_of("%s%s%s%.0u", series->step.test, series->step.gpu ? ".gpu" : "",
-                                   series->step.qps ? ".q" : "", series->step.qps)
-                           .text);
+            rb_put_csv(out, rb_series_name(&series->step).text);
             fprintf(out, ",%" PRIu64 ",%s,%s,%s", series->step.size,
                     rb_role_names[series->step.role],
                     series->direction ? rb_direction_names[series->direction] : "",

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     FILE *out;
-    rb_topology topology;
+    const rb_topology *topology;
     rb_lookup by_name;
     box *boxes;
     uint32_t width, height;
@@ -43,7 +43,7 @@ static int by_name(const void *left, const void *right)
 
 static void lay_out(drawing *work)
 {
-    const rb_topology *topology = &work->topology;
+    const rb_topology *topology = work->topology;
     RB_AUTO rb_switch_shape *shapes = rb_switch_shapes(topology);
     RB_AUTO const rb_switch **sorted = rb_alloc(topology->switch_count, sizeof(rb_switch *));
     uint32_t in_tier[RB_TOP_TIER + 1] = {0}, placed[RB_TOP_TIER + 1] = {0}, row_of[RB_TOP_TIER + 1],
@@ -103,7 +103,7 @@ static void put_line(FILE *out, const box *a, const box *b)
 /* One line stands for all cables between two switches. Returns whether all were drawn. */
 static bool put_cables(const drawing *work)
 {
-    const rb_topology *topology = &work->topology;
+    const rb_topology *topology = work->topology;
     rb_lookup drawn = {0};
     RB_AUTO uint32_t *lines = NULL;
     uint32_t count = 0;
@@ -175,7 +175,7 @@ static void put_switch(const drawing *work, const box *own, const char *name)
 
 static void draw(const rb_document *document, drawing *work)
 {
-    const rb_topology *topology = &work->topology;
+    const rb_topology *topology = work->topology;
     RB_AUTO box *boxes = rb_alloc(topology->switch_count, sizeof *boxes);
     work->boxes = boxes;
     lay_out(work);
@@ -202,18 +202,13 @@ static void draw(const rb_document *document, drawing *work)
 
 void rb_draw_wiring(const rb_document *document)
 {
-    const rb_input *input = &document->result->inputs[RB_TOPOLOGY_INPUT];
-    drawing work = {.out = document->out};
-    rb_error error;
-    if (!input->text || !rb_topology_parse(input->text, input->origin, &work.topology, &error))
-        return;
-    if (work.topology.link_count) {
+    drawing work = {.out = document->out, .topology = &document->result->topology};
+    if (work.topology->link_count) {
         document->heading(document, "Switches and cables");
-        if (work.topology.switch_count <= MOST_SWITCHES)
+        if (work.topology->switch_count <= MOST_SWITCHES)
             draw(document, &work);
         else
             fprintf(work.out, "<p>More than %d switches are not drawn.</p>\n", MOST_SWITCHES);
     }
     rb_lookup_free(&work.by_name);
-    rb_topology_free(&work.topology);
 }

@@ -61,33 +61,28 @@ static void add_flows(const rb_summary *summary, const uint32_t *leaf_of, bool *
         squares += gbit_s * gbit_s;
         flows++;
     }
-    fan->fairness = squares > 0 ? fan->total_gbit_s * fan->total_gbit_s / flows / squares : NAN;
+    fan->fairness = rb_fairness(fan->total_gbit_s, squares, flows);
 }
 
 bool rb_find_fan(const rb_summary *summary, rb_fan *fan)
 {
     const rb_result *result = summary->result;
     const rb_cluster *cluster = &result->cluster;
-    const rb_input *input = &result->inputs[RB_TOPOLOGY_INPUT];
+    const rb_topology *topology = &result->topology;
     if (!rb_patterns[result->pattern].fans || summary->step->kind != RB_BANDWIDTH ||
         !summary->step->cell_count)
         return false;
-    rb_topology topology;
-    rb_error error; /* the verdict has read the same text */
-    if (!input->text || !rb_topology_parse(input->text, input->origin, &topology, &error))
-        topology = (rb_topology){0};
     RB_AUTO uint32_t *leaf_of = rb_alloc(cluster->port_count, sizeof *leaf_of);
     RB_AUTO bool *has_near_peer = rb_alloc(cluster->port_count, sizeof *has_near_peer);
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
-        const rb_attachment *cable = rb_cable_of(&topology, cluster, &cluster->ports[i]);
-        leaf_of[i] = cable ? cable->switch_index : topology.switch_count;
+        const rb_attachment *cable = rb_cable_of(topology, cluster, &cluster->ports[i]);
+        leaf_of[i] = cable ? cable->switch_index : topology->switch_count;
     }
     *fan = (rb_fan){.ports = rb_alloc(cluster->port_count, sizeof *fan->ports)};
     add_flows(summary, leaf_of, has_near_peer, fan);
-    find_bounds(result, &topology, leaf_of, has_near_peer, fan);
-    fan->crossing_gbit_s = topology.link_count ? fan->crossing_gbit_s : NAN;
+    find_bounds(result, topology, leaf_of, has_near_peer, fan);
+    fan->crossing_gbit_s = topology->link_count ? fan->crossing_gbit_s : NAN;
     fan->uplinks_gbit_s =
-        isfinite(fan->uplinks_gbit_s) && topology.link_count ? fan->uplinks_gbit_s : NAN;
-    rb_topology_free(&topology);
+        isfinite(fan->uplinks_gbit_s) && topology->link_count ? fan->uplinks_gbit_s : NAN;
     return true;
 }

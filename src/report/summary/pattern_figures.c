@@ -40,8 +40,7 @@ static rb_flow_group first_group(const rb_step *step, const flow *flows, size_t 
         if (rb_worse_cell(step, cell, &group.slowest, rb_cell_value))
             group.slowest = own;
     }
-    group.fairness =
-        squares > 0 ? group.total_gbit_s * group.total_gbit_s / (double)group.flows / squares : NAN;
+    group.fairness = rb_fairness(group.total_gbit_s, squares, (double)group.flows);
     return group;
 }
 

@@ -177,3 +177,9 @@ typedef struct {
 } rb_fan;
 /* False if the step is none of all-to-all. */
 bool rb_find_fan(const rb_summary *summary, rb_fan *fan);
+
+/* Jain's index, from the sum of the flows' rates and of their squares. */
+static inline double rb_fairness(double total, double squares, double flows)
+{
+    return squares > 0 ? total * total / flows / squares : NAN;
+}
