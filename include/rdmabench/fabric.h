@@ -83,6 +83,8 @@ bool rb_same_model(const rb_port_info *a, const rb_adapter_info *of_a, const rb_
 bool rb_is_narrower_above(const rb_adapter_info *adapter);
 /* Whether two ports share a PCIe link, as a port does with itself. */
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
+/* A PCIe link, or as the halves of a split adapter do, a cable. */
+bool rb_share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
 
 #define RB_NO_DEVICE "(none)" /* stands for the adapters of a host that has lost them all */
 /* "node17 mlx5_2 port 1" */

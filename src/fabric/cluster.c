@@ -96,6 +96,12 @@ bool rb_is_narrower_above(const rb_adapter_info *adapter)
     return adapter->upstream.lanes && !(rb_pcie_gbit_s(&alone) <= rb_pcie_gbit_s(adapter));
 }
 
+bool rb_share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
+{
+    return rb_share_adapter(cluster, a, b) || (a->host == b->host && a->info.physical_port &&
+                                               a->info.physical_port == b->info.physical_port);
+}
+
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
 {
     uint64_t id = rb_adapter_of(cluster, a)->id;

@@ -43,12 +43,24 @@ uint32_t rb_pair_hosts(const rb_host_ports *lists, uint32_t a, uint32_t b, bool 
     return count;
 }
 
+/* Two ports of one adapter, or two halves of one port, carry less than two that are apart. */
+static uint64_t count_sharers(const rb_host_ports *lists, const rb_port *own)
+{
+    uint64_t count = 0;
+    for (uint32_t i = lists->first[own->host]; i < lists->first[own->host + 1]; i++) {
+        const rb_port *port = &lists->cluster->ports[lists->ports[i]];
+        count += port != own && port->info.active && rb_share_a_link(lists->cluster, own, port);
+    }
+    return count;
+}
+
 uint64_t rb_host_build(const rb_host_ports *lists, uint32_t host)
 {
     uint64_t count = 0, sum = 0;
     for (uint32_t i = lists->first[host]; i < lists->first[host + 1]; i++) {
         const rb_port *port = &lists->cluster->ports[lists->ports[i]];
-        uint64_t state = (uint64_t)port->network << 40 ^ (uint64_t)port->info.link_gbit_s << 24 ^
+        uint64_t state = count_sharers(lists, port) << 56 ^ (uint64_t)port->network << 40 ^
+                         (uint64_t)port->info.link_gbit_s << 24 ^
                          rb_adapter_of(lists->cluster, port)->part_id << 2 ^ port->info.fabric;
         count += port->info.active;
         sum += port->info.active ? rb_random(&state) : 0;

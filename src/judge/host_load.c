@@ -136,8 +136,7 @@ void rb_host_loads_close(rb_host_loads *loads)
     free(loads->hosts);
 }
 
-/* Whether the partner has carried what is expected of the host. */
-static bool can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
+bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
 {
     const rb_host_load *own = &loads->hosts[host], *other = &loads->hosts[partner];
     return other->best.flows &&
@@ -165,7 +164,7 @@ uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host)
     RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
         if (round->host != host || !round->alone ||
             !is_about(round->alone_gbit_s, loads->hosts[host].best.alone_gbit_s) ||
-            !can_witness(loads, host, round->partner))
+            !rb_can_witness(loads, host, round->partner))
             continue;
         count += !counted[round->partner];
         counted[round->partner] = true;
@@ -204,7 +203,7 @@ static uint32_t choose_partner(const rb_host_loads *loads, uint32_t host, const 
         if (other == host || taken[other] ||
             !is_about(loads->hosts[other].able_gbit_s, most_to_ask(loads, host)))
             continue;
-        uint64_t witness = can_witness(loads, host, other);
+        uint64_t witness = rb_can_witness(loads, host, other);
         uint64_t merit = (uint64_t)rb_are_neighbours(loads, host, other) << 34 | witness << 33 |
                          (uint64_t)(loads->hosts[other].build == loads->hosts[host].build) << 32 |
                          (UINT32_MAX - (RB_MAX(host, other) - RB_MIN(host, other)));
@@ -253,6 +252,27 @@ static void retest_with_neighbours(retester *work)
     run(work, count);
 }
 
+/* With no leaves known, hosts that a leaf's uplinks hold back show that only with each other. */
+static void retest_with_each_other(retester *work)
+{
+    const rb_host_loads *loads = &work->loads;
+    uint32_t slow[RB_MOST_LOADED_ALONE], count = 0;
+    for (uint32_t host = 0; host < loads->context->cluster->host_count && count < RB_COUNT(slow);
+         host++)
+        if (rb_falls_short(&loads->hosts[host]) && rb_count_witnesses(loads, host) > 1)
+            slow[count++] = host;
+    for (uint32_t sum = 0; work->going && sum < count; sum++) {
+        uint32_t flows = 0;
+        for (uint32_t a = 0; a < count; a++) {
+            uint32_t b = (count + sum - a) % count;
+            if (a < b &&
+                (rb_falls_short(&loads->hosts[slow[a]]) || rb_falls_short(&loads->hosts[slow[b]])))
+                flows += pair_hosts(loads, slow[a], slow[b], work->pairs + flows);
+        }
+        run(work, flows);
+    }
+}
+
 static void retest_alone(retester *work, uint32_t host)
 {
     const rb_host_loads *loads = &work->loads;
@@ -267,7 +287,7 @@ static void retest_alone(retester *work, uint32_t host)
         run(work, pair_hosts(loads, host, partner, work->pairs));
         if (!rb_falls_short(&loads->hosts[host]))
             return;
-        if (can_witness(loads, host, partner))
+        if (rb_can_witness(loads, host, partner))
             witnesses[count++] = partner;
     }
     if (count > 1 && loads->context->noisy)
@@ -294,5 +314,7 @@ void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *c
         fruitless +=
             rb_falls_short(&work.loads.hosts[host]) && !rb_count_witnesses(&work.loads, host);
     }
+    if (!rb_knows_leaves(context))
+        retest_with_each_other(&work);
     rb_host_loads_close(&work.loads);
 }

@@ -50,12 +50,21 @@ static rb_incast *list_incasts(const rb_context *context, const rb_judgement *ju
             own->slowest_gbit_s = fmin(own->slowest_gbit_s, cell->gbit_s);
         own->failed |= failed;
         own->gbit_s += failed ? 0 : cell->gbit_s;
-        own->expected_gbit_s = fmin(own->expected_gbit_s + alone[from].sent, alone[to].received);
+        /* The senders may share a link that carries no more than one of them. */
+        own->expected_gbit_s =
+            fmin(fmax(own->expected_gbit_s, alone[from].sent), alone[to].received);
     }
     *count = 0;
+    RB_AUTO double *single =
+        rb_alloc(context->cluster->worker_count, sizeof *single); /* by target */
+    RB_EACH (const rb_incast, own, incasts, all)
+        if (own->senders == 1 && context->result->rounds[own->round].concurrent_pairs == 1)
+            single[own->target] = fmax(single[own->target], own->gbit_s);
     /* Without loss, unequal shares are only those that switches give to their ports. */
     bool lost = has_lost_packets(context->result);
     RB_EACH (rb_incast, own, incasts, all) {
+        if (single[own->target] > 0)
+            own->expected_gbit_s = fmin(own->expected_gbit_s, single[own->target]);
         own->starves =
             lost && own->senders * own->slowest_gbit_s < RB_LOCKED_OUT_SHARE * own->expected_gbit_s;
         if (own->senders > 1)
@@ -93,20 +102,26 @@ rb_incasts rb_weigh_incasts(const rb_context *context, const rb_judgement *judge
     return sum;
 }
 
+/* Its best sender goes first and by itself, to show what the way to the target carries. */
 static bool repeat(const rb_result *result, const rb_incast *incast, rb_measure_fn *load,
                    void *caller)
 {
     const rb_round round = result->rounds[incast->round];
     RB_AUTO rb_pair *pairs = NULL;
-    uint32_t count = 0;
-    RB_EACH_CELL_FROM (cell, &result->steps[round.step], RB_NO_FIGURES, round.first_cell,
-                       round.cell_count)
-        if (cell->dst == incast->target)
-            *RB_APPEND(pairs, count) = (rb_pair){cell->src, cell->dst};
-    for (uint32_t i = 0; i < RB_INCAST_RETESTS; i++)
-        if (!load(caller, round.step, pairs, count))
-            return false;
-    return true;
+    uint32_t count = 0, best = 0;
+    float best_gbit_s = 0;
+    RB_EACH_CELL_FROM (cell, &result->steps[round.step], RB_MEMBER(gbit_s), round.first_cell,
+                       round.cell_count) {
+        if (cell->dst != incast->target)
+            continue;
+        best = cell->gbit_s > best_gbit_s ? count : best;
+        best_gbit_s = fmaxf(best_gbit_s, cell->gbit_s);
+        *RB_APPEND(pairs, count) = (rb_pair){cell->src, cell->dst};
+    }
+    bool going = load(caller, round.step, pairs + best, 1);
+    for (uint32_t i = 0; going && i < RB_INCAST_RETESTS; i++)
+        going = load(caller, round.step, pairs, count);
+    return going;
 }
 
 void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller)

@@ -60,6 +60,8 @@ static inline bool rb_falls_short(const rb_host_load *host)
 /* Whether its partners have asked less of it than another host could have. */
 bool rb_was_spared(const rb_host_loads *loads, uint32_t host);
 bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host);
+/* Whether the partner has carried what is expected of the host. */
+bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner);
 /* The healthy hosts with which it has fallen short while no other streamed. */
 uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
 /* Whether a port of each is known to be on one leaf. */
@@ -87,3 +89,7 @@ typedef struct {
 /* It leaves out the flows of ports that have failed, if `judgement` is not NULL. */
 rb_incasts rb_weigh_incasts(const rb_context *context, const rb_judgement *judgement);
 void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller);
+
+/* ---- spot_checks.c: of a step of all-to-all ---- */
+
+void rb_spot_check(const rb_context *context, uint32_t step, rb_measure_fn *measure, void *caller);

@@ -323,6 +323,9 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *l
     /* These come first, so that a pair which fails under load is last measured alone. */
     rb_retest_host_load(&context, load, caller);
     rb_retest_incast(&context, load, caller);
+    for (uint32_t step = 0; context.pattern->fans && step < result->step_count; step++)
+        if (rb_step_streams(result, &result->steps[step]))
+            rb_spot_check(&context, step, measure, caller);
     retester work = {&context, measure, caller, rb_causes_before_cells(&context), .going = true};
     RB_AUTO bool *loose = rb_alloc(result->step_count, sizeof *loose);
     for (uint32_t step = 0; step < result->step_count; step++)

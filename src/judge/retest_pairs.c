@@ -135,6 +135,16 @@ typedef struct {
     bool good, met;
 } partner;
 
+/* A load phase has few pairs, and all of its good ones may lie beyond a dead link. */
+static void take_known_partners(const rb_result *result, uint32_t own, partner *others)
+{
+    for (uint32_t i = 0; i < result->cluster.worker_count; i++)
+        others[i].good = false;
+    RB_EACH_CELL (cell, result->steps, RB_NO_FIGURES)
+        if (cell->status == RB_OK && (cell->src == own || cell->dst == own))
+            others[cell->src + cell->dst - own].good = true;
+}
+
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts)
 {
@@ -147,6 +157,8 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
     for (rb_edge *other = matrix->edges; other < matrix->end; other++) {
         others[other->from].good |= other->grade == RB_GOOD;
         others[other->to].good |= other->grade == RB_GOOD;
+        if (context->pattern->fans && other->grade == RB_UNGRADED && !other->tries)
+            continue; /* it has only run among others */
         if ((other->from == own && (sender || !directed)) ||
             (other->to == own && (!sender || !directed))) {
             others[other->from + other->to - own].met = true;
@@ -154,6 +166,8 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
             met_near += rb_edge_is_near(context, other);
         }
     }
+    if (rb_is_load_phase(matrix->step))
+        take_known_partners(context->result, own, others);
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
         const rb_port *port = rb_port_of(cluster, i);
         /* Only these rails are known to be within reach. */

@@ -5,13 +5,6 @@ enum {
     MOST_COUNTED_ROUNDS = 256
 };
 
-/* A PCIe link, or as the halves of a split adapter do, a cable. */
-static bool share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
-{
-    return rb_share_adapter(cluster, a, b) || (a->host == b->host && a->info.physical_port &&
-                                               a->info.physical_port == b->info.physical_port);
-}
-
 static bool share_a_gpu(const rb_port *a, const rb_port *b)
 {
     return a->host == b->host && *a->info.gpu.pci && !strcmp(a->info.gpu.pci, b->info.gpu.pci);
@@ -26,7 +19,7 @@ static uint32_t *find_first_sharers(const rb_cluster *cluster, bool gpus)
         first[worker] = own->worker;
         for (uint32_t i = lists.first[own->host]; i < lists.first[own->host + 1]; i++) {
             const rb_port *other = &cluster->ports[lists.ports[i]];
-            if (share_a_link(cluster, other, own) || (gpus && share_a_gpu(other, own)))
+            if (rb_share_a_link(cluster, other, own) || (gpus && share_a_gpu(other, own)))
                 first[worker] = RB_MIN(first[worker], other->worker);
         }
     }

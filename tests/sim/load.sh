@@ -57,6 +57,57 @@ an_oversubscribed_fabric_names_nobody() {
     equal "$(<found)" ''
 }
 
+load_blames_nobody() {
+    exits '[013]' launch -D 10ms --json json "$@"
+    equal "$(jq -r '.findings[] | select(.kind | test("bottleneck|incast")) | .message' json)" ''
+}
+
+a_small_neighbour_does_not_clear_a_leaf() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link '{a,b}' s rate=8gbit' \
+        'hosts 3 ports=2 speed=SDR rate=link switch=a' 'hosts 1 ports=2 speed=SDR rate=link switch=b' \
+        'host store'{0,1}' speed=SDR rate=link switch=b'
+    printf 'SwitchName=%s\n' 'a Nodes=node[0-2]' 'b Nodes=node3,store[0-1]' 's Switches=a,b' >topology
+    load_blames_nobody --pattern cover --topology topology
+}
+
+hosts_of_one_slow_leaf_clear_each_other() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link a s count=2 rate=8gbit' 'link b s rate=8gbit' \
+        'hosts 6 ports=2 speed=SDR rate=link switch=a' 'port node[05] switch=b'
+    load_blames_nobody --pattern cover
+}
+
+halves_of_one_port_are_not_held_to_two_cables() {
+    fabric 'fabric latency=1us' 'hosts 6 ports=2 speed=SDR rate=link driver=mlx5_core' \
+        'port node[01] board=socketdirect' 'port node[01]:sim1 half_of=sim0'
+    load_blames_nobody --pattern cover
+}
+
+# senders_may_share_a_link SPEED
+senders_may_share_a_link() {
+    fabric 'fabric latency=1us' 'switch '{new,old} 'link new old rate=8gbit' \
+        'hosts 1 speed=QDR rate=link switch=new' "hosts 8 speed=$1 rate=link switch=old" \
+        'hosts 1 speed=QDR rate=link switch=new' \
+        'fault counter port=* period=50ms for=1ms counter=counters/port_xmit_wait by=1000'
+    load_blames_nobody --pattern ring
+}
+
+dead_uplinks_drain_no_sender() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link '{a,b}' s count=4 rate=8gbit' \
+        'hosts 4 speed=SDR rate=link switch='{a,b} 'fault blackhole switch=b to=s'
+    exits 1 launch --pattern cover -D 10ms -u 8 --json json
+    equal "$(jq '[.findings[] | select(.kind == "unreachable" and .scope == "port")] | length' json)" 0
+}
+
+a_recheck_of_two_hosts_clears_neither() {
+    uplink_hosts 2 'port node2 switch=pcie'
+    loaded
+    timed holds "$(grep -cx 'fail host shared_bottleneck node2' found || :) == 1"
+    fabric 'fabric latency=1us' 'switch leaf' 'switch pcie rate=8gbit' 'link pcie leaf count=2' \
+        'host node'{1,2}' ports=2 speed=SDR rate=link switch=leaf' 'port node2 switch=pcie'
+    exits '[13]' launch --recheck saved --save again
+    says out 'too few hosts took part'
+}
+
 the_phases_can_be_left_out() {
     fabric 'hosts 3'
     measure -n 8 "$@"
@@ -171,6 +222,16 @@ all_to_all_is_held_against_its_cables() {
     states 'Between leaves they carry'
 }
 
+# all_to_all_finds_what_looks_like_contention DRAINED UPLINK_RATE [LINE...]
+all_to_all_finds_what_looks_like_contention() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link a s rate=8gbit' "link b s rate=$2" \
+        'hosts 4 speed=SDR rate=link switch='{a,b} "${@:3}"
+    exits 1 launch --pattern all-to-all -D 20ms --json json --drain-list drain
+    says out 'low bandwidth'
+    equal "$(grep -vx "$1" drain)" ''
+    [[ ! $1 ]] || timed holds "$(grep -c . drain) == 1"
+}
+
 all_to_all_has_a_bounded_number_of_qps() {
     fabric 'hosts 6'
     measure --pattern all-to-all --peers 2 -D 20ms
@@ -224,6 +285,13 @@ long_check a_slow_host_that_is_not_retested_is_a_gap
 check its_healthy_twin_names_nobody
 long_check an_oversubscribed_fabric_names_nobody 2
 slow_check an_oversubscribed_fabric_names_nobody 3
+long_check a_small_neighbour_does_not_clear_a_leaf
+long_check hosts_of_one_slow_leaf_clear_each_other
+long_check halves_of_one_port_are_not_held_to_two_cables
+long_check senders_may_share_a_link SDR
+slow_check senders_may_share_a_link QDR
+long_check dead_uplinks_drain_no_sender
+slow_check a_recheck_of_two_hosts_clears_neither
 check the_phases_can_be_left_out --no-load
 long_check the_phases_can_be_left_out --concurrency 1
 long_check a_soak_has_them_once
@@ -238,6 +306,8 @@ check only_load_clears_what_load_found
 long_check an_earlier_release_is_resumed_without_them
 long_check all_to_all_reads_the_known_total
 check all_to_all_is_held_against_its_cables
+long_check all_to_all_finds_what_looks_like_contention node3 8gbit 'port node3 rate=4gbit'
+long_check all_to_all_finds_what_looks_like_contention '' 500mbit
 check all_to_all_has_a_bounded_number_of_qps
 check all_to_all_outlives_a_dead_port
 long_check cover_gives_each_port_four_partners

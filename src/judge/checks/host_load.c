@@ -19,14 +19,14 @@ static bool has_failed(const rb_judging *work, const rb_host_loads *loads, uint3
     return false;
 }
 
-/* Its leaf's uplinks could be the limit, unless a healthy host on that leaf has shown otherwise. */
+/* Its leaf's uplinks could be the limit, unless a host on that leaf has carried more. */
 static bool may_be_its_leaf(const rb_host_loads *loads, uint32_t host)
 {
     bool shares = false;
     for (uint32_t other = 0; other < loads->context->cluster->host_count; other++) {
         if (other == host || !rb_are_neighbours(loads, host, other))
             continue;
-        if (loads->hosts[other].best.flows && !rb_falls_short(&loads->hosts[other]))
+        if (rb_can_witness(loads, host, other))
             return false;
         shares = true;
     }
@@ -121,16 +121,16 @@ static void find_untraced(rb_judging *work, const rb_check *check)
     if (!rb_host_loads_open(&loads, work->context))
         return;
     RB_AUTO uint32_t *hosts = NULL;
-    uint32_t count = 0, open = RB_NONE;
+    uint32_t count = 0, grave = RB_NONE, open = RB_NONE;
     for (uint32_t host = 0; host < cluster->host_count; host++) {
         const rb_host_load *own = &loads.hosts[host];
         if (!rb_falls_short(own) || has_failed(work, &loads, host) ||
             is_named(work->judgement, host))
             continue;
         *RB_APPEND(hosts, count) = host;
-        if (!rb_was_loaded_alone(&loads, host) &&
-            rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected)
-            open = host;
+        bool would_fail = rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected;
+        grave = would_fail ? host : grave;
+        open = would_fail && !rb_was_loaded_alone(&loads, host) ? host : open;
     }
     /* A few that stand out would have failed, had there been time to retest them. */
     if (open != RB_NONE && count <= RB_MOST_LOADED_ALONE && 2 * count < cluster->host_count)
@@ -138,6 +138,13 @@ static void find_untraced(rb_judging *work, const rb_check *check)
             &work->judgement->gaps,
             "%s was slow with all its ports at once, and was not retested. " RB_RETEST_ADVICE,
             cluster->hosts[open].name);
+    if (work->context->result->pattern == RB_RECHECK && grave != RB_NONE &&
+        cluster->host_count <= RB_LOAD_PARTNERS)
+        rb_add_sentence(&work->judgement->gaps,
+                        "%s was slow with all its ports at once, and too few hosts took part to "
+                        "tell whose fault that is. "
+                        "Recheck with %d good hosts besides.",
+                        cluster->hosts[grave].name, RB_LOAD_PARTNERS);
     if (count)
         report_untraced(work, check, &loads, hosts, count);
     rb_host_loads_close(&loads);
