@@ -284,8 +284,9 @@ typedef struct {
     rb_strings remarks; /* worth knowing and no fault: contention, rails apart, absent counters */
 
     rb_coverage coverage;
-    bool *bore_load;       /* by port: its host kept its rate on all ports at once. May be NULL. */
-    uint32_t incast_borne; /* the most senders of an incast, if none collapsed */
+    float *borne_gbit_s; /* by port, or NULL: what its host carried on all ports at once, if it kept
+                            its rate; else 0 */
+    uint32_t incast_borne;     /* the most senders of an incast, if none collapsed */
     const rb_history *history; /* where it is of several runs; else NULL */
 
     /* A group is the ports of one switch. By port: */
@@ -330,6 +331,7 @@ typedef struct {
     uint32_t pair_count;
     uint32_t surveyed_count; /* the first of them had bad flow labels */
     bool load;               /* a load phase had a finding */
+    uint32_t incast_senders; /* of one that collapsed; or 0 */
 } rb_owed;
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);

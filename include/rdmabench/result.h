@@ -188,6 +188,8 @@ typedef enum {
     RB_NOTE_SWITCH_PORT,     /* the error counters of switch port `name` that are not zero */
     RB_NOTE_SURVEY, /* `value` is 1 if flow labels are still owed; the last such note counts */
     RB_NOTE_INCAST_COUNTER, /* counter `name` of `endpoint` rose by `value` during an incast */
+    RB_NOTE_LOAD_OWED, /* a recheck must see `endpoint`'s host carry `value` Mb/s, or without one an
+                          incast of so many */
 } rb_note_kind;
 extern const char *const rb_note_names[];
 /* The `name` of a freeze in which neither end reached a third port. */
@@ -397,7 +399,9 @@ typedef struct {
         RB_WAS_GOOD,
         RB_SUSPECT
     } standing;
-    uint32_t group; /* equal for the ports of one switch; RB_NONE if unknown */
+    uint32_t group;    /* equal for the ports of one switch; RB_NONE if unknown */
+    float owed_gbit_s; /* on the first port of a host that failed to carry this with all at once; or
+                          0 */
 } rb_port_past;
 
 /* ---- endpoints.c ---- */

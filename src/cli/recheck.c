@@ -83,7 +83,7 @@ static void find_new_ports(const rb_result *old, const rb_cluster *cluster, rb_p
         bool known =
             rb_host_names_find(&names, cluster->hosts[cluster->ports[i].host].name) != RB_NONE;
         past[i] = (rb_port_past){
-            known || !rb_patterns[old->pattern].chosen ? RB_SUSPECT : RB_UNTRIED, RB_NONE};
+            known || !rb_patterns[old->pattern].chosen ? RB_SUSPECT : RB_UNTRIED, .group = RB_NONE};
     }
     rb_host_names_close(&names);
 }
@@ -127,6 +127,21 @@ static bool has_partners(const rb_cluster *before, const rb_cluster *cluster, co
     return true;
 }
 
+static void note_owed_load(const rb_owed *owed, const rb_plan *plan, rb_result *result)
+{
+    const rb_cluster *cluster = &result->cluster;
+    if (owed->incast_senders)
+        rb_result_add_note(result, RB_NOTE_LOAD_OWED, RB_NONE, result->started_ms,
+                           "an incast collapsed before")
+            ->value = owed->incast_senders;
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        if (plan->past[i].owed_gbit_s > 0)
+            rb_result_add_note(result, RB_NOTE_LOAD_OWED, cluster->ports[i].worker,
+                               result->started_ms,
+                               "its host was slow with all ports at once before")
+                ->value = (uint64_t)(plan->past[i].owed_gbit_s * 1e3);
+}
+
 bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error)
 {
     const rb_result *old = &recheck->result;
@@ -164,6 +179,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
                        old->file);
     if (count)
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
+    note_owed_load(&recheck->owed, plan, result);
     return any ||
            rb_fail(error,
                    "%s has no port or pair that failed, was warned of or was left out, so there is "

@@ -163,6 +163,8 @@ void rb_report_notes(const rb_judging *work);
 void rb_report_missing_rate(const rb_judging *work);
 /* in_host.c */
 void rb_report_pairs_in_hosts(const rb_judging *work);
+/* owed_load.c */
+void rb_report_owed_load(const rb_judging *work);
 /* lacking.c */
 void rb_report_lacking_cells(const rb_judging *work);
 

@@ -232,6 +232,10 @@ static void report_unrated_ports(const rb_cluster *cluster, rb_strings *list)
 /* Says where no expected rate was applied; a limit that could not be checked is not met. */
 void rb_report_missing_rate(const rb_judging *work)
 {
+    if (work->context->pattern->fans)
+        rb_add_sentence(&work->judgement->remarks,
+                        "Where flows share links, a slow port or link can hide among them. "
+                        "The default pattern and --pattern cover look for those.");
     const rb_context *context = work->context;
     const rb_result *result = context->result;
     rb_judgement *judgement = work->judgement;

@@ -166,7 +166,7 @@ void rb_judgement_free(rb_judgement *judgement)
     rb_strings_free(&(rb_strings){judgement->group_names, judgement->group_count});
     free(judgement->findings);
     free(judgement->summary);
-    free(judgement->bore_load);
+    free(judgement->borne_gbit_s);
     free(judgement->group);
     free(judgement->switch_port);
     *judgement = (rb_judgement){0};

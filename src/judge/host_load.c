@@ -3,6 +3,7 @@
  * and a bad partner can only lower a reading, so a host's best counts.
  */
 #include "load.h"
+#include "owed.h"
 
 static void add_flow(rb_host_loads *loads, const rb_cell *cell, size_t first, size_t *index_of)
 {
@@ -273,6 +274,19 @@ static void retest_with_each_other(retester *work)
     }
 }
 
+/* Where a host's two cables are swapped, both of its flows cross between the rails' switches. */
+static uint32_t cross_pairs(const rb_host_loads *loads, rb_pair *pairs, uint32_t count)
+{
+    const rb_result *result = loads->context->result;
+    if (count < 2 || !rb_are_paired(result, rb_port_index(loads->context, pairs[0].src),
+                                    rb_port_index(loads->context, pairs[1].dst)))
+        return 0;
+    uint32_t first = pairs[0].dst;
+    pairs[0].dst = pairs[1].dst;
+    pairs[1].dst = first;
+    return count;
+}
+
 static void retest_alone(retester *work, uint32_t host)
 {
     const rb_host_loads *loads = &work->loads;
@@ -290,7 +304,10 @@ static void retest_alone(retester *work, uint32_t host)
         if (rb_can_witness(loads, host, partner))
             witnesses[count++] = partner;
     }
-    if (count > 1 && loads->context->noisy)
+    if (count > 1)
+        run(work,
+            cross_pairs(loads, work->pairs, pair_hosts(loads, host, *witnesses, work->pairs)));
+    if (count > 1 && loads->context->noisy && rb_falls_short(&loads->hosts[host]))
         run(work, pair_hosts(loads, witnesses[0], witnesses[1], work->pairs));
 }
 

@@ -194,6 +194,7 @@ static void run_all_checks(rb_judging *work)
         if (check->code->find)
             check->code->find(work, check);
     rb_report_notes(work);
+    rb_report_owed_load(work);
     rb_report_doubts(work);
     rb_report_routes(work);
     rb_report_missing_rate(work);

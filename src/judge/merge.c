@@ -229,7 +229,7 @@ static bool still_holds(const merging *work, const rb_part *part, const rb_note 
     if (note->kind == RB_NOTE_HOST_UNTESTED)
         return !chosen && work->cluster->host_count <
                               part->result->cluster.host_count + RB_MAX(note->value, 1U);
-    if (note->kind == RB_NOTE_INCAST_COUNTER)
+    if (note->kind == RB_NOTE_INCAST_COUNTER || note->kind == RB_NOTE_LOAD_OWED)
         return false;
     if (port == RB_NONE)
         return !chosen;

@@ -86,7 +86,7 @@ static void rank_ports(owing *work)
         past[i] = (rb_port_past){measured[i] ? RB_WAS_GOOD
                                  : meant     ? RB_SUSPECT
                                              : RB_UNTRIED,
-                                 work->judgement->group[i]};
+                                 .group = work->judgement->group[i]};
     }
     /* The load phases come last, and are weighed against what each port carries alone. */
     work->owed->load = result->ending != RB_FINISHED && rb_has_load_phases(result);
@@ -97,6 +97,10 @@ static void rank_ports(owing *work)
         if (finding->check->id == RB_CHECK_TOPOLOGY) /* no measurement mends a file */
             continue;
         work->owed->load |= rb_is_of_load(finding);
+        if (finding->fails && finding->check->id == RB_CHECK_HOST_LOAD)
+            past[*finding->ports].owed_gbit_s = (float)rb_load_to_clear_gbit_s(finding);
+        if (finding->fails && finding->check->id == RB_CHECK_INCAST)
+            work->owed->incast_senders = finding->evidence->count;
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
             past[*port].standing = RB_SUSPECT;
             work->throughout[*port] |= rb_is_bad_throughout(finding);
@@ -159,6 +163,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
     owe_bad_paths(&work);
     rank_ports(&work);
+    rb_pass_on_load(&context, &judgement, owed);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);
         if (!rb_is_load_phase(&result->steps[step]))

@@ -8,6 +8,17 @@
  */
 bool rb_is_bad_throughout(const rb_finding *finding);
 
+/* What the finding's host must carry with all ports at once. Small partners ask less than that. */
+static inline double rb_load_to_clear_gbit_s(const rb_finding *finding)
+{
+    return finding->check->id == RB_CHECK_HOST_LOAD
+               ? RB_AT_ONCE_NAMED_SHARE * finding->evidence->expected
+               : 0;
+}
+
+/* owed_load.c. What a recheck has left unsettled, the next one owes. */
+void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, rb_owed *owed);
+
 /* A bit for each pair of ports, in either order. The caller frees them. */
 static inline uint8_t *rb_new_pair_bits(const rb_cluster *cluster)
 {

@@ -85,11 +85,12 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
                                       finding->scope <= RB_SCOPE_HOST));
 }
 
-static bool has_borne(const rb_part *later, uint32_t port)
+static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
 {
-    for (uint32_t i = 0; later->judgement->bore_load && i < later->result->cluster.port_count; i++)
+    const float *borne = later->judgement->borne_gbit_s;
+    for (uint32_t i = 0; borne && i < later->result->cluster.port_count; i++)
         if (later->port[i] == port)
-            return later->judgement->bore_load[i];
+            return borne[i] > gbit_s;
     return false;
 }
 
@@ -99,7 +100,8 @@ static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_find
         bool borne = finding->port_count ||
                      work->parts[later].judgement->incast_borne >= finding->evidence->count;
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
-            borne = borne && has_borne(&work->parts[later], work->parts[run].port[*port]);
+            borne = borne && has_borne(&work->parts[later], work->parts[run].port[*port],
+                                       rb_load_to_clear_gbit_s(finding));
         if (borne)
             return later;
     }

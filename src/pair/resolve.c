@@ -257,12 +257,24 @@ static double default_duration_s(const resolver *r, const rb_test *test)
     return fmin(fmax(share_s, 0.01), 0.25);
 }
 
+/* A bond's fuller member drains last. Over eight times what is in flight, that costs little. */
+static double shortest_stream_s(const resolver *r)
+{
+    double in_flight = 2.0 * r->pair->conn.qps * (double)r->pair->size, member_bytes_a_s = 25e9 / 8;
+    uint32_t members = r->caps->bond_members;
+    return members > 1 && r->kernel->kind == RB_BANDWIDTH
+               ? fmin(8 * in_flight / (members * member_bytes_a_s), 0.25)
+               : 0;
+}
+
 static void resolve_time(const resolver *r, const rb_test *test)
 {
     const rb_test_options *request = r->request;
     rb_pair_settings *pair = r->pair;
     pair->iterations = request->iterations;
-    pair->duration_s = request->duration_s > 0 ? request->duration_s : default_duration_s(r, test);
+    pair->duration_s = request->duration_s > 0
+                           ? request->duration_s
+                           : fmax(default_duration_s(r, test), shortest_stream_s(r));
 
     if (test->role == RB_HOST_LOAD || test->role == RB_INCAST_LOAD) {
         pair->iterations = 0;

@@ -12,12 +12,17 @@ const rb_pattern_traits rb_patterns[] = {
 #undef PATTERN
 };
 const char *const rb_phase_names[] = {"sweep", "retest", NULL};
-const char *const rb_note_names[] = {
-    "flap",        "event",        "counter",         "counter_full",  "no_counters",
-    "rails_apart", "narrowed",     "missing_adapter", "host_untested", "unpaired",
-    "rank_lost",   "other_slots",  "other_name",      "silent_ports",  "congestion",
-    "freeze",      "short_freeze", "switch_port",     "survey",        "incast_counter",
-    NULL};
+const char *const rb_note_names[] = {"flap",          "event",
+                                     "counter",       "counter_full",
+                                     "no_counters",   "rails_apart",
+                                     "narrowed",      "missing_adapter",
+                                     "host_untested", "unpaired",
+                                     "rank_lost",     "other_slots",
+                                     "other_name",    "silent_ports",
+                                     "congestion",    "freeze",
+                                     "short_freeze",  "switch_port",
+                                     "survey",        "incast_counter",
+                                     "load_owed",     NULL};
 const char *const rb_input_names[] = {"limits", "topology", "routes", "baseline", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 

@@ -98,14 +98,25 @@ dead_uplinks_drain_no_sender() {
     equal "$(jq '[.findings[] | select(.kind == "unreachable" and .scope == "port")] | length' json)" 0
 }
 
-a_recheck_of_two_hosts_clears_neither() {
-    uplink_hosts 2 'port node2 switch=pcie'
+# a_light_recheck_clears_no_host OPTION [LINE...]
+a_light_recheck_clears_no_host() {
+    uplink_hosts 2 'port node2 switch=pcie' 'host cpu'{0,1}' speed=SDR rate=link switch=leaf'
     loaded
     timed holds "$(grep -cx 'fail host shared_bottleneck node2' found || :) == 1"
-    fabric 'fabric latency=1us' 'switch leaf' 'switch pcie rate=8gbit' 'link pcie leaf count=2' \
-        'host node'{1,2}' ports=2 speed=SDR rate=link switch=leaf' 'port node2 switch=pcie'
-    exits '[13]' launch --recheck saved --save again
-    says out 'too few hosts took part'
+    fabric 'fabric latency=1us' 'switch leaf' 'switch pcie rate=16gbit' 'link pcie leaf count=2' \
+        'host node2 ports=2 speed=SDR rate=link switch=pcie' "${@:2}"
+    exits '[13]' launch --recheck saved --save again "$1"
+    says out 'node2 was slow with all its ports at once, and has been neither'
+    exits 1 "$RDMABENCH" report saved again --json json
+    says json shared_bottleneck
+    exits 0 launch --recheck again --dry-run
+    says out load_bw
+}
+
+swapped_cables_are_no_bottleneck() {
+    fabric 'fabric latency=1us' 'switch '{a,b} 'link a b rate=8gbit' 'hosts 5 ports=2 speed=SDR rate=link switch=a' \
+        'port *:sim1 switch=b' 'port node2:sim0 switch=b' 'port node2:sim1 switch=a'
+    load_blames_nobody --pattern cover
 }
 
 the_phases_can_be_left_out() {
@@ -178,6 +189,8 @@ only_load_clears_what_load_found() {
     put_figures 7.9
     exits 1 "$RDMABENCH" report first assumed --json json
     equal "$(kinds)" incast_collapse
+    exits 3 launch --recheck first --no-load
+    says out 'An incast of 3 senders collapsed before'
     measure --recheck first
     all_ok 3 test=incast_bw
     put_figures 7.9
@@ -241,6 +254,12 @@ all_to_all_has_a_bounded_number_of_qps() {
     refused 'runs plain write_bw' launch --pattern all-to-all send_bw
 }
 
+a_soak_of_all_to_all_checks_every_pairs_data() {
+    fabric 'hosts 4'
+    measure --pattern all-to-all --soak 1ms -D 10ms
+    says out 'measured all 6 pairs'
+}
+
 all_to_all_outlives_a_dead_port() {
     fabric 'hosts 4' 'fault blackhole port=node2 after_messages=20'
     run 1 --pattern all-to-all -D 50ms -u 10 --timeout 1
@@ -250,7 +269,7 @@ all_to_all_outlives_a_dead_port() {
 
 cover_gives_each_port_four_partners() {
     fabric 'hosts 5 ports=2' 'fault corrupt port=node3:sim1 every=1'
-    run_but_for_noise 1 --pattern cover -n 8
+    run_but_for_noise 1 --pattern cover -n 8 --timeout 0.5
     equal "$(faults)" 'port node3'
     says out 'measured 2[0-2] of 45 pairs, each port with 4 partners or more'
 }
@@ -291,7 +310,10 @@ long_check halves_of_one_port_are_not_held_to_two_cables
 long_check senders_may_share_a_link SDR
 slow_check senders_may_share_a_link QDR
 long_check dead_uplinks_drain_no_sender
-slow_check a_recheck_of_two_hosts_clears_neither
+slow_check a_light_recheck_clears_no_host --force 'host node1 ports=2 speed=SDR rate=link switch=leaf'
+long_check a_light_recheck_clears_no_host --force 'host cpu'{0,1}' speed=SDR rate=link switch=leaf'
+slow_check a_light_recheck_clears_no_host --no-load 'host node'{0,1,3}' ports=2 speed=SDR rate=link switch=leaf'
+long_check swapped_cables_are_no_bottleneck
 check the_phases_can_be_left_out --no-load
 long_check the_phases_can_be_left_out --concurrency 1
 long_check a_soak_has_them_once
@@ -309,6 +331,7 @@ check all_to_all_is_held_against_its_cables
 long_check all_to_all_finds_what_looks_like_contention node3 8gbit 'port node3 rate=4gbit'
 long_check all_to_all_finds_what_looks_like_contention '' 500mbit
 check all_to_all_has_a_bounded_number_of_qps
+long_check a_soak_of_all_to_all_checks_every_pairs_data
 check all_to_all_outlives_a_dead_port
 long_check cover_gives_each_port_four_partners
 check qps_are_swept

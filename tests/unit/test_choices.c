@@ -185,12 +185,39 @@ static void sysfs_gives_the_ethernet_rate_and_only_real_errors(void **state)
     assert_int_equal(system(command.text), 0);
 }
 
+static double stream_s(const char *line, uint32_t bond_members)
+{
+    rb_caps caps = {.mtu = 4096,
+                    .max_qp = 4096,
+                    .max_qp_wr = 4096,
+                    .max_cqe = 1 << 20,
+                    .max_message = 1 << 30,
+                    .bond_members = bond_members,
+                    .transports[RB_RC].works = true};
+    rb_test test = {rb_kernel_find("write_bw"), 128 << 10, .fill = true, .batches = 30000};
+    rb_pair_settings pair;
+    assert_true(parse(line));
+    assert_int_equal(rb_pair_resolve(&options.tests.options, &test, &caps, &pair, &error),
+                     RB_READY);
+    return pair.duration_s;
+}
+
+static void a_bond_streams_for_longer_than_it_drains(void **state)
+{
+    (void)state;
+    assert_float_equal(stream_s("--quiet", 0), 0.01, 1e-6);
+    assert_float_equal(stream_s("--quiet", 2), 0.0215, 1e-4);
+    assert_float_equal(stream_s("--quiet", 4), 0.0429, 1e-4);
+    assert_float_equal(stream_s("-D 5ms", 4), 0.005, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_read_alike_however_they_are_typed),
         cmocka_unit_test(bad_usage_names_its_cause),
         cmocka_unit_test(no_two_options_share_a_name_or_a_letter),
+        cmocka_unit_test(a_bond_streams_for_longer_than_it_drains),
         cmocka_unit_test(launchers_list_their_hosts),
         cmocka_unit_test(two_ends_choose_the_best_gids_that_they_share),
         cmocka_unit_test(sysfs_gives_the_ethernet_rate_and_only_real_errors),

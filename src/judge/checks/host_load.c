@@ -66,12 +66,12 @@ static void note_who_bore_it(rb_judging *work, const rb_host_loads *loads)
     const rb_cluster *cluster = work->context->cluster;
     RB_AUTO uint32_t *spared = NULL;
     uint32_t count = 0;
-    work->judgement->bore_load = rb_alloc(cluster->port_count, sizeof(bool));
+    work->judgement->borne_gbit_s = rb_alloc(cluster->port_count, sizeof(float));
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         uint32_t host = cluster->ports[i].host;
         const rb_host_load *own = &loads->hosts[host];
-        work->judgement->bore_load[i] =
-            own->best.flows && !rb_falls_short(own) && !rb_was_spared(loads, host);
+        if (!rb_falls_short(own) && !rb_was_spared(loads, host))
+            work->judgement->borne_gbit_s[i] = (float)own->best.gbit_s;
         if (i == loads->lists.ports[loads->lists.first[host]] && !has_failed(work, loads, host) &&
             own->best.alone_gbit_s < RB_AT_ONCE_FAILING_SHARE * own->able_gbit_s)
             *RB_APPEND(spared, count) = i;
@@ -121,16 +121,16 @@ static void find_untraced(rb_judging *work, const rb_check *check)
     if (!rb_host_loads_open(&loads, work->context))
         return;
     RB_AUTO uint32_t *hosts = NULL;
-    uint32_t count = 0, grave = RB_NONE, open = RB_NONE;
+    uint32_t count = 0, open = RB_NONE;
     for (uint32_t host = 0; host < cluster->host_count; host++) {
         const rb_host_load *own = &loads.hosts[host];
         if (!rb_falls_short(own) || has_failed(work, &loads, host) ||
             is_named(work->judgement, host))
             continue;
         *RB_APPEND(hosts, count) = host;
-        bool would_fail = rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected;
-        grave = would_fail ? host : grave;
-        open = would_fail && !rb_was_loaded_alone(&loads, host) ? host : open;
+        if (!rb_was_loaded_alone(&loads, host) &&
+            rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected)
+            open = host;
     }
     /* A few that stand out would have failed, had there been time to retest them. */
     if (open != RB_NONE && count <= RB_MOST_LOADED_ALONE && 2 * count < cluster->host_count)
@@ -138,13 +138,6 @@ static void find_untraced(rb_judging *work, const rb_check *check)
             &work->judgement->gaps,
             "%s was slow with all its ports at once, and was not retested. " RB_RETEST_ADVICE,
             cluster->hosts[open].name);
-    if (work->context->result->pattern == RB_RECHECK && grave != RB_NONE &&
-        cluster->host_count <= RB_LOAD_PARTNERS)
-        rb_add_sentence(&work->judgement->gaps,
-                        "%s was slow with all its ports at once, and too few hosts took part to "
-                        "tell whose fault that is. "
-                        "Recheck with %d good hosts besides.",
-                        cluster->hosts[grave].name, RB_LOAD_PARTNERS);
     if (count)
         report_untraced(work, check, &loads, hosts, count);
     rb_host_loads_close(&loads);

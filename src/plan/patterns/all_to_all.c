@@ -9,7 +9,7 @@ static uint32_t width_of(const rb_rounds *rounds)
 
 static uint32_t fan_count(const rb_rounds *rounds, uint32_t size)
 {
-    return RB_MIN(RB_MAX(rounds->plan->rounds, 1),
+    return RB_MIN(RB_MAX(rounds->plan->rounds, 1) * (rb_peers_of(rounds->plan) / width_of(rounds)),
                   (rb_schedule_rounds(size) - 1) / width_of(rounds) + 1);
 }
 
