@@ -323,6 +323,10 @@ bool rb_check_same_cluster(const rb_cluster *before, const rb_cluster *after, rb
  */
 uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after);
 
+/* equals.c. By port of `after`, to be freed: a suspect whose partners as fast are all absent. */
+bool *rb_find_lost_equals(const rb_result *before, const rb_result *after,
+                          const rb_port_past *past);
+
 /* ---- owed.c: what a recheck must measure ---- */
 
 typedef struct {

@@ -142,6 +142,23 @@ static void note_owed_load(const rb_owed *owed, const rb_plan *plan, rb_result *
                 ->value = (uint64_t)(plan->past[i].owed_gbit_s * 1e3);
 }
 
+static void note_lost_equals(const rb_result *old, const rb_plan *plan, rb_result *result)
+{
+    RB_AUTO bool *lost = rb_find_lost_equals(old, result, plan->past);
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < result->cluster.driven_count; i++)
+        if (lost[i])
+            *RB_APPEND(ports, count) = i;
+    RB_AUTO rb_text words = {0};
+    rb_text_add(
+        &words,
+        "No partner in this job is fast enough to clear these; add a good host like theirs: ");
+    rb_list_ports(&words, &result->cluster, ports, count, false);
+    if (count)
+        rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
+}
+
 bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error)
 {
     const rb_result *old = &recheck->result;
@@ -179,6 +196,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
                        old->file);
     if (count)
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
+    note_lost_equals(old, plan, result);
     note_owed_load(&recheck->owed, plan, result);
     return any ||
            rb_fail(error,

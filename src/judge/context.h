@@ -86,6 +86,7 @@ void rb_find_wiring(rb_context *context);
 /* topology_groups.c and infer_groups.c. Each sets the groups, with RB_NONE for unknown. */
 void rb_groups_from_topology(rb_context *context);
 void rb_infer_groups(rb_context *context);
+const rb_step *rb_short_latency_step(const rb_result *result); /* or NULL */
 /* Gives each group a cut of its own, since a topology need not say what is above its leaves. */
 void rb_add_uplink_cuts(rb_context *context);
 

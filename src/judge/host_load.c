@@ -116,14 +116,44 @@ bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host)
     return count > 1;
 }
 
+/* Two hosts are near if they take no longer than most do with their nearest partner. */
+static uint8_t *find_near_hosts(const rb_context *context)
+{
+    const rb_step *step = rb_short_latency_step(context->result);
+    size_t hosts = context->cluster->host_count;
+    if (!step || context->pattern->complete || rb_knows_leaves(context))
+        return NULL;
+    RB_AUTO float *best_us = rb_alloc(hosts, sizeof *best_us);
+    for (size_t i = 0; i < hosts; i++)
+        best_us[i] = NAN;
+    RB_EACH_CELL (cell, step, RB_MEMBER(min_us)) {
+        uint32_t ends[] = {context->facts[cell->src].host, context->facts[cell->dst].host};
+        for (size_t i = 0; ends[0] != ends[1] && i < 2; i++)
+            best_us[ends[i]] = fminf(best_us[ends[i]], cell->min_us);
+    }
+    double most_us = rb_known_quantile(best_us, hosts, 0.5) + RB_LEAVING_A_LEAF_US;
+    uint8_t *near = rb_alloc(hosts * hosts / 8 + 1, 1);
+    RB_EACH_CELL (cell, step, RB_MEMBER(min_us)) {
+        size_t a = context->facts[cell->src].host, b = context->facts[cell->dst].host;
+        if (cell->min_us < most_us) {
+            rb_set_bit(near, a * hosts + b);
+            rb_set_bit(near, b * hosts + a);
+        }
+    }
+    return near;
+}
+
 bool rb_host_loads_open(rb_host_loads *loads, const rb_context *context)
 {
     const rb_result *result = context->result;
     uint32_t step = rb_find_load_phase(result, RB_HOST_LOAD);
     if (step == RB_NONE)
         return false;
-    *loads = (rb_host_loads){context, step, rb_host_ports_open(context->cluster),
+    *loads = (rb_host_loads){context,
+                             step,
+                             rb_host_ports_open(context->cluster),
                              rb_find_rates_alone(result, &result->steps[step]),
+                             find_near_hosts(context),
                              .hosts = rb_alloc(context->cluster->host_count, sizeof *loads->hosts)};
     weigh(loads);
     return true;
@@ -133,6 +163,7 @@ void rb_host_loads_close(rb_host_loads *loads)
 {
     rb_host_ports_close(&loads->lists);
     free(loads->alone);
+    free(loads->near);
     free(loads->rounds);
     free(loads->hosts);
 }
@@ -178,6 +209,8 @@ bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b)
 {
     const rb_host_ports *lists = &loads->lists;
     const rb_port *ports = loads->context->cluster->ports;
+    if (loads->near)
+        return rb_has_bit(loads->near, (size_t)a * loads->context->cluster->host_count + b);
     for (uint32_t i = lists->first[a]; i < lists->first[a + 1]; i++)
         for (uint32_t j = lists->first[b]; j < lists->first[b + 1]; j++)
             if (rb_share_a_leaf(loads->context, ports[lists->ports[i]].worker,

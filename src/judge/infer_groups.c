@@ -243,7 +243,7 @@ static void group_the_cut_off(rb_context *context, const rb_step *step)
     }
 }
 
-static const rb_step *short_latency_step(const rb_result *result)
+const rb_step *rb_short_latency_step(const rb_result *result)
 {
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         if (step->kind == RB_LATENCY && step->role == RB_PLAIN && !rb_step_collides(step))
@@ -254,7 +254,7 @@ static const rb_step *short_latency_step(const rb_result *result)
 void rb_infer_groups(rb_context *context)
 {
     const rb_result *result = context->result;
-    const rb_step *step = short_latency_step(result);
+    const rb_step *step = rb_short_latency_step(result);
     if (!step || context->software || !context->pattern->complete ||
         context->cluster->driven_count < RB_FEWEST_TO_GROUP ||
         context->cluster->driven_count > RB_MOST_TO_GROUP)

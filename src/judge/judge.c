@@ -1,5 +1,5 @@
 /* Runs every check, and sums up. */
-#include "check.h"
+#include "equals.h"
 #include "load.h"
 
 static void state_limit(rb_judging *work, const rb_matrix *matrix)
@@ -195,6 +195,7 @@ static void run_all_checks(rb_judging *work)
             check->code->find(work, check);
     rb_report_notes(work);
     rb_report_owed_load(work);
+    rb_report_unmatched(work);
     rb_report_doubts(work);
     rb_report_routes(work);
     rb_report_missing_rate(work);

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t step;
     rb_host_ports lists;
     rb_alone *alone;
+    uint8_t *near; /* in a sparse pattern with no leaves known, a bit for each two hosts; or NULL */
     rb_host_round *rounds;
     size_t round_count;
     rb_host_load *hosts;
@@ -64,7 +65,7 @@ bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host);
 bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner);
 /* The healthy hosts with which it has fallen short while no other streamed. */
 uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
-/* Whether a port of each is known to be on one leaf. */
+/* Whether a port of each is known to be on one leaf, or they are as near as neighbours are. */
 bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b);
 void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller);
 

@@ -5,6 +5,8 @@
  */
 #include "merge.h"
 
+#include "equals.h"
+
 typedef struct {
     rb_part *parts;
     size_t count;
@@ -88,10 +90,12 @@ static size_t flow_bit(const merging *work, const rb_step *step, rb_pair ports)
 /* The different partners that a port has had, up to two. */
 typedef struct {
     uint32_t first, count;
+    float fastest_gbit_s;
 } partners;
 
-static void meet(partners *own, uint32_t partner)
+static void meet(partners *own, uint32_t partner, const float *rates)
 {
+    own->fastest_gbit_s = RB_MAX(own->fastest_gbit_s, rates[partner]);
     own->count += !own->count || (own->count == 1 && own->first != partner);
     own->first = partner;
 }
@@ -109,14 +113,16 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
 {
     RB_AUTO partners *sent = rb_alloc(work->cluster->port_count, sizeof *sent);
     RB_AUTO partners *received = rb_alloc(work->cluster->port_count, sizeof *received);
+    RB_AUTO float *rates = rb_port_rates(work->cluster);
     RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         if (!is_measured(cell))
             continue;
         rb_pair ports = ports_of(part, cell);
         if (is_telling(work, part, cell, ports.src, ports.dst))
-            meet(&sent[ports.src], ports.dst);
+            meet(&sent[ports.src], ports.dst, rates);
         if (is_telling(work, part, cell, ports.dst, ports.src))
-            meet(step->kind == RB_BANDWIDTH ? &received[ports.dst] : &sent[ports.dst], ports.src);
+            meet(step->kind == RB_BANDWIDTH ? &received[ports.dst] : &sent[ports.dst], ports.src,
+                 rates);
         for (size_t soak = 0; soak <= part->long_soak; soak++)
             rb_set_bit(later->flows[soak], flow_bit(work, step, ports));
     }
@@ -125,6 +131,9 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
     for (uint32_t i = 0; i < work->cluster->port_count; i++) {
         bool measured =
             sent[i].count >= needed && (step->kind != RB_BANDWIDTH || received[i].count >= needed);
+        if (measured && step->kind == RB_BANDWIDTH && !part->fails[i] &&
+            !rb_is_equal(sent[i].fastest_gbit_s, rates[i]))
+            measured = rb_find_equal(work->merged, rates, i) == RB_NONE;
         part->measured[i] &= measured;
         for (size_t soak = 0; soak <= part->long_soak; soak++)
             later->ports[soak][i] |= measured;

@@ -1,5 +1,5 @@
 /* Measures suspects again: the most telling pairs alone, then the merely low ones in groups. */
-#include "check.h"
+#include "equals.h"
 #include "load.h"
 #include "paths.h"
 
@@ -323,6 +323,7 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *l
     /* These come first, so that a pair which fails under load is last measured alone. */
     rb_retest_host_load(&context, load, caller);
     rb_retest_incast(&context, load, caller);
+    rb_meet_equals(&context, measure, caller);
     for (uint32_t step = 0; context.pattern->fans && step < result->step_count; step++)
         if (rb_step_streams(result, &result->steps[step]))
             rb_spot_check(&context, step, measure, caller);

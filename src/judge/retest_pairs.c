@@ -162,7 +162,8 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
         if ((other->from == own && (sender || !directed)) ||
             (other->to == own && (!sender || !directed))) {
             others[other->from + other->to - own].met = true;
-            met++;
+            met += rb_asks_enough(matrix, rb_port_index(context, own),
+                                  rb_port_index(context, other->from + other->to - own));
             met_near += rb_edge_is_near(context, other);
         }
     }
@@ -176,8 +177,10 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
                          port->network == rb_port_of(cluster, own)->network &&
                          port->info.fabric == rb_port_of(cluster, own)->info.fabric;
         bool near = rb_group_of(context, i) == rb_group_of(context, own);
-        if (reachable && others[i].good && !others[i].met && port->worker == i &&
-            !rb_on_one_host(cluster, i, own) && (near || (!same_switch && best == RB_NONE)))
+        if (reachable && others[i].good &&
+            rb_asks_enough(matrix, rb_port_index(context, own), rb_port_index(context, i)) &&
+            !others[i].met && port->worker == i && !rb_on_one_host(cluster, i, own) &&
+            (near || (!same_switch && best == RB_NONE)))
             best = i;
     }
     if (best != RB_NONE && (same_switch ? !met_near : met < RB_ENOUGH_PARTNERS))

@@ -40,14 +40,6 @@ static rb_pair_counts *block(const rb_scores *scores, uint32_t from, uint32_t to
     return &scores->blocks[(size_t)from * (scores->matrix->context->group_count + 1) + to];
 }
 
-/* A good stream with a far slower partner does not show that the port can do more. */
-static bool asks_enough(const rb_scores *scores, uint32_t port, uint32_t partner)
-{
-    const float *able = scores->matrix->context->able_gbit_s;
-    return scores->matrix->check->quantity != RB_OF_RATE ||
-           able[partner] >= RB_TELLING_PARTNER_SHARE * able[port];
-}
-
 void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
 {
     const rb_context *context = scores->matrix->context;
@@ -73,9 +65,9 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
     rb_pair_counts weak = own;
     weak.weak = own.good;
     add(&(near ? sender->near : sender->far)[RB_LEAVING],
-        asks_enough(scores, from->port, to->port) ? own : weak);
+        rb_asks_enough(scores->matrix, from->port, to->port) ? own : weak);
     add(&(near ? receiver->near : receiver->far)[RB_ENTERING],
-        asks_enough(scores, to->port, from->port) ? own : weak);
+        rb_asks_enough(scores->matrix, to->port, from->port) ? own : weak);
     uint32_t source = rb_group_of(context, edge->from), target = rb_group_of(context, edge->to);
     add(block(scores, source, target), own);
     if (source != target) {
@@ -100,8 +92,8 @@ static void count_unsampled(void *self, const rb_edge *edge)
                               &scores->groups[to->group].far[RB_ENTERING]};
     for (size_t i = 0; i < RB_COUNT(sums) - (from->group == to->group ? 2 : 0); i++)
         ++*(good ? &sums[i]->good : &sums[i]->fair);
-    sums[0]->weak += good && !asks_enough(scores, from->port, to->port);
-    sums[1]->weak += good && !asks_enough(scores, to->port, from->port);
+    sums[0]->weak += good && !rb_asks_enough(scores->matrix, from->port, to->port);
+    sums[1]->weak += good && !rb_asks_enough(scores->matrix, to->port, from->port);
 }
 
 static bool has_bad(const rb_side_counts *sides)

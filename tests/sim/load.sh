@@ -113,6 +113,12 @@ a_light_recheck_clears_no_host() {
     says out load_bw
 }
 
+a_host_that_is_racked_apart_is_not_named() {
+    fabric 'fabric latency=1us' 'switch '{a,b,s}' latency=200ns' 'link '{a,b}' s rate=8gbit' \
+        'hosts 8 ports=2 speed=SDR rate=link switch=b' 'port node[015] switch=a'
+    load_blames_nobody --pattern cover
+}
+
 swapped_cables_are_no_bottleneck() {
     fabric 'fabric latency=1us' 'switch '{a,b} 'link a b rate=8gbit' 'hosts 5 ports=2 speed=SDR rate=link switch=a' \
         'port *:sim1 switch=b' 'port node2:sim0 switch=b' 'port node2:sim1 switch=a'
@@ -274,6 +280,20 @@ cover_gives_each_port_four_partners() {
     says out 'measured 2[0-2] of 45 pairs, each port with 4 partners or more'
 }
 
+only_its_like_can_clear_a_fast_port() {
+    local fast='speed=DDR board=B2 part=4123'
+    fabric 'fabric latency=1us' 'hosts 12 speed=SDR rate=link' "port node[159] $fast rate=link" 'port node5 rate=8gbit'
+    exits '[13]' launch --pattern cover -D 10ms --no-load --no-retest
+    says out 'only with slower ports.*node5'
+    exits 1 launch --pattern cover -D 10ms --no-load --save first
+    says out 'fail .*node5.*low bandwidth'
+    fabric 'fabric latency=1us' 'host node'{0,2,3}' speed=SDR rate=link' "host node5 $fast rate=8gbit"
+    exits '[13]' launch --recheck first --save again
+    says out 'fast enough to clear these.*node5'
+    exits 1 "$RDMABENCH" report first again
+    says out 'fail .*node5'
+}
+
 qps_are_swept() {
     fabric 'hosts 2 layer=roce speed=SDR width=1 rate=link bond=2'
     measure write_bw -q 1,2:4,64 -D 20ms --prometheus metrics --matrix m.csv
@@ -313,6 +333,7 @@ long_check dead_uplinks_drain_no_sender
 slow_check a_light_recheck_clears_no_host --force 'host node1 ports=2 speed=SDR rate=link switch=leaf'
 long_check a_light_recheck_clears_no_host --force 'host cpu'{0,1}' speed=SDR rate=link switch=leaf'
 slow_check a_light_recheck_clears_no_host --no-load 'host node'{0,1,3}' ports=2 speed=SDR rate=link switch=leaf'
+slow_check a_host_that_is_racked_apart_is_not_named
 long_check swapped_cables_are_no_bottleneck
 check the_phases_can_be_left_out --no-load
 long_check the_phases_can_be_left_out --concurrency 1
@@ -334,6 +355,7 @@ check all_to_all_has_a_bounded_number_of_qps
 long_check a_soak_of_all_to_all_checks_every_pairs_data
 check all_to_all_outlives_a_dead_port
 long_check cover_gives_each_port_four_partners
+long_check only_its_like_can_clear_a_fast_port
 check qps_are_swept
 long_check a_long_run_says_how_long_cover_takes
 done_testing

@@ -30,8 +30,11 @@ static bool may_be_its_leaf(const rb_host_loads *loads, uint32_t host)
             return false;
         shares = true;
     }
-    /* A topology file shows a switch of the host's own to be the fabric's. Latencies do not. */
-    return shares || (rb_knows_leaves(loads->context) && !loads->context->inferred);
+    /*
+     * A topology file shows a switch of the host's own to be the fabric's. Latencies do not, but a
+     * sparse pattern may have missed its neighbours.
+     */
+    return shares || loads->near || (rb_knows_leaves(loads->context) && !loads->context->inferred);
 }
 
 static void report_untraced(rb_judging *work, const rb_check *check, const rb_host_loads *loads,
