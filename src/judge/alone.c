@@ -37,8 +37,7 @@ rb_alone *rb_find_rates_alone(const rb_result *result, const rb_step *loaded)
     const rb_cluster *cluster = &result->cluster;
     rb_alone *ports = rb_alloc(cluster->port_count, sizeof *ports);
     RB_EACH (const rb_step, step, result->steps, result->step_count) {
-        if (step->role != RB_PLAIN || step->kind != RB_BANDWIDTH || step->gpu != loaded->gpu ||
-            step->size != loaded->size)
+        if (!rb_is_alone_like(step, loaded))
             continue;
         /* The first rounds of a very large step have enough partners for every port. */
         RB_EACH_CELL_FROM (cell, step, RB_MEMBER(gbit_s), 0,

@@ -133,6 +133,20 @@ static inline bool rb_share_a_leaf(const rb_context *context, uint32_t a, uint32
            rb_group_of(context, a) == rb_group_of(context, b);
 }
 
+static inline bool rb_keeps_within_rails(const rb_result *result)
+{
+    const char *rails = rb_result_setting(result, "rails");
+    return rails && !strcmp(rails, "within");
+}
+
+/* Whether a run of all pairs pairs these two ports. */
+static inline bool rb_are_paired(const rb_result *result, uint32_t a, uint32_t b)
+{
+    const rb_port *ports = result->cluster.ports;
+    return ports[a].network == ports[b].network && ports[a].info.fabric == ports[b].info.fabric &&
+           (ports[a].rail == ports[b].rail || !rb_keeps_within_rails(result));
+}
+
 /* Whether a cell is between two Ethernet ports of one host. */
 static inline bool rb_is_between_own_ports(const rb_cluster *cluster, const rb_cell *cell)
 {

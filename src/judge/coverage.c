@@ -232,10 +232,6 @@ static void report_unrated_ports(const rb_cluster *cluster, rb_strings *list)
 /* Says where no expected rate was applied; a limit that could not be checked is not met. */
 void rb_report_missing_rate(const rb_judging *work)
 {
-    if (work->context->pattern->fans)
-        rb_add_sentence(&work->judgement->remarks,
-                        "Where flows share links, a slow port or link can hide among them. "
-                        "The default pattern and --pattern cover look for those.");
     const rb_context *context = work->context;
     const rb_result *result = context->result;
     rb_judgement *judgement = work->judgement;
@@ -260,7 +256,11 @@ void rb_report_missing_rate(const rb_judging *work)
         rb_add_sentence(&judgement->remarks,
                         "The rates of the streams that make the load are not judged: "
                         "the acceptance run does that.");
-    if (contends && limited)
+    if (context->pattern->fans)
+        rb_add_sentence(&judgement->remarks,
+                        "Where flows share links, a slow port or link can hide among them. "
+                        "The default pattern and --pattern cover look for those.");
+    if (contends && limited && !context->pattern->fans)
         rb_add_sentence(&judgement->remarks, "The minimum bandwidth in the limits was not checked, "
                                              "since these flows contend on purpose.");
     if (contends)

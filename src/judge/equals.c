@@ -33,8 +33,9 @@ static bool owes_equals(const rb_context *context, const rb_step *step)
            step->role == RB_PLAIN && rb_step_streams(context->result, step);
 }
 
-/* By port, for the caller to free: it has streamed, but only with slower ports. */
-static bool *find_unmatched(const rb_context *context, const rb_step *step, const float *rates)
+/* By port, for the caller to free: it has streamed, but only with slower ports. One that has not
+ * streamed at all loses its rate. */
+static bool *find_unmatched(const rb_context *context, const rb_step *step, float *rates)
 {
     uint32_t ports = context->cluster->port_count;
     RB_AUTO float *fastest = rb_alloc(ports, sizeof *fastest);
@@ -46,8 +47,10 @@ static bool *find_unmatched(const rb_context *context, const rb_step *step, cons
             fastest[b] = RB_MAX(fastest[b], rates[a]);
         }
     }
-    for (uint32_t i = 0; i < ports; i++)
-        unmatched[i] = fastest[i] > 0 && !rb_is_equal(fastest[i], rates[i]);
+    for (uint32_t i = 0; i < ports; i++) {
+        rates[i] = fastest[i] > 0 ? rates[i] : 0;
+        unmatched[i] = !rb_is_equal(fastest[i], rates[i]);
+    }
     return unmatched;
 }
 
@@ -90,10 +93,10 @@ void rb_meet_equals(const rb_context *context, rb_measure_fn *measure, void *cal
 void rb_report_unmatched(const rb_judging *work)
 {
     const rb_context *context = work->context;
-    RB_AUTO float *rates = rb_port_rates(context->cluster);
     RB_EACH (const rb_step, step, context->result->steps, context->result->step_count) {
         if (!owes_equals(context, step))
             continue;
+        RB_AUTO float *rates = rb_port_rates(context->cluster);
         RB_AUTO bool *unmatched = find_unmatched(context, step, rates);
         RB_AUTO uint32_t *ports = NULL;
         size_t count = 0;
@@ -115,7 +118,10 @@ bool *rb_find_lost_equals(const rb_result *before, const rb_result *after, const
     RB_AUTO float *now = rb_port_rates(&after->cluster);
     RB_AUTO uint32_t *place = rb_find_places(&before->cluster, &after->cluster);
     bool *lost = rb_alloc(after->cluster.port_count, sizeof *lost);
-    for (uint32_t i = 0; i < before->cluster.port_count; i++) {
+    bool streams = false;
+    RB_EACH (const rb_step, step, before->steps, before->step_count)
+        streams |= rb_step_streams(before, step);
+    for (uint32_t i = 0; streams && i < before->cluster.port_count; i++) {
         if (place[i] >= after->cluster.driven_count || past[place[i]].standing != RB_SUSPECT)
             continue;
         float old = then[i];

@@ -1,11 +1,18 @@
 /* Whether a port has had a partner that is fast enough to show its rate. */
 #pragma once
 
-#include "owed.h"
+#include "check.h"
 
 static inline bool rb_is_equal(float partner_gbit_s, float own_gbit_s)
 {
     return partner_gbit_s >= RB_TELLING_PARTNER_SHARE * own_gbit_s;
+}
+
+/* A good stream with a far slower partner does not show that the port can do more. */
+static inline bool rb_asks_enough(const rb_matrix *matrix, uint32_t port, uint32_t partner)
+{
+    const float *able = matrix->context->able_gbit_s;
+    return matrix->check->quantity != RB_OF_RATE || rb_is_equal(able[partner], able[port]);
 }
 
 /* By port, for the caller to free: its expected rate; 0 if it has none, or is not in use. */

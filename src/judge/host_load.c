@@ -3,7 +3,6 @@
  * and a bad partner can only lower a reading, so a host's best counts.
  */
 #include "load.h"
-#include "owed.h"
 
 static void add_flow(rb_host_loads *loads, const rb_cell *cell, size_t first, size_t *index_of)
 {
@@ -249,8 +248,7 @@ static uint32_t choose_partner(const rb_host_loads *loads, uint32_t host, const 
 
 static uint32_t pair_hosts(const rb_host_loads *loads, uint32_t a, uint32_t b, rb_pair *pairs)
 {
-    const char *rails = rb_result_setting(loads->context->result, "rails");
-    return rb_pair_hosts(&loads->lists, a, b, rails && !strcmp(rails, "within"), pairs);
+    return rb_pair_hosts(&loads->lists, a, b, rb_keeps_within_rails(loads->context->result), pairs);
 }
 
 static void run(retester *work, uint32_t count)

@@ -23,6 +23,30 @@ static bool has_lost_packets(const rb_result *result)
     return false;
 }
 
+/*
+ * By target, for the caller to free: the most that the sender which was retested by itself has ever
+ * delivered to it; or 0.
+ */
+static float *find_single_rates(const rb_result *result, const rb_step *incast)
+{
+    float *rates = rb_alloc(result->cluster.worker_count, sizeof *rates);
+    RB_AUTO uint32_t *sender = rb_alloc(result->cluster.worker_count, sizeof *sender);
+    bool any = false;
+    RB_EACH_CELL (cell, incast, RB_MEMBER(gbit_s)) {
+        if (result->rounds[cell->round].concurrent_pairs == 1 && cell->gbit_s > rates[cell->dst]) {
+            rates[cell->dst] = cell->gbit_s;
+            sender[cell->dst] = cell->src;
+            any = true;
+        }
+    }
+    RB_EACH (const rb_step, step, result->steps, any ? result->step_count : 0)
+        RB_EACH_CELL_FROM (cell, step, RB_MEMBER(gbit_s), 0,
+                           rb_is_alone_like(step, incast) ? step->cell_count : 0)
+            if (rates[cell->dst] > 0 && sender[cell->dst] == cell->src)
+                rates[cell->dst] = fmaxf(rates[cell->dst], cell->gbit_s);
+    return rates;
+}
+
 /* Returns those of two senders or more, in the order of their rounds. The caller frees them. */
 static rb_incast *list_incasts(const rb_context *context, const rb_judgement *judgement,
                                uint32_t index, size_t *count)
@@ -55,11 +79,7 @@ static rb_incast *list_incasts(const rb_context *context, const rb_judgement *ju
             fmin(fmax(own->expected_gbit_s, alone[from].sent), alone[to].received);
     }
     *count = 0;
-    RB_AUTO double *single =
-        rb_alloc(context->cluster->worker_count, sizeof *single); /* by target */
-    RB_EACH (const rb_incast, own, incasts, all)
-        if (own->senders == 1 && context->result->rounds[own->round].concurrent_pairs == 1)
-            single[own->target] = fmax(single[own->target], own->gbit_s);
+    RB_AUTO float *single = find_single_rates(context->result, step);
     /* Without loss, unequal shares are only those that switches give to their ports. */
     bool lost = has_lost_packets(context->result);
     RB_EACH (rb_incast, own, incasts, all) {
@@ -102,26 +122,30 @@ rb_incasts rb_weigh_incasts(const rb_context *context, const rb_judgement *judge
     return sum;
 }
 
-/* Its best sender goes first and by itself, to show what the way to the target carries. */
-static bool repeat(const rb_result *result, const rb_incast *incast, rb_measure_fn *load,
+/* Before and after, its best sender runs by itself, to show what the way to the target carries. */
+static bool repeat(const rb_context *context, const rb_incast *incast, rb_measure_fn *load,
                    void *caller)
 {
-    const rb_round round = result->rounds[incast->round];
+    const rb_round round = context->result->rounds[incast->round];
     RB_AUTO rb_pair *pairs = NULL;
     uint32_t count = 0, best = 0;
-    float best_gbit_s = 0;
-    RB_EACH_CELL_FROM (cell, &result->steps[round.step], RB_MEMBER(gbit_s), round.first_cell,
-                       round.cell_count) {
+    float best_gbit_s = 0, best_able = 0;
+    RB_EACH_CELL_FROM (cell, &context->result->steps[round.step], RB_MEMBER(gbit_s),
+                       round.first_cell, round.cell_count) {
+        float able = context->able_gbit_s[rb_port_index(context, cell->src)];
         if (cell->dst != incast->target)
             continue;
-        best = cell->gbit_s > best_gbit_s ? count : best;
-        best_gbit_s = fmaxf(best_gbit_s, cell->gbit_s);
+        if (able > best_able || (able == best_able && cell->gbit_s > best_gbit_s)) {
+            best = count;
+            best_able = able;
+            best_gbit_s = fmaxf(cell->gbit_s, 0);
+        }
         *RB_APPEND(pairs, count) = (rb_pair){cell->src, cell->dst};
     }
     bool going = load(caller, round.step, pairs + best, 1);
     for (uint32_t i = 0; going && i < RB_INCAST_RETESTS; i++)
         going = load(caller, round.step, pairs, count);
-    return going;
+    return going && load(caller, round.step, pairs + best, 1);
 }
 
 void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *caller)
@@ -129,7 +153,7 @@ void rb_retest_incast(const rb_context *context, rb_measure_fn *load, void *call
     for (uint32_t tried = 0; tried < RB_MOST_LOADED_ALONE; tried++) {
         rb_incasts sum = rb_weigh_incasts(context, NULL);
         if (!sum.worst.senders || sum.collapse.senders ||
-            !repeat(context->result, &sum.worst, load, caller))
+            !repeat(context, &sum.worst, load, caller))
             return;
     }
 }

@@ -5,6 +5,9 @@
  */
 #include "like_pairs.h"
 
+/* A merged result may have hundreds, and the search grows with their fourth power. */
+static const uint32_t MOST_PARTNERS = 12;
+
 typedef struct {
     uint32_t port;
     float us;
@@ -53,7 +56,7 @@ static meetings list_meetings(const rb_matrix *matrix)
 
 #define EACH_PARTNER(name, met, of)                                   \
     RB_EACH (const partner, name, (met)->partners + (met)->first[of], \
-             (met)->first[(of) + 1] - (met)->first[of])
+             RB_MIN((met)->first[(of) + 1] - (met)->first[of], MOST_PARTNERS))
 
 static bool is_neighbour(const meetings *met, uint32_t port, const partner *other)
 {

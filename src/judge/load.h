@@ -9,6 +9,13 @@ typedef struct {
     float pcie_share;     /* of the links that it has in common with others of its host, or NAN */
 } rb_alone;
 
+/* Whether it is the same stream, one pair to a port. */
+static inline bool rb_is_alone_like(const rb_step *step, const rb_step *loaded)
+{
+    return step->role == RB_PLAIN && step->kind == RB_BANDWIDTH && step->gpu == loaded->gpu &&
+           step->size == loaded->size;
+}
+
 /* alone.c. By port, for the caller to free, from the plain steps that are like this one. */
 rb_alone *rb_find_rates_alone(const rb_result *result, const rb_step *loaded);
 /* RB_NONE if the result has no cell of that role. */

@@ -128,10 +128,11 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
     }
     /* One pair has a wide margin, within which a slight fault would pass. */
     uint32_t needed = work->cluster->host_count > 2 ? 2 : 1;
+    bool streams = rb_step_streams(part->result, step);
     for (uint32_t i = 0; i < work->cluster->port_count; i++) {
         bool measured =
             sent[i].count >= needed && (step->kind != RB_BANDWIDTH || received[i].count >= needed);
-        if (measured && step->kind == RB_BANDWIDTH && !part->fails[i] &&
+        if (measured && streams && !part->fails[i] &&
             !rb_is_equal(sent[i].fastest_gbit_s, rates[i]))
             measured = rb_find_equal(work->merged, rates, i) == RB_NONE;
         part->measured[i] &= measured;

@@ -29,13 +29,3 @@ static inline size_t rb_pair_bit(const rb_cluster *cluster, uint32_t a, uint32_t
 {
     return (size_t)RB_MIN(a, b) * cluster->port_count + RB_MAX(a, b);
 }
-
-/* Whether a run of all pairs pairs these two ports. */
-static inline bool rb_are_paired(const rb_result *result, uint32_t a, uint32_t b)
-{
-    const rb_port *ports = result->cluster.ports;
-    if (ports[a].network != ports[b].network || ports[a].info.fabric != ports[b].info.fabric)
-        return false;
-    const char *rails = ports[a].rail == ports[b].rail ? NULL : rb_result_setting(result, "rails");
-    return !rails || strcmp(rails, "within") != 0;
-}

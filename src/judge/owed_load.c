@@ -11,7 +11,7 @@ static rb_error unsettled(const rb_context *context, const rb_judgement *judgeme
     if (note->endpoint == RB_NONE) {
         bool again = false;
         RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-            again |= finding->check->id == RB_CHECK_INCAST;
+            again |= finding->fails && finding->check->id == RB_CHECK_INCAST;
         if (!again && judgement->incast_borne < note->value)
             rb_fail(&why,
                     "An incast of %" PRIu64
@@ -22,7 +22,7 @@ static rb_error unsettled(const rb_context *context, const rb_judgement *judgeme
     }
     uint32_t port = rb_endpoint_port(context->cluster, note->endpoint);
     if (!rb_failure_of(judgement, port) &&
-        !(judgement->borne_gbit_s && judgement->borne_gbit_s[port] * 1e3 >= (double)note->value))
+        !(judgement->borne_gbit_s && judgement->borne_gbit_s[port] * 1e3 > (double)note->value))
         rb_fail(&why,
                 "%s was slow with all its ports at once, and has been neither cleared nor failed "
                 "again. "

@@ -145,6 +145,20 @@ static void take_known_partners(const rb_result *result, uint32_t own, partner *
             others[cell->src + cell->dst - own].good = true;
 }
 
+/* Where a good port is as fast, slower ones count neither as partners met nor as new ones. */
+static void pass_over_slower(const rb_matrix *matrix, uint32_t own, partner *others)
+{
+    const rb_context *context = matrix->context;
+    uint32_t workers = context->cluster->worker_count, port = rb_port_index(context, own);
+    bool has_equal = false;
+    for (uint32_t i = 0; i < workers; i++)
+        has_equal |= others[i].good && !rb_on_one_host(context->cluster, i, own) &&
+                     rb_asks_enough(matrix, port, rb_port_index(context, i));
+    for (uint32_t i = 0; has_equal && i < workers; i++)
+        if (!rb_asks_enough(matrix, port, rb_port_index(context, i)))
+            others[i] = (partner){0};
+}
+
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts)
 {
@@ -162,14 +176,14 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
         if ((other->from == own && (sender || !directed)) ||
             (other->to == own && (!sender || !directed))) {
             others[other->from + other->to - own].met = true;
-            met += rb_asks_enough(matrix, rb_port_index(context, own),
-                                  rb_port_index(context, other->from + other->to - own));
             met_near += rb_edge_is_near(context, other);
         }
     }
     if (rb_is_load_phase(matrix->step))
         take_known_partners(context->result, own, others);
+    pass_over_slower(matrix, own, others);
     for (uint32_t i = 0; i < cluster->worker_count; i++) {
+        met += others[i].met;
         const rb_port *port = rb_port_of(cluster, i);
         /* Only these rails are known to be within reach. */
         bool reachable = (port->rail == rb_port_of(cluster, own)->rail ||
@@ -177,10 +191,8 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
                          port->network == rb_port_of(cluster, own)->network &&
                          port->info.fabric == rb_port_of(cluster, own)->info.fabric;
         bool near = rb_group_of(context, i) == rb_group_of(context, own);
-        if (reachable && others[i].good &&
-            rb_asks_enough(matrix, rb_port_index(context, own), rb_port_index(context, i)) &&
-            !others[i].met && port->worker == i && !rb_on_one_host(cluster, i, own) &&
-            (near || (!same_switch && best == RB_NONE)))
+        if (reachable && others[i].good && !others[i].met && port->worker == i &&
+            !rb_on_one_host(cluster, i, own) && (near || (!same_switch && best == RB_NONE)))
             best = i;
     }
     if (best != RB_NONE && (same_switch ? !met_near : met < RB_ENOUGH_PARTNERS))

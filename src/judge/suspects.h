@@ -37,13 +37,6 @@ void rb_scores_close(rb_scores *scores);
 /* Counts an edge `times` more. With -1 it takes out a bad edge that has been explained. */
 void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times);
 
-/* A good stream with a far slower partner does not show that the port can do more. */
-static inline bool rb_asks_enough(const rb_matrix *matrix, uint32_t port, uint32_t partner)
-{
-    const float *able = matrix->context->able_gbit_s;
-    return matrix->check->quantity != RB_OF_RATE || rb_is_equal(able[partner], able[port]);
-}
-
 bool rb_edge_is_proven(const rb_matrix *matrix, const rb_edge *edge);
 
 typedef struct {

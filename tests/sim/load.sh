@@ -163,6 +163,15 @@ a_collapse_is_one_finding() {
     equal "$(<drain)" ''
 }
 
+one_low_reading_of_a_lone_sender_excuses_nothing() {
+    had_the_load_read 'if .role == "incast" then 0.3 else .rate end'
+    jq -c 'if .record == "end" then {record: "round", step: 4, phase: "retest",
+        pass: 0, plan_round: 0, concurrent_pairs: 1, time_ms: .ended_ms,
+        cells: {src: [1], dst: [0], status: "ok", samples: 9, gbit_s: 1}, setups: [], details: []}, . else . end' reading >lone
+    reports 1 lone --json json
+    equal "$(kinds)" incast_collapse
+}
+
 an_incast_that_recovers_alone_passes() {
     had_the_load_read 'if .role == "incast" and .phase == "sweep" then 0.3 else .rate end'
     reports 0 reading --json json
@@ -340,6 +349,7 @@ long_check the_phases_can_be_left_out --concurrency 1
 long_check a_soak_has_them_once
 check a_collapse_is_one_finding packet_seq_err 'packets were lost \(packet_seq_err \+70\), and no pause'
 long_check a_collapse_is_one_finding 'rx_prio3_pause of eth0' 'no loss was counted, but senders were paused'
+long_check one_low_reading_of_a_lone_sender_excuses_nothing
 long_check an_incast_that_recovers_alone_passes
 long_check a_starved_sender 0
 long_check a_starved_sender 1 out_of_sequence
