@@ -75,45 +75,30 @@ static void deliver_order(rb_comm *by, const rb_scatter *orders, size_t first, s
                     (rb_message){0, order.length, .data = order.data});
 }
 
-/* `child_count` where the worker is this rank's own. */
-RB_INLINE uint32_t child_towards(const rb_process *shared, uint32_t address)
-{
-    uint32_t ranks = shared->tree.ranks;
-    return shared->child_of[(address < ranks ? address : address % ranks) - shared->rank];
-}
-
-/* By child: the heads, and room for its parts. Growing these would take most of the time. */
-static rb_bytes *begin_packets(const rb_process *shared, const rb_scatter *orders)
-{
-    rb_bytes *packets = rb_alloc(shared->child_count + 1, sizeof *packets);
-    rb_scatter_head head = {(uint32_t)orders->head_bytes, (uint32_t)orders->part_bytes};
-    for (size_t i = 0; i < orders->count; i++)
-        packets[child_towards(shared, address_in(orders, i))].capacity += orders->part_bytes;
-    RB_EACH (rb_bytes, packet, packets, shared->child_count) {
-        if (!packet->capacity)
-            continue;
-        packet->capacity += sizeof head + orders->head_bytes + sizeof(rb_relay_tail);
-        packet->data = rb_resize(NULL, packet->capacity, 1);
-        append(packet, &head, sizeof head);
-        append(packet, orders->head, orders->head_bytes);
-    }
-    return packets;
-}
-
 static void scatter(rb_comm *by, const rb_scatter *orders)
 {
     rb_process *shared = by->shared;
-    RB_AUTO rb_bytes *packets = begin_packets(shared, orders);
+    RB_AUTO rb_bytes *packets = rb_alloc(shared->child_count, sizeof *packets);
     for (size_t first = 0, end = 0; first < orders->count; first = end) {
-        uint32_t address = address_in(orders, first), child = child_towards(shared, address);
+        uint32_t address = address_in(orders, first);
         while (end < orders->count && address_in(orders, end) == address)
             end++;
+        uint32_t child =
+            shared
+                ->child_of[(address < shared->tree.ranks ? address : address % shared->tree.ranks) -
+                           shared->rank];
         shared->owed += orders->head_bytes && shared->rank;
-        if (child == shared->child_count)
+        if (child == shared->child_count) {
             deliver_order(by, orders, first, end);
-        else
-            append(&packets[child], (const char *)orders->parts + first * orders->part_bytes,
-                   (end - first) * orders->part_bytes);
+            continue;
+        }
+        if (!packets[child].length) {
+            rb_scatter_head head = {(uint32_t)orders->head_bytes, (uint32_t)orders->part_bytes};
+            append(&packets[child], &head, sizeof head);
+            append(&packets[child], orders->head, orders->head_bytes);
+        }
+        append(&packets[child], (const char *)orders->parts + first * orders->part_bytes,
+               (end - first) * orders->part_bytes);
     }
     /* The last children have the deepest subtrees. */
     for (uint32_t i = shared->child_count; i-- > 0;)

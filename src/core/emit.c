@@ -1,8 +1,6 @@
 /* Writes JSON to a stream, one value at a time. */
 #include "rdmabench/core.h"
 
-#include <endian.h>
-
 static FILE *begin(rb_emitter *json, const char *key)
 {
     if (json->after_value)
@@ -74,54 +72,40 @@ void rb_emit_figure(rb_emitter *json, const char *key, double figure)
     emit_digits(json, key, figure, RB_FIGURE_DIGITS);
 }
 
-/* A byte for each of its six digits, from the lowest byte, not yet as text. */
-RB_INLINE uint64_t six_digits(uint32_t value)
+/* These two return the end of what they write. */
+RB_INLINE char *put_digits(char *at, uint64_t value)
 {
-    uint64_t twos =
-        value / 10000 | (uint64_t)(value / 100 % 100) << 16 | (uint64_t)(value % 100) << 32;
-    uint64_t tens = twos * 103 >> 10 & 0xf000f000f;
-    return tens | (twos - 10 * tens) << 8;
-}
-
-/* It writes eight bytes. */
-RB_INLINE void put_digits(char *at, uint64_t digits)
-{
-    memcpy(at, &(uint64_t){htole64(digits | 0x3030303030303030)}, sizeof digits);
-}
-
-/* These two return the end of their text. */
-RB_INLINE char *put_count(char *at, uint64_t value)
-{
-    if (value > 999999)
-        return at + sprintf(at, "%" PRIu64, value);
-    uint64_t digits = six_digits((uint32_t)value);
-    int zeros = __builtin_ctzll(digits | UINT64_C(1) << 40) / 8;
-    put_digits(at, digits >> 8 * zeros);
-    return at + 6 - zeros;
+    int digits = 1;
+    for (uint64_t bound = 10; value >= bound; bound *= 10)
+        digits++;
+    for (int i = digits; i-- > 0; value /= 10)
+        at[i] = (char)('0' + value % 10);
+    return at + digits;
 }
 
 /* As "%.6g". A float times any of these powers is exact, so it rounds just as printf does. */
 RB_INLINE char *put_figure(char *at, double figure)
 {
     static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
-    int decimals = figure < 1e3 ? 3 : 0;
-    while (decimals + 1 < (int)RB_COUNT(tens) && figure > 0 && figure * tens[decimals] < 1e5)
+    int decimals = 0;
+    while (decimals + 1 < (int)RB_COUNT(tens) && figure * tens[decimals] < 1e5)
         decimals++;
     double scaled = figure * tens[decimals];
     if (scaled < 1e5 || scaled >= 999999.5)
         return at + (figure == 0 ? (*at = '0', 1) : sprintf(at, "%.*g", RB_FIGURE_DIGITS, figure));
-    uint64_t digits = six_digits((uint32_t)(scaled + 0x1p52 - 0x1p52));
-    int whole = 6 - decimals, length = 8 - __builtin_clzll(digits) / 8;
-    if (whole <= 0) {
-        put_digits(at, 0);
-        at[1] = '.';
-        put_digits(at + 2 - whole, digits);
-        return at + 2 - whole + length;
+    uint32_t digits = (uint32_t)(scaled + 0x1p52 - 0x1p52);
+    char text[] = "0000000000";
+    for (int i = 9; i >= 4; i--, digits /= 10)
+        text[i] = (char)('0' + digits % 10);
+    int point = 10 - decimals, first = RB_MIN(point - 1, 4), end = 10;
+    while (end > point && text[end - 1] == '0')
+        end--;
+    for (int i = first; i < end; i++) {
+        *at = '.';
+        at += i == point;
+        *at++ = text[i];
     }
-    put_digits(at, digits);
-    at[whole] = '.';
-    put_digits(at + whole + 1, digits >> 8 * whole);
-    return at + (length > whole ? length + 1 : whole);
+    return at;
 }
 
 /* A large run saves a billion of these, for which printf would take minutes. */
@@ -134,7 +118,7 @@ void rb_emit_numbers(rb_emitter *json, const char *key, const double *values, si
         if (!isfinite(values[i]))
             at = mempcpy(at, "null", 4);
         else
-            at = figures ? put_figure(at, values[i]) : put_count(at, (uint64_t)(int64_t)values[i]);
+            at = figures ? put_figure(at, values[i]) : put_digits(at, (uint64_t)(int64_t)values[i]);
         *at = ',';
         at += i + 1 < count;
         if (i + 1 == count || at > text + sizeof text - 32) {
