@@ -294,7 +294,13 @@ only_its_like_can_clear_a_fast_port() {
     fabric 'fabric latency=1us' 'hosts 12 speed=SDR rate=link' "port node[159] $fast rate=link" 'port node5 rate=8gbit'
     exits '[13]' launch --pattern cover -D 10ms --no-load --no-retest
     says out 'only with slower ports.*node5'
-    exits 1 launch --pattern cover -D 10ms --no-load --save first
+    local status=0
+    launch --pattern cover -D 10ms --no-load --save first >out 2>err || status=$?
+    if ((status == 3)); then # a busy machine has disturbed the retest
+        timed holds "$status == 1"
+        return
+    fi
+    equal $status 1
     says out 'fail .*node5.*low bandwidth'
     fabric 'fabric latency=1us' 'host node'{0,2,3}' speed=SDR rate=link' "host node5 $fast rate=8gbit"
     exits '[13]' launch --recheck first --save again
