@@ -66,7 +66,10 @@ void rb_find_cause(rb_session *session)
         if (!drain(session, conn->send_cq) && !drain(session, conn->receive_cq))
             rb_sleep_on(-1, 0.005);
     rb_error events = {0};
-    rb_port_take_events(&session->worker->port, &events);
+    /* A passive end has only the event, and its peer would take the silence for a freeze. */
+    if (rb_port_take_events(&session->worker->port, &events))
+        rb_session_fail(session, RB_CAUSE, RB_COMPLETION_ERROR,
+                        "its adapter broke the connection; check dmesg on that host");
     if (!*events.text)
         return;
     rb_fail(&session->results.why, "%s%s", session->results.why.text, events.text);

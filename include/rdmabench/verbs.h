@@ -112,8 +112,8 @@ void rb_port_close(rb_open_port *port);
 
 /* Looks the address up again, and takes in asynchronous events. */
 void rb_port_refresh(rb_open_port *port);
-/* Takes in asynchronous events, and appends their names to `words` unless that is NULL. */
-void rb_port_take_events(rb_open_port *port, rb_error *words);
+/* Takes in asynchronous events, and appends their names to any `words`. True if one was fatal. */
+bool rb_port_take_events(rb_open_port *port, rb_error *words);
 
 /* `all_bytes` is the worker's whole need, for the error. */
 bool rb_port_register(const rb_open_port *port, rb_buffer *buffer, bool relaxed, size_t all_bytes,

@@ -220,8 +220,11 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
     bool sender = rb_passes(context, example, &suspect->at, RB_OUTBOUND);
     if (!rb_pair_total(suspect->near))
         rb_plan_new_partner(work->matrix, example, sender, true, work->doubts);
-    if (suspect->at.place == RB_AT_PORT)
-        rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
+    if (suspect->at.place != RB_AT_PORT)
+        return;
+    if (context->pattern->fans)
+        rb_plan_fastest_flow(work->matrix, suspect->at.a, work->doubts);
+    rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
 }
 
 /* On a fabric whose flows collide there are very many such suspects, and nearly all are sound. */

@@ -58,10 +58,11 @@ static void plan_every_leaf(const rb_matrix *matrix, const uint32_t *edges, size
     }
 }
 
-/* Busy hosts only make a reading worse, so a slight one is tried several times. */
+/* Busy hosts only make a reading worse, so a slight or disturbed one is tried several times. */
 static bool is_retested(const rb_matrix *matrix, const rb_edge *edge)
 {
-    bool unsure = rb_is_slight(matrix->check, edge) && rb_edge_is_noisy(matrix->context, edge);
+    bool unsure = (rb_is_slight(matrix->check, edge) && rb_edge_is_noisy(matrix->context, edge)) ||
+                  (matrix->check->code->disturbed && !edge->firm && !edge->closed);
     return edge->alone >= (unsure ? RB_NOISY_PAIR_RETESTS : 1);
 }
 

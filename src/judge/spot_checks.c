@@ -3,6 +3,7 @@
  * suspect flows are measured alone, where their ports' rates apply.
  */
 #include "load.h"
+#include "suspects.h"
 
 typedef struct {
     rb_pair pair;
@@ -81,23 +82,27 @@ static void choose_for_low_ports(choice *work, uint32_t rounds)
 static void choose_slowest(choice *work)
 {
     uint32_t most = work->chosen_count + RB_SPOT_CHECKS;
+    /* The low ports' fastest flows may have taken every port behind a slow link. */
+    memset(work->taken, 0, work->context->cluster->port_count * sizeof *work->taken);
     RB_EACH (const flow, own, work->flows, work->count)
         if (work->chosen_count < most &&
             own->share < RB_SPOT_CHECKED_SHARE * work->flows[work->count - 1].share)
             choose(work, own->pair);
 }
 
-/* A worker's fastest flow is the likeliest to clear it. */
-static void add_fastest_of(choice *work, uint32_t worker)
+void rb_plan_fastest_flow(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts)
 {
-    const flow *own = work->flows + work->count - 1;
-    while (own->pair.src != worker && own->pair.dst != worker)
-        own--;
-    RB_EACH (const rb_pair, pair, work->chosen, work->chosen_count)
-        if ((pair->src == worker || pair->dst == worker) &&
-            pair->src + pair->dst == own->pair.src + own->pair.dst)
-            return;
-    *RB_APPEND(work->chosen, work->chosen_count) = own->pair;
+    const rb_context *context = matrix->context;
+    const rb_cell *fastest = NULL;
+    RB_EACH (const rb_cell, cell, matrix->cells.items, matrix->own_cells)
+        if ((rb_port_index(context, cell->src) == port ||
+             rb_port_index(context, cell->dst) == port) &&
+            context->result->rounds[cell->round].phase == RB_SWEEP &&
+            !rb_on_one_host(context->cluster, cell->src, cell->dst) &&
+            cell->gbit_s > (fastest ? fastest->gbit_s : 0))
+            fastest = cell;
+    if (fastest && !matrix->edges[matrix->edge_of[fastest - matrix->cells.items]].alone)
+        *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){fastest->src, fastest->dst};
 }
 
 void rb_spot_check(const rb_context *context, uint32_t step, rb_measure_fn *measure, void *caller)
@@ -107,10 +112,6 @@ void rb_spot_check(const rb_context *context, uint32_t step, rb_measure_fn *meas
     uint32_t rounds = list_flows(&work, step);
     choose_for_low_ports(&work, rounds);
     choose_slowest(&work);
-    for (uint32_t i = work.chosen_count; i-- > 0;) {
-        add_fastest_of(&work, work.chosen[i].src);
-        add_fastest_of(&work, work.chosen[i].dst);
-    }
     for (uint32_t i = 0; i < work.chosen_count && measure(caller, step, &work.chosen[i], 1); i++)
         continue;
     free(work.flows);

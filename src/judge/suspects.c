@@ -107,19 +107,50 @@ static bool is_troubled(const rb_scores *scores, rb_pair groups)
     return block(scores, groups.src, groups.dst)->bad || block(scores, groups.dst, groups.src)->bad;
 }
 
+static void note_rate(rb_scores *scores, const rb_edge *edge)
+{
+    const rb_context *context = scores->matrix->context;
+    if (scores->matrix->check->quantity != RB_OF_RATE || !(edge->firm || edge->alone) ||
+        edge->grade == RB_GOOD || rb_on_one_host(context->cluster, edge->from, edge->to))
+        return;
+    const uint32_t ends[] = {[RB_LEAVING] = edge->from, [RB_ENTERING] = edge->to};
+    for (size_t side = 0; side < 2; side++) {
+        rb_fastest *port = &scores->fastest[rb_port_index(context, ends[side])];
+        float *most = &(edge->firm ? port->firm : port->unsure)[side];
+        *most = fmaxf(*most, edge->value);
+    }
+}
+
+/* A busy host only lowers a reading, so one far above all firm ones shows another cause of those.
+ */
+static bool is_outrun(const rb_scores *scores, const rb_suspect *at)
+{
+    if (at->place != RB_AT_PORT)
+        return false;
+    const rb_fastest *port = &scores->fastest[at->a];
+    size_t first = at->direction == RB_INBOUND ? RB_ENTERING : RB_LEAVING,
+           last = at->direction == RB_OUTBOUND ? RB_LEAVING : RB_ENTERING;
+    float firm = fmaxf(port->firm[first], port->firm[last]);
+    return firm > 0 && fmaxf(port->unsure[first], port->unsure[last]) > RB_OUTRUNNING_FACTOR * firm;
+}
+
 rb_scores rb_scores_open(const rb_matrix *matrix)
 {
     size_t groups = matrix->context->group_count + 1;
     rb_scores scores = {
         .matrix = matrix,
         .directed = rb_is_directed(matrix),
+        .fastest = rb_alloc(matrix->context->cluster->port_count, sizeof *scores.fastest),
         .ports = rb_alloc(matrix->context->cluster->port_count, sizeof *scores.ports),
         .blocks = rb_alloc(groups * groups, sizeof *scores.blocks),
         .groups = rb_alloc(groups, sizeof *scores.groups),
     };
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        if (edge->grade != RB_UNGRADED && !edge->covered)
-            rb_scores_count(&scores, edge, 1);
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (edge->grade == RB_UNGRADED || edge->covered)
+            continue;
+        rb_scores_count(&scores, edge, 1);
+        note_rate(&scores, edge);
+    }
     rb_visit_unsampled(matrix, count_unsampled, &scores);
     for (uint32_t g = 0; g + 1 < groups; g++)
         for (uint32_t h = g + 1; has_bad(&scores.groups[g]) && h + 1 < groups; h++)
@@ -130,6 +161,7 @@ rb_scores rb_scores_open(const rb_matrix *matrix)
 
 void rb_scores_close(rb_scores *scores)
 {
+    free(scores->fastest);
     free(scores->ports);
     free(scores->blocks);
     free(scores->groups);
@@ -284,7 +316,7 @@ static double score_whole(const rb_scores *scores, const rb_candidate *candidate
 bool rb_is_all_bad(const rb_scores *scores, rb_suspect at)
 {
     rb_candidate candidate = rb_candidate_at(scores, at);
-    return score_whole(scores, &candidate) > 0;
+    return !is_outrun(scores, &at) && score_whole(scores, &candidate) > 0;
 }
 
 /* One term of a log likelihood ratio. */
@@ -325,6 +357,8 @@ static double score_partial(const search *best, const rb_candidate *candidate)
 /* Keeps the candidate if it is the best so far. Narrower suspects come first, and win ties. */
 static bool offer(search *best, rb_candidate candidate)
 {
+    if (is_outrun(best->scores, &candidate.at))
+        return false;
     candidate.score =
         best->whole ? score_whole(best->scores, &candidate) : score_partial(best, &candidate);
     if (candidate.score > best->found.score)

@@ -22,9 +22,16 @@ typedef struct {
     rb_pair_counts near[2], far[2];
 } rb_side_counts;
 
+/* A port's fastest readings of a rate, by direction. */
+typedef struct {
+    float firm[2];
+    float unsure[2]; /* measured alone, and neither good nor firmly bad */
+} rb_fastest;
+
 typedef struct {
     const rb_matrix *matrix;
     bool directed;
+    rb_fastest *fastest;    /* by port */
     rb_side_counts *ports;  /* by port */
     rb_pair_counts *blocks; /* by sending and receiving group */
     rb_side_counts *groups; /* the sums of those, in `far`, without a group's own block */
@@ -56,3 +63,5 @@ int32_t rb_pair_total(rb_pair_counts counts);
 bool rb_is_all_bad(const rb_scores *scores, rb_suspect at);
 /* Routes go by destination, so senders from other switches tell which end has the bad link. */
 void rb_plan_other_senders(const rb_matrix *matrix, const rb_edge *edge, rb_doubts *doubts);
+/* In all-to-all, that flow is the likeliest to stay on the port's switch, and so to clear it. */
+void rb_plan_fastest_flow(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts);

@@ -25,23 +25,26 @@ static bool is_fatal(enum ibv_event_type type)
 }
 
 /* A device's workers share librdmacm's context, where any of them may take another's event. */
-void rb_port_take_events(rb_open_port *port, rb_error *words)
+bool rb_port_take_events(rb_open_port *port, rb_error *words)
 {
     struct ibv_async_event event;
+    bool fatal = false;
     for (int i = 0; i < 1000; i++) {
         bool own = !ibv_get_async_event(port->cm_id ? port->own_context : port->context, &event);
         if (!own && (!port->cm_id || ibv_get_async_event(port->context, &event)))
-            return;
+            break;
         const char *name = ibv_event_type_str(event.event_type);
         bool down =
             own && event.event_type == IBV_EVENT_PORT_ERR && event.element.port_num == port->number;
         ibv_ack_async_event(&event);
         if (!down && !is_fatal(event.event_type))
             continue; /* routine, or seen when the address is looked up again */
+        fatal |= !down;
         add_event(port, down, down ? went_down : name);
         if (words && !strstr(words->text, name))
             rb_fail(words, "%s; asynchronous event: %s", words->text, name);
     }
+    return fatal;
 }
 
 void rb_port_refresh(rb_open_port *port)

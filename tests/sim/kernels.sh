@@ -91,7 +91,7 @@ an_error_is_told_ahead_of_its_flushes() {
 
 an_asynchronous_event_is_told() {
     fabric 'hosts 2' 'fault event type=qp_fatal port=node1 after_messages=100'
-    run 1 send_lat -n 100000 --no-retest
+    run 1 "$@" --no-retest
     says csv 'node1 sim0 port 1: .*asynchronous event: local work queue catastrophic error'
 }
 
@@ -126,7 +126,8 @@ check reordering_never_ends_an_iteration_early --verify
 long_check an_error_is_told_ahead_of_its_flushes send_lat
 check an_error_is_told_ahead_of_its_flushes send_bw
 check an_error_is_told_ahead_of_its_flushes write_lat
-check an_asynchronous_event_is_told
+check an_asynchronous_event_is_told send_lat -n 100000
+check an_asynchronous_event_is_told write_bw -n 1000 -u 18
 long_check loss_is_counted UC
 check loss_is_counted UD
 long_check sixty_four_ranks_pass_with_the_resources_of_eight

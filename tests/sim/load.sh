@@ -254,8 +254,9 @@ all_to_all_is_held_against_its_cables() {
 all_to_all_finds_what_looks_like_contention() {
     fabric 'fabric latency=1us' 'switch '{a,b,s} 'link a s rate=8gbit' "link b s rate=$2" \
         'hosts 4 speed=SDR rate=link switch='{a,b} "${@:3}"
-    exits 1 launch --pattern all-to-all -D 20ms --json json --drain-list drain
-    says out 'low bandwidth'
+    exits '[13]' launch --pattern all-to-all -D 20ms --json json --drain-list drain
+    ! was_disturbed || return 0
+    says out 'fail .*low bandwidth'
     equal "$(grep -vx "$1" drain)" ''
     [[ ! $1 ]] || timed holds "$(grep -c . drain) == 1"
 }
@@ -294,13 +295,8 @@ only_its_like_can_clear_a_fast_port() {
     fabric 'fabric latency=1us' 'hosts 12 speed=SDR rate=link' "port node[159] $fast rate=link" 'port node5 rate=8gbit'
     exits '[13]' launch --pattern cover -D 10ms --no-load --no-retest
     says out 'only with slower ports.*node5'
-    local status=0
-    launch --pattern cover -D 10ms --no-load --save first >out 2>err || status=$?
-    if ((status == 3)); then # a busy machine has disturbed the retest
-        timed holds "$status == 1"
-        return
-    fi
-    equal $status 1
+    exits '[13]' launch --pattern cover -D 10ms --no-load --save first
+    ! was_disturbed || return 0
     says out 'fail .*node5.*low bandwidth'
     fabric 'fabric latency=1us' 'host node'{0,2,3}' speed=SDR rate=link' "host node5 $fast rate=8gbit"
     exits '[13]' launch --recheck first --save again

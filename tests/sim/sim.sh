@@ -46,6 +46,11 @@ run_but_for_noise() {
     is_finished
 }
 
+# Whether the last run is incomplete because a busy machine spoilt its retests. That is a timing miss.
+was_disturbed() {
+    ((status == 3)) && grep -q 'for want of an undisturbed retest' out && timed holds "$status != 3"
+}
+
 # measure ARG...: a run in which nothing but the figures may be wrong.
 measure() {
     run_but_for_noise 0 "$@"

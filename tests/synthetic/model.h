@@ -64,6 +64,8 @@ typedef struct {
     bool shared_ports; /* a host's ranks all drive its first port */
     bool topology_file;
     bool emulated; /* software devices on two busy cores */
+    uint32_t
+        busy_ports; /* a bit for each of the first: its rank is off its core half of the time */
     cabling cables;
     double noise;     /* the standard deviation of each reading, as a share */
     bool real_spread; /* in place of that, and of long cables to hosts: see traffic.c */

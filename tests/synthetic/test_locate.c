@@ -306,6 +306,19 @@ static void hosts_that_grow_busy_fail_nothing(void **state)
         assert_int_equal(verdict_of(&model)->verdict, RB_INCOMPLETE);
 }
 
+static void a_busy_host_is_not_blamed_for_its_uplinks(void **state)
+{
+    (void)state;
+    fabric model = with_fault(tree, (fault){AT_UPLINKS, SLOW, 1, .amount = 0.94});
+    model.busy_ports = 1 << 9;
+    for (model.seed = 0; model.seed < SEEDS; model.seed++) {
+        model.topology_file = model.seed % 2;
+        const rb_judgement *judgement = verdict_of(&model);
+        assert_int_equal(failure_count(judgement), 1);
+        assert_int_equal(finding_of(judgement, "low_bandwidth")->scope, RB_SCOPE_LINK);
+    }
+}
+
 /* The checks learn what is usual from a sample there, and must still read every pair. */
 static void a_very_large_matrix_hides_no_pair(void **state)
 {
@@ -340,6 +353,7 @@ int main(void)
         cmocka_unit_test(faults_are_located_on_emulated_fabrics),
         cmocka_unit_test(a_slow_link_in_a_chain_of_switches_is_named),
         cmocka_unit_test(hosts_that_grow_busy_fail_nothing),
+        cmocka_unit_test(a_busy_host_is_not_blamed_for_its_uplinks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

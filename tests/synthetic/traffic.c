@@ -257,6 +257,11 @@ static void read_bandwidth(simulation *run, const damage *harm, bool from_dst, r
     cell->worst_gbit_s = (float)(rate * (harm->effects[STALLS] ? 0.01 : 0.9));
 }
 
+static bool is_busy(const fabric *model, uint32_t port)
+{
+    return port < 32 && model->busy_ports >> port & 1;
+}
+
 static void read_cell(simulation *run, const rb_step *step, rb_outcome *outcome, rb_cell *cell)
 {
     damage harm = step->from_dst ? damage_of(run, cell->dst, cell->src)
@@ -275,6 +280,10 @@ static void read_cell(simulation *run, const rb_step *step, rb_outcome *outcome,
         read_latency(run, &harm, cell);
     } else {
         read_bandwidth(run, &harm, step->from_dst, cell);
+        if (is_busy(run->model, cell->src) || is_busy(run->model, cell->dst)) {
+            cell->off_cpu_pct = 50;
+            cell->gbit_s *= harm.rate_share < 0.5 ? 1 : 0.7F;
+        }
     }
 }
 
