@@ -127,7 +127,7 @@ long_check an_error_is_told_ahead_of_its_flushes send_lat
 check an_error_is_told_ahead_of_its_flushes send_bw
 check an_error_is_told_ahead_of_its_flushes write_lat
 check an_asynchronous_event_is_told send_lat -n 100000
-check an_asynchronous_event_is_told write_bw -n 1000 -u 18
+check an_asynchronous_event_is_told write_bw -D 1s -u 18
 long_check loss_is_counted UC
 check loss_is_counted UD
 long_check sixty_four_ranks_pass_with_the_resources_of_eight
