@@ -33,25 +33,29 @@ static bool owes_equals(const rb_context *context, const rb_step *step)
            step->role == RB_PLAIN && rb_step_streams(context->result, step);
 }
 
-/* By port, for the caller to free: it has streamed, but only with slower ports. One that has not
- * streamed at all loses its rate. */
-static bool *find_unmatched(const rb_context *context, const rb_step *step, float *rates)
+/* Both are by port, for the caller to free. */
+typedef struct {
+    float *rates;    /* 0 for a port that has not streamed, and so is no proven partner */
+    bool *unmatched; /* it has streamed, but only with slower ports */
+} matches;
+
+static matches find_matches(const rb_context *context, const rb_step *step)
 {
     uint32_t ports = context->cluster->port_count;
     RB_AUTO float *fastest = rb_alloc(ports, sizeof *fastest);
-    bool *unmatched = rb_alloc(ports, sizeof *unmatched);
+    matches met = {rb_port_rates(context->cluster), rb_alloc(ports, sizeof *met.unmatched)};
     RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
         if (cell->status == RB_OK && !rb_on_one_host(context->cluster, cell->src, cell->dst)) {
-            fastest[a] = RB_MAX(fastest[a], rates[b]);
-            fastest[b] = RB_MAX(fastest[b], rates[a]);
+            fastest[a] = RB_MAX(fastest[a], met.rates[b]);
+            fastest[b] = RB_MAX(fastest[b], met.rates[a]);
         }
     }
     for (uint32_t i = 0; i < ports; i++) {
-        rates[i] = fastest[i] > 0 ? rates[i] : 0;
-        unmatched[i] = !rb_is_equal(fastest[i], rates[i]);
+        met.rates[i] = fastest[i] > 0 ? met.rates[i] : 0;
+        met.unmatched[i] = !rb_is_equal(fastest[i], met.rates[i]);
     }
-    return unmatched;
+    return met;
 }
 
 /* Each turn pairs off ports that no other pair of it has. */
@@ -60,8 +64,9 @@ static bool match_turn(const rb_context *context, uint32_t index, rb_measure_fn 
 {
     const rb_cluster *cluster = context->cluster;
     const rb_step *step = &context->result->steps[index];
-    RB_AUTO float *rates = rb_port_rates(cluster);
-    RB_AUTO bool *unmatched = find_unmatched(context, step, rates);
+    matches met = find_matches(context, step);
+    RB_AUTO float *rates = met.rates;
+    RB_AUTO bool *unmatched = met.unmatched;
     RB_AUTO rb_pair *pairs = NULL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
@@ -96,8 +101,9 @@ void rb_report_unmatched(const rb_judging *work)
     RB_EACH (const rb_step, step, context->result->steps, context->result->step_count) {
         if (!owes_equals(context, step))
             continue;
-        RB_AUTO float *rates = rb_port_rates(context->cluster);
-        RB_AUTO bool *unmatched = find_unmatched(context, step, rates);
+        matches met = find_matches(context, step);
+        RB_AUTO float *rates = met.rates;
+        RB_AUTO bool *unmatched = met.unmatched;
         RB_AUTO uint32_t *ports = NULL;
         size_t count = 0;
         for (uint32_t i = 0; i < context->cluster->driven_count; i++)

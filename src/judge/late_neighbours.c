@@ -71,29 +71,19 @@ static bool are_neighbours(const meetings *met, uint32_t port, uint32_t other)
     return false;
 }
 
-/* The least that the port's neighbours take to a distant partner of it, or to that one's; or NAN.
+/*
+ * The least that the port's neighbours take to a distant partner of it, or to that one's
+ * neighbours; with no `distant`, to any other port. NAN if they met none.
  */
 static float beside_us(const meetings *met, uint32_t port, const partner *distant)
 {
     float least_us = NAN;
     EACH_PARTNER (neighbour, met, port) {
         EACH_PARTNER (theirs, met, neighbour->port)
-            if (is_neighbour(met, port, neighbour) && theirs->class == distant->class &&
-                theirs->port != port &&
-                (theirs->port == distant->port || are_neighbours(met, distant->port, theirs->port)))
-                least_us = fminf(least_us, theirs->us);
-    }
-    return least_us;
-}
-
-/* The same to their own other neighbours. */
-static float nearby_us(const meetings *met, uint32_t port)
-{
-    float least_us = NAN;
-    EACH_PARTNER (neighbour, met, port) {
-        EACH_PARTNER (theirs, met, neighbour->port)
-            if (is_neighbour(met, port, neighbour) && theirs->class == neighbour->class &&
-                theirs->port != port)
+            if (is_neighbour(met, port, neighbour) && theirs->port != port &&
+                theirs->class == (distant ? distant : neighbour)->class &&
+                (!distant || theirs->port == distant->port ||
+                 are_neighbours(met, distant->port, theirs->port)))
                 least_us = fminf(least_us, theirs->us);
     }
     return least_us;
@@ -118,7 +108,7 @@ static float *find_delays(const meetings *met, uint32_t ports, double margin_us)
     double chance_us =
         RB_LEVEL_SIGMAS * rb_spread_around(delays, ports, rb_known_quantile(delays, ports, 0.5));
     for (uint32_t port = 0; port < ports; port++) {
-        float near_us = met->best_us[port] - nearby_us(met, port), far_us = delays[port];
+        float near_us = met->best_us[port] - beside_us(met, port, NULL), far_us = delays[port];
         bool late = near_us > margin_us &&
                     far_us > fmax(fmax(margin_us, chance_us), near_us - RB_LEAVING_A_LEAF_US);
         delays[port] = late ? near_us : 0;

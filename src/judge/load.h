@@ -53,6 +53,8 @@ typedef struct {
 
 /* False if the run had no such phase. */
 bool rb_host_loads_open(rb_host_loads *loads, const rb_context *context);
+/* Takes in the rounds that have run since. */
+void rb_host_loads_weigh(rb_host_loads *loads);
 void rb_host_loads_close(rb_host_loads *loads);
 
 static inline double rb_load_share(const rb_host_round *round)
@@ -65,6 +67,8 @@ static inline bool rb_falls_short(const rb_host_load *host)
     return host->best.flows && rb_load_share(&host->best) < RB_AT_ONCE_NAMED_SHARE * host->expected;
 }
 
+/* Whether the partner is able to ask about as much of the host as any other is. */
+bool rb_can_load(const rb_host_loads *loads, uint32_t host, uint32_t partner);
 /* Whether its partners have asked less of it than another host could have. */
 bool rb_was_spared(const rb_host_loads *loads, uint32_t host);
 bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host);
@@ -74,6 +78,9 @@ bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
 uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
 /* Whether a port of each is known to be on one leaf, or they are as near as neighbours are. */
 bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b);
+
+/* ---- retest_hosts.c ---- */
+
 void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller);
 
 /* ---- incast.c ---- */
