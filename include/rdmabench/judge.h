@@ -329,7 +329,31 @@ bool *rb_find_lost_equals(const rb_result *before, const rb_result *after,
 
 /* ---- owed.c: what a recheck must measure ---- */
 
+/* What one check expected of a flow between two ports, which failed it. */
 typedef struct {
+    uint32_t step;
+    rb_check_id check;
+    rb_pair ports;
+    float expected, limit;
+} rb_held_pair;
+
+/* A counter that has failed a port. */
+typedef struct {
+    uint32_t port;
+    char name[sizeof((rb_note){0}).name];
+} rb_held_counter;
+
+typedef struct {
+    rb_held_pair *pairs;
+    rb_held_counter *counters;
+    size_t pair_count, counter_count;
+    uint32_t
+        *group; /* by port, where a fault lay between switches that latencies showed; or NULL */
+} rb_held;
+
+typedef struct {
+    rb_held held;
+    bool regressed; /* something fell behind the baseline */
     rb_port_past *ports;
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
     uint32_t pair_count;
@@ -340,6 +364,8 @@ typedef struct {
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
 void rb_owed_free(rb_owed *owed);
+/* held.c. Of the ports that `after` has too, as text for the caller to free. */
+char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluster *after);
 
 /* ---- sign_off.c: one verdict from several runs ---- */
 

@@ -244,6 +244,7 @@ typedef enum {
     RB_TOPOLOGY_INPUT,
     RB_ROUTES_INPUT,
     RB_BASELINE_INPUT,
+    RB_HELD_INPUT, /* of a recheck: what the earlier run's faults are held to */
     RB_INPUTS
 } rb_input_kind;
 extern const char *const rb_input_names[];

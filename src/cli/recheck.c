@@ -66,8 +66,8 @@ bool rb_recheck_open(rb_recheck *recheck, rb_options *options, rb_result *result
     if (!adopt(options, old, error) || !rb_find_owed(old, &recheck->owed, error))
         return rb_fail(error, "cannot recheck %s: %s", options->recheck, error->text);
     /* Routes from before a repair do not go with a capture from after it. */
-    for (rb_input_kind kind = RB_LIMITS_INPUT; kind <= RB_ROUTES_INPUT; kind++)
-        if (old->inputs[kind].text &&
+    for (rb_input_kind kind = RB_LIMITS_INPUT; kind <= RB_BASELINE_INPUT; kind++)
+        if (old->inputs[kind].text && (kind != RB_BASELINE_INPUT || recheck->owed.regressed) &&
             (kind != RB_ROUTES_INPUT || !options->inputs[RB_TOPOLOGY_INPUT]))
             rb_result_set_input(result, kind, old->inputs[kind].origin, old->inputs[kind].text);
     return true;
@@ -196,6 +196,8 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
                        old->file);
     if (count)
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
+    RB_AUTO char *held = rb_held_text(&recheck->owed.held, old, cluster);
+    rb_result_set_input(result, RB_HELD_INPUT, old->file, held);
     note_lost_equals(old, plan, result);
     note_owed_load(&recheck->owed, plan, result);
     return any ||

@@ -131,7 +131,7 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
                old->steps[i].size == fresh->steps[i].size;
     if (!same || old->pattern != fresh->pattern)
         return rb_fail(error, "it has other tests or sizes than this run would have");
-    for (size_t i = 0; i < RB_INPUTS; i++)
+    for (size_t i = 0; i <= RB_BASELINE_INPUT; i++)
         if (fresh->inputs[i].text &&
             (!old->inputs[i].text || strcmp(old->inputs[i].text, fresh->inputs[i].text) != 0))
             return rb_fail(

@@ -43,8 +43,8 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
         for (char *at = name.text; (at = strchr(at, '\n'));)
             *at = ' ';
         if (own->sends > 0 || own->receives > 0)
-            rb_text_add(text, "%g %g %g %g %016" PRIx64 " %s\n", own->sends, own->receives,
-                        own->median, own->tail, port->info.guid, name.text);
+            rb_text_add(text, "%g %g %g %g %g %016" PRIx64 " %s\n", own->sends, own->receives,
+                        own->median, own->tail, own->slowest, port->info.guid, name.text);
     }
 }
 
@@ -72,7 +72,7 @@ typedef struct {
 
 typedef struct {
     rb_baseline *baseline;
-    bool has_guids;
+    int version;
     rb_lookup ports;
     port_line *lines;
     size_t line_count;
@@ -80,14 +80,14 @@ typedef struct {
 
 static bool read_port(reader *in, char *line, rb_step_levels *step)
 {
-    float read[4] = {0};
-    for (size_t i = 0; i < RB_COUNT(read) - !in->has_guids; i++) {
+    float read[5] = {0};
+    for (int i = 0; i < RB_MAX(in->version + 1, 3); i++) {
         char *start = line;
         read[i] = strtof(start, &line);
         if (line == start || *line != ' ' || !isfinite(read[i]) || read[i] < 0)
             return false;
     }
-    rb_old_port port = {.guid = in->has_guids ? strtoull(line, &line, 16) : 0};
+    rb_old_port port = {.guid = in->version >= 3 ? strtoull(line, &line, 16) : 0};
     line += *line == ' ';
     port.number = (uint32_t)strtoul(strsep(&line, " "), NULL, 10);
     const char *device = strsep(&line, " ");
@@ -101,7 +101,7 @@ static bool read_port(reader *in, char *line, rb_step_levels *step)
         *RB_APPEND(in->baseline->ports, in->baseline->port_count) = port;
     }
     *RB_APPEND(in->lines, in->line_count) =
-        (port_line){step, *index, {read[0], read[1], read[2], read[3]}};
+        (port_line){step, *index, {read[0], read[1], read[2], read[3], read[4]}};
     return true;
 }
 
@@ -119,9 +119,12 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
                        rb_error *error)
 {
     size_t length = strlen(RB_BASELINE_HEADING(1));
-    reader in = {baseline, .has_guids = !strncmp(input->text, RB_BASELINE_HEADING(3), length)};
-    if (!in.has_guids && strncmp(input->text, RB_BASELINE_HEADING(1), length) != 0 &&
-        strncmp(input->text, RB_BASELINE_HEADING(2), length) != 0)
+    reader in = {baseline, .version = 4};
+    static const char *const headings[] = {RB_BASELINE_HEADING(1), RB_BASELINE_HEADING(2),
+                                           RB_BASELINE_HEADING(3), RB_BASELINE_HEADING(4)};
+    while (in.version && strncmp(input->text, headings[in.version - 1], length) != 0)
+        in.version--;
+    if (!in.version)
         return rb_fail(error, "%s:1: not a baseline that this version can read", input->origin);
     *baseline = (rb_baseline){rb_alloc(result->step_count, sizeof *baseline->steps),
                               .step_count = result->step_count};

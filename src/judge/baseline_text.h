@@ -3,7 +3,10 @@
 
 #include "old_ports.h"
 
-/* Version 2 lacks tails and GUIDs; version 1 also the lines of pairs, and flows that contend. */
+/*
+ * Version 3 lacks the slowest pairs; version 2 also tails and GUIDs; version 1 also the lines of
+ * pairs, and flows that contend.
+ */
 #define RB_BASELINE_HEADING(version) "rdmabench baseline " #version "\n"
 
 /* A port's figures in one step, or 0. Latency has no direction, so its `receives` is 0. */
@@ -11,6 +14,8 @@ typedef struct {
     float sends, receives; /* near its best */
     float median; /* of short latencies, which unlike the best cross links between switches */
     float tail;   /* the 99th percentile less the median, near its best */
+    float
+        slowest; /* of short latencies in a sparse pattern, where the median may be a neighbour's */
 } rb_levels;
 
 typedef struct {

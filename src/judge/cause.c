@@ -169,11 +169,17 @@ static bool explains(const rb_context *context, const rb_cause *wide, const rb_c
         return true;
     if (wide->at.place <= narrow->at.place || (narrow->fails && !wide->fails))
         return false;
-    /* What stands out on a fabric that is bad throughout has a cause of its own. */
-    if (wide->at.place >= RB_AT_CORE)
-        return false;
     const rb_symptom *main = rb_main_symptom(narrow);
     const rb_check *check = main->check;
+    /*
+     * What stands out on a fabric that is bad throughout has a cause of its own. But with few pairs
+     * and no switches known, a port that is good with some partners may just be behind the bad
+     * link.
+     */
+    if (wide->at.place >= RB_AT_CORE)
+        return narrow->at.place == RB_AT_PORT && main->partial && !check->sticky &&
+               wide->symptoms[check->id].partial && !context->group_count &&
+               !context->pattern->complete;
     bool alike = rb_cause_concerns(wide, check);
     if (narrow->at.place == RB_AT_CABLE || narrow->at.place == RB_AT_CABLES)
         return false;

@@ -7,6 +7,7 @@
 typedef struct {
     const rb_check *check; /* NULL: that check saw nothing */
     bool fails;
+    bool partial; /* the place has good pairs too */
     rb_direction direction;
     uint32_t step;
     uint32_t bad, total; /* pairs */

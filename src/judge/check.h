@@ -69,6 +69,8 @@ void rb_join_outages(rb_judging *work);
 bool *rb_whole_switches(const rb_context *context, const bool *out);
 /* The same for the findings of one check that together are of whole rails. */
 void rb_join_rails(rb_judging *work, rb_check_id id);
+/* The same for slow ports of hosts in a row, where a sparse pattern knows no switches. */
+void rb_join_rows(rb_judging *work);
 
 /* own_host.c */
 bool rb_loops_back(const rb_result *result);

@@ -8,7 +8,8 @@ static bool read_inputs(rb_context *context, rb_error *error)
     const rb_input *limits = &context->result->inputs[RB_LIMITS_INPUT];
     if (limits->text && !rb_limits_parse(limits->text, limits->origin, &context->limits, error))
         return false;
-    if (!rb_has_sound_topology(context->result, error))
+    if (!rb_has_sound_topology(context->result, error) ||
+        !rb_held_parse(context->result, &context->held, error))
         return false;
     const rb_input *baseline = &context->result->inputs[RB_BASELINE_INPUT];
     return !baseline->text ||
@@ -175,6 +176,7 @@ void rb_context_close(rb_context *context)
     free(context->ends);
     rb_routes_free(&context->routes);
     rb_baseline_free(&context->baseline);
+    rb_held_free(&context->held);
     rb_limits_free(&context->limits);
     free(context->topology.links);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "baseline_text.h"
+#include "held.h"
 
 enum {
     RB_MAX_GROUPS = 1024,
@@ -33,6 +34,7 @@ typedef struct rb_context {
     rb_limits limits;
     rb_topology topology; /* the result's, but for its `links` */
     rb_baseline baseline;
+    rb_held held;
 
     /* Of a capture; else NULL. */
     rb_switch_shape *shapes; /* by switch */

@@ -42,9 +42,26 @@ static inline void rb_prefer_unhinted(rb_edge *edge, const rb_edge *plain)
         *edge = *plain;
 }
 
+/* In a recheck, a pair must meet the limit that it broke before. */
+static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
+{
+    const rb_context *context = matrix->context;
+    rb_pair ports = {rb_port_index(context, edge->from), rb_port_index(context, edge->to)};
+    const rb_held_pair *held =
+        rb_find_held(&context->held, context->result,
+                     (rb_held_pair){matrix->step_index, matrix->check->id, .ports = ports});
+    if (!held || !rb_is_worse(matrix->check, edge->wide, held->limit))
+        return;
+    edge->expected = held->expected;
+    edge->wide = held->limit;
+    edge->limit = rb_is_worse(matrix->check, edge->limit, held->limit) ? held->limit : edge->limit;
+}
+
 RB_INLINE void rb_finish_limits(const rb_matrix *matrix, rb_edge *edge)
 {
     edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
+    if (matrix->context->held.pair_count)
+        rb_hold_as_before(matrix, edge);
     if (matrix->context->slower_links)
         rb_allow_for_slower_links(matrix, edge);
 }

@@ -74,6 +74,44 @@ static void choose_ports(clustering *work)
                                : RB_NONE;
 }
 
+/*
+ * By port, for the caller to free: the parents of sets of slow ports. Two late ports add both their
+ * delays to their own pair, whereas two on a slow switch add its delay once.
+ */
+static uint32_t *find_slow_switches(const clustering *work)
+{
+    uint32_t *parent = rb_alloc(work->ports, sizeof *parent);
+    RB_AUTO float *lag_us = rb_alloc(work->ports, sizeof *lag_us); /* with the ports that are not */
+    for (uint32_t a = 0; a < work->ports; a++) {
+        parent[a] = a;
+        lag_us[a] = NAN;
+        for (uint32_t b = 0; work->cluster[a] == RB_NONE && b < work->ports; b++)
+            if (work->cluster[b] != RB_NONE)
+                lag_us[a] = fminf(lag_us[a], row(work, a)[b] - work->near_us);
+        for (uint32_t b = 0; !isnan(lag_us[a]) && b < a; b++)
+            if (!isnan(lag_us[b]) &&
+                row(work, a)[b] - work->near_us <
+                    fmaxf(lag_us[a], lag_us[b]) + fminf(lag_us[a], lag_us[b]) / 2)
+                parent[rb_root_of(parent, a)] = rb_root_of(parent, b);
+    }
+    return parent;
+}
+
+static void group_slow_switches(rb_context *context, uint32_t *parent, uint32_t ports)
+{
+    RB_AUTO uint32_t *size = rb_alloc(2 * (size_t)ports, sizeof *size);
+    uint32_t *group = size + ports; /* by set; from 1 */
+    for (uint32_t i = 0; i < ports; i++)
+        size[rb_root_of(parent, i)]++;
+    for (uint32_t i = 0; i < ports; i++) {
+        uint32_t own = rb_root_of(parent, i);
+        if (size[own] > 1 && !group[own] && context->group_count < RB_MAX_GROUPS)
+            group[own] = ++context->group_count;
+        if (group[own])
+            context->group[i] = group[own] - 1;
+    }
+}
+
 /* Drops outliers, then subtracts from each latency the mean latencies of its two ports. */
 static void centre(clustering *work)
 {
@@ -251,8 +289,27 @@ const rb_step *rb_short_latency_step(const rb_result *result)
     return NULL;
 }
 
+/* A recheck's job may lack some of them. */
+static void take_held_groups(rb_context *context)
+{
+    RB_AUTO uint32_t *number = rb_alloc(RB_MAX_GROUPS, sizeof *number); /* from 1 */
+    const uint32_t *held = context->held.group;
+    for (uint32_t i = 0; i < context->cluster->port_count; i++)
+        if (held[i] != RB_NONE)
+            number[held[i]] = 1;
+    RB_EACH (uint32_t, own, number, RB_MAX_GROUPS)
+        *own = *own ? ++context->group_count : 0;
+    for (uint32_t i = 0; i < context->cluster->port_count; i++)
+        context->group[i] = held[i] == RB_NONE ? RB_NONE : number[held[i]] - 1;
+    context->inferred = true;
+}
+
 void rb_infer_groups(rb_context *context)
 {
+    if (context->held.group) {
+        take_held_groups(context);
+        return;
+    }
     const rb_result *result = context->result;
     const rb_step *step = rb_short_latency_step(result);
     if (!step || context->software || !context->pattern->complete ||
@@ -266,11 +323,13 @@ void rb_infer_groups(rb_context *context)
     RB_AUTO uint32_t *wanted = rb_alloc(work.ports, sizeof *wanted);
     read_latencies(&work, context, step);
     choose_ports(&work);
+    RB_AUTO uint32_t *slow = find_slow_switches(&work);
     centre(&work);
     join_nearest_ports(&work, wanted);
     while (join_close_clusters(&work, wanted))
         continue;
     set_groups(context, &work);
+    group_slow_switches(context, slow, work.ports);
     group_the_cut_off(context, step);
 
     free(work.us);

@@ -197,7 +197,8 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
         unfirm_alone += edge->alone && !edge->firm;
     }
     if (firm >= RB_FEWEST_TO_SUSPECT)
-        return true;
+        return suspect->at.place != RB_AT_PORT ||
+               rb_find_untried_partner(matrix, suspect->at.a) == RB_NONE;
     if (unfirm_alone || unsure == work->taken_count || work->check->quantity == RB_OF_CONTACT ||
         rb_step_runs_together(context->result, matrix->step))
         return false;
@@ -212,7 +213,8 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
 }
 
 /* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
-static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const rb_edge *example)
+static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const rb_edge *example,
+                               bool whole)
 {
     const rb_context *context = work->matrix->context;
     if (suspect->at.place > RB_AT_CUT || context->pattern->complete)
@@ -224,7 +226,24 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
         return;
     if (context->pattern->fans)
         rb_plan_fastest_flow(work->matrix, suspect->at.a, work->doubts);
+    else if (!context->group_count && !context->pattern->covers && !context->pattern->listed &&
+             !rb_is_load_phase(work->matrix->step))
+        rb_plan_fellows(work->matrix, example, sender, work->doubts);
     rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
+    uint32_t reached = rb_find_untried_partner(work->matrix, suspect->at.a);
+    if (reached != RB_NONE) {
+        uint32_t own = sender ? example->from : example->to;
+        *RB_APPEND(work->doubts->alone, work->doubts->alone_count) =
+            sender ? (rb_pair){own, reached} : (rb_pair){reached, own};
+    }
+    /* The root has every pair, so the partners that it does not reach must be tried without it. */
+    bool of_root = context->pattern->rooted && !whole && work->check->quantity == RB_OF_CONTACT;
+    for (size_t i = 0; of_root && i < RB_MIN(work->taken_count, RB_MOST_PAIRS_RETESTED); i++) {
+        const rb_edge *edge = &work->matrix->edges[work->taken[i]];
+        rb_plan_new_partner(work->matrix, edge,
+                            !rb_passes(context, edge, &suspect->at, RB_OUTBOUND), false,
+                            work->doubts);
+    }
 }
 
 /* On a fabric whose flows collide there are very many such suspects, and nearly all are sound. */
@@ -262,6 +281,11 @@ static rb_suspect place_of(const locator *work, const rb_candidate *suspect, boo
 {
     const rb_context *context = work->matrix->context;
     rb_suspect at = suspect->at;
+    /* With no switches known, a root that is slow with only some partners may have slow uplinks. */
+    if (!whole && at.place == RB_AT_PORT && context->pattern->rooted && !context->group_count &&
+        !work->check->sticky && work->check->quantity >= RB_OF_TIME &&
+        suspect->near.good >= RB_FEWEST_TO_SUSPECT)
+        return (rb_suspect){.place = RB_AT_FABRIC};
     if (whole || at.place != RB_AT_PORT || suspect->near.bad || !suspect->near.good)
         return at;
     uint32_t own = context->group[at.a], other = RB_NONE, size = 0;
@@ -291,6 +315,7 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     const rb_cause *cause = rb_cause_at(work->causes, &suspect->at);
     bool known = cause && cause->settled;
     size_t planned = work->doubts->alone_count;
+    symptom.partial = !whole;
     if (!whole) /* the others may only have collided */
         symptom.bad = symptom.firm;
     if (!known && whole && may_be_collisions(work, suspect)) {
@@ -299,7 +324,7 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     }
     if (!known && !work->check->sticky) {
         rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, work->doubts);
-        plan_missing_pairs(work, suspect, &symptom.example);
+        plan_missing_pairs(work, suspect, &symptom.example, whole);
     }
     if (known || !whole || speaks_for_itself(work, suspect)) {
         rb_cause *own = blame(work, place_of(work, suspect, whole), symptom,

@@ -214,6 +214,29 @@ static void merge_step(const merging *work, uint32_t index)
     }
 }
 
+/* A later run in which it could not rise has not measured the port. */
+static bool count_again(const merging *work, rb_part *part, uint32_t port, const char *counter)
+{
+    bool counted = false;
+    for (rb_part *later = part + 1; later < work->parts + work->count; later++) {
+        for (uint32_t i = 0; i < later->result->cluster.port_count; i++)
+            later->measured[port] &=
+                later->port[i] != port || !rb_is_blind(later->result, i, counter);
+        counted |= later->measured[port];
+    }
+    return counted;
+}
+
+/* A counter that has stopped at its top shows no more errors, whatever the cable does. */
+static void keep_uncounted_damage(const merging *work, rb_part *part)
+{
+    RB_EACH (const rb_finding, finding, part->judgement->findings, part->judgement->finding_count)
+        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+            if (evidence->check->id == RB_CHECK_DAMAGE &&
+                !count_again(work, part, part->port[evidence->port], evidence->found))
+                part->renewed[part->port[evidence->port]] = false;
+}
+
 static uint32_t count_active(const merging *work, const rb_part *part, uint32_t host)
 {
     uint32_t count = 0;
@@ -357,7 +380,7 @@ static void describe_whole(const merging *work, const rb_result *base)
     RB_EACH (const rb_part, part, work->parts, work->count)
         if (is_soak(part->result))
             rb_result_add_setting(merged, "soak", rb_result_setting(part->result, "soak"));
-    for (rb_input_kind kind = 0; kind < RB_INPUTS; kind++)
+    for (rb_input_kind kind = 0; kind <= RB_BASELINE_INPUT; kind++)
         if (base->inputs[kind].text)
             rb_result_set_input(merged, kind, base->inputs[kind].origin, base->inputs[kind].text);
     /* The cabling is as the last run saw it, however few hosts that had. */
@@ -412,8 +435,10 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
     weigh_soaks(&work);
     for (uint32_t step = 0; step < merged->step_count; step++)
         merge_step(&work, step);
-    RB_EACH (const rb_part, part, parts, count)
+    RB_EACH (rb_part, part, parts, count) {
+        keep_uncounted_damage(&work, part);
         copy_notes(&work, part);
+    }
     copy_paths(&work);
     merged->sweep_cells_at_end = merged->sweep_cells;
     return true;

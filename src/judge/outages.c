@@ -1,5 +1,4 @@
-/* Ports that went down or silent together are their switch's fault, or the subnet manager's, and
- * drain nobody. */
+/* Ports that fail together are their switch's fault, or the subnet manager's, and drain nobody. */
 #include "check.h"
 
 static bool is_outage(const rb_finding *finding, rb_check_id id)
@@ -136,7 +135,10 @@ static bool is_own(const rb_finding *finding, rb_check_id id)
     return finding->check->id == id && finding->scope <= RB_SCOPE_HOST && finding->fails;
 }
 
-void rb_join_rails(rb_judging *work, rb_check_id id)
+typedef void marker(const rb_cluster *cluster, const bool *out, bool *shared);
+
+/* Returns the joint finding, or NULL. */
+static const rb_finding *join_marked(rb_judging *work, rb_check_id id, marker *mark)
 {
     const rb_cluster *cluster = work->context->cluster;
     rb_judgement *judgement = work->judgement;
@@ -146,7 +148,7 @@ void rb_join_rails(rb_judging *work, rb_check_id id)
         RB_EACH (const uint32_t, port, finding->ports,
                  is_own(finding, id) ? finding->port_count : 0)
             out[*port] = true;
-    mark_whole_rails(cluster, out, shared);
+    mark(cluster, out, shared);
     rb_finding *all = NULL;
     size_t kept = 0;
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
@@ -168,4 +170,57 @@ void rb_join_rails(rb_judging *work, rb_check_id id)
         }
     }
     judgement->finding_count = kept;
+    return all;
+}
+
+void rb_join_rails(rb_judging *work, rb_check_id id)
+{
+    join_marked(work, id, mark_whole_rails);
+}
+
+/* A host may be left out of a row, since its pairs with both neighbours are theirs too. */
+static uint32_t count_row(const bool *out, int64_t hosts, int64_t from, int64_t step)
+{
+    uint32_t count = 0;
+    for (int64_t at = from + step, last = from;
+         at >= 0 && at < hosts && (at - last) * step <= 2 && count < RB_FEWEST_IN_A_ROW;
+         at += step) {
+        count += out[at];
+        last = out[at] ? at : last;
+    }
+    return count;
+}
+
+/* Marks the ports of one rail on hosts that follow each other in the launch. */
+static void mark_rows(const rb_cluster *cluster, const bool *out, bool *shared)
+{
+    size_t hosts = cluster->host_count;
+    RB_AUTO bool *rails = rb_alloc((RB_MOST_RAILS + 1) * hosts, sizeof *rails); /* each by host */
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        rails[RB_MIN(cluster->ports[i].rail, RB_MOST_RAILS) * hosts + cluster->ports[i].host] |=
+            out[i];
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        const bool *row = rails + RB_MIN(port->rail, RB_MOST_RAILS) * hosts;
+        shared[i] |= out[i] && 1 + count_row(row, cluster->host_count, port->host, -1) +
+                                       count_row(row, cluster->host_count, port->host, 1) >=
+                                   RB_FEWEST_IN_A_ROW;
+    }
+}
+
+void rb_join_rows(rb_judging *work)
+{
+    static const rb_check_id ids[] = {RB_CHECK_LATENCY, RB_CHECK_BANDWIDTH, RB_CHECK_MIN_BW};
+    const rb_context *context = work->context;
+    if (context->group_count || context->pattern->complete || context->pattern->chosen)
+        return;
+    RB_EACH (const rb_check_id, id, ids, RB_COUNT(ids)) {
+        const rb_finding *all = join_marked(work, *id, mark_rows);
+        if (all)
+            rb_add_port_list(
+                &work->judgement->remarks, context->cluster,
+                "These are next to each other in the launch, so their switch may be at "
+                "fault, and they are not drained. Give --topology to tell:",
+                all->ports, all->port_count);
+    }
 }

@@ -42,6 +42,7 @@ typedef struct {
     rb_owed *owed;
     bool *throughout;        /* by port: a few partners stand for all its pairs */
     bool by_pair[RB_CHECKS]; /* the check has a finding that rests on particular pairs */
+    bool failed[RB_CHECKS];  /* the check has evidence in a failure */
     uint8_t *listed;         /* a bit for each pair of ports */
 } owing;
 
@@ -105,8 +106,11 @@ static void rank_ports(owing *work)
             past[*port].standing = RB_SUSPECT;
             work->throughout[*port] |= rb_is_bad_throughout(finding);
         }
-        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
             work->by_pair[evidence->check->id] |= !rb_is_bad_throughout(finding);
+            work->failed[evidence->check->id] |= finding->fails;
+            work->owed->regressed |= evidence->check->source == RB_BASELINE;
+        }
         /* Where nothing tells which pairs had it, any may have. */
         if (finding->at.place == RB_AT_FABRIC && !finding->evidence->check->needs)
             for (uint32_t i = 0; i < cluster->driven_count; i++)
@@ -114,19 +118,62 @@ static void rank_ports(owing *work)
     }
 }
 
+static void hold_counter(owing *work, uint32_t port, const char *name)
+{
+    rb_held *held = &work->owed->held;
+    rb_held_counter *counter = RB_APPEND(held->counters, held->counter_count);
+    counter->port = port;
+    RB_SET(counter->name, "%s", name);
+    work->owed->ports[port].standing = RB_SUSPECT;
+}
+
+static void hold_counters(owing *work)
+{
+    const rb_held *before = &work->context->held;
+    RB_EACH (const rb_held_counter, counter, before->counters, before->counter_count)
+        if (rb_is_blind(work->context->result, counter->port, counter->name))
+            hold_counter(work, counter->port, counter->name);
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+            if (evidence->check->id == RB_CHECK_DAMAGE)
+                hold_counter(work, evidence->port, evidence->found);
+}
+
+/* Without them, a recheck would blame the ports at the ends of a bad link. */
+static void hold_groups(owing *work)
+{
+    const rb_judgement *judgement = work->judgement;
+    size_t bytes = work->context->cluster->port_count * sizeof *judgement->group;
+    bool wanted = false;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        wanted |= finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK;
+    if (wanted && judgement->inferred)
+        work->owed->held.group = memcpy(rb_alloc(bytes, 1), judgement->group, bytes);
+}
+
 static void owe_bad_pairs(owing *work, uint32_t step)
 {
     const rb_context *context = work->context;
+    rb_held *held = &work->owed->held;
     bool doubted = work->judgement->gaps.count || work->by_pair[RB_CHECK_UNCONFIRMED];
     rb_matrix matrix = rb_matrix_open(context, step);
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
         bool found = work->by_pair[check->id];
-        if (!(found || (doubted && !check->pause)) || !rb_matrix_grade(&matrix, check))
+        bool owes = found || (doubted && !check->pause);
+        bool holds = work->failed[check->id] && rb_is_relative(check);
+        if (!(owes || holds) || !rb_matrix_grade(&matrix, check))
             continue;
-        for (const rb_edge *edge = matrix.edges; edge < matrix.end; edge++)
-            if (edge->grade == RB_BAD && (found || !rb_is_slight(check, edge)))
-                owe_pair(work, rb_port_index(context, edge->from),
-                         rb_port_index(context, edge->to));
+        for (const rb_edge *edge = matrix.edges; edge < matrix.end; edge++) {
+            if (edge->grade != RB_BAD)
+                continue;
+            rb_pair ports = {rb_port_index(context, edge->from), rb_port_index(context, edge->to)};
+            bool slight = rb_is_slight(check, edge);
+            if (owes && (found || !slight))
+                owe_pair(work, ports.src, ports.dst);
+            if (holds && !slight && isfinite(edge->expected))
+                *RB_APPEND(held->pairs, held->pair_count) =
+                    (rb_held_pair){step, check->id, ports, edge->expected, edge->wide};
+        }
     }
     rb_matrix_close(&matrix);
 }
@@ -163,6 +210,8 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
     owe_bad_paths(&work);
     rank_ports(&work);
+    hold_counters(&work);
+    hold_groups(&work);
     rb_pass_on_load(&context, &judgement, owed);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);
@@ -176,6 +225,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
 
 void rb_owed_free(rb_owed *owed)
 {
+    rb_held_free(&owed->held);
     free(owed->ports);
     free(owed->pairs);
 }

@@ -160,6 +160,78 @@ static void pass_over_slower(const rb_matrix *matrix, uint32_t own, partner *oth
             others[i] = (partner){0};
 }
 
+/* Only the rails of a pair's ends are known to be within reach of `own`. */
+static bool may_meet(const rb_cluster *cluster, uint32_t own, uint32_t old, uint32_t other)
+{
+    const rb_port *port = rb_port_of(cluster, other), *like = rb_port_of(cluster, own);
+    return (port->rail == like->rail || port->rail == rb_port_of(cluster, old)->rail) &&
+           port->network == like->network && port->info.fabric == like->info.fabric &&
+           port->worker == other && port->info.active && !rb_on_one_host(cluster, other, own);
+}
+
+uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port)
+{
+    const rb_context *context = matrix->context;
+    if (matrix->check->quantity != RB_OF_CONTACT || matrix->check->sticky ||
+        context->pattern->complete || rb_is_load(matrix->step))
+        return RB_NONE;
+    RB_AUTO bool *reached = rb_alloc(context->cluster->worker_count, sizeof *reached);
+    uint32_t last = RB_NONE;
+    RB_EACH (const rb_step, step, context->result->steps, matrix->step_index) {
+        RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+            bool sends = rb_port_index(context, cell->src) == port;
+            if (cell->status == RB_OK && (sends || rb_port_index(context, cell->dst) == port) &&
+                !rb_on_one_host(context->cluster, cell->src, cell->dst))
+                reached[last = sends ? cell->dst : cell->src] = true;
+        }
+    }
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if ((edge->firm || edge->alone) &&
+            ((rb_port_index(context, edge->from) == port && reached[edge->to]) ||
+             (rb_port_index(context, edge->to) == port && reached[edge->from])))
+            return RB_NONE;
+    return last;
+}
+
+void rb_plan_fellows(const rb_matrix *matrix, const rb_edge *edge, bool sender, rb_doubts *doubts)
+{
+    const rb_cluster *cluster = matrix->context->cluster;
+    uint32_t own = sender ? edge->from : edge->to;
+    bool directed = matrix->step->kind == RB_BANDWIDTH;
+    RB_AUTO struct {
+        int32_t excess; /* of bad pairs over the others, but for those with `own` */
+        bool met, chosen;
+    } *others = rb_alloc(cluster->worker_count, sizeof *others);
+    for (const rb_edge *other = matrix->edges; other < matrix->end; other++) {
+        int32_t bad = other->grade == RB_BAD ? 1 : other->grade == RB_UNGRADED ? 0 : -1;
+        if (other->from != own && other->to != own) {
+            others[other->from].excess += bad;
+            others[other->to].excess += bad;
+        } else if (other->alone && (!directed || (other->from == own) == sender)) {
+            others[other->from + other->to - own].met = true;
+        }
+    }
+    for (uint32_t n = 0; n < RB_FELLOWS; n++) {
+        uint32_t best = RB_NONE;
+        uint64_t most = 0;
+        for (uint32_t i = 0; i < cluster->worker_count; i++) {
+            /* The first is a suspect too, if there is one; the next is just the nearest. */
+            uint64_t merit = (uint64_t)(!n && others[i].excess > 0) << 32 |
+                             (UINT32_MAX - (RB_MAX(i, own) - RB_MIN(i, own)));
+            if (merit > most && !others[i].chosen && may_meet(cluster, own, own, i)) {
+                most = merit;
+                best = i;
+            }
+        }
+        if (best == RB_NONE)
+            return;
+        others[best].chosen = true;
+        if (!others[best].met)
+            *RB_APPEND(doubts->alone, doubts->alone_count) =
+                sender ? (rb_pair){own, best} : (rb_pair){best, own};
+    }
+}
+
 void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool sender,
                          bool same_switch, rb_doubts *doubts)
 {
@@ -183,17 +255,13 @@ void rb_plan_new_partner(const rb_matrix *matrix, const rb_edge *edge, bool send
     if (rb_is_load_phase(matrix->step))
         take_known_partners(context->result, own, others);
     pass_over_slower(matrix, own, others);
-    for (uint32_t i = 0; i < cluster->worker_count; i++) {
+    for (uint32_t n = 0; n < cluster->worker_count; n++) {
+        /* One port that met every suspect would become the next. */
+        uint32_t i = (own + cluster->worker_count / 2 + n) % cluster->worker_count;
         met += others[i].met;
-        const rb_port *port = rb_port_of(cluster, i);
-        /* Only these rails are known to be within reach. */
-        bool reachable = (port->rail == rb_port_of(cluster, own)->rail ||
-                          port->rail == rb_port_of(cluster, old)->rail) &&
-                         port->network == rb_port_of(cluster, own)->network &&
-                         port->info.fabric == rb_port_of(cluster, own)->info.fabric;
         bool near = rb_group_of(context, i) == rb_group_of(context, own);
-        if (reachable && others[i].good && !others[i].met && port->worker == i &&
-            !rb_on_one_host(cluster, i, own) && (near || (!same_switch && best == RB_NONE)))
+        if (others[i].good && !others[i].met && may_meet(cluster, own, old, i) &&
+            (near || (!same_switch && best == RB_NONE)))
             best = i;
     }
     if (best != RB_NONE && (same_switch ? !met_near : met < RB_ENOUGH_PARTNERS))

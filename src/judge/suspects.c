@@ -279,6 +279,7 @@ typedef struct {
     bool whole;
     rb_pair_counts all;
     rb_candidate found;
+    int32_t most_proven[2]; /* of any port, and of the next */
     bool has_bad_block[RB_MAX_GROUPS];
 } search;
 
@@ -348,9 +349,12 @@ static double score_partial(const search *best, const rb_candidate *candidate)
     /* The share stays below 1, so that the logarithm for the other pairs is finite. */
     double expected = all * fmin(0.99, (double)rb_pair_total(own) / rb_pair_total(best->all));
     double score = surprise(found, expected) + surprise(all - found, all - expected);
-    bool stands_out = score > RB_CLEAR_EXCESS ||
-                      (found >= RB_EXCESS_SHARE * all && found >= RB_EXCESS_FACTOR * expected) ||
-                      found == all;
+    /* Among few ports, pairs that are scattered by chance give one of them such a share. */
+    bool leaves_little = place != RB_AT_PORT || found >= RB_PORT_EXCESS_SHARE * all ||
+                         best->most_proven[0] + best->most_proven[1] >= all;
+    bool stands_out =
+        score > RB_CLEAR_EXCESS || found == all ||
+        (found >= RB_EXCESS_SHARE * all && found >= RB_EXCESS_FACTOR * expected && leaves_little);
     return found > expected && stands_out ? score : 0;
 }
 
@@ -400,6 +404,18 @@ static void consider(search *best, rb_place place, uint32_t a, uint32_t b)
         offer(best, facing(&sides, at, RB_BOTH_WAYS));
 }
 
+static void count_most_proven(search *best)
+{
+    int32_t *most = best->most_proven;
+    RB_EACH (const rb_side_counts, port, best->scores->ports,
+             best->whole ? 0 : best->scores->matrix->context->cluster->driven_count) {
+        int32_t own = port->near[RB_LEAVING].proven + port->near[RB_ENTERING].proven +
+                      port->far[RB_LEAVING].proven + port->far[RB_ENTERING].proven;
+        most[1] = RB_MAX(most[1], RB_MIN(most[0], own));
+        most[0] = RB_MAX(most[0], own);
+    }
+}
+
 rb_candidate rb_best_suspect(const rb_scores *scores, bool whole)
 {
     const rb_context *context = scores->matrix->context;
@@ -407,6 +423,7 @@ rb_candidate rb_best_suspect(const rb_scores *scores, bool whole)
     search best = {scores, whole, .all = plus(all.near, all.far, 1)};
     if (!best.all.bad)
         return best.found;
+    count_most_proven(&best);
     for (uint32_t i = 0; i < context->cluster->driven_count; i++)
         if (has_bad(&scores->ports[i]))
             consider(&best, RB_AT_PORT, i, 0);

@@ -65,3 +65,10 @@ bool rb_is_all_bad(const rb_scores *scores, rb_suspect at);
 void rb_plan_other_senders(const rb_matrix *matrix, const rb_edge *edge, rb_doubts *doubts);
 /* In all-to-all, that flow is the likeliest to stay on the port's switch, and so to clear it. */
 void rb_plan_fastest_flow(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts);
+/* With no switches known: the ports likeliest to share one with that end, and so to clear it. */
+void rb_plan_fellows(const rb_matrix *matrix, const rb_edge *edge, bool sender, rb_doubts *doubts);
+/*
+ * A port behind dead uplinks seems dead in a sparse pattern. Gives a worker that it has reached in
+ * an earlier step, unless it has really failed with such a one in this step; else RB_NONE.
+ */
+uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port);

@@ -23,7 +23,7 @@ const char *const rb_note_names[] = {"flap",          "event",
                                      "short_freeze",  "switch_port",
                                      "survey",        "incast_counter",
                                      "load_owed",     NULL};
-const char *const rb_input_names[] = {"limits", "topology", "routes", "baseline", NULL};
+const char *const rb_input_names[] = {"limits", "topology", "routes", "baseline", "held", NULL};
 const char *const rb_ending_names[] = {"cut_short", "stopped", "finished", NULL};
 
 void rb_result_unplan(rb_result *result)

@@ -151,6 +151,30 @@ a_bad_pair_is_rechecked_as_it_was() {
     signs 0 first second third
 }
 
+a_counter_that_cannot_rise_clears_nothing() {
+    local rises='fault counter port=node2 counter=counters/symbol_error by=50 after_messages=10'
+    fabric 'hosts 4 speed=SDR' "$rises"
+    saves first 1 -n 32
+    fabric 'hosts 4 speed=SDR' 'port node2 counters/symbol_error=65535'
+    saves second 3 --recheck first
+    says text 'node2 sim0 port 1 failed on symbol_error before'
+    signs 1 first second
+    saves third 3 --recheck second
+    fabric 'hosts 4 speed=SDR'
+    saves fourth 0 --recheck third
+    signs 0 first second third fourth
+}
+
+a_recheck_keeps_the_baseline_that_was_missed() {
+    fabric 'hosts 4 speed=SDR'
+    saves earlier 0 -n 32
+    put_figures 9
+    mv assumed better
+    saves first 1 -n 32 --baseline better
+    saves second 1 --recheck first
+    equal "$(kinds)" regression
+}
+
 a_recheck_finishes_a_run_that_was_cut() {
     fabric 'hosts 5 speed=SDR'
     saves whole 0 -n 32
@@ -358,6 +382,8 @@ long_check a_replaced_adapter_is_a_repair
 long_check a_host_that_was_absent_is_rechecked
 long_check an_adapter_that_is_back_is_rechecked
 long_check a_bad_pair_is_rechecked_as_it_was
+long_check a_counter_that_cannot_rise_clears_nothing
+long_check a_recheck_keeps_the_baseline_that_was_missed
 long_check a_recheck_finishes_a_run_that_was_cut
 long_check a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them
 long_check only_a_soak_clears_what_a_soak_found

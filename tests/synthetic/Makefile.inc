@@ -17,6 +17,10 @@ UNIT_TESTS += tests/synthetic/test_verdict
 tests_synthetic_test_verdict_SOURCES = tests/synthetic/test_verdict.c $(SYNTHETIC_TEST)
 tests_synthetic_test_verdict_LDADD = $(UNIT_LDADD)
 
+UNIT_TESTS += tests/synthetic/test_recheck
+tests_synthetic_test_recheck_SOURCES = tests/synthetic/test_recheck.c $(SYNTHETIC_TEST)
+tests_synthetic_test_recheck_LDADD = $(UNIT_LDADD)
+
 UNIT_TESTS += tests/synthetic/test_real_matrices
 tests_synthetic_test_real_matrices_SOURCES = tests/synthetic/test_real_matrices.c $(SYNTHETIC_TEST)
 tests_synthetic_test_real_matrices_LDADD = $(UNIT_LDADD)

@@ -123,3 +123,11 @@ fabric with_fault(fabric model, fault what)
     model.faults[model.fault_count++] = what;
     return model;
 }
+
+size_t drained_count(const rb_judgement *judgement)
+{
+    size_t count = 0;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        count += finding->fails && finding->scope <= RB_SCOPE_HOST;
+    return count;
+}

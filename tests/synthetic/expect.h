@@ -14,6 +14,8 @@ const char *message_of(const rb_finding *finding);
 const rb_judgement *verdict_of(const fabric *model);
 
 size_t failure_count(const rb_judgement *judgement);
+/* The failures that put a host on the drain list. */
+size_t drained_count(const rb_judgement *judgement);
 /* Every fault is located, nothing else fails, and nothing is left open. */
 bool is_exact(const fabric *model, const rb_judgement *judgement);
 void assert_exact(const fabric *model, const rb_judgement *judgement);

@@ -91,6 +91,53 @@ static void sparse_patterns_locate_a_port(void **state)
     }
 }
 
+static void sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_QUICK, RB_RING, RB_ONE_TO_ALL, RB_COVER};
+    static const fault faults[] = {
+        {AT_UPLINKS, SLOW, 0, .amount = 0.6},  {AT_UPLINKS, DELAYED, 0, .amount = 8},
+        {AT_UPLINKS, DELAYED, 1, .amount = 8}, {AT_UPLINKS, BLACK_HOLE, .a = 1},
+        {AT_SWITCH, DELAYED, 1, .amount = 4},  {AT_SWITCH, SLOW, 1, .amount = 0.5}};
+    for (uint64_t seed = 0; seed < 3 * RB_COUNT(patterns) * RB_COUNT(faults); seed++) {
+        fabric model = {seed,
+                        32,
+                        .leaf_size = 8,
+                        .uplinks = 8,
+                        .real_spread = true,
+                        .pattern = patterns[seed % RB_COUNT(patterns)],
+                        .plan.seed = seed};
+        model = with_fault(model, faults[seed / RB_COUNT(patterns) % RB_COUNT(faults)]);
+        const rb_judgement *judgement = verdict_of(&model);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), 0);
+    }
+}
+
+static void a_slow_switch_is_told_from_as_many_late_ports(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 12, .leaf_size = 4, .uplinks = 4, .real_spread = true};
+    fabric slow = with_fault(model, (fault){AT_SWITCH, DELAYED, 1, .amount = 3});
+    assert_int_equal(finding_of(verdict_of(&slow), "high_latency")->scope, RB_SCOPE_SWITCH);
+    for (uint32_t port = 4; port < 7; port++)
+        model = with_fault(model, (fault){AT_PORT, DELAYED, port, .amount = 3});
+    assert_exact_for_seeds(model);
+}
+
+static void scattered_corruption_drains_nobody(void **state)
+{
+    (void)state;
+    static const rb_pair pairs[] = {{0, 1}, {0, 2}, {0, 3}, {4, 5}, {6, 7}};
+    fabric model = {.ports = 8};
+    RB_EACH (const rb_pair, pair, pairs, RB_COUNT(pairs)) {
+        model = with_fault(model, (fault){AT_PAIR, CORRUPT, pair->src, pair->dst, .amount = 1});
+        if (model.fault_count == 3)
+            assert_int_equal(drained_count(verdict_of(&model)), 1);
+    }
+    assert_int_equal(drained_count(verdict_of(&model)), 0);
+}
+
 static fabric unmapped_hall(uint64_t seed)
 {
     return (fabric){seed,
@@ -339,6 +386,9 @@ int main(void)
         cmocka_unit_test(a_port_alone_on_a_far_switch_is_no_fault),
         cmocka_unit_test(a_very_large_matrix_hides_no_pair),
         cmocka_unit_test(sparse_patterns_locate_a_port),
+        cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
+        cmocka_unit_test(a_slow_switch_is_told_from_as_many_late_ports),
+        cmocka_unit_test(scattered_corruption_drains_nobody),
         cmocka_unit_test(cover_tells_a_late_port_from_a_longer_path),
         cmocka_unit_test(cover_names_no_host_for_where_it_is_racked),
         cmocka_unit_test(shares_of_contended_patterns_fail_nothing),

@@ -63,7 +63,7 @@ static void a_saved_run_is_judged_by_new_limits(void **state)
 static void malformed_inputs_are_refused_with_their_line(void **state)
 {
     (void)state;
-    for (rb_input_kind kind = 0; kind < RB_INPUTS; kind++) {
+    for (rb_input_kind kind = 0; kind <= RB_BASELINE_INPUT; kind++) {
         if (kind == RB_ROUTES_INPUT)
             continue; /* those of a result may outlive its topology */
         rb_result result = fabric_prepare(&flat);
@@ -190,6 +190,18 @@ static void a_baseline_of_a_sparse_pattern_blames_no_healthy_port(void **state)
         fabric later = old;
         later.plan.concurrency = 7;
         assert_int_equal(against(&old, &later)->verdict, RB_PASS);
+    }
+}
+
+static void a_baseline_of_a_sparse_pattern_shows_a_late_uplink(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_QUICK, RB_RING, RB_COVER};
+    RB_EACH (const rb_pattern, pattern, patterns, RB_COUNT(patterns)) {
+        fabric old = {
+            .ports = 8, .leaf_size = 4, .uplinks = 4, .noise = 0.005, .pattern = *pattern};
+        fabric later = with_fault(old, (fault){AT_UPLINKS, DELAYED, 1, .amount = 2});
+        assert_int_equal(finding_of(against(&old, &later), "regression")->scope, RB_SCOPE_FABRIC);
     }
 }
 
@@ -540,6 +552,7 @@ int main(void)
         cmocka_unit_test(loss_warns_up_to_its_limit),
         cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
         cmocka_unit_test(a_baseline_of_a_sparse_pattern_blames_no_healthy_port),
+        cmocka_unit_test(a_baseline_of_a_sparse_pattern_shows_a_late_uplink),
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(odd_ports_are_named_before_any_traffic),
         cmocka_unit_test(a_flap_fails_and_excuses_its_partners_retries),

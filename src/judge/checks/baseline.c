@@ -19,6 +19,12 @@ static float level_of(const rb_bins *bins, size_t bin, bool median)
     return size ? fabsf(rb_select(bins->values + bins->first[bin], size, rank)) : 0;
 }
 
+static float slowest_of(const rb_bins *bins, size_t bin)
+{
+    size_t size = rb_bin_size(bins, bin);
+    return size ? rb_select(bins->values + bins->first[bin], size, size - 1) : 0;
+}
+
 static uint64_t hash_name(const char *host, const char *device, uint32_t number)
 {
     return rb_hash(0,
@@ -108,10 +114,12 @@ static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
                              .pairs = checksum_pairs(matrix)};
     /* The best of contending flows took from the others, so there the median is the level. */
     bool together = rb_step_runs_together(context->result, step);
+    bool sparse = !rb_step_collides(step) && !context->pattern->complete;
     for (size_t i = 0; i < ports; i++)
         levels.ports[i] =
             (rb_levels){level_of(&bins, 2 * i, together), level_of(&bins, 2 * i + 1, together),
-                        .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true)};
+                        .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true),
+                        .slowest = sparse ? slowest_of(&bins, 2 * i) : 0};
     rb_bins_free(&bins);
     if (!rb_step_collides(step))
         find_tails(matrix, &levels);
@@ -130,7 +138,7 @@ char *rb_baseline_text(const rb_result *result)
     rb_context context;
     rb_error error;
     rb_text text = {0};
-    rb_text_add(&text, RB_BASELINE_HEADING(3));
+    rb_text_add(&text, RB_BASELINE_HEADING(4));
     if (!rb_context_open(&context, &bare, &error))
         return rb_text_take(&text);
     for (uint32_t step = 0; step < result->step_count; step++) {
@@ -293,6 +301,29 @@ static bool *find_followers(const rb_matrix *matrix, const rb_step_levels *now)
     return follows;
 }
 
+/* Few of a sparse pattern's pairs may leave their switch. A late port explains its partners' too.
+ */
+static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
+                              const rb_step_levels *old, const rb_step_levels *now)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    rb_symptom all = {0};
+    RB_EACH (const rb_cause, cause, work->causes.items, work->causes.count)
+        if (cause->symptoms[check->id].check || cause->symptoms[RB_CHECK_LATENCY].check)
+            return;
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        uint32_t worker = cluster->ports[i].worker;
+        rb_edge example = {0};
+        bool behind = is_behind(matrix, (tolerance){margin_of(matrix, worker), RB_LATENCY_FLOOR_US},
+                                old->ports[i].slowest, now->ports[i].slowest, &example);
+        example.from = example.to = worker;
+        count_port(&all, matrix->step_index, behind, example);
+    }
+    if (all.bad > 2) /* more than the ends of one pair */
+        rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all,
+                      all.bad > RB_MOST_PORTS_SHARE * all.total);
+}
+
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -350,6 +381,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
             routes.bad > 1)
             rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, routes, false);
     }
+    if (same_pairs && !together)
+        accuse_long_paths(work, check, &matrix, old, &now);
     if (!together) /* both checks are rows of one table */
         accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), step, old, &now);
     free(ports.items);

@@ -254,8 +254,22 @@ static void find_damage(rb_judging *work, const rb_check *check)
     }
 }
 
+static void report_blind_counters(const rb_judging *work)
+{
+    const rb_context *context = work->context;
+    RB_EACH (const rb_held_counter, counter, context->held.counters, context->held.counter_count)
+        if (!rb_failure_of(work->judgement, counter->port) &&
+            rb_is_blind(context->result, counter->port, counter->name))
+            rb_add_sentence(
+                &work->judgement->gaps,
+                "%s failed on %s before, which is now saturated or cannot be read. Reset "
+                "the port's counters, and recheck again.",
+                rb_port_label(context->cluster, counter->port).text, counter->name);
+}
+
 static void find_saturated(rb_judging *work, const rb_check *check)
 {
+    report_blind_counters(work);
     RB_AUTO entry *entries = NULL;
     size_t count = gather(work->context->result, RB_NOTE_COUNTER_FULL, &entries);
     RB_AUTO uint32_t *ports = NULL;

@@ -1,0 +1,94 @@
+/* A recheck measures few pairs, and must still find what has not been repaired, and only that. */
+#include "expect.h"
+
+enum {
+    SEEDS = 5
+};
+
+static rb_result rechecked(const rb_result *first, fabric model)
+{
+    rb_owed owed;
+    rb_error error;
+    assert_true(rb_find_owed(first, &owed, &error));
+    model.pattern = RB_RECHECK;
+    model.plan.past = owed.ports;
+    model.plan.listed = owed.pairs;
+    model.plan.listed_count = owed.pair_count;
+    rb_result result = fabric_prepare(&model);
+    RB_AUTO char *held = rb_held_text(&owed.held, first, &result.cluster);
+    rb_result_set_input(&result, RB_HELD_INPUT, "first.jsonl", held);
+    fabric_run(&model, &result);
+    rb_owed_free(&owed);
+    return result;
+}
+
+static void assert_fails_at(const rb_judgement *judgement, const fault *what)
+{
+    assert_int_equal(judgement->verdict, RB_FAIL);
+    assert_int_equal(drained_count(judgement), what->place == AT_PORT);
+}
+
+/* The fault is there for two rechecks, and has gone in the third. */
+static void recheck_thrice(fabric healthy, fault what)
+{
+    fabric faulty = with_fault(healthy, what);
+    rb_result runs[4] = {measured(&faulty)};
+    for (size_t i = 0; i < 3; i++) {
+        assert_fails_at(judged(&runs[i]), &what);
+        runs[i + 1] = rechecked(&runs[i], i < 2 ? faulty : healthy);
+    }
+    assert_findings(judged(&runs[3]), 0);
+    RB_EACH (rb_result, run, runs, RB_COUNT(runs))
+        rb_result_free(run);
+}
+
+static void a_fault_fails_until_it_is_repaired(void **state)
+{
+    (void)state;
+    static const fault faults[] = {
+        {AT_UPLINKS, DELAYED, 1, .amount = 8}, {AT_UPLINKS, SLOW, 1, .amount = 0.5},
+        {AT_UPLINKS, BLACK_HOLE, .a = 1},      {AT_SWITCH, DELAYED, 1, .amount = 4},
+        {AT_PAIR, DELAYED, 1, 4, .amount = 2}, {AT_PORT, DELAYED, 2, .amount = 1.5},
+    };
+    RB_EACH (const fault, what, faults, RB_COUNT(faults))
+        for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++)
+            recheck_thrice((fabric){seed, 24, .leaf_size = 8, .uplinks = 8,
+                                    .topology_file = seed % 2, .real_spread = true},
+                           *what);
+}
+
+static void a_sparse_runs_bad_link_drains_nobody_in_its_recheck(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++)
+        recheck_thrice((fabric){seed, 32, .leaf_size = 8, .uplinks = 8, .real_spread = true,
+                                .pattern = RB_QUICK, .plan.seed = seed},
+                       (fault){AT_UPLINKS, DELAYED, 1, .amount = 8});
+}
+
+static void damaged_limits_are_refused(void **state)
+{
+    (void)state;
+    static const char *const texts[] = {
+        "rdmabench held 2\n", "rdmabench held 1\ngroup 4 0\n", "rdmabench held 1\ncounter x\n",
+        "rdmabench held 1\nlatency 0 1 1\n", "rdmabench held 1\nspeed 0 1 1 2\n"};
+    rb_result result = measured(&(fabric){.ports = 4});
+    RB_EACH (const char *const, text, texts, RB_COUNT(texts)) {
+        rb_judgement judgement;
+        rb_error error;
+        rb_result_set_input(&result, RB_HELD_INPUT, "first.jsonl", *text);
+        assert_false(rb_judge(&result, &judgement, &error));
+        assert_non_null(strstr(error.text, "kept from first.jsonl"));
+    }
+    rb_result_free(&result);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_fault_fails_until_it_is_repaired),
+        cmocka_unit_test(a_sparse_runs_bad_link_drains_nobody_in_its_recheck),
+        cmocka_unit_test(damaged_limits_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
