@@ -334,7 +334,7 @@ typedef struct {
     uint32_t step;
     rb_check_id check;
     rb_pair ports;
-    float expected, limit;
+    float expected, limit, wide; /* beyond `wide`, a reading is not slight */
 } rb_held_pair;
 
 /* A counter that has failed a port. */
@@ -349,6 +349,7 @@ typedef struct {
     size_t pair_count, counter_count;
     uint32_t
         *group; /* by port, where a fault lay between switches that latencies showed; or NULL */
+    bool rows;  /* a finding was the fabric's, and so may slow hosts in a row be */
 } rb_held;
 
 typedef struct {
@@ -357,6 +358,8 @@ typedef struct {
     rb_port_past *ports;
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
     uint32_t pair_count;
+    rb_pair *controls; /* of ports: further pairs that tell much, but need not be in the job */
+    uint32_t control_count;
     uint32_t surveyed_count; /* the first of them had bad flow labels */
     bool load;               /* a load phase had a finding */
     uint32_t incast_senders; /* of one that collapsed; or 0 */

@@ -111,6 +111,10 @@ static bool *place_owed(const rb_recheck *recheck, const rb_cluster *cluster, rb
         if (pair < recheck->owed.pairs + recheck->owed.surveyed_count)
             *RB_APPEND(plan->surveyed, plan->surveyed_count) = workers;
     }
+    RB_EACH (const rb_pair, pair, recheck->owed.controls, recheck->owed.control_count)
+        if (RB_MAX(place[pair->src], place[pair->dst]) < cluster->driven_count)
+            *RB_APPEND(plan->listed, plan->listed_count) = (rb_pair){
+                cluster->ports[place[pair->src]].worker, cluster->ports[place[pair->dst]].worker};
     return absent;
 }
 

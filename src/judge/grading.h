@@ -50,11 +50,13 @@ static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
     const rb_held_pair *held =
         rb_find_held(&context->held, context->result,
                      (rb_held_pair){matrix->step_index, matrix->check->id, .ports = ports});
-    if (!held || !rb_is_worse(matrix->check, edge->wide, held->limit))
-        return;
-    edge->expected = held->expected;
-    edge->wide = held->limit;
-    edge->limit = rb_is_worse(matrix->check, edge->limit, held->limit) ? held->limit : edge->limit;
+    edge->held = held;
+    if (held && rb_is_worse(matrix->check, edge->wide, held->wide))
+        edge->wide = held->wide;
+    if (held && rb_is_worse(matrix->check, edge->limit, held->limit)) {
+        edge->expected = held->expected;
+        edge->limit = held->limit;
+    }
 }
 
 RB_INLINE void rb_finish_limits(const rb_matrix *matrix, rb_edge *edge)

@@ -57,7 +57,7 @@ char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluste
     RB_AUTO uint32_t *worker = find_workers(&before->cluster, after);
     rb_text text = {0};
     uint32_t step = RB_NONE;
-    rb_text_add(&text, "%s", HEADING);
+    rb_text_add(&text, "%s%s", HEADING, held->rows ? "rows\n" : "");
     for (uint32_t i = 0; held->group && i < before->cluster.port_count; i++)
         if (worker[i] != RB_NONE && held->group[i] != RB_NONE)
             rb_text_add(&text, "group %u %u\n", worker[i], held->group[i]);
@@ -72,8 +72,8 @@ char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluste
         if (step != pair->step)
             rb_text_add(&text, "%s\n", rb_step_key(before, &before->steps[pair->step]).text);
         step = pair->step;
-        rb_text_add(&text, "%s %u %u %g %g\n", check_names[pair->check], src, dst, pair->expected,
-                    pair->limit);
+        rb_text_add(&text, "%s %u %u %g %g %g\n", check_names[pair->check], src, dst,
+                    pair->expected, pair->limit, pair->wide);
     }
     return rb_text_take(&text);
 }
@@ -111,6 +111,8 @@ static bool read_group(char *line, const rb_cluster *cluster, rb_held *held)
 static bool read_line(char *line, const rb_result *result, uint32_t step, rb_held *held)
 {
     const char *name = rb_next_word(&line, " ");
+    if (!strcmp(name, "rows"))
+        return held->rows = true;
     if (!strcmp(name, "group"))
         return read_group(line, &result->cluster, held);
     if (!strcmp(name, "counter")) {
@@ -124,7 +126,8 @@ static bool read_line(char *line, const rb_result *result, uint32_t step, rb_hel
         pair.check++;
     if (pair.check == RB_CHECKS || !read_port(&line, &result->cluster, &pair.ports.src) ||
         !read_port(&line, &result->cluster, &pair.ports.dst) ||
-        !read_figure(&line, &pair.expected) || !read_figure(&line, &pair.limit))
+        !read_figure(&line, &pair.expected) || !read_figure(&line, &pair.limit) ||
+        !read_figure(&line, &pair.wide))
         return false;
     if (step != RB_NONE)
         *RB_APPEND(held->pairs, held->pair_count) = in_order(result, pair);

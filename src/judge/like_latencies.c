@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
     rb_classes classes;
     float uncapped[RB_MAX_CLASSES]; /* their centres */
-    term_set of_groups, of_two_groups, of_workers;
+    term_set of_groups, of_two_groups, of_class_blocks, of_workers;
     rb_latency_levels levels;
     float best_us;
 } latency_model;
@@ -78,6 +78,7 @@ static void free_model(void *own)
     latency_model *model = own;
     free(model->of_groups.values);
     free(model->of_two_groups.values);
+    free(model->of_class_blocks.values);
     free(model->of_workers.values);
     rb_latency_levels_free(&model->levels);
     free(model);
@@ -118,6 +119,14 @@ static void by_two_groups(const rb_matrix *matrix, const rb_edge *edge, uint32_t
              b = rb_group_of(matrix->context, edge->to);
     if (rb_edge_span(matrix->context, edge) >= RB_SAME_SWITCH)
         bins[0] = RB_MIN(a, b) * matrix->context->group_count + RB_MAX(a, b);
+}
+
+static void by_block_and_class(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
+{
+    if (rb_edge_span(matrix->context, edge) > RB_SAME_SWITCH) {
+        by_two_groups(matrix, edge, bins);
+        bins[0] = bins[0] * RB_MAX_CLASSES + edge->class;
+    }
 }
 
 static void by_worker(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
@@ -180,6 +189,17 @@ static void absorb_switches(rb_matrix *matrix, latency_model *model, double harm
             terms[a * groups + b] =
                 up_to(terms[a * groups + b], a == b ? harmless : fmin(most[a], most[b]));
     model->of_two_groups = absorb(matrix, terms, blocks, by_two_groups);
+    if (!matrix->context->inferred || groups > RB_FEW_GROUPS)
+        return;
+    /* A model that is only on distant switches has their distance in its centre, and others not. */
+    float *own = rb_find_terms(matrix, blocks * RB_MAX_CLASSES, by_block_and_class,
+                               RB_SWITCH_DELAY_QUANTILE, RB_FEWEST_ON_A_PORT);
+    for (size_t i = 0; i < blocks * RB_MAX_CLASSES; i++) {
+        size_t block = i / RB_MAX_CLASSES;
+        double left = fmin(most[block / groups], most[block % groups]) - terms[block];
+        own[i] = own[i] > RB_LATE_PATH_US && own[i] <= left ? own[i] : NAN;
+    }
+    model->of_class_blocks = absorb(matrix, own, blocks * RB_MAX_CLASSES, by_block_and_class);
 }
 
 /* Cables and adapters differ. Whatever is too small to fail becomes what is expected, and this
@@ -304,6 +324,8 @@ void rb_expect_latency_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell 
         add_terms(matrix, &model->of_groups, by_group, edge);
         add_terms(matrix, &model->of_two_groups, by_two_groups, edge);
     }
+    if (model->of_class_blocks.values)
+        add_terms(matrix, &model->of_class_blocks, by_block_and_class, edge);
     add_terms(matrix, &model->of_workers, by_worker, edge);
     release_far_class(matrix, model, edge);
     set_wide_limit(matrix, class, edge);

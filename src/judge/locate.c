@@ -81,11 +81,13 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
     rb_symptom symptom = {.step = work->matrix->step_index, .bad = (uint32_t)count};
     int best_standing = -1;
     uint32_t example = edges[0], gross = 0, serious = 0;
+    bool unmended = false;
     double sign = work->check->sticky ? -1 : 1;
     for (size_t i = 0; i < count; i++) {
         const rb_edge *edge = &work->matrix->edges[edges[i]];
         int standing = edge->firm + (edge->firm && edge->repeated);
         gross += !rb_is_slight(work->check, edge);
+        unmended |= edge->held && edge->firm && !rb_is_slight(work->check, edge);
         symptom.firm += standing > 0;
         symptom.repeated += standing == 2;
         serious += standing == 2 && is_serious(work->matrix, edge);
@@ -97,7 +99,9 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
         }
     }
     symptom.example = rb_matrix_quote(work->matrix, example);
-    symptom.fails = is_serious(work->matrix, &work->matrix->edges[example]) ||
+    /* With no switches known, its other pairs are allowed a longer path. */
+    symptom.fails = (unmended && !work->matrix->context->group_count) ||
+                    is_serious(work->matrix, &work->matrix->edges[example]) ||
                     (!rb_edge_is_noisy(work->matrix->context, &symptom.example) &&
                      2 * serious > symptom.repeated) ||
                     (2 * (size_t)gross > count && !rb_step_collides(work->matrix->step));
@@ -226,7 +230,7 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
         return;
     if (context->pattern->fans)
         rb_plan_fastest_flow(work->matrix, suspect->at.a, work->doubts);
-    else if (!context->group_count && !context->pattern->covers && !context->pattern->listed &&
+    else if (!context->group_count && !context->pattern->listed &&
              !rb_is_load_phase(work->matrix->step))
         rb_plan_fellows(work->matrix, example, sender, work->doubts);
     rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
@@ -236,6 +240,9 @@ static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const
         *RB_APPEND(work->doubts->alone, work->doubts->alone_count) =
             sender ? (rb_pair){own, reached} : (rb_pair){reached, own};
     }
+    if (context->pattern->rooted && whole)
+        rb_plan_without_root(work->matrix, suspect->at.a, work->taken, work->taken_count,
+                             work->doubts);
     /* The root has every pair, so the partners that it does not reach must be tried without it. */
     bool of_root = context->pattern->rooted && !whole && work->check->quantity == RB_OF_CONTACT;
     for (size_t i = 0; of_root && i < RB_MIN(work->taken_count, RB_MOST_PAIRS_RETESTED); i++) {
@@ -281,11 +288,8 @@ static rb_suspect place_of(const locator *work, const rb_candidate *suspect, boo
 {
     const rb_context *context = work->matrix->context;
     rb_suspect at = suspect->at;
-    /* With no switches known, a root that is slow with only some partners may have slow uplinks. */
-    if (!whole && at.place == RB_AT_PORT && context->pattern->rooted && !context->group_count &&
-        !work->check->sticky && work->check->quantity >= RB_OF_TIME &&
-        suspect->near.good >= RB_FEWEST_TO_SUSPECT)
-        return (rb_suspect){.place = RB_AT_FABRIC};
+    if (rb_may_be_its_path(work->matrix, suspect))
+        return (rb_suspect){.place = context->group_count > 1 ? RB_AT_CORE : RB_AT_FABRIC};
     if (whole || at.place != RB_AT_PORT || suspect->near.bad || !suspect->near.good)
         return at;
     uint32_t own = context->group[at.a], other = RB_NONE, size = 0;

@@ -25,6 +25,7 @@ typedef struct {
     bool repeated : 1; /* a retest alone gave a reading */
     bool closed : 1;   /* confirmed bad in a soak, so later readings do not count */
     bool unlike : 1;   /* `limit` comes from another model, so a slight reading only warns */
+    bool held : 1;     /* it failed this check in the run that is rechecked */
     bool covered : 1;  /* a cause explains it */
 } rb_edge;
 

@@ -395,6 +395,18 @@ static void describe_whole(const merging *work, const rb_result *base)
     merged->ending = RB_FINISHED;
 }
 
+/* The few pairs that replace those of a bad switch do not show its ports to be one group. */
+static void keep_groups(const merging *work, const rb_result *base)
+{
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        if (part->result != base || !rb_rests_on_inferred_groups(part->judgement))
+            continue;
+        RB_AUTO char *text =
+            rb_held_text(&(rb_held){.group = part->judgement->group}, base, work->cluster);
+        rb_result_set_input(work->merged, RB_HELD_INPUT, base->file, text);
+    }
+}
+
 static bool make_cluster(const merging *work, rb_error *error)
 {
     rb_roll roll = {0};
@@ -429,7 +441,9 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
     merging work = {parts, count, merged, &merged->cluster};
     if (!make_cluster(&work, error))
         return false;
-    describe_whole(&work, base ? base : find_widest(&work));
+    base = base ? base : find_widest(&work);
+    describe_whole(&work, base);
+    keep_groups(&work, base);
     RB_EACH (rb_part, part, parts, count)
         study_findings(part, merged->cluster.port_count);
     weigh_soaks(&work);

@@ -137,8 +137,9 @@ static bool is_own(const rb_finding *finding, rb_check_id id)
 
 typedef void marker(const rb_cluster *cluster, const bool *out, bool *shared);
 
-/* Returns the joint finding, or NULL. */
-static const rb_finding *join_marked(rb_judging *work, rb_check_id id, marker *mark)
+/* The ports of failures up to the `widest` scope are out. Returns the joint finding, or NULL. */
+static const rb_finding *join_marked(rb_judging *work, rb_check_id id, rb_scope widest,
+                                     marker *mark)
 {
     const rb_cluster *cluster = work->context->cluster;
     rb_judgement *judgement = work->judgement;
@@ -146,7 +147,9 @@ static const rb_finding *join_marked(rb_judging *work, rb_check_id id, marker *m
     bool *shared = out + cluster->port_count;
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
         RB_EACH (const uint32_t, port, finding->ports,
-                 is_own(finding, id) ? finding->port_count : 0)
+                 finding->check->id == id && finding->fails && finding->scope <= widest
+                     ? finding->port_count
+                     : 0)
             out[*port] = true;
     mark(cluster, out, shared);
     rb_finding *all = NULL;
@@ -175,7 +178,7 @@ static const rb_finding *join_marked(rb_judging *work, rb_check_id id, marker *m
 
 void rb_join_rails(rb_judging *work, rb_check_id id)
 {
-    join_marked(work, id, mark_whole_rails);
+    join_marked(work, id, RB_SCOPE_HOST, mark_whole_rails);
 }
 
 /* A host may be left out of a row, since its pairs with both neighbours are theirs too. */
@@ -212,10 +215,11 @@ void rb_join_rows(rb_judging *work)
 {
     static const rb_check_id ids[] = {RB_CHECK_LATENCY, RB_CHECK_BANDWIDTH, RB_CHECK_MIN_BW};
     const rb_context *context = work->context;
-    if (context->group_count || context->pattern->complete || context->pattern->chosen)
+    if (context->group_count || context->pattern->complete ||
+        (context->pattern->chosen && !context->held.rows))
         return;
     RB_EACH (const rb_check_id, id, ids, RB_COUNT(ids)) {
-        const rb_finding *all = join_marked(work, *id, mark_rows);
+        const rb_finding *all = join_marked(work, *id, RB_SCOPE_PAIR, mark_rows);
         if (all)
             rb_add_port_list(
                 &work->judgement->remarks, context->cluster,

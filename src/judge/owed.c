@@ -14,6 +14,14 @@ bool rb_is_bad_throughout(const rb_finding *finding)
     return own && !(main->check->needs && main->count < main->total);
 }
 
+bool rb_rests_on_inferred_groups(const rb_judgement *judgement)
+{
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        if (finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK)
+            return judgement->inferred;
+    return false;
+}
+
 /* By port: whether every step has measured it without a failure, with some partner. */
 static bool *find_measured(const rb_result *result)
 {
@@ -139,16 +147,69 @@ static void hold_counters(owing *work)
                 hold_counter(work, evidence->port, evidence->found);
 }
 
-/* Without them, a recheck would blame the ports at the ends of a bad link. */
+/* Without its switches, a recheck would blame the ports at the ends of a bad link. */
 static void hold_groups(owing *work)
 {
     const rb_judgement *judgement = work->judgement;
     size_t bytes = work->context->cluster->port_count * sizeof *judgement->group;
-    bool wanted = false;
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-        wanted |= finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK;
-    if (wanted && judgement->inferred)
+        work->owed->held.rows |= finding->scope == RB_SCOPE_FABRIC && finding->check->needs;
+    if (rb_rests_on_inferred_groups(judgement))
         work->owed->held.group = memcpy(rb_alloc(bytes, 1), judgement->group, bytes);
+}
+
+typedef struct {
+    uint32_t bad;
+    const rb_edge *control;
+    uint32_t merit;
+} port_pairs;
+
+/* Of a port that was bad throughout, a pair that failed. Of any other, a good one, which clears it.
+ */
+static uint32_t control_merit(const owing *work, const rb_matrix *matrix, const rb_edge *edge,
+                              bool throughout, const port_pairs *partner)
+{
+    if (rb_on_one_host(work->context->cluster, edge->from, edge->to))
+        return 0;
+    if (throughout)
+        return edge->grade == RB_BAD && rb_is_relative(matrix->check) &&
+                       !rb_is_slight(matrix->check, edge)
+                   ? 1U + edge->repeated
+                   : 0;
+    /* A partner that has bad pairs too will be in the job. */
+    return edge->grade == RB_GOOD
+               ? 1 + 2U * rb_edge_is_near(work->context, edge) + (partner->bad > 0)
+               : 0;
+}
+
+static void choose_controls(owing *work, const rb_matrix *matrix)
+{
+    const rb_context *context = work->context;
+    /* A port's sending, and then its receiving where that differs. */
+    RB_AUTO port_pairs *sides = rb_alloc(2 * (size_t)context->cluster->port_count, sizeof *sides);
+    bool directed = matrix->step->kind == RB_BANDWIDTH;
+    for (int choosing = 0; choosing < 2; choosing++) {
+        for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+            const uint32_t ends[] = {2 * rb_port_index(context, edge->from),
+                                     2 * rb_port_index(context, edge->to) + directed};
+            for (size_t i = 0; i < 2; i++) {
+                port_pairs *own = &sides[ends[i]];
+                own->bad += !choosing && edge->grade == RB_BAD;
+                uint32_t merit =
+                    choosing && own->bad
+                        ? control_merit(work, matrix, edge, work->throughout[ends[i] / 2],
+                                        &sides[ends[1 - i] ^ directed])
+                        : 0;
+                own->control = merit > own->merit ? edge : own->control;
+                own->merit = RB_MAX(own->merit, merit);
+            }
+        }
+    }
+    RB_EACH (const port_pairs, own, sides, 2 * (size_t)context->cluster->port_count)
+        if (own->control)
+            *RB_APPEND(work->owed->controls, work->owed->control_count) =
+                (rb_pair){rb_port_index(context, own->control->from),
+                          rb_port_index(context, own->control->to)};
 }
 
 static void owe_bad_pairs(owing *work, uint32_t step)
@@ -170,10 +231,12 @@ static void owe_bad_pairs(owing *work, uint32_t step)
             bool slight = rb_is_slight(check, edge);
             if (owes && (found || !slight))
                 owe_pair(work, ports.src, ports.dst);
-            if (holds && !slight && isfinite(edge->expected))
-                *RB_APPEND(held->pairs, held->pair_count) =
-                    (rb_held_pair){step, check->id, ports, edge->expected, edge->wide};
+            if (holds && (found || !slight) && isfinite(edge->expected))
+                *RB_APPEND(held->pairs, held->pair_count) = (rb_held_pair){
+                    step,      check->id, ports, edge->expected, slight ? edge->limit : edge->wide,
+                    edge->wide};
         }
+        choose_controls(work, &matrix);
     }
     rb_matrix_close(&matrix);
 }
@@ -228,4 +291,5 @@ void rb_owed_free(rb_owed *owed)
     rb_held_free(&owed->held);
     free(owed->ports);
     free(owed->pairs);
+    free(owed->controls);
 }

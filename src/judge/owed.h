@@ -8,6 +8,9 @@
  */
 bool rb_is_bad_throughout(const rb_finding *finding);
 
+/* Whether it blames a switch or a link that only its latencies have shown. */
+bool rb_rests_on_inferred_groups(const rb_judgement *judgement);
+
 /* What the finding's host must carry with all ports at once. Small partners ask less than that. */
 static inline double rb_load_to_clear_gbit_s(const rb_finding *finding)
 {

@@ -169,6 +169,7 @@ void rb_apply_rate_levels(const rb_matrix *matrix, const rb_rate_levels *levels,
     edge->expected = usual;
     edge->limit = fmaxf(edge->limit, limit);
     /* A reading that noise explains stands for the level. One that is plainly better does not. */
-    if (!class->software && fabsf(edge->value - level) <= RB_LEVEL_SIGMAS * class->sigma)
+    if (!class->software && fabsf(edge->value - level) <=
+                                fmin(RB_LEVEL_SIGMAS * class->sigma, RB_BANDWIDTH_MARGIN * usual))
         edge->value = level;
 }

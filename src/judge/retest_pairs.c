@@ -193,40 +193,79 @@ uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port)
     return last;
 }
 
+void rb_plan_without_root(const rb_matrix *matrix, uint32_t port, const uint32_t *edges,
+                          size_t count, rb_doubts *doubts)
+{
+    const rb_context *context = matrix->context;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if ((edge->alone || edge->grade == RB_GOOD) && rb_port_index(context, edge->from) != port &&
+            rb_port_index(context, edge->to) != port)
+            return;
+    RB_AUTO bool *taken = rb_alloc(context->cluster->worker_count, sizeof *taken);
+    uint32_t waiting = RB_NONE, planned = 0;
+    for (size_t i = 0; i < count && planned < RB_PORT_RETESTS; i++) {
+        const rb_edge *edge = &matrix->edges[edges[i]];
+        uint32_t other = rb_port_index(context, edge->from) == port ? edge->to : edge->from;
+        if (taken[other] ||
+            (waiting != RB_NONE && !may_meet(context->cluster, waiting, waiting, other)))
+            continue;
+        taken[other] = true;
+        if (waiting != RB_NONE)
+            *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){waiting, other};
+        planned += waiting != RB_NONE;
+        waiting = waiting == RB_NONE ? other : RB_NONE;
+    }
+}
+
+typedef struct {
+    uint32_t bad, others; /* its graded pairs, but for those with the suspect */
+    bool met, chosen;
+} fellow;
+
+/* 0 if it is of no use. `cover` has met a neighbour already, and may have very many suspects. */
+static uint64_t fellow_merit(const rb_matrix *matrix, uint32_t own, uint32_t other,
+                             const fellow *seen, bool first)
+{
+    const rb_context *context = matrix->context;
+    const rb_worker_facts *a = &context->facts[own], *b = &context->facts[other];
+    if (seen->chosen || !may_meet(context->cluster, own, own, other) ||
+        (context->pattern->covers &&
+         (!seen->bad || RB_MAX(a->host, b->host) - RB_MIN(a->host, b->host) > RB_FELLOWS)))
+        return 0;
+    return (uint64_t)(first && rb_asks_enough(matrix, a->port, b->port)) << 33 |
+           (uint64_t)(first && seen->bad > seen->others) << 32 |
+           (UINT32_MAX - (RB_MAX(other, own) - RB_MIN(other, own)));
+}
+
 void rb_plan_fellows(const rb_matrix *matrix, const rb_edge *edge, bool sender, rb_doubts *doubts)
 {
-    const rb_cluster *cluster = matrix->context->cluster;
-    uint32_t own = sender ? edge->from : edge->to;
+    uint32_t workers = matrix->context->cluster->worker_count, own = sender ? edge->from : edge->to;
     bool directed = matrix->step->kind == RB_BANDWIDTH;
-    RB_AUTO struct {
-        int32_t excess; /* of bad pairs over the others, but for those with `own` */
-        bool met, chosen;
-    } *others = rb_alloc(cluster->worker_count, sizeof *others);
+    RB_AUTO fellow *seen = rb_alloc(workers, sizeof *seen);
     for (const rb_edge *other = matrix->edges; other < matrix->end; other++) {
-        int32_t bad = other->grade == RB_BAD ? 1 : other->grade == RB_UNGRADED ? 0 : -1;
-        if (other->from != own && other->to != own) {
-            others[other->from].excess += bad;
-            others[other->to].excess += bad;
-        } else if (other->alone && (!directed || (other->from == own) == sender)) {
-            others[other->from + other->to - own].met = true;
+        if (other->from == own || other->to == own) {
+            seen[other->from + other->to - own].met |=
+                other->alone && (!directed || (other->from == own) == sender);
+            continue;
         }
+        /* A fault in one direction leaves a fellow's other pairs good. */
+        const uint32_t ends[] = {sender ? other->from : other->to,
+                                 sender ? other->to : other->from};
+        RB_EACH (const uint32_t, end, ends, other->grade == RB_UNGRADED ? 0 : directed ? 1U : 2U)
+            ++*(other->grade == RB_BAD ? &seen[*end].bad : &seen[*end].others);
     }
     for (uint32_t n = 0; n < RB_FELLOWS; n++) {
         uint32_t best = RB_NONE;
         uint64_t most = 0;
-        for (uint32_t i = 0; i < cluster->worker_count; i++) {
-            /* The first is a suspect too, if there is one; the next is just the nearest. */
-            uint64_t merit = (uint64_t)(!n && others[i].excess > 0) << 32 |
-                             (UINT32_MAX - (RB_MAX(i, own) - RB_MIN(i, own)));
-            if (merit > most && !others[i].chosen && may_meet(cluster, own, own, i)) {
-                most = merit;
-                best = i;
-            }
+        for (uint32_t i = 0; i < workers; i++) {
+            uint64_t merit = fellow_merit(matrix, own, i, &seen[i], !n);
+            best = merit > most ? i : best;
+            most = RB_MAX(most, merit);
         }
         if (best == RB_NONE)
             return;
-        others[best].chosen = true;
-        if (!others[best].met)
+        seen[best].chosen = true;
+        if (!seen[best].met)
             *RB_APPEND(doubts->alone, doubts->alone_count) =
                 sender ? (rb_pair){own, best} : (rb_pair){best, own};
     }

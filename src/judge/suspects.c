@@ -310,6 +310,9 @@ static double score_whole(const rb_scores *scores, const rb_candidate *candidate
         return 0;
     if (place == RB_AT_SWITCH && !candidate->near.distinct)
         return 0;
+    /* One stray low pair beside all of the root's does not move the blame from it. */
+    if (place == RB_AT_FABRIC && matrix->context->pattern->rooted)
+        both.bad--;
     /* Collisions cannot mimic bad pairs within a switch, so those suspects go first. */
     return both.bad + (candidate->near.distinct ? (double)UINT32_MAX : 0);
 }
@@ -333,6 +336,16 @@ static bool cleared_nearby(const rb_candidate *port)
     return !port->near.bad && density * port->near.good >= RB_CLEARING_PAIRS;
 }
 
+bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect)
+{
+    const rb_context *context = matrix->context;
+    const rb_check *check = matrix->check;
+    rb_pair_counts both = plus(suspect->near, suspect->far, 1);
+    return suspect->at.place == RB_AT_PORT && !context->pattern->complete && !context->soak &&
+           !check->sticky && (check->quantity == RB_OF_TIME || check->quantity == RB_OF_RATE) &&
+           both.good > both.weak && (!context->group_count || !suspect->near.bad);
+}
+
 static double score_partial(const search *best, const rb_candidate *candidate)
 {
     rb_place place = candidate->at.place;
@@ -343,7 +356,8 @@ static double score_partial(const search *best, const rb_candidate *candidate)
     if (place == RB_AT_SWITCH && own.bad > RB_MOSTLY_BAD_SHARE * rb_pair_total(own))
         fewest = RB_FEWEST_ON_A_PORT;
     if (place >= RB_AT_CORE || own.proven < fewest ||
-        (place == RB_AT_PORT && cleared_nearby(candidate)))
+        (place == RB_AT_PORT && cleared_nearby(candidate)) ||
+        rb_may_be_its_path(best->scores->matrix, candidate))
         return 0;
     double all = best->all.proven, found = fmin(own.proven, all);
     /* The share stays below 1, so that the logarithm for the other pairs is finite. */

@@ -72,3 +72,11 @@ void rb_plan_fellows(const rb_matrix *matrix, const rb_edge *edge, bool sender, 
  * an earlier step, unless it has really failed with such a one in this step; else RB_NONE.
  */
 uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port);
+/* Every pair has the root, so only pairs of its partners tell it from the fabric. */
+void rb_plan_without_root(const rb_matrix *matrix, uint32_t port, const uint32_t *edges,
+                          size_t count, rb_doubts *doubts);
+/*
+ * Whether it is a port that is slow with some partners and good with others, where the pattern has
+ * too few pairs to tell that from a link which those pairs share.
+ */
+bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect);

@@ -125,6 +125,17 @@ static void a_slow_switch_is_told_from_as_many_late_ports(void **state)
     assert_exact_for_seeds(model);
 }
 
+static void a_distant_pod_with_a_model_of_its_own_passes(void **state)
+{
+    (void)state;
+    static const uint64_t seeds[] = {2515, 3375, 9253, 10287, 13841};
+    RB_EACH (const uint64_t, seed, seeds, RB_COUNT(seeds)) {
+        fabric model = fabric_draw(*seed);
+        model.fault_count = 0;
+        assert_int_equal(verdict_of(&model)->verdict, RB_PASS);
+    }
+}
+
 static void scattered_corruption_drains_nobody(void **state)
 {
     (void)state;
@@ -388,6 +399,7 @@ int main(void)
         cmocka_unit_test(sparse_patterns_locate_a_port),
         cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
         cmocka_unit_test(a_slow_switch_is_told_from_as_many_late_ports),
+        cmocka_unit_test(a_distant_pod_with_a_model_of_its_own_passes),
         cmocka_unit_test(scattered_corruption_drains_nobody),
         cmocka_unit_test(cover_tells_a_late_port_from_a_longer_path),
         cmocka_unit_test(cover_names_no_host_for_where_it_is_racked),

@@ -12,6 +12,8 @@ static rb_result rechecked(const rb_result *first, fabric model)
     assert_true(rb_find_owed(first, &owed, &error));
     model.pattern = RB_RECHECK;
     model.plan.past = owed.ports;
+    RB_EACH (const rb_pair, pair, owed.controls, owed.control_count)
+        *RB_APPEND(owed.pairs, owed.pair_count) = *pair;
     model.plan.listed = owed.pairs;
     model.plan.listed_count = owed.pair_count;
     rb_result result = fabric_prepare(&model);
@@ -66,12 +68,32 @@ static void a_sparse_runs_bad_link_drains_nobody_in_its_recheck(void **state)
                        (fault){AT_UPLINKS, DELAYED, 1, .amount = 8});
 }
 
+/* Each has one fault beyond the ports, and mixed adapters, collisions or a root that hide it. */
+static void awkward_fabrics_of_the_study_drain_nobody(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t seed;
+        rb_pattern pattern;
+    } cases[] = {{1132, RB_ALL_PAIRS}, {1453, RB_ALL_PAIRS}, {553, RB_ALL_PAIRS},
+                 {104, RB_COVER},      {536, RB_QUICK},      {1362, RB_QUICK},
+                 {211, RB_ONE_TO_ALL}, {759, RB_ONE_TO_ALL}, {193, RB_ONE_TO_ALL},
+                 {572, RB_ONE_TO_ALL}};
+    for (size_t i = 0; i < RB_COUNT(cases); i++) {
+        fabric model = fabric_draw(cases[i].seed);
+        model.pattern = cases[i].pattern;
+        model.plan.seed = cases[i].seed;
+        model.fault_count = 0;
+        recheck_thrice(model, model.faults[0]);
+    }
+}
+
 static void damaged_limits_are_refused(void **state)
 {
     (void)state;
     static const char *const texts[] = {
         "rdmabench held 2\n", "rdmabench held 1\ngroup 4 0\n", "rdmabench held 1\ncounter x\n",
-        "rdmabench held 1\nlatency 0 1 1\n", "rdmabench held 1\nspeed 0 1 1 2\n"};
+        "rdmabench held 1\nlatency 0 1 1 2\n", "rdmabench held 1\nspeed 0 1 1 2 2\n"};
     rb_result result = measured(&(fabric){.ports = 4});
     RB_EACH (const char *const, text, texts, RB_COUNT(texts)) {
         rb_judgement judgement;
@@ -88,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fault_fails_until_it_is_repaired),
         cmocka_unit_test(a_sparse_runs_bad_link_drains_nobody_in_its_recheck),
+        cmocka_unit_test(awkward_fabrics_of_the_study_drain_nobody),
         cmocka_unit_test(damaged_limits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
