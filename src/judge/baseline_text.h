@@ -37,6 +37,11 @@ static inline bool rb_has_levels(const rb_step *step)
     return step->kind != RB_CHECK && !rb_is_load(step);
 }
 
+static inline bool rb_has_figures(const rb_step_levels *step, uint32_t port)
+{
+    return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
+}
+
 /* Equal for steps of two runs that measure the same. */
 rb_label rb_step_key(const rb_result *result, const rb_step *step);
 /* A checksum of the set of ways in which the step's pairs proved arrival; 0: unknown. */

@@ -97,7 +97,9 @@ bool rb_judge_then(const rb_result *result, void (*last)(rb_judging *, void *), 
 /* extent.c */
 rb_coverage rb_find_coverage(const rb_context *context);
 
-/* checks/baseline.c. By port, for the caller to free. */
+/* levels.c. Of the pairs that the run `old`, which may be NULL, is likely to have too. */
+rb_step_levels rb_find_step_levels(rb_matrix *matrix, const rb_step_levels *old);
+/* By port, for the caller to free. */
 rb_levels *rb_find_levels(rb_matrix *matrix);
 
 /*

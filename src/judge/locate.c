@@ -216,43 +216,6 @@ static bool speaks_for_itself(const locator *work, const rb_candidate *suspect)
     return suspect->near.bad >= RB_FEWEST_TO_SUSPECT && meets_neighbours;
 }
 
-/* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
-static void plan_missing_pairs(locator *work, const rb_candidate *suspect, const rb_edge *example,
-                               bool whole)
-{
-    const rb_context *context = work->matrix->context;
-    if (suspect->at.place > RB_AT_CUT || context->pattern->complete)
-        return;
-    bool sender = rb_passes(context, example, &suspect->at, RB_OUTBOUND);
-    if (!rb_pair_total(suspect->near))
-        rb_plan_new_partner(work->matrix, example, sender, true, work->doubts);
-    if (suspect->at.place != RB_AT_PORT)
-        return;
-    if (context->pattern->fans)
-        rb_plan_fastest_flow(work->matrix, suspect->at.a, work->doubts);
-    else if (!context->group_count && !context->pattern->listed &&
-             !rb_is_load_phase(work->matrix->step))
-        rb_plan_fellows(work->matrix, example, sender, work->doubts);
-    rb_plan_new_partner(work->matrix, example, sender, false, work->doubts);
-    uint32_t reached = rb_find_untried_partner(work->matrix, suspect->at.a);
-    if (reached != RB_NONE) {
-        uint32_t own = sender ? example->from : example->to;
-        *RB_APPEND(work->doubts->alone, work->doubts->alone_count) =
-            sender ? (rb_pair){own, reached} : (rb_pair){reached, own};
-    }
-    if (context->pattern->rooted && whole)
-        rb_plan_without_root(work->matrix, suspect->at.a, work->taken, work->taken_count,
-                             work->doubts);
-    /* The root has every pair, so the partners that it does not reach must be tried without it. */
-    bool of_root = context->pattern->rooted && !whole && work->check->quantity == RB_OF_CONTACT;
-    for (size_t i = 0; of_root && i < RB_MIN(work->taken_count, RB_MOST_PAIRS_RETESTED); i++) {
-        const rb_edge *edge = &work->matrix->edges[work->taken[i]];
-        rb_plan_new_partner(work->matrix, edge,
-                            !rb_passes(context, edge, &suspect->at, RB_OUTBOUND), false,
-                            work->doubts);
-    }
-}
-
 /* On a fabric whose flows collide there are very many such suspects, and nearly all are sound. */
 static bool may_be_collisions(const locator *work, const rb_candidate *suspect)
 {
@@ -328,7 +291,10 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
     }
     if (!known && !work->check->sticky) {
         rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, work->doubts);
-        plan_missing_pairs(work, suspect, &symptom.example, whole);
+        rb_plan_missing_pairs(
+            work->matrix,
+            &(rb_accusation){suspect, whole, &symptom.example, work->taken, work->taken_count},
+            work->doubts);
     }
     if (known || !whole || speaks_for_itself(work, suspect)) {
         rb_cause *own = blame(work, place_of(work, suspect, whole), symptom,

@@ -213,7 +213,8 @@ static void mark_rows(const rb_cluster *cluster, const bool *out, bool *shared)
 
 void rb_join_rows(rb_judging *work)
 {
-    static const rb_check_id ids[] = {RB_CHECK_LATENCY, RB_CHECK_BANDWIDTH, RB_CHECK_MIN_BW};
+    static const rb_check_id ids[] = {RB_CHECK_LATENCY, RB_CHECK_BANDWIDTH, RB_CHECK_MIN_BW,
+                                      RB_CHECK_BASELINE};
     const rb_context *context = work->context;
     if (context->group_count || context->pattern->complete ||
         (context->pattern->chosen && !context->held.rows))

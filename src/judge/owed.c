@@ -158,60 +158,6 @@ static void hold_groups(owing *work)
         work->owed->held.group = memcpy(rb_alloc(bytes, 1), judgement->group, bytes);
 }
 
-typedef struct {
-    uint32_t bad;
-    const rb_edge *control;
-    uint32_t merit;
-} port_pairs;
-
-/* Of a port that was bad throughout, a pair that failed. Of any other, a good one, which clears it.
- */
-static uint32_t control_merit(const owing *work, const rb_matrix *matrix, const rb_edge *edge,
-                              bool throughout, const port_pairs *partner)
-{
-    if (rb_on_one_host(work->context->cluster, edge->from, edge->to))
-        return 0;
-    if (throughout)
-        return edge->grade == RB_BAD && rb_is_relative(matrix->check) &&
-                       !rb_is_slight(matrix->check, edge)
-                   ? 1U + edge->repeated
-                   : 0;
-    /* A partner that has bad pairs too will be in the job. */
-    return edge->grade == RB_GOOD
-               ? 1 + 2U * rb_edge_is_near(work->context, edge) + (partner->bad > 0)
-               : 0;
-}
-
-static void choose_controls(owing *work, const rb_matrix *matrix)
-{
-    const rb_context *context = work->context;
-    /* A port's sending, and then its receiving where that differs. */
-    RB_AUTO port_pairs *sides = rb_alloc(2 * (size_t)context->cluster->port_count, sizeof *sides);
-    bool directed = matrix->step->kind == RB_BANDWIDTH;
-    for (int choosing = 0; choosing < 2; choosing++) {
-        for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
-            const uint32_t ends[] = {2 * rb_port_index(context, edge->from),
-                                     2 * rb_port_index(context, edge->to) + directed};
-            for (size_t i = 0; i < 2; i++) {
-                port_pairs *own = &sides[ends[i]];
-                own->bad += !choosing && edge->grade == RB_BAD;
-                uint32_t merit =
-                    choosing && own->bad
-                        ? control_merit(work, matrix, edge, work->throughout[ends[i] / 2],
-                                        &sides[ends[1 - i] ^ directed])
-                        : 0;
-                own->control = merit > own->merit ? edge : own->control;
-                own->merit = RB_MAX(own->merit, merit);
-            }
-        }
-    }
-    RB_EACH (const port_pairs, own, sides, 2 * (size_t)context->cluster->port_count)
-        if (own->control)
-            *RB_APPEND(work->owed->controls, work->owed->control_count) =
-                (rb_pair){rb_port_index(context, own->control->from),
-                          rb_port_index(context, own->control->to)};
-}
-
 static void owe_bad_pairs(owing *work, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -236,7 +182,7 @@ static void owe_bad_pairs(owing *work, uint32_t step)
                     step,      check->id, ports, edge->expected, slight ? edge->limit : edge->wide,
                     edge->wide};
         }
-        choose_controls(work, &matrix);
+        rb_choose_controls(&matrix, work->throughout, work->owed);
     }
     rb_matrix_close(&matrix);
 }

@@ -65,16 +65,23 @@ bool rb_is_all_bad(const rb_scores *scores, rb_suspect at);
 void rb_plan_other_senders(const rb_matrix *matrix, const rb_edge *edge, rb_doubts *doubts);
 /* In all-to-all, that flow is the likeliest to stay on the port's switch, and so to clear it. */
 void rb_plan_fastest_flow(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts);
-/* With no switches known: the ports likeliest to share one with that end, and so to clear it. */
-void rb_plan_fellows(const rb_matrix *matrix, const rb_edge *edge, bool sender, rb_doubts *doubts);
+
+typedef struct {
+    const rb_candidate *suspect;
+    bool whole; /* all of its pairs are bad */
+    const rb_edge *example;
+    const uint32_t *edges; /* the bad ones */
+    size_t edge_count;
+} rb_accusation;
+
+/* A sparse pattern may lack the pairs that tell a port from its partners or from its uplinks. */
+void rb_plan_missing_pairs(const rb_matrix *matrix, const rb_accusation *against,
+                           rb_doubts *doubts);
 /*
  * A port behind dead uplinks seems dead in a sparse pattern. Gives a worker that it has reached in
  * an earlier step, unless it has really failed with such a one in this step; else RB_NONE.
  */
 uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port);
-/* Every pair has the root, so only pairs of its partners tell it from the fabric. */
-void rb_plan_without_root(const rb_matrix *matrix, uint32_t port, const uint32_t *edges,
-                          size_t count, rb_doubts *doubts);
 /*
  * Whether it is a port that is slow with some partners and good with others, where the pattern has
  * too few pairs to tell that from a link which those pairs share.

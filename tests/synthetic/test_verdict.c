@@ -205,6 +205,31 @@ static void a_baseline_of_a_sparse_pattern_shows_a_late_uplink(void **state)
     }
 }
 
+static void a_baseline_blames_no_port_for_its_partners_or_its_uplinks(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_ALL_PAIRS, RB_QUICK, RB_RING, RB_ONE_TO_ALL, RB_COVER};
+    static const fault faults[] = {{AT_UPLINKS, SLOW, 1, .amount = 0.3},
+                                   {AT_UPLINKS, DELAYED, 1, .amount = 8},
+                                   {AT_PORT, DELAYED, 9, .amount = 3},
+                                   {AT_PORT, DOWN, .a = 9}};
+    for (uint64_t seed = 0; seed < 2 * RB_COUNT(patterns) * RB_COUNT(faults); seed++) {
+        fabric old = {seed,
+                      24,
+                      .leaf_size = 4,
+                      .uplinks = 4,
+                      .mixed_adapters = true,
+                      .topology_file = true,
+                      .real_spread = true,
+                      .pattern = patterns[seed % RB_COUNT(patterns)]};
+        fabric later = with_fault(old, faults[seed / RB_COUNT(patterns) % RB_COUNT(faults)]);
+        size_t drained = drained_count(verdict_of(&later));
+        const rb_judgement *judgement = against(&old, &later);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), drained);
+    }
+}
+
 static void a_partner_added_by_a_retest_sets_no_level(void **state)
 {
     (void)state;
@@ -553,6 +578,7 @@ int main(void)
         cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
         cmocka_unit_test(a_baseline_of_a_sparse_pattern_blames_no_healthy_port),
         cmocka_unit_test(a_baseline_of_a_sparse_pattern_shows_a_late_uplink),
+        cmocka_unit_test(a_baseline_blames_no_port_for_its_partners_or_its_uplinks),
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(odd_ports_are_named_before_any_traffic),
         cmocka_unit_test(a_flap_fails_and_excuses_its_partners_retries),

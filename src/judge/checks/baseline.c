@@ -1,159 +1,6 @@
 /* Holds each port to its own levels in an earlier run, for --baseline and for compare. */
 #include "../check.h"
 
-/* A bin for each port's sending, and the next for its receiving. */
-static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
-{
-    if (rb_tests_ports(matrix->context, edge)) {
-        bins[0] = 2 * rb_port_index(matrix->context, edge->from);
-        bins[1] =
-            2 * rb_port_index(matrix->context, edge->to) + (matrix->step->kind == RB_BANDWIDTH);
-    }
-}
-
-static float level_of(const rb_bins *bins, size_t bin, bool median)
-{
-    size_t size = rb_bin_size(bins, bin);
-    size_t rank =
-        median ? (size - 1) / 2 : RB_MIN(RB_BASELINE_BEST - 1, (size - 1) / RB_BASELINE_BEST);
-    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, rank)) : 0;
-}
-
-static float slowest_of(const rb_bins *bins, size_t bin)
-{
-    size_t size = rb_bin_size(bins, bin);
-    return size ? rb_select(bins->values + bins->first[bin], size, size - 1) : 0;
-}
-
-static uint64_t hash_name(const char *host, const char *device, uint32_t number)
-{
-    return rb_hash(0,
-                   rb_label_of("%u %s %.*s", number, device, (int)strcspn(host, "."), host).text);
-}
-
-/* The same for the same pairs of ports, whatever their ranks. They go by their baseline's names. */
-static uint64_t checksum_pairs(const rb_matrix *matrix)
-{
-    const rb_cluster *cluster = matrix->context->cluster;
-    RB_AUTO uint64_t *names = rb_alloc(cluster->port_count, sizeof *names);
-    uint64_t sum = 0;
-    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
-        names[port - cluster->ports] =
-            hash_name(cluster->hosts[port->host].name, port->info.device, port->info.number);
-    const rb_baseline *baseline = &matrix->context->baseline;
-    RB_EACH (const rb_old_port, old, baseline->ports, baseline->port_count)
-        if (old->now != RB_NONE)
-            names[old->now] = hash_name(old->host, old->device, old->number);
-    /* A sample differs with the retests and the order of the ranks, so there every pair counts. */
-    RB_EACH_CELL_FROM (cell, matrix->step, RB_NO_FIGURES, 0,
-                       matrix->origin ? matrix->step->cell_count : 0)
-        if (cell->status == RB_OK && matrix->context->result->rounds[cell->round].phase == RB_SWEEP)
-            sum += rb_random(&(uint64_t){names[rb_port_index(matrix->context, cell->src)] +
-                                         names[rb_port_index(matrix->context, cell->dst)]});
-    for (const rb_edge *edge = matrix->edges; !matrix->origin && edge < matrix->end; edge++)
-        sum += rb_random(&(uint64_t){names[cluster->workers[edge->from].port] +
-                                     names[cluster->workers[edge->to].port]});
-    return sum;
-}
-
-static bool has_figures(const rb_step_levels *step, uint32_t port)
-{
-    return step->ports && (step->ports[port].sends > 0 || step->ports[port].receives > 0);
-}
-
-/*
- * Keeps the pairs that the other run is likely to have too. A retest may give a port a new and
- * faster partner, and so may a host that has joined since the run `old`, which may be NULL.
- */
-static void keep_comparable_pairs(rb_matrix *matrix, const rb_step_levels *old)
-{
-    const rb_context *context = matrix->context;
-    RB_AUTO bool *swept = rb_alloc(matrix->edge_count, sizeof *swept);
-    for (size_t i = 0; i < matrix->own_cells; i++)
-        swept[matrix->edge_of[i]] |=
-            context->result->rounds[matrix->cells.items[i].round].phase == RB_SWEEP;
-    bool any_port = !old || !old->pairs || !context->pattern->complete;
-    matrix->end = matrix->edges;
-    RB_EACH (const rb_edge, edge, matrix->edges, matrix->edge_count)
-        if (swept[edge - matrix->edges] && !isnan(edge->value) &&
-            (any_port || (has_figures(old, rb_port_index(context, edge->from)) &&
-                          has_figures(old, rb_port_index(context, edge->to)))))
-            *matrix->end++ = *edge;
-}
-
-/* A slowest sample is no percentile, and varies too much. */
-static float read_tail(const rb_matrix *matrix RB_UNUSED, const rb_cell *cell)
-{
-    return cell->p99_us - cell->median_us;
-}
-
-static void find_tails(rb_matrix *matrix, rb_step_levels *levels)
-{
-    size_t ports = matrix->context->cluster->port_count;
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        edge->value = read_tail(matrix, rb_edge_cell(matrix, edge));
-    rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
-    for (size_t i = 0; i < ports; i++) /* 0 stands for unknown */
-        levels->ports[i].tail =
-            rb_bin_size(&bins, 2 * i) ? fmaxf(level_of(&bins, 2 * i, false), 1e-3F) : 0;
-    rb_bins_free(&bins);
-}
-
-static rb_step_levels find_levels(rb_matrix *matrix, const rb_step_levels *old)
-{
-    /* These stand in for rows of rb_checks, since that table refers to this file. */
-    static const rb_check latency = {.code = &rb_latency_check, .quantity = RB_OF_TIME};
-    static const rb_check bandwidth = {.code = &rb_bandwidth_check, .quantity = RB_OF_RATE};
-    const rb_context *context = matrix->context;
-    const rb_step *step = matrix->step;
-    size_t ports = context->cluster->port_count;
-    rb_matrix_read(matrix, step->kind == RB_LATENCY ? &latency : &bandwidth);
-    keep_comparable_pairs(matrix, old);
-    rb_bins bins = rb_bins_fill(matrix, 2 * ports, by_port);
-    rb_step_levels levels = {rb_alloc(ports, sizeof *levels.ports),
-                             .pairs = checksum_pairs(matrix)};
-    /* The best of contending flows took from the others, so there the median is the level. */
-    bool together = rb_step_runs_together(context->result, step);
-    bool sparse = !rb_step_collides(step) && !context->pattern->complete;
-    for (size_t i = 0; i < ports; i++)
-        levels.ports[i] =
-            (rb_levels){level_of(&bins, 2 * i, together), level_of(&bins, 2 * i + 1, together),
-                        .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true),
-                        .slowest = sparse ? slowest_of(&bins, 2 * i) : 0};
-    rb_bins_free(&bins);
-    if (!rb_step_collides(step))
-        find_tails(matrix, &levels);
-    return levels;
-}
-
-rb_levels *rb_find_levels(rb_matrix *matrix)
-{
-    return find_levels(matrix, NULL).ports;
-}
-
-char *rb_baseline_text(const rb_result *result)
-{
-    rb_result bare = *result; /* its own inputs do not matter here, and so cannot be malformed */
-    memset(bare.inputs, 0, sizeof bare.inputs);
-    rb_context context;
-    rb_error error;
-    rb_text text = {0};
-    rb_text_add(&text, RB_BASELINE_HEADING(4));
-    if (!rb_context_open(&context, &bare, &error))
-        return rb_text_take(&text);
-    for (uint32_t step = 0; step < result->step_count; step++) {
-        if (!rb_has_levels(&result->steps[step]))
-            continue;
-        rb_matrix matrix = rb_matrix_open(&context, step);
-        rb_step_levels levels = find_levels(&matrix, NULL);
-        rb_baseline_write(&text, result, matrix.step, &levels);
-        free(levels.ports);
-        rb_matrix_close(&matrix);
-    }
-    rb_context_close(&context);
-    return rb_text_take(&text);
-}
-
 /* How far chance moves one port's level. A sparse pattern gives a level from very few readings. */
 static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
                          const rb_step_levels *now)
@@ -208,6 +55,83 @@ static bool is_explained(const rb_judging *work, uint32_t port)
             return true;
     }
     return false;
+}
+
+static double lag_of(const rb_matrix *matrix, const rb_levels *was, const rb_levels *is)
+{
+    if (matrix->step->kind != RB_BANDWIDTH)
+        return is->sends - was->sends;
+    return fmax(1 - is->sends / was->sends, 1 - is->receives / was->receives);
+}
+
+/* Whether it can have taken a port's best partners. Among all pairs, one bad port or pair cannot.
+ */
+static bool can_move_levels(const rb_matrix *matrix, const rb_cause *cause)
+{
+    rb_place place = cause->at.place;
+    bool narrow = place == RB_AT_PORT || place == RB_AT_PAIR;
+    bool measured = rb_main_symptom(cause)->check->source != RB_BASELINE &&
+                    rb_main_symptom(cause)->check->needs;
+    return narrow ? cause->fails && !matrix->context->pattern->complete
+                  : measured && (cause->fails || place < RB_AT_CORE);
+}
+
+/*
+ * By port, for the caller to free: the index of a cause elsewhere that some of its pairs pass, or
+ * RB_NONE. A level rests on few pairs, so that cause may be what has moved it.
+ */
+static uint32_t *find_other_causes(const rb_judging *work, const rb_matrix *matrix)
+{
+    const rb_context *context = work->context;
+    size_t bytes = context->cluster->port_count * sizeof(uint32_t);
+    uint32_t *other = memset(rb_alloc(bytes, 1), 0xff, bytes);
+    RB_EACH (const rb_cause, cause, work->causes.items, work->causes.count) {
+        /* Failed pairs have no edge. */
+        RB_EACH (const rb_cell, cell, matrix->cells.items,
+                 can_move_levels(matrix, cause) ? matrix->own_cells : 0) {
+            if (!rb_passes(context, &(rb_edge){cell->src, .to = cell->dst}, &cause->at,
+                           RB_NO_DIRECTION))
+                continue;
+            const uint32_t ends[] = {rb_port_index(context, cell->src),
+                                     rb_port_index(context, cell->dst)};
+            RB_EACH (const uint32_t, end, ends, RB_COUNT(ends))
+                if ((cause->at.place != RB_AT_PORT || cause->at.a != *end) &&
+                    (cause->fails || other[*end] == RB_NONE))
+                    other[*end] = (uint32_t)(cause - work->causes.items);
+        }
+    }
+    return other;
+}
+
+/*
+ * Blames the ports that are behind, but for those that another cause explains, and in a sparse
+ * pattern those with a partner that is further behind.
+ */
+static void accuse_ports(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
+                         const rb_causes *ports, const rb_step_levels *old,
+                         const rb_step_levels *now)
+{
+    const rb_context *context = work->context;
+    RB_AUTO uint32_t *other = find_other_causes(work, matrix);
+    RB_AUTO double *lag = rb_alloc(context->cluster->port_count, sizeof *lag);
+    RB_AUTO bool *dragged = rb_alloc(context->cluster->port_count, sizeof *dragged);
+    RB_EACH (const rb_cause, port, ports->items, ports->count)
+        lag[port->at.a] = lag_of(matrix, &old->ports[port->at.a], &now->ports[port->at.a]);
+    for (const rb_edge *edge = matrix->edges; !context->pattern->complete && edge < matrix->end;
+         edge++) {
+        uint32_t from = rb_port_index(context, edge->from), to = rb_port_index(context, edge->to);
+        dragged[from] |= lag[to] > lag[from];
+        dragged[to] |= lag[from] > lag[to];
+    }
+    RB_EACH (const rb_cause, port, ports->items, ports->count) {
+        uint32_t own = port->at.a;
+        bool known = rb_cause_at(&work->causes, &port->at);
+        if (known || (other[own] == RB_NONE && !dragged[own]))
+            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
+        else if (other[own] != RB_NONE && !work->causes.items[other[own]].fails)
+            rb_causes_add(&work->causes, work->causes.items[other[own]].at, check,
+                          port->symptoms[check->id], true);
+    }
 }
 
 /* If all of a switch's ports kept their best latency but not their median, its uplinks slowed. */
@@ -332,7 +256,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         rb_has_other_method(context->result, &context->result->steps[step], old->methods))
         return;
     rb_matrix matrix = rb_matrix_open(context, step);
-    rb_step_levels now = find_levels(&matrix, old);
+    rb_step_levels now = rb_find_step_levels(&matrix, old);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
 
@@ -342,7 +266,7 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     rb_symptom all = {0}, routes = {0};
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
-        if (!has_figures(old, i) || follows[i])
+        if (!rb_has_figures(old, i) || follows[i])
             continue;
         const rb_levels *was = &old->ports[i], *is = &now.ports[i];
         tolerance usual = {margin_of(&matrix, context->cluster->ports[i].worker),
@@ -373,8 +297,8 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total) {
         rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
     } else {
-        RB_EACH (const rb_cause, port, ports.items, ports.count)
-            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
+        if (ports.count)
+            accuse_ports(work, check, &matrix, &ports, old, &now);
         /* Ports that kept their best partners and lost others, on no one switch: some routes
          * slowed. */
         if (same_pairs && !together && !accuse_uplinks(work, check, groups) && !ports.count &&
@@ -399,7 +323,7 @@ static void say_what_was_compared(const rb_context *context, rb_judgement *judge
     uint32_t count = 0;
     for (uint32_t port = 0; port < context->cluster->driven_count; port++) {
         uint32_t step = 0;
-        while (step < result->step_count && !has_figures(&baseline->steps[step], port))
+        while (step < result->step_count && !rb_has_figures(&baseline->steps[step], port))
             step++;
         if (step == result->step_count)
             *RB_APPEND(missing, count) = port;
