@@ -146,6 +146,20 @@ static void note_owed_load(const rb_owed *owed, const rb_plan *plan, rb_result *
                 ->value = (uint64_t)(plan->past[i].owed_gbit_s * 1e3);
 }
 
+/* Ports that failed together, as those of one switch do, may work only with each other. */
+static void note_lack_of_good_ports(const rb_recheck *recheck, const rb_plan *plan,
+                                    rb_result *result)
+{
+    bool before = false, now = false;
+    for (uint32_t i = 0; i < recheck->result.cluster.driven_count; i++)
+        before |= recheck->owed.ports[i].standing == RB_WAS_GOOD;
+    for (uint32_t i = 0; i < result->cluster.driven_count; i++)
+        now |= plan->past[i].standing != RB_SUSPECT;
+    if (before && !now)
+        rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms,
+                           "No port in this job was good before; add two or three good hosts");
+}
+
 static void note_lost_equals(const rb_result *old, const rb_plan *plan, rb_result *result)
 {
     RB_AUTO bool *lost = rb_find_lost_equals(old, result, plan->past);
@@ -202,6 +216,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
     RB_AUTO char *held = rb_held_text(&recheck->owed.held, old, cluster);
     rb_result_set_input(result, RB_HELD_INPUT, old->file, held);
+    note_lack_of_good_ports(recheck, plan, result);
     note_lost_equals(old, plan, result);
     note_owed_load(&recheck->owed, plan, result);
     return any ||

@@ -15,10 +15,7 @@ static uint32_t control_merit(const rb_matrix *matrix, const rb_edge *edge, bool
     if (rb_on_one_host(matrix->context->cluster, edge->from, edge->to))
         return 0;
     if (throughout)
-        return edge->grade == RB_BAD && rb_is_relative(matrix->check) &&
-                       !rb_is_slight(matrix->check, edge)
-                   ? 1U + edge->repeated
-                   : 0;
+        return edge->grade == RB_BAD && rb_is_relative(matrix->check) ? 1U + edge->repeated : 0;
     /* A partner that has bad pairs too will be in the job. */
     return edge->grade == RB_GOOD
                ? 1 + 2U * rb_edge_is_near(matrix->context, edge) + (partner->bad > 0)

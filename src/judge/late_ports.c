@@ -227,8 +227,9 @@ static void find_far_level(const rb_matrix *matrix, const rb_classes *classes,
     for (rb_edge *edge = plain.edges; edge < plain.end; edge++)
         edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;
     late->best_us = rb_find_terms(&plain, ports, by_unplaced_port, 0, 1);
-    bool covers = matrix->context->pattern->covers; /* then half of a port's partners are near */
-    RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, covers ? 1 : 0.5, 1);
+    bool covers = matrix->context->pattern->covers;
+    /* There half of a port's partners are near, and its worst may be late itself. */
+    RB_AUTO float *usual = rb_find_terms(&plain, ports, by_unplaced_port, covers ? 0.75 : 0.5, 1);
     if (covers)
         late->by_neighbours.ports = rb_find_late_neighbours(matrix, &late->by_neighbours.margin_us);
     late->far_us = rb_known_quantile(usual, ports, RB_FAR_PORTS_QUANTILE);

@@ -47,6 +47,10 @@ static void study_findings(rb_part *part, uint32_t ports)
                       &part->passing, &part->renewed, &part->measured};
     for (size_t i = 0; i < RB_COUNT(flags); i++)
         *flags[i] = rb_alloc(ports, sizeof **flags[i]);
+    RB_AUTO bool *throughout =
+        rb_find_bad_throughout(part->judgement, part->result->cluster.port_count);
+    for (uint32_t i = 0; i < part->result->cluster.port_count; i++)
+        part->throughout[part->port[i]] |= throughout[i];
     part->soak = is_soak(part->result);
     memset(part->renewed, true, ports);
     memset(part->measured, part->result->step_count > 0, ports);
@@ -58,7 +62,6 @@ static void study_findings(rb_part *part, uint32_t ports)
             uint32_t port = part->port[*own];
             part->blamed[port] |= finding->at.place != RB_AT_RUN;
             part->fails[port] |= finding->fails && finding->scope <= RB_SCOPE_HOST;
-            part->throughout[port] |= rb_is_bad_throughout(finding);
             part->passing[port] |= passing;
         }
     }
@@ -91,10 +94,12 @@ static size_t flow_bit(const merging *work, const rb_step *step, rb_pair ports)
 typedef struct {
     uint32_t first, count;
     float fastest_gbit_s;
+    bool sound; /* one of them has failed in no earlier run */
 } partners;
 
-static void meet(partners *own, uint32_t partner, const float *rates)
+static void meet(partners *own, uint32_t partner, const float *rates, const bool *failed)
 {
+    own->sound |= !failed[partner];
     own->fastest_gbit_s = RB_MAX(own->fastest_gbit_s, rates[partner]);
     own->count += !own->count || (own->count == 1 && own->first != partner);
     own->first = partner;
@@ -109,20 +114,42 @@ static bool is_telling(const merging *work, const rb_part *part, const rb_cell *
     return part->fails[port] || (cell->status == RB_OK && crosses && !part->fails[partner]);
 }
 
+/* By port, for the caller to free. */
+static bool *find_failed_before(const merging *work, const rb_part *part)
+{
+    bool *failed = rb_alloc(work->cluster->port_count, sizeof *failed);
+    for (const rb_part *earlier = work->parts; earlier < part; earlier++)
+        for (uint32_t i = 0; i < work->cluster->port_count; i++)
+            failed[i] |= earlier->fails[i];
+    return failed;
+}
+
+/* Ports that failed cannot vouch for each other, unless there is no other. */
+static bool could_meet_a_sound_port(const merging *work, const bool *failed, uint32_t port)
+{
+    const rb_port *ports = work->cluster->ports;
+    for (uint32_t i = 0; i < work->cluster->port_count; i++)
+        if (!failed[i] && ports[i].info.active && ports[i].host != ports[port].host &&
+            rb_are_paired(work->merged, port, i))
+            return true;
+    return false;
+}
+
 static void take_in(const merging *work, rb_part *part, const rb_step *step, later_runs *later)
 {
     RB_AUTO partners *sent = rb_alloc(work->cluster->port_count, sizeof *sent);
     RB_AUTO partners *received = rb_alloc(work->cluster->port_count, sizeof *received);
     RB_AUTO float *rates = rb_port_rates(work->cluster);
+    RB_AUTO bool *failed = find_failed_before(work, part);
     RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         if (!is_measured(cell))
             continue;
         rb_pair ports = ports_of(part, cell);
         if (is_telling(work, part, cell, ports.src, ports.dst))
-            meet(&sent[ports.src], ports.dst, rates);
+            meet(&sent[ports.src], ports.dst, rates, failed);
         if (is_telling(work, part, cell, ports.dst, ports.src))
             meet(step->kind == RB_BANDWIDTH ? &received[ports.dst] : &sent[ports.dst], ports.src,
-                 rates);
+                 rates, failed);
         for (size_t soak = 0; soak <= part->long_soak; soak++)
             rb_set_bit(later->flows[soak], flow_bit(work, step, ports));
     }
@@ -135,6 +162,8 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
         if (measured && streams && !part->fails[i] &&
             !rb_is_equal(sent[i].fastest_gbit_s, rates[i]))
             measured = rb_find_equal(work->merged, rates, i) == RB_NONE;
+        if (measured && failed[i] && !part->fails[i] && !sent[i].sound)
+            measured = !could_meet_a_sound_port(work, failed, i);
         part->measured[i] &= measured;
         for (size_t soak = 0; soak <= part->long_soak; soak++)
             later->ports[soak][i] |= measured;

@@ -6,12 +6,30 @@
 #include "check.h"
 #include "labels.h"
 
-bool rb_is_bad_throughout(const rb_finding *finding)
+/* Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
+ */
+static bool is_bad_throughout(const rb_finding *finding)
 {
     const rb_evidence *main = finding->evidence;
     bool own = finding->scope <= RB_SCOPE_HOST || finding->scope == RB_SCOPE_SWITCH ||
                finding->at.place == RB_AT_PORTS;
     return own && !(main->check->needs && main->count < main->total);
+}
+
+bool *rb_find_bad_throughout(const rb_judgement *judgement, uint32_t port_count)
+{
+    bool *throughout = rb_alloc(port_count, sizeof *throughout), link_fails = false;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        link_fails |= finding->fails && finding->check->needs && finding->scope >= RB_SCOPE_LINK &&
+                      !is_bad_throughout(finding);
+    /* Old firmware, say, does not explain the port's bad pairs, and so does not stand for them. */
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            throughout[*port] |= is_bad_throughout(finding) && (finding->fails || !link_fails);
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            throughout[*port] &= !finding->fails || finding->scope != RB_SCOPE_PAIR;
+    return throughout;
 }
 
 bool rb_rests_on_inferred_groups(const rb_judgement *judgement)
@@ -48,7 +66,7 @@ typedef struct {
     const rb_context *context;
     const rb_judgement *judgement;
     rb_owed *owed;
-    bool *throughout;        /* by port: a few partners stand for all its pairs */
+    bool *throughout;        /* by port: a few partners stand for all its pairs; NULL at first */
     bool by_pair[RB_CHECKS]; /* the check has a finding that rests on particular pairs */
     bool failed[RB_CHECKS];  /* the check has evidence in a failure */
     uint8_t *listed;         /* a bit for each pair of ports */
@@ -57,7 +75,8 @@ typedef struct {
 static void owe_pair(owing *work, uint32_t a, uint32_t b)
 {
     size_t bit = rb_pair_bit(work->context->cluster, a, b);
-    if (a == b || work->throughout[a] || work->throughout[b] || rb_has_bit(work->listed, bit))
+    if (a == b || (work->throughout && (work->throughout[a] || work->throughout[b])) ||
+        rb_has_bit(work->listed, bit))
         return;
     rb_set_bit(work->listed, bit);
     *RB_APPEND(work->owed->pairs, work->owed->pair_count) = (rb_pair){a, b};
@@ -110,12 +129,10 @@ static void rank_ports(owing *work)
             past[*finding->ports].owed_gbit_s = (float)rb_load_to_clear_gbit_s(finding);
         if (finding->fails && finding->check->id == RB_CHECK_INCAST)
             work->owed->incast_senders = finding->evidence->count;
-        RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
             past[*port].standing = RB_SUSPECT;
-            work->throughout[*port] |= rb_is_bad_throughout(finding);
-        }
         RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
-            work->by_pair[evidence->check->id] |= !rb_is_bad_throughout(finding);
+            work->by_pair[evidence->check->id] |= !is_bad_throughout(finding);
             work->failed[evidence->check->id] |= finding->fails;
             work->owed->regressed |= evidence->check->source == RB_BASELINE;
         }
@@ -158,6 +175,25 @@ static void hold_groups(owing *work)
         work->owed->held.group = memcpy(rb_alloc(bytes, 1), judgement->group, bytes);
 }
 
+static rb_held_pair hold_pair(const owing *work, const rb_matrix *matrix, const rb_edge *edge,
+                              rb_pair ports)
+{
+    const rb_check *check = matrix->check;
+    bool slight = rb_is_slight(check, edge);
+    rb_held_pair held = {
+        matrix->step_index, check->id, ports, edge->expected, slight ? edge->limit : edge->wide,
+        .wide = edge->wide};
+    /* A repaired port may have moved to a farther switch, so it fails only if it reads as before.
+     */
+    if ((work->throughout[ports.src] || work->throughout[ports.dst]) &&
+        (slight || check->quantity == RB_OF_TIME)) {
+        float as_before = edge->value + (float)RB_UNMENDED_SHARE * (edge->expected - edge->value);
+        held.limit = rb_is_worse(check, as_before, held.limit) ? as_before : held.limit;
+        held.wide = slight ? held.wide : held.limit;
+    }
+    return held;
+}
+
 static void owe_bad_pairs(owing *work, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -177,10 +213,8 @@ static void owe_bad_pairs(owing *work, uint32_t step)
             bool slight = rb_is_slight(check, edge);
             if (owes && (found || !slight))
                 owe_pair(work, ports.src, ports.dst);
-            if (holds && (found || !slight) && isfinite(edge->expected))
-                *RB_APPEND(held->pairs, held->pair_count) = (rb_held_pair){
-                    step,      check->id, ports, edge->expected, slight ? edge->limit : edge->wide,
-                    edge->wide};
+            if (holds && isfinite(edge->expected))
+                *RB_APPEND(held->pairs, held->pair_count) = hold_pair(work, &matrix, edge, ports);
         }
         rb_choose_controls(&matrix, work->throughout, work->owed);
     }
@@ -213,11 +247,12 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     *owed = (rb_owed){0};
     if (!rb_judge(result, &judgement, error) || !rb_context_open(&context, result, error))
         return false;
-    RB_AUTO bool *throughout = rb_alloc(result->cluster.port_count, sizeof *throughout);
+    RB_AUTO bool *throughout = rb_find_bad_throughout(&judgement, result->cluster.port_count);
     RB_AUTO uint8_t *listed = rb_new_pair_bits(&result->cluster);
-    owing work = {&context, &judgement, owed, throughout, .listed = listed};
+    owing work = {&context, &judgement, owed, .listed = listed};
     owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
     owe_bad_paths(&work);
+    work.throughout = throughout;
     rank_ports(&work);
     hold_counters(&work);
     hold_groups(&work);

@@ -3,10 +3,8 @@
 
 #include "check.h"
 
-/*
- * Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
- */
-bool rb_is_bad_throughout(const rb_finding *finding);
+/* By port, for the caller to free: a few partners stand for all its pairs. */
+bool *rb_find_bad_throughout(const rb_judgement *judgement, uint32_t port_count);
 
 /* Whether it blames a switch or a link that only its latencies have shown. */
 bool rb_rests_on_inferred_groups(const rb_judgement *judgement);

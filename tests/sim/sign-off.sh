@@ -141,7 +141,7 @@ an_adapter_that_is_back_is_rechecked() {
 }
 
 a_bad_pair_is_rechecked_as_it_was() {
-    fabric 'hosts 8 speed=SDR' 'fault corrupt port=node2 peer=node6 min_size=1k'
+    fabric 'hosts 8 speed=SDR' 'fault corrupt port=node2 peer=node6 min_size=1k' "$@"
     saves first 1 -n 32
     equal "$(failures json)" 'pair node2 node6'
     saves second 1 --recheck first
@@ -149,6 +149,15 @@ a_bad_pair_is_rechecked_as_it_was() {
     fabric 'hosts 8 speed=SDR'
     saves third 0 --recheck second
     signs 0 first second third
+}
+
+a_recheck_needs_a_port_that_was_good() {
+    fabric 'hosts 6 speed=SDR' 'port node[0-2] state=down'
+    saves first 1 -n 32
+    only_hosts node0 node1 node2
+    saves second 3 --recheck first
+    says text 'No port in this job was good before'
+    signs 1 first second
 }
 
 a_counter_that_cannot_rise_clears_nothing() {
@@ -381,7 +390,8 @@ check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
 long_check a_host_that_was_absent_is_rechecked
 long_check an_adapter_that_is_back_is_rechecked
-long_check a_bad_pair_is_rechecked_as_it_was
+long_check a_bad_pair_is_rechecked_as_it_was 'port node2 firmware=28.36.1010'
+long_check a_recheck_needs_a_port_that_was_good
 long_check a_counter_that_cannot_rise_clears_nothing
 long_check a_recheck_keeps_the_baseline_that_was_missed
 long_check a_recheck_finishes_a_run_that_was_cut

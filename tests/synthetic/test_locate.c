@@ -136,6 +136,14 @@ static void a_distant_pod_with_a_model_of_its_own_passes(void **state)
     }
 }
 
+static void cover_names_a_late_port_of_a_single_switch(void **state)
+{
+    (void)state;
+    fabric model = with_fault((fabric){.ports = 12, .real_spread = true, .pattern = RB_COVER},
+                              (fault){AT_PORT, DELAYED, 5, .amount = 2.5});
+    assert_int_equal(*finding_of(verdict_of(&model), "high_latency")->ports, 5);
+}
+
 static void scattered_corruption_drains_nobody(void **state)
 {
     (void)state;
@@ -400,6 +408,7 @@ int main(void)
         cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
         cmocka_unit_test(a_slow_switch_is_told_from_as_many_late_ports),
         cmocka_unit_test(a_distant_pod_with_a_model_of_its_own_passes),
+        cmocka_unit_test(cover_names_a_late_port_of_a_single_switch),
         cmocka_unit_test(scattered_corruption_drains_nobody),
         cmocka_unit_test(cover_tells_a_late_port_from_a_longer_path),
         cmocka_unit_test(cover_names_no_host_for_where_it_is_racked),

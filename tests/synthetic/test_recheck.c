@@ -88,6 +88,62 @@ static void awkward_fabrics_of_the_study_drain_nobody(void **state)
     }
 }
 
+static void a_port_is_held_to_what_it_read_and_not_to_its_old_switch(void **state)
+{
+    (void)state;
+    const fabric flat = {.ports = 8, .noise = 0.002};
+    fabric late = with_fault(flat, (fault){AT_PORT, DELAYED, 1, .amount = 3}),
+           slow = with_fault(flat, (fault){AT_PORT, SLOW, 1, .amount = 0.06});
+    rb_result runs[4] = {measured(&late), measured(&slow)};
+    runs[2] = rechecked(&runs[0], with_fault(flat, (fault){AT_FABRIC, DELAYED, .amount = 1.5}));
+    assert_findings(judged(&runs[2]), 0);
+    runs[3] = rechecked(&runs[1], with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.06}));
+    rb_result_set_input(&runs[3], RB_LIMITS_INPUT, "limits", "min_bw = 50%");
+    assert_int_equal(judged(&runs[3])->verdict, RB_FAIL);
+    RB_EACH (rb_result, run, runs, RB_COUNT(runs))
+        rb_result_free(run);
+}
+
+/* It frees both. */
+static size_t drained_by_sign_off(rb_result first, rb_result second)
+{
+    rb_result runs[] = {first, second};
+    rb_history history;
+    rb_error error;
+    RB_EACH (rb_result, run, runs, RB_COUNT(runs))
+        run->file = rb_strdup("result");
+    assert_true(rb_sign_off(runs, RB_COUNT(runs), &history, &error));
+    assert_int_equal(history.judgement.verdict, RB_FAIL);
+    size_t drained = drained_count(&history.judgement);
+    rb_history_free(&history);
+    RB_EACH (rb_result, run, runs, RB_COUNT(runs))
+        rb_result_free(run);
+    return drained;
+}
+
+static void ports_that_failed_cannot_vouch_for_each_other(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 8, .real_spread = true};
+    for (uint32_t port = 0; port < 3; port++)
+        model = with_fault(model, (fault){AT_PORT, DELAYED, port, .amount = 2});
+    rb_result first = measured(&model);
+    model.ports = 3;
+    assert_int_equal(drained_by_sign_off(first, measured(&model)), 3);
+}
+
+static void a_sign_off_keeps_the_switches_that_latencies_showed(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        fabric model =
+            with_fault((fabric){seed, 16, .leaf_size = 4, .uplinks = 4, .real_spread = true},
+                       (fault){AT_SWITCH, SLOW, 1, .amount = 0.44});
+        rb_result first = measured(&model);
+        assert_int_equal(drained_by_sign_off(first, rechecked(&first, model)), 0);
+    }
+}
+
 static void damaged_limits_are_refused(void **state)
 {
     (void)state;
@@ -111,6 +167,9 @@ int main(void)
         cmocka_unit_test(a_fault_fails_until_it_is_repaired),
         cmocka_unit_test(a_sparse_runs_bad_link_drains_nobody_in_its_recheck),
         cmocka_unit_test(awkward_fabrics_of_the_study_drain_nobody),
+        cmocka_unit_test(a_port_is_held_to_what_it_read_and_not_to_its_old_switch),
+        cmocka_unit_test(ports_that_failed_cannot_vouch_for_each_other),
+        cmocka_unit_test(a_sign_off_keeps_the_switches_that_latencies_showed),
         cmocka_unit_test(damaged_limits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
