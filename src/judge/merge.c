@@ -432,7 +432,7 @@ static void keep_groups(const merging *work, const rb_result *base)
             continue;
         RB_AUTO char *text =
             rb_held_text(&(rb_held){.group = part->judgement->group}, base, work->cluster);
-        rb_result_set_input(work->merged, RB_HELD_INPUT, base->file, text);
+        rb_result_set_input(work->merged, RB_HELD_INPUT, "the widest run", text);
     }
 }
 

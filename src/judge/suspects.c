@@ -115,9 +115,12 @@ static void note_rate(rb_scores *scores, const rb_edge *edge)
         return;
     const uint32_t ends[] = {[RB_LEAVING] = edge->from, [RB_ENTERING] = edge->to};
     for (size_t side = 0; side < 2; side++) {
-        rb_fastest *port = &scores->fastest[rb_port_index(context, ends[side])];
-        float *most = &(edge->firm ? port->firm : port->unsure)[side];
-        *most = fmaxf(*most, edge->value);
+        rb_fastest *places[] = {&scores->fastest[rb_port_index(context, ends[side])],
+                                &scores->fastest_of_all};
+        for (size_t i = 0; i < RB_COUNT(places); i++) {
+            float *most = &(edge->firm ? places[i]->firm : places[i]->unsure)[side];
+            *most = fmaxf(*most, edge->value);
+        }
     }
 }
 
@@ -125,9 +128,10 @@ static void note_rate(rb_scores *scores, const rb_edge *edge)
  */
 static bool is_outrun(const rb_scores *scores, const rb_suspect *at)
 {
-    if (at->place != RB_AT_PORT)
+    if (at->place != RB_AT_PORT && at->place != RB_AT_FABRIC)
         return false;
-    const rb_fastest *port = &scores->fastest[at->a];
+    const rb_fastest *port =
+        at->place == RB_AT_PORT ? &scores->fastest[at->a] : &scores->fastest_of_all;
     size_t first = at->direction == RB_INBOUND ? RB_ENTERING : RB_LEAVING,
            last = at->direction == RB_OUTBOUND ? RB_LEAVING : RB_ENTERING;
     float firm = fmaxf(port->firm[first], port->firm[last]);

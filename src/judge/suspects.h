@@ -22,7 +22,7 @@ typedef struct {
     rb_pair_counts near[2], far[2];
 } rb_side_counts;
 
-/* A port's fastest readings of a rate, by direction. */
+/* The fastest readings of a rate, by direction. */
 typedef struct {
     float firm[2];
     float unsure[2]; /* measured alone, and neither good nor firmly bad */
@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     const rb_matrix *matrix;
     bool directed;
+    rb_fastest fastest_of_all;
     rb_fastest *fastest;    /* by port */
     rb_side_counts *ports;  /* by port */
     rb_pair_counts *blocks; /* by sending and receiving group */

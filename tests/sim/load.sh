@@ -223,13 +223,15 @@ an_earlier_release_is_resumed_without_them() {
 
 # Of a port's 8 Gb/s, 4 go to the other leaf, whose 16 flows share 16 Gb/s, and 4 stay on its own.
 all_to_all_reads_the_known_total() {
-    two_to_one 4 1
-    measure --pattern all-to-all
+    # At a low rate the queues outlast the time for which a busy machine keeps a rank waiting.
+    fabric 'fabric latency=1us' 'switch '{a,b,s} 'link '{a,b}' s count=2 rate=1gbit' \
+        'hosts 4 speed=SDR rate=1gbit switch='{a,b}
+    measure --pattern all-to-all -D 500ms
     all_ok 56
     equal "$(counted peak_qps)" 7
-    timed near "$(jq '.steps[0].all_to_all.total_gbit_s' json)" 64 5
-    timed near "$(column csv gbit_s 'src_rank=[0-3]' 'dst_rank=[4-7]' | awk '{ sum += $1 } END { print sum }')" 16 5
-    timed near "$(jq '.steps[0].all_to_all.ports[5].sent_gbit_s' json)" 8 5
+    timed near "$(jq '.steps[0].all_to_all.total_gbit_s' json)" 8 5
+    timed near "$(column csv gbit_s 'src_rank=[0-3]' 'dst_rank=[4-7]' | awk '{ sum += $1 } END { print sum }')" 2 5
+    timed near "$(jq '.steps[0].all_to_all.ports[5].sent_gbit_s' json)" 1 5
     timed near "$(jq '.steps[0].all_to_all.fairness' json)" 0.98 2
 }
 
@@ -291,7 +293,7 @@ cover_gives_each_port_four_partners() {
 }
 
 only_its_like_can_clear_a_fast_port() {
-    local fast='speed=DDR board=B2 part=4123'
+    local fast='speed=QDR board=B2 part=4123'
     fabric 'fabric latency=1us' 'hosts 12 speed=SDR rate=link' "port node[159] $fast rate=link" 'port node5 rate=8gbit'
     exits '[13]' launch --pattern cover -D 10ms --no-load --no-retest
     says out 'only with slower ports.*node5'
@@ -361,7 +363,8 @@ check only_load_clears_what_load_found
 long_check an_earlier_release_is_resumed_without_them
 long_check all_to_all_reads_the_known_total
 check all_to_all_is_held_against_its_cables
-long_check all_to_all_finds_what_looks_like_contention node3 8gbit 'port node3 rate=4gbit'
+long_check all_to_all_finds_what_looks_like_contention node3 8gbit 'port node3 rate=2gbit'
+slow_check all_to_all_finds_what_looks_like_contention node3 8gbit 'port node3 rate=4gbit' # needs an idle machine
 long_check all_to_all_finds_what_looks_like_contention '' 500mbit
 check all_to_all_has_a_bounded_number_of_qps
 long_check a_soak_of_all_to_all_checks_every_pairs_data
