@@ -347,9 +347,8 @@ typedef struct {
     rb_held_pair *pairs;
     rb_held_counter *counters;
     size_t pair_count, counter_count;
-    uint32_t
-        *group; /* by port, where a fault lay between switches that latencies showed; or NULL */
-    bool rows;  /* a finding was the fabric's, and so may slow hosts in a row be */
+    uint32_t *group; /* by port, if inferred switches or their links were blamed; or NULL */
+    bool rows;       /* the fabric was blamed, so slow hosts in a row are one finding */
 } rb_held;
 
 typedef struct {

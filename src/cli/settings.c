@@ -90,6 +90,14 @@ static bool runs_alike(const rb_found_port *a, const rb_found_port *b)
            a->adapter.pcie_lanes == b->adapter.pcie_lanes;
 }
 
+/* An earlier version wrote the same baseline under another heading, and with fewer figures. */
+static bool is_same_input(const rb_input *old, const rb_input *fresh, bool baseline)
+{
+    if (old->text && baseline && strncmp(old->text, fresh->text, strcspn(fresh->text, "\n")) != 0)
+        return old->origin && !strcmp(old->origin, fresh->origin);
+    return old->text && !strcmp(old->text, fresh->text);
+}
+
 bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *error)
 {
     if (!check_settings(old, old, fresh, error) || !check_settings(fresh, old, fresh, error))
@@ -133,7 +141,7 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
         return rb_fail(error, "it has other tests or sizes than this run would have");
     for (size_t i = 0; i <= RB_BASELINE_INPUT; i++)
         if (fresh->inputs[i].text &&
-            (!old->inputs[i].text || strcmp(old->inputs[i].text, fresh->inputs[i].text) != 0))
+            !is_same_input(&old->inputs[i], &fresh->inputs[i], i == RB_BASELINE_INPUT))
             return rb_fail(
                 error,
                 "it was not started with this %s; apply that afterwards with 'rdmabench report'",

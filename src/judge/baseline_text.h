@@ -12,10 +12,9 @@
 /* A port's figures in one step, or 0. Latency has no direction, so its `receives` is 0. */
 typedef struct {
     float sends, receives; /* near its best */
-    float median; /* of short latencies, which unlike the best cross links between switches */
-    float tail;   /* the 99th percentile less the median, near its best */
-    float
-        slowest; /* of short latencies in a sparse pattern, where the median may be a neighbour's */
+    float median;  /* of short latencies, which unlike the best cross links between switches */
+    float tail;    /* the 99th percentile less the median, near its best */
+    float slowest; /* of short latencies, in a sparse pattern, whose median may cross no link */
 } rb_levels;
 
 typedef struct {

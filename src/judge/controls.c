@@ -7,8 +7,7 @@ typedef struct {
     uint32_t merit;
 } port_pairs;
 
-/* Of a port that was bad throughout, a pair that failed. Of any other, a good one, which clears it.
- */
+/* Of a port that was bad throughout, a pair that failed; of any other, one that clears it. */
 static uint32_t control_merit(const rb_matrix *matrix, const rb_edge *edge, bool throughout,
                               const port_pairs *partner)
 {
@@ -22,7 +21,8 @@ static uint32_t control_merit(const rb_matrix *matrix, const rb_edge *edge, bool
                : 0;
 }
 
-void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, rb_owed *owed)
+void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, bool by_pair,
+                        rb_owed *owed)
 {
     const rb_context *context = matrix->context;
     /* A port's sending, and then its receiving where that differs. */
@@ -34,7 +34,8 @@ void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, rb_owed
                                      2 * rb_port_index(context, edge->to) + directed};
             for (size_t i = 0; i < 2; i++) {
                 port_pairs *own = &sides[ends[i]];
-                own->bad += !choosing && edge->grade == RB_BAD;
+                own->bad += !choosing && edge->grade == RB_BAD &&
+                            (throughout[ends[i] / 2] || (by_pair && !throughout[ends[1 - i] / 2]));
                 uint32_t merit = choosing && own->bad
                                      ? control_merit(matrix, edge, throughout[ends[i] / 2],
                                                      &sides[ends[1 - i] ^ directed])

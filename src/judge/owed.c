@@ -213,10 +213,11 @@ static void owe_bad_pairs(owing *work, uint32_t step)
             bool slight = rb_is_slight(check, edge);
             if (owes && (found || !slight))
                 owe_pair(work, ports.src, ports.dst);
-            if (holds && isfinite(edge->expected))
+            if (holds && isfinite(edge->expected) &&
+                (owes || work->throughout[ports.src] || work->throughout[ports.dst]))
                 *RB_APPEND(held->pairs, held->pair_count) = hold_pair(work, &matrix, edge, ports);
         }
-        rb_choose_controls(&matrix, work->throughout, work->owed);
+        rb_choose_controls(&matrix, work->throughout, owes, work->owed);
     }
     rb_matrix_close(&matrix);
 }

@@ -17,8 +17,9 @@ static inline double rb_load_to_clear_gbit_s(const rb_finding *finding)
                : 0;
 }
 
-/* controls.c. For a matrix that has been graded. `throughout` is by port. */
-void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, rb_owed *owed);
+/* controls.c. For a matrix that has been graded. `by_pair`: its bad pairs are owed. */
+void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, bool by_pair,
+                        rb_owed *owed);
 
 /* owed_load.c. What a recheck has left unsettled, the next one owes. */
 void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, rb_owed *owed);

@@ -184,6 +184,16 @@ a_recheck_keeps_the_baseline_that_was_missed() {
     equal "$(kinds)" regression
 }
 
+a_run_with_an_older_baseline_text_is_resumed() {
+    fabric 'hosts 3 speed=SDR'
+    saves earlier 0 -n 32 --no-load
+    saves whole 0 -n 32 --no-load --baseline earlier
+    head -n -3 whole | sed -E '1s/baseline 4/baseline 3/; 1s/ 0 ([0-9a-f]{16} 1 sim0)/ \1/g' >saved
+    exits '[013]' launch -n 32 --no-load --no-retest --baseline earlier --resume saved
+    had_it_read 0 8
+    says text 'held to its own figures in earlier'
+}
+
 a_recheck_finishes_a_run_that_was_cut() {
     fabric 'hosts 5 speed=SDR'
     saves whole 0 -n 32
@@ -394,6 +404,7 @@ long_check a_bad_pair_is_rechecked_as_it_was 'port node2 firmware=28.36.1010'
 long_check a_recheck_needs_a_port_that_was_good
 long_check a_counter_that_cannot_rise_clears_nothing
 long_check a_recheck_keeps_the_baseline_that_was_missed
+long_check a_run_with_an_older_baseline_text_is_resumed
 long_check a_recheck_finishes_a_run_that_was_cut
 long_check a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them
 long_check only_a_soak_clears_what_a_soak_found
