@@ -191,7 +191,7 @@ a_run_with_an_older_baseline_text_is_resumed() {
     head -n -3 whole | sed -E '1s/baseline 4/baseline 3/; 1s/ 0 ([0-9a-f]{16} 1 sim0)/ \1/g' >saved
     exits '[013]' launch -n 32 --no-load --no-retest --baseline earlier --resume saved
     had_it_read 0 8
-    says text 'held to its own figures in earlier'
+    says saved 'rdmabench baseline 3'
 }
 
 a_recheck_finishes_a_run_that_was_cut() {
