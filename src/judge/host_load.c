@@ -1,6 +1,6 @@
 /*
  * Weighs each host's rate with all ports at once. Other flows and a bad partner can only lower a
- * reading, so a host's best counts.
+ * reading, so a host's best counts, unless a repeat of that round shows it to have slowed since.
  */
 #include "load.h"
 
@@ -68,7 +68,7 @@ static void set_expectations(rb_host_loads *loads)
 static void add_host(rb_host_loads *loads, uint32_t host)
 {
     rb_host_load *own = &loads->hosts[host];
-    *own = (rb_host_load){.build = rb_host_build(&loads->lists, host)};
+    *own = (rb_host_load){.build = rb_host_build(&loads->lists, host), .good_with = RB_NONE};
     for (uint32_t i = loads->lists.first[host]; i < loads->lists.first[host + 1]; i++)
         own->able_gbit_s +=
             loads->alone[loads->lists.ports[i]].sent + loads->alone[loads->lists.ports[i]].received;
@@ -76,25 +76,43 @@ static void add_host(rb_host_loads *loads, uint32_t host)
     loads->most_gbit_s = fmax(loads->most_gbit_s, own->able_gbit_s);
 }
 
+static bool is_about(double gbit_s, double wanted)
+{
+    return gbit_s >= RB_AT_ONCE_NAMED_SHARE * wanted;
+}
+
 /* A slow partner asks little, so keeping up with that one clears no host. */
+static void keep_best(rb_host_round *best, const rb_host_round *round)
+{
+    double gbit_s = fmax(best->gbit_s, round->gbit_s);
+    *best = round->alone_gbit_s > best->alone_gbit_s ? *round : *best;
+    best->gbit_s = gbit_s;
+}
+
+static void follow(rb_host_load *host, const rb_host_round *round)
+{
+    host->last_share = rb_load_share(round);
+    if (host->slowed) {
+        keep_best(&host->best, round);
+    } else if (is_about(host->last_share, host->expected) && !rb_falls_short(host)) {
+        host->good_with = round->partner;
+    } else if (round->alone && round->partner == host->good_with && rb_may_have_slowed(host)) {
+        host->slowed = true;
+        host->best = *round;
+    }
+}
+
 void rb_host_loads_weigh(rb_host_loads *loads)
 {
     list_rounds(loads);
     loads->most_gbit_s = loads->second_gbit_s = 0;
     for (uint32_t host = 0; host < loads->context->cluster->host_count; host++)
         add_host(loads, host);
-    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count) {
-        rb_host_round *best = &loads->hosts[round->host].best;
-        double gbit_s = fmax(best->gbit_s, round->gbit_s);
-        *best = round->alone_gbit_s > best->alone_gbit_s ? *round : *best;
-        best->gbit_s = gbit_s;
-    }
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count)
+        keep_best(&loads->hosts[round->host].best, round);
     set_expectations(loads);
-}
-
-static bool is_about(double gbit_s, double wanted)
-{
-    return gbit_s >= RB_AT_ONCE_NAMED_SHARE * wanted;
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count)
+        follow(&loads->hosts[round->host], round);
 }
 
 static double most_to_ask(const rb_host_loads *loads, uint32_t host)
@@ -179,14 +197,18 @@ bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
            is_about(other->best.gbit_s, own->expected * own->best.alone_gbit_s);
 }
 
-/* Where cores are shared, the next round of two other hosts shows that the machine could keep up.
- */
+bool rb_needs_a_control(const rb_host_loads *loads, uint32_t host)
+{
+    return loads->context->noisy || loads->hosts[host].slowed;
+}
+
+/* The next round of two other hosts shows that not everything was slow at that time. */
 static bool is_controlled(const rb_host_loads *loads, uint32_t host, const rb_host_round *last)
 {
     const rb_host_round *next = last + 1, *end = loads->rounds + loads->round_count;
     while (next < end && (next->host == host || next->partner == host))
         next++;
-    return !loads->context->noisy ||
+    return !rb_needs_a_control(loads, host) ||
            (next < end &&
             rb_load_share(next) >= RB_AT_ONCE_NAMED_SHARE * loads->hosts[host].expected &&
             rb_load_share(&loads->hosts[host].best) < RB_AT_ONCE_NAMED_SHARE * rb_load_share(next));

@@ -35,8 +35,11 @@ typedef struct {
         best; /* the most that it carried, and that was asked of it; none, if `flows` is 0 */
     double able_gbit_s; /* the sum of its ports' rates alone */
     uint64_t build;
-    double expected;  /* as a share of its rates alone */
-    bool by_its_like; /* similar hosts set that, and not its PCIe links */
+    double expected;    /* as a share of its rates alone */
+    bool by_its_like;   /* similar hosts set that, and not its PCIe links */
+    uint32_t good_with; /* the partner of its last good round, or RB_NONE */
+    double last_share;  /* of its rates alone, in its last round */
+    bool slowed;        /* it has since failed with that very partner, so `best` starts there */
 } rb_host_load;
 
 typedef struct {
@@ -67,6 +70,13 @@ static inline bool rb_falls_short(const rb_host_load *host)
     return host->best.flows && rb_load_share(&host->best) < RB_AT_ONCE_NAMED_SHARE * host->expected;
 }
 
+/* Its last round failed after a good one, perhaps for its partner or for other flows. */
+static inline bool rb_may_have_slowed(const rb_host_load *host)
+{
+    return host->good_with != RB_NONE && !host->slowed &&
+           host->last_share < RB_AT_ONCE_FAILING_SHARE * host->expected;
+}
+
 /* Whether the partner is able to ask about as much of the host as any other is. */
 bool rb_can_load(const rb_host_loads *loads, uint32_t host, uint32_t partner);
 /* Whether its partners have asked less of it than another host could have. */
@@ -74,6 +84,8 @@ bool rb_was_spared(const rb_host_loads *loads, uint32_t host);
 bool rb_was_loaded_alone(const rb_host_loads *loads, uint32_t host);
 /* Whether the partner has carried what is expected of the host. */
 bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner);
+/* Whether the machine's cores or the whole fabric could be what held it back. */
+bool rb_needs_a_control(const rb_host_loads *loads, uint32_t host);
 /* The healthy hosts with which it has fallen short while no other streamed. */
 uint32_t rb_count_witnesses(const rb_host_loads *loads, uint32_t host);
 /* Whether a port of each is known to be on one leaf, or they are as near as neighbours are. */

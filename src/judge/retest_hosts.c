@@ -48,6 +48,41 @@ static uint32_t count_short(const rb_host_loads *loads)
     return count;
 }
 
+/* Returns the one with the worst last round, of those that are not `tried`; or RB_NONE. */
+static uint32_t find_slowest(const rb_host_loads *loads, const bool *tried)
+{
+    uint32_t worst = RB_NONE;
+    for (uint32_t host = 0; host < loads->context->cluster->host_count; host++)
+        if (!tried[host] && rb_may_have_slowed(&loads->hosts[host]) &&
+            (worst == RB_NONE || loads->hosts[host].last_share < loads->hosts[worst].last_share))
+            worst = host;
+    return worst;
+}
+
+/* Most that may have slowed are cleared at once, and only a round alone confirms the others. */
+static void repeat_good_rounds(retester *work)
+{
+    const rb_host_loads *loads = &work->loads;
+    uint32_t hosts = loads->context->cluster->host_count, count = 0;
+    RB_AUTO bool *taken = rb_alloc(hosts, sizeof *taken);
+    RB_AUTO bool *tried = rb_alloc(hosts, sizeof *tried);
+    for (uint32_t host = 0; !loads->context->noisy && host < hosts; host++) {
+        uint32_t partner = loads->hosts[host].good_with;
+        if (!rb_may_have_slowed(&loads->hosts[host]) || taken[host] || taken[partner])
+            continue;
+        taken[host] = taken[partner] = true;
+        count += pair_hosts(loads, host, partner, work->pairs + count);
+    }
+    run(work, count);
+    for (uint32_t i = 0; work->going && i < RB_MOST_LOADED_ALONE; i++) {
+        uint32_t host = find_slowest(loads, tried);
+        if (host == RB_NONE)
+            return;
+        tried[host] = true;
+        run(work, pair_hosts(loads, host, loads->hosts[host].good_with, work->pairs));
+    }
+}
+
 /* The launch may have ordered the hosts so that the sweep paired them across the spines. */
 static void retest_with_neighbours(retester *work)
 {
@@ -120,7 +155,7 @@ static void retest_alone(retester *work, uint32_t host)
     if (count > 1)
         run(work,
             cross_pairs(loads, work->pairs, pair_hosts(loads, host, *witnesses, work->pairs)));
-    if (count > 1 && loads->context->noisy && rb_falls_short(&loads->hosts[host]))
+    if (count > 1 && rb_needs_a_control(loads, host) && rb_falls_short(&loads->hosts[host]))
         run(work, pair_hosts(loads, witnesses[0], witnesses[1], work->pairs));
 }
 
@@ -130,6 +165,7 @@ void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *c
     retester work = {.load = load, caller, pairs, .going = true};
     if (!rb_host_loads_open(&work.loads, context))
         return;
+    repeat_good_rounds(&work);
     if (count_short(&work.loads) > RB_LOAD_PARTNERS && !context->noisy)
         retest_with_neighbours(&work);
     /* While hardly any host is healthy, a few tries show whether the load alone was the cause. */

@@ -160,6 +160,9 @@ rb_result fabric_prepare(const fabric *model)
         [PING_STEP] = {"ping", RB_CHECK, .size = 4096},
         [LATENCY_STEP] = {"write_lat", RB_LATENCY, .size = 8, .half_round_trip = true},
         [BANDWIDTH_STEP] = {"write_bw", RB_BANDWIDTH, .size = 1 << 20},
+        [HOST_LOAD_STEP] = {"load_bw", RB_BANDWIDTH, .size = 1 << 20, .bidirectional = true,
+                            .role = RB_HOST_LOAD},
+        [INCAST_STEP] = {"incast_bw", RB_BANDWIDTH, .size = 1 << 20, .role = RB_INCAST_LOAD},
     };
     rb_result result = {.version = "synthetic",
                         .clock = "synthetic",
@@ -168,7 +171,7 @@ rb_result fabric_prepare(const fabric *model)
                         .pattern = model->pattern};
     for (uint32_t i = 0; i < model->ports; i++)
         add_port(model, &result.cluster, i);
-    for (size_t i = 0; i < RB_COUNT(steps); i++)
+    for (size_t i = 0; i < (model->loaded ? RB_COUNT(steps) : HOST_LOAD_STEP); i++)
         *RB_APPEND(result.steps, result.step_count) = steps[i];
     if (model->topology_file)
         add_topology(model, &result);

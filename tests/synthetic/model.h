@@ -47,7 +47,9 @@ enum {
     MAX_FAULTS = 5,
     PING_STEP = 0,
     LATENCY_STEP,
-    BANDWIDTH_STEP
+    BANDWIDTH_STEP,
+    HOST_LOAD_STEP,
+    INCAST_STEP
 };
 
 /* Zero gives one switch, one port a host, short cables and no noise. */
@@ -63,6 +65,7 @@ typedef struct {
     bool mixed_adapters;
     bool shared_ports; /* a host's ranks all drive its first port */
     bool topology_file;
+    bool loaded;   /* the run has the load phases */
     bool emulated; /* software devices on two busy cores */
     uint32_t
         busy_ports; /* a bit for each of the first: its rank is off its core half of the time */

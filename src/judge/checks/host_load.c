@@ -101,9 +101,14 @@ static void find_hosts(rb_judging *work, const rb_check *check)
         evidence.usual = own->by_its_like ? "similar hosts would"
                                           : "they carry alone and their PCIe links allow";
         bool fails = evidence.measured < evidence.limit;
-        if (evidence.count > 1 && !may_be_its_leaf(&loads, host) &&
-            (fails || !work->context->noisy))
-            rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, fails, evidence);
+        if (evidence.count < 2 || may_be_its_leaf(&loads, host) || (!fails && work->context->noisy))
+            continue;
+        rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, fails, evidence);
+        if (own->slowed)
+            rb_add_sentence(&work->judgement->remarks,
+                            "%s became slow only during the load phases, so the cause may also be "
+                            "one port or cable. Measure it again now.",
+                            work->context->cluster->hosts[host].name);
     }
     note_who_bore_it(work, &loads);
     rb_host_loads_close(&loads);

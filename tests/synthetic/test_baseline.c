@@ -1,0 +1,132 @@
+/* A run against an earlier one. */
+#include "expect.h"
+
+static const fabric flat = {.ports = 8, .noise = 0.005};
+
+static const rb_judgement *against(const fabric *old_model, const fabric *model)
+{
+    rb_result old = measured(old_model), result = measured(model);
+    char *baseline = rb_baseline_text(&old);
+    rb_result_set_input(&result, RB_BASELINE_INPUT, "old.jsonl", baseline);
+    const rb_judgement *judgement = judged(&result);
+    free(baseline);
+    rb_result_free(&old);
+    rb_result_free(&result);
+    return judgement;
+}
+
+static void a_baseline_shows_what_like_pairs_cannot(void **state)
+{
+    (void)state;
+    fabric later = flat;
+    later.seed = 1;
+    later.ports = 9;
+    const rb_judgement *judgement = against(&flat, &later);
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->remarks, "no figures for node8");
+
+    later = with_fault(later, (fault){AT_FABRIC, DELAYED, .amount = 2});
+    assert_int_equal(verdict_of(&later)->verdict, RB_PASS);
+    assert_int_equal(finding_of(against(&flat, &later), "regression")->scope, RB_SCOPE_FABRIC);
+
+    fabric better = with_fault(flat, (fault){AT_PORT, SLOW, 4, .amount = -0.2});
+    assert_blames(finding_of(against(&better, &flat), "regression"), true, RB_SCOPE_PORT, 4);
+    rb_result other = measured(&(fabric){.ports = 4, .emulated = true}), result = measured(&flat);
+    RB_EACH (rb_port, port, other.cluster.ports, other.cluster.port_count)
+        port->info.guid += 1000;
+    RB_AUTO char *baseline = rb_baseline_text(&other);
+    rb_result_set_input(&result, RB_BASELINE_INPUT, "other.jsonl", baseline);
+    assert_int_equal(judged(&result)->verdict, RB_INCOMPLETE);
+    rb_result_free(&other);
+    rb_result_free(&result);
+}
+
+/* A level is then one noisy reading. Another batch size draws other noise for the same pairs. */
+static void a_baseline_of_a_sparse_pattern_blames_no_healthy_port(void **state)
+{
+    (void)state;
+    fabric old = {.ports = 128, .noise = 0.03, .pattern = RB_RING};
+    for (; old.seed < 20; old.seed++) {
+        fabric later = old;
+        later.plan.concurrency = 7;
+        assert_int_equal(against(&old, &later)->verdict, RB_PASS);
+    }
+}
+
+static void a_baseline_of_a_sparse_pattern_shows_a_late_uplink(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_QUICK, RB_RING, RB_COVER};
+    RB_EACH (const rb_pattern, pattern, patterns, RB_COUNT(patterns)) {
+        fabric old = {
+            .ports = 8, .leaf_size = 4, .uplinks = 4, .noise = 0.005, .pattern = *pattern};
+        fabric later = with_fault(old, (fault){AT_UPLINKS, DELAYED, 1, .amount = 2});
+        assert_int_equal(finding_of(against(&old, &later), "regression")->scope, RB_SCOPE_FABRIC);
+    }
+}
+
+static void a_baseline_blames_no_port_for_its_partners_or_its_uplinks(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_ALL_PAIRS, RB_QUICK, RB_RING, RB_ONE_TO_ALL, RB_COVER};
+    static const fault faults[] = {{AT_UPLINKS, SLOW, 1, .amount = 0.3},
+                                   {AT_UPLINKS, DELAYED, 1, .amount = 8},
+                                   {AT_PORT, DELAYED, 9, .amount = 3},
+                                   {AT_PORT, DOWN, .a = 9}};
+    for (uint64_t seed = 0; seed < 2 * RB_COUNT(patterns) * RB_COUNT(faults); seed++) {
+        fabric old = {seed,
+                      24,
+                      .leaf_size = 4,
+                      .uplinks = 4,
+                      .mixed_adapters = true,
+                      .topology_file = true,
+                      .real_spread = true,
+                      .pattern = patterns[seed % RB_COUNT(patterns)]};
+        fabric later = with_fault(old, faults[seed / RB_COUNT(patterns) % RB_COUNT(faults)]);
+        size_t drained = drained_count(verdict_of(&later));
+        const rb_judgement *judgement = against(&old, &later);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), drained);
+    }
+}
+
+static void a_partner_added_by_a_retest_sets_no_level(void **state)
+{
+    (void)state;
+    fabric faulty = fabric_draw_rough(35), repaired; /* adapters of two speeds */
+    faulty.pattern = RB_RING;
+    repaired = faulty;
+    repaired.fault_count = 0;
+    assert_int_equal(against(&faulty, &repaired)->verdict, RB_PASS);
+}
+
+static void a_baseline_sees_between_switches_and_owns_up_to_gaps(void **state)
+{
+    (void)state;
+    rb_result old = measured(&(fabric){.ports = 32, .leaf_size = 8, .uplinks = 8});
+    char *baseline = rb_baseline_text(&old);
+    rb_result_set_input(&old, RB_BASELINE_INPUT, "old.jsonl", baseline);
+    assert_int_equal(judged(&old)->verdict, RB_PASS);
+    old.steps[BANDWIDTH_STEP].size /= 2;
+    const rb_judgement *judgement = judged(&old);
+    assert_any_contains(judgement->gaps, "baseline has no write_bw");
+    rb_step *step = &old.steps[LATENCY_STEP];
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
+        cell->median_us += cell->src / 8 != cell->dst / 8 ? 1.5F : 0;
+    assert_int_equal(finding_of(judged(&old), "regression")->scope, RB_SCOPE_FABRIC);
+    free(baseline);
+    rb_result_free(&old);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_baseline_shows_what_like_pairs_cannot),
+        cmocka_unit_test(a_baseline_of_a_sparse_pattern_blames_no_healthy_port),
+        cmocka_unit_test(a_baseline_of_a_sparse_pattern_shows_a_late_uplink),
+        cmocka_unit_test(a_baseline_blames_no_port_for_its_partners_or_its_uplinks),
+        cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
+        cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

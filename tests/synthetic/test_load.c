@@ -1,0 +1,69 @@
+/* The load phases, on fabrics that change while they run. */
+#include "expect.h"
+
+static const fabric flat = {.ports = 8, .real_spread = true, .loaded = true};
+
+/* When the fabric's first round of load has ended. */
+static uint64_t first_load_ms(const fabric *model)
+{
+    rb_result result = measured(model);
+    const rb_round *round = result.rounds;
+    while (round->step != HOST_LOAD_STEP)
+        round++;
+    uint64_t ms = round->time_ms - result.started_ms;
+    rb_result_free(&result);
+    return ms;
+}
+
+static void a_port_that_slows_after_a_good_round_fails_its_host(void **state RB_UNUSED)
+{
+    for (uint32_t ports = 4; ports <= 16; ports *= 2) {
+        fabric model = flat;
+        model.ports = ports;
+        fault what = {AT_PORT, SLOW, .amount = 0.8, .from_ms = first_load_ms(&model)};
+        for (what.a = 0; what.a < ports; what.a++) {
+            fabric faulty = with_fault(model, what);
+            const rb_judgement *judgement = verdict_of(&faulty);
+            assert_findings(judgement, 1);
+            assert_blames(finding_of(judgement, "shared_bottleneck"), true, RB_SCOPE_HOST, what.a);
+            assert_any_contains(judgement->remarks, "became slow only during the load phases");
+        }
+    }
+}
+
+static void a_fabric_that_slows_as_a_whole_drains_nobody(void **state RB_UNUSED)
+{
+    fabric model =
+        with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.6, .from_ms = first_load_ms(&flat)});
+    const rb_judgement *judgement = verdict_of(&model);
+    assert_int_equal(drained_count(judgement), 0);
+    finding_of(judgement, "slow_under_load");
+}
+
+static void hosts_that_last_met_across_thin_uplinks_have_not_slowed(void **state RB_UNUSED)
+{
+    fabric model = flat;
+    model.ports = 128;
+    model.rails = 4;
+    model.leaf_size = 8;
+    model.uplinks = 2;
+    for (int known = 0; known < 2; known++) {
+        model.topology_file = known;
+        rb_result result = measured(&model);
+        const rb_judgement *judgement = judged(&result);
+        RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+            assert_string_equal(finding->check->kind, "unconfirmed");
+        assert_int_equal(judgement->verdict, RB_PASS);
+        rb_result_free(&result);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_port_that_slows_after_a_good_round_fails_its_host),
+        cmocka_unit_test(a_fabric_that_slows_as_a_whole_drains_nobody),
+        cmocka_unit_test(hosts_that_last_met_across_thin_uplinks_have_not_slowed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
