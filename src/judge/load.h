@@ -77,6 +77,13 @@ static inline bool rb_may_have_slowed(const rb_host_load *host)
            host->last_share < RB_AT_ONCE_FAILING_SHARE * host->expected;
 }
 
+/* Whether so many hosts that fall short are few enough to stand out, and to be retested one by one.
+ */
+static inline bool rb_stand_out(const rb_host_loads *loads, uint32_t count)
+{
+    return count <= RB_MOST_LOADED_ALONE && 2 * count < loads->context->cluster->host_count;
+}
+
 /* Whether the partner is able to ask about as much of the host as any other is. */
 bool rb_can_load(const rb_host_loads *loads, uint32_t host, uint32_t partner);
 /* Whether its partners have asked less of it than another host could have. */
@@ -94,6 +101,8 @@ bool rb_are_neighbours(const rb_host_loads *loads, uint32_t a, uint32_t b);
 /* ---- retest_hosts.c ---- */
 
 void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller);
+/* Retests of single pairs can raise what a host should carry. Returns whether any was left. */
+bool rb_retest_hosts_left(const rb_context *context, rb_measure_fn *load, void *caller);
 
 /* ---- incast.c ---- */
 

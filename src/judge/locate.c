@@ -245,8 +245,7 @@ static void probe(locator *work, rb_place place)
     doubt(work, work->taken, work->taken_count, false);
 }
 
-/* A port that is good on its own switch, and bad with just the ports of one other, has a bad route.
- */
+/* A port that is good on its own switch, and bad with just one other, has a bad route. */
 static rb_suspect place_of(const locator *work, const rb_candidate *suspect, bool whole)
 {
     const rb_context *context = work->matrix->context;
@@ -296,9 +295,11 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
             &(rb_accusation){suspect, whole, &symptom.example, work->taken, work->taken_count},
             work->doubts);
     }
+    rb_suspect at = place_of(work, suspect, whole);
+    if (!known && at.place == RB_AT_PORT)
+        at = rb_allow_for_change(&work->scores, at, &symptom.example, work->doubts);
     if (known || !whole || speaks_for_itself(work, suspect)) {
-        rb_cause *own = blame(work, place_of(work, suspect, whole), symptom,
-                              whole && planned == work->doubts->alone_count);
+        rb_cause *own = blame(work, at, symptom, whole && planned == work->doubts->alone_count);
         name_common_cables(work, own, work->taken, work->taken_count);
     } else {
         bool weight =

@@ -334,6 +334,8 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *l
     for (uint32_t step = 0; step < result->step_count; step++)
         if (loose[step])
             retest_step(&work, step, true);
+    if (work.going && rb_retest_hosts_left(&context, load, caller))
+        retest_step(&work, rb_find_load_phase(result, RB_HOST_LOAD), false);
     free(work.settled.items);
     rb_context_close(&context);
 }

@@ -184,3 +184,22 @@ void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *c
         retest_with_each_other(&work);
     rb_host_loads_close(&work.loads);
 }
+
+bool rb_retest_hosts_left(const rb_context *context, rb_measure_fn *load, void *caller)
+{
+    RB_AUTO rb_pair *pairs = rb_alloc(context->cluster->driven_count, sizeof *pairs);
+    retester work = {.load = load, caller, pairs, .going = true};
+    if (!rb_host_loads_open(&work.loads, context))
+        return false;
+    bool few = rb_stand_out(&work.loads, count_short(&work.loads)), any = false;
+    for (uint32_t host = 0; few && host < context->cluster->host_count; host++) {
+        if (!rb_falls_short(&work.loads.hosts[host]) || rb_was_loaded_alone(&work.loads, host))
+            continue;
+        retest_alone(&work, host);
+        any = true;
+    }
+    if (any && !rb_knows_leaves(context))
+        retest_with_each_other(&work);
+    rb_host_loads_close(&work.loads);
+    return any;
+}

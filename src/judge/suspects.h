@@ -88,3 +88,10 @@ uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port);
  * too few pairs to tell that from a link which those pairs share.
  */
 bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect);
+
+/*
+ * stale.c. Where to blame a port's bad pairs: elsewhere, if its neighbours have turned bad too, or
+ * it is still good with them. Where that is not known, it asks for a retest.
+ */
+rb_suspect rb_allow_for_change(const rb_scores *scores, rb_suspect port, const rb_edge *example,
+                               rb_doubts *doubts);

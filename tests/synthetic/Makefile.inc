@@ -21,9 +21,9 @@ UNIT_TESTS += tests/synthetic/test_baseline
 tests_synthetic_test_baseline_SOURCES = tests/synthetic/test_baseline.c $(SYNTHETIC_TEST)
 tests_synthetic_test_baseline_LDADD = $(UNIT_LDADD)
 
-UNIT_TESTS += tests/synthetic/test_load
-tests_synthetic_test_load_SOURCES = tests/synthetic/test_load.c $(SYNTHETIC_TEST)
-tests_synthetic_test_load_LDADD = $(UNIT_LDADD)
+UNIT_TESTS += tests/synthetic/test_changes
+tests_synthetic_test_changes_SOURCES = tests/synthetic/test_changes.c $(SYNTHETIC_TEST)
+tests_synthetic_test_changes_LDADD = $(UNIT_LDADD)
 
 UNIT_TESTS += tests/synthetic/test_recheck
 tests_synthetic_test_recheck_SOURCES = tests/synthetic/test_recheck.c $(SYNTHETIC_TEST)

@@ -141,7 +141,7 @@ static void find_untraced(rb_judging *work, const rb_check *check)
             open = host;
     }
     /* A few that stand out would have failed, had there been time to retest them. */
-    if (open != RB_NONE && count <= RB_MOST_LOADED_ALONE && 2 * count < cluster->host_count)
+    if (open != RB_NONE && rb_stand_out(&loads, count))
         rb_add_sentence(
             &work->judgement->gaps,
             "%s was slow with all its ports at once, and was not retested. " RB_RETEST_ADVICE,

@@ -1,14 +1,14 @@
-/* The load phases, on fabrics that change while they run. */
+/* Fabrics that change while they are measured. */
 #include "expect.h"
 
 static const fabric flat = {.ports = 8, .real_spread = true, .loaded = true};
 
-/* When the fabric's first round of load has ended. */
-static uint64_t first_load_ms(const fabric *model)
+/* When the first round of that step has ended. */
+static uint64_t first_round_ms(const fabric *model, uint32_t step)
 {
     rb_result result = measured(model);
     const rb_round *round = result.rounds;
-    while (round->step != HOST_LOAD_STEP)
+    while (round->step != step)
         round++;
     uint64_t ms = round->time_ms - result.started_ms;
     rb_result_free(&result);
@@ -20,7 +20,8 @@ static void a_port_that_slows_after_a_good_round_fails_its_host(void **state RB_
     for (uint32_t ports = 4; ports <= 16; ports *= 2) {
         fabric model = flat;
         model.ports = ports;
-        fault what = {AT_PORT, SLOW, .amount = 0.8, .from_ms = first_load_ms(&model)};
+        fault what = {AT_PORT, SLOW, .amount = 0.8,
+                      .from_ms = first_round_ms(&model, HOST_LOAD_STEP)};
         for (what.a = 0; what.a < ports; what.a++) {
             fabric faulty = with_fault(model, what);
             const rb_judgement *judgement = verdict_of(&faulty);
@@ -33,8 +34,8 @@ static void a_port_that_slows_after_a_good_round_fails_its_host(void **state RB_
 
 static void a_fabric_that_slows_as_a_whole_drains_nobody(void **state RB_UNUSED)
 {
-    fabric model =
-        with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.6, .from_ms = first_load_ms(&flat)});
+    fabric model = with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.6,
+                                            .from_ms = first_round_ms(&flat, HOST_LOAD_STEP)});
     const rb_judgement *judgement = verdict_of(&model);
     assert_int_equal(drained_count(judgement), 0);
     finding_of(judgement, "slow_under_load");
@@ -58,12 +59,52 @@ static void hosts_that_last_met_across_thin_uplinks_have_not_slowed(void **state
     }
 }
 
+static void hosts_whose_rates_alone_were_collisions_are_retested_too(void **state RB_UNUSED)
+{
+    fabric model = fabric_draw(2447);
+    model.loaded = true;
+    assert_int_equal(model.fault_count, 0);
+    assert_int_equal(verdict_of(&model)->verdict, RB_PASS);
+}
+
+/* The fault begins at every round of the step in turn. */
+static void assert_drains(fabric model, fault what, size_t count)
+{
+    uint64_t end_ms = first_round_ms(&model, HOST_LOAD_STEP);
+    for (what.from_ms = first_round_ms(&model, BANDWIDTH_STEP); what.from_ms < end_ms - 200;
+         what.from_ms += 100) {
+        fabric faulty = with_fault(model, what);
+        const rb_judgement *judgement = verdict_of(&faulty);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), count);
+    }
+}
+
+static void links_that_slow_in_mid_step_drain_nobody(void **state RB_UNUSED)
+{
+    fabric model = flat;
+    model.ports = 16;
+    assert_drains(model, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
+    model.leaf_size = model.uplinks = 4;
+    model.topology_file = true;
+    assert_drains(model, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
+    assert_drains(model, (fault){AT_UPLINKS, SLOW, 2, .amount = 0.2}, 0);
+}
+
+static void a_port_that_slows_in_mid_step_is_drained(void **state RB_UNUSED)
+{
+    assert_drains(flat, (fault){AT_PORT, SLOW, 5, .amount = 0.5}, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_port_that_slows_after_a_good_round_fails_its_host),
         cmocka_unit_test(a_fabric_that_slows_as_a_whole_drains_nobody),
         cmocka_unit_test(hosts_that_last_met_across_thin_uplinks_have_not_slowed),
+        cmocka_unit_test(hosts_whose_rates_alone_were_collisions_are_retested_too),
+        cmocka_unit_test(links_that_slow_in_mid_step_drain_nobody),
+        cmocka_unit_test(a_port_that_slows_in_mid_step_is_drained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
