@@ -44,7 +44,8 @@ bool rb_exchange_marks(rb_session *session)
     return good;
 }
 
-/* A mark arrives after the write before it. The peer may write its next count before this is read.
+/*
+ * A mark arrives after the write before it. The peer may write its next count before this is read.
  */
 bool rb_exchange_counts(rb_session *session, uint64_t own, uint64_t *peers)
 {

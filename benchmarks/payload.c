@@ -23,7 +23,8 @@ static bool read_back(rb_session *session, uint64_t offset, void *to, size_t byt
            rb_session_fail(session, RB_FINAL_CAUSE, RB_HOST_ERROR, "%s", why.text);
 }
 
-/* A completion goes to the host and the data to the GPU, and PCIe keeps no order between the two.
+/*
+ * A completion goes to the host and the data to the GPU, and PCIe keeps no order between the two.
  */
 bool rb_buffer_read(rb_session *session, uint64_t offset, void *to, const void *expected,
                     size_t bytes)

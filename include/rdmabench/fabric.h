@@ -295,7 +295,8 @@ bool rb_routes_check(const rb_routes *routes, const rb_topology *topology, rb_er
 rb_attachment rb_routed_end(const rb_routes *routes, const rb_topology *topology,
                             const rb_cluster *cluster, const rb_port *port);
 
-/* Writes the legs from a switch to an adapter, and returns their number; RB_NONE if they miss it.
+/*
+ * Writes the legs from a switch to an adapter, and returns their number; RB_NONE if they miss it.
  */
 static inline uint32_t rb_route(const rb_routes *routes, uint32_t at, const rb_attachment *to,
                                 uint32_t *legs)

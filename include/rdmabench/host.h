@@ -343,7 +343,8 @@ typedef struct {
 
 /* A socket; or -1, as for a GID that is no IPv4 address of this host. */
 int rb_ttl_probe_open(const rb_ttl_probe *probe);
-/* Adds to `answer` until all are answered, or none is for `wait_s`. Returns the time to the last.
+/*
+ * Adds to `answer` until all are answered, or none is for `wait_s`. Returns the time to the last.
  */
 double rb_ttl_probe_send(int fd, uint32_t count, uint32_t bytes, double wait_s,
                          rb_ttl_answer *answer);

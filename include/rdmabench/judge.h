@@ -526,7 +526,8 @@ typedef struct {
 
 /* bad_paths.c. Whether the last survey ran out of time. */
 bool rb_owes_labels(const rb_result *result);
-/* Tries the paths of every leaf, of the `owed` pairs, and of suspect ones. False if it was stopped.
+/*
+ * Tries the paths of every leaf, of the `owed` pairs, and of suspect ones. False if it was stopped.
  */
 bool rb_survey(const rb_result *result, const rb_pair *owed, uint32_t owed_count, bool rails_within,
                const rb_survey_calls *calls);

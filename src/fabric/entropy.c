@@ -1,4 +1,5 @@
-/* What RoCE drivers put in the UDP source port. Soft-RoCE has followed the rule since Linux 5.17.
+/*
+ * What RoCE drivers put in the UDP source port. Soft-RoCE has followed the rule since Linux 5.17.
  */
 #include "rdmabench/fabric.h"
 

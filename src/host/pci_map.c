@@ -24,7 +24,8 @@ bool rb_pci_address(const char *text, char address[16])
     return at && parts[0] <= 0xfffffff && parts[1] <= 0xff && parts[2] <= 0x1f && parts[3] <= 7;
 }
 
-/* By class and vendor, so that one without a driver counts. AMD's VGA devices are no accelerators.
+/*
+ * By class and vendor, so that one without a driver counts. AMD's VGA devices are no accelerators.
  */
 static bool is_gpu(const char *function)
 {

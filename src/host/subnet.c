@@ -1,4 +1,5 @@
-/* Asks InfiniBand subnets for their cables, forwarding tables and error counters. It sets nothing.
+/*
+ * Asks InfiniBand subnets for their cables, forwarding tables and error counters. It sets nothing.
  */
 #include "rdmabench/host.h"
 

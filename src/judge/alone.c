@@ -1,4 +1,5 @@
-/* What each port carries by itself, and what its PCIe links leave it when all of its host stream.
+/*
+ * What each port carries by itself, and what its PCIe links leave it when all of its host stream.
  */
 #include "load.h"
 

@@ -10,6 +10,15 @@ rb_label rb_step_key(const rb_result *result, const rb_step *step)
                        together ? " " : "", together ? rb_pattern_names[result->pattern] : "");
 }
 
+uint32_t rb_step_with_key(const rb_result *result, const char *key)
+{
+    for (uint32_t i = 0; i < result->step_count; i++)
+        if (rb_has_levels(&result->steps[i]) &&
+            !strcmp(rb_step_key(result, &result->steps[i]).text, key))
+            return i;
+    return RB_NONE;
+}
+
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step)
 {
     RB_AUTO bool *used = rb_alloc(result->setup_count, sizeof *used);
@@ -49,18 +58,15 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
 }
 
 /* NULL if the run has no such step. */
-static rb_step_levels *find_step(rb_baseline *baseline, const rb_result *result, const char *key)
+static rb_step_levels *open_step(rb_baseline *baseline, const rb_result *result, const char *key)
 {
-    for (uint32_t i = 0; i < result->step_count; i++) {
-        rb_step_levels *step = &baseline->steps[i];
-        if (!rb_has_levels(&result->steps[i]) ||
-            strcmp(rb_step_key(result, &result->steps[i]).text, key) != 0)
-            continue;
-        step->ports =
-            step->ports ? step->ports : rb_alloc(result->cluster.port_count, sizeof *step->ports);
-        return step;
-    }
-    return NULL;
+    uint32_t index = rb_step_with_key(result, key);
+    if (index == RB_NONE)
+        return NULL;
+    rb_step_levels *step = &baseline->steps[index];
+    step->ports =
+        step->ports ? step->ports : rb_alloc(result->cluster.port_count, sizeof *step->ports);
+    return step;
 }
 
 /* A port's line, which can be put in its place only once all ports are known. */
@@ -137,7 +143,7 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
         char *line = strsep(&rest, "\n");
         bool pairs = !strncmp(line, "pairs ", strlen("pairs "));
         if (!strncmp(line, "step ", strlen("step "))) {
-            step = find_step(baseline, result, line);
+            step = open_step(baseline, result, line);
         } else if (pairs && step) {
             step->pairs = strtoull(line + strlen("pairs "), &line, 16);
             step->methods = strtoull(line, NULL, 16);

@@ -43,6 +43,8 @@ static inline bool rb_has_figures(const rb_step_levels *step, uint32_t port)
 
 /* Equal for steps of two runs that measure the same. */
 rb_label rb_step_key(const rb_result *result, const rb_step *step);
+/* Of those that have levels; RB_NONE if there is none. */
+uint32_t rb_step_with_key(const rb_result *result, const char *key);
 /* A checksum of the set of ways in which the step's pairs proved arrival; 0: unknown. */
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step);
 /* False where either method is unknown. */

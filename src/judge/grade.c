@@ -35,7 +35,8 @@ static bool meets_need(const rb_matrix *matrix, rb_need need)
     }
 }
 
-/* Of two cells that read the same, the one with less time off the CPU shows that to be no excuse.
+/*
+ * Of two cells that read the same, the one with less time off the CPU shows that to be no excuse.
  */
 static uint32_t calmer_cell(const rb_matrix *matrix, uint32_t better, uint32_t other, float a,
                             float b)

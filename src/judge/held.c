@@ -134,15 +134,6 @@ static bool read_line(char *line, const rb_result *result, uint32_t step, rb_hel
     return true;
 }
 
-static uint32_t find_step(const rb_result *result, const char *key)
-{
-    for (uint32_t i = 0; i < result->step_count; i++)
-        if (rb_has_levels(&result->steps[i]) &&
-            !strcmp(rb_step_key(result, &result->steps[i]).text, key))
-            return i;
-    return RB_NONE;
-}
-
 bool rb_held_parse(const rb_result *result, rb_held *held, rb_error *error)
 {
     const rb_input *input = &result->inputs[RB_HELD_INPUT];
@@ -155,7 +146,7 @@ bool rb_held_parse(const rb_result *result, rb_held *held, rb_error *error)
     size_t number = 2;
     for (char *rest = copy, *line; (line = strsep(&rest, "\n")); number++) {
         if (!strncmp(line, "step ", strlen("step ")))
-            step = find_step(result, line);
+            step = rb_step_with_key(result, line);
         else if (*line && !read_line(line, result, step, held))
             return rb_fail(error, "line %zu of the limits kept from %s is damaged", number,
                            input->origin);

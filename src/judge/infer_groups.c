@@ -97,19 +97,25 @@ static uint32_t *find_slow_switches(const clustering *work)
     return parent;
 }
 
+/* `group` is that of the port's set, from 1. A set without one gets a new one, while any is left.
+ */
+static void put_in_group(rb_context *context, uint32_t port, uint32_t *group)
+{
+    if (!*group && context->group_count < RB_MAX_GROUPS)
+        *group = ++context->group_count;
+    if (*group)
+        context->group[port] = *group - 1;
+}
+
 static void group_slow_switches(rb_context *context, uint32_t *parent, uint32_t ports)
 {
     RB_AUTO uint32_t *size = rb_alloc(2 * (size_t)ports, sizeof *size);
-    uint32_t *group = size + ports; /* by set; from 1 */
+    uint32_t *group = size + ports; /* by set */
     for (uint32_t i = 0; i < ports; i++)
         size[rb_root_of(parent, i)]++;
-    for (uint32_t i = 0; i < ports; i++) {
-        uint32_t own = rb_root_of(parent, i);
-        if (size[own] > 1 && !group[own] && context->group_count < RB_MAX_GROUPS)
-            group[own] = ++context->group_count;
-        if (group[own])
-            context->group[i] = group[own] - 1;
-    }
+    for (uint32_t i = 0; i < ports; i++)
+        if (size[rb_root_of(parent, i)] > 1)
+            put_in_group(context, i, &group[rb_root_of(parent, i)]);
 }
 
 /* Drops outliers, then subtracts from each latency the mean latencies of its two ports. */
@@ -273,11 +279,8 @@ static void group_the_cut_off(rb_context *context, const rb_step *step)
     }
     for (uint32_t i = 0; i < ports; i++) {
         uint32_t own = rb_root_of(part, i);
-        if (!cut_off[own] || size[own] < 2 || 2 * size[own] > ports || context->group[i] != RB_NONE)
-            continue;
-        if (!group[own] && context->group_count < RB_MAX_GROUPS)
-            group[own] = ++context->group_count;
-        context->group[i] = group[own] - 1;
+        if (cut_off[own] && size[own] > 1 && 2 * size[own] <= ports && context->group[i] == RB_NONE)
+            put_in_group(context, i, &group[own]);
     }
 }
 

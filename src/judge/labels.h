@@ -60,6 +60,7 @@ typedef struct {
 /* bad_links.c. The caller frees the array. */
 rb_bad_link *rb_find_bad_links(const rb_context *context, const rb_labels *labels, uint32_t *count);
 
-/* trains.c. Narrows the candidates to the one whose own probes were lost or slow, if there is one.
+/*
+ * trains.c. Narrows the candidates to the one whose own probes were lost or slow, if there is one.
  */
 void rb_narrow_by_trains(const rb_result *result, const rb_labels *labels, rb_bad_link *suspect);

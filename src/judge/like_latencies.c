@@ -59,7 +59,8 @@ void rb_expect_tail(rb_matrix *matrix)
             rb_expect_tail_of(matrix, edge, rb_edge_cell(matrix, edge));
 }
 
-/* A term is what a bin's worker or switches add to their pairs' latency; NAN if it is not harmless.
+/*
+ * A term is what a bin's worker or switches add to their pairs' latency; NAN if it is not harmless.
  */
 typedef struct {
     float *values, usual;

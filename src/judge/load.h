@@ -77,8 +77,7 @@ static inline bool rb_may_have_slowed(const rb_host_load *host)
            host->last_share < RB_AT_ONCE_FAILING_SHARE * host->expected;
 }
 
-/* Whether so many hosts that fall short are few enough to stand out, and to be retested one by one.
- */
+/* Whether the hosts that fall short are so few that each is to be retested. */
 static inline bool rb_stand_out(const rb_host_loads *loads, uint32_t count)
 {
     return count <= RB_MOST_LOADED_ALONE && 2 * count < loads->context->cluster->host_count;

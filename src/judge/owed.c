@@ -6,7 +6,8 @@
 #include "check.h"
 #include "labels.h"
 
-/* Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
+/*
+ * Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
  */
 static bool is_bad_throughout(const rb_finding *finding)
 {
@@ -183,7 +184,8 @@ static rb_held_pair hold_pair(const owing *work, const rb_matrix *matrix, const 
     rb_held_pair held = {
         matrix->step_index, check->id, ports, edge->expected, slight ? edge->limit : edge->wide,
         .wide = edge->wide};
-    /* A repaired port may have moved to a farther switch, so it fails only if it reads as before.
+    /*
+     * A repaired port may have moved to a farther switch, so it fails only if it reads as before.
      */
     if ((work->throughout[ports.src] || work->throughout[ports.dst]) &&
         (slight || check->quantity == RB_OF_TIME)) {

@@ -1,4 +1,5 @@
-/* What the routes say of a matrix: which legs are healthy, and which low readings are collisions.
+/*
+ * What the routes say of a matrix: which legs are healthy, and which low readings are collisions.
  */
 #include "paths.h"
 

@@ -9,7 +9,8 @@ typedef struct {
     bool going;
 } retester;
 
-/* The nearest witness that is free; failing that, a neighbour that may only have had bad partners.
+/*
+ * The nearest witness that is free; failing that, a neighbour that may only have had bad partners.
  */
 static uint32_t choose_partner(const rb_host_loads *loads, uint32_t host, const bool *taken)
 {

@@ -76,7 +76,8 @@ void rb_scores_count(rb_scores *scores, const rb_edge *edge, int32_t times)
     }
 }
 
-/* The short way for a good pair that was never retested, of which there may be a hundred million.
+/*
+ * The short way for a good pair that was never retested, of which there may be a hundred million.
  */
 static void count_unsampled(void *self, const rb_edge *edge)
 {
@@ -124,7 +125,8 @@ static void note_rate(rb_scores *scores, const rb_edge *edge)
     }
 }
 
-/* A busy host only lowers a reading, so one far above all firm ones shows another cause of those.
+/*
+ * A busy host only lowers a reading, so one far above all firm ones shows another cause of those.
  */
 static bool is_outrun(const rb_scores *scores, const rb_suspect *at)
 {

@@ -94,7 +94,8 @@ static unsigned zero(void *memory, size_t bytes)
     return code ? code : cuCtxSynchronize();
 }
 
-/* The copy returns once the driver has staged the bytes, and the adapter would not wait for them.
+/*
+ * The copy returns once the driver has staged the bytes, and the adapter would not wait for them.
  */
 static unsigned copy_in(void *to, const void *from, size_t bytes)
 {

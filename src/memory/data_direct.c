@@ -1,4 +1,5 @@
-/* Data direct: a second PCI function by which an adapter reaches GPUs, past its link to the host.
+/*
+ * Data direct: a second PCI function by which an adapter reaches GPUs, past its link to the host.
  */
 #include "data_direct.h"
 
@@ -8,7 +9,8 @@
 #include <errno.h>
 #include <limits.h>
 
-/* It is looked up, since the host's rdma-core may be newer than the one that this was built with.
+/*
+ * It is looked up, since the host's rdma-core may be newer than the one that this was built with.
  */
 static void *find_call(const char *name)
 {

@@ -23,7 +23,8 @@ static bool works_on_another_adapter(const rb_seen_host *host, const rb_seen_por
     return false;
 }
 
-/* Many adapters have a second connector that is never cabled, and it need not be the same on each.
+/*
+ * Many adapters have a second connector that is never cabled, and it need not be the same on each.
  */
 bool rb_is_missed_on_own_host(const rb_seen_host *host, const rb_seen_port *own)
 {

@@ -45,8 +45,7 @@ uint64_t rb_retest_budget_ms(const rb_pass_options *options, bool software, uint
     return given_ms ? given_ms : RB_MAX(least_ms, sweep_ms / 4);
 }
 
-/* A run that is killed has saved most of its error counts, and reading them takes a twentieth at
- * most. */
+/* A killed run has saved most of its error counts, and reading them takes a twentieth at most. */
 bool rb_counters_are_due(uint64_t since_reading_ms, uint64_t since_start_ms, uint64_t reading_ms)
 {
     return since_reading_ms >=

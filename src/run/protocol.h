@@ -70,7 +70,8 @@ typedef struct {
 typedef struct {
     uint64_t seed;
     uint32_t settings_count;
-    /* Ranks that must relay wait at a barrier before they block in rdma_cm, and before they time.
+    /*
+     * Ranks that must relay wait at a barrier before they block in rdma_cm, and before they time.
      */
     bool waits_to_connect, waits_to_time;
     rb_pair_settings settings[];

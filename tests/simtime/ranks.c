@@ -32,7 +32,8 @@ static double starts_at_s,
 static bool stage_is_ordered;
 static _Alignas(8) char answer[ANSWER_ROOM];
 
-/* From a child of rank 0 to the last rank below it, or back. Each level holds all that is below it.
+/*
+ * From a child of rank 0 to the last rank below it, or back. Each level holds all that is below it.
  */
 static double subtree_s(uint32_t child, size_t bytes)
 {

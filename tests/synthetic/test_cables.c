@@ -127,7 +127,8 @@ static void adaptive_paths_give_candidates_and_say_so(void **state RB_UNUSED)
     assert_contains(message_of(finding), "paths are adaptive or the tables are out of date");
 }
 
-/* Each leaf sends to a host by one cable, so a bad one may slow just that host's flows from there.
+/*
+ * Each leaf sends to a host by one cable, so a bad one may slow just that host's flows from there.
  */
 static void without_routes_a_bad_cable_drains_no_host(void **state RB_UNUSED)
 {

@@ -64,7 +64,8 @@ static double lag_of(const rb_matrix *matrix, const rb_levels *was, const rb_lev
     return fmax(1 - is->sends / was->sends, 1 - is->receives / was->receives);
 }
 
-/* Whether it can have taken a port's best partners. Among all pairs, one bad port or pair cannot.
+/*
+ * Whether it can have taken a port's best partners. Among all pairs, one bad port or pair cannot.
  */
 static bool can_move_levels(const rb_matrix *matrix, const rb_cause *cause)
 {
@@ -225,7 +226,8 @@ static bool *find_followers(const rb_matrix *matrix, const rb_step_levels *now)
     return follows;
 }
 
-/* Few of a sparse pattern's pairs may leave their switch. A late port explains its partners' too.
+/*
+ * Few of a sparse pattern's pairs may leave their switch. A late port explains its partners' too.
  */
 static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
                               const rb_step_levels *old, const rb_step_levels *now)

@@ -1,4 +1,5 @@
-/* The load phases: hosts stream with their neighbours on all ports, and then several to one port.
+/*
+ * The load phases: hosts stream with their neighbours on all ports, and then several to one port.
  */
 #include "pattern.h"
 
