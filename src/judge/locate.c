@@ -272,6 +272,21 @@ static rb_suspect place_of(const locator *work, const rb_candidate *suspect, boo
     return (rb_suspect){RB_AT_BLOCK, RB_MIN(own, other), RB_MAX(own, other), at.direction};
 }
 
+/* A port that all of those pairs have may have died after its good ones. */
+static void doubt_the_ends(const locator *work, const uint32_t *edges, size_t count)
+{
+    const rb_matrix *matrix = work->matrix;
+    const uint32_t ends[] = {matrix->edges[*edges].from, matrix->edges[*edges].to};
+    RB_EACH (const uint32_t, end, ends, RB_COUNT(ends)) {
+        size_t same = 0;
+        while (same < count &&
+               (matrix->edges[edges[same]].from == *end || matrix->edges[edges[same]].to == *end))
+            same++;
+        if (same == count)
+            rb_seek_sign_of_life(matrix, rb_port_index(matrix->context, *end), work->doubts);
+    }
+}
+
 /* Blames a suspect, or asks for the retests that would. With `whole`, all of its pairs are bad. */
 static void accuse(locator *work, const rb_candidate *suspect, bool whole)
 {
@@ -294,6 +309,8 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
             work->matrix,
             &(rb_accusation){suspect, whole, &symptom.example, work->taken, work->taken_count},
             work->doubts);
+        if (suspect->at.place != RB_AT_PORT)
+            doubt_the_ends(work, work->taken, work->taken_count);
     }
     rb_suspect at = place_of(work, suspect, whole);
     if (!known && at.place == RB_AT_PORT)
@@ -485,10 +502,12 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         *RB_APPEND(doubts->low, doubts->low_count) = index;
     } else if (owed && (*retested)++ < RB_MOST_PAIRS_RETESTED) {
         *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
-    } else if (!owed && proven && !work->check->sticky && !matrix->context->pattern->complete) {
+    } else if (!owed && proven && !work->check->sticky && rb_is_sparse(matrix)) {
         rb_plan_new_partner(matrix, edge, true, false, doubts);
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }
+    if (!owed && proven)
+        doubt_the_ends(work, &index, 1);
     if (proven && work->scores.directed && rb_step_collides(matrix->step) &&
         !rb_edge_is_near(matrix->context, edge) && rb_is_relative(work->check) &&
         !work->check->sticky)

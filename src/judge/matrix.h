@@ -97,6 +97,12 @@ static inline uint32_t rb_index_in_step(const rb_matrix *matrix, uint32_t cell)
 /* sample.c. Sets `cells`, and `origin` if the step is sampled. */
 void rb_choose_cells(rb_matrix *matrix);
 
+/* Whether the step lacks some pairs. */
+static inline bool rb_is_sparse(const rb_matrix *matrix)
+{
+    return !matrix->context->pattern->complete || rb_is_load_phase(matrix->step);
+}
+
 static inline bool rb_is_relative(const rb_check *check)
 {
     return check->source == RB_LIKE_PAIRS;

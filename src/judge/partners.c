@@ -197,7 +197,7 @@ void rb_plan_missing_pairs(const rb_matrix *matrix, const rb_accusation *against
     const rb_context *context = matrix->context;
     const rb_suspect *at = &against->suspect->at;
     const rb_edge *example = against->example;
-    if (at->place > RB_AT_CUT || context->pattern->complete)
+    if (at->place > RB_AT_CUT || !rb_is_sparse(matrix))
         return;
     bool sender = rb_passes(context, example, at, RB_OUTBOUND);
     if (!rb_pair_total(against->suspect->near))

@@ -1,7 +1,6 @@
 /*
- * A switch or a fabric that turns slow during a step leaves good readings from before. A port whose
- * pairs happened to come later then looks like the cause, unless some good pairs are measured
- * again.
+ * A fault that begins during a step leaves good readings from before it. Whichever ports happened
+ * to be measured later then look like its cause, unless some good pairs are measured again.
  */
 #include "grading.h"
 #include "suspects.h"
@@ -13,11 +12,12 @@ typedef struct {
     float lag; /* half of the suspect's */
 } inquiry;
 
-/* As a share of a rate, or in us. */
+/* As a share of a rate, or in us; lost contact is 1 or more. */
 static float lag_of(const rb_matrix *matrix, const rb_edge *edge, float value)
 {
-    return matrix->check->quantity == RB_OF_RATE ? 1 - value / edge->expected
-                                                 : value - edge->expected;
+    if (matrix->check->quantity == RB_OF_RATE)
+        return 1 - value / edge->expected;
+    return matrix->check->quantity == RB_OF_TIME ? value - edge->expected : value;
 }
 
 static bool has_port(const inquiry *work, const rb_edge *edge, rb_direction direction)
@@ -36,15 +36,17 @@ static bool is_control(const inquiry *work, const rb_edge *edge)
            lag_of(work->matrix, edge, edge->value) < work->lag;
 }
 
-/* The round of the suspect's first bad pair on its switch, or RB_NONE. */
-static uint32_t first_bad_round(const inquiry *work)
+/* The round of the suspect's first bad pair, or RB_NONE. */
+static uint32_t first_bad_round(const inquiry *work, bool nearby)
 {
     const rb_matrix *matrix = work->matrix;
     for (uint32_t i = 0; i < matrix->own_cells; i++) {
         const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
+        const rb_cell *cell = &matrix->cells.items[i];
         if (edge->grade == RB_BAD && has_port(work, edge, RB_NO_DIRECTION) &&
-            rb_edge_is_near(matrix->context, edge))
-            return matrix->cells.items[i].round;
+            (!nearby || rb_edge_is_near(matrix->context, edge)) &&
+            (matrix->check->quantity != RB_OF_CONTACT || cell->status != RB_OK))
+            return cell->round;
     }
     return RB_NONE;
 }
@@ -123,22 +125,76 @@ static bool is_still_good_nearby(const inquiry *work, rb_doubts *doubts)
     return false;
 }
 
+bool rb_seek_sign_of_life(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts)
+{
+    if (matrix->check->quantity != RB_OF_CONTACT || matrix->check->sticky)
+        return false;
+    inquiry work = {matrix, .port = port};
+    uint32_t since = first_bad_round(&work, false);
+    const rb_edge *best = NULL;
+    for (uint32_t i = 0; i < matrix->own_cells; i++) {
+        const rb_edge *edge = &matrix->edges[matrix->edge_of[i]];
+        if (edge->grade != RB_GOOD || !rb_tests_ports(matrix->context, edge) ||
+            !has_port(&work, edge, RB_NO_DIRECTION))
+            continue;
+        if (matrix->cells.items[i].round > since)
+            return true;
+        best = !best || rb_edge_is_near(matrix->context, edge) ? edge : best;
+    }
+    if (best)
+        *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){best->from, best->to};
+    return false;
+}
+
+/* Whether other hosts of its switch have failed too, and none of them has worked since. */
+static bool have_others_died(const inquiry *work)
+{
+    const rb_context *context = work->matrix->context;
+    const rb_result *result = context->result;
+    uint32_t since = first_bad_round(work, false), group = context->group[work->port],
+             host = context->cluster->ports[work->port].host;
+    bool failed = false;
+    for (uint32_t i = result->round_count; since != RB_NONE && --i > since;) {
+        const rb_round *round = &result->rounds[i];
+        RB_EACH_CELL_FROM (cell, &result->steps[round->step], RB_NO_FIGURES, round->first_cell,
+                           round->cell_count) {
+            const rb_worker_facts *a = &context->facts[cell->src], *b = &context->facts[cell->dst];
+            if (a->host == b->host ||
+                (group < context->group_count && a->group != group && b->group != group))
+                continue;
+            if (cell->status == RB_OK)
+                return false;
+            failed |= cell->status != RB_PORT_DEAD && rb_status_is_silence(cell->status) &&
+                      a->host != host && b->host != host;
+        }
+    }
+    return failed;
+}
+
 rb_suspect rb_allow_for_change(const rb_scores *scores, rb_suspect port, const rb_edge *example,
                                rb_doubts *doubts)
 {
     const rb_matrix *matrix = scores->matrix;
     const rb_context *context = matrix->context;
     const rb_check *check = matrix->check;
+    bool contact = check->quantity == RB_OF_CONTACT,
+         figure = check->quantity == RB_OF_RATE || check->quantity == RB_OF_TIME;
     inquiry work = {matrix, port.a, port.direction, lag_of(matrix, example, example->value) / 2};
-    if (check->sticky || context->soak || rb_step_runs_together(context->result, matrix->step) ||
-        (check->quantity != RB_OF_RATE && check->quantity != RB_OF_TIME) || !(work.lag > 0))
+    if (check->sticky || context->soak || !(work.lag > 0) ||
+        !(contact || (figure && !rb_step_runs_together(context->result, matrix->step))))
         return port;
-    uint32_t since = first_bad_round(&work);
-    if (since == RB_NONE ? !is_still_good_nearby(&work, doubts)
-                         : !have_others_slowed(&work, scores, since, doubts))
-        return port;
-    if (context->group_count <= 1)
-        return (rb_suspect){.place = RB_AT_FABRIC};
-    return since == RB_NONE ? (rb_suspect){.place = RB_AT_CORE}
-                            : (rb_suspect){RB_AT_SWITCH, .a = context->group[port.a]};
+    const rb_suspect fabric = {.place = RB_AT_FABRIC};
+    uint32_t since = first_bad_round(&work, true), group = context->group[port.a];
+    if (since == RB_NONE && is_still_good_nearby(&work, doubts))
+        return context->group_count > 1 ? (rb_suspect){.place = RB_AT_CORE} : fabric;
+    /* With few pairs and no switches known, those that fail may all cross one dead link. */
+    if (!context->group_count && !context->pattern->complete && !context->pattern->own_host &&
+        rb_seek_sign_of_life(matrix, port.a, doubts))
+        return fabric;
+    if (contact ? have_others_died(&work)
+                : since != RB_NONE && have_others_slowed(&work, scores, since, doubts))
+        return context->group_count > 1 && group < context->group_count
+                   ? (rb_suspect){RB_AT_SWITCH, .a = group}
+                   : fabric;
+    return port;
 }

@@ -95,3 +95,6 @@ bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect);
  */
 rb_suspect rb_allow_for_change(const rb_scores *scores, rb_suspect port, const rb_edge *example,
                                rb_doubts *doubts);
+/* Whether a port has reached a partner since it first lost one. Else it asks for a retest of one.
+ */
+bool rb_seek_sign_of_life(const rb_matrix *matrix, uint32_t port, rb_doubts *doubts);

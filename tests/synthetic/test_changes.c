@@ -67,16 +67,18 @@ static void hosts_whose_rates_alone_were_collisions_are_retested_too(void **stat
     assert_int_equal(verdict_of(&model)->verdict, RB_PASS);
 }
 
-/* The fault begins at every round of the step in turn. */
-static void assert_drains(fabric model, fault what, size_t count)
+/* The fault begins at every round in turn, from that step up to the next's first. */
+static void assert_drains(fabric model, uint32_t step, fault what, size_t count)
 {
-    uint64_t end_ms = first_round_ms(&model, HOST_LOAD_STEP);
-    for (what.from_ms = first_round_ms(&model, BANDWIDTH_STEP); what.from_ms < end_ms - 200;
-         what.from_ms += 100) {
+    uint64_t end_ms = first_round_ms(&model, step + 1) - 200;
+    for (what.from_ms = first_round_ms(&model, step); what.from_ms < end_ms; what.from_ms += 100) {
         fabric faulty = with_fault(model, what);
         const rb_judgement *judgement = verdict_of(&faulty);
         assert_int_equal(judgement->verdict, RB_FAIL);
         assert_int_equal(drained_count(judgement), count);
+        RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+            if (finding->fails && finding->scope <= RB_SCOPE_HOST)
+                assert_int_equal(*finding->ports, what.a);
     }
 }
 
@@ -84,16 +86,46 @@ static void links_that_slow_in_mid_step_drain_nobody(void **state RB_UNUSED)
 {
     fabric model = flat;
     model.ports = 16;
-    assert_drains(model, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
+    assert_drains(model, BANDWIDTH_STEP, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
     model.leaf_size = model.uplinks = 4;
     model.topology_file = true;
-    assert_drains(model, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
-    assert_drains(model, (fault){AT_UPLINKS, SLOW, 2, .amount = 0.2}, 0);
+    assert_drains(model, BANDWIDTH_STEP, (fault){AT_FABRIC, SLOW, .amount = 0.2}, 0);
+    assert_drains(model, BANDWIDTH_STEP, (fault){AT_UPLINKS, SLOW, 2, .amount = 0.2}, 0);
 }
 
 static void a_port_that_slows_in_mid_step_is_drained(void **state RB_UNUSED)
 {
-    assert_drains(flat, (fault){AT_PORT, SLOW, 5, .amount = 0.5}, 1);
+    assert_drains(flat, BANDWIDTH_STEP, (fault){AT_PORT, SLOW, 5, .amount = 0.5}, 1);
+}
+
+static void a_port_that_dies_late_is_drained(void **state RB_UNUSED)
+{
+    fabric model = flat;
+    model.ports = 16;
+    for (uint32_t step = BANDWIDTH_STEP; step <= HOST_LOAD_STEP; step++)
+        assert_drains(model, step, (fault){AT_PORT, BLACK_HOLE, .a = 6}, 1);
+}
+
+static void a_fabric_that_dies_in_mid_step_drains_nobody(void **state RB_UNUSED)
+{
+    fabric model = {.ports = 32,
+                    .rails = 4,
+                    .leaf_size = 8,
+                    .uplinks = 4,
+                    .topology_file = true,
+                    .loaded = true};
+    assert_drains(model, LATENCY_STEP, (fault){AT_FABRIC, .effect = BLACK_HOLE}, 0);
+}
+
+static void a_dead_uplink_drains_nobody_in_cover(void **state RB_UNUSED)
+{
+    fabric model = {.ports = 32, .rails = 4, .leaf_size = 8, .uplinks = 8, .pattern = RB_COVER};
+    for (uint32_t uplink = 0; uplink < model.uplinks; uplink++) {
+        fabric faulty = with_fault(model, (fault){AT_CABLE, BLACK_HOLE, 3, .b = uplink});
+        const rb_judgement *judgement = verdict_of(&faulty);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), 0);
+    }
 }
 
 int main(void)
@@ -105,6 +137,9 @@ int main(void)
         cmocka_unit_test(hosts_whose_rates_alone_were_collisions_are_retested_too),
         cmocka_unit_test(links_that_slow_in_mid_step_drain_nobody),
         cmocka_unit_test(a_port_that_slows_in_mid_step_is_drained),
+        cmocka_unit_test(a_port_that_dies_late_is_drained),
+        cmocka_unit_test(a_fabric_that_dies_in_mid_step_drains_nobody),
+        cmocka_unit_test(a_dead_uplink_drains_nobody_in_cover),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
