@@ -121,6 +121,7 @@ typedef struct {
     rb_iommu iommu;
     char nearer[16]; /* a GPU of the host that has a better way to the port */
     bool restricted; /* an option or a variable has kept the job from some GPUs */
+    uint32_t listed; /* how many its driver offers the rank */
 } rb_gpu_info;
 
 /* A port as it was before any traffic. Zero or "" stands for unknown. */

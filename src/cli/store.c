@@ -90,6 +90,11 @@ static bool open_resumed(rb_store *store, const char *path, rb_result *result, r
     for (uint32_t i = 0; i < fresh.cluster.worker_count; i++) {
         rb_endpoint now = rb_endpoint_at(&fresh.cluster, i);
         moved |= rb_place_worker(&result->cluster, i, &now);
+        if (rb_port_of(&result->cluster, i)->info.active && !now.found.port.active)
+            rb_result_note_once(
+                result,
+                &(rb_note){RB_NOTE_FLAP, rb_port_of(&result->cluster, i)->worker, fresh.started_ms,
+                           .text = "it was no longer active when the run was resumed"});
     }
     if (moved)
         rb_saver_add_placements(store->saver);

@@ -261,8 +261,9 @@ void rb_report_missing_rate(const rb_judging *work)
                         "Where flows share links, a slow port or link can hide among them. "
                         "The default pattern and --pattern cover look for those.");
     if (contends && limited && !context->pattern->fans)
-        rb_add_sentence(&judgement->remarks, "The minimum bandwidth in the limits was not checked, "
-                                             "since these flows contend on purpose.");
+        rb_add_sentence(&judgement->remarks,
+                        "The minimum bandwidth in the limits was not checked, but for pairs that "
+                        "were retested alone, since these flows contend on purpose.");
     if (contends)
         rb_add_sentence(&judgement->limits,
                         "Flows that contend on purpose are not held to a minimum bandwidth.");

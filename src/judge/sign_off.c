@@ -132,7 +132,7 @@ static bool is_a_lack(const rb_finding *finding)
 {
     rb_check_id id = finding->check->id;
     return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
-           id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
+           id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
 }
 
 /* Beside other runs' readings a fault may stand out less, but it has not been cleared. */

@@ -165,25 +165,35 @@ static float *find_best_rates(const survey *work)
     return sent;
 }
 
-/* A slow port would hide a slow path. Leaves prefer different hosts, as a host's own are not
- * paired. */
+/*
+ * A slow port would hide a slow path. Leaves prefer different hosts, as a host's own are not
+ * paired. A switch of Slurm's may stand for a leaf of each rail.
+ */
 static void leaves_of_groups(const survey *work, const float *best, leaf_list *leaves)
 {
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
     RB_AUTO bool *used = rb_alloc(cluster->host_count, sizeof *used);
     for (uint32_t group = 0; group < context->group_count; group++) {
-        uint32_t chosen = RB_NONE;
-        double most = 0;
+        struct {
+            uint32_t worker;
+            double worth;
+        } rails[RB_MOST_RAILS] = {0};
         for (uint32_t i = 0; i < cluster->worker_count; i++) {
             double worth = best[i] * (used[cluster->workers[i].host] ? 1 - RB_BANDWIDTH_MARGIN : 1);
-            if (rb_group_of(context, i) == group && worth > most * (1 + RB_NAMED_SHARE)) {
-                chosen = i;
-                most = worth;
+            uint32_t rail = context->unhinted ? rb_port_of(cluster, i)->rail % RB_MOST_RAILS : 0;
+            if (rb_group_of(context, i) == group &&
+                worth > rails[rail].worth * (1 + RB_NAMED_SHARE)) {
+                rails[rail].worker = i;
+                rails[rail].worth = worth;
             }
         }
-        if (chosen != RB_NONE)
-            used[cluster->workers[*RB_APPEND(leaves->workers, leaves->count) = chosen].host] = true;
+        for (size_t rail = 0; rail < RB_COUNT(rails); rail++) {
+            if (!(rails[rail].worth > 0))
+                continue;
+            *RB_APPEND(leaves->workers, leaves->count) = rails[rail].worker;
+            used[cluster->workers[rails[rail].worker].host] = true;
+        }
     }
 }
 

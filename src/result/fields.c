@@ -126,6 +126,7 @@ const rb_field rb_endpoint_fields[] = {
     {GPU("iommu", iommu, NAME), .names = rb_iommu_names},
     {GPU("nearer", nearer, CHARS)},
     {GPU("restricted", restricted, FLAG)},
+    {GPU("listed", listed, COUNT)},
     {0},
 };
 

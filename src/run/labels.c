@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     rb_dispatch *dispatch;
     uint64_t until_ms;
-    bool going;
+    bool going, untraceable;
     way *ways;
     uint32_t way_count, silent_ways;
     rb_lookup way_index;
@@ -63,11 +63,14 @@ static rb_ttl_answer ask(surveyor *work, rb_pair pair, uint32_t ttl)
 
 static rb_distance find_distance(void *self, rb_pair pair)
 {
-    rb_ttl_answer answer = ask(self, pair, 2);
-    return answer.arrived                                           ? RB_ONE_LEAF
-           : answer.answered                                        ? RB_OTHER_LEAF
-           : answer.probes && ask(self, pair, ANY_DISTANCE).arrived ? RB_BEHIND_SILENT_ROUTERS
-                                                                    : RB_UNTRACEABLE;
+    surveyor *work = self;
+    rb_ttl_answer answer = ask(work, pair, 2);
+    if (answer.arrived || answer.answered)
+        return answer.arrived ? RB_ONE_LEAF : RB_OTHER_LEAF;
+    if (answer.probes && ask(work, pair, ANY_DISTANCE).arrived)
+        return RB_BEHIND_SILENT_ROUTERS;
+    work->untraceable = true;
+    return RB_UNTRACEABLE;
 }
 
 /* It ends at the last router that answers before the host, or before a silence. */
@@ -220,6 +223,12 @@ bool rb_survey_labels(rb_dispatch *dispatch, const rb_plan *plan, uint64_t until
     if (owed != rb_owes_labels(dispatch->result))
         rb_result_add_note(dispatch->result, RB_NOTE_SURVEY, RB_NONE, now_ms(&work), "")->value =
             owed;
+    if (work.untraceable && !dispatch->result->path_count)
+        rb_result_note_once(
+            dispatch->result,
+            &(rb_note){RB_NOTE_NARROWED, RB_NONE, now_ms(&work),
+                       .text = "no leaves are known or could be traced, so a bad link could hide "
+                               "among equal paths; if there are spines, give --topology"});
     dispatch->progress.labels = false;
     free(work.ways);
     rb_lookup_free(&work.way_index);

@@ -42,6 +42,7 @@ bool rb_worker_open_gpu(rb_worker_state *worker, uint32_t index, rb_error *error
         return true;
     }
     port->gpu = (rb_gpu_info){.number = gpus->items[index].number,
+                              .listed = gpus->count,
                               .restricted =
                                   gpus->chosen || (gpus->hidden && gpus->count < port->host_gpus)};
     RB_SET(port->gpu.pci, "%s", gpus->items[index].pci);

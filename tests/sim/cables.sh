@@ -144,6 +144,20 @@ one_slow_path_of_four_gives_the_leaves_and_the_share() {
     holds "$(column csv flow_label 'detail=one.QP' | sort -u | wc -l) >= 96"
 }
 
+each_rail_of_slurms_switches_is_surveyed() {
+    fabric 'hosts 4 ports=2 layer=roce'
+    printf 'SwitchName=%s\n' 'a Nodes=node[0-1]' 'b Nodes=node[2-3]' >topology
+    exits '[013]' launch write_bw -D 2ms --pattern ring --topology topology --save saved
+    equal "$(jq -rs '.[0] as $run | .[] | select(.record == "path") | $run.endpoints[.src] |
+        (.host < "node2" | tostring) + .device' saved | sort -u | wc -l)" 4
+}
+
+roce_without_known_leaves_says_so() {
+    fabric 'hosts 3 layer=roce'
+    exits '[013]' launch write_bw -n 8
+    states 'no leaves are known or could be traced'
+}
+
 check a_slow_cable_is_named_and_the_result_keeps_the_routes
 slow_check a_dead_cable_is_named
 long_check each_run_keeps_its_own_capture
@@ -154,5 +168,7 @@ slow_check latencies_show 3 'node4:sim2 0' 'port node4:sim2 switch=leaf0'
 slow_check latencies_show 2 ''
 slow_check latencies_show 3 ''
 long_check a_capture_shows_a_stray_port
+long_check each_rail_of_slurms_switches_is_surveyed
+long_check roce_without_known_leaves_says_so
 slow_check one_slow_path_of_four_gives_the_leaves_and_the_share
 done_testing

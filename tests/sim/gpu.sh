@@ -239,6 +239,30 @@ a_gpu_that_the_driver_has_lost_is_named() {
     states 'does not list the nearer one at +0000:31:00.0'
 }
 
+# a_host_that_lacks_one_of_two_gpus_is_named WORDS LINE...
+a_host_that_lacks_one_of_two_gpus_is_named() {
+    gpu_hosts 3 "${@:2}"
+    accept 0 --use_cuda
+    found warn gpu_count node1:sim0
+    states "has 1 GPU $1, against 2 on 2 of 3 hosts"
+    states '2 of 5 GPUs were not +tested'
+}
+
+# a_far_gpu_that_was_asked_for_drains_nobody STATUS OPTION...
+a_far_gpu_that_was_asked_for_drains_nobody() {
+    two_gpu_hosts 3 'port * speed=SDR'
+    ranks=()
+    measure "${@:2}" --use_cuda=0 -n 32
+    put_figures 7.9
+    jq -cs '.[0] as $run | .[] | if .cells.gbit_s and $run.steps[.step].gpu_memory then
+        .cells.gbit_s = ([.cells.src, .cells.dst] | transpose |
+            map(if any($run.endpoints[.].gpu_nearer != "") then 3 else 7.9 end))
+        else . end' assumed >reading
+    reports "$1" reading --json json --drain-list drain
+    equal "$(<drain)" ''
+    says text 'GPU 0 at'
+}
+
 a_repaired_gpu_is_signed_off_only_by_its_memory() {
     gpu_hosts 4 'gpu node1 state=broken'
     accept 1 --use_cuda
@@ -318,6 +342,11 @@ long_check a_broken_gpu_is_a_finding_and_the_rest_are_measured garbles 'other by
 long_check a_broken_gpu_is_a_finding_and_the_rest_are_measured lost "starting the GPU's driver"
 long_check a_broken_gpu_is_a_finding_and_the_rest_are_measured stuck 'has not answered' --stall-timeout 2 --timeout 0.6
 long_check a_gpu_that_the_driver_has_lost_is_named
+check a_host_that_lacks_one_of_two_gpus_is_named 'on its PCI bus' 'gpu node[02] pci=0000:3b:00.0 pcie_switch=1'
+long_check a_host_that_lacks_one_of_two_gpus_is_named 'that its driver lists' 'gpu * pci=0000:3b:00.0 pcie_switch=1' \
+    'gpu node1 pci=0000:3b:00.0 state=unlisted'
+long_check a_far_gpu_that_was_asked_for_drains_nobody 0 -d sim0
+long_check a_far_gpu_that_was_asked_for_drains_nobody 1 write_bw
 long_check a_repaired_gpu_is_signed_off_only_by_its_memory
 check no_way_to_register_is_refused
 long_check a_wrong_gpu_is_refused

@@ -134,6 +134,16 @@ rails_that_part_before_a_resume_fail() {
     equal "$(rows csv phase=sweep)" 6
 }
 
+a_port_that_is_down_at_a_resume_fails() {
+    fabric 'hosts 3'
+    run 0 ping --save saved
+    echo 'port node2 state=down' >>fabric
+    run 1 ping --resume saved
+    equal "$(faults)" 'port node2'
+    exits 1 "$RDMABENCH" report saved
+    says out 'no longer active'
+}
+
 a_resume_keeps_what_the_inventory_found() {
     fabric 'hosts 3 ports=2' 'port node1:sim1 missing=yes'
     run 1 ping --save whole
@@ -160,4 +170,5 @@ check other_options_are_refused
 check another_version_is_refused
 long_check rails_that_part_before_a_resume_fail
 check a_resume_keeps_what_the_inventory_found
+long_check a_port_that_is_down_at_a_resume_fails
 done_testing

@@ -57,12 +57,24 @@ static bool is_sound_on_host(const rb_result *result, const rb_evidence *seen, u
     return rate ? sends && receives : sends || receives;
 }
 
+/* An option or a variable kept the job from the GPUs that its ports are built to use. */
+static bool is_kept_afar(const rb_cluster *cluster, const rb_finding *finding)
+{
+    for (uint32_t i = 0; i < (finding->port_count ? finding->port_count : cluster->driven_count);
+         i++) {
+        const rb_gpu_info *gpu =
+            &cluster->ports[finding->port_count ? finding->ports[i] : i].info.gpu;
+        if (!*gpu->nearer || !gpu->restricted)
+            return false;
+    }
+    return finding->evidence->check->quantity == RB_OF_RATE;
+}
+
 static void explain(const rb_judging *work, const rb_check *check, rb_finding *finding)
 {
     const rb_result *result = work->context->result;
     const rb_evidence *seen = finding->evidence;
     uint32_t first = finding->port_count ? *finding->ports : result->cluster.workers[0].port;
-    const rb_gpu_info *gpu = &result->cluster.ports[first].info.gpu;
     bool only_gpu = is_sound_on_host(result, seen, first);
     RB_AUTO rb_text path = {0};
     rb_text_add(&path, "%s",
@@ -80,11 +92,8 @@ static void explain(const rb_judging *work, const rb_check *check, rb_finding *f
         rb_text_add(&path, " to ");
         rb_add_gpu_path(&path, &result->cluster.ports[port].info.gpu);
     }
-    /* The job was kept from the GPU that the host is built to use with this port. */
-    if (finding->scope == RB_SCOPE_PORT && *gpu->nearer && gpu->restricted && only_gpu &&
-        seen->check->quantity == RB_OF_RATE &&
-        !rb_has_min_bw(&(rb_limit_set[]){
-            rb_limits_of_step(&work->context->limits, &result->steps[seen->step])}[0]))
+    rb_limit_set limits = rb_limits_of_step(&work->context->limits, &result->steps[seen->step]);
+    if (only_gpu && is_kept_afar(&result->cluster, finding) && !rb_has_min_bw(&limits))
         finding->fails = false;
     if (only_gpu && seen->check->quantity != RB_OF_DATA)
         finding->check = check;
@@ -104,12 +113,18 @@ static void explain(const rb_judging *work, const rb_check *check, rb_finding *f
 static void find_paths(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
+    bool joins[RB_CHECKS] = {0};
+    joins[check->id] = true;
     RB_EACH (rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
         uint32_t step = finding->evidence->step;
-        if (step != RB_NONE && result->steps[step].gpu && finding->scope != RB_SCOPE_LINK)
-            explain(work, check, finding);
+        if (step == RB_NONE || !result->steps[step].gpu || finding->scope == RB_SCOPE_LINK)
+            continue;
+        explain(work, check, finding);
+        joins[finding->check->id] |= is_kept_afar(&result->cluster, finding);
     }
-    rb_join_rails(work, check->id);
+    for (rb_check_id id = 0; id < RB_CHECKS; id++)
+        if (joins[id])
+            rb_join_rails(work, id);
 }
 
 /* A GPU that has left the bus, or its driver, leaves its port with a farther one. */
@@ -134,29 +149,6 @@ static void find_misplaced(rb_judging *work, const rb_check *check)
         evidence.usual = *gpu->nearer ? gpu->nearer : NULL;
         rb_add_finding(work, (rb_suspect){RB_AT_PORT, .a = i}, false, evidence);
     }
-}
-
-void rb_report_untested_gpus(const rb_judging *work)
-{
-    const rb_result *result = work->context->result;
-    const rb_cluster *cluster = &result->cluster;
-    bool asked = false, any = false;
-    RB_EACH (const rb_step, step, result->steps, result->step_count)
-        asked |= step->gpu;
-    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
-        any |= port->info.host_gpus > 0;
-    if (asked || !result->acceptance || !result->step_count)
-        return;
-    rb_limit_set set = rb_limits_for(&work->context->limits, "write_bw", 0);
-    if (set.min_gpu_bw_gbit_s > 0 || set.min_gpu_bw_pct > 0)
-        rb_add_sentence(work->context->pattern->own_host ? &work->judgement->remarks
-                                                         : &work->judgement->gaps,
-                        "The limits have min_gpu_bw, and GPU memory was not tested: add --use_cuda "
-                        "or --use_rocm.");
-    else if (any)
-        rb_add_sentence(
-            &work->judgement->remarks,
-            "There are GPUs, and their memory was not tested: add --use_cuda or --use_rocm.");
 }
 
 const rb_check_code rb_gpu_broken_check = {.find = find_broken};
