@@ -133,10 +133,12 @@ bool rb_expect_bandwidth(rb_matrix *matrix)
             continue;
         double margin = apply_model(matrix, model, edge, rb_edge_cell(matrix, edge));
         const class_terms *terms = &model->terms[edge->class];
-        widened |= terms->noise > rb_margin(matrix, edge->from, edge->to) + 0.005;
+        bool noisy = terms->noise > rb_margin(matrix, edge->from, edge->to) + 0.005;
+        widened |= noisy;
         if (terms->has_levels)
-            matrix->level_margin =
-                fmax(matrix->level_margin, fmin(model->levels.margins[edge->class], margin));
+            margin = fmin(model->levels.margins[edge->class], margin);
+        if (terms->has_levels || noisy)
+            matrix->level_margin = fmax(matrix->level_margin, margin);
     }
     return widened;
 }

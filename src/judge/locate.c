@@ -303,8 +303,9 @@ static void accuse(locator *work, const rb_candidate *suspect, bool whole)
         probe(work, suspect->at.place);
         return;
     }
-    if (!known && !work->check->sticky) {
+    if (!known && !work->check->sticky)
         rb_plan_retests(work->matrix, &suspect->at, work->taken, work->taken_count, work->doubts);
+    if (!known && rb_asks_for_partners(work->check)) {
         rb_plan_missing_pairs(
             work->matrix,
             &(rb_accusation){suspect, whole, &symptom.example, work->taken, work->taken_count},
@@ -502,7 +503,7 @@ static void accuse_pair(locator *work, uint32_t index, size_t *retested)
         *RB_APPEND(doubts->low, doubts->low_count) = index;
     } else if (owed && (*retested)++ < RB_MOST_PAIRS_RETESTED) {
         *RB_APPEND(doubts->alone, doubts->alone_count) = (rb_pair){edge->from, edge->to};
-    } else if (!owed && proven && !work->check->sticky && rb_is_sparse(matrix)) {
+    } else if (!owed && proven && rb_asks_for_partners(work->check) && rb_is_sparse(matrix)) {
         rb_plan_new_partner(matrix, edge, true, false, doubts);
         rb_plan_new_partner(matrix, edge, false, false, doubts);
     }

@@ -103,6 +103,12 @@ static inline bool rb_is_sparse(const rb_matrix *matrix)
     return !matrix->context->pattern->complete || rb_is_load_phase(matrix->step);
 }
 
+/* Wrong data is never measured again, but its ends may need more partners too. */
+static inline bool rb_asks_for_partners(const rb_check *check)
+{
+    return !check->sticky || check->id == RB_CHECK_CORRUPTION;
+}
+
 static inline bool rb_is_relative(const rb_check *check)
 {
     return check->source == RB_LIKE_PAIRS;

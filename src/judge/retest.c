@@ -136,7 +136,7 @@ static rb_causes choose_retests(retester *work, retests *turn)
     bool controlled = false;
     rb_pair control = {0};
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS) {
-        if (check->sticky || !rb_matrix_grade(&matrix, check))
+        if (!rb_asks_for_partners(check) || !rb_matrix_grade(&matrix, check))
             continue;
         rb_doubts doubts = rb_locate(&matrix, &causes);
         note_doubts(work, &matrix, &doubts, listed, turn);

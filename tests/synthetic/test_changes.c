@@ -128,6 +128,34 @@ static void a_dead_uplink_drains_nobody_in_cover(void **state RB_UNUSED)
     }
 }
 
+static size_t ports_named_for_freezes(const rb_pair *pairs, size_t count)
+{
+    rb_result result =
+        measured(&(fabric){.ports = 12, .leaf_size = 4, .uplinks = 4, .topology_file = true});
+    for (size_t i = 0; i < count; i++) {
+        rb_note *note = rb_result_add_note(&result, RB_NOTE_FREEZE, pairs[i].src,
+                                           result.started_ms + 2000 * i, "");
+        note->peer = pairs[i].dst;
+        note->value = 700;
+    }
+    const rb_judgement *judgement = judged(&result);
+    size_t ports = 0;
+    assert_int_not_equal(judgement->finding_count, 0);
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        ports += finding->scope == RB_SCOPE_PORT;
+    rb_result_free(&result);
+    return ports;
+}
+
+static void freezes_of_a_link_name_no_port(void **state RB_UNUSED)
+{
+    static const rb_pair one_way[] = {{3, 4}, {3, 5}, {6, 3}},
+                         scattered[] = {{3, 4}, {3, 9}, {6, 3}, {0, 5}, {1, 8}, {2, 7}, {0, 11}};
+    assert_int_equal(ports_named_for_freezes(one_way, RB_COUNT(one_way)), 0);
+    assert_int_equal(ports_named_for_freezes(scattered, RB_COUNT(scattered)), 0);
+    assert_int_equal(ports_named_for_freezes(scattered, 3), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_port_that_dies_late_is_drained),
         cmocka_unit_test(a_fabric_that_dies_in_mid_step_drains_nobody),
         cmocka_unit_test(a_dead_uplink_drains_nobody_in_cover),
+        cmocka_unit_test(freezes_of_a_link_name_no_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -396,6 +396,17 @@ static void a_very_large_matrix_hides_no_pair(void **state)
     assert_exact(&model, verdict_of(&model));
 }
 
+static void wrong_data_in_listed_pairs_is_traced_with_more_partners(void **state RB_UNUSED)
+{
+    rb_pair pairs[] = {{0, 1}, {0, 3}, {2, 4}, {2, 5}};
+    fabric model = {.ports = 6,
+                    .pattern = RB_LISTED_PAIRS,
+                    .plan = {.listed = pairs, .listed_count = RB_COUNT(pairs)}};
+    for (uint32_t port = 1; port <= 3; port += 2)
+        model = with_fault(model, (fault){AT_PORT, CORRUPT, port, .amount = 1});
+    assert_exact(&model, verdict_of(&model));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -425,6 +436,7 @@ int main(void)
         cmocka_unit_test(a_slow_link_in_a_chain_of_switches_is_named),
         cmocka_unit_test(hosts_that_grow_busy_fail_nothing),
         cmocka_unit_test(a_busy_host_is_not_blamed_for_its_uplinks),
+        cmocka_unit_test(wrong_data_in_listed_pairs_is_traced_with_more_partners),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

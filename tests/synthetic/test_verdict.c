@@ -448,6 +448,16 @@ static void nor_does_it_meet_a_contract_on_long_messages(void **state)
     rb_result_free(&result);
 }
 
+static void noise_in_short_messages_says_what_it_hides(void **state RB_UNUSED)
+{
+    fabric model = {.ports = 8, .noise = 0.3};
+    rb_result result = fabric_prepare(&model);
+    result.steps[BANDWIDTH_STEP].size = 256;
+    fabric_run(&model, &result);
+    assert_any_contains(judged(&result)->limits, "noise hides a port less than");
+    rb_result_free(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -478,6 +488,7 @@ int main(void)
         cmocka_unit_test(a_reading_far_below_every_collision_is_not_excused),
         cmocka_unit_test(a_likely_collision_does_not_meet_a_contract),
         cmocka_unit_test(nor_does_it_meet_a_contract_on_long_messages),
+        cmocka_unit_test(noise_in_short_messages_says_what_it_hides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,37 +39,78 @@ static bool is_shared(const freezes *all, size_t index)
     return false;
 }
 
-/* By port: the partners that it froze with. A freeze that was traced to it counts as enough. */
-static uint32_t *count_partners(const freezes *all, const bool *shared)
+/* What a port's freezes say of it. */
+typedef struct {
+    uint32_t partners, untraced;
+    uint32_t group; /* the switch of the last partner */
+    bool traced;    /* to it */
+    bool varied; /* its partners are not all on one other switch, where a link would explain them */
+} frozen_port;
+
+static void add_partner(const rb_context *context, frozen_port *ports, uint32_t port,
+                        uint32_t partner, bool is_new)
 {
-    uint32_t *partners = rb_alloc(all->cluster->port_count, sizeof *partners);
+    frozen_port *own = &ports[port];
+    uint32_t group = context->group[partner];
+    own->varied |= group == context->group[port] || (own->untraced && group != own->group);
+    own->group = group;
+    own->partners += is_new;
+    own->untraced++;
+}
+
+typedef struct {
+    frozen_port *ports;
+    uint32_t unexplained; /* freezes between two ports to which none was traced */
+    uint32_t far_pairs;   /* pairs between switches that have frozen */
+} tally;
+
+static tally count_freezes(const rb_context *context, const freezes *all, const bool *shared)
+{
+    tally sum = {.ports = rb_alloc(all->cluster->port_count, sizeof *sum.ports)};
     rb_lookup pairs = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (!shared[i] && all->notes[i]->peer == RB_NONE)
+            sum.ports[rb_endpoint_port(all->cluster, all->notes[i]->endpoint)].traced = true;
     for (size_t i = 0; i < all->count; i++) {
         const rb_note *note = all->notes[i];
-        if (shared[i])
+        if (shared[i] || note->peer == RB_NONE)
             continue;
-        uint32_t a = rb_endpoint_port(all->cluster, note->endpoint);
-        if (note->peer == RB_NONE) {
-            partners[a] += RB_FEWEST_ON_A_PORT;
+        uint32_t a = rb_endpoint_port(all->cluster, note->endpoint),
+                 b = rb_endpoint_port(all->cluster, note->peer);
+        if (sum.ports[a].traced || sum.ports[b].traced)
             continue;
-        }
-        uint32_t b = rb_endpoint_port(all->cluster, note->peer);
         uint32_t *seen = rb_lookup_slot(&pairs, "%u %u", RB_MIN(a, b), RB_MAX(a, b));
-        partners[a] += *seen == RB_NONE;
-        partners[b] += *seen == RB_NONE;
+        add_partner(context, sum.ports, a, b, *seen == RB_NONE);
+        add_partner(context, sum.ports, b, a, *seen == RB_NONE);
+        sum.unexplained++;
+        sum.far_pairs += *seen == RB_NONE && context->group[a] != context->group[b];
         *seen = 0;
     }
     rb_lookup_free(&pairs);
-    return partners;
+    return sum;
 }
 
-static rb_suspect place_of(const rb_cluster *cluster, const rb_note *note, const uint32_t *partners)
+/* 0 if the freezes are not the port's. Among many, some ports have several partners by chance. */
+static uint32_t guilt_of(const tally *sum, uint32_t port)
 {
-    uint32_t a = rb_endpoint_port(cluster, note->endpoint);
-    uint32_t b = note->peer == RB_NONE ? a : rb_endpoint_port(cluster, note->peer);
-    uint32_t likelier = partners[a] >= partners[b] ? a : b;
-    if (a == b || partners[likelier] >= RB_FEWEST_ON_A_PORT)
+    const frozen_port *own = &sum->ports[port];
+    if (own->traced)
+        return UINT32_MAX;
+    return own->partners >= RB_FEWEST_ON_A_PORT && own->varied &&
+                   own->untraced >= RB_FREEZE_SHARE * sum->unexplained
+               ? own->partners
+               : 0;
+}
+
+static rb_suspect place_of(const rb_context *context, const rb_note *note, const tally *sum)
+{
+    uint32_t a = rb_endpoint_port(context->cluster, note->endpoint);
+    uint32_t b = note->peer == RB_NONE ? a : rb_endpoint_port(context->cluster, note->peer);
+    uint32_t likelier = guilt_of(sum, a) >= guilt_of(sum, b) ? a : b;
+    if (a == b || guilt_of(sum, likelier))
         return (rb_suspect){RB_AT_PORT, .a = likelier};
+    if (context->group[a] != context->group[b] && sum->far_pairs >= RB_FEWEST_ON_A_PORT)
+        return (rb_suspect){.place = RB_AT_CORE};
     return (rb_suspect){RB_AT_PAIR, a, .b = b};
 }
 
@@ -154,13 +195,14 @@ static void accuse_freezes(rb_judging *work, const rb_check *check)
     RB_AUTO bool *shared = rb_alloc(all.count, sizeof *shared);
     for (size_t i = 0; i < all.count; i++)
         shared[i] = is_shared(&all, i);
-    RB_AUTO uint32_t *partners = count_partners(&all, shared);
+    tally sum = count_freezes(work->context, &all, shared);
     for (size_t i = 0; i < all.count; i++) {
         rb_suspect at = shared[i] ? (rb_suspect){.place = RB_AT_FABRIC}
-                                  : place_of(all.cluster, notes[i], partners);
+                                  : place_of(work->context, notes[i], &sum);
         add_freeze(work, check, at, notes[i], !shared[i] || !i || !overlap(notes[i - 1], notes[i]),
                    true);
     }
+    free(sum.ports);
     accuse_short_freezes(work, check);
 }
 
