@@ -52,8 +52,9 @@ void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *st
         for (char *at = name.text; (at = strchr(at, '\n'));)
             *at = ' ';
         if (own->sends > 0 || own->receives > 0)
-            rb_text_add(text, "%g %g %g %g %g %016" PRIx64 " %s\n", own->sends, own->receives,
-                        own->median, own->tail, own->slowest, port->info.guid, name.text);
+            rb_text_add(text, "%g %g %g %g %g %g %g %016" PRIx64 " %s\n", own->sends, own->receives,
+                        own->median, own->tail, own->slowest, own->best_sends, own->best_receives,
+                        port->info.guid, name.text);
     }
 }
 
@@ -86,8 +87,9 @@ typedef struct {
 
 static bool read_port(reader *in, char *line, rb_step_levels *step)
 {
-    float read[5] = {0};
-    for (int i = 0; i < RB_MAX(in->version + 1, 3); i++) {
+    static const int figures[] = {[1] = 3, 3, 4, 5, 7}; /* by version */
+    float read[7] = {0};
+    for (int i = 0; i < figures[in->version]; i++) {
         char *start = line;
         read[i] = strtof(start, &line);
         if (line == start || *line != ' ' || !isfinite(read[i]) || read[i] < 0)
@@ -107,7 +109,7 @@ static bool read_port(reader *in, char *line, rb_step_levels *step)
         *RB_APPEND(in->baseline->ports, in->baseline->port_count) = port;
     }
     *RB_APPEND(in->lines, in->line_count) =
-        (port_line){step, *index, {read[0], read[1], read[2], read[3], read[4]}};
+        (port_line){step, *index, {read[0], read[1], read[2], read[3], read[4], read[5], read[6]}};
     return true;
 }
 
@@ -125,9 +127,10 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
                        rb_error *error)
 {
     size_t length = strlen(RB_BASELINE_HEADING(1));
-    reader in = {baseline, .version = 4};
+    reader in = {baseline, .version = 5};
     static const char *const headings[] = {RB_BASELINE_HEADING(1), RB_BASELINE_HEADING(2),
-                                           RB_BASELINE_HEADING(3), RB_BASELINE_HEADING(4)};
+                                           RB_BASELINE_HEADING(3), RB_BASELINE_HEADING(4),
+                                           RB_BASELINE_HEADING(5)};
     while (in.version && strncmp(input->text, headings[in.version - 1], length) != 0)
         in.version--;
     if (!in.version)

@@ -4,8 +4,9 @@
 #include "old_ports.h"
 
 /*
- * Version 3 lacks the slowest pairs; version 2 also tails and GUIDs; version 1 also the lines of
- * pairs, and flows that contend.
+ * Version 4 lacks the best pairs, and the slowest of all pairs; version 3 the slowest of any
+ * pattern; version 2 also tails and GUIDs; version 1 also the lines of pairs, and flows that
+ * contend.
  */
 #define RB_BASELINE_HEADING(version) "rdmabench baseline " #version "\n"
 
@@ -14,7 +15,8 @@ typedef struct {
     float sends, receives; /* near its best */
     float median;  /* of short latencies, which unlike the best cross links between switches */
     float tail;    /* the 99th percentile less the median, near its best */
-    float slowest; /* of short latencies, in a sparse pattern, whose median may cross no link */
+    float slowest; /* of short latencies */
+    float best_sends, best_receives;
 } rb_levels;
 
 typedef struct {

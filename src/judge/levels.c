@@ -25,6 +25,12 @@ static float slowest_of(const rb_bins *bins, size_t bin)
     return size ? rb_select(bins->values + bins->first[bin], size, size - 1) : 0;
 }
 
+static float best_of(const rb_bins *bins, size_t bin)
+{
+    size_t size = rb_bin_size(bins, bin);
+    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, 0)) : 0;
+}
+
 static uint64_t hash_name(const char *host, const char *device, uint32_t number)
 {
     return rb_hash(0,
@@ -109,12 +115,14 @@ rb_step_levels rb_find_step_levels(rb_matrix *matrix, const rb_step_levels *old)
                              .pairs = checksum_pairs(matrix)};
     /* The best of contending flows took from the others, so there the median is the level. */
     bool together = rb_step_runs_together(context->result, step);
-    bool sparse = !rb_step_collides(step) && !context->pattern->complete;
     for (size_t i = 0; i < ports; i++)
         levels.ports[i] =
-            (rb_levels){level_of(&bins, 2 * i, together), level_of(&bins, 2 * i + 1, together),
+            (rb_levels){level_of(&bins, 2 * i, together),
+                        level_of(&bins, 2 * i + 1, together),
                         .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true),
-                        .slowest = sparse ? slowest_of(&bins, 2 * i) : 0};
+                        .slowest = rb_step_collides(step) ? 0 : slowest_of(&bins, 2 * i),
+                        .best_sends = best_of(&bins, 2 * i),
+                        .best_receives = best_of(&bins, 2 * i + 1)};
     rb_bins_free(&bins);
     if (!rb_step_collides(step))
         find_tails(matrix, &levels);
@@ -133,7 +141,7 @@ char *rb_baseline_text(const rb_result *result)
     rb_context context;
     rb_error error;
     rb_text text = {0};
-    rb_text_add(&text, RB_BASELINE_HEADING(4));
+    rb_text_add(&text, RB_BASELINE_HEADING(5));
     if (!rb_context_open(&context, &bare, &error))
         return rb_text_take(&text);
     for (uint32_t step = 0; step < result->step_count; step++) {

@@ -1,6 +1,6 @@
 /*
  * A pair's later cells replace its earlier ones. A port that was bad with every partner needs only
- * a few good ones to be rid of all its earlier cells and notes. What a soak found to come and go,
+ * a few good ones to be rid of all its earlier cells and notes. What a soak found in its traffic,
  * only a soak as long replaces.
  */
 #include "merge.h"
@@ -30,12 +30,13 @@ static rb_pair ports_of(const rb_part *part, const rb_cell *cell)
     return (rb_pair){part->port[workers[cell->src].port], part->port[workers[cell->dst].port]};
 }
 
-static bool comes_and_goes(const rb_finding *finding)
+/* A port may also die or slow down only after hours, as it does with heat. */
+static bool needs_a_soak(const rb_finding *finding)
 {
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
         rb_check_id id = evidence->check->id;
         if (evidence->check->sticky || id == RB_CHECK_FLAP || id == RB_CHECK_FREEZE ||
-            id == RB_CHECK_DAMAGE)
+            id == RB_CHECK_DAMAGE || (evidence->check->needs && finding->fails))
             return true;
     }
     return false;
@@ -43,8 +44,8 @@ static bool comes_and_goes(const rb_finding *finding)
 
 static void study_findings(rb_part *part, uint32_t ports)
 {
-    bool **flags[] = {&part->blamed,  &part->fails,   &part->throughout,
-                      &part->passing, &part->renewed, &part->measured};
+    bool **flags[] = {&part->blamed,  &part->fails,    &part->throughout, &part->passing,
+                      &part->renewed, &part->measured, &part->in_failure};
     for (size_t i = 0; i < RB_COUNT(flags); i++)
         *flags[i] = rb_alloc(ports, sizeof **flags[i]);
     RB_AUTO bool *throughout =
@@ -55,13 +56,14 @@ static void study_findings(rb_part *part, uint32_t ports)
     memset(part->renewed, true, ports);
     memset(part->measured, part->result->step_count > 0, ports);
     RB_EACH (const rb_finding, finding, part->judgement->findings, part->judgement->finding_count) {
-        bool passing = part->soak && comes_and_goes(finding);
+        bool passing = part->soak && needs_a_soak(finding);
         if (passing && !finding->port_count)
             memset(part->passing, true, ports);
         RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
             uint32_t port = part->port[*own];
             part->blamed[port] |= finding->at.place != RB_AT_RUN;
             part->fails[port] |= finding->fails && finding->scope <= RB_SCOPE_HOST;
+            part->in_failure[port] |= part->fails[port] || (finding->fails && throughout[*own]);
             part->passing[port] |= passing;
         }
     }
@@ -72,6 +74,7 @@ void rb_part_free(rb_part *part)
     free(part->port);
     free(part->blamed);
     free(part->fails);
+    free(part->in_failure);
     free(part->throughout);
     free(part->passing);
     free(part->renewed);
@@ -120,7 +123,7 @@ static bool *find_failed_before(const merging *work, const rb_part *part)
     bool *failed = rb_alloc(work->cluster->port_count, sizeof *failed);
     for (const rb_part *earlier = work->parts; earlier < part; earlier++)
         for (uint32_t i = 0; i < work->cluster->port_count; i++)
-            failed[i] |= earlier->fails[i];
+            failed[i] |= earlier->in_failure[i];
     return failed;
 }
 
@@ -162,7 +165,7 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
         if (measured && streams && !part->fails[i] &&
             !rb_is_equal(sent[i].fastest_gbit_s, rates[i]))
             measured = rb_find_equal(work->merged, rates, i) == RB_NONE;
-        if (measured && failed[i] && !part->fails[i] && !sent[i].sound)
+        if (measured && failed[i] && !part->in_failure[i] && !sent[i].sound)
             measured = !could_meet_a_sound_port(work, failed, i);
         part->measured[i] &= measured;
         for (size_t soak = 0; soak <= part->long_soak; soak++)

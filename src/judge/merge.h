@@ -9,11 +9,12 @@ typedef struct {
     const rb_judgement *judgement;
     uint32_t *port; /* by port of its own */
     bool soak;
-    bool long_soak; /* as long as any earlier one that found a fault which comes and goes */
+    bool long_soak; /* as long as any earlier one that found a fault which needs a soak */
 
     bool *blamed, *fails;
+    bool *in_failure; /* its own, or one that it shares with others, such as its switch's */
     bool *throughout; /* a few later pairs of that port stand for all */
-    bool *passing;    /* a soak found a fault there that comes and goes */
+    bool *passing;    /* a soak found a fault there that a short run may miss */
     bool *renewed;    /* a later run has measured it anew, in every step of this one */
     bool *measured;   /* this run has, in every step */
 } rb_part;

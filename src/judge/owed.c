@@ -36,7 +36,8 @@ bool *rb_find_bad_throughout(const rb_judgement *judgement, uint32_t port_count)
 bool rb_rests_on_inferred_groups(const rb_judgement *judgement)
 {
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
-        if (finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK)
+        if (finding->scope == RB_SCOPE_SWITCH || finding->scope == RB_SCOPE_LINK ||
+            (finding->check->id == RB_CHECK_BASELINE && finding->fails))
             return judgement->inferred;
     return false;
 }

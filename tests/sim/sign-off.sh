@@ -188,7 +188,7 @@ a_run_with_an_older_baseline_text_is_resumed() {
     fabric 'hosts 3 speed=SDR'
     saves earlier 0 -n 32 --no-load
     saves whole 0 -n 32 --no-load --baseline earlier
-    head -n -3 whole | sed -E '1s/baseline 4/baseline 3/; 1s/ 0 ([0-9a-f]{16} 1 sim0)/ \1/g' >saved
+    head -n -3 whole | sed -E '1s/baseline 5/baseline 3/; 1s/( [0-9.]+){3} ([0-9a-f]{16} 1 sim0)/ \2/g' >saved
     exits '[013]' launch -n 32 --no-load --no-retest --baseline earlier --resume saved
     had_it_read 0 8
     says saved 'rdmabench baseline 3'
@@ -227,6 +227,26 @@ only_a_soak_clears_what_a_soak_found() {
 
     saves second 0 --recheck first
     signs 0 first plain second
+}
+
+a_short_run_does_not_clear_a_port_that_died_in_a_soak() {
+    fabric 'hosts 4 speed=SDR' 'fault blackhole port=node2 after_messages=300'
+    saves first 1 write_lat -n 32 --soak 300ms
+    fabric 'hosts 4 speed=SDR'
+    saves plain 0 write_lat -n 32
+    signs 1 first plain
+    saves second 0 --recheck first
+    signs 0 first second
+}
+
+ports_of_one_finding_cannot_clear_each_other() {
+    fabric 'hosts 6 speed=SDR' 'fault counter port=node[0-3] counter=counters/symbol_error by=5000 after_messages=5'
+    saves first 1 -n 32 --no-load
+    equal "$(jq '[.findings[].scope]' -c json)" '["fabric"]'
+    fabric 'hosts 6 speed=SDR'
+    only_hosts node0 node1 node2 node3
+    saves second 3 --recheck first
+    signs 1 first second
 }
 
 a_slight_fault_is_held_to_the_whole_fabric() {
@@ -408,6 +428,8 @@ long_check a_run_with_an_older_baseline_text_is_resumed
 long_check a_recheck_finishes_a_run_that_was_cut
 long_check a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them
 long_check only_a_soak_clears_what_a_soak_found
+long_check a_short_run_does_not_clear_a_port_that_died_in_a_soak
+long_check ports_of_one_finding_cannot_clear_each_other
 long_check a_slight_fault_is_held_to_the_whole_fabric
 long_check rechecks_are_refused_with_the_reason
 long_check other_clusters_and_methods_are_refused

@@ -90,6 +90,68 @@ static void a_baseline_blames_no_port_for_its_partners_or_its_uplinks(void **sta
     }
 }
 
+/* Leaving a leaf costs over 2 us here, as on Ethernet. */
+static fabric with_long_paths(fabric model)
+{
+    for (uint32_t leaf = 0; leaf < fabric_leaves(&model); leaf++)
+        model = with_fault(model, (fault){AT_UPLINKS, DELAYED, leaf, .amount = 0.45});
+    return model;
+}
+
+static void a_farther_partner_is_no_regression(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_ALL_PAIRS, RB_QUICK, RB_RING, RB_ONE_TO_ALL, RB_COVER};
+    for (uint64_t seed = 0; seed < 4 * RB_COUNT(patterns) * RB_COUNT(patterns); seed++) {
+        fabric old = with_long_paths((fabric){seed, 10, .leaf_size = 5, .uplinks = 5,
+                                              .mixed_adapters = seed & 1, .topology_file = seed & 2,
+                                              .real_spread = true,
+                                              .pattern = patterns[seed / 4 % RB_COUNT(patterns)]});
+        fabric later = old;
+        later.pattern = patterns[seed / 4 / RB_COUNT(patterns)];
+        later.plan.seed = seed;
+        assert_int_equal(against(&old, &later)->verdict, RB_PASS);
+        if (old.pattern != RB_ALL_PAIRS || later.pattern != RB_ALL_PAIRS)
+            continue;
+        later.ports = 7;
+        const rb_judgement *judgement = against(&old, &later);
+        RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+            assert_string_not_equal(finding->check->kind, "regression");
+    }
+}
+
+static void other_partners_hide_no_regression_that_a_path_cannot_explain(void **state)
+{
+    (void)state;
+    fabric old =
+        with_long_paths((fabric){1, 16, .leaf_size = 8, .uplinks = 8, .real_spread = true});
+    fabric later = with_fault(old, (fault){AT_FABRIC, DELAYED, .amount = 1.5});
+    later.pattern = RB_COVER;
+    for (int known = 0; known < 2; known++) {
+        later.topology_file = known;
+        assert_int_equal(finding_of(against(&old, &later), "regression")->scope, RB_SCOPE_FABRIC);
+    }
+    later.topology_file = false;
+    later.faults[later.fault_count - 1].amount = 0;
+    later.pattern = RB_ONE_TO_ALL;
+    assert_any_contains(against(&old, &later)->remarks, "farther partner");
+}
+
+static void the_uplinks_of_a_small_leaf_are_not_its_ports(void **state)
+{
+    (void)state;
+    static const fault faults[] = {{AT_UPLINKS, DELAYED, 1, .amount = 1.2},
+                                   {AT_UPLINKS, SLOW, 1, .amount = 0.07}};
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        fabric old = {
+            seed, 11, .leaf_size = 8, .uplinks = 8, .topology_file = seed & 1, .real_spread = true};
+        fabric later = with_fault(old, faults[seed / 4]);
+        const rb_judgement *judgement = against(&old, &later);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), 0);
+    }
+}
+
 static void a_partner_added_by_a_retest_sets_no_level(void **state)
 {
     (void)state;
@@ -125,6 +187,9 @@ int main(void)
         cmocka_unit_test(a_baseline_of_a_sparse_pattern_blames_no_healthy_port),
         cmocka_unit_test(a_baseline_of_a_sparse_pattern_shows_a_late_uplink),
         cmocka_unit_test(a_baseline_blames_no_port_for_its_partners_or_its_uplinks),
+        cmocka_unit_test(a_farther_partner_is_no_regression),
+        cmocka_unit_test(other_partners_hide_no_regression_that_a_path_cannot_explain),
+        cmocka_unit_test(the_uplinks_of_a_small_leaf_are_not_its_ports),
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
     };

@@ -43,6 +43,22 @@ static rb_direction ways_behind(const rb_matrix *matrix, tolerance allowed, cons
     return (sends ? RB_OUTBOUND : 0) | (receives ? RB_INBOUND : 0);
 }
 
+static bool has_followed(float was, float is, float best_was, float best_is)
+{
+    return !(best_was > 0) || (best_is - best_was) / (is - was) > RB_BEST_FOLLOWS_SHARE;
+}
+
+/* A fault of the port spoils its best pair too. On a small switch, its level is beyond the uplinks.
+ */
+static rb_direction ways_of_best(const rb_levels *was, const rb_levels *is)
+{
+    return (has_followed(was->sends, is->sends, was->best_sends, is->best_sends) ? RB_OUTBOUND
+                                                                                 : 0) |
+           (has_followed(was->receives, is->receives, was->best_receives, is->best_receives)
+                ? RB_INBOUND
+                : 0);
+}
+
 /* Whether the port's switch, or the run's only pair, has failed already. */
 static bool is_explained(const rb_judging *work, uint32_t port)
 {
@@ -135,7 +151,7 @@ static void accuse_ports(rb_judging *work, const rb_check *check, const rb_matri
     }
 }
 
-/* If all of a switch's ports kept their best latency but not their median, its uplinks slowed. */
+/* If all of a switch's ports kept their best pairs and lost others, its uplinks slowed. */
 static bool accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
 {
     bool any = false;
@@ -250,6 +266,115 @@ static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_
                       all.bad > RB_MOST_PORTS_SHARE * all.total);
 }
 
+typedef struct {
+    const rb_matrix *matrix;
+    const rb_step_levels *old, *now;
+    bool same_pairs;
+    rb_levels *due; /* by port, where the pairs differ and run alone; else NULL */
+    double noise;
+    float usual_best; /* of this run */
+} comparing;
+
+typedef struct {
+    bool behind, unsure;
+    bool on_routes;      /* it has lost some pairs, and is not to blame for them */
+    rb_direction own;    /* the ways in which all its pairs are behind */
+    rb_direction blamed; /* and by more than chance */
+    rb_edge example;
+} standing;
+
+static float find_usual_best(const rb_matrix *matrix, const rb_step_levels *now)
+{
+    uint32_t ports = matrix->context->cluster->driven_count;
+    RB_AUTO float *bests = rb_alloc(ports, sizeof *bests);
+    for (uint32_t i = 0; i < ports; i++)
+        bests[i] = rb_has_figures(now, i) ? now->ports[i].best_sends : NAN;
+    return rb_known_quantile(bests, ports, 0.5);
+}
+
+static standing weigh_port(const comparing *runs, uint32_t port)
+{
+    const rb_matrix *matrix = runs->matrix;
+    const rb_levels *was = &runs->old->ports[port], *is = &runs->now->ports[port];
+    uint32_t worker = matrix->context->cluster->ports[port].worker;
+    bool noisy = rb_is_noisy(matrix->context->cluster, worker);
+    tolerance usual = {margin_of(matrix, worker),
+                       runs->same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
+    standing found = {0};
+    rb_edge unused;
+    bool median = is_behind(matrix, usual, was->median, is->median, &found.example);
+    /* A slow neighbour can move the level to a distant partner, but not the median. */
+    tolerance level = {usual.margin, median ? usual.floor_us : RB_LATENCY_FLOOR_US};
+    rb_direction way = ways_behind(matrix, level, was, is, &found.example);
+    found.behind = way || median;
+    if (runs->due && found.behind) {
+        const rb_levels *due = &runs->due[port],
+                        best = {is->best_sends, .receives = is->best_receives};
+        way &= ways_behind(matrix, level, due, &best, &unused);
+        found.behind = way || is_behind(matrix, usual, due->slowest, is->slowest, &unused);
+        found.unsure = !found.behind;
+        /* If all have slowed, it may be just the one that shows it. */
+        bool like_the_rest = matrix->step->kind == RB_LATENCY &&
+                             is->best_sends < runs->usual_best + RB_LATENCY_FLOOR_US;
+        found.own = like_the_rest ? 0 : way;
+    } else {
+        found.own = noisy ? way : way & ways_of_best(was, is);
+    }
+    found.on_routes =
+        !found.own && !noisy && (way || is->median - was->median > RB_LATENCY_FLOOR_US / 2);
+    /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
+    level.margin = fmax(level.margin, runs->noise);
+    found.blamed = found.own & ways_behind(matrix, level, was, is, &found.example);
+    found.example.from = found.example.to = worker;
+    return found;
+}
+
+static void accuse_levels(rb_judging *work, const rb_check *check, const comparing *runs)
+{
+    const rb_context *context = work->context;
+    const rb_matrix *matrix = runs->matrix;
+    uint32_t step = matrix->step_index, unsure_count = 0;
+    RB_AUTO uint32_t *unsure = NULL;
+    RB_AUTO bool *follows = find_followers(matrix, runs->now);
+    RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
+    rb_causes ports = {0};
+    rb_symptom all = {0}, routes = {0};
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
+        if (!rb_has_figures(runs->old, i) || follows[i])
+            continue;
+        standing port = weigh_port(runs, i);
+        bool explained = (port.behind || port.unsure) && is_explained(work, i),
+             behind = port.behind && !explained;
+        if (port.unsure && !explained) {
+            *RB_APPEND(unsure, unsure_count) = i;
+            continue;
+        }
+        count_port(&all, step, behind, port.example);
+        count_port(&groups[context->group[i]], step, behind && !port.own, port.example);
+        count_port(&routes, step, behind && port.on_routes, port.example);
+        if (behind && port.blamed)
+            rb_causes_add(
+                &ports,
+                (rb_suspect){RB_AT_PORT, i, 0,
+                             matrix->step->kind == RB_LATENCY ? RB_NO_DIRECTION : port.blamed},
+                check, (rb_symptom){.step = step, .bad = 1, .example = port.example}, true);
+    }
+    if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total) {
+        rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
+    } else if (!rb_step_runs_together(context->result, matrix->step)) { /* a share is luck there */
+        if (ports.count)
+            accuse_ports(work, check, matrix, &ports, runs->old, runs->now);
+        if (!(runs->same_pairs && accuse_uplinks(work, check, groups)) && !ports.count &&
+            routes.bad > 1)
+            rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, routes, false);
+    }
+    rb_label lead =
+        rb_label_of("%s: slower or farther partners may be why these are behind the baseline:",
+                    rb_step_title(matrix->step).text);
+    rb_add_port_list(&work->judgement->remarks, context->cluster, lead.text, unsure, unsure_count);
+    free(ports.items);
+}
+
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step)
 {
     const rb_context *context = work->context;
@@ -261,57 +386,14 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     rb_step_levels now = rb_find_step_levels(&matrix, old);
     bool same_pairs = old->pairs == now.pairs,
          together = rb_step_runs_together(context->result, matrix.step);
-
-    double noise = find_noise(&matrix, old, &now);
-    RB_AUTO bool *follows = find_followers(&matrix, &now);
-    rb_causes ports = {0};
-    rb_symptom all = {0}, routes = {0};
-    RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
-    for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
-        if (!rb_has_figures(old, i) || follows[i])
-            continue;
-        const rb_levels *was = &old->ports[i], *is = &now.ports[i];
-        tolerance usual = {margin_of(&matrix, context->cluster->ports[i].worker),
-                           same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
-        rb_edge example = {0};
-        bool median = is_behind(&matrix, usual, was->median, is->median, &example);
-        /* A slow neighbour can move the level to a distant partner, but not the median. */
-        tolerance level = {usual.margin, median ? usual.floor_us : RB_LATENCY_FLOOR_US};
-        rb_direction way = ways_behind(&matrix, level, was, is, &example);
-        bool behind = (way || median) && !is_explained(work, i);
-        example.from = example.to = context->cluster->ports[i].worker;
-        count_port(&all, step, behind, example);
-        count_port(&groups[context->group[i]], step, behind && !way, example);
-        count_port(&routes, step,
-                   behind && !way && is->median - was->median > RB_LATENCY_FLOOR_US / 2 &&
-                       !rb_is_noisy(context->cluster, example.from),
-                   example);
-        /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
-        level.margin = fmax(level.margin, noise);
-        way = ways_behind(&matrix, level, was, is, &example);
-        /* Among contending flows, one port's share is the luck of the routes. */
-        if (behind && way && !together)
-            rb_causes_add(&ports,
-                          (rb_suspect){RB_AT_PORT, i, 0,
-                                       matrix.step->kind == RB_LATENCY ? RB_NO_DIRECTION : way},
-                          check, (rb_symptom){.step = step, .bad = 1, .example = example}, true);
-    }
-    if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total) {
-        rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
-    } else {
-        if (ports.count)
-            accuse_ports(work, check, &matrix, &ports, old, &now);
-        /* Ports that kept their best partners and lost others, on no one switch: some routes
-         * slowed. */
-        if (same_pairs && !together && !accuse_uplinks(work, check, groups) && !ports.count &&
-            routes.bad > 1)
-            rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, routes, false);
-    }
-    if (same_pairs && !together)
+    RB_AUTO rb_levels *due = same_pairs || together ? NULL : rb_find_due_levels(&matrix, old);
+    accuse_levels(work, check,
+                  &(comparing){&matrix, old, &now, same_pairs, due, find_noise(&matrix, old, &now),
+                               find_usual_best(&matrix, &now)});
+    if (same_pairs && !together && !context->pattern->complete)
         accuse_long_paths(work, check, &matrix, old, &now);
     if (!together) /* both checks are rows of one table */
         accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), step, old, &now);
-    free(ports.items);
     free(now.ports);
     rb_matrix_close(&matrix);
 }
