@@ -461,7 +461,10 @@ typedef struct {
     double margin, floor_us;
     float **runs; /* see rb_trend_level() */
     uint32_t run_count;
-    bool *declined; /* by port, once the trend is concluded */
+    uint64_t pairs;   /* a checksum of the first run's */
+    bool other_pairs; /* some run's differ */
+    float *last_best; /* by port, in the series' last run; NAN if it met only slower ports */
+    bool *declined;   /* by port, once the trend is concluded */
 } rb_series;
 
 typedef struct {

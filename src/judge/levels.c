@@ -129,11 +129,6 @@ rb_step_levels rb_find_step_levels(rb_matrix *matrix, const rb_step_levels *old)
     return levels;
 }
 
-rb_levels *rb_find_levels(rb_matrix *matrix)
-{
-    return rb_find_step_levels(matrix, NULL).ports;
-}
-
 char *rb_baseline_text(const rb_result *result)
 {
     rb_result bare = *result; /* its own inputs do not matter here, and so cannot be malformed */

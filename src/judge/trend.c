@@ -1,5 +1,6 @@
 /* Each port's levels over many runs, taken a run at a time, and the ports that have declined. */
 #include "check.h"
+#include "equals.h"
 #include "like_pairs.h"
 
 static rb_series *find_series(rb_trend *trend, const rb_result *result, const rb_step *step,
@@ -39,25 +40,51 @@ static void widen_margins(rb_series *series, const rb_matrix *matrix)
         margin = RB_CPU_BOUND_MARGIN;
     else
         margin = (context->noisy ? margin : RB_FAILING_SHARE) * RB_LEVEL_PRECISION;
-    /* In a sparse pattern, a port's nearest partner may be another on each night. */
     bool steady = context->pattern->complete && !context->noisy;
     series->margin = fmax(series->margin, margin);
+    /* In a sparse pattern, a port's nearest partner may be another on each night. */
+    if (series->other_pairs && !context->pattern->complete)
+        series->floor_us = fmax(series->floor_us, rb_unknown_path_us(context));
     series->floor_us =
         fmax(series->floor_us, steady ? RB_NAMED_US * RB_LEVEL_PRECISION : RB_LATENCY_FLOOR_US);
+}
+
+static void keep_bests(rb_series *series, const rb_trend *trend, const rb_matrix *matrix,
+                       const rb_levels *levels, const uint32_t *index)
+{
+    const rb_context *context = matrix->context;
+    bool inbound = series->direction == RB_INBOUND;
+    series->last_best = rb_resize(series->last_best, trend->roll.count, sizeof(float));
+    for (uint32_t i = 0; i < trend->roll.count; i++)
+        series->last_best[i] = NAN;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        const uint32_t ends[] = {rb_port_index(context, edge->from),
+                                 rb_port_index(context, edge->to)};
+        for (size_t i = 0; i < 2; i++)
+            if ((!series->direction || i == inbound) &&
+                rb_asks_enough(matrix, ends[i], ends[1 - i]))
+                series->last_best[index[ends[i]]] =
+                    inbound ? levels[ends[i]].best_receives : levels[ends[i]].best_sends;
+    }
 }
 
 static bool add_step(rb_trend *trend, const rb_context *context, uint32_t step,
                      const uint32_t *index, rb_error *error)
 {
     rb_matrix matrix = rb_matrix_open(context, step);
-    RB_AUTO rb_levels *levels = rb_find_levels(&matrix);
+    rb_step_levels found = rb_find_step_levels(&matrix, NULL);
+    RB_AUTO rb_levels *levels = found.ports;
     bool rate = matrix.step->kind == RB_BANDWIDTH, good = true;
     for (rb_direction way = rate; good && way <= (rate ? RB_OUTBOUND : RB_NO_DIRECTION); way++) {
         rb_series *series = find_series(trend, context->result, matrix.step, way, error);
         good = series;
         if (!series)
             break;
+        series->pairs = series->run_count ? series->pairs : found.pairs;
+        series->other_pairs |=
+            series->pairs != found.pairs && !rb_step_runs_together(context->result, matrix.step);
         widen_margins(series, &matrix);
+        keep_bests(series, trend, &matrix, levels, index);
         uint32_t run = trend->run_count - 1;
         while (series->run_count <= run)
             *RB_APPEND(series->runs, series->run_count) = NULL;
@@ -159,8 +186,11 @@ static void find_declines(rb_trend *trend, uint32_t index, bool *lacking)
         usual[i] = usual_level(trend, series, i);
         now[i] = rb_trend_level(trend, series, trend->run_count - 1, i);
         loss[i] = rate ? 1 - now[i] / usual[i] : now[i] / usual[i] - 1;
+        /* With other partners its level may lie beyond its switch, so only its best pair tells. */
+        float shown = series->other_pairs && !isnan(now[i]) ? series->last_best[i] : now[i];
         series->declined[i] =
-            loss[i] > series->margin && (rate || now[i] - usual[i] > series->floor_us);
+            rate ? shown < usual[i] * (1 - series->margin)
+                 : shown > usual[i] + fmax(usual[i] * series->margin, series->floor_us);
         if (!isnan(loss[i]))
             compared++;
         behind += series->declined[i];
@@ -213,6 +243,7 @@ void rb_trend_free(rb_trend *trend)
         for (uint32_t i = 0; i < series->run_count; i++)
             free(series->runs[i]);
         free(series->runs);
+        free(series->last_best);
         free(series->declined);
     }
     free_last(trend);

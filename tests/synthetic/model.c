@@ -103,7 +103,7 @@ static void add_port(const fabric *model, rb_cluster *cluster, uint32_t index)
     if (!model->shared_ports || !rail)
         rb_cluster_add_port(cluster, host, rail, &found);
     rb_cluster_add_worker(cluster, index, host, cluster->port_count - 1);
-    cluster->workers[index].placement.own_core = !model->emulated;
+    cluster->workers[index].placement.own_core = !model->emulated && !model->shared_cores;
 }
 
 static void add_switch(rb_text *text, uint32_t guid, const char *kind, uint32_t index)

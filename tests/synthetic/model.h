@@ -65,7 +65,8 @@ typedef struct {
     bool mixed_adapters;
     bool shared_ports; /* a host's ranks all drive its first port */
     bool topology_file;
-    bool loaded;   /* the run has the load phases */
+    bool loaded; /* the run has the load phases */
+    bool shared_cores;
     bool emulated; /* software devices on two busy cores */
     uint32_t
         busy_ports; /* a bit for each of the first: its rank is off its core half of the time */

@@ -145,11 +145,43 @@ static void the_uplinks_of_a_small_leaf_are_not_its_ports(void **state)
     for (uint64_t seed = 0; seed < 8; seed++) {
         fabric old = {
             seed, 11, .leaf_size = 8, .uplinks = 8, .topology_file = seed & 1, .real_spread = true};
+        old.shared_cores = seed == 2 || seed == 3;
         fabric later = with_fault(old, faults[seed / 4]);
         const rb_judgement *judgement = against(&old, &later);
         assert_int_equal(judgement->verdict, RB_FAIL);
         assert_int_equal(drained_count(judgement), 0);
     }
+}
+
+static rb_verdict trend_of(const fabric *old, const fabric *last)
+{
+    rb_result runs[] = {measured(old), measured(old), measured(last)};
+    rb_trend trend = {0};
+    rb_error error;
+    RB_EACH (const rb_result, run, runs, RB_COUNT(runs))
+        assert_true(rb_trend_add(&trend, run, true, &error));
+    rb_trend_conclude(&trend);
+    rb_verdict verdict = trend.decline_count ? RB_FAIL : RB_PASS;
+    rb_trend_free(&trend);
+    RB_EACH (rb_result, run, runs, RB_COUNT(runs))
+        rb_result_free(run);
+    return verdict;
+}
+
+static void a_farther_partner_is_no_decline(void **state)
+{
+    (void)state;
+    fabric old =
+        with_long_paths((fabric){1, 10, .leaf_size = 5, .uplinks = 5, .real_spread = true});
+    fabric part = old, sparse = old;
+    part.ports = 7;
+    sparse.pattern = RB_ONE_TO_ALL;
+    assert_int_equal(trend_of(&old, &part), RB_PASS);
+    assert_int_equal(trend_of(&old, &sparse), RB_PASS);
+    part = with_fault(part, (fault){AT_PORT, DELAYED, 1, .amount = 0.5});
+    sparse = with_fault(sparse, (fault){AT_PORT, SLOW, 7, .amount = 0.08});
+    assert_int_equal(trend_of(&old, &part), RB_FAIL);
+    assert_int_equal(trend_of(&old, &sparse), RB_FAIL);
 }
 
 static void a_partner_added_by_a_retest_sets_no_level(void **state)
@@ -190,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_farther_partner_is_no_regression),
         cmocka_unit_test(other_partners_hide_no_regression_that_a_path_cannot_explain),
         cmocka_unit_test(the_uplinks_of_a_small_leaf_are_not_its_ports),
+        cmocka_unit_test(a_farther_partner_is_no_decline),
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
     };

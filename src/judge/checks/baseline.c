@@ -318,10 +318,10 @@ static standing weigh_port(const comparing *runs, uint32_t port)
                              is->best_sends < runs->usual_best + RB_LATENCY_FLOOR_US;
         found.own = like_the_rest ? 0 : way;
     } else {
-        found.own = noisy ? way : way & ways_of_best(was, is);
+        found.own = matrix->context->facts[worker].software ? way : way & ways_of_best(was, is);
     }
     found.on_routes =
-        !found.own && !noisy && (way || is->median - was->median > RB_LATENCY_FLOOR_US / 2);
+        !found.own && (way || (!noisy && is->median - was->median > RB_LATENCY_FLOOR_US / 2));
     /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
     level.margin = fmax(level.margin, runs->noise);
     found.blamed = found.own & ways_behind(matrix, level, was, is, &found.example);
