@@ -72,7 +72,8 @@ typedef struct {
     uint32_t from;
     size_t bytes;
     const void *data;
-    bool is_bundle; /* of reports, for rb_next_report() */
+    bool is_bundle;    /* of reports, for rb_next_report() */
+    uint32_t arrivals; /* with a bundle: further workers that are at a barrier */
 } rb_message;
 
 /* The message is `head` then `body`, both copied. Those between two workers stay in order. */
@@ -82,19 +83,40 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message);
 
-/* ---- relay.c: the coordinator's orders go down the tree, and reports come up in bundles ---- */
+/* ---- scatter.c and bundles.c: the coordinator's orders go down the tree, and reports come up in
+ * bundles ---- */
+
+/* One part may be for the first workers of several ranks in a row. Each gets it with a count of 1.
+ */
+typedef struct {
+    uint32_t address;
+    uint16_t count;
+    uint16_t skipped; /* the workers that came before `address`, until the run was split */
+} rb_run_head;
 
 /* Each part begins with a worker's address, as a uint32_t. A worker's parts are adjacent. */
 typedef struct {
     const void *head, *parts;
     size_t head_bytes, part_bytes, count; /* `head_bytes` is a multiple of 8 */
+    bool in_runs;                         /* each part begins with a whole rb_run_head */
 } rb_scatter;
+
+static inline rb_run_head rb_run_at(const rb_scatter *orders, size_t part)
+{
+    const void *start = (const char *)orders->parts + part * orders->part_bytes;
+    return orders->in_runs ? *(const rb_run_head *)start
+                           : (rb_run_head){*(const uint32_t *)start, .count = 1};
+}
 
 /*
  * Each of those workers gets the head and its own parts on RB_ORDERS, and owes one answer. Without
  * a head it gets an empty message, and owes none.
  */
 void rb_comm_scatter(rb_comm *comm, const rb_scatter *orders);
+/* In place of that answer: the worker is at a barrier. These go up as a count. */
+void rb_comm_arrive(rb_comm *comm);
+/* The workers of the last scatter that had a head get this one, and owe an answer again. */
+void rb_comm_release(rb_comm *comm, const void *head, size_t head_bytes);
 
 typedef enum {
     RB_AS_ANSWER,   /* it goes up once the subtree owes no more */

@@ -170,9 +170,9 @@ float rb_select(float *values, size_t count, size_t rank);
 float rb_lower_quantile(float *values, size_t count, double quantile);
 
 /*
- * ---- tree.c: ranks are numbers in base `width`, and only those that differ in one digit talk over
- * MPI. A rank's parent has a 0 for its lowest other digit, so its subtree is the ranks that follow
- * it.
+ * ---- tree.c: which ranks talk over MPI. For mail, ranks are numbers in base `width`, and those
+ * that differ in one digit do. Orders and reports go through a tree, in which a rank's subtree is
+ * the ranks that follow it.
  */
 
 typedef struct {
@@ -181,11 +181,19 @@ typedef struct {
 
 /* A `width` of 0 gives the default, with which a small job has no rank between any two. */
 rb_tree rb_tree_of(uint32_t ranks, uint32_t width);
-/* The most hops between two ranks. */
+/* The most hops of mail between two ranks. */
 uint32_t rb_tree_levels(rb_tree tree);
 uint32_t rb_tree_next_hop(rb_tree tree, uint32_t from, uint32_t to);
-/* The first rank after the subtree. A rank's children are `rank + 1`, and then each such end. */
-uint32_t rb_subtree_end(rb_tree tree, uint32_t rank);
+/* The most children of a rank, and the most hops from rank 0 down the tree. */
+uint32_t rb_tree_fan(rb_tree tree);
+uint32_t rb_tree_depth(rb_tree tree);
+
+typedef struct {
+    uint32_t parent; /* 0 for rank 0 */
+    uint32_t end;    /* the first rank after its subtree */
+} rb_tree_place;
+/* A rank's children are `rank + 1`, and then the `end` of each. */
+rb_tree_place rb_place_in_tree(rb_tree tree, uint32_t rank);
 
 /* ---- stats.c: statistics of any number of samples in fixed memory ---- */
 

@@ -24,11 +24,14 @@ typedef struct {
 } rb_relay_tail;
 
 typedef struct {
-    uint32_t head_bytes, part_bytes;
+    uint32_t head_bytes;
+    uint16_t part_bytes; /* 0 for a release, which has no parts */
+    uint16_t in_runs;
 } rb_scatter_head;
 
 typedef struct {
     uint32_t answers, urgent;
+    uint32_t arrivals; /* those of the answers that are no report */
 } rb_bundle_tail;
 
 typedef struct rb_envelope {
@@ -41,6 +44,17 @@ typedef struct {
     size_t length, capacity;
 } rb_bytes;
 
+/* Returns where it has put them, and leaves as much room again as the tail of any packet takes. */
+RB_INLINE void *rb_bytes_add(rb_bytes *bytes, const void *more, size_t size)
+{
+    if (bytes->length + size + sizeof(rb_relay_tail) > bytes->capacity) {
+        bytes->capacity = 2 * (bytes->length + size) + sizeof(rb_relay_tail);
+        bytes->data = rb_resize(bytes->data, bytes->capacity, 1);
+    }
+    bytes->length += size;
+    return size ? memcpy(bytes->data + bytes->length - size, more, size) : NULL;
+}
+
 typedef struct {
     const rb_comm_backend *backend;
     pthread_mutex_t lock; /* over the backend, every queue, and all below */
@@ -50,11 +64,16 @@ typedef struct {
     int64_t balance; /* messages sent less messages received, but for RB_CLOSING and the tree's */
     bool one_thread, closing;
 
-    uint32_t *children, child_count;
-    uint16_t *child_of; /* by rank of the subtree, from this one, which has `child_count` */
-    int64_t owed;       /* answers of the subtree that have not reached this rank */
-    rb_bytes held;      /* reports that wait for those */
-    uint32_t held_answers;
+    uint32_t parent, *children, child_count;
+    uint32_t subtree_end;
+    int64_t owed;  /* answers of the subtree that have not reached this rank */
+    rb_bytes held; /* reports that wait for those */
+    rb_bundle_tail held_tail;
+
+    /* Who got the last order: */
+    bool *ordered_children;
+    uint32_t *ordered_here, ordered_here_count; /* addresses */
+    uint32_t ordered_count;                     /* in the whole subtree */
 } rb_process;
 
 struct rb_comm {
@@ -77,8 +96,19 @@ void rb_deliver_mail(const rb_comm *by, uint32_t to, rb_channel channel, rb_mess
 void rb_wake(const rb_comm *by, uint32_t address);
 void rb_nap(rb_comm *comm, double now, double deadline);
 
-/* relay.c. The last two need the lock, and take over the bytes. */
+static inline void rb_send_packet(rb_comm *by, rb_packet packet, uint32_t to_wake)
+{
+    by->shared->backend->send(packet);
+    rb_wake(by, to_wake);
+}
+
+/* The rest need the lock, but for the first, and take over the bytes. */
+
+/* scatter.c */
 void rb_find_children(rb_process *shared);
-/* `bytes` has room for an rb_relay_tail after its `size`. */
+void rb_take_orders(rb_comm *by, rb_packet packet);
+/* bundles.c */
+void rb_take_bundle(rb_comm *by, rb_packet packet);
+/* relay.c. `bytes` has room for an rb_relay_tail after its `size`. */
 void rb_route_mail(rb_comm *by, rb_relay_tail way, void *bytes, size_t size);
 void rb_take_packet(rb_comm *by, rb_packet packet);

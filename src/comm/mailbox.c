@@ -67,8 +67,8 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 {
     rb_process *shared = comm->shared;
     char *bytes = rb_alloc(head_bytes + body_bytes + sizeof(rb_relay_tail), 1);
-    uint32_t width =
-        comm->direct && channel == RB_PEERS ? RB_MAX(shared->tree.ranks, 2) : shared->tree.width;
+    bool direct = channel == RB_CLOSING || (comm->direct && channel == RB_PEERS);
+    uint32_t width = direct ? RB_MAX(shared->tree.ranks, 2) : shared->tree.width;
     if (head_bytes)
         memcpy(bytes, head, head_bytes);
     if (body_bytes)
@@ -130,7 +130,6 @@ bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double de
 static bool sum_balances(rb_comm *comm, double deadline, int64_t *sum)
 {
     rb_process *shared = comm->shared;
-    uint32_t parent = rb_tree_next_hop(shared->tree, shared->rank, 0);
     rb_message message;
     *sum = shared->balance;
     RB_EACH (const uint32_t, child, shared->children, shared->child_count) {
@@ -140,8 +139,8 @@ static bool sum_balances(rb_comm *comm, double deadline, int64_t *sum)
         *sum += *(const int64_t *)message.data;
     }
     if (shared->rank) {
-        rb_comm_send(comm, parent, RB_CLOSING, sum, sizeof *sum, NULL, 0);
-        if (!rb_comm_receive(comm, parent, RB_CLOSING, deadline, &message) ||
+        rb_comm_send(comm, shared->parent, RB_CLOSING, sum, sizeof *sum, NULL, 0);
+        if (!rb_comm_receive(comm, shared->parent, RB_CLOSING, deadline, &message) ||
             message.bytes != sizeof *sum)
             return false;
         *sum = *(const int64_t *)message.data;
@@ -187,7 +186,8 @@ void rb_comm_stop(rb_comm *comm)
         free(comm);
     }
     free(shared->children);
-    free(shared->child_of);
+    free(shared->ordered_children);
+    free(shared->ordered_here);
     free(shared->held.data);
     free(shared);
 }

@@ -5,8 +5,7 @@ enum {
     MODIFIES = 4,            /* of each QP in a session */
     SETTLING_SAMPLES = 1300, /* with the warm-up's */
     RAMP_MESSAGES = 12,
-    BYTES_A_PAIR = 104, /* of orders and answers */
-    BARRIER_BYTES = 24, /* for each pair */
+    BYTES_A_PAIR = 56, /* of answers */
 };
 
 const rb_costs rb_hardware_costs = {50e-6, 5e-6, 1e-9, 1e-3, 0.25e-3, 4e-6, 0.5e-6};
@@ -69,11 +68,10 @@ double rb_batch_s(const rb_cluster *cluster, const rb_port *port, rb_tree tree,
     own.relayed = levels > 1 && pairs > 1;
     own.conn.reuses = !own.fanned;
     uint32_t barriers = (uint32_t)(own.relayed + own.together);
-    double children = fmin(RB_MIN(tree.width, tree.ranks) - 1, 2 * pairs);
+    double children = fmin(rb_tree_fan(tree), 2 * pairs);
     double sessions = own.fanned ? 2 * pairs / cluster->driven_count : 1;
-    return 2 * (1 + barriers) * levels * (costs->hop_s + children * costs->message_s) +
-           pairs * ((BYTES_A_PAIR + barriers * BARRIER_BYTES) * costs->byte_s +
-                    (1 + own.bidirectional) * costs->cell_s) +
+    return 2 * (1 + barriers) * rb_tree_depth(tree) * (costs->hop_s + children * costs->message_s) +
+           pairs * (BYTES_A_PAIR * costs->byte_s + (1 + own.bidirectional) * costs->cell_s) +
            sessions *
                (rb_connecting_s(costs, &own, false, levels) +
                 rb_connecting_s(costs, &own, rb_keeps_connection(&own), levels)) /

@@ -4,7 +4,7 @@
 typedef struct rb_gathering {
     rb_answer_fn *take; /* may be NULL */
     void *context;
-    uint32_t *at_barrier, at_barrier_count; /* addresses */
+    uint32_t at_barrier_count;
     double since, look_at, patience_s;
     uint32_t troubled, first_troubled;
     rb_error problem;
@@ -28,11 +28,12 @@ void rb_send_orders(rb_coordinator *coordinator, rb_order order, rb_scatter orde
 {
     scatter(coordinator, order, orders);
     for (size_t i = 0; i < orders.count; i++) {
-        const uint32_t *address =
-            (const uint32_t *)((const char *)orders.parts + i * orders.part_bytes);
-        rb_worker_record *record = &coordinator->workers[coordinator->worker_at[*address]];
-        coordinator->awaited_count += !record->awaited;
-        record->awaited = true;
+        rb_run_head run = rb_run_at(&orders, i);
+        RB_EACH (rb_worker_record, record,
+                 &coordinator->workers[coordinator->worker_at[run.address]], run.count) {
+            coordinator->awaited_count += !record->awaited;
+            record->awaited = true;
+        }
     }
 }
 
@@ -47,9 +48,9 @@ static uint32_t *list_addresses(const rb_coordinator *coordinator)
 void rb_order_everyone(rb_coordinator *coordinator, rb_order order, const void *head, size_t bytes)
 {
     RB_AUTO uint32_t *addresses = list_addresses(coordinator);
-    rb_send_orders(
-        coordinator, order,
-        (rb_scatter){head, addresses, bytes, sizeof *addresses, coordinator->worker_count});
+    rb_send_orders(coordinator, order,
+                   (rb_scatter){head, addresses, bytes, sizeof *addresses,
+                                .count = coordinator->worker_count});
 }
 
 void rb_order_ports(rb_coordinator *coordinator, rb_order order)
@@ -108,9 +109,6 @@ static void take_report(rb_coordinator *coordinator, gathering *round, rb_report
         note_events(coordinator, worker, body);
     } else if (type == RB_SIGNALLED) {
         rb_stop_for_signal(coordinator);
-    } else if (type == RB_AT_BARRIER) {
-        record->at_barrier = true;
-        round->at_barrier[round->at_barrier_count++] = body->from;
     } else if (type <= RB_PROBLEM && record->awaited) {
         record->awaited = false;
         coordinator->awaited_count--;
@@ -126,6 +124,7 @@ static void take_report(rb_coordinator *coordinator, gathering *round, rb_report
 static void take_reports(rb_coordinator *coordinator, gathering *round, rb_message *message)
 {
     double now = rb_now_s();
+    round->at_barrier_count += message->arrivals;
     if (!message->is_bundle && message->bytes)
         take_report(coordinator, round, (rb_report)rb_unwrap(message), message, now);
     for (const rb_report_head *head; message->is_bundle && (head = rb_next_report(message));)
@@ -144,10 +143,13 @@ static uint32_t find_culprit(const rb_coordinator *coordinator, const gathering 
 {
     rb_tree tree = rb_comm_tree(coordinator->worker.comm);
     uint32_t rank = coordinator->workers[worker].address % tree.ranks;
-    while ((rank = rb_tree_next_hop(tree, rank, 0)))
-        if (!coordinator->hellos[rank] ||
-            (coordinator->result && silence_s(coordinator, round, rank) > round->patience_s / 2))
-            worker = rank;
+    if (!coordinator->result) { /* hellos come as mail */
+        while ((rank = rb_tree_next_hop(tree, rank, 0)))
+            worker = coordinator->hellos[rank] ? worker : rank;
+        return worker;
+    }
+    while ((rank = rb_place_in_tree(tree, rank).parent))
+        worker = silence_s(coordinator, round, rank) > round->patience_s / 2 ? rank : worker;
     return worker;
 }
 
@@ -156,7 +158,7 @@ static void find_lost(rb_coordinator *coordinator, const gathering *round)
 {
     RB_AUTO bool *is_lost = rb_alloc(coordinator->worker_count, sizeof *is_lost);
     for (uint32_t worker = 1; worker < coordinator->worker_count; worker++)
-        if (coordinator->workers[worker].awaited && !coordinator->workers[worker].at_barrier &&
+        if (coordinator->workers[worker].awaited &&
             silence_s(coordinator, round, worker) >= round->patience_s)
             is_lost[find_culprit(coordinator, round, worker)] = true;
     uint32_t lost = 0, first = 0;
@@ -215,23 +217,20 @@ static void end_barrier(void *self)
     rb_coordinator *coordinator = self;
     gathering *round = coordinator->gathering;
     listen_for_all(coordinator);
-    RB_EACH (const uint32_t, address, round->at_barrier, round->at_barrier_count)
-        coordinator->workers[coordinator->worker_at[*address]].at_barrier = false;
     /* Where the job is ending, only worker 0 itself needs to be let through. */
-    if (coordinator->broken) {
-        *round->at_barrier = 0;
-        round->at_barrier_count = coordinator->workers[0].awaited;
-    }
-    scatter(coordinator, RB_GO,
-            (rb_scatter){NULL, round->at_barrier, 0, sizeof(uint32_t), round->at_barrier_count});
+    if (coordinator->broken)
+        scatter(coordinator, RB_GO,
+                (rb_scatter){.parts = &(uint32_t){0},
+                             .part_bytes = sizeof(uint32_t),
+                             coordinator->workers[0].awaited});
+    else
+        rb_comm_release(coordinator->worker.comm, &(uint64_t){RB_GO}, sizeof(uint64_t));
     round->at_barrier_count = 0;
 }
 
 bool rb_gather(rb_coordinator *coordinator, rb_answer_fn *take, void *context)
 {
-    RB_AUTO uint32_t *at_barrier =
-        rb_resize(NULL, coordinator->awaited_count + 2, sizeof *at_barrier);
-    gathering round = {take, context, at_barrier, .since = rb_now_s()};
+    gathering round = {take, context, .since = rb_now_s()};
     round.patience_s =
         rb_deadlines_for(coordinator->rank.timeouts, 0, coordinator->running, 0).worker_s;
     round.look_at = round.since + round.patience_s;
@@ -259,9 +258,9 @@ static void send_heartbeats(void *self)
 {
     rb_coordinator *coordinator = self;
     RB_AUTO uint32_t *addresses = list_addresses(coordinator);
-    rb_comm_scatter(
-        coordinator->worker.comm,
-        &(rb_scatter){NULL, addresses + 1, 0, sizeof *addresses, coordinator->worker_count - 1});
+    rb_comm_scatter(coordinator->worker.comm,
+                    &(rb_scatter){NULL, addresses + 1, 0, sizeof *addresses,
+                                  .count = coordinator->worker_count - 1});
     /* Those below a lost rank would give up on this one before a long measurement has ended. */
     if (!coordinator->worker.peer_count || coordinator->broken)
         return;
@@ -304,7 +303,8 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
     coordinator->rank = (rb_rank_state){options, .timeouts = timeouts};
     worker->rank = &coordinator->rank;
     worker->comm = rb_comm_start(backend, options->tree_width);
-    coordinator->rank.timeouts.levels = rb_tree_levels(rb_comm_tree(worker->comm));
+    rb_tree tree = rb_comm_tree(worker->comm);
+    coordinator->rank.timeouts.levels = RB_MAX(rb_tree_levels(tree), rb_tree_depth(tree));
     if (backend)
         rb_guard_started();
     worker->deadlines =

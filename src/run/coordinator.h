@@ -5,7 +5,7 @@
 
 typedef struct {
     uint32_t address;
-    bool awaited, at_barrier;
+    bool awaited;
     double heard_at;
 } rb_worker_record;
 

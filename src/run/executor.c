@@ -20,7 +20,7 @@ static bool trace(void *self, rb_trace *traces, uint32_t count)
                                      traces[i].probe};
     }
     rb_send_orders(run->coordinator, RB_TRACE,
-                   (rb_scatter){NULL, orders, 0, sizeof *orders, count});
+                   (rb_scatter){NULL, orders, 0, sizeof *orders, .count = count});
     return rb_gather(run->coordinator, take_trace, run);
 }
 

@@ -123,34 +123,69 @@ static uint16_t lend_core(const ordering *work, uint32_t worker)
     return (uint16_t)RB_MIN(cpu, RB_NO_CPU);
 }
 
-/* Returns how many it has written: one for each end, unless a device cannot run the job. */
-static size_t assign(ordering *work, uint32_t index, rb_assignment *ends)
+/* How many jobs from this one on follow the rule of rb_own_assignment(), and are of its kind. */
+static uint16_t measure_run(const ordering *work, uint32_t index)
+{
+    const rb_batch *batch = work->batch;
+    const rb_job *first = &batch->jobs[index];
+    const uint32_t *kind = work->run->kind, ranks = work->run->coordinator->rank_count;
+    if (batch->together || batch->label_index || work->lent || index + 1 == batch->count ||
+        RB_MAX(first->pair.src, first->pair.dst) >= ranks)
+        return 1;
+    uint32_t slope = first[1].pair.src > first->pair.src ? 1 : UINT32_MAX;
+    uint32_t count = 1, most = RB_MIN(batch->count - index, UINT16_MAX);
+    for (; count < most; count++) {
+        rb_pair pair = first[count].pair;
+        if (first[count].step != first->step || pair.src != first->pair.src + slope * count ||
+            pair.dst != first->pair.dst - slope * count || RB_MAX(pair.src, pair.dst) >= ranks ||
+            kind[pair.src] != kind[first->pair.src] || kind[pair.dst] != kind[first->pair.dst])
+            break;
+    }
+    return (uint16_t)count;
+}
+
+/* For one end of `count` jobs. A run begins with its lowest worker. */
+static rb_assignment assign(const ordering *work, const job_kind *kind, uint32_t index,
+                            uint16_t count, bool lead)
 {
     const rb_worker_record *workers = work->run->coordinator->workers;
     const uint32_t *labels = work->batch->label_index;
-    rb_pair pair = work->batch->jobs[index].pair;
-    const job_kind *kind = kind_of(work, work->batch->jobs[index]);
-    if (kind->settings == RB_NONE) {
-        rb_outcome_blank(&work->run->outcomes[index], pair, RB_UNSUPPORTED);
-        work->run->outcomes[index].detail = kind->why;
-        return 0;
+    const rb_job *jobs = work->batch->jobs;
+    uint32_t last = index + count - 1;
+    bool jobs_fall = count > 1 && (jobs[last].pair.src < jobs[index].pair.src) == lead;
+    uint32_t job = jobs_fall ? last : index;
+    rb_pair pair = jobs[job].pair;
+    uint32_t own = lead ? pair.src : pair.dst, peer = lead ? pair.dst : pair.src;
+    return (rb_assignment){{workers[own].address, .count = count},
+                           workers[peer].address,
+                           job,
+                           (uint16_t)pair.src,
+                           (uint16_t)pair.dst,
+                           (uint16_t)kind->settings,
+                           (uint16_t)(labels ? labels[pair.src] : 0),
+                           work->lent ? lend_core(work, own) : RB_NO_CPU,
+                           lead,
+                           jobs_fall};
+}
+
+/* Returns how many it has written. A job that a device cannot run gets none. */
+static size_t assign_all(ordering *work, rb_assignment *ends)
+{
+    const rb_batch *batch = work->batch;
+    size_t count = 0;
+    for (uint32_t i = 0; i < batch->count;) {
+        const job_kind *kind = kind_of(work, batch->jobs[i]);
+        if (kind->settings == RB_NONE) {
+            rb_outcome_blank(&work->run->outcomes[i], batch->jobs[i].pair, RB_UNSUPPORTED);
+            work->run->outcomes[i++].detail = kind->why;
+            continue;
+        }
+        uint16_t jobs = measure_run(work, i);
+        ends[count++] = assign(work, kind, i, jobs, true);
+        ends[count++] = assign(work, kind, i, jobs, false);
+        i += jobs;
     }
-    ends[0] = ends[1] = (rb_assignment){workers[pair.src].address,
-                                        workers[pair.dst].address,
-                                        index,
-                                        (uint16_t)pair.src,
-                                        (uint16_t)pair.dst,
-                                        (uint16_t)kind->settings,
-                                        (uint16_t)(labels ? labels[pair.src] : 0),
-                                        .cpu = RB_NO_CPU};
-    ends[0].lead = true;
-    ends[1].address = ends[0].peer;
-    ends[1].peer = ends[0].address;
-    if (work->lent) {
-        ends[0].cpu = lend_core(work, pair.src);
-        ends[1].cpu = lend_core(work, pair.dst);
-    }
-    return 2;
+    return count;
 }
 
 /* Workers with several jobs all take them in the batch's order, so none waits for another in a
@@ -158,7 +193,8 @@ static size_t assign(ordering *work, uint32_t index, rb_assignment *ends)
 static int by_worker(const void *left, const void *right)
 {
     const rb_assignment *a = left, *b = right;
-    uint64_t keys[] = {(uint64_t)a->address << 32 | a->job, (uint64_t)b->address << 32 | b->job};
+    uint64_t keys[] = {(uint64_t)a->run.address << 32 | a->job,
+                       (uint64_t)b->run.address << 32 | b->job};
     return rb_by_value(&keys[0], &keys[1]);
 }
 
@@ -170,14 +206,12 @@ static void give_orders(rb_running *run, const rb_batch *batch)
     if (run->lends_cores)
         work.lent = rb_alloc(coordinator->result->cluster.host_count, sizeof *work.lent);
     work.order->seed = coordinator->token + (++run->serial << 40);
-    size_t count = 0;
-    for (uint32_t i = 0; i < batch->count; i++)
-        count += assign(&work, i, ends + count);
+    size_t count = assign_all(&work, ends);
     if (batch->together)
         qsort(ends, count, sizeof *ends, by_worker);
-    rb_send_orders(
-        coordinator, RB_MEASURE,
-        (rb_scatter){work.order, ends, bytes_of(work.order->settings_count), sizeof *ends, count});
+    rb_send_orders(coordinator, RB_MEASURE,
+                   (rb_scatter){work.order, ends, bytes_of(work.order->settings_count),
+                                sizeof *ends, count, .in_runs = true});
     coordinator->barriers =
         (uint32_t)(work.order->waits_to_connect + work.order->waits_to_time + batch->together);
     free(work.order);

@@ -21,9 +21,8 @@ typedef enum {
 
 typedef enum {
     RB_ANSWER,
-    RB_PROBLEM,    /* in place of an answer: text */
-    RB_EVENTS,     /* rb_event[] */
-    RB_AT_BARRIER, /* waiting for RB_GO */
+    RB_PROBLEM, /* in place of an answer: text */
+    RB_EVENTS,  /* rb_event[] */
     RB_SIGNALLED,
     RB_HEARTBEAT,
 } rb_report;
@@ -80,13 +79,30 @@ typedef struct {
 #define RB_NO_CPU UINT16_MAX
 
 typedef struct {
-    uint32_t address, peer; /* addresses both */
+    rb_run_head run;
+    uint32_t peer; /* its address */
     uint32_t job;
     uint16_t src, dst; /* the workers */
     uint16_t settings, label_index;
     uint16_t cpu; /* lent for this job, where workers take turns on the cores; or RB_NO_CPU */
     bool lead;
+    bool jobs_fall; /* along the run */
 } rb_assignment;
+
+/*
+ * A worker derives its job from its place in the run: in a round of all pairs, each next worker
+ * meets the one before the last one's peer.
+ */
+static inline rb_assignment rb_own_assignment(rb_assignment first)
+{
+    uint16_t place = first.run.skipped;
+    first.peer -= place;
+    first.job = first.jobs_fall ? first.job - place : first.job + place;
+    first.src = (uint16_t)(first.lead ? first.src + place : first.src - place);
+    first.dst = (uint16_t)(first.lead ? first.dst - place : first.dst + place);
+    first.run.skipped = 0;
+    return first;
+}
 
 /* The answer has one for each job that the worker led, and a last one if any of its jobs failed. */
 typedef struct {

@@ -178,7 +178,7 @@ static bool start_workers(rb_coordinator *coordinator, rb_result *result)
         orders[worker] = order;
     }
     rb_send_orders(coordinator, RB_OPEN_PORT,
-                   (rb_scatter){NULL, orders, 0, sizeof *orders, cluster->worker_count});
+                   (rb_scatter){NULL, orders, 0, sizeof *orders, .count = cluster->worker_count});
     return rb_gather(coordinator, take_opened, coordinator);
 }
 

@@ -37,7 +37,7 @@ static bool hear(void *self, void *note, size_t room, bool wait)
 
 static void pass_barrier(rb_worker_state *worker)
 {
-    rb_worker_report(worker, RB_AT_BARRIER, NULL, 0);
+    rb_comm_arrive(worker->comm);
     if (worker->coordinator.self)
         worker->coordinator.end_barrier(worker->coordinator.self);
     rb_message go;
@@ -121,7 +121,9 @@ void rb_worker_measure(rb_worker_state *worker, const rb_message *body)
     /* The next message replaces this one. */
     RB_AUTO rb_measure_order *order = memcpy(rb_alloc(body->bytes, 1), body->data, body->bytes);
     size_t shared = sizeof *order + order->settings_count * sizeof *order->settings;
-    measuring work = {worker, order, (const rb_assignment *)((char *)order + shared),
+    rb_assignment *jobs = (rb_assignment *)((char *)order + shared);
+    *jobs = rb_own_assignment(*jobs); /* only a worker with one job is part of a run */
+    measuring work = {worker, order, jobs,
                       .count = (uint32_t)((body->bytes - shared) / sizeof(rb_assignment))};
     const rb_pair_settings *settings = &order->settings[work.jobs->settings];
     bool borrows = work.jobs->cpu != RB_NO_CPU;

@@ -38,38 +38,32 @@ static _Alignas(8) char answer[ANSWER_ROOM];
 static double subtree_s(uint32_t child, size_t bytes)
 {
     double seconds = costs->hop_s;
-    for (uint32_t span = rb_subtree_end(job.tree, child) - child; span > 1;
-         span = (span - 1) / job.tree.width + 1) {
-        seconds += costs->hop_s + job.tree.width * costs->message_s + (double)bytes * costs->byte_s;
-        bytes /= job.tree.width;
+    uint32_t fan = rb_tree_fan(job.tree);
+    for (uint32_t span = rb_place_in_tree(job.tree, child).end - child; span > 1;
+         span = (span + fan - 2) / fan) {
+        seconds += costs->hop_s + fan * costs->message_s + (double)bytes * costs->byte_s;
+        bytes /= fan;
     }
     return seconds;
 }
 
 static void add_report(rb_bytes *bundle, uint32_t from, rb_report type, size_t bytes)
 {
-    size_t more = sizeof(rb_report_head) + rb_round_up(bytes, 8);
-    if (!bundle->data || bundle->length + more + sizeof(rb_bundle_tail) > bundle->capacity)
-        bundle->data =
-            rb_resize(bundle->data,
-                      bundle->capacity = 2 * (bundle->length + more) + sizeof(rb_bundle_tail), 1);
-    rb_report_head *head = (rb_report_head *)(bundle->data + bundle->length);
-    *head = (rb_report_head){from, bytes & 0xffffff, type};
-    memcpy(head + 1, answer, bytes);
-    bundle->length += more;
+    rb_bytes_add(bundle, &(rb_report_head){from, bytes & 0xffffff, type}, sizeof(rb_report_head));
+    rb_bytes_add(bundle, answer, rb_round_up(bytes, 8));
 }
 
-static void send_up(uint32_t child, rb_bytes bundle, double ready_at_s)
+static void send_up(uint32_t child, rb_bytes bundle, uint32_t at_barrier, double ready_at_s)
 {
-    arrivals[arrival_count++] =
-        (arrival){{child, RB_BUNDLE_TAG, bundle.data, bundle.length + sizeof(rb_bundle_tail)},
-                  ready_at_s + subtree_s(child, bundle.length)};
+    rb_bytes_add(&bundle, &(rb_bundle_tail){.arrivals = at_barrier}, sizeof(rb_bundle_tail));
+    arrivals[arrival_count++] = (arrival){{child, RB_BUNDLE_TAG, bundle.data, bundle.length},
+                                          ready_at_s + subtree_s(child, bundle.length)};
 }
 
 static size_t count_own_ends(const rb_assignment *ends, size_t most)
 {
     size_t count = 1;
-    while (count < most && ends[count].address == ends->address)
+    while (count < most && ends[count].run.address == ends->run.address)
         count++;
     return count;
 }
@@ -84,13 +78,16 @@ static void run_stage(void)
         starts_at_s + (batch.stage == 1 ? batch.connecting_s : 0) + (last ? batch.measuring_s : 0);
     RB_EACH (const subtree, child, subtrees, subtree_count) {
         rb_bytes bundle = {0};
+        uint32_t at_barrier = 0;
         for (size_t done = 0, some; done < child->count; done += some) {
             const rb_assignment *ends = &batch.ends[child->first + done];
             some = count_own_ends(ends, child->count - done);
-            add_report(&bundle, ends->address, last ? RB_ANSWER : RB_AT_BARRIER,
-                       last ? answer_batch(&batch, ends, some, answer) : 0);
+            if (last)
+                add_report(&bundle, ends->run.address, RB_ANSWER,
+                           answer_batch(&batch, ends, some, answer));
+            at_barrier += !last;
         }
-        send_up(child->rank, bundle, ends_at_s);
+        send_up(child->rank, bundle, at_barrier, ends_at_s);
     }
     stage_is_ordered = false;
 }
@@ -106,9 +103,15 @@ static subtree add_ends(uint32_t rank, const rb_measure_order *order, const rb_a
             1 + order->waits_to_connect + order->waits_to_time + order->settings->together;
     }
     stage_is_ordered = true;
-    memcpy(batch.ends + batch.end_count, ends, count * sizeof *ends);
-    batch.end_count += count;
-    return (subtree){rank, batch.end_count - count, count};
+    size_t first = batch.end_count;
+    RB_EACH (const rb_assignment, run, ends, count) {
+        for (uint16_t i = 0; i < run->run.count; i++) {
+            rb_assignment end = *run;
+            end.run = (rb_run_head){run->run.address + i, 1, run->run.skipped + i};
+            batch.ends[batch.end_count++] = rb_own_assignment(end);
+        }
+    }
+    return (subtree){rank, first, batch.end_count - first};
 }
 
 void join_batch(const rb_measure_order *order, const rb_assignment *jobs, size_t count)
@@ -133,7 +136,7 @@ static void take_orders(rb_packet packet)
     const rb_scatter_head *head = packet.bytes;
     const uint64_t *type = (const uint64_t *)(head + 1);
     const char *parts = (const char *)type + head->head_bytes;
-    size_t count = (packet.size - sizeof *head - head->head_bytes) / head->part_bytes;
+    size_t count = (packet.size - sizeof *head - head->head_bytes) / RB_MAX(head->part_bytes, 1);
     if (!head->head_bytes)
         return;
     double heard_at_s = rb_now_s() + subtree_s(packet.rank, packet.size), seconds = 0;
@@ -151,7 +154,7 @@ static void take_orders(rb_packet packet)
             add_report(&bundle, rank, RB_ANSWER,
                        answer_order(rank, (rb_order)*type, parts, answer, &seconds));
         }
-        send_up(packet.rank, bundle, heard_at_s + seconds);
+        send_up(packet.rank, bundle, 0, heard_at_s + seconds);
     }
 }
 
@@ -168,9 +171,11 @@ static void send_packet(rb_packet packet)
     if (packet.tag == RB_SCATTER_TAG)
         take_orders(packet);
     /* Every rank has sent a hello and been dismissed, so each subtree's balance is 0. */
-    if (packet.tag == RB_ORDERS)
-        arrivals[arrival_count++] =
-            (arrival){{packet.rank, RB_CLOSING, rb_alloc(1, sizeof(int64_t)), sizeof(int64_t)}, 0};
+    if (packet.tag == RB_ORDERS && packet.rank == 1)
+        for (uint32_t child = 1; child < job.tree.ranks;
+             child = rb_place_in_tree(job.tree, child).end)
+            arrivals[arrival_count++] =
+                (arrival){{child, RB_CLOSING, rb_alloc(1, sizeof(int64_t)), sizeof(int64_t)}, 0};
     free(packet.bytes);
     clock_start();
 }

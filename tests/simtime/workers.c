@@ -108,13 +108,13 @@ static void time_batch(simulated_batch *batch, double slowest_gbit_s, bool silen
         spare.reuses && spare.qps == first.conn.qps && spare.inline_size == first.conn.inline_size;
     bool kept = first.conn.keep_key && first.conn.keep_key == spare.keep_key;
     RB_EACH (const rb_assignment, end, batch->ends, batch->end_count) {
-        kept &= last_peer[end->address] == end->peer;
-        last_peer[end->address] = end->peer;
+        kept &= last_peer[end->run.address] == end->peer;
+        last_peer[end->run.address] = end->peer;
     }
     spare = settings->conn;
     uint32_t hops = rb_tree_levels(job.tree), sessions = 1;
     for (size_t i = 1, own = 1; i < batch->end_count; i++) {
-        own = batch->ends[i].address == batch->ends[i - 1].address ? own + 1 : 1;
+        own = batch->ends[i].run.address == batch->ends[i - 1].run.address ? own + 1 : 1;
         sessions = RB_MAX(sessions, own);
     }
     first.conn.reuses &= sessions == 1;
@@ -160,7 +160,7 @@ size_t answer_batch(const simulated_batch *batch, const rb_assignment *ends, siz
         if (end->lead)
             bytes += rb_pack_outcome(end->job, &batch->outcomes[end->job],
                                      batch->order->settings[end->settings].bidirectional,
-                                     &reported[end->address], (char *)room + bytes);
+                                     &reported[end->run.address], (char *)room + bytes);
     return bytes;
 }
 
@@ -220,7 +220,7 @@ void rb_worker_measure(rb_worker_state *worker, const rb_message *body)
                (body->bytes - shared) / sizeof(rb_assignment));
     for (clock_wait_until(end_own_stage()); barriers--; clock_wait_until(end_own_stage())) {
         clock_start();
-        rb_worker_report(worker, RB_AT_BARRIER, NULL, 0);
+        rb_comm_arrive(worker->comm);
         worker->coordinator.end_barrier(worker->coordinator.self);
         rb_worker_await_order(worker, &(rb_message){0});
         clock_stop();

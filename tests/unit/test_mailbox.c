@@ -149,7 +149,7 @@ static void threads_need_the_backends_consent(void **state)
     }
 }
 
-static void no_rank_has_more_than_60_peers(void **state)
+static void mail_gives_no_rank_more_than_60_peers(void **state)
 {
     (void)state;
     const uint32_t sizes[] = {64, 65, 1000, 8192, 65536};
@@ -167,9 +167,30 @@ static void no_rank_has_more_than_60_peers(void **state)
                 assert_int_equal(at, to);
             }
             assert_in_range(peers, 1, *ranks == 64 ? 63 : 60);
-            uint32_t parent = rb_tree_next_hop(tree, from, 0);
-            assert_in_range(rb_subtree_end(tree, from), from + 1, rb_subtree_end(tree, parent));
         }
+    }
+}
+
+static void every_rank_is_in_the_tree_once(void **state)
+{
+    (void)state;
+    const rb_tree trees[] = {{1, 64}, {2, 2}, {8, 2}, {10, 3}, {64, 64}, {65, 16}, {8192, 16}};
+    RB_EACH (const rb_tree, tree, trees, RB_COUNT(trees)) {
+        uint32_t reached = 1;
+        for (uint32_t rank = 0; rank < tree->ranks; rank++) {
+            uint32_t children = 0, child = rank + 1, hops = 0;
+            for (; child < rb_place_in_tree(*tree, rank).end;
+                 child = rb_place_in_tree(*tree, child).end) {
+                assert_int_equal(rb_place_in_tree(*tree, child).parent, rank);
+                children++;
+            }
+            assert_int_equal(child, rb_place_in_tree(*tree, rank).end);
+            assert_in_range(children, 0, tree->ranks == 64 ? 63 : 5);
+            reached += children;
+            for (uint32_t at = rank; at; at = rb_place_in_tree(*tree, at).parent)
+                assert_in_range(++hops, 1, rb_tree_depth(*tree));
+        }
+        assert_int_equal(reached, tree->ranks);
     }
 }
 
@@ -180,7 +201,8 @@ int main(void)
         cmocka_unit_test(a_wait_takes_only_its_sender_and_channel),
         cmocka_unit_test(a_new_thread_takes_over_the_waker),
         cmocka_unit_test(stopping_waits_for_a_late_message),
-        cmocka_unit_test(no_rank_has_more_than_60_peers),
+        cmocka_unit_test(mail_gives_no_rank_more_than_60_peers),
+        cmocka_unit_test(every_rank_is_in_the_tree_once),
         cmocka_unit_test(threads_need_the_backends_consent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
