@@ -138,7 +138,12 @@ typedef struct {
 } rb_cell_list;
 rb_cell_list rb_unpack_cells(const rb_step *step, size_t first, size_t count);
 
+/* The words in which any of the cells differs from the first. */
+rb_members rb_varying_members(const rb_cell *cells, size_t count);
+
 void rb_step_add_cell(rb_step *step, const rb_cell *cell, uint32_t worker_count);
+/* A large step packs what it has. Until then its last round can be saved without unpacking it. */
+void rb_step_pack_cells(rb_step *step);
 void rb_step_free_cells(rb_step *step);
 
 struct rb_packed_cells {

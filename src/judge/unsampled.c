@@ -67,18 +67,24 @@ static sample_review review_sample(const rb_matrix *matrix)
     return review;
 }
 
-static bool may_have_bad(const rb_matrix *matrix, size_t first, float strictest)
+/* Of cells that are not odd, and whose figures lie between these. */
+RB_INLINE bool may_be_bad(const rb_matrix *matrix, const rb_cell *least, const rb_cell *most,
+                          float strictest)
 {
     const rb_check *check = matrix->check;
-    rb_cell least, most;
-    if (!rb_bound_figures(matrix->step, first, &least, &most))
-        return true;
     if (check->needs == RB_FAILED_CELL)
         return false;
     float worst = check->code->worst_within && !matrix->context->bonds
-                      ? check->code->worst_within(&least, &most)
+                      ? check->code->worst_within(least, most)
                       : NAN;
     return !rb_is_worse(check, strictest, worst);
+}
+
+static bool may_have_bad(const rb_matrix *matrix, size_t first, float strictest)
+{
+    rb_cell least, most;
+    return !rb_bound_figures(matrix->step, first, &least, &most) ||
+           may_be_bad(matrix, &least, &most, strictest);
 }
 
 static void take_bad(rb_matrix *matrix, const sample_review *review, rb_edge edge, size_t index)
@@ -108,8 +114,10 @@ void rb_grade_unsampled(rb_matrix *matrix)
         while (next < matrix->own_cells && matrix->origin[next] < first)
             next++;
         RB_EACH_CELL_FROM (cell, step, members_of(matrix->check), first, end - first) {
-            rb_edge edge = is_sampled(matrix, RB_INDEX_OF(cell), &next) ? (rb_edge){0}
-                                                                        : grade_cell(matrix, cell);
+            if (is_sampled(matrix, RB_INDEX_OF(cell), &next) ||
+                (!rb_is_odd(step, cell) && !may_be_bad(matrix, cell, cell, review.strictest)))
+                continue;
+            rb_edge edge = grade_cell(matrix, cell);
             if (edge.grade == RB_BAD)
                 take_bad(matrix, &review, edge, RB_INDEX_OF(cell));
         }

@@ -84,16 +84,25 @@ RB_INLINE uint32_t decode(const struct rb_cell_block *block, column own, uint32_
     return code == highest_code(own) ? bits_of(NAN) : figure_word(own.base + code, own.decimals);
 }
 
-/* Writes the figures' digits, with RB_NONE for NAN. False if that loses anything. */
-static bool find_digits(const float *figures, int decimals, uint32_t *digits)
+/*
+ * Writes the figures' digits, with RB_NONE for NAN. False if that loses anything. It has no branch
+ * and signed numbers, so that it is vectorised.
+ */
+RB_INLINE bool find_digits(const float *restrict figures, size_t count, int decimals,
+                           uint32_t *restrict digits)
 {
-    for (size_t i = 0; i < BLOCK; i++) {
-        digits[i] = figures[i] >= 0 ? (uint32_t)(figures[i] * tens[decimals] + 0.5) : RB_NONE;
-        if (bits_of(figures[i]) !=
-            (digits[i] == RB_NONE ? bits_of(NAN) : figure_word(digits[i], decimals)))
-            return false;
+    double ten = tens[decimals], tenth = tenths[decimals];
+    uint32_t lost = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t gap = 0U - (figures[i] != figures[i]),
+                 word = bits_of(figures[i]) & ~gap & INT32_MAX;
+        float figure;
+        memcpy(&figure, &word, sizeof figure);
+        int32_t own = (int32_t)(figure * ten + 0.5);
+        lost |= bits_of(figures[i]) ^ (bits_of((float)(own * tenth)) | (gap & bits_of(NAN)));
+        digits[i] = (uint32_t)own | gap;
     }
-    return true;
+    return !lost;
 }
 
 /* Replaces figures by their digits, with the fewest decimals that lose nothing, if any do. */
@@ -101,11 +110,16 @@ static int to_decimal(uint32_t *words)
 {
     float figures[BLOCK], most = 0;
     memcpy(figures, words, sizeof figures);
-    RB_EACH (const float, figure, figures, BLOCK)
-        most = *figure > most ? *figure : most;
+    int32_t highest = 0; /* the bits of figures are in their order */
+    for (size_t i = 0; i < BLOCK; i++) {
+        int32_t own = figures[i] == figures[i] ? (int32_t)(bits_of(figures[i]) & INT32_MAX) : 0;
+        highest = RB_MAX(highest, own);
+    }
+    memcpy(&most, &highest, sizeof most);
     for (int decimals = 0; decimals < (int)RB_COUNT(tens) && most * tens[decimals] < INT32_MAX;
          decimals++)
-        if (find_digits(figures, decimals, words))
+        if (find_digits(figures, 8, decimals, words) &&
+            find_digits(figures, BLOCK, decimals, words))
             return decimals;
     memcpy(words, figures, sizeof figures);
     return NOT_DECIMAL;
@@ -124,16 +138,19 @@ static column pack_column(const rb_cell *cells, size_t word, uint8_t *codes)
              values[BLOCK - 1] - values[0] == (BLOCK - 1) * (values[1] - values[0]))
         own.slope = (uint8_t)(values[1] - values[0] + 1);
     bool decimal = own.decimals != NOT_DECIMAL;
-    for (uint32_t i = 0; i < BLOCK; i++) {
-        values[i] -= i * (own.slope - 1U);
-        own.has_gaps |= values[i] == RB_NONE;
+    uint32_t gaps = 0, step = own.slope - 1U, masked = 0U - decimal;
+    for (uint32_t i = 0, rise = 0; i < BLOCK; i++, rise += step) {
+        values[i] -= rise;
+        uint32_t gap = 0U - (values[i] == RB_NONE), counted = values[i] & ~(gap & masked);
+        gaps |= gap;
         least = RB_MIN(least, values[i]);
-        most = RB_MAX(most, decimal && values[i] == RB_NONE ? 0 : values[i]);
+        most = RB_MAX(most, counted);
     }
+    own.has_gaps = gaps;
     own.base = least;
     own.bits = (uint8_t)(most - least + decimal ? 32 - __builtin_clz(most - least + decimal) : 0);
     uint64_t window = 0;
-    for (uint32_t i = 0, held = 0; i < BLOCK; i++) {
+    for (uint32_t i = 0, held = 0; own.bits && i < BLOCK; i++) {
         window |= (uint64_t)RB_MIN(values[i] - least, highest_code(own)) << held;
         memcpy(codes, &(uint64_t){htole64(window)}, sizeof window);
         held += own.bits;
@@ -144,21 +161,37 @@ static column pack_column(const rb_cell *cells, size_t word, uint8_t *codes)
     return own;
 }
 
+rb_members rb_varying_members(const rb_cell *cells, size_t count)
+{
+    uint64_t all[WORDS / 2], any[WORDS / 2] = {0}, words[WORDS / 2];
+    memset(all, 0xff, sizeof all);
+    RB_EACH (const rb_cell, cell, cells, count) {
+        memcpy(words, cell, sizeof words);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < WORDS / 2; i++) {
+            all[i] &= words[i];
+            any[i] |= words[i];
+        }
+    }
+    rb_members varying = 0;
+    for (size_t word = 0; count && word < WORDS; word++)
+        varying |= (rb_members)(memcmp((char *)all + 4 * word, (char *)any + 4 * word, 4) != 0)
+                   << word;
+    return varying;
+}
+
 static void pack_block(rb_step *step, const rb_cell *cells)
 {
     uint8_t codes[BLOCK * sizeof(rb_cell) + sizeof(uint64_t)];
-    uint32_t varies[WORDS] = {0};
+    rb_members varying = rb_varying_members(cells, BLOCK);
     struct rb_cell_block head = {0};
-    RB_EACH (const rb_cell, cell, cells, BLOCK) {
-        for (size_t word = 0; word < WORDS; word++)
-            varies[word] |= word_of(cell, word) ^ word_of(cells, word);
+    RB_EACH (const rb_cell, cell, cells, BLOCK)
         head.has_odd |= rb_is_odd(step, cell);
-    }
     size_t bytes = 0;
     for (size_t word = 0; word < WORDS; word++) {
-        head.columns[word] =
-            varies[word] ? pack_column(cells, word, codes + bytes)
-                         : (column){word_of(cells, word), .decimals = NOT_DECIMAL, .slope = 1};
+        head.columns[word] = varying >> word & 1 ? pack_column(cells, word, codes + bytes)
+                                                 : (column){word_of(cells, word),
+                                                            .decimals = NOT_DECIMAL, .slope = 1};
         head.columns[word].at = (uint16_t)bytes;
         bytes += (size_t)head.columns[word].bits * BLOCK / 8;
     }
@@ -186,15 +219,28 @@ static void note_pair(const rb_step *step, const rb_cell *cell)
     rb_set_bit(packed->met, bit);
 }
 
+static size_t packed_count(const rb_step *step)
+{
+    return step->packed ? step->packed->block_count * BLOCK : 0;
+}
+
+void rb_step_pack_cells(rb_step *step)
+{
+    size_t loose = step->cell_count - packed_count(step), done = 0;
+    for (; step->packed && loose - done >= BLOCK; done += BLOCK)
+        pack_block(step, step->loose + done);
+    if (done)
+        memmove(step->loose, step->loose + done, (loose - done) * sizeof *step->loose);
+}
+
 static void start_packing(rb_step *step, size_t side)
 {
     step->packed = rb_alloc(1, sizeof *step->packed);
     *step->packed = (struct rb_packed_cells){.side = side, .met = rb_alloc(side * side / 8 + 1, 1)};
     RB_EACH (const rb_cell, cell, step->loose, step->cell_count)
         note_pair(step, cell);
-    for (size_t first = 0; first < step->cell_count; first += BLOCK)
-        pack_block(step, step->loose + first);
-    step->loose = rb_resize(step->loose, BLOCK, sizeof *step->loose);
+    rb_step_pack_cells(step);
+    step->loose = rb_resize(step->loose, BLOCK + side, sizeof *step->loose);
 }
 
 void rb_step_add_cell(rb_step *step, const rb_cell *cell, uint32_t worker_count)
@@ -205,10 +251,10 @@ void rb_step_add_cell(rb_step *step, const rb_cell *cell, uint32_t worker_count)
         *RB_APPEND(step->loose, step->cell_count) = *cell;
         return;
     }
+    if (step->cell_count - packed_count(step) == BLOCK + step->packed->side)
+        rb_step_pack_cells(step);
     note_pair(step, cell);
-    step->loose[step->cell_count++ % BLOCK] = *cell;
-    if (step->cell_count % BLOCK == 0)
-        pack_block(step, step->loose);
+    step->loose[step->cell_count++ - packed_count(step)] = *cell;
 }
 
 void rb_step_free_cells(rb_step *step)
@@ -227,25 +273,34 @@ void rb_step_free_cells(rb_step *step)
     step->cell_count = 0;
 }
 
-static size_t packed_count(const rb_step *step)
+/* Blocks lie far apart, and most who read one go on to the next. */
+RB_INLINE const struct rb_cell_block *block_at(const rb_step *step, size_t cell)
 {
-    return step->packed ? step->packed->block_count * BLOCK : 0;
+    const struct rb_packed_cells *packed = step->packed;
+    const char *ahead =
+        (const char *)packed->blocks[RB_MIN(cell / BLOCK + 4, packed->block_count - 1)];
+    for (size_t at = 0; at < sizeof(struct rb_cell_block); at += 64)
+        __builtin_prefetch(ahead + at);
+    return packed->blocks[cell / BLOCK];
 }
 
 rb_cell rb_cell_at(const rb_step *step, size_t index)
 {
     if (index >= packed_count(step))
         return step->loose[index - packed_count(step)];
-    const struct rb_cell_block *block = step->packed->blocks[index / BLOCK];
+    const struct rb_cell_block *block = block_at(step, index);
     rb_cell cell;
-    for (size_t word = 0; word < WORDS; word++)
-        set_word(&cell, word, decode(block, block->columns[word], index % BLOCK));
+    for (size_t word = 0; word < WORDS; word++) {
+        column own = block->columns[word];
+        set_word(&cell, word,
+                 own.bits || own.slope != 1 ? decode(block, own, index % BLOCK) : own.base);
+    }
     return cell;
 }
 
 bool rb_bound_figures(const rb_step *step, size_t first, rb_cell *least, rb_cell *most)
 {
-    if (first >= packed_count(step) || step->packed->blocks[first / BLOCK]->has_odd)
+    if (first >= packed_count(step) || block_at(step, first)->has_odd)
         return false;
     for (size_t word = FIRST_FIGURE; word <= LAST_FIGURE; word++) {
         column own = step->packed->blocks[first / BLOCK]->columns[word];
@@ -303,8 +358,7 @@ bool rb_cursor_fill(rb_cursor *cursor)
             *cell = rb_cell_blank((rb_pair){0}, RB_OK);
         cursor->room->uniform = RB_ALL_MEMBERS;
     }
-    unpack_block(step->packed->blocks[cursor->index / BLOCK], cursor->members | ALWAYS,
-                 cursor->room);
+    unpack_block(block_at(step, cursor->index), cursor->members | ALWAYS, cursor->room);
     cursor->next = cursor->room->cells + cursor->index % BLOCK;
     cursor->ready = RB_MIN(cursor->ready, BLOCK - cursor->index % BLOCK);
     return true;
@@ -312,8 +366,9 @@ bool rb_cursor_fill(rb_cursor *cursor)
 
 rb_cell_list rb_unpack_cells(const rb_step *step, size_t first, size_t count)
 {
-    if (!step->packed)
-        return (rb_cell_list){count ? step->loose + first : NULL, .count = count};
+    if (first >= packed_count(step))
+        return (rb_cell_list){count ? step->loose + (first - packed_count(step)) : NULL,
+                              .count = count};
     rb_cell *copy = rb_resize(NULL, count + 1, sizeof *copy);
     RB_EACH_CELL_FROM (cell, step, RB_ALL_MEMBERS, first, count)
         copy[RB_INDEX_OF(cell) - first] = *cell;

@@ -80,6 +80,7 @@ const char *rb_result_setting(const rb_result *result, const char *name)
 
 void rb_result_add_round(rb_result *result, rb_round round)
 {
+    rb_step_pack_cells(&result->steps[round.step]);
     round.first_cell = result->steps[round.step].cell_count;
     round.cell_count = 0;
     *RB_APPEND(result->rounds, result->round_count) = round;

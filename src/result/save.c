@@ -2,7 +2,10 @@
 #include "rdmabench/result.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
+
+static const size_t MOST_CACHED_BYTES = 32 << 20;
 
 struct rb_saver {
     int fd;
@@ -10,6 +13,8 @@ struct rb_saver {
     const rb_result *result;
     int failure;    /* an errno, which is kept: writing after a cut line would damage the file */
     bool open_line; /* the file may lack its last line end */
+
+    size_t cached; /* bytes, since the page cache was last told to drop them */
 
     /* What is in the file: */
     bool header;
@@ -89,6 +94,12 @@ static void end_record(rb_saver *saver)
             done += (size_t)written;
         else if (written == 0 || errno != EINTR)
             saver->failure = written ? errno : ENOSPC;
+    }
+    /* Gigabytes would fill the host's page cache. This starts writing, and drops what is written.
+     */
+    if ((saver->cached += saver->length) > MOST_CACHED_BYTES) {
+        posix_fadvise(saver->fd, 0, 0, POSIX_FADV_DONTNEED);
+        saver->cached = 0;
     }
 }
 
@@ -191,11 +202,12 @@ static double place_in(used_list *used, uint32_t index, uint32_t none)
     return (double)(used->count - 1);
 }
 
-/* Fills the column with `value`, an expression of `cell`. */
-#define GATHER(value)                           \
-    for (size_t i = 0; i < values.count; i++) { \
-        const rb_cell *cell = &cells.items[i];  \
-        values.values[i] = (double)(value);     \
+/* Fills the column with `value`, an expression of `cell`; once, if its `members` do not vary. */
+#define GATHER(members, value)                                                 \
+    values.count = varying & (members) ? cells.count : RB_MIN(cells.count, 1); \
+    for (size_t i = 0; i < values.count; i++) {                                \
+        const rb_cell *cell = &cells.items[i];                                 \
+        values.values[i] = (double)(value);                                    \
     }
 
 /* The columns, and then the two lists that the columns 'setup' and 'detail' refer to. */
@@ -205,24 +217,28 @@ static void put_cells(rb_emitter *json, const rb_result *result, const rb_round 
         rb_unpack_cells(&result->steps[round->step], round->first_cell, round->cell_count);
     column values = {rb_alloc(round->cell_count, sizeof(double)), round->cell_count};
     used_list setups = {0}, details = {0};
+    rb_members varying =
+                   rb_varying_members(cells.items, cells.count) | RB_MEMBER(src) | RB_MEMBER(dst),
+               status_and_setup = 1U << offsetof(rb_cell, status) / 4;
     rb_emit_open(json, "cells", '{');
-    GATHER(cell->src)
+    GATHER(RB_MEMBER(src), cell->src)
     rb_emit_numbers(json, "src", values.values, values.count, false);
-    GATHER(cell->dst)
+    GATHER(RB_MEMBER(dst), cell->dst)
     rb_emit_numbers(json, "dst", values.values, values.count, false);
-    GATHER(cell->status)
+    GATHER(status_and_setup, cell->status)
     put_statuses(json, values);
-    GATHER(RB_MIN(cell->samples, RB_EXACT_COUNT))
+    GATHER(RB_MEMBER(samples), RB_MIN(cell->samples, RB_EXACT_COUNT))
     put_numbers(json, "samples", values, false);
-    GATHER(cell->flow_label ? (double)cell->flow_label : NAN)
+    GATHER(RB_MEMBER(flow_label), cell->flow_label ? (double)cell->flow_label : NAN)
     put_numbers(json, "flow_label", values, false);
-    GATHER(place_in(&setups, cell->setup, RB_NO_SETUP))
+    GATHER(status_and_setup, place_in(&setups, cell->setup, RB_NO_SETUP))
     put_numbers(json, "setup", values, false);
-    GATHER(place_in(&details, cell->detail, RB_NONE))
+    GATHER(RB_MEMBER(detail), place_in(&details, cell->detail, RB_NONE))
     put_numbers(json, "detail", values, false);
     for (const rb_field *field = rb_figure_fields; field->name; field++) {
         /* Rounding can take a share below zero, for which the reader would refuse the file. */
-        GATHER(rb_cell_figure(cell, field) < 0 ? 0 : rb_cell_figure(cell, field))
+        GATHER(1U << field->offset / 4,
+               rb_cell_figure(cell, field) < 0 ? 0 : rb_cell_figure(cell, field))
         put_numbers(json, field->name, values, true);
     }
     rb_emit_close(json, '}');

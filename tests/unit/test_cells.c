@@ -48,17 +48,43 @@ static void packed_cells_come_back_bit_for_bit(void **state RB_UNUSED)
     rb_step_free_cells(&step);
 }
 
-static void columns_read_back_as_the_figures_that_were_written(void **state RB_UNUSED)
+static void assert_as_printf(const double *values, size_t count, bool figures)
 {
+    RB_AUTO char *text = NULL;
+    RB_AUTO rb_text wanted = {0};
+    size_t length;
+    rb_emitter json = {open_memstream(&text, &length), false};
+    rb_emit_numbers(&json, NULL, values, count, figures);
+    fclose(json.out);
+    rb_text_add(&wanted, "[");
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(values[i]))
+            rb_text_add(&wanted, figures ? "%s%.6g" : "%s%.0f", i ? "," : "", values[i]);
+        else
+            rb_text_add(&wanted, "%snull", i ? "," : "");
+    rb_text_add(&wanted, "]");
+    assert_string_equal(text, wanted.data);
+}
+
+static void columns_are_written_as_printf_would(void **state RB_UNUSED)
+{
+    static const double edges[] = {0,         1e-4F,     9.99999e-5F, 0.1F,   1,
+                                   9.999995F, 99999.95F, 1e5,         120000, 999999,
+                                   999999.5,  1e6,       -1.5,        NAN,    INFINITY};
+    static const double counts[] = {0, 9, 10, 999999, 1e6, 9007199254740992, NAN};
+    assert_as_printf(edges, RB_COUNT(edges), true);
+    assert_as_printf(counts, RB_COUNT(counts), false);
     uint64_t random = 1;
-    for (int i = 0; i < 200000; i++) {
-        double value = rb_figure(ldexp((double)rb_random(&random), -64) * pow(10, i % 24 - 12));
-        char text[64];
-        rb_emitter json = {fmemopen(text, sizeof text, "w"), false};
-        rb_emit_numbers(&json, NULL, &value, 1, true);
-        fclose(json.out);
-        if ((float)strtod(text + 1, NULL) != (float)value)
-            fail_msg("%.9g was written as %s", value, text);
+    double figures[700], whole[RB_COUNT(figures)];
+    for (size_t count = 0; count <= RB_COUNT(figures); count++) {
+        for (size_t i = 0; i < count; i++) {
+            double share = ldexp((double)rb_random(&random), -64);
+            figures[i] =
+                (float)((i % 3 ? share : round(share * 100)) * pow(10, (double)(i % 23) - 12));
+            whole[i] = round(share * pow(10, (double)(i % 12)));
+        }
+        assert_as_printf(figures, count, true);
+        assert_as_printf(whole, count, false);
     }
 }
 
@@ -66,7 +92,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packed_cells_come_back_bit_for_bit),
-        cmocka_unit_test(columns_read_back_as_the_figures_that_were_written),
+        cmocka_unit_test(columns_are_written_as_printf_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
