@@ -160,8 +160,7 @@ const rb_option rb_option_table[] = {
      .help = "the run ends when a rank is silent over MPI for this long (default: 30s, and at "
      "least three times --timeout)"},
     {RB_RUN_GROUP, 0, "tree-width", "N", RB_NUMBER, AT(workers.tree_width),
-     .help = "ranks on each level of the tree that carries MPI's messages (default: 16; up to 64 "
-     "ranks talk directly)", .least = 2, .most = 256},
+     .help = "ranks that talk directly over MPI; more relay for each other (default: 64, or 16 in a larger job)", .least = 2, .most = 256},
     {RB_RUN_GROUP, 0, "no-retest", NULL, RB_FLAG, AT(passes.no_retest),
      .help = "do not measure suspects again"},
     {RB_RUN_GROUP, 0, "retest-budget", "TIME", RB_TIME, AT(passes.retest_budget_s),

@@ -23,7 +23,8 @@ choose_run() {
     read -ra options <<<"$picked $tree -D 5ms -u 10 --timeout 1 --stall-timeout 4 --retest-budget 1"
     draw "$hosts"
     victim=$number
-    [[ ! $tree ]] || (($1 % 6 == 0)) || victim=$((victim / 2 * 2)) # an even rank has children
+    (($1 % 6 != 2)) || victim=$((victim / 2 * 2))                # it relays mail
+    (($1 % 6 != 4)) || victim=$((victim % 2 ? 1 : hosts / 2 + 1)) # it has children
 }
 
 # A fault that strikes moves a counter.

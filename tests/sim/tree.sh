@@ -19,6 +19,15 @@ threads_are_reached_through_their_rank() {
     says out '^PASS'
 }
 
+# With a core each, all pairs of a round run at once, and their orders come as runs.
+workers_derive_their_jobs() {
+    fabric 'hosts 9'
+    wrapper=(env -u HWLOC_COMPONENTS 'HWLOC_SYNTHETIC=core:16 pu:1' HWLOC_THISSYSTEM=0)
+    exits '[013]' launch write_bw -s 4k -n 4 --tree-width 2 --no-retest --csv csv
+    all_ok 72 concurrent_pairs=4
+    equal "$(paste <(column csv src_rank) <(column csv dst_rank) | sort -u | wc -l)" 72
+}
+
 many_segments_keep_in_step() {
     fabric 'hosts 6 speed=SDR rate=link'
     measure --tree-width 2 --pattern bisection --rounds 1 "$1" -D 600ms --timeout 0.5 --stall-timeout 2
@@ -33,7 +42,7 @@ a_port_that_goes_down_before_a_barrier_hangs_nothing() {
     equal "$(faults)" 'port node1'
 }
 
-# Ranks 5 to 7 are reached through rank 4, and rank 7 through rank 6 too.
+# Rank 7 gets its orders through rank 5, and its mail through ranks 4 and 6.
 a_lost_rank_is_named_and_not_its_subtree() {
     fabric 'hosts 8'
     echo 'node0 node7' >pairs
@@ -85,11 +94,13 @@ check every_flow_runs 12 write_bw
 long_check every_flow_runs 36 send_bw read_bw atomic_bw
 long_check every_flow_runs 12 send_bw -c UD
 check threads_are_reached_through_their_rank
+check workers_derive_their_jobs
 long_check many_segments_keep_in_step write_bw
 long_check many_segments_keep_in_step send_bw
 check a_port_that_goes_down_before_a_barrier_hangs_nothing
 long_check a_port_that_goes_down_before_a_barrier_hangs_nothing --tree-width 2
 check a_lost_rank_is_named_and_not_its_subtree 4
+check a_lost_rank_is_named_and_not_its_subtree 5
 long_check a_lost_rank_is_named_and_not_its_subtree 6
 long_check a_lost_rank_is_named_and_not_its_subtree 7
 long_check a_rank_that_is_lost_in_a_long_round_is_named

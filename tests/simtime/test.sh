@@ -7,7 +7,7 @@ all_pairs_meet_once() {
     simulate 0 160 0 1 --csv csv
     equal "$(tail -n 1 out)" 'PASS: no fault on 160 ports of 20 hosts; measured all 12720 pairs'
     equal "$(rows csv test=write_bw phase=sweep)" 25440
-    equal "$(figure 4)" 24
+    equal "$(figure 4)" 28 # 24 for mail, and four more of its five children
 }
 
 # Both add up the same costs, one by formula and one message by message.

@@ -18,6 +18,9 @@ tests_unit_test_choices_LDADD = $(UNIT_LDADD) $(MPI_LIBS)
 UNIT_TESTS += tests/unit/test_mailbox
 tests_unit_test_mailbox_LDADD = $(UNIT_LDADD)
 
+UNIT_TESTS += tests/unit/test_tree
+tests_unit_test_tree_LDADD = $(UNIT_LDADD)
+
 UNIT_TESTS += tests/unit/test_sysfs
 tests_unit_test_sysfs_LDADD = $(UNIT_LDADD)
 
