@@ -8,7 +8,9 @@ static void pass_up(rb_comm *by, rb_bundle_tail added, bool now)
     shared->held_tail.answers += added.answers;
     shared->held_tail.arrivals += added.arrivals;
     shared->owed -= shared->rank ? added.answers : 0;
-    if (shared->closing || (shared->rank && shared->owed > 0 && !now && !added.urgent))
+    shared->at_barrier |= added.arrivals > 0;
+    bool waits = shared->owed > 0 || (shared->at_barrier && !added.answers);
+    if (shared->closing || (shared->rank && waits && !now && !added.urgent))
         return;
     rb_bytes bundle = shared->held;
     rb_bundle_tail tail = shared->held_tail;
@@ -50,7 +52,7 @@ void rb_comm_arrive(rb_comm *comm)
 bool rb_comm_awaits_answers(rb_comm *comm)
 {
     pthread_mutex_lock(&comm->shared->lock);
-    bool awaits = comm->shared->owed > 0;
+    bool awaits = comm->shared->owed > 0 || comm->shared->at_barrier;
     pthread_mutex_unlock(&comm->shared->lock);
     return awaits;
 }

@@ -69,6 +69,7 @@ typedef struct {
     int64_t owed;  /* answers of the subtree that have not reached this rank */
     rb_bytes held; /* reports that wait for those */
     rb_bundle_tail held_tail;
+    bool at_barrier; /* some of the subtree are, and will owe an answer again */
 
     /* Who got the last order: */
     bool *ordered_children;

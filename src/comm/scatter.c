@@ -64,6 +64,8 @@ static uint16_t hand_on(rb_comm *by, const rb_scatter *orders, share own, rb_byt
 {
     const rb_process *shared = by->shared;
     uint32_t rank = own.run.address % shared->tree.ranks;
+    if (rank < shared->rank || rank >= shared->subtree_end)
+        return own.run.count; /* the ranks disagree on the tree, and are about to be refused */
     if (rank == shared->rank) {
         own.run.count = 1;
         take_own(by, orders, own);
@@ -110,6 +112,7 @@ static void scatter(rb_comm *by, const rb_scatter *orders)
     }
     if (orders->head_bytes) {
         shared->ordered_count = workers;
+        shared->at_barrier = false;
         shared->owed += shared->rank ? workers : 0;
     }
 }
@@ -118,6 +121,7 @@ static void release(rb_comm *by, const void *head, size_t head_bytes)
 {
     rb_process *shared = by->shared;
     shared->owed += shared->rank ? shared->ordered_count : 0;
+    shared->at_barrier = false;
     for (uint32_t i = 0; i < shared->child_count; i++) {
         rb_bytes packet = {0};
         if (!shared->ordered_children[i])

@@ -5,7 +5,7 @@ enum {
     MODIFIES = 4,            /* of each QP in a session */
     SETTLING_SAMPLES = 1300, /* with the warm-up's */
     RAMP_MESSAGES = 12,
-    BYTES_A_PAIR = 56, /* of answers */
+    BYTES_A_PAIR = 56, /* of answers; orders are mostly runs */
 };
 
 const rb_costs rb_hardware_costs = {50e-6, 5e-6, 1e-9, 1e-3, 0.25e-3, 4e-6, 0.5e-6};

@@ -20,6 +20,13 @@ reads_the_limit() {
     timed holds "$(column csv gbit_s src_host=node1 | best) > 0.04"
 }
 
+# Each sender reads the same, alone or not, as where it is slower than the target or its CPU is.
+a_smaller_round_of_an_incast_is_not_slow() {
+    fabric 'hosts 8'
+    measure --pattern incast --fan-in 2 -D 5ms "$@"
+    equal "$(column csv concurrent_pairs test=write_bw | tally)" '1 1 6 2'
+}
+
 incast_shares_add_up() {
     fabric 'hosts 5 rate=100mbit' 'port node2 in_rate=20mbit'
     measure --pattern incast --root 2 -s 4k -t 128 -D 1.5
@@ -195,4 +202,6 @@ check every_pattern_can_soak --pattern loaded-latency --rounds 1 -D 1s
 long_check a_slow_leaf_of_a_real_fabric_is_one_finding
 slow_check a_dead_port_does_not_hold_up_every_cut
 check a_limit_that_cannot_be_checked_is_refused
+check a_smaller_round_of_an_incast_is_not_slow
+long_check a_smaller_round_of_an_incast_is_not_slow -s 64
 done_testing

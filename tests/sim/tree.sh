@@ -73,7 +73,7 @@ unreliable_flows_overlap() {
 }
 
 ranks_that_disagree_on_the_tree_are_refused() {
-    fabric 'hosts 3'
+    fabric 'hosts 8'
     # shellcheck disable=SC2016 # each rank expands these
     wrapper=(sh -c 'exec "$@" --tree-width $((2 + ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}))' sh)
     refused 'other options than rank 0' launch ping
@@ -105,6 +105,6 @@ long_check a_lost_rank_is_named_and_not_its_subtree 6
 long_check a_lost_rank_is_named_and_not_its_subtree 7
 long_check a_rank_that_is_lost_in_a_long_round_is_named
 long_check unreliable_flows_overlap
-long_check ranks_that_disagree_on_the_tree_are_refused
+check ranks_that_disagree_on_the_tree_are_refused
 check queue_pairs_serve_again
 done_testing

@@ -114,6 +114,8 @@ static void go_through_a_round(const part *parts, size_t count)
     rb_comm_arrive(as(last));
     assert_int_equal(arrivals + collect(answered), workers);
 
+    /* A rank that fell silent here would be taken for lost in place of one below it. */
+    assert_true(rb_comm_awaits_answers(as(rb_place_in_tree(rb_comm_tree(as(0)), last).parent)));
     rb_comm_release(as(0), &go, sizeof go);
     for (uint32_t rank = 0; rank < RANKS; rank++) {
         const uint64_t *order = order_of(rank);
@@ -123,6 +125,8 @@ static void go_through_a_round(const part *parts, size_t count)
     }
     assert_int_equal(collect(answered), 0);
     assert_memory_equal(answered, ordered, sizeof ordered);
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        assert_false(rb_comm_awaits_answers(as(rank)));
 }
 
 static void only_those_with_an_order_pass_its_barrier(void **state RB_UNUSED)

@@ -24,7 +24,9 @@ static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
 static float count_sharers(const rb_matrix *matrix, const rb_cell *cell)
 {
     const rb_context *context = matrix->context;
-    if (!(context->pattern->one_target || context->pattern->fans) || !contended(matrix, cell))
+    /* Senders that their CPU holds back take nothing from each other. */
+    bool fill_target = context->pattern->one_target && matrix->streams;
+    if (!(fill_target || context->pattern->fans) || !contended(matrix, cell))
         return 1;
     float pairs = (float)context->result->rounds[cell->round].concurrent_pairs;
     return context->pattern->fans ? fmaxf(1, 2 * pairs / (float)context->cluster->driven_count)
@@ -38,13 +40,13 @@ static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
     double sure = is_left_to_a_hash(matrix, cell) ? rb_expected_of_cell(matrix, cell) : NAN;
     float gbit_s = cell->gbit_s > sure ? (float)sure : cell->gbit_s,
           all = gbit_s * count_sharers(matrix, cell);
-    if (!matrix->context->pattern->fans)
+    if (!(all > gbit_s))
         return all;
-    /* A flow gains what its port's other flows leave, and not all could do that. */
+    /* A flow gains what others leave, and senders may be slower than their target. */
     const float *able = matrix->context->able_gbit_s;
     float most = fminf(able[rb_port_index(matrix->context, cell->src)],
                        able[rb_port_index(matrix->context, cell->dst)]);
-    return most >= 1 && all > most && all > gbit_s ? fmaxf(most, gbit_s) : all;
+    return most >= 1 && all > most ? fmaxf(most, gbit_s) : all;
 }
 
 static float lowest_rate(const rb_cell *least, const rb_cell *most RB_UNUSED)
