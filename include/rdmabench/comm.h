@@ -83,11 +83,9 @@ void rb_comm_send(rb_comm *comm, uint32_t to, rb_channel channel, const void *he
 bool rb_comm_receive(rb_comm *comm, uint32_t from, rb_channel channel, double deadline,
                      rb_message *message);
 
-/* ---- scatter.c and bundles.c: the coordinator's orders go down the tree, and reports come up in
- * bundles ---- */
+/* ---- scatter.c and bundles.c: orders go down the tree, and reports come up ---- */
 
-/* One part may be for the first workers of several ranks in a row. Each gets it with a count of 1.
- */
+/* A part for the first workers of several ranks in a row. Each gets it with a count of 1. */
 typedef struct {
     uint32_t address;
     uint16_t count;

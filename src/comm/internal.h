@@ -47,7 +47,7 @@ typedef struct {
 /* Returns where it has put them, and leaves as much room again as the tail of any packet takes. */
 RB_INLINE void *rb_bytes_add(rb_bytes *bytes, const void *more, size_t size)
 {
-    if (bytes->length + size + sizeof(rb_relay_tail) > bytes->capacity) {
+    if (!bytes->data || bytes->length + size + sizeof(rb_relay_tail) > bytes->capacity) {
         bytes->capacity = 2 * (bytes->length + size) + sizeof(rb_relay_tail);
         bytes->data = rb_resize(bytes->data, bytes->capacity, 1);
     }

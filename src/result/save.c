@@ -95,8 +95,7 @@ static void end_record(rb_saver *saver)
         else if (written == 0 || errno != EINTR)
             saver->failure = written ? errno : ENOSPC;
     }
-    /* Gigabytes would fill the host's page cache. This starts writing, and drops what is written.
-     */
+    /* Gigabytes would fill the page cache. This starts writing, and drops what is written. */
     if ((saver->cached += saver->length) > MOST_CACHED_BYTES) {
         posix_fadvise(saver->fd, 0, 0, POSIX_FADV_DONTNEED);
         saver->cached = 0;

@@ -24,12 +24,14 @@ a_run_that_fails() {
     all_received $((3 * $1))
 }
 
-# In base 3, a rank of 9 differs in one digit from 4 others.
+# In base 3, a rank of 9 differs in one digit from 4 others. The tree has four more links: from
+# rank 0 to 4 and 7, from 1 to 3, and from 4 to 6.
 a_rank_talks_to_few_others() {
     fabric 'hosts 9'
     measure -n 10 -s 64 --tree-width 3
     all_received 9
-    equal "$(messages sent | cut -d' ' -f1,2 | sort -u | cut -d' ' -f1 | uniq -c | awk '{ print $1 }' | best)" 4
+    equal "$(messages sent | cut -d' ' -f1,2 | sort -u | cut -d' ' -f1 | uniq -c | awk '{ print $1 }' | xargs)" \
+        '6 5 4 5 6 4 5 5 4'
 }
 
 # a_refused_run PATTERN ARG...

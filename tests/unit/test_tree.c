@@ -90,9 +90,9 @@ static void go_through_a_round(const part *parts, size_t count)
     const uint64_t head = 7, go = 8;
     bool ordered[RANKS] = {0}, answered[RANKS] = {0};
     uint32_t workers = 0, last = 0;
-    RB_EACH (const part, own, parts, count) {
-        memset(ordered + own->run.address, true, own->run.count);
-        workers += own->run.count;
+    for (size_t i = 0; i < count; i++) {
+        memset(ordered + parts[i].run.address, true, parts[i].run.count);
+        workers += parts[i].run.count;
     }
     rb_comm_scatter(as(0), &(rb_scatter){&head, parts, sizeof head, sizeof *parts, count, true});
     for (uint32_t rank = 0; rank < RANKS; rank++) {
