@@ -99,8 +99,7 @@ rb_coverage rb_find_coverage(const rb_context *context);
 
 /* levels.c. Of the pairs that the run `old`, which may be NULL, is likely to have too. */
 rb_step_levels rb_find_step_levels(rb_matrix *matrix, const rb_step_levels *old);
-/* other_pairs.c. By port, for the caller to free: the best that its present partners should give.
- */
+/* other_pairs.c. By port, for the caller to free: what its present partners should give. */
 rb_levels *rb_find_due_levels(const rb_matrix *matrix, const rb_step_levels *old);
 
 /*

@@ -11,24 +11,19 @@ static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[
     }
 }
 
+/* Rank 0 is the best, and any beyond the last the worst. 0 if the bin is empty. */
+static float reading_at(const rb_bins *bins, size_t bin, size_t rank)
+{
+    size_t size = rb_bin_size(bins, bin);
+    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, RB_MIN(rank, size - 1)))
+                : 0;
+}
+
 static float level_of(const rb_bins *bins, size_t bin, bool median)
 {
-    size_t size = rb_bin_size(bins, bin);
-    size_t rank =
-        median ? (size - 1) / 2 : RB_MIN(RB_BASELINE_BEST - 1, (size - 1) / RB_BASELINE_BEST);
-    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, rank)) : 0;
-}
-
-static float slowest_of(const rb_bins *bins, size_t bin)
-{
-    size_t size = rb_bin_size(bins, bin);
-    return size ? rb_select(bins->values + bins->first[bin], size, size - 1) : 0;
-}
-
-static float best_of(const rb_bins *bins, size_t bin)
-{
-    size_t size = rb_bin_size(bins, bin);
-    return size ? fabsf(rb_select(bins->values + bins->first[bin], size, 0)) : 0;
+    size_t last = rb_bin_size(bins, bin) - 1;
+    return reading_at(bins, bin,
+                      median ? last / 2 : RB_MIN(RB_BASELINE_BEST - 1, last / RB_BASELINE_BEST));
 }
 
 static uint64_t hash_name(const char *host, const char *device, uint32_t number)
@@ -120,9 +115,9 @@ rb_step_levels rb_find_step_levels(rb_matrix *matrix, const rb_step_levels *old)
             (rb_levels){level_of(&bins, 2 * i, together),
                         level_of(&bins, 2 * i + 1, together),
                         .median = rb_step_collides(step) ? 0 : level_of(&bins, 2 * i, true),
-                        .slowest = rb_step_collides(step) ? 0 : slowest_of(&bins, 2 * i),
-                        .best_sends = best_of(&bins, 2 * i),
-                        .best_receives = best_of(&bins, 2 * i + 1)};
+                        .slowest = rb_step_collides(step) ? 0 : reading_at(&bins, 2 * i, SIZE_MAX),
+                        .best_sends = reading_at(&bins, 2 * i, 0),
+                        .best_receives = reading_at(&bins, 2 * i + 1, 0)};
     rb_bins_free(&bins);
     if (!rb_step_collides(step))
         find_tails(matrix, &levels);

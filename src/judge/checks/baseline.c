@@ -48,8 +48,7 @@ static bool has_followed(float was, float is, float best_was, float best_is)
     return !(best_was > 0) || (best_is - best_was) / (is - was) > RB_BEST_FOLLOWS_SHARE;
 }
 
-/* A fault of the port spoils its best pair too. On a small switch, its level is beyond the uplinks.
- */
+/* A port's fault spoils its best pair too. On a small switch, its level is beyond the uplinks. */
 static rb_direction ways_of_best(const rb_levels *was, const rb_levels *is)
 {
     return (has_followed(was->sends, is->sends, was->best_sends, is->best_sends) ? RB_OUTBOUND
