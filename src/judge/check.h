@@ -65,12 +65,20 @@ rb_causes rb_causes_before_cells(const rb_context *context);
 /* outages.c. Makes one finding of those of a whole rail or switch that is down or silent, or has
  * flapped. */
 void rb_join_outages(rb_judging *work);
-/* By port, for the caller to free: it is `out`, and so is all of its switch, on several hosts. */
-bool *rb_whole_switches(const rb_context *context, const bool *out);
-/* The same for the findings of one check that together are of whole rails. */
+
+/* neighbours.c. All by port. Ports that are `unknown`, which may be NULL, count for neither side.
+ */
+/* For the caller to free: it is `out`, and so is all of its switch, on several hosts. */
+bool *rb_whole_switches(const rb_context *context, const bool *out, const bool *unknown);
+void rb_mark_whole_rails(const rb_cluster *cluster, const bool *out, const bool *unknown,
+                         bool *shared);
+/* Where no switches are known: ports of one rail, on hosts that follow each other in the launch. */
+void rb_mark_rows(const rb_context *context, const bool *out, bool *shared);
+
+/* join.c. Makes one finding of those of one kind that together are of whole rails. */
 void rb_join_rails(rb_judging *work, rb_check_id id);
-/* The same for slow ports of hosts in a row, where a sparse pattern knows no switches. */
-void rb_join_rows(rb_judging *work);
+/* The same for each fault that a switch can cause, and also for rows and for most of a rail. */
+void rb_join_neighbours(rb_judging *work);
 
 /* own_host.c */
 bool rb_loops_back(const rb_result *result);
@@ -171,6 +179,18 @@ void rb_report_pairs_in_hosts(const rb_judging *work);
 void rb_report_owed_load(const rb_judging *work);
 /* lacking.c */
 void rb_report_lacking_cells(const rb_judging *work);
+
+/* How far a port's level and its best reading are behind its baseline; NAN if unknown. */
+typedef struct {
+    float level, best;
+} rb_lag;
+
+/*
+ * behind.c. Blames the `ports`, which are behind, unless their neighbours or another cause explain
+ * that. `lags` go by port.
+ */
+void rb_accuse_behind(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
+                      const rb_causes *ports, const rb_lag *lags);
 
 /* checks/baseline.c. Adds the causes of one step's regressions. */
 void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t step);

@@ -188,7 +188,7 @@ static void run_all_checks(rb_judging *work)
     rb_causes_reduce(&work->causes, work->context);
     rb_explain_causes(work);
     rb_join_outages(work);
-    rb_join_rows(work);
+    rb_join_neighbours(work);
 
     rb_report_coverage(work);
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS)

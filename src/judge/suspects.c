@@ -347,9 +347,13 @@ bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect)
     const rb_context *context = matrix->context;
     const rb_check *check = matrix->check;
     rb_pair_counts both = plus(suspect->near, suspect->far, 1);
-    return suspect->at.place == RB_AT_PORT && !context->pattern->complete && !context->soak &&
-           !check->sticky && (check->quantity == RB_OF_TIME || check->quantity == RB_OF_RATE) &&
-           both.good > both.weak && (!context->group_count || !suspect->near.bad);
+    bool of_speed = !context->soak && !check->sticky &&
+                    (check->quantity == RB_OF_TIME || check->quantity == RB_OF_RATE);
+    /* The root is in every pair, and wrong data is not retested with other partners. */
+    bool of_root = context->pattern->rooted && check->quantity == RB_OF_DATA;
+    return suspect->at.place == RB_AT_PORT && !context->pattern->complete &&
+           (of_speed || of_root) && both.good > both.weak &&
+           (!context->group_count || !suspect->near.bad);
 }
 
 static double score_partial(const search *best, const rb_candidate *candidate)

@@ -84,7 +84,7 @@ void rb_plan_missing_pairs(const rb_matrix *matrix, const rb_accusation *against
  */
 uint32_t rb_find_untried_partner(const rb_matrix *matrix, uint32_t port);
 /*
- * Whether it is a port that is slow with some partners and good with others, where the pattern has
+ * Whether it is a port that is bad with some partners and good with others, where the pattern has
  * too few pairs to tell that from a link which those pairs share.
  */
 bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect);

@@ -118,6 +118,17 @@ void assert_any_contains(rb_strings sentences, const char *part)
     fail_msg("none of %zu sentences has \"%s\"", sentences.count, part);
 }
 
+fabric separate_rails(uint32_t hosts, uint32_t rails, uint32_t leaf_size)
+{
+    return (fabric){.ports = hosts * rails,
+                    .rails = rails,
+                    .leaf_size = leaf_size,
+                    .uplinks = leaf_size,
+                    .rail_optimised = true,
+                    .rails_apart = true,
+                    .real_spread = true};
+}
+
 fabric with_fault(fabric model, fault what)
 {
     model.faults[model.fault_count++] = what;

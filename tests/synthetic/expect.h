@@ -27,6 +27,8 @@ const rb_finding *finding_of(const rb_judgement *judgement, const char *kind);
 void assert_blames(const rb_finding *finding, bool fails, rb_scope scope, uint32_t port);
 void assert_any_contains(rb_strings sentences, const char *part);
 
+/* So many rails that cannot reach each other, each with leaves of `leaf_size` hosts. */
+fabric separate_rails(uint32_t hosts, uint32_t rails, uint32_t leaf_size);
 fabric with_fault(fabric model, fault what);
 
 #endif

@@ -61,6 +61,7 @@ typedef struct {
     uint32_t stray_every; /* one in so many hosts is racked elsewhere; a power of 2, as `ports` then
                              is */
     bool rail_optimised;  /* a leaf has one rail of its hosts, not every port of fewer */
+    bool rails_apart;     /* and no rail reaches another */
     bool hashed_routes;   /* by pair, rather than by destination */
     bool mixed_adapters;
     bool shared_ports; /* a host's ranks all drive its first port */

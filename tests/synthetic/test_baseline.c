@@ -212,6 +212,49 @@ static void a_baseline_sees_between_switches_and_owns_up_to_gaps(void **state)
     rb_result_free(&old);
 }
 
+static void a_switch_that_falls_behind_drains_nobody(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_ALL_PAIRS, RB_QUICK, RB_COVER};
+    static const double delays[] = {1.5, 2.5, 10};
+    for (uint64_t seed = 0; seed < 2 * RB_COUNT(patterns) * RB_COUNT(delays); seed++) {
+        fabric old = separate_rails(seed % 2 ? 16 : 8, 2, 8);
+        old.seed = seed;
+        old.pattern = patterns[seed / 2 % RB_COUNT(patterns)];
+        double us = delays[seed / 2 / RB_COUNT(patterns)];
+        fabric later = with_fault(old, (fault){AT_SWITCH, DELAYED, 1, .amount = us});
+        const rb_judgement *judgement = against(&old, &later);
+        assert_int_equal(judgement->verdict, RB_FAIL);
+        assert_int_equal(drained_count(judgement), 0);
+        later = with_fault(old, (fault){AT_PORT, DELAYED, 5, .amount = us});
+        assert_int_equal(drained_count(against(&old, &later)), 1);
+    }
+}
+
+static void the_tails_of_lossy_uplinks_are_not_their_ports(void **state)
+{
+    (void)state;
+    fabric old = separate_rails(16, 2, 8);
+    old.rails_apart = false;
+    old.topology_file = true;
+    old.pattern = RB_QUICK;
+    fabric later = with_fault(old, (fault){AT_UPLINKS, LOSSY, 1, .amount = 0.6});
+    const rb_judgement *judgement = against(&old, &later);
+    assert_int_equal(judgement->verdict, RB_FAIL);
+    assert_int_equal(drained_count(judgement), 0);
+}
+
+/* Half of each port's partners are on its own switch, so its median stays. */
+static void a_baseline_sees_between_two_equal_switches(void **state)
+{
+    (void)state;
+    fabric old = separate_rails(8, 2, 8);
+    old.rails_apart = false;
+    assert_int_equal(against(&old, &old)->verdict, RB_PASS);
+    fabric later = with_fault(old, (fault){AT_UPLINKS, DELAYED, 1, .amount = 2.5});
+    assert_int_equal(finding_of(against(&old, &later), "regression")->scope, RB_SCOPE_FABRIC);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +268,9 @@ int main(void)
         cmocka_unit_test(a_farther_partner_is_no_decline),
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
+        cmocka_unit_test(a_switch_that_falls_behind_drains_nobody),
+        cmocka_unit_test(the_tails_of_lossy_uplinks_are_not_their_ports),
+        cmocka_unit_test(a_baseline_sees_between_two_equal_switches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

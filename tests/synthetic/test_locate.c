@@ -98,7 +98,8 @@ static void sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know(void
     static const fault faults[] = {
         {AT_UPLINKS, SLOW, 0, .amount = 0.6},  {AT_UPLINKS, DELAYED, 0, .amount = 8},
         {AT_UPLINKS, DELAYED, 1, .amount = 8}, {AT_UPLINKS, BLACK_HOLE, .a = 1},
-        {AT_SWITCH, DELAYED, 1, .amount = 4},  {AT_SWITCH, SLOW, 1, .amount = 0.5}};
+        {AT_SWITCH, DELAYED, 1, .amount = 4},  {AT_SWITCH, SLOW, 1, .amount = 0.5},
+        {AT_SWITCH, LOSSY, 1, .amount = 0.6},  {AT_SWITCH, CORRUPT, .a = 1}};
     for (uint64_t seed = 0; seed < 3 * RB_COUNT(patterns) * RB_COUNT(faults); seed++) {
         fabric model = {seed,
                         32,
@@ -112,6 +113,41 @@ static void sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know(void
         assert_int_equal(judgement->verdict, RB_FAIL);
         assert_int_equal(drained_count(judgement), 0);
     }
+}
+
+static void a_bad_rail_drains_nobody(void **state)
+{
+    (void)state;
+    static const rb_pattern patterns[] = {RB_ALL_PAIRS, RB_QUICK, RB_COVER};
+    static const fault faults[] = {{AT_SWITCH, DELAYED, 1, .amount = 10},
+                                   {AT_SWITCH, SLOW, 1, .amount = 0.5},
+                                   {AT_SWITCH, LOSSY, 1, .amount = 0.6},
+                                   {AT_SWITCH, CORRUPT, .a = 1}};
+    static const uint32_t sizes[] = {3, 4, 8};
+    RB_EACH (const uint32_t, hosts, sizes, RB_COUNT(sizes)) {
+        for (size_t i = 0; i < RB_COUNT(patterns) * RB_COUNT(faults); i++) {
+            fabric model =
+                with_fault(separate_rails(*hosts, 2, *hosts), faults[i % RB_COUNT(faults)]);
+            model.pattern = patterns[i / RB_COUNT(faults)];
+            const rb_judgement *judgement = verdict_of(&model);
+            assert_int_equal(judgement->verdict, RB_FAIL);
+            assert_int_equal(drained_count(judgement), 0);
+        }
+    }
+    assert_exact_for_seeds(
+        with_fault(separate_rails(8, 2, 8), (fault){AT_PORT, DELAYED, 3, .amount = 10}));
+}
+
+static void the_last_good_port_of_a_rail_is_not_drained(void **state)
+{
+    (void)state;
+    fabric model = separate_rails(4, 2, 4);
+    for (uint32_t port = 3; port < 8; port += 2)
+        model = with_fault(model, (fault){AT_PORT, DELAYED, port, .amount = 10});
+    const rb_judgement *judgement = verdict_of(&model);
+    assert_int_equal(judgement->verdict, RB_FAIL);
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        assert_false(finding->scope <= RB_SCOPE_HOST && finding->ports[0] == 1);
 }
 
 static void a_slow_switch_is_told_from_as_many_late_ports(void **state)
@@ -417,6 +453,8 @@ int main(void)
         cmocka_unit_test(a_very_large_matrix_hides_no_pair),
         cmocka_unit_test(sparse_patterns_locate_a_port),
         cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
+        cmocka_unit_test(a_bad_rail_drains_nobody),
+        cmocka_unit_test(the_last_good_port_of_a_rail_is_not_drained),
         cmocka_unit_test(a_slow_switch_is_told_from_as_many_late_ports),
         cmocka_unit_test(a_distant_pod_with_a_model_of_its_own_passes),
         cmocka_unit_test(cover_names_a_late_port_of_a_single_switch),

@@ -189,6 +189,7 @@ static damage damage_of(const simulation *run, uint32_t from, uint32_t to)
 {
     const fabric *model = run->model;
     damage sum = {.rate_share = 1};
+    sum.effects[BLACK_HOLE] = model->rails_apart && from % model->rails != to % model->rails;
     for (uint32_t i = 0; i < model->fault_count + (model->port_faults ? 2 : 0); i++) {
         const fault *what = i < model->fault_count
                                 ? &model->faults[i]

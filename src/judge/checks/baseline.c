@@ -72,82 +72,20 @@ static bool is_explained(const rb_judging *work, uint32_t port)
     return false;
 }
 
-static double lag_of(const rb_matrix *matrix, const rb_levels *was, const rb_levels *is)
+/* How far a figure has fallen behind, in us or as a share; NAN if one run lacks it. */
+static float lag_of(const rb_matrix *matrix, float was, float is)
 {
-    if (matrix->step->kind != RB_BANDWIDTH)
-        return is->sends - was->sends;
-    return fmax(1 - is->sends / was->sends, 1 - is->receives / was->receives);
+    if (!(was > 0 && is > 0))
+        return NAN;
+    return matrix->step->kind == RB_BANDWIDTH ? 1 - is / was : is - was;
 }
 
-/*
- * Whether it can have taken a port's best partners. Among all pairs, one bad port or pair cannot.
- */
-static bool can_move_levels(const rb_matrix *matrix, const rb_cause *cause)
+static rb_lag lag_of_levels(const rb_matrix *matrix, const rb_levels *was, const rb_levels *is)
 {
-    rb_place place = cause->at.place;
-    bool narrow = place == RB_AT_PORT || place == RB_AT_PAIR;
-    bool measured = rb_main_symptom(cause)->check->source != RB_BASELINE &&
-                    rb_main_symptom(cause)->check->needs;
-    return narrow ? cause->fails && !matrix->context->pattern->complete
-                  : measured && (cause->fails || place < RB_AT_CORE);
-}
-
-/*
- * By port, for the caller to free: the index of a cause elsewhere that some of its pairs pass, or
- * RB_NONE. A level rests on few pairs, so that cause may be what has moved it.
- */
-static uint32_t *find_other_causes(const rb_judging *work, const rb_matrix *matrix)
-{
-    const rb_context *context = work->context;
-    size_t bytes = context->cluster->port_count * sizeof(uint32_t);
-    uint32_t *other = memset(rb_alloc(bytes, 1), 0xff, bytes);
-    RB_EACH (const rb_cause, cause, work->causes.items, work->causes.count) {
-        /* Failed pairs have no edge. */
-        RB_EACH (const rb_cell, cell, matrix->cells.items,
-                 can_move_levels(matrix, cause) ? matrix->own_cells : 0) {
-            if (!rb_passes(context, &(rb_edge){cell->src, .to = cell->dst}, &cause->at,
-                           RB_NO_DIRECTION))
-                continue;
-            const uint32_t ends[] = {rb_port_index(context, cell->src),
-                                     rb_port_index(context, cell->dst)};
-            RB_EACH (const uint32_t, end, ends, RB_COUNT(ends))
-                if ((cause->at.place != RB_AT_PORT || cause->at.a != *end) &&
-                    (cause->fails || other[*end] == RB_NONE))
-                    other[*end] = (uint32_t)(cause - work->causes.items);
-        }
-    }
-    return other;
-}
-
-/*
- * Blames the ports that are behind, but for those that another cause explains, and in a sparse
- * pattern those with a partner that is further behind.
- */
-static void accuse_ports(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
-                         const rb_causes *ports, const rb_step_levels *old,
-                         const rb_step_levels *now)
-{
-    const rb_context *context = work->context;
-    RB_AUTO uint32_t *other = find_other_causes(work, matrix);
-    RB_AUTO double *lag = rb_alloc(context->cluster->port_count, sizeof *lag);
-    RB_AUTO bool *dragged = rb_alloc(context->cluster->port_count, sizeof *dragged);
-    RB_EACH (const rb_cause, port, ports->items, ports->count)
-        lag[port->at.a] = lag_of(matrix, &old->ports[port->at.a], &now->ports[port->at.a]);
-    for (const rb_edge *edge = matrix->edges; !context->pattern->complete && edge < matrix->end;
-         edge++) {
-        uint32_t from = rb_port_index(context, edge->from), to = rb_port_index(context, edge->to);
-        dragged[from] |= lag[to] > lag[from];
-        dragged[to] |= lag[from] > lag[to];
-    }
-    RB_EACH (const rb_cause, port, ports->items, ports->count) {
-        uint32_t own = port->at.a;
-        bool known = rb_cause_at(&work->causes, &port->at);
-        if (known || (other[own] == RB_NONE && !dragged[own]))
-            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
-        else if (other[own] != RB_NONE && !work->causes.items[other[own]].fails)
-            rb_causes_add(&work->causes, work->causes.items[other[own]].at, check,
-                          port->symptoms[check->id], true);
-    }
+    return (rb_lag){
+        fmaxf(lag_of(matrix, was->sends, is->sends), lag_of(matrix, was->receives, is->receives)),
+        fmaxf(lag_of(matrix, was->best_sends, is->best_sends),
+              lag_of(matrix, was->best_receives, is->best_receives))};
 }
 
 /* If all of a switch's ports kept their best pairs and lost others, its uplinks slowed. */
@@ -184,16 +122,19 @@ static double margin_of(const rb_matrix *matrix, uint32_t worker)
     return sharp ? RB_FAILING_SHARE * RB_LEVEL_PRECISION : rb_margin(matrix, worker, worker);
 }
 
-static void accuse_tails(rb_judging *work, const rb_check *check, uint32_t step,
+static void accuse_tails(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
                          const rb_step_levels *old, const rb_step_levels *now)
 {
     const rb_cluster *cluster = work->context->cluster;
+    uint32_t step = matrix->step_index;
+    RB_AUTO rb_lag *lags = rb_alloc(cluster->driven_count, sizeof *lags);
     rb_causes ports = {0};
     rb_symptom all = {0};
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         uint32_t worker = cluster->ports[i].worker;
         float was = old->ports[i].tail, is = now->ports[i].tail;
-        if (!(was > 0 && is > 0))
+        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN};
+        if (isnan(lags[i].level))
             continue;
         double floor = cluster->ports[i].info.software ? RB_NOISY_TAIL_FLOOR_US
                        : rb_is_noisy(cluster, worker)  ? RB_SHARED_CORE_TAIL_US
@@ -209,8 +150,7 @@ static void accuse_tails(rb_judging *work, const rb_check *check, uint32_t step,
     if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total)
         rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
     else
-        RB_EACH (const rb_cause, port, ports.items, ports.count)
-            rb_causes_add(&work->causes, port->at, check, port->symptoms[check->id], true);
+        rb_accuse_behind(work, check, matrix, &ports, lags);
     free(ports.items);
 }
 
@@ -242,7 +182,8 @@ static bool *find_followers(const rb_matrix *matrix, const rb_step_levels *now)
 }
 
 /*
- * Few of a sparse pattern's pairs may leave their switch. A late port explains its partners' too.
+ * In a sparse pattern, or with two switches, too few of a port's pairs may leave its switch to move
+ * its median. A late port explains its partners' too.
  */
 static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
                               const rb_step_levels *old, const rb_step_levels *now)
@@ -336,9 +277,11 @@ static void accuse_levels(rb_judging *work, const rb_check *check, const compari
     RB_AUTO uint32_t *unsure = NULL;
     RB_AUTO bool *follows = find_followers(matrix, runs->now);
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
+    RB_AUTO rb_lag *lags = rb_alloc(context->cluster->driven_count, sizeof *lags);
     rb_causes ports = {0};
     rb_symptom all = {0}, routes = {0};
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
+        lags[i] = lag_of_levels(matrix, &runs->old->ports[i], &runs->now->ports[i]);
         if (!rb_has_figures(runs->old, i) || follows[i])
             continue;
         standing port = weigh_port(runs, i);
@@ -361,8 +304,7 @@ static void accuse_levels(rb_judging *work, const rb_check *check, const compari
     if (all.bad > 1 && all.bad > RB_MOST_PORTS_SHARE * all.total) {
         rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all, true);
     } else if (!rb_step_runs_together(context->result, matrix->step)) { /* a share is luck there */
-        if (ports.count)
-            accuse_ports(work, check, matrix, &ports, runs->old, runs->now);
+        rb_accuse_behind(work, check, matrix, &ports, lags);
         if (!(runs->same_pairs && accuse_uplinks(work, check, groups)) && !ports.count &&
             routes.bad > 1)
             rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, routes, false);
@@ -389,10 +331,11 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     accuse_levels(work, check,
                   &(comparing){&matrix, old, &now, same_pairs, due, find_noise(&matrix, old, &now),
                                find_usual_best(&matrix, &now)});
-    if (same_pairs && !together && !context->pattern->complete)
+    if (same_pairs && !together && (!context->pattern->complete || context->group_count == 2))
         accuse_long_paths(work, check, &matrix, old, &now);
     if (!together) /* both checks are rows of one table */
-        accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), step, old, &now);
+        accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), &matrix, old,
+                     &now);
     free(now.ports);
     rb_matrix_close(&matrix);
 }

@@ -197,7 +197,7 @@ static size_t gather_shared(const rb_context *context, rb_evidence *damage, size
         ports += !seen[evidence->port];
         seen[evidence->port] = true;
     }
-    RB_AUTO bool *whole = rb_whole_switches(context, seen);
+    RB_AUTO bool *whole = rb_whole_switches(context, seen, NULL);
     bool most = ports > 2 && ports > RB_MOST_PORTS_SHARE * cluster->driven_count;
     double outstanding = RB_OUTSTANDING_ERRORS * damage[(count - 1) / 2].measured;
     size_t shared = 0;
