@@ -290,6 +290,8 @@ typedef enum {
     RB_COUNTS_BREAKDOWNS, /* of the link or of PCIe, of which none is allowed */
 } rb_counter_kind;
 rb_counter_kind rb_counter_kind_of(const char *name);
+/* Those are the kernel's, so a port has them even if its driver counts nothing. */
+bool rb_is_aer_counter(const char *name);
 
 /* The name of a network interface's or a PCI function's counter ends " of eth0" or the like. */
 typedef struct {

@@ -177,7 +177,7 @@ typedef enum {
     RB_NOTE_EVENT,           /* another asynchronous event at `endpoint` */
     RB_NOTE_COUNTER,         /* error or retry counter `name` of `endpoint` rose by `value` */
     RB_NOTE_COUNTER_FULL,    /* that counter is saturated, so it cannot show errors */
-    RB_NOTE_NO_COUNTERS,     /* `endpoint` has none */
+    RB_NOTE_NO_COUNTERS,     /* `endpoint` has none, but for `value` of PCIe's */
     RB_NOTE_RAILS_APART,     /* some rails cannot reach each other, which is no fault */
     RB_NOTE_NARROWED,        /* part of the fabric was left out, on request or by its kind */
     RB_NOTE_MISSING_ADAPTER, /* `endpoint`'s host lacks rail `value`, which like hosts have */

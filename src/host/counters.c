@@ -32,6 +32,11 @@ rb_counter_kind rb_counter_kind_of(const char *name)
     return RB_COUNTS_TRAFFIC;
 }
 
+bool rb_is_aer_counter(const char *name)
+{
+    return !strncmp(name, "aer_dev_", strlen("aer_dev_"));
+}
+
 /* InfiniBand's port counters stop at the top of their few bits. */
 static bool is_full(const rb_counter *counter)
 {

@@ -166,7 +166,7 @@ void rb_held_free(rb_held *held)
 bool rb_is_blind(const rb_result *result, uint32_t port, const char *counter)
 {
     RB_EACH (const rb_note, note, result->notes, result->note_count)
-        if ((note->kind == RB_NOTE_NO_COUNTERS ||
+        if (((note->kind == RB_NOTE_NO_COUNTERS && !(note->value && rb_is_aer_counter(counter))) ||
              (note->kind == RB_NOTE_COUNTER_FULL && !strcmp(note->name, counter))) &&
             note->endpoint != RB_NONE && rb_endpoint_port(&result->cluster, note->endpoint) == port)
             return true;

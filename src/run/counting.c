@@ -38,9 +38,11 @@ static void take_counters(void *context, uint32_t worker, const rb_message *body
 {
     rb_running *run = context;
     const rb_counter *counters = body->data;
-    size_t count = body->bytes / sizeof *counters;
-    if (!count && !run->counted_before)
-        note_counter(run, RB_NOTE_NO_COUNTERS, worker, &(rb_counter){0},
+    size_t count = body->bytes / sizeof *counters, of_pcie = 0;
+    RB_EACH (const rb_counter, counter, counters, count)
+        of_pcie += rb_is_aer_counter(counter->name);
+    if (count == of_pcie && !run->counted_before)
+        note_counter(run, RB_NOTE_NO_COUNTERS, worker, &(rb_counter){.value = of_pcie},
                      (rb_label){"it has no error counters"});
     RB_EACH (const rb_counter, counter, counters, count) {
         rb_counter_kind kind = rb_counter_kind_of(counter->name);

@@ -168,7 +168,10 @@ a_counter_that_cannot_rise_clears_nothing() {
     saves second 3 --recheck first
     says text 'node2 sim0 port 1 failed on symbol_error before'
     signs 1 first second
+    fabric 'hosts 4 speed=SDR' 'port node2 counters=no'
     saves third 3 --recheck second
+    says text 'No error counters could be read: node2'
+    signs 1 first second third
     fabric 'hosts 4 speed=SDR'
     saves fourth 0 --recheck third
     signs 0 first second third fourth
