@@ -64,7 +64,7 @@ static bool *find_dragged(const rb_matrix *matrix, const rb_causes *ports, const
     RB_AUTO float *lag = rb_alloc(context->cluster->port_count, sizeof *lag);
     bool *dragged = rb_alloc(context->cluster->port_count, sizeof *dragged);
     RB_EACH (const rb_cause, port, ports->items, ports->count)
-        lag[port->at.a] = lags[port->at.a].level;
+        lag[port->at.a] = fminf(lags[port->at.a].level, lags[port->at.a].slowest);
     for (const rb_edge *edge = matrix->edges; !context->pattern->complete && edge < matrix->end;
          edge++) {
         uint32_t from = rb_port_index(context, edge->from), to = rb_port_index(context, edge->to);
@@ -109,7 +109,7 @@ void rb_accuse_behind(rb_judging *work, const rb_check *check, const rb_matrix *
         rb_suspect at = port->at;
         const rb_cause *known = rb_cause_at(&work->causes, &at);
         bool shared = on_switch[own] || on_rail[own];
-        if (known && (known->fails || !shared)) {
+        if (known && (known->fails || !(shared || dragged[own]))) {
             /* This is one more of its symptoms. */
         } else if (other[own] != RB_NONE) {
             if (work->causes.items[other[own]].fails)

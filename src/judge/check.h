@@ -180,9 +180,9 @@ void rb_report_owed_load(const rb_judging *work);
 /* lacking.c */
 void rb_report_lacking_cells(const rb_judging *work);
 
-/* How far a port's level and its best reading are behind its baseline; NAN if unknown. */
+/* How far a port's level and its extremes are behind its baseline; NAN if unknown. */
 typedef struct {
-    float level, best;
+    float level, best, slowest;
 } rb_lag;
 
 /*

@@ -77,10 +77,15 @@ static void find_delays(const rb_context *context, const rb_latency_levels *leve
         group->late_overall +=
             !isnan(levels->near[i]) && levels->all[i] - group->least_overall_us > late->margin_us;
     }
+    float usual_overall_us = rb_known_quantile(levels->all, ports, 0.5);
     for (uint32_t i = 0; i < ports; i++) {
         const group_count *group = &groups[context->group[i]];
         float near_us = levels->near[i] - levels->usual;
         if (!(near_us > late->margin_us))
+            continue;
+        /* In a sparse pattern, its only partner on its switch may be the late one. */
+        if (group->late_nearby < group->ports && !context->pattern->complete &&
+            levels->all[i] - usual_overall_us < near_us / 2)
             continue;
         if (group->late_nearby < group->ports)
             late->ports[i] = near_us;

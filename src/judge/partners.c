@@ -67,16 +67,21 @@ static void plan_without_root(const rb_matrix *matrix, uint32_t port, const uint
                               size_t count, rb_doubts *doubts)
 {
     const rb_context *context = matrix->context;
+    RB_AUTO bool *met = rb_alloc(2 * (size_t)context->cluster->worker_count, sizeof *met);
+    bool *taken = met + context->cluster->worker_count;
+    RB_EACH (const uint32_t, index, edges, count)
+        met[matrix->edges[*index].from] = met[matrix->edges[*index].to] = true;
+    /* Another rail has a root of its own, whose pairs tell nothing. */
     for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
-        if ((edge->alone || edge->grade == RB_GOOD) && rb_port_index(context, edge->from) != port &&
-            rb_port_index(context, edge->to) != port)
+        if ((edge->alone || edge->grade == RB_GOOD) && met[edge->from] && met[edge->to] &&
+            rb_port_index(context, edge->from) != port && rb_port_index(context, edge->to) != port)
             return;
-    RB_AUTO bool *taken = rb_alloc(context->cluster->worker_count, sizeof *taken);
     uint32_t waiting = RB_NONE, planned = 0;
-    for (size_t i = 0; i < count && planned < RB_PORT_RETESTS; i++) {
-        const rb_edge *edge = &matrix->edges[edges[i]];
+    /* Those on its switch go first, since that may be at fault. */
+    for (size_t i = 0; i < 2 * count && planned < RB_PORT_RETESTS; i++) {
+        const rb_edge *edge = &matrix->edges[edges[i % count]];
         uint32_t other = rb_port_index(context, edge->from) == port ? edge->to : edge->from;
-        if (taken[other] ||
+        if (taken[other] || (i < count && !rb_edge_is_near(context, edge)) ||
             (waiting != RB_NONE && !may_meet(context->cluster, waiting, waiting, other)))
             continue;
         taken[other] = true;

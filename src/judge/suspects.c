@@ -349,11 +349,12 @@ bool rb_may_be_its_path(const rb_matrix *matrix, const rb_candidate *suspect)
     rb_pair_counts both = plus(suspect->near, suspect->far, 1);
     bool of_speed = !context->soak && !check->sticky &&
                     (check->quantity == RB_OF_TIME || check->quantity == RB_OF_RATE);
-    /* The root is in every pair, and wrong data is not retested with other partners. */
-    bool of_root = context->pattern->rooted && check->quantity == RB_OF_DATA;
-    return suspect->at.place == RB_AT_PORT && !context->pattern->complete &&
-           (of_speed || of_root) && both.good > both.weak &&
-           (!context->group_count || !suspect->near.bad);
+    if (suspect->at.place != RB_AT_PORT || context->pattern->complete || both.good <= both.weak)
+        return false;
+    /* The root is in every pair, so it has those of a bad neighbour too. */
+    if (context->pattern->rooted)
+        return of_speed || check->quantity == RB_OF_DATA;
+    return of_speed && (!context->group_count || !suspect->near.bad);
 }
 
 static double score_partial(const search *best, const rb_candidate *candidate)

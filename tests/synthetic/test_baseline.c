@@ -231,6 +231,27 @@ static void a_switch_that_falls_behind_drains_nobody(void **state)
     }
 }
 
+/* A sparse pattern may give that one no other partner on its switch. */
+static void a_late_port_drains_no_neighbour(void **state)
+{
+    (void)state;
+    for (uint32_t seed = 0; seed < 400; seed++) {
+        fabric old = fabric_draw(seed);
+        if (old.ports > 32)
+            continue;
+        old.fault_count = 0;
+        old.pattern = seed % 2 ? RB_QUICK : RB_RING;
+        uint32_t port = seed % old.ports;
+        fabric later =
+            with_fault(old, (fault){AT_PORT, DELAYED, port, .amount = 0.6 + seed % 13 * 0.1});
+        const rb_judgement *judgement = against(&old, &later);
+        RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+            if (finding->fails && finding->scope <= RB_SCOPE_HOST)
+                assert_blames(finding, true, RB_SCOPE_PORT, port);
+        assert_true(judgement->finding_count || later.faults->amount < 1.2);
+    }
+}
+
 static void the_tails_of_lossy_uplinks_are_not_their_ports(void **state)
 {
     (void)state;
@@ -269,6 +290,7 @@ int main(void)
         cmocka_unit_test(a_partner_added_by_a_retest_sets_no_level),
         cmocka_unit_test(a_baseline_sees_between_switches_and_owns_up_to_gaps),
         cmocka_unit_test(a_switch_that_falls_behind_drains_nobody),
+        cmocka_unit_test(a_late_port_drains_no_neighbour),
         cmocka_unit_test(the_tails_of_lossy_uplinks_are_not_their_ports),
         cmocka_unit_test(a_baseline_sees_between_two_equal_switches),
     };

@@ -150,6 +150,22 @@ static void the_last_good_port_of_a_rail_is_not_drained(void **state)
         assert_false(finding->scope <= RB_SCOPE_HOST && finding->ports[0] == 1);
 }
 
+static void a_root_is_not_drained_for_a_host_or_its_switch(void **state)
+{
+    (void)state;
+    fabric model = {.ports = 16,
+                    .rails = 4,
+                    .real_spread = true,
+                    .topology_file = true,
+                    .pattern = RB_ONE_TO_ALL};
+    assert_exact_for_seeds(with_fault(model, (fault){AT_HOST, DELAYED, 3, .amount = 4}));
+    assert_exact_for_seeds(with_fault(model, (fault){AT_HOST, CORRUPT, .a = 3}));
+    model = separate_rails(8, 2, 4);
+    model.topology_file = true;
+    model.pattern = RB_ONE_TO_ALL;
+    assert_exact_for_seeds(with_fault(model, (fault){AT_SWITCH, SLOW, 1, .amount = 0.8}));
+}
+
 static void a_slow_switch_is_told_from_as_many_late_ports(void **state)
 {
     (void)state;
@@ -455,6 +471,7 @@ int main(void)
         cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
         cmocka_unit_test(a_bad_rail_drains_nobody),
         cmocka_unit_test(the_last_good_port_of_a_rail_is_not_drained),
+        cmocka_unit_test(a_root_is_not_drained_for_a_host_or_its_switch),
         cmocka_unit_test(a_slow_switch_is_told_from_as_many_late_ports),
         cmocka_unit_test(a_distant_pod_with_a_model_of_its_own_passes),
         cmocka_unit_test(cover_names_a_late_port_of_a_single_switch),

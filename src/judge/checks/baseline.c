@@ -80,14 +80,6 @@ static float lag_of(const rb_matrix *matrix, float was, float is)
     return matrix->step->kind == RB_BANDWIDTH ? 1 - is / was : is - was;
 }
 
-static rb_lag lag_of_levels(const rb_matrix *matrix, const rb_levels *was, const rb_levels *is)
-{
-    return (rb_lag){
-        fmaxf(lag_of(matrix, was->sends, is->sends), lag_of(matrix, was->receives, is->receives)),
-        fmaxf(lag_of(matrix, was->best_sends, is->best_sends),
-              lag_of(matrix, was->best_receives, is->best_receives))};
-}
-
 /* If all of a switch's ports kept their best pairs and lost others, its uplinks slowed. */
 static bool accuse_uplinks(rb_judging *work, const rb_check *check, const rb_symptom *groups)
 {
@@ -133,7 +125,7 @@ static void accuse_tails(rb_judging *work, const rb_check *check, const rb_matri
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         uint32_t worker = cluster->ports[i].worker;
         float was = old->ports[i].tail, is = now->ports[i].tail;
-        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN};
+        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN, NAN};
         if (isnan(lags[i].level))
             continue;
         double floor = cluster->ports[i].info.software ? RB_NOISY_TAIL_FLOOR_US
@@ -269,6 +261,17 @@ static standing weigh_port(const comparing *runs, uint32_t port)
     return found;
 }
 
+static rb_lag lag_of_levels(const comparing *runs, uint32_t port)
+{
+    const rb_matrix *matrix = runs->matrix;
+    const rb_levels *was = &runs->old->ports[port], *is = &runs->now->ports[port];
+    return (rb_lag){
+        fmaxf(lag_of(matrix, was->sends, is->sends), lag_of(matrix, was->receives, is->receives)),
+        fmaxf(lag_of(matrix, was->best_sends, is->best_sends),
+              lag_of(matrix, was->best_receives, is->best_receives)),
+        runs->same_pairs ? lag_of(matrix, was->slowest, is->slowest) : NAN};
+}
+
 static void accuse_levels(rb_judging *work, const rb_check *check, const comparing *runs)
 {
     const rb_context *context = work->context;
@@ -281,7 +284,7 @@ static void accuse_levels(rb_judging *work, const rb_check *check, const compari
     rb_causes ports = {0};
     rb_symptom all = {0}, routes = {0};
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
-        lags[i] = lag_of_levels(matrix, &runs->old->ports[i], &runs->now->ports[i]);
+        lags[i] = lag_of_levels(runs, i);
         if (!rb_has_figures(runs->old, i) || follows[i])
             continue;
         standing port = weigh_port(runs, i);
