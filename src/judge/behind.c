@@ -56,8 +56,7 @@ static bool *find_lagging(const rb_cluster *cluster, const rb_causes *ports, con
     return lagging;
 }
 
-/* By port, for the caller to free: in a sparse pattern, a partner is one of the `ports`, and worse.
- */
+/* By port, for the caller to free: in a sparse pattern, a partner among the `ports` is worse. */
 static bool *find_dragged(const rb_matrix *matrix, const rb_causes *ports, const rb_lag *lags)
 {
     const rb_context *context = matrix->context;

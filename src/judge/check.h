@@ -66,8 +66,7 @@ rb_causes rb_causes_before_cells(const rb_context *context);
  * flapped. */
 void rb_join_outages(rb_judging *work);
 
-/* neighbours.c. All by port. Ports that are `unknown`, which may be NULL, count for neither side.
- */
+/* neighbours.c. All by port. The `unknown` ports, which may be NULL, count for neither side. */
 /* For the caller to free: it is `out`, and so is all of its switch, on several hosts. */
 bool *rb_whole_switches(const rb_context *context, const bool *out, const bool *unknown);
 void rb_mark_whole_rails(const rb_cluster *cluster, const bool *out, const bool *unknown,
@@ -76,9 +75,9 @@ void rb_mark_whole_rails(const rb_cluster *cluster, const bool *out, const bool 
 void rb_mark_rows(const rb_context *context, const bool *out, bool *shared);
 
 /* join.c. Makes one finding of those of one kind that together are of whole rails. */
-void rb_join_rails(rb_judging *work, rb_check_id id);
-/* The same for each fault that a switch can cause, and also for rows and for most of a rail. */
-void rb_join_neighbours(rb_judging *work);
+void rb_join_rails(rb_judging *work, const char *kind);
+/* The same, and also for rows and for most of a rail. */
+void rb_join_neighbours(rb_judging *work, const char *kind);
 
 /* own_host.c */
 bool rb_loops_back(const rb_result *result);

@@ -14,7 +14,7 @@ static bool is_of_kind(const rb_finding *finding, const char *kind)
 {
     bool shows = !strcmp(finding->check->kind, kind) ||
                  (finding->check->id == RB_CHECK_MAX_LOSS && /* which slows a stream too */
-                  !strcmp(rb_checks[RB_CHECK_BANDWIDTH].kind, kind));
+                  !strcmp(kind, "low_bandwidth"));
     RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
         shows |= !strcmp(evidence->check->kind, kind) && !finding->check->own_fault &&
                  finding->check->quantity != RB_OF_CONTACT;
@@ -45,11 +45,13 @@ static const rb_finding *join(rb_judging *work, const char *kind, const bool *sh
 {
     rb_judgement *judgement = work->judgement;
     uint32_t ports = work->context->cluster->port_count;
-    rb_finding *first = judgement->findings, *end = first + judgement->finding_count, *all = NULL;
-    while (first < end && !(drains(first) && lies_within(first, kind, shared)))
-        first++;
-    if (first == end)
+    rb_finding *first = NULL;
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count)
+        if (!first && drains(finding) && lies_within(finding, kind, shared))
+            first = finding;
+    if (!first)
         return NULL;
+    rb_finding *all = first; /* which moves up as others go */
     RB_AUTO bool *joined = rb_alloc(ports, sizeof *joined);
     size_t kept = 0;
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
@@ -75,13 +77,13 @@ static const rb_finding *join(rb_judging *work, const char *kind, const bool *sh
     return all;
 }
 
-void rb_join_rails(rb_judging *work, rb_check_id id)
+void rb_join_rails(rb_judging *work, const char *kind)
 {
     const rb_cluster *cluster = work->context->cluster;
-    RB_AUTO bool *out = find_named(work, rb_checks[id].kind, false);
+    RB_AUTO bool *out = find_named(work, kind, false);
     RB_AUTO bool *shared = rb_alloc(cluster->port_count, sizeof *shared);
     rb_mark_whole_rails(cluster, out, NULL, shared);
-    join(work, rb_checks[id].kind, shared);
+    join(work, kind, shared);
 }
 
 /* In a sparse pattern, a port all of whose partners are blamed is named by no finding. */
@@ -102,7 +104,7 @@ static void mark_most_of_rails(const rb_context *context, const bool *out, bool 
     }
 }
 
-static void join_kind(rb_judging *work, const char *kind)
+void rb_join_neighbours(rb_judging *work, const char *kind)
 {
     const rb_context *context = work->context;
     const rb_cluster *cluster = context->cluster;
@@ -127,13 +129,4 @@ static void join_kind(rb_judging *work, const char *kind)
                                "their switch may be at fault, and they are not drained. Give "
                                "--topology to tell:",
                          all->ports, all->port_count);
-}
-
-void rb_join_neighbours(rb_judging *work)
-{
-    static const rb_check_id ids[] = {RB_CHECK_CORRUPTION, RB_CHECK_MAX_LOSS,  RB_CHECK_LATENCY,
-                                      RB_CHECK_TAIL,       RB_CHECK_BANDWIDTH, RB_CHECK_STALL,
-                                      RB_CHECK_BASELINE};
-    RB_EACH (const rb_check_id, id, ids, RB_COUNT(ids))
-        join_kind(work, rb_checks[*id].kind);
 }

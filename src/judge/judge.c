@@ -188,7 +188,11 @@ static void run_all_checks(rb_judging *work)
     rb_causes_reduce(&work->causes, work->context);
     rb_explain_causes(work);
     rb_join_outages(work);
-    rb_join_neighbours(work);
+    static const rb_check_id of_switches[] = {
+        RB_CHECK_CORRUPTION, RB_CHECK_MAX_LOSS, RB_CHECK_LATENCY, RB_CHECK_TAIL,
+        RB_CHECK_BANDWIDTH,  RB_CHECK_STALL,    RB_CHECK_BASELINE};
+    RB_EACH (const rb_check_id, id, of_switches, RB_COUNT(of_switches))
+        rb_join_neighbours(work, rb_checks[*id].kind);
 
     rb_report_coverage(work);
     RB_EACH (const rb_check, check, rb_checks, RB_CHECKS)

@@ -113,18 +113,19 @@ static void explain(const rb_judging *work, const rb_check *check, rb_finding *f
 static void find_paths(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
-    bool joins[RB_CHECKS] = {0};
-    joins[check->id] = true;
+    const char *joins[RB_CHECKS] = {0}; /* their kinds */
+    joins[check->id] = check->kind;
     RB_EACH (rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
         uint32_t step = finding->evidence->step;
         if (step == RB_NONE || !result->steps[step].gpu || finding->scope == RB_SCOPE_LINK)
             continue;
         explain(work, check, finding);
-        joins[finding->check->id] |= is_kept_afar(&result->cluster, finding);
+        if (is_kept_afar(&result->cluster, finding))
+            joins[finding->check->id] = finding->check->kind;
     }
     for (rb_check_id id = 0; id < RB_CHECKS; id++)
         if (joins[id])
-            rb_join_rails(work, id);
+            rb_join_rails(work, joins[id]);
 }
 
 /* A GPU that has left the bus, or its driver, leaves its port with a farther one. */
