@@ -22,13 +22,24 @@ static bool is_users_limit(const rb_context *context, const rb_evidence *seen)
     return rb_has_min_bw(&set);
 }
 
+/*
+ * Where all ports but one are late, the best pairs have one late end and the others two. Those
+ * best pairs then clear nobody.
+ */
+static bool has_two_late_ends(const rb_context *context, const rb_evidence *seen)
+{
+    return seen->check->id == RB_CHECK_LATENCY && seen->expected > RB_LATE_END_US &&
+           context->result->steps[seen->step].size < RB_SMALLEST_STREAM_SIZE &&
+           fabs(seen->measured / seen->expected - 2) < RB_LATE_ENDS_TOLERANCE;
+}
+
 /* Whether each of a pair's ports did well with a third. */
 static bool is_between_switches(const rb_judging *work, const rb_finding *finding)
 {
     const rb_cluster *cluster = work->context->cluster;
     uint32_t others = 0;
     RB_EACH (const rb_evidence, seen, finding->evidence, finding->evidence_count)
-        if (is_users_limit(work->context, seen))
+        if (is_users_limit(work->context, seen) || has_two_late_ends(work->context, seen))
             return false;
     for (uint32_t i = 0; i < cluster->driven_count; i++)
         others += !rb_blames(finding, i) && cluster->ports[i].info.active &&

@@ -275,6 +275,38 @@ static void one_host_is_no_test_of_the_fabric(void **state)
     assert_contains(judgement->summary, "the fabric was not tested: launch with");
 }
 
+/* "rdmabench check" on a host of so many ports. */
+static const rb_judgement *checked_alone(fabric model)
+{
+    model.rails = model.ports;
+    model.pattern = RB_OWN_HOST;
+    return verdict_of(&model);
+}
+
+static void a_host_fails_its_check_if_all_ports_but_one_are_late(void **state)
+{
+    (void)state;
+    for (uint32_t ports = 3; ports <= 6; ports++) {
+        for (uint32_t late_us = 5; late_us < 200; late_us *= 4) {
+            fabric model = {.ports = ports, .noise = 0.005};
+            for (uint32_t i = 1; i < ports; i++)
+                model = with_fault(model, (fault){AT_PORT, DELAYED, i, .amount = late_us + i / 4.});
+            assert_true(drained_count(checked_alone(model)));
+        }
+    }
+}
+
+static void a_late_path_between_its_ports_does_not_fail_a_host(void **state)
+{
+    (void)state;
+    for (uint32_t late_us = 5; late_us < 200; late_us *= 4) {
+        const rb_judgement *judgement = checked_alone(
+            with_fault((fabric){.ports = 3}, (fault){AT_PAIR, DELAYED, 1, 2, .amount = late_us}));
+        assert_blames(finding_of(judgement, "high_latency"), false, RB_SCOPE_PAIR, 1);
+        assert_int_equal(judgement->verdict, RB_PASS);
+    }
+}
+
 static void hosts_missing_from_the_topology_are_named(void **state)
 {
     (void)state;
@@ -477,6 +509,8 @@ int main(void)
         cmocka_unit_test(a_busy_scheduler_is_not_blamed_on_the_fabric),
         cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
+        cmocka_unit_test(a_host_fails_its_check_if_all_ports_but_one_are_late),
+        cmocka_unit_test(a_late_path_between_its_ports_does_not_fail_a_host),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
         cmocka_unit_test(slurms_topology_fails_no_healthy_fabric),
         cmocka_unit_test(half_of_the_ports_cannot_vote_a_narrow_link_healthy),
