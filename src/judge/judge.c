@@ -31,6 +31,28 @@ static void state_lead(rb_judging *work, const rb_matrix *matrix)
                         rb_worker_label(work->context->cluster, matrix->quickest).text);
 }
 
+/* The same for bandwidth. Where no rate is expected, nothing else shows that most ports are slow.
+ */
+static void state_far_ahead(rb_judging *work, const rb_matrix *matrix)
+{
+    const rb_context *context = work->context;
+    if (matrix->check->id != RB_CHECK_BANDWIDTH || context->software ||
+        rb_step_runs_together(context->result, matrix->step))
+        return;
+    const rb_edge *best = NULL;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+        if (edge->value > RB_FAR_AHEAD_FACTOR * edge->expected &&
+            rb_edge_span(context, edge) >= RB_UNKNOWN_PATH && (!best || edge->value > best->value))
+            best = edge;
+    if (best)
+        rb_add_sentence(&work->judgement->remarks,
+                        "%s: %s reaches %.3g Gb/s to %s, and similar pairs only %.3g. If the hosts "
+                        "are alike, most are slow: set min_bw to hold them to more.",
+                        rb_step_title(matrix->step).text,
+                        rb_worker_label(context->cluster, best->from).text, best->value,
+                        rb_worker_label(context->cluster, best->to).text, best->expected);
+}
+
 static void judge_step(rb_judging *work, uint32_t step)
 {
     if (!rb_has_cell_checks(&work->context->result->steps[step]))
@@ -46,6 +68,7 @@ static void judge_step(rb_judging *work, uint32_t step)
         rb_doubts doubts = rb_locate(&matrix, &work->causes);
         state_limit(work, &matrix);
         state_lead(work, &matrix);
+        state_far_ahead(work, &matrix);
         rb_weigh_doubts(&matrix, &doubts, &sum);
         rb_doubts_free(&doubts);
     }

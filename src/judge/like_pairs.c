@@ -124,6 +124,9 @@ void rb_find_classes(rb_matrix *matrix, rb_classes *classes, double reach, doubl
             start = RB_MIN(start,
                            (size_t)(RB_UNDISTURBED_PAIRS * matrix->context->cluster->driven_count));
         rb_class *class = &classes->items[i];
+        if (!shares && !class->software && matrix->step->kind == RB_BANDWIDTH &&
+            matrix->context->cluster->driven_count <= RB_MOST_FOR_ONE_PAIR)
+            start = RB_MIN(start, 1U); /* that pair has a reading each way */
         if (class->software && count >= RB_FEWEST_FOR_LUCK)
             start = RB_MAX(start, 1U);
         bool tail = matrix->check->id == RB_CHECK_TAIL;

@@ -157,6 +157,12 @@ a_wider_minority_drains_nobody() {
     is_one_finding warn link_speed '^3 ports .* 2x HDR'
 }
 
+a_narrow_link_fails_where_no_rate_is_expected() {
+    fabric 'hosts 5 driver=hfi1' 'port node1 width=1'
+    run_but_for_noise 1 ping
+    found fail link_speed node1:sim0
+}
+
 a_quicker_minority_drains_nobody() {
     fabric 'hosts 6 speed=SDR'
     accept 0
@@ -371,6 +377,7 @@ check a_slow_link_of_another_model_is_named
 slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise
 check a_wider_minority_drains_nobody
+check a_narrow_link_fails_where_no_rate_is_expected
 check a_quicker_minority_drains_nobody
 check a_third_tier_of_ethernet_fails_no_sparse_pattern one-to-all
 long_check a_third_tier_of_ethernet_fails_no_sparse_pattern quick

@@ -275,6 +275,28 @@ static void one_host_is_no_test_of_the_fabric(void **state)
     assert_contains(judgement->summary, "the fabric was not tested: launch with");
 }
 
+/* On Omni-Path, where all ports but the first two have a quarter of the bandwidth. */
+static const rb_judgement *with_one_good_pair(uint32_t ports)
+{
+    rb_result result = measured(&(fabric){.ports = ports, .noise = 0.005});
+    RB_EACH (rb_adapter, adapter, result.cluster.adapters, result.cluster.adapter_count)
+        RB_SET(adapter->info.driver, "hfi1");
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
+        cell->gbit_s /= cell->src > 1 || cell->dst > 1 ? 4 : 1;
+    const rb_judgement *judgement = judged(&result);
+    rb_result_free(&result);
+    return judgement;
+}
+
+static void one_good_pair_shows_slow_ports_that_have_no_floor(void **state)
+{
+    (void)state;
+    for (uint32_t ports = 4; ports <= 8; ports++)
+        assert_int_equal(with_one_good_pair(ports)->verdict, RB_FAIL);
+    assert_any_contains(with_one_good_pair(16)->remarks, "most are slow: set min_bw");
+}
+
 /* "rdmabench check" on a host of so many ports. */
 static const rb_judgement *checked_alone(fabric model)
 {
@@ -509,6 +531,7 @@ int main(void)
         cmocka_unit_test(a_busy_scheduler_is_not_blamed_on_the_fabric),
         cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
+        cmocka_unit_test(one_good_pair_shows_slow_ports_that_have_no_floor),
         cmocka_unit_test(a_host_fails_its_check_if_all_ports_but_one_are_late),
         cmocka_unit_test(a_late_path_between_its_ports_does_not_fail_a_host),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),

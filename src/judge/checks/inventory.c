@@ -90,11 +90,20 @@ static bool share_a_rail(const rb_port *ports, const property *odd, size_t odd_c
     return false;
 }
 
+/* A port with no expected rate, as on Omni-Path, is still bound by its link and its slot. */
+static double ceiling_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu)
+{
+    double expected = rb_expected_gbit_s(cluster, port, mtu, false);
+    if (!isnan(expected) || port->info.software || !(port->info.link_gbit_s > 0))
+        return expected;
+    return fmin(port->info.link_gbit_s, rb_pcie_gbit_s(rb_adapter_of(cluster, port)));
+}
+
 static bool lowers_rate(const rb_cluster *cluster, uint32_t odd, uint32_t usual)
 {
     uint32_t mtu = cluster->ports[usual].info.mtu;
-    return rb_expected_gbit_s(cluster, &cluster->ports[odd], mtu, false) <
-           RB_SLOWER_PORT_SHARE * rb_expected_gbit_s(cluster, &cluster->ports[usual], mtu, false);
+    return ceiling_gbit_s(cluster, &cluster->ports[odd], mtu) <
+           RB_SLOWER_PORT_SHARE * ceiling_gbit_s(cluster, &cluster->ports[usual], mtu);
 }
 
 static void compare_like_ports(rb_judging *work, const rb_check *check, const property *items,
