@@ -73,6 +73,24 @@ static bool *find_dragged(const rb_matrix *matrix, const rb_causes *ports, const
     return dragged;
 }
 
+/*
+ * By port, for the caller to free: no port is much faster now, so it may only have lost the
+ * partners that were as fast as itself.
+ */
+static bool *find_unmatched(const rb_cluster *cluster, const rb_causes *ports, const rb_lag *lags)
+{
+    bool *unmatched = rb_alloc(cluster->port_count, sizeof *unmatched);
+    float top = 0;
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        top = fmaxf(top, lags[i].gbit_s);
+    RB_EACH (const rb_cause, port, ports->items, ports->count > 1 ? ports->count : 0) {
+        const rb_lag *own = &lags[port->at.a];
+        unmatched[port->at.a] = own->gbit_s > 0 && !own->downgraded &&
+                                1 - own->gbit_s / top < RB_BEST_FOLLOWS_SHARE * own->best;
+    }
+    return unmatched;
+}
+
 /* Its neighbours' own failures may be all that a healthy port shows. */
 static bool has_failed_neighbour(const rb_judging *work, uint32_t port, bool on_switch)
 {
@@ -95,6 +113,10 @@ void rb_accuse_behind(rb_judging *work, const rb_check *check, const rb_matrix *
         return;
     RB_AUTO uint32_t *other = find_other_causes(work, matrix);
     RB_AUTO bool *dragged = find_dragged(matrix, ports, lags);
+    RB_AUTO bool *unmatched = find_unmatched(cluster, ports, lags);
+    bool all_unmatched = true;
+    RB_EACH (const rb_cause, port, ports->items, ports->count)
+        all_unmatched &= unmatched[port->at.a];
     RB_AUTO bool *lagging = find_lagging(cluster, ports, lags);
     RB_AUTO bool *unknown = rb_alloc(cluster->port_count, sizeof *unknown);
     RB_AUTO bool *on_rail = rb_alloc(cluster->port_count, sizeof *on_rail);
@@ -108,7 +130,7 @@ void rb_accuse_behind(rb_judging *work, const rb_check *check, const rb_matrix *
         rb_suspect at = port->at;
         const rb_cause *known = rb_cause_at(&work->causes, &at);
         bool shared = on_switch[own] || on_rail[own];
-        if (known && (known->fails || !(shared || dragged[own]))) {
+        if (known && (known->fails || !(shared || dragged[own] || unmatched[own]))) {
             /* This is one more of its symptoms. */
         } else if (other[own] != RB_NONE) {
             if (work->causes.items[other[own]].fails)
@@ -120,7 +142,9 @@ void rb_accuse_behind(rb_judging *work, const rb_check *check, const rb_matrix *
             at = on_switch[own] && context->group_count > 1
                      ? (rb_suspect){RB_AT_SWITCH, .a = context->group[own]}
                      : (rb_suspect){.place = RB_AT_FABRIC};
-        } else if (dragged[own]) {
+        } else if (all_unmatched) {
+            at = (rb_suspect){.place = RB_AT_FABRIC};
+        } else if (dragged[own] || unmatched[own]) {
             continue;
         }
         rb_causes_add(&work->causes, at, check, port->symptoms[check->id], true);

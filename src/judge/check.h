@@ -182,6 +182,8 @@ void rb_report_lacking_cells(const rb_judging *work);
 /* How far a port's level and its extremes are behind its baseline; NAN if unknown. */
 typedef struct {
     float level, best, slowest;
+    float gbit_s;    /* its best rate now, in the worse direction; 0 unless rates are compared */
+    bool downgraded; /* its link or slot cannot carry what it once did */
 } rb_lag;
 
 /*

@@ -276,6 +276,66 @@ static void a_baseline_sees_between_two_equal_switches(void **state)
     assert_int_equal(finding_of(against(&old, &later), "regression")->scope, RB_SCOPE_FABRIC);
 }
 
+/* A run of 8 ports, of which only those with a bit in `fast` have links of the full rate. */
+static rb_result with_fast_links(uint32_t fast, uint32_t of_fast_model)
+{
+    rb_result result = measured(&flat);
+    for (uint32_t i = 0; i < flat.ports; i++) {
+        rb_port *port = &result.cluster.ports[i];
+        result.cluster.adapters[port->adapter].info.part_id += of_fast_model >> i & 1;
+        port->info.link_gbit_s /= fast >> i & 1 ? 1 : 2;
+    }
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    RB_EACH (rb_cell, cell, step->loose, step->cell_count)
+        cell->gbit_s /= fast >> cell->src & fast >> cell->dst & 1 ? 1 : 2;
+    return result;
+}
+
+/* A bit for each port that is drained once only those in `still_fast` are. */
+static uint32_t drained_by_downgrade(uint32_t fast, uint32_t still_fast)
+{
+    rb_result old = with_fast_links(fast, fast), result = with_fast_links(still_fast, fast);
+    RB_AUTO char *baseline = rb_baseline_text(&old);
+    rb_result_set_input(&result, RB_BASELINE_INPUT, "old.jsonl", baseline);
+    const rb_judgement *judgement = judged(&result);
+    uint32_t drained = 0;
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            drained |= (uint32_t)(finding->fails && finding->scope <= RB_SCOPE_HOST) << *port;
+    rb_result_free(&old);
+    rb_result_free(&result);
+    return drained;
+}
+
+static void of_a_few_fast_ports_just_those_that_slow_are_drained(void **state)
+{
+    (void)state;
+    static const uint32_t sets[] = {0x09, 0x49, 0x55};
+    RB_EACH (const uint32_t, fast, sets, RB_COUNT(sets))
+        for (uint32_t slowed = 0; slowed <= *fast; slowed++)
+            if ((slowed & *fast) == slowed)
+                assert_int_equal(drained_by_downgrade(*fast, *fast & ~slowed), slowed);
+}
+
+static void a_host_that_moves_to_another_switch_is_no_regression(void **state)
+{
+    (void)state;
+    for (uint32_t leaf = 3; leaf <= 6; leaf++) {
+        rb_result result = measured(&(fabric){.ports = 2 * leaf});
+        rb_step *step = &result.steps[LATENCY_STEP];
+        for (uint32_t moved = 0; moved < 2; moved++) {
+            RB_EACH (rb_cell, cell, step->loose, step->cell_count)
+                cell->min_us = cell->median_us = cell->p99_us = cell->max_us =
+                    (cell->src < leaf - moved) == (cell->dst < leaf - moved) ? 1 : 2.5F;
+            RB_AUTO char *baseline = rb_baseline_text(&result);
+            if (!moved)
+                rb_result_set_input(&result, RB_BASELINE_INPUT, "old.jsonl", baseline);
+        }
+        assert_findings(judged(&result), 0);
+        rb_result_free(&result);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -293,6 +353,8 @@ int main(void)
         cmocka_unit_test(a_late_port_drains_no_neighbour),
         cmocka_unit_test(the_tails_of_lossy_uplinks_are_not_their_ports),
         cmocka_unit_test(a_baseline_sees_between_two_equal_switches),
+        cmocka_unit_test(of_a_few_fast_ports_just_those_that_slow_are_drained),
+        cmocka_unit_test(a_host_that_moves_to_another_switch_is_no_regression),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

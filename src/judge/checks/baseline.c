@@ -58,6 +58,17 @@ static rb_direction ways_of_best(const rb_levels *was, const rb_levels *is)
                 : 0);
 }
 
+/*
+ * When a host moves to another switch, its old neighbours have one more far partner, which can
+ * move their level or median. Their best and slowest pairs stay as they were.
+ */
+static bool has_kept_its_range(const rb_levels *was, const rb_levels *is)
+{
+    double most = RB_BEST_FOLLOWS_SHARE * fmaxf(is->sends - was->sends, is->median - was->median);
+    return was->slowest > 0 && was->best_sends > 0 && fabsf(is->slowest - was->slowest) < most &&
+           is->best_sends - was->best_sends < most;
+}
+
 /* Whether the port's switch, or the run's only pair, has failed already. */
 static bool is_explained(const rb_judging *work, uint32_t port)
 {
@@ -125,7 +136,7 @@ static void accuse_tails(rb_judging *work, const rb_check *check, const rb_matri
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         uint32_t worker = cluster->ports[i].worker;
         float was = old->ports[i].tail, is = now->ports[i].tail;
-        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN, NAN};
+        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN, .slowest = NAN};
         if (isnan(lags[i].level))
             continue;
         double floor = cluster->ports[i].info.software ? RB_NOISY_TAIL_FLOOR_US
@@ -224,6 +235,19 @@ static float find_usual_best(const rb_matrix *matrix, const rb_step_levels *now)
     return rb_known_quantile(bests, ports, 0.5);
 }
 
+/* A level does not show this if the port has few partners as fast as itself. */
+static bool is_downgraded(const comparing *runs, uint32_t port, rb_edge *example)
+{
+    const rb_matrix *matrix = runs->matrix;
+    const rb_cluster *cluster = matrix->context->cluster;
+    const rb_port *own = &cluster->ports[port];
+    float was = runs->old->ports[port].best_sends, is = runs->now->ports[port].best_sends;
+    return matrix->step->kind == RB_BANDWIDTH && !matrix->step->bidirectional &&
+           was > RB_DOWNGRADE_FACTOR * rb_expected_gbit_s(cluster, own, own->info.mtu, false) &&
+           is_behind(matrix, (tolerance){.margin = rb_margin(matrix, own->worker, own->worker)},
+                     was, is, example);
+}
+
 static standing weigh_port(const comparing *runs, uint32_t port)
 {
     const rb_matrix *matrix = runs->matrix;
@@ -233,6 +257,8 @@ static standing weigh_port(const comparing *runs, uint32_t port)
     tolerance usual = {margin_of(matrix, worker),
                        runs->same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
     standing found = {0};
+    if (runs->same_pairs && has_kept_its_range(was, is))
+        return found;
     rb_edge unused;
     bool median = is_behind(matrix, usual, was->median, is->median, &found.example);
     /* A slow neighbour can move the level to a distant partner, but not the median. */
@@ -257,6 +283,8 @@ static standing weigh_port(const comparing *runs, uint32_t port)
     /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
     level.margin = fmax(level.margin, runs->noise);
     found.blamed = found.own & ways_behind(matrix, level, was, is, &found.example);
+    if (!found.blamed && is_downgraded(runs, port, &found.example))
+        found = (standing){true, .own = RB_BOTH_WAYS, RB_BOTH_WAYS, found.example};
     found.example.from = found.example.to = worker;
     return found;
 }
@@ -269,7 +297,9 @@ static rb_lag lag_of_levels(const comparing *runs, uint32_t port)
         fmaxf(lag_of(matrix, was->sends, is->sends), lag_of(matrix, was->receives, is->receives)),
         fmaxf(lag_of(matrix, was->best_sends, is->best_sends),
               lag_of(matrix, was->best_receives, is->best_receives)),
-        runs->same_pairs ? lag_of(matrix, was->slowest, is->slowest) : NAN};
+        runs->same_pairs ? lag_of(matrix, was->slowest, is->slowest) : NAN,
+        matrix->step->kind == RB_BANDWIDTH ? fminf(is->best_sends, is->best_receives) : 0,
+        is_downgraded(runs, port, &(rb_edge){0})};
 }
 
 static void accuse_levels(rb_judging *work, const rb_check *check, const comparing *runs)
