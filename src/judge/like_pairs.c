@@ -34,6 +34,9 @@ static void note_ends(const rb_matrix *matrix, const rb_edge *edge, rb_class *ow
     own->software = from->software || to->software;
     if (rb_step_collides(matrix->step))
         own->tier = RB_MIN(context->tier[a], context->tier[b]);
+    own->most_gbit_s = fminf(context->able_gbit_s[a], context->able_gbit_s[b]);
+    own->least_gbit_s =
+        own->most_gbit_s * (float)fmin(rb_bond_share(from, 1), rb_bond_share(to, 1));
     if (own->software)
         return;
     /* A replacement often has another board, and streams as its chip does. */
@@ -136,18 +139,28 @@ void rb_find_classes(rb_matrix *matrix, rb_classes *classes, double reach, doubl
     rb_bins_free(&bins);
 }
 
-/* A host must not hide a fault behind being the only one of its model. Rates are negated here. */
+/* The worst centre that `own` may have, going by `other`. Rates are negated here. */
+static double cap_by(const rb_matrix *matrix, const rb_class *own, const rb_class *other)
+{
+    bool same_tier = own->tier == other->tier, latency = matrix->step->kind == RB_LATENCY;
+    if (other->span != own->span || other->fabric != own->fabric ||
+        other->software != own->software || (own->software && !rb_alike_but_for_ends(own, other)) ||
+        (matrix->streams && same_tier)) /* those are held to the best model */
+        return INFINITY;
+    double slower = same_tier ? 1 : fmax(1, other->most_gbit_s / own->least_gbit_s);
+    if (!latency)
+        return other->centre * (1 - RB_OTHER_MODEL_SHARE) / slower;
+    int differences = other_ends(own, other) + !same_tier + !!strcmp(own->method, other->method);
+    return slower * (other->centre +
+                     differences * fmax(RB_OTHER_MODEL_US, other->centre * RB_OTHER_MODEL_SHARE));
+}
+
+/* A host must not hide a fault behind being the only one of its model, rate, MTU or method. */
 void rb_cap_other_models(const rb_matrix *matrix, rb_classes *classes)
 {
-    double floor = matrix->step->kind == RB_LATENCY ? RB_OTHER_MODEL_US : 0;
-    RB_EACH (rb_class, slow, classes->items, classes->count) {
-        RB_EACH (const rb_class, fast, classes->items, classes->count) {
-            double each = fmax(floor, fabsf(fast->centre) * RB_OTHER_MODEL_SHARE);
-            if (fast->span == slow->span && rb_alike_but_for_ends(fast, slow))
-                slow->centre = (float)fmin(
-                    slow->centre, fast->centre + (floor > 0 ? other_ends(fast, slow) : 1) * each);
-        }
-    }
+    RB_EACH (rb_class, own, classes->items, classes->count)
+        RB_EACH (const rb_class, other, classes->items, classes->count)
+            own->centre = (float)fmin(own->centre, cap_by(matrix, own, other));
 }
 
 float rb_spread_of_better(float *residues, size_t count)

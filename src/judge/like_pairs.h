@@ -15,8 +15,9 @@ typedef struct {
     bool software;
     uint8_t models[2]; /* of the two adapters */
     const char *method;
-    double healthy_margin; /* how far from the centre a reading counts as healthy */
-    float centre, sigma;   /* a rate's centre is negated, so that lower is always better */
+    float least_gbit_s, most_gbit_s; /* that one of its pairs can carry; they differ on a bond */
+    double healthy_margin;           /* how far from the centre a reading counts as healthy */
+    float centre, sigma; /* a rate's centre is negated, so that lower is always better */
 } rb_class;
 
 typedef struct {

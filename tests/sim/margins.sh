@@ -163,6 +163,18 @@ a_narrow_link_fails_where_no_rate_is_expected() {
     found fail link_speed node1:sim0
 }
 
+another_method_excuses_no_late_port() {
+    fabric 'hosts 4 speed=SDR' 'port node1 in_order=no'
+    accept 0 write_lat -s 64
+    equal "$(column csv method | distinct)" 'immediate last byte'
+    had_it_taken 2
+    found
+    jq -c 'if .cells.median_us then (.cells | .min_us, .median_us, .p99_us, .max_us) |=
+        map(if . > 1 then 50 else . end) else . end' later >latest
+    reports 1 latest --json json
+    found fail high_latency node1:sim0
+}
+
 a_quicker_minority_drains_nobody() {
     fabric 'hosts 6 speed=SDR'
     accept 0
@@ -378,6 +390,7 @@ slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise
 check a_wider_minority_drains_nobody
 check a_narrow_link_fails_where_no_rate_is_expected
+check another_method_excuses_no_late_port
 check a_quicker_minority_drains_nobody
 check a_third_tier_of_ethernet_fails_no_sparse_pattern one-to-all
 long_check a_third_tier_of_ethernet_fails_no_sparse_pattern quick

@@ -297,6 +297,23 @@ static void one_good_pair_shows_slow_ports_that_have_no_floor(void **state)
     assert_any_contains(with_one_good_pair(16)->remarks, "most are slow: set min_bw");
 }
 
+static void a_port_of_another_mtu_sets_no_standard_of_its_own(void **state)
+{
+    (void)state;
+    rb_result result = measured(&flat);
+    RB_EACH (rb_adapter, adapter, result.cluster.adapters, result.cluster.adapter_count)
+        RB_SET(adapter->info.driver, "hfi1");
+    result.cluster.ports[1].info.mtu /= 2;
+    rb_step *step = &result.steps[BANDWIDTH_STEP];
+    for (int halvings = 1; halvings <= 3; halvings++) {
+        RB_EACH (rb_cell, cell, step->loose, step->cell_count)
+            cell->gbit_s /= cell->src == 1 || cell->dst == 1 ? 2 : 1;
+        assert_int_equal(failure_count(judged(&result)), halvings == 3);
+    }
+    assert_blames(finding_of(judged(&result), "low_bandwidth"), true, RB_SCOPE_PORT, 1);
+    rb_result_free(&result);
+}
+
 /* "rdmabench check" on a host of so many ports. */
 static const rb_judgement *checked_alone(fabric model)
 {
@@ -532,6 +549,7 @@ int main(void)
         cmocka_unit_test(a_port_with_several_ranks_is_one_finding),
         cmocka_unit_test(one_host_is_no_test_of_the_fabric),
         cmocka_unit_test(one_good_pair_shows_slow_ports_that_have_no_floor),
+        cmocka_unit_test(a_port_of_another_mtu_sets_no_standard_of_its_own),
         cmocka_unit_test(a_host_fails_its_check_if_all_ports_but_one_are_late),
         cmocka_unit_test(a_late_path_between_its_ports_does_not_fail_a_host),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
