@@ -343,10 +343,20 @@ typedef struct {
     char name[sizeof((rb_note){0}).name];
 } rb_held_counter;
 
+/* A link, slot, bond or address that failed against those of `count` of `total` ports. */
+typedef struct {
+    uint32_t port;
+    rb_check_id check;
+    float amount; /* see rb_part_amount() */
+    uint32_t count, total;
+    char usual[96];
+} rb_held_part;
+
 typedef struct {
     rb_held_pair *pairs;
+    rb_held_part *parts;
     rb_held_counter *counters;
-    size_t pair_count, counter_count;
+    size_t pair_count, part_count, counter_count;
     uint32_t *group; /* by port, if inferred switches or their links were blamed; or NULL */
     bool rows;       /* the fabric was blamed, so slow hosts in a row are one finding */
 } rb_held;

@@ -1,6 +1,7 @@
 /*
  * A recheck measures little but the pairs that were bad, and those would set their own standard.
- * So it keeps the limits that they broke, their switches, and the names of the counters that rose.
+ * So it keeps the limits that they broke, their switches, the names of the counters that rose, and
+ * the links and slots that were worse than most.
  */
 #include "held.h"
 
@@ -65,6 +66,11 @@ char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluste
         if (worker[counter->port] != RB_NONE)
             rb_text_add(&text, "counter %u %.*s\n", worker[counter->port],
                         (int)strcspn(counter->name, "\n"), counter->name);
+    RB_EACH (const rb_held_part, part, held->parts, held->part_count)
+        if (worker[part->port] != RB_NONE)
+            rb_text_add(&text, "part %u %s %g %u %u %.*s\n", worker[part->port],
+                        check_names[part->check], part->amount, part->count, part->total,
+                        (int)strcspn(part->usual, "\n"), part->usual);
     RB_EACH (const rb_held_pair, pair, held->pairs, held->pair_count) {
         uint32_t src = worker[pair->ports.src], dst = worker[pair->ports.dst];
         if (src == RB_NONE || dst == RB_NONE)
@@ -107,6 +113,30 @@ static bool read_group(char *line, const rb_cluster *cluster, rb_held *held)
     return true;
 }
 
+static bool read_check(const char *name, rb_check_id *check)
+{
+    for (*check = 0; *check < RB_CHECKS; ++*check)
+        if (!strcmp(check_names[*check], name))
+            return true;
+    return false;
+}
+
+static bool read_part(char *line, const rb_cluster *cluster, rb_held *held)
+{
+    rb_held_part part;
+    uint64_t count, total;
+    if (!read_port(&line, cluster, &part.port) ||
+        !read_check(rb_next_word(&line, " "), &part.check) || !read_figure(&line, &part.amount) ||
+        !rb_parse_count(rb_next_word(&line, " "), &count) ||
+        !rb_parse_count(rb_next_word(&line, " "), &total))
+        return false;
+    part.count = (uint32_t)count;
+    part.total = (uint32_t)total;
+    RB_SET(part.usual, "%s", line);
+    *RB_APPEND(held->parts, held->part_count) = part;
+    return true;
+}
+
 /* `step` is RB_NONE if the run lacks the one that the line is of. */
 static bool read_line(char *line, const rb_result *result, uint32_t step, rb_held *held)
 {
@@ -115,6 +145,8 @@ static bool read_line(char *line, const rb_result *result, uint32_t step, rb_hel
         return held->rows = true;
     if (!strcmp(name, "group"))
         return read_group(line, &result->cluster, held);
+    if (!strcmp(name, "part"))
+        return read_part(line, &result->cluster, held);
     if (!strcmp(name, "counter")) {
         rb_held_counter *counter = RB_APPEND(held->counters, held->counter_count);
         bool good = read_port(&line, &result->cluster, &counter->port);
@@ -122,9 +154,7 @@ static bool read_line(char *line, const rb_result *result, uint32_t step, rb_hel
         return good;
     }
     rb_held_pair pair = {.step = step};
-    while (pair.check < RB_CHECKS && strcmp(check_names[pair.check], name) != 0)
-        pair.check++;
-    if (pair.check == RB_CHECKS || !read_port(&line, &result->cluster, &pair.ports.src) ||
+    if (!read_check(name, &pair.check) || !read_port(&line, &result->cluster, &pair.ports.src) ||
         !read_port(&line, &result->cluster, &pair.ports.dst) ||
         !read_figure(&line, &pair.expected) || !read_figure(&line, &pair.limit) ||
         !read_figure(&line, &pair.wide))
@@ -159,6 +189,7 @@ bool rb_held_parse(const rb_result *result, rb_held *held, rb_error *error)
 void rb_held_free(rb_held *held)
 {
     free(held->pairs);
+    free(held->parts);
     free(held->counters);
     free(held->group);
 }
@@ -171,4 +202,23 @@ bool rb_is_blind(const rb_result *result, uint32_t port, const char *counter)
             note->endpoint != RB_NONE && rb_endpoint_port(&result->cluster, note->endpoint) == port)
             return true;
     return false;
+}
+
+float rb_part_amount(const rb_cluster *cluster, uint32_t port, rb_check_id check)
+{
+    const rb_port *own = &cluster->ports[port];
+    return check == RB_CHECK_LINK   ? (float)own->info.link_gbit_s
+           : check == RB_CHECK_PCIE ? (float)rb_pcie_gbit_s(rb_adapter_of(cluster, own))
+           : check == RB_CHECK_BOND ? (float)own->info.bond_members
+                                    : (float)!own->info.no_address;
+}
+
+const rb_held_part *rb_find_unrepaired(const rb_held *held, const rb_cluster *cluster,
+                                       uint32_t port, rb_check_id check)
+{
+    RB_EACH (const rb_held_part, part, held->parts, held->part_count)
+        if (part->port == port && part->check == check &&
+            RB_SLOWER_PORT_SHARE * rb_part_amount(cluster, port, check) <= part->amount)
+            return part;
+    return NULL;
 }

@@ -166,6 +166,36 @@ static void hold_counters(owing *work)
                 hold_counter(work, evidence->port, evidence->found);
 }
 
+static void hold_part(owing *work, uint32_t port, const rb_evidence *seen)
+{
+    rb_held *held = &work->owed->held;
+    rb_held_part *part = RB_APPEND(held->parts, held->part_count);
+    *part = (rb_held_part){port, seen->check->id,
+                           rb_part_amount(work->context->cluster, port, seen->check->id),
+                           seen->count, .total = seen->total};
+    RB_SET(part->usual, "%s", seen->usual ? seen->usual : "");
+}
+
+/* These checks go by the majority, and in a recheck the bad ports may be that. */
+static void hold_parts(owing *work)
+{
+    static const rb_check_id ids[] = {RB_CHECK_LINK, RB_CHECK_PCIE, RB_CHECK_BOND};
+    RB_EACH (const rb_check_id, id, ids, RB_COUNT(ids)) {
+        /* Alone, since in the verdict its warnings are also evidence of other failures. */
+        rb_judgement alone = {0};
+        rb_checks[*id].code->find(&(rb_judging){work->context, .judgement = &alone},
+                                  &rb_checks[*id]);
+        RB_EACH (const rb_finding, finding, alone.findings, alone.finding_count)
+            if (finding->fails)
+                hold_part(work, *finding->ports, finding->evidence);
+        rb_judgement_free(&alone);
+    }
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            if (finding->fails && finding->check->id == RB_CHECK_NO_ADDRESS)
+                hold_part(work, *port, finding->evidence);
+}
+
 /* Without its switches, a recheck would blame the ports at the ends of a bad link. */
 static void hold_groups(owing *work)
 {
@@ -259,6 +289,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     work.throughout = throughout;
     rank_ports(&work);
     hold_counters(&work);
+    hold_parts(&work);
     hold_groups(&work);
     rb_pass_on_load(&context, &judgement, owed);
     for (uint32_t step = 0; step < result->step_count; step++) {

@@ -252,6 +252,20 @@ ports_of_one_finding_cannot_clear_each_other() {
     signs 1 first second
 }
 
+# bad_parts_are_no_standard_in_a_recheck KIND GOOD BAD: the settings of all ports, and of four
+bad_parts_are_no_standard_in_a_recheck() {
+    fabric "hosts 9 speed=SDR $2" "port node[0-3] $3"
+    saves first 1 ping
+    fabric "hosts 7 speed=SDR $2" "port node[0-3] $3"
+    saves second 1 --recheck first
+    found fail "$1" node0:sim0 fail "$1" node1:sim0 fail "$1" node2:sim0 fail "$1" node3:sim0
+    fabric "hosts 7 speed=SDR $2" "port node0 $3" 'port node[1-6] board=other'
+    saves third 1 --recheck second
+    equal "$(failures json)" 'port node0'
+    fabric "hosts 7 speed=SDR $2"
+    saves fourth 0 --recheck third
+}
+
 a_slight_fault_is_held_to_the_whole_fabric() {
     fabric 'hosts 6 speed=SDR'
     saves first 1 node1:sim0=7.5 -n 32
@@ -433,6 +447,9 @@ long_check a_run_that_was_cut_in_its_load_phases_is_not_signed_without_them
 long_check only_a_soak_clears_what_a_soak_found
 long_check a_short_run_does_not_clear_a_port_that_died_in_a_soak
 long_check ports_of_one_finding_cannot_clear_each_other
+long_check bad_parts_are_no_standard_in_a_recheck link_speed speed=DDR speed=SDR
+slow_check bad_parts_are_no_standard_in_a_recheck pcie '' 'upstream_gen=2 upstream_width=1 upstream_max_gen=2 upstream_max_width=1'
+slow_check bad_parts_are_no_standard_in_a_recheck no_address layer=roce gids=0/v1/link,1/v2/link
 long_check a_slight_fault_is_held_to_the_whole_fabric
 long_check rechecks_are_refused_with_the_reason
 long_check other_clusters_and_methods_are_refused

@@ -21,9 +21,11 @@ static addresses count_addresses(const rb_cluster *cluster)
 }
 
 /* Where most of a rail has none, it may have been built so. */
-static bool stands_out(const addresses *count, const rb_port *port)
+static bool stands_out(const rb_context *context, const addresses *count, uint32_t port)
 {
-    return count->with[port->rail] >= count->without[port->rail];
+    uint32_t rail = context->cluster->ports[port].rail;
+    return count->with[rail] >= count->without[rail] ||
+           rb_find_unrepaired(&context->held, context->cluster, port, RB_CHECK_NO_ADDRESS);
 }
 
 static void accuse(rb_judging *work, const rb_check *check)
@@ -31,7 +33,7 @@ static void accuse(rb_judging *work, const rb_check *check)
     const rb_cluster *cluster = work->context->cluster;
     addresses count = count_addresses(cluster);
     for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (cluster->ports[i].info.no_address && stands_out(&count, &cluster->ports[i]))
+        if (cluster->ports[i].info.no_address && stands_out(work->context, &count, i))
             rb_causes_add(&work->causes, (rb_suspect){RB_AT_PORT, .a = i}, check, (rb_symptom){0},
                           true)
                 ->settled = true;
@@ -44,7 +46,7 @@ static void warn(rb_judging *work, const rb_check *check)
     RB_AUTO uint32_t *ports = NULL;
     size_t lacking = 0;
     for (uint32_t i = 0; count.all_with && i < cluster->port_count; i++)
-        if (cluster->ports[i].info.no_address && !stands_out(&count, &cluster->ports[i]))
+        if (cluster->ports[i].info.no_address && !stands_out(work->context, &count, i))
             *RB_APPEND(ports, lacking) = i;
     rb_report_ports(work, false, rb_evidence_of(check), ports, lacking);
 }

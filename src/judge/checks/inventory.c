@@ -106,6 +106,42 @@ static bool lowers_rate(const rb_cluster *cluster, uint32_t odd, uint32_t usual)
            RB_SLOWER_PORT_SHARE * ceiling_gbit_s(cluster, &cluster->ports[usual], mtu);
 }
 
+static void report_odd_ports(rb_judging *work, bool fails, rb_evidence evidence, uint32_t *ports,
+                             size_t count)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    size_t own = 0; /* the others' narrow link is above the adapter, and is named */
+    for (size_t i = 0; i < count; i++) {
+        const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[ports[i]]);
+        rb_label text =
+            rb_label_of("%s above the adapter, at %s", evidence.found, adapter->upstream.pci);
+        rb_evidence above = evidence;
+        above.found = text.text;
+        if (evidence.check->id == RB_CHECK_PCIE && fails && rb_is_narrower_above(adapter))
+            rb_report_ports(work, true, above, &ports[i], 1);
+        else
+            ports[own++] = ports[i];
+    }
+    rb_report_ports(work, fails, evidence, ports, own);
+}
+
+/* Fails the port against the ports of the run that is rechecked, if it is as it was there. */
+static bool report_unrepaired(rb_judging *work, const rb_check *check, const property *item)
+{
+    const rb_context *context = work->context;
+    const rb_held_part *held =
+        rb_find_unrepaired(&context->held, context->cluster, item->port, check->id);
+    if (!held)
+        return false;
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.found = item->text;
+    evidence.usual = held->usual;
+    evidence.count = held->count;
+    evidence.total = held->total;
+    report_odd_ports(work, true, evidence, &(uint32_t){item->port}, 1);
+    return true;
+}
+
 static void compare_like_ports(rb_judging *work, const rb_check *check, const property *items,
                                size_t count)
 {
@@ -136,19 +172,7 @@ static void compare_like_ports(rb_judging *work, const rb_check *check, const pr
             rb_add_shared_finding(work, false, evidence, ports, length);
             continue;
         }
-        size_t own = 0; /* the others' narrow link is above the adapter, and is named */
-        for (size_t j = 0; j < length; j++) {
-            const rb_adapter_info *adapter = rb_adapter_of(cluster, &cluster->ports[ports[j]]);
-            rb_label text =
-                rb_label_of("%s above the adapter, at %s", items[i].text, adapter->upstream.pci);
-            rb_evidence above = evidence;
-            above.found = text.text;
-            if (check->id == RB_CHECK_PCIE && fails && rb_is_narrower_above(adapter))
-                rb_report_ports(work, true, above, &ports[j], 1);
-            else
-                ports[own++] = ports[j];
-        }
-        rb_report_ports(work, fails, evidence, ports, own);
+        report_odd_ports(work, fails, evidence, ports, length);
     }
 }
 
@@ -160,7 +184,8 @@ static void compare_property(rb_judging *work, const rb_check *check)
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         items[count] = property_of(check, work->context, i);
         count += *items[count].text &&
-                 !rb_contract_decides(work->context, &cluster->ports[i], check->kind);
+                 !rb_contract_decides(work->context, &cluster->ports[i], check->kind) &&
+                 !report_unrepaired(work, check, &items[count]);
     }
     qsort(items, count, sizeof *items, by_value);
     for (size_t i = 0, length; i < count; i += length) {
@@ -187,7 +212,8 @@ static void compare_boards(rb_judging *work, const rb_check *check)
         const property *usual = &links[i];
         rb_evidence evidence = rb_evidence_of(check);
         size_t count = 0;
-        bool named = rb_contract_decides(context, &cluster->ports[i], check->kind);
+        bool named = rb_contract_decides(context, &cluster->ports[i], check->kind) ||
+                     rb_find_unrepaired(&context->held, cluster, i, check->id);
         for (uint32_t j = 0; j < cluster->port_count; j++) {
             if (context->chip[j] != context->chip[i] ||
                 cluster->ports[j].rail != cluster->ports[i].rail)
@@ -233,7 +259,10 @@ static void find_broken_bonds(rb_judging *work, const rb_check *check)
         rb_evidence evidence = rb_evidence_of(check);
         evidence.found = port->info.bond_down;
         if (port->info.active && *port->info.bond_down)
-            rb_report_ports(work, port->info.bond_members < most[port->rail], evidence, &i, 1);
+            rb_report_ports(work,
+                            port->info.bond_members < most[port->rail] ||
+                                rb_find_unrepaired(&work->context->held, cluster, i, check->id),
+                            evidence, &i, 1);
     }
 }
 
