@@ -13,7 +13,7 @@ static const char HEADING[] = "rdmabench held 1\n";
 #define CHECK(id, name, ...) #name,
 static const char *const check_names[] = {
 #include "rdmabench/checks.def"
-};
+    NULL};
 #undef CHECK
 
 /* Only a stream has a direction. */
@@ -115,10 +115,9 @@ static bool read_group(char *line, const rb_cluster *cluster, rb_held *held)
 
 static bool read_check(const char *name, rb_check_id *check)
 {
-    for (*check = 0; *check < RB_CHECKS; ++*check)
-        if (!strcmp(check_names[*check], name))
-            return true;
-    return false;
+    uint32_t index = rb_name_index(check_names, name);
+    *check = (rb_check_id)index;
+    return index != RB_NONE;
 }
 
 static bool read_part(char *line, const rb_cluster *cluster, rb_held *held)

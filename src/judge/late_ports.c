@@ -83,18 +83,18 @@ static void find_delays(const rb_context *context, const rb_latency_levels *leve
         float near_us = levels->near[i] - levels->usual;
         if (!(near_us > late->margin_us))
             continue;
-        /* In a sparse pattern, its only partner on its switch may be the late one. */
-        if (group->late_nearby < group->ports && !context->pattern->complete &&
-            levels->all[i] - usual_overall_us < near_us / 2)
-            continue;
-        if (group->late_nearby < group->ports)
-            late->ports[i] = near_us;
-        else if (group->late_overall && group->late_overall < group->ports)
+        if (group->late_nearby < group->ports) {
+            /* In a sparse pattern, its only partner on its switch may be the late one. */
+            bool only_nearby =
+                !context->pattern->complete && levels->all[i] - usual_overall_us < near_us / 2;
+            late->ports[i] = only_nearby ? 0 : near_us;
+        } else if (group->late_overall && group->late_overall < group->ports) {
             late->ports[i] =
                 levels->all[i] - group->least_overall_us > late->margin_us ? near_us : 0;
-        else if (group->ports >= RB_FEWEST_ON_A_PORT &&
-                 group->least_us > RB_LATE_PATH_US * RB_LEVEL_PRECISION)
+        } else if (group->ports >= RB_FEWEST_ON_A_PORT &&
+                   group->least_us > RB_LATE_PATH_US * RB_LEVEL_PRECISION) {
             late->groups[context->group[i]] = group->least_us;
+        }
     }
 }
 

@@ -52,7 +52,7 @@ void rb_expect_tail(rb_matrix *matrix)
     rb_find_classes(matrix, classes, RB_TAIL_FACTOR - 1,
                     matrix->context->all_noisy ? RB_NOISY_TAIL_FLOOR_US : RB_TAIL_FLOOR_US);
     cap_common_tails(matrix, classes);
-    rb_cap_other_models(matrix, classes);
+    rb_cap_classes(matrix, classes);
     cap_far_tails(classes);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         if (!isnan(edge->value))
@@ -289,7 +289,7 @@ void rb_expect_latency(rb_matrix *matrix)
     for (unsigned i = 0; i < classes->count; i++)
         model->uncapped[i] = classes->items[i].centre;
     cap_far_classes(matrix, classes);
-    rb_cap_other_models(matrix, classes);
+    rb_cap_classes(matrix, classes);
     model->best_us = INFINITY;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;

@@ -156,7 +156,7 @@ static double cap_by(const rb_matrix *matrix, const rb_class *own, const rb_clas
 }
 
 /* A host must not hide a fault behind being the only one of its model, rate, MTU or method. */
-void rb_cap_other_models(const rb_matrix *matrix, rb_classes *classes)
+void rb_cap_classes(const rb_matrix *matrix, rb_classes *classes)
 {
     RB_EACH (rb_class, own, classes->items, classes->count)
         RB_EACH (const rb_class, other, classes->items, classes->count)

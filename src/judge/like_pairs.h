@@ -55,7 +55,7 @@ static inline bool rb_find_class(const rb_matrix *matrix, rb_classes *classes, r
 void rb_find_classes(rb_matrix *matrix, rb_classes *classes, double reach, double floor);
 bool rb_alike_but_for_ends(const rb_class *a, const rb_class *b);
 bool rb_alike_but_for_span(const rb_class *a, const rb_class *b);
-void rb_cap_other_models(const rb_matrix *matrix, rb_classes *classes);
+void rb_cap_classes(const rb_matrix *matrix, rb_classes *classes);
 /* Sets each class's `sigma` from what its edges differ from what is expected of them. */
 void rb_find_residual_noise(const rb_matrix *matrix, rb_classes *classes);
 /* A quantile of each bin, for the caller to free; NAN where it has fewer than `fewest` readings. */

@@ -114,7 +114,7 @@ bool rb_expect_bandwidth(rb_matrix *matrix)
     matrix->free_model = free_model;
     rb_find_classes(matrix, classes, RB_HEALTHY_RATE_SHARE, 0);
     model->levels = rb_find_rate_levels(matrix, classes);
-    rb_cap_other_models(matrix, classes);
+    rb_cap_classes(matrix, classes);
     uint32_t chip = find_usual_chip(matrix->context);
     for (unsigned i = 0; i < classes->count; i++) {
         const rb_class *class = &classes->items[i];
