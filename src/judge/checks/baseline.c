@@ -1,73 +1,5 @@
 /* Holds each port to its own levels in an earlier run, for --baseline and for compare. */
-#include "../check.h"
-
-/* How far chance moves one port's level. A sparse pattern gives a level from very few readings. */
-static double find_noise(const rb_matrix *matrix, const rb_step_levels *old,
-                         const rb_step_levels *now)
-{
-    uint32_t ports = matrix->context->cluster->driven_count;
-    RB_AUTO float *changes = rb_alloc(ports, sizeof *changes);
-    for (uint32_t i = 0; i < ports; i++) {
-        float was = old->ports[i].sends, is = now->ports[i].sends;
-        changes[i] = was > 0 && is > 0 ? is / was : NAN;
-    }
-    float usual = rb_known_quantile(changes, ports, 0.5);
-    for (uint32_t i = 0; i < ports; i++)
-        changes[i] = matrix->step->kind == RB_BANDWIDTH ? usual - changes[i] : changes[i] - usual;
-    double sigma = rb_spread_of_better(changes, ports);
-    return fmin(RB_BASELINE_SIGMAS * sigma, RB_WIDEST_BASELINE_NOISE);
-}
-
-typedef struct {
-    double margin, floor_us;
-} tolerance;
-
-/* If the level has fallen behind, leaves its figures in `example`. */
-static bool is_behind(const rb_matrix *matrix, tolerance allowed, float old, float now,
-                      rb_edge *example)
-{
-    double limit = matrix->step->kind == RB_BANDWIDTH
-                       ? old * (1 - allowed.margin)
-                       : old + fmax(allowed.floor_us, allowed.margin * old);
-    bool behind = old > 0 && now > 0 && rb_is_worse(matrix->check, now, limit);
-    if (behind)
-        *example = (rb_edge){.value = now, .expected = old, .limit = (float)limit};
-    return behind;
-}
-
-static rb_direction ways_behind(const rb_matrix *matrix, tolerance allowed, const rb_levels *was,
-                                const rb_levels *is, rb_edge *example)
-{
-    bool sends = is_behind(matrix, allowed, was->sends, is->sends, example);
-    bool receives = is_behind(matrix, allowed, was->receives, is->receives, example);
-    return (sends ? RB_OUTBOUND : 0) | (receives ? RB_INBOUND : 0);
-}
-
-static bool has_followed(float was, float is, float best_was, float best_is)
-{
-    return !(best_was > 0) || (best_is - best_was) / (is - was) > RB_BEST_FOLLOWS_SHARE;
-}
-
-/* A port's fault spoils its best pair too. On a small switch, its level is beyond the uplinks. */
-static rb_direction ways_of_best(const rb_levels *was, const rb_levels *is)
-{
-    return (has_followed(was->sends, is->sends, was->best_sends, is->best_sends) ? RB_OUTBOUND
-                                                                                 : 0) |
-           (has_followed(was->receives, is->receives, was->best_receives, is->best_receives)
-                ? RB_INBOUND
-                : 0);
-}
-
-/*
- * When a host moves to another switch, its old neighbours have one more far partner, which can
- * move their level or median. Their best and slowest pairs stay as they were.
- */
-static bool has_kept_its_range(const rb_levels *was, const rb_levels *is)
-{
-    double most = RB_BEST_FOLLOWS_SHARE * fmaxf(is->sends - was->sends, is->median - was->median);
-    return was->slowest > 0 && was->best_sends > 0 && fabsf(is->slowest - was->slowest) < most &&
-           is->best_sends - was->best_sends < most;
-}
+#include "../standing.h"
 
 /* Whether the port's switch, or the run's only pair, has failed already. */
 static bool is_explained(const rb_judging *work, uint32_t port)
@@ -81,14 +13,6 @@ static bool is_explained(const rb_judging *work, uint32_t port)
             return true;
     }
     return false;
-}
-
-/* How far a figure has fallen behind, in us or as a share; NAN if one run lacks it. */
-static float lag_of(const rb_matrix *matrix, float was, float is)
-{
-    if (!(was > 0 && is > 0))
-        return NAN;
-    return matrix->step->kind == RB_BANDWIDTH ? 1 - is / was : is - was;
 }
 
 /* If all of a switch's ports kept their best pairs and lost others, its uplinks slowed. */
@@ -116,18 +40,9 @@ static void count_port(rb_symptom *sum, uint32_t step, bool behind, rb_edge exam
         sum->example = example;
 }
 
-/* A level is far steadier than one reading, unless the port's worker shares a core. */
-static double margin_of(const rb_matrix *matrix, uint32_t worker)
+static void accuse_tails(rb_judging *work, const rb_check *check, const rb_two_runs *runs)
 {
-    bool sharp = matrix->streams && !rb_is_noisy(matrix->context->cluster, worker) &&
-                 !rb_step_runs_together(matrix->context->result, matrix->step) &&
-                 !(rb_given_margin(matrix) > 0);
-    return sharp ? RB_FAILING_SHARE * RB_LEVEL_PRECISION : rb_margin(matrix, worker, worker);
-}
-
-static void accuse_tails(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
-                         const rb_step_levels *old, const rb_step_levels *now)
-{
+    const rb_matrix *matrix = runs->matrix;
     const rb_cluster *cluster = work->context->cluster;
     uint32_t step = matrix->step_index;
     RB_AUTO rb_lag *lags = rb_alloc(cluster->driven_count, sizeof *lags);
@@ -135,8 +50,8 @@ static void accuse_tails(rb_judging *work, const rb_check *check, const rb_matri
     rb_symptom all = {0};
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         uint32_t worker = cluster->ports[i].worker;
-        float was = old->ports[i].tail, is = now->ports[i].tail;
-        lags[i] = (rb_lag){lag_of(matrix, was, is), NAN, .slowest = NAN};
+        float was = runs->old->ports[i].tail, is = runs->now.ports[i].tail;
+        lags[i] = (rb_lag){rb_lag_of(matrix, was, is), NAN, .slowest = NAN};
         if (isnan(lags[i].level))
             continue;
         double floor = cluster->ports[i].info.software ? RB_NOISY_TAIL_FLOOR_US
@@ -188,136 +103,38 @@ static bool *find_followers(const rb_matrix *matrix, const rb_step_levels *now)
  * In a sparse pattern, or with two switches, too few of a port's pairs may leave its switch to move
  * its median. A late port explains its partners' too.
  */
-static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_matrix *matrix,
-                              const rb_step_levels *old, const rb_step_levels *now)
+static void accuse_long_paths(rb_judging *work, const rb_check *check, const rb_two_runs *runs)
 {
-    const rb_cluster *cluster = work->context->cluster;
     rb_symptom all = {0};
     RB_EACH (const rb_cause, cause, work->causes.items, work->causes.count)
         if (cause->symptoms[check->id].check || cause->symptoms[RB_CHECK_LATENCY].check)
             return;
-    for (uint32_t i = 0; i < cluster->driven_count; i++) {
-        uint32_t worker = cluster->ports[i].worker;
+    for (uint32_t i = 0; i < work->context->cluster->driven_count; i++) {
         rb_edge example = {0};
-        bool behind = is_behind(matrix, (tolerance){margin_of(matrix, worker), RB_LATENCY_FLOOR_US},
-                                old->ports[i].slowest, now->ports[i].slowest, &example);
-        example.from = example.to = worker;
-        count_port(&all, matrix->step_index, behind, example);
+        bool behind = rb_is_slowest_behind(runs, i, &example);
+        count_port(&all, runs->matrix->step_index, behind, example);
     }
     if (all.bad > 2) /* more than the ends of one pair */
         rb_causes_add(&work->causes, (rb_suspect){.place = RB_AT_FABRIC}, check, all,
                       all.bad > RB_MOST_PORTS_SHARE * all.total);
 }
 
-typedef struct {
-    const rb_matrix *matrix;
-    const rb_step_levels *old, *now;
-    bool same_pairs;
-    rb_levels *due; /* by port, where the pairs differ and run alone; else NULL */
-    double noise;
-    float usual_best; /* of this run */
-} comparing;
-
-typedef struct {
-    bool behind, unsure;
-    bool on_routes;      /* it has lost some pairs, and is not to blame for them */
-    rb_direction own;    /* the ways in which all its pairs are behind */
-    rb_direction blamed; /* and by more than chance */
-    rb_edge example;
-} standing;
-
-static float find_usual_best(const rb_matrix *matrix, const rb_step_levels *now)
-{
-    uint32_t ports = matrix->context->cluster->driven_count;
-    RB_AUTO float *bests = rb_alloc(ports, sizeof *bests);
-    for (uint32_t i = 0; i < ports; i++)
-        bests[i] = rb_has_figures(now, i) ? now->ports[i].best_sends : NAN;
-    return rb_known_quantile(bests, ports, 0.5);
-}
-
-/* A level does not show this if the port has few partners as fast as itself. */
-static bool is_downgraded(const comparing *runs, uint32_t port, rb_edge *example)
-{
-    const rb_matrix *matrix = runs->matrix;
-    const rb_cluster *cluster = matrix->context->cluster;
-    const rb_port *own = &cluster->ports[port];
-    float was = runs->old->ports[port].best_sends, is = runs->now->ports[port].best_sends;
-    return matrix->step->kind == RB_BANDWIDTH && !matrix->step->bidirectional &&
-           was > RB_DOWNGRADE_FACTOR * rb_expected_gbit_s(cluster, own, own->info.mtu, false) &&
-           is_behind(matrix, (tolerance){.margin = rb_margin(matrix, own->worker, own->worker)},
-                     was, is, example);
-}
-
-static standing weigh_port(const comparing *runs, uint32_t port)
-{
-    const rb_matrix *matrix = runs->matrix;
-    const rb_levels *was = &runs->old->ports[port], *is = &runs->now->ports[port];
-    uint32_t worker = matrix->context->cluster->ports[port].worker;
-    bool noisy = rb_is_noisy(matrix->context->cluster, worker);
-    tolerance usual = {margin_of(matrix, worker),
-                       runs->same_pairs ? RB_SAME_PAIRS_FLOOR_US : RB_LATENCY_FLOOR_US};
-    standing found = {0};
-    if (runs->same_pairs && has_kept_its_range(was, is))
-        return found;
-    rb_edge unused;
-    bool median = is_behind(matrix, usual, was->median, is->median, &found.example);
-    /* A slow neighbour can move the level to a distant partner, but not the median. */
-    tolerance level = {usual.margin, median ? usual.floor_us : RB_LATENCY_FLOOR_US};
-    rb_direction way = ways_behind(matrix, level, was, is, &found.example);
-    found.behind = way || median;
-    if (runs->due && found.behind) {
-        const rb_levels *due = &runs->due[port],
-                        best = {is->best_sends, .receives = is->best_receives};
-        way &= ways_behind(matrix, level, due, &best, &unused);
-        found.behind = way || is_behind(matrix, usual, due->slowest, is->slowest, &unused);
-        found.unsure = !found.behind;
-        /* If all have slowed, it may be just the one that shows it. */
-        bool like_the_rest = matrix->step->kind == RB_LATENCY &&
-                             is->best_sends < runs->usual_best + RB_LATENCY_FLOOR_US;
-        found.own = like_the_rest ? 0 : way;
-    } else {
-        found.own = matrix->context->facts[worker].software ? way : way & ways_of_best(was, is);
-    }
-    found.on_routes =
-        !found.own && (way || (!noisy && is->median - was->median > RB_LATENCY_FLOOR_US / 2));
-    /* Chance often moves one port of many, so blaming one alone takes a wider margin. */
-    level.margin = fmax(level.margin, runs->noise);
-    found.blamed = found.own & ways_behind(matrix, level, was, is, &found.example);
-    if (!found.blamed && is_downgraded(runs, port, &found.example))
-        found = (standing){true, .own = RB_BOTH_WAYS, RB_BOTH_WAYS, found.example};
-    found.example.from = found.example.to = worker;
-    return found;
-}
-
-static rb_lag lag_of_levels(const comparing *runs, uint32_t port)
-{
-    const rb_matrix *matrix = runs->matrix;
-    const rb_levels *was = &runs->old->ports[port], *is = &runs->now->ports[port];
-    return (rb_lag){
-        fmaxf(lag_of(matrix, was->sends, is->sends), lag_of(matrix, was->receives, is->receives)),
-        fmaxf(lag_of(matrix, was->best_sends, is->best_sends),
-              lag_of(matrix, was->best_receives, is->best_receives)),
-        runs->same_pairs ? lag_of(matrix, was->slowest, is->slowest) : NAN,
-        matrix->step->kind == RB_BANDWIDTH ? fminf(is->best_sends, is->best_receives) : 0,
-        is_downgraded(runs, port, &(rb_edge){0})};
-}
-
-static void accuse_levels(rb_judging *work, const rb_check *check, const comparing *runs)
+static void accuse_levels(rb_judging *work, const rb_check *check, const rb_two_runs *runs)
 {
     const rb_context *context = work->context;
     const rb_matrix *matrix = runs->matrix;
     uint32_t step = matrix->step_index, unsure_count = 0;
     RB_AUTO uint32_t *unsure = NULL;
-    RB_AUTO bool *follows = find_followers(matrix, runs->now);
+    RB_AUTO bool *follows = find_followers(matrix, &runs->now);
     RB_AUTO rb_symptom *groups = rb_alloc(context->group_count + 1, sizeof *groups);
     RB_AUTO rb_lag *lags = rb_alloc(context->cluster->driven_count, sizeof *lags);
     rb_causes ports = {0};
     rb_symptom all = {0}, routes = {0};
     for (uint32_t i = 0; i < context->cluster->driven_count; i++) {
-        lags[i] = lag_of_levels(runs, i);
+        rb_standing port = rb_weigh_port(runs, i);
+        lags[i] = port.lag;
         if (!rb_has_figures(runs->old, i) || follows[i])
             continue;
-        standing port = weigh_port(runs, i);
         bool explained = (port.behind || port.unsure) && is_explained(work, i),
              behind = port.behind && !explained;
         if (port.unsure && !explained) {
@@ -357,19 +174,14 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
         rb_has_other_method(context->result, &context->result->steps[step], old->methods))
         return;
     rb_matrix matrix = rb_matrix_open(context, step);
-    rb_step_levels now = rb_find_step_levels(&matrix, old);
-    bool same_pairs = old->pairs == now.pairs,
-         together = rb_step_runs_together(context->result, matrix.step);
-    RB_AUTO rb_levels *due = same_pairs || together ? NULL : rb_find_due_levels(&matrix, old);
-    accuse_levels(work, check,
-                  &(comparing){&matrix, old, &now, same_pairs, due, find_noise(&matrix, old, &now),
-                               find_usual_best(&matrix, &now)});
-    if (same_pairs && !together && (!context->pattern->complete || context->group_count == 2))
-        accuse_long_paths(work, check, &matrix, old, &now);
+    rb_two_runs runs = rb_two_runs_of(&matrix, old);
+    bool together = rb_step_runs_together(context->result, matrix.step);
+    accuse_levels(work, check, &runs);
+    if (runs.same_pairs && !together && (!context->pattern->complete || context->group_count == 2))
+        accuse_long_paths(work, check, &runs);
     if (!together) /* both checks are rows of one table */
-        accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), &matrix, old,
-                     &now);
-    free(now.ports);
+        accuse_tails(work, check + (RB_CHECK_BASELINE_TAIL - RB_CHECK_BASELINE), &runs);
+    rb_two_runs_free(&runs);
     rb_matrix_close(&matrix);
 }
 
