@@ -266,6 +266,18 @@ bad_parts_are_no_standard_in_a_recheck() {
     saves fourth 0 --recheck third
 }
 
+# Among its like, a bond with a member down may never have had that cable, and only warns.
+a_broken_bond_is_no_standard_in_a_recheck() {
+    local hosts='hosts 3 layer=roce speed=SDR bond=2'
+    fabric "$hosts" 'port node0 bond_down=1'
+    saves first 1 ping
+    fabric "$hosts bond_down=1"
+    saves second 1 --recheck first
+    equal "$(failures json)" 'port node0'
+    fabric "$hosts"
+    saves third 0 --recheck second
+}
+
 a_slight_fault_is_held_to_the_whole_fabric() {
     fabric 'hosts 6 speed=SDR'
     saves first 1 node1:sim0=7.5 -n 32
@@ -450,6 +462,7 @@ long_check ports_of_one_finding_cannot_clear_each_other
 long_check bad_parts_are_no_standard_in_a_recheck link_speed speed=DDR speed=SDR
 slow_check bad_parts_are_no_standard_in_a_recheck pcie '' 'upstream_gen=2 upstream_width=1 upstream_max_gen=2 upstream_max_width=1'
 slow_check bad_parts_are_no_standard_in_a_recheck no_address layer=roce gids=0/v1/link,1/v2/link
+long_check a_broken_bond_is_no_standard_in_a_recheck
 long_check a_slight_fault_is_held_to_the_whole_fabric
 long_check rechecks_are_refused_with_the_reason
 long_check other_clusters_and_methods_are_refused
