@@ -187,6 +187,14 @@ a_bond_is_filled_and_held_to_its_sum() {
     had_it_read 1 $((($1 - 1) * 98))
 }
 
+luck_within_a_host_sets_no_standard() {
+    fabric 'hosts 2 ports=2 layer=roce speed=EDR bond=2'
+    exits '[013]' launch write_bw -q 4 -s 1M -n 8 --no-retest --save saved
+    had_it_read 0 196 node1:sim0=98
+    found
+    had_it_read 1 196 node1:sim0=40
+}
+
 few_qps_are_held_to_one_member() {
     fabric 'hosts 4 layer=roce speed=EDR bond=2'
     accept 0 -q 4 -s 1M
@@ -439,6 +447,7 @@ long_check infiniband_halves_are_not_taken_for_narrow_slots
 check a_bond_is_filled_and_held_to_its_sum 2 64
 long_check a_bond_is_filled_and_held_to_its_sum 4 256
 long_check few_qps_are_held_to_one_member
+check luck_within_a_host_sets_no_standard
 check a_bond_that_hashes_no_udp_port_is_held_to_one_member
 check a_member_that_is_down_is_named
 long_check a_backup_adds_no_rate_and_its_loss_only_warns

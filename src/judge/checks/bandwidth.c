@@ -20,6 +20,20 @@ static bool is_left_to_a_hash(const rb_matrix *matrix, const rb_cell *cell)
                        rb_bond_share(&rb_port_of(cluster, cell->dst)->info, qps) < 1);
 }
 
+/* What the members that it is sure of carry. A pair within a host has no expected rate. */
+static double sure_gbit_s(const rb_matrix *matrix, const rb_cell *cell)
+{
+    const rb_setup *setup = &matrix->context->result->setups[cell->setup];
+    const uint32_t ends[] = {cell->src, cell->dst};
+    double sure = rb_expected_of_cell(matrix, cell);
+    RB_EACH (const uint32_t, end, ends, isnan(sure) ? RB_COUNT(ends) : 0) {
+        const rb_port_info *port = &rb_port_of(matrix->context->cluster, *end)->info;
+        sure = fmin(sure, rb_link_payload_gbit_s(port, setup->mtu ? setup->mtu : port->mtu) *
+                              rb_bond_share(port, setup->qps));
+    }
+    return sure > 0 ? sure : NAN;
+}
+
 /* The flows that share a port with it, in an incast or a fan. */
 static float count_sharers(const rb_matrix *matrix, const rb_cell *cell)
 {
@@ -37,7 +51,7 @@ static float count_sharers(const rb_matrix *matrix, const rb_cell *cell)
 static float read_rate(const rb_matrix *matrix, const rb_cell *cell)
 {
     /* A lucky pair must not set the standard for the others. */
-    double sure = is_left_to_a_hash(matrix, cell) ? rb_expected_of_cell(matrix, cell) : NAN;
+    double sure = is_left_to_a_hash(matrix, cell) ? sure_gbit_s(matrix, cell) : NAN;
     float gbit_s = cell->gbit_s > sure ? (float)sure : cell->gbit_s,
           all = gbit_s * count_sharers(matrix, cell);
     if (!(all > gbit_s))
