@@ -361,8 +361,23 @@ typedef struct {
     bool rows;       /* the fabric was blamed, so slow hosts in a row are one finding */
 } rb_held;
 
+/* One direction of a cable that failed, by the switch port that it leaves. */
+typedef struct {
+    rb_label name;
+    uint64_t guid;
+    uint32_t port;
+    uint32_t step; /* in which it failed */
+    rb_label cable;
+} rb_failed_leg;
+
+typedef struct {
+    rb_failed_leg *items;
+    size_t count;
+} rb_failed_legs;
+
 typedef struct {
     rb_held held;
+    rb_failed_legs legs;
     bool regressed; /* something fell behind the baseline */
     rb_port_past *ports;
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
@@ -378,6 +393,12 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
 void rb_owed_free(rb_owed *owed);
 /* held.c. Of the ports that `after` has too, as text for the caller to free. */
 char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluster *after);
+
+/* ---- owed_cables.c: a cable that failed is cleared only by pairs that cross it ---- */
+
+/* Appends pairs of workers that cross the legs. Returns a leg that none crosses, or NULL. */
+const rb_failed_leg *rb_cross_failed_legs(const rb_failed_legs *legs, const rb_result *result,
+                                          rb_pair **pairs, uint32_t *count);
 
 /* ---- sign_off.c: one verdict from several runs ---- */
 

@@ -58,10 +58,19 @@ static bool adopt(rb_options *options, const rb_result *old, rb_error *error)
     return rb_options_check(options, error);
 }
 
+/* Readings go with the routes that they took, and not with newer ones. */
+static bool load_inputs(const rb_options *options, rb_result *old, rb_error *error)
+{
+    rb_options own = *options;
+    if (old->inputs[RB_ROUTES_INPUT].text)
+        own.inputs[RB_TOPOLOGY_INPUT] = own.inputs[RB_ROUTES_INPUT] = NULL;
+    return rb_load_inputs(&own, old, error);
+}
+
 bool rb_recheck_open(rb_recheck *recheck, rb_options *options, rb_result *result, rb_error *error)
 {
     rb_result *old = &recheck->result;
-    if (!rb_load_result(options->recheck, old, NULL, error) || !rb_load_inputs(options, old, error))
+    if (!rb_load_result(options->recheck, old, NULL, error) || !load_inputs(options, old, error))
         return false;
     if (!adopt(options, old, error) || !rb_find_owed(old, &recheck->owed, error))
         return rb_fail(error, "cannot recheck %s: %s", options->recheck, error->text);
@@ -177,6 +186,20 @@ static void note_lost_equals(const rb_result *old, const rb_plan *plan, rb_resul
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
 }
 
+static void place_failed_legs(const rb_recheck *recheck, rb_plan *plan, rb_result *result)
+{
+    const rb_failed_leg *missed =
+        rb_cross_failed_legs(&recheck->owed.legs, result, &plan->listed, &plan->listed_count);
+    RB_AUTO rb_text words = {0};
+    if (!missed)
+        return;
+    rb_text_add(&words,
+                "By the routes, no pair of this job leaves %s by the cable that "
+                "failed (%s); add hosts, or route anew",
+                missed->name.text, missed->cable.text);
+    rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
+}
+
 bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error)
 {
     const rb_result *old = &recheck->result;
@@ -192,6 +215,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
     plan->past = rb_alloc(cluster->port_count, sizeof *plan->past);
     find_new_ports(old, cluster, plan->past);
     RB_AUTO bool *absent = place_owed(recheck, cluster, plan);
+    place_failed_legs(recheck, plan, result);
     RB_AUTO uint32_t *ports = rb_alloc(old->cluster.port_count, sizeof *ports);
     RB_AUTO rb_text names = {0};
     uint32_t count = 0;

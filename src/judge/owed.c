@@ -291,6 +291,8 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     hold_counters(&work);
     hold_parts(&work);
     hold_groups(&work);
+    RB_EACH (const rb_finding, finding, judgement.findings, judgement.finding_count)
+        rb_add_failed_legs(result, finding, &owed->legs);
     rb_pass_on_load(&context, &judgement, owed);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);
@@ -305,6 +307,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
 void rb_owed_free(rb_owed *owed)
 {
     rb_held_free(&owed->held);
+    free(owed->legs.items);
     free(owed->ports);
     free(owed->pairs);
     free(owed->controls);

@@ -24,6 +24,20 @@ void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, bool by
 /* owed_load.c. What a recheck has left unsettled, the next one owes. */
 void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, rb_owed *owed);
 
+/* owed_cables.c. Adds none unless the finding fails a cable by the result's routes. */
+void rb_add_failed_legs(const rb_result *result, const rb_finding *finding, rb_failed_legs *legs);
+
+/* Unknown: the run has no routes, or the cable has gone from its capture. */
+typedef enum {
+    RB_LEG_UNKNOWN,
+    RB_LEG_AVOIDED,
+    RB_LEG_CROSSED
+} rb_leg_trial;
+
+/* What the `later` run has tried of a leg of the `failed` one. */
+rb_leg_trial rb_find_leg_trial(const rb_failed_leg *own, const rb_result *failed,
+                               const rb_result *later);
+
 /* A bit for each pair of ports, in either order. The caller frees them. */
 static inline uint8_t *rb_new_pair_bits(const rb_cluster *cluster)
 {

@@ -108,6 +108,26 @@ static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_find
     return RB_NONE;
 }
 
+/* Whether the later runs' routes all lead round a cable of the finding. */
+static bool is_avoided(const signing *work, uint32_t run, const rb_finding *finding)
+{
+    const rb_result *failed = work->parts[run].result;
+    rb_failed_legs legs = {0};
+    bool avoided = false;
+    rb_add_failed_legs(failed, finding, &legs);
+    RB_EACH (const rb_failed_leg, leg, legs.items, legs.count) {
+        rb_leg_trial best = RB_LEG_UNKNOWN;
+        for (size_t later = run + 1; later < work->history->count && best != RB_LEG_CROSSED;
+             later++) {
+            rb_leg_trial trial = rb_find_leg_trial(leg, failed, work->parts[later].result);
+            best = RB_MAX(best, trial);
+        }
+        avoided |= best == RB_LEG_AVOIDED;
+    }
+    free(legs.items);
+    return avoided;
+}
+
 /* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
 static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding *finding)
 {
@@ -125,7 +145,7 @@ static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding 
             return RB_NONE;
         latest = RB_MAX(latest, later);
     }
-    return latest == run ? RB_NONE : latest;
+    return latest == run || is_avoided(work, run, finding) ? RB_NONE : latest;
 }
 
 static bool is_a_lack(const rb_finding *finding)

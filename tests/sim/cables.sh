@@ -53,6 +53,36 @@ a_slow_cable_is_named_and_the_result_keeps_the_routes() {
     equal "$(<drain)" ''
 }
 
+# reroute A B: what spine0 and spine1 carried now goes by spineA and spineB. Leaves "new-routes".
+reroute() {
+    awk -v first="$1" -v second="$2" '/^Unicast/ { leaf = /\(leaf/ }
+        leaf && $2 == "003" { $2 = "00" first + 3; print; next }
+        leaf && $2 == "004" { $2 = "00" second + 3 } 1' routes >new-routes
+    sed -i -e "/^route /s/spine0/spine$1/; t" -e "/^route /s/spine1/spine$2/" fabric
+}
+
+new_routes_do_not_repair_a_cable() {
+    local fault='fault blackhole switch=leaf2 to=spine0' again=(--recheck first --routes new-routes)
+    fat_tree "$fault"
+    run 1 ping --timeout 300ms --topology cables --routes routes --save first
+    reroute 1 0
+    run 1 "${again[@]}" --save swapped
+    equal "$(failed_cables)" leaf2:3-spine0:3
+    reports 1 first swapped --drain-list drain
+    equal "$(<drain)" ''
+
+    fat_tree "$fault"
+    reroute 1 1
+    run 3 "${again[@]}" --save avoided
+    says out 'leaves (leaf2|spine0) by the cable that failed'
+    reports 1 first avoided
+
+    fat_tree
+    reroute 1 0
+    run 0 "${again[@]}" --save repaired
+    reports 0 first avoided repaired
+}
+
 a_dead_cable_is_named() {
     fat_tree 'fault blackhole switch=leaf2 to=spine0'
     run 1 ping --timeout 300ms --topology cables --routes routes
@@ -160,6 +190,7 @@ roce_without_known_leaves_says_so() {
 
 check a_slow_cable_is_named_and_the_result_keeps_the_routes
 slow_check a_dead_cable_is_named
+long_check new_routes_do_not_repair_a_cable
 long_check each_run_keeps_its_own_capture
 long_check bad_routes_are_refused_before_any_traffic
 long_check a_down_port_is_not_given_its_neighbours_cable
