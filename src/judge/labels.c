@@ -34,6 +34,19 @@ static void read_routers(rb_graded_label *label)
         RB_SET(label->routers[label->router_count].text, "%s", word);
 }
 
+/* The user's minimum for one QP of that pair; 0 or NAN if there is none. */
+static double given_min_gbit_s(const rb_matrix *matrix, rb_pair pair)
+{
+    const rb_cluster *cluster = matrix->context->cluster;
+    const rb_port *a = rb_port_of(cluster, pair.src), *b = rb_port_of(cluster, pair.dst);
+    uint32_t mtu = RB_MIN(a->info.mtu, b->info.mtu);
+    if (matrix->limits.min_bw_gbit_s > 0)
+        return matrix->limits.min_bw_gbit_s;
+    return fmin(rb_expected_of_qps_gbit_s(cluster, a, mtu, false, 1),
+                rb_expected_of_qps_gbit_s(cluster, b, mtu, false, 1)) *
+           matrix->limits.min_bw_pct / 100;
+}
+
 static void grade_flow(const rb_context *context, rb_labelled_flow *flow)
 {
     const rb_step *step = &context->result->steps[flow->labels->best->step];
@@ -49,6 +62,11 @@ static void grade_flow(const rb_context *context, rb_labelled_flow *flow)
         rates, flow->label_count,
         rb_is_software_pair(context->cluster, flow->pair.src, flow->pair.dst) ? 0.75 : 0.9);
     flow->least_gbit_s = (float)(flow->usual_gbit_s * (1 - margin));
+    /* Where its best labels miss the minimum or barely meet it, the path is not why. */
+    double given = given_min_gbit_s(&matrix, flow->pair);
+    if (given > flow->least_gbit_s && given <= flow->usual_gbit_s &&
+        !rb_is_software_pair(context->cluster, flow->pair.src, flow->pair.dst))
+        flow->least_gbit_s = (float)fmin(given, flow->usual_gbit_s * (1 - RB_NAMED_SHARE));
     flow->repeatable =
         rb_label_sets_path(context->cluster, rb_port_of(context->cluster, flow->pair.src));
     RB_EACH (rb_graded_label, label, flow->labels, flow->label_count) {

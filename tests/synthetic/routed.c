@@ -153,6 +153,8 @@ rb_result routed_measure(const routed *clos)
         (rb_step){"write_lat", RB_LATENCY, .size = 8, .half_round_trip = true};
     *RB_APPEND(result.steps, result.step_count) =
         (rb_step){"write_bw", RB_BANDWIDTH, .size = 1 << 20};
+    if (clos->limits)
+        rb_result_set_input(&result, RB_LIMITS_INPUT, "limits", clos->limits);
     simulation run = {clos, &result, .random = clos->seed};
     rb_run_passes(&result, &clos->plan, &(rb_pass_options){.retest_budget_s = clos->budget_s},
                   &(rb_executor){.self = &run, .run = run_batch, .now_ms = now_ms, .trace = trace});

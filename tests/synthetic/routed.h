@@ -23,6 +23,7 @@ typedef struct {
     double budget_s;
     rb_pattern pattern;
     rb_plan plan;
+    const char *limits;
 } routed;
 
 rb_result routed_measure(const routed *clos);

@@ -119,6 +119,18 @@ static void only_a_port_with_no_good_path_is_blamed(void **state RB_UNUSED)
     }
 }
 
+static void every_path_is_held_to_the_users_minimum(void **state RB_UNUSED)
+{
+    for (uint32_t seed = 0; seed < SEEDS; seed++) {
+        routed clos = {3, 3, 8, seed, .pattern = RB_RING, .limits = "min_bw = 95%"};
+        assert_findings(verdict(clos), 0);
+        clos.faults[0].leaf = 1;
+        clos.faults[0].spine = 2;
+        clos.faults[0].up = clos.faults[0].down = 0.08;
+        assert_named(verdict(clos), 1, 2, 1);
+    }
+}
+
 static void without_trains_it_takes_a_third_leaf(void **state RB_UNUSED)
 {
     assert_named(verdict((routed){2, 3, 4, 1, SINGLE_PROBES, .faults = {{1, 2, 0.5, 0.5}}}), 1, 2,
@@ -180,6 +192,7 @@ int main(void)
         cmocka_unit_test(two_slow_links_are_named),
         cmocka_unit_test(a_link_that_drops_everything_drains_no_host),
         cmocka_unit_test(only_a_port_with_no_good_path_is_blamed),
+        cmocka_unit_test(every_path_is_held_to_the_users_minimum),
         cmocka_unit_test(without_trains_it_takes_a_third_leaf),
         cmocka_unit_test(without_routers_it_gives_the_groups_and_the_share),
         cmocka_unit_test(a_recheck_signs_off_a_repair_and_nothing_less),
