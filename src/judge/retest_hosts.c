@@ -160,6 +160,25 @@ static void retest_alone(retester *work, uint32_t host)
         run(work, pair_hosts(loads, witnesses[0], witnesses[1], work->pairs));
 }
 
+static bool have_met(const rb_host_loads *loads, uint32_t a, uint32_t b)
+{
+    RB_EACH (const rb_host_round, round, loads->rounds, loads->round_count)
+        if (round->host == a && round->partner == b)
+            return true;
+    return false;
+}
+
+/* Among few hosts, each healthy one may so far have had only bad partners. */
+static void seek_a_healthy_pair(retester *work)
+{
+    const rb_host_loads *loads = &work->loads;
+    uint32_t hosts = loads->context->cluster->host_count;
+    for (uint32_t b = hosts <= RB_MOST_ALL_LOADED ? hosts : 0; b-- > 0;)
+        for (uint32_t a = 0; a < b && work->going && count_short(loads) == hosts; a++)
+            if (!have_met(loads, a, b))
+                run(work, pair_hosts(loads, a, b, work->pairs));
+}
+
 void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *caller)
 {
     RB_AUTO rb_pair *pairs = rb_alloc(context->cluster->driven_count, sizeof *pairs);
@@ -169,6 +188,7 @@ void rb_retest_host_load(const rb_context *context, rb_measure_fn *load, void *c
     repeat_good_rounds(&work);
     if (count_short(&work.loads) > RB_LOAD_PARTNERS && !context->noisy)
         retest_with_neighbours(&work);
+    seek_a_healthy_pair(&work);
     /* While hardly any host is healthy, a few tries show whether the load alone was the cause. */
     uint32_t hosts = context->cluster->host_count, fruitless = 0;
     for (uint32_t host = 0, tried = 0;

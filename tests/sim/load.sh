@@ -31,6 +31,17 @@ a_shared_uplink_names_its_host() {
     equal "$(grep -v node2 found)" ''
 }
 
+healthy_hosts_at_both_ends_of_the_launch_meet() {
+    local host
+    fabric 'fabric latency=1us' 'switch leaf' 'hosts 5 ports=2 speed=SDR rate=link switch=leaf'
+    for host in 1 2 3; do
+        printf '%s\n' "switch p$host rate=8gbit" "link p$host leaf count=2" "port node$host switch=p$host"
+    done >>fabric
+    loaded
+    timed holds "$(grep -c '^fail host shared_bottleneck node[123]$' found || :) >= 2"
+    equal "$(grep 'node[04]' found)" ''
+}
+
 a_slow_partner_clears_nobody() {
     uplink_hosts 2 'port node2 switch=pcie' 'port node3 width=1'
     loaded
@@ -332,6 +343,7 @@ a_long_run_says_how_long_cover_takes() {
 
 long_check a_shared_uplink_names_its_host 2
 long_check a_shared_uplink_names_its_host 3
+long_check healthy_hosts_at_both_ends_of_the_launch_meet
 long_check a_slow_partner_clears_nobody
 long_check a_slow_host_that_is_not_retested_is_a_gap
 check its_healthy_twin_names_nobody
