@@ -139,6 +139,8 @@ double rb_lane_gbit_s(const char *speed);
 double rb_nominal_gbit_s(const rb_port_info *port);
 /* What line coding leaves of an InfiniBand cable; 0 if unknown. */
 double rb_cable_gbit_s(uint32_t lanes, const char *speed);
+/* Whether it has fewer lanes than any InfiniBand cable of that speed is made with. */
+bool rb_is_narrow_cable(uint32_t lanes, const char *speed);
 /* What packet headers leave of the link. */
 double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */

@@ -102,6 +102,12 @@ double rb_lane_gbit_s(const char *speed)
     return 0;
 }
 
+/* From HDR on, split cables give ports two lanes by design. */
+bool rb_is_narrow_cable(uint32_t lanes, const char *speed)
+{
+    return lanes == 1 || (lanes == 2 && rb_lane_gbit_s(speed) < rb_lane_gbit_s("HDR"));
+}
+
 double rb_nominal_gbit_s(const rb_port_info *port)
 {
     double signal = port->fabric == RB_INFINIBAND ? port->lanes * rb_lane_gbit_s(port->speed) : 0;

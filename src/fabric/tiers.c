@@ -52,6 +52,8 @@ rb_cable_rate *rb_able_rates(const rb_topology *topology)
             continue;
         able[i] = rb_cable_gbit_s(1, a->speed) < rb_cable_gbit_s(1, b->speed) ? *a : *b;
         able[i].lanes = RB_MAX(RB_MIN(a->lanes, b->lanes), link->rate.lanes);
+        if (rb_is_narrow_cable(able[i].lanes, able[i].speed))
+            able[i].lanes = USUAL_LANES;
     }
     return able;
 }

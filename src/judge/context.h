@@ -40,8 +40,8 @@ typedef struct rb_context {
     rb_switch_shape *shapes; /* by switch */
     rb_cable_rate *able;     /* by link */
     rb_routes routes;
-    rb_attachment *ends; /* by port, where routes lead to it; NULL without routes */
-    bool slower_links;   /* some are built for less than the fastest port */
+    rb_attachment *ends;               /* by port, where routes lead to it; NULL without routes */
+    const rb_switch_link *slower_link; /* one that is built for less than the fastest port */
 
     /* A group is the ports of one switch. Group `group_count` takes those of no known switch. */
     uint32_t *group, *switch_port; /* by port */

@@ -64,7 +64,7 @@ RB_INLINE void rb_finish_limits(const rb_matrix *matrix, rb_edge *edge)
     edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
     if (matrix->context->held.pair_count)
         rb_hold_as_before(matrix, edge);
-    if (matrix->context->slower_links)
+    if (matrix->context->slower_link)
         rb_allow_for_slower_links(matrix, edge);
 }
 

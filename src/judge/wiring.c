@@ -9,15 +9,15 @@ static void put_lower_ends_first(rb_context *context)
             *link = (rb_switch_link){link->b, link->a, link->b_port, link->a_port, link->rate};
 }
 
-static bool has_slower_links(const rb_context *context)
+static const rb_switch_link *find_slower_link(const rb_context *context)
 {
     double fastest = 0;
     RB_EACH (const rb_port, port, context->cluster->ports, context->cluster->driven_count)
         fastest = fmax(fastest, rb_cable_gbit_s(port->info.lanes, port->info.speed));
     RB_EACH (const rb_cable_rate, able, context->able, context->topology.link_count)
         if (able->lanes && rb_cable_gbit_s(able->lanes, able->speed) < fastest)
-            return true;
-    return false;
+            return &context->topology.links[able - context->able];
+    return NULL;
 }
 
 void rb_find_wiring(rb_context *context)
@@ -42,5 +42,5 @@ void rb_find_wiring(rb_context *context)
     for (uint32_t i = 0; i < context->cluster->port_count; i++)
         context->ends[i] = rb_routed_end(&context->routes, &context->topology, context->cluster,
                                          &context->cluster->ports[i]);
-    context->slower_links = has_slower_links(context);
+    context->slower_link = find_slower_link(context);
 }

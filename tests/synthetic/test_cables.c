@@ -182,7 +182,7 @@ static void a_cable_that_is_slow_in_the_capture_fails_once(void **state RB_UNUSE
         assert_true(judgement->findings->fails &&
                     holds(judgement->findings, cable_at(1, HOSTS + 3)));
         assert_contains(message_of(judgement->findings),
-                        "at 2x HDR, while both switches run other cables at 4x HDR");
+                        "at 2x HDR, while both switches are made for 4x HDR");
     }
 }
 
@@ -190,7 +190,19 @@ static void an_old_switch_is_no_fault(void **state RB_UNUSED)
 {
     assert_int_equal(rewrite(cables, "'spine2'", "HDR", "EDR"), 4);
     open_subnet();
-    assert_int_equal(verdict()->verdict, RB_PASS);
+    const rb_judgement *judgement = verdict();
+    assert_int_equal(judgement->verdict, RB_PASS);
+    assert_any_contains(judgement->remarks, "to spine2 is 4x EDR");
+}
+
+static void no_switch_is_built_with_one_lane(void **state RB_UNUSED)
+{
+    assert_int_equal(rewrite(cables, "'spine2'", "4x", "1x"), 4);
+    open_subnet();
+    const rb_judgement *judgement = verdict();
+    assert_int_equal(judgement->verdict, RB_FAIL);
+    assert_findings(judgement, 4);
+    assert_contains(message_of(judgement->findings), "at 1x HDR");
 }
 
 static void a_leaf_that_lacks_an_uplink_is_named(void **state RB_UNUSED)
@@ -266,6 +278,7 @@ int main(void)
         CASE(routes_of_another_fabric_are_not_used),
         CASE(a_cable_that_is_slow_in_the_capture_fails_once),
         CASE(an_old_switch_is_no_fault),
+        CASE(no_switch_is_built_with_one_lane),
         CASE(a_leaf_that_lacks_an_uplink_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,6 +167,20 @@ static bool is_routed(const rb_context *context, uint32_t port)
     return end->switch_index != RB_NONE;
 }
 
+/* A capture does not tell an older switch from one whose every cable has trained low. */
+static void report_slower_links(const rb_judging *work)
+{
+    const rb_context *context = work->context;
+    const rb_switch_link *link = context->slower_link;
+    const rb_cable_rate *able = &context->able[context->slower_link - context->topology.links];
+    rb_add_sentence(&work->judgement->remarks,
+                    "Some switches run no cable as fast as the fastest host's, and are taken to be "
+                    "older: %s to %s is %ux %s. Pairs that cross them are held to their rate, "
+                    "unless you set min_bw.",
+                    context->topology.switches[link->a].name,
+                    context->topology.switches[link->b].name, able->lanes, able->speed);
+}
+
 void rb_report_routes(const rb_judging *work)
 {
     const rb_context *context = work->context;
@@ -189,6 +203,8 @@ void rb_report_routes(const rb_judging *work)
     rb_add_port_list(remarks, context->cluster,
                      "The routes may be out of date, since they have other LIDs for", moved,
                      moved_count);
+    if (context->slower_link)
+        report_slower_links(work);
     if (work->predicted)
         rb_add_sentence(remarks,
                         "%" PRIu64 " low reading%s no fault: by the routes, flows that ran at once "

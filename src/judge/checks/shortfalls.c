@@ -156,12 +156,10 @@ static bool is_infiniband(const rb_port *port)
            generation_of(port->info.speed);
 }
 
-/* From HDR on, split cables give ports two lanes by design. Ethernet has links of any width. */
+/* Ethernet has links of any width. */
 static bool has_narrow_link(const rb_context *context RB_UNUSED, const rb_port *port)
 {
-    return is_infiniband(port) &&
-           (port->info.lanes == 1 ||
-            (port->info.lanes == 2 && generation_of(port->info.speed) < generation_of("HDR")));
+    return is_infiniband(port) && rb_is_narrow_cable(port->info.lanes, port->info.speed);
 }
 
 bool rb_is_degraded(const rb_context *context, const rb_port *port)
