@@ -74,6 +74,16 @@ typedef struct {
     bool use_cm;
 } rb_port_choice;
 
+enum {
+    RB_MOST_PKEYS = 16
+};
+
+/* The keys that a port may use, the best first. A key's top bit is full membership. */
+typedef struct {
+    uint16_t keys[RB_MOST_PKEYS], slots[RB_MOST_PKEYS];
+    uint32_t count;
+} rb_pkeys;
+
 typedef struct {
     bool flap; /* the port went down or changed its address */
     uint64_t time_ms;
@@ -91,7 +101,7 @@ typedef struct {
     struct sockaddr_storage ip;
     uint8_t number;
     uint32_t gid_index;
-    uint16_t pkey, pkey_index;
+    rb_pkeys pkeys;
     uint32_t traffic_class; /* that its host has set up for RoCE */
     bool class_imposed;     /* by the driver, on RC and UC, whatever they ask for */
     rb_caps caps;
@@ -155,7 +165,7 @@ typedef struct {
 typedef struct {
     rb_label label;
     rb_address address;
-    uint16_t pkey;
+    rb_pkeys pkeys;
     uint32_t nonce;
     uint32_t kept; /* the two old nonces, if its queues are still connected to the peer's; else 0 */
     struct sockaddr_storage ip; /* under rdma_cm; with the port number where it listens */
@@ -193,6 +203,7 @@ typedef struct rb_connection {
     uint32_t route_retries;       /* left, for a peer whose address is not resolved in time */
 
     rb_conn_info own, peer;
+    uint32_t pkey; /* which of its own keys it uses */
     uint32_t mtu;
     uint32_t flow_label; /* of the first queue pair, where routers may hash it; else 0 */
     const char *addressing;

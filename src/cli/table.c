@@ -94,7 +94,7 @@ const rb_option rb_option_table[] = {
     {RB_PATH_GROUP, 'T', "tos", "N", RB_NUMBER, ASK(tos),
      .help = "type of service: rdma_cm's name for the traffic class", .most = 255},
     {RB_PATH_GROUP, 0, "pkey", "KEY", RB_NUMBER, AT(workers.choice.pkey),
-     .help = "partition, by value, such as 0x8001 (default: one that the port is a full member of)",
+     .help = "partition, by value, such as 0x8001 (default: one that the two ports share)",
      .least = 1, .most = 0xffff},
 
     {RB_PORT_GROUP, 'd', "ib-dev", "DEVICES", RB_WORD, AT(workers.devices),

@@ -202,7 +202,7 @@ static void describe_setup(const rb_session *session, rb_setup *setup)
     setup->outstanding_reads = conn->reads;
     setup->service_level = conn->service_level;
     setup->traffic_class = session->resources.conn->settings.traffic_class;
-    setup->pkey = conn->use_cm ? 0 : session->worker->port.pkey;
+    setup->pkey = session->resources.conn->own.pkeys.keys[session->resources.conn->pkey];
     RB_SET(setup->method, "%s", method_of(session));
     RB_SET(setup->addressing, "%s", session->resources.conn->addressing);
     RB_SET(setup->wait, "%s", conn->events ? "events" : session->wait.spin_mask ? "spin" : "yield");

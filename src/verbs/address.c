@@ -208,8 +208,10 @@ rb_error rb_conn_path(const rb_connection *conn)
     rb_error path;
     rb_fail(&path, "%s to %s, MTU %u", end_text(conn, &conn->own, own).text,
             end_text(conn, &conn->peer, peer).text, conn->mtu);
-    if (conn->peer.pkey && (conn->own.pkey ^ conn->peer.pkey) & 0x7fff)
-        rb_fail(&path, "%s, in different partitions (0x%04x and 0x%04x): choose one with --pkey",
-                path.text, conn->own.pkey, conn->peer.pkey);
+    if (conn->own.pkeys.count && conn->peer.pkeys.count && rb_shared_pkey(conn) == RB_NONE)
+        rb_fail(&path,
+                "%s, in different partitions or both limited members (0x%04x and 0x%04x): check "
+                "the subnet manager's partitions, and any --pkey or --pkey_index",
+                path.text, *conn->own.pkeys.keys, *conn->peer.pkeys.keys);
     return path;
 }

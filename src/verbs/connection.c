@@ -39,7 +39,7 @@ static bool modify(const rb_queue_pair *queue, struct ibv_qp_attr *attr, int mas
 static bool to_init(const rb_connection *conn, const rb_queue_pair *queue)
 {
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
-                               .pkey_index = conn->port->pkey_index,
+                               .pkey_index = conn->own.pkeys.slots[conn->pkey],
                                .port_num = conn->port->number,
                                .qkey = QKEY,
                                .qp_access_flags = IBV_ACCESS_REMOTE_WRITE};
@@ -120,7 +120,8 @@ bool rb_conn_open(rb_connection *conn)
 {
     rb_port_refresh(conn->port);
     conn->own.address = conn->port->address;
-    conn->own.pkey = conn->settings.use_cm ? 0 : conn->port->pkey;
+    if (!conn->settings.use_cm)
+        conn->own.pkeys = conn->port->pkeys;
     if (!conn->own.address.active)
         return rb_conn_fail(conn, RB_PORT_DOWN, "the port is down");
     if (!take_spare_queues(conn) && !rb_conn_make_cqs(conn))
@@ -176,6 +177,9 @@ static bool connect_qp(rb_connection *conn, uint32_t index)
                                .timeout = (uint8_t)settings->qp_timeout,
                                .retry_cnt = RB_RETRIES,
                                .rnr_retry = RB_RETRIES};
+    /* It was made with the port's best key, before the peer's keys were known. */
+    if (conn->pkey && !to_init(conn, queue))
+        return rb_conn_cannot(conn, RB_HOST_ERROR, "set the queue pair's partition");
     if (!rb_conn_route(conn, index, &attr.ah_attr))
         return false;
     for (;;) {
@@ -198,6 +202,8 @@ bool rb_conn_connect(rb_connection *conn, double timeout_s)
     conn->deadline_s = rb_now_s() + timeout_s;
     if (conn->settings.use_cm)
         return conn->connected = rb_cm_connect(conn, timeout_s);
+    uint32_t shared = rb_shared_pkey(conn);
+    conn->pkey = shared == RB_NONE ? 0 : shared;
     if (conn->own.kept && conn->own.kept == conn->peer.kept)
         return conn->connected = true;
     if (conn->own.kept && !(reset_queues(conn) && prepare_qps(conn, false)))

@@ -21,6 +21,12 @@ bool rb_port_describe(struct ibv_context *context, uint8_t number, uint32_t gid_
 bool rb_is_device_fault(int cause);
 void rb_port_mark_broken(rb_port_info *info, const char *doing, int cause);
 
+/* partitions.c. Keys go by value, since their slots differ among hosts. */
+bool rb_find_pkeys(rb_open_port *port, const rb_port_choice *choice, uint32_t slots, bool omni_path,
+                   rb_error *error);
+/* Which of its own keys reaches the peer best, or RB_NONE. */
+uint32_t rb_shared_pkey(const rb_connection *conn);
+
 /* queues.c. These leave errno set when they fail. */
 bool rb_conn_make_cqs(rb_connection *conn);
 bool rb_conn_make_qp(rb_connection *conn, uint32_t index);

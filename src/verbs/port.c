@@ -1,7 +1,6 @@
 /* Opening a port, and finding what it can do. */
 #include "internal.h"
 
-#include <endian.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -29,39 +28,6 @@ static bool device_fails(rb_port_info *info, const char *missing, const char *do
     if (rb_is_device_fault(cause))
         rb_port_mark_broken(info, missing, cause);
     return rb_fail(error, "cannot %s: %s", doing, strerror(cause));
-}
-
-/* Chooses by value, since a key's index differs among hosts. Its top bit is full membership. */
-static bool choose_pkey(rb_open_port *port, const rb_port_choice *choice, uint32_t slots,
-                        bool omni_path, rb_error *error)
-{
-    uint32_t wanted = choice->pkey == RB_NONE ? 0x7fff : choice->pkey & 0x7fff;
-    bool free_choice = choice->pkey == RB_NONE && choice->pkey_index == RB_NONE;
-    uint32_t best = 0;
-    for (uint32_t index = 0; index < slots && best < 0x3ffff; index++) {
-        __be16 raw;
-        if ((choice->pkey_index != RB_NONE && index != choice->pkey_index) ||
-            ibv_query_pkey(port->context, port->number, (int)index, &raw))
-            continue;
-        uint32_t key = be16toh(raw), partition = key & 0x7fff, full = key >> 15;
-        if (!partition || (choice->pkey != RB_NONE && partition != wanted))
-            continue;
-        /* On Omni-Path 0x7fff is for management, and only some hosts are its full members. */
-        bool preferred = omni_path ? partition != 0x7fff : partition == wanted;
-        /* Two limited members cannot talk. Ties go to the highest key, so that hosts agree. */
-        uint32_t score = full << 17 | (uint32_t)preferred << 16 | key;
-        if (score > best) {
-            best = score;
-            port->pkey = (uint16_t)key;
-            port->pkey_index = (uint16_t)index;
-        }
-    }
-    if (best || free_choice || !port->address.active)
-        return true;
-    if (choice->pkey != RB_NONE)
-        return rb_fail(error, "it is not in partition 0x%04x (--pkey)", choice->pkey);
-    return rb_fail(error, "slot %u of its %u P_Key slots holds no key (--pkey_index)",
-                   choice->pkey_index, slots);
 }
 
 /* Tells the provider that one thread uses the queues, so that it takes no locks. */
@@ -212,8 +178,8 @@ bool rb_port_open(rb_open_port *port, rb_found_port *found, const rb_port_choice
     port->traffic_class = info->roce.traffic_class;
     port->class_imposed = !strcmp(info->roce.source, "tc");
     if (probe(port, choice->inline_size))
-        return choose_pkey(port, choice, attr.pkey_tbl_len, !strcmp(found->adapter.driver, "hfi1"),
-                           error);
+        return rb_find_pkeys(port, choice, attr.pkey_tbl_len,
+                             !strcmp(found->adapter.driver, "hfi1"), error);
     int cause = errno;
     rb_error advice = memlock_advice(cause, SMALL_QUEUES_BYTES, (size_t)8 << 20);
     if (*advice.text)

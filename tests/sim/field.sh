@@ -168,9 +168,20 @@ case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named() {
 }
 
 case_21_different_partitions_are_named() {
-    fabric 'host node0 pkeys=0xffff,0x8001' 'host node1 pkeys=0x7fff,0x8001'
+    fabric 'host node0 pkeys=0xffff,0x8001' 'host node1 pkeys=0x8002'
     run 1 ping -u 8
     says csv 'different partitions .*--pkey'
+}
+
+# A host that may run the subnet manager is often the only full member of the default partition.
+case_21_each_pair_finds_a_partition_that_it_shares() {
+    fabric 'hosts 4 pkeys=0x7fff,0x8001' 'port node1 pkeys=0xffff,0x8001' \
+        'port node2 pkeys=0x8009,0x7fff,0x8001'
+    run 0 ping
+    equal "$(column csv pkey | sort -u)" $((0x8001))
+    run 0 send_lat -c UD -n 100
+    fabric 'hosts 3 pkeys=0xffff' 'port node1 pkeys=0x8001,0x7fff'
+    run 0 ping
 }
 
 hosts_that_refuse_their_own_packets_only_warn() {
@@ -203,5 +214,6 @@ long_check case_23_relaxed_ordering_is_an_option
 check case_24_a_device_without_rc
 long_check case_6_the_larger_fabric_is_tested_and_hosts_without_it_are_named
 check case_21_different_partitions_are_named
+long_check case_21_each_pair_finds_a_partition_that_it_shares
 check hosts_that_refuse_their_own_packets_only_warn
 done_testing
