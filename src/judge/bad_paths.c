@@ -174,7 +174,12 @@ void rb_judge_labels(rb_judging *work)
     work->causes.count = kept;
     rb_evidence untried = rb_evidence_of(&rb_checks[RB_CHECK_PATHS_UNTRIED]);
     untried.count = labels.label_count;
-    if (rb_owes_labels(context->result))
+    if (rb_owes_labels(context->result) && context->result->pattern == RB_RECHECK)
+        rb_add_sentence(&work->judgement->gaps,
+                        "Time ran out after %u flow labels, so a path that failed before may not "
+                        "have been tried. Raise --retest-budget.",
+                        labels.label_count);
+    else if (rb_owes_labels(context->result))
         rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, false, untried);
     else if (labels.flow_count)
         rb_add_sentence(&work->judgement->remarks,

@@ -332,7 +332,7 @@ static bool is_surveyed_again(const merging *work, const rb_part *part, const rb
 {
     for (const rb_part *later = part + 1; later < work->parts + work->count; later++)
         if (later->result->path_count && later->result->ending == RB_FINISHED &&
-            !rb_patterns[later->result->pattern].chosen &&
+            !rb_owes_labels(later->result) && !rb_patterns[later->result->pattern].chosen &&
             later->result->cluster.driven_count >= part->result->cluster.driven_count)
             return true;
     uint32_t last = rb_lookup_get(last_run, "%u %u", ports.src, ports.dst);

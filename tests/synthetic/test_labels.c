@@ -152,6 +152,15 @@ static void without_routers_it_gives_the_groups_and_the_share(void **state RB_UN
     }
 }
 
+static rb_plan plan_of(const rb_owed *owed)
+{
+    return (rb_plan){.past = owed->ports,
+                     .listed = owed->pairs,
+                     .listed_count = owed->pair_count,
+                     .surveyed = owed->pairs,
+                     .surveyed_count = owed->surveyed_count};
+}
+
 static void a_recheck_signs_off_a_repair_and_nothing_less(void **state RB_UNUSED)
 {
     routed clos = {3, 3, 4, 1, .faults = {{1, 2, 0.5, 0.5}}};
@@ -160,12 +169,7 @@ static void a_recheck_signs_off_a_repair_and_nothing_less(void **state RB_UNUSED
     rb_error error;
     assert_true(rb_find_owed(runs, &owed, &error));
     clos.pattern = RB_RECHECK;
-
-    clos.plan = (rb_plan){.past = owed.ports,
-                          .listed = owed.pairs,
-                          .listed_count = owed.pair_count,
-                          .surveyed = owed.pairs,
-                          .surveyed_count = owed.surveyed_count};
+    clos.plan = plan_of(&owed);
     for (int mended = 0; mended < 2; mended++, clos.faults->up = clos.faults->down = 0) {
         rb_history history;
         runs[1] = routed_measure(&clos);
@@ -182,6 +186,32 @@ static void a_recheck_signs_off_a_repair_and_nothing_less(void **state RB_UNUSED
     rb_result_free(runs);
 }
 
+static void a_survey_that_was_cut_short_clears_nothing(void **state RB_UNUSED)
+{
+    routed clos = {3, 3, 8, 1, .faults = {{1, 2, 0.5, 0.5}}};
+    rb_result runs[2] = {routed_measure(&clos)};
+    rb_history history;
+    rb_owed owed;
+    rb_error error;
+    clos.faults->up = clos.faults->down = 0;
+    clos.budget_s = 0.3;
+    runs[1] = routed_measure(&clos);
+    runs[1].started_ms = runs[0].ended_ms;
+    assert_true(rb_sign_off(runs, 2, &history, &error));
+    assert_int_equal(history.judgement.verdict, RB_FAIL);
+    rb_history_free(&history);
+    rb_result_free(&runs[1]);
+
+    assert_true(rb_find_owed(runs, &owed, &error));
+    clos.pattern = RB_RECHECK;
+    clos.plan = plan_of(&owed);
+    runs[1] = routed_measure(&clos);
+    assert_int_equal(judged(&runs[1])->verdict, RB_INCOMPLETE);
+    rb_owed_free(&owed);
+    rb_result_free(runs);
+    rb_result_free(&runs[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +226,7 @@ int main(void)
         cmocka_unit_test(without_trains_it_takes_a_third_leaf),
         cmocka_unit_test(without_routers_it_gives_the_groups_and_the_share),
         cmocka_unit_test(a_recheck_signs_off_a_repair_and_nothing_less),
+        cmocka_unit_test(a_survey_that_was_cut_short_clears_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
