@@ -39,11 +39,12 @@ bool rb_has_other_method(const rb_result *result, const rb_step *step, uint64_t 
 }
 
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
-                       const rb_step_levels *levels)
+                       const rb_step_levels *levels, uint32_t networks)
 {
     const rb_cluster *cluster = &result->cluster;
-    rb_text_add(text, "%s\npairs %016" PRIx64 " %016" PRIx64 "\n", rb_step_key(result, step).text,
-                levels->pairs, rb_step_methods(result, step));
+    rb_text_add(text, "%s\npairs %016" PRIx64 " %016" PRIx64 " %u\n",
+                rb_step_key(result, step).text, levels->pairs, rb_step_methods(result, step),
+                networks);
     for (uint32_t i = 0; i < cluster->driven_count; i++) {
         const rb_levels *own = &levels->ports[i];
         const rb_port *port = &cluster->ports[i];
@@ -149,7 +150,8 @@ bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseli
             step = open_step(baseline, result, line);
         } else if (pairs && step) {
             step->pairs = strtoull(line + strlen("pairs "), &line, 16);
-            step->methods = strtoull(line, NULL, 16);
+            step->methods = strtoull(line, &line, 16);
+            baseline->networks = (uint32_t)strtoul(line, NULL, 10);
         } else if (*line && !pairs && !read_port(&in, line, step)) {
             good = rb_fail(error, "%s:%zu: expected figures and a port", input->origin, number);
         }

@@ -30,6 +30,7 @@ typedef struct {
     uint32_t step_count;
     rb_old_port *ports; /* all that have figures in it */
     uint32_t port_count;
+    uint32_t networks; /* sets of ports that reached each other; 0: unknown */
 } rb_baseline;
 
 /* Whether a step has figures that can be held against those of another run. */
@@ -54,7 +55,7 @@ bool rb_has_other_method(const rb_result *result, const rb_step *step, uint64_t 
 
 /* Adds one step to a text that has its heading. */
 void rb_baseline_write(rb_text *text, const rb_result *result, const rb_step *step,
-                       const rb_step_levels *levels);
+                       const rb_step_levels *levels, uint32_t networks);
 bool rb_baseline_parse(const rb_input *input, const rb_result *result, rb_baseline *baseline,
                        rb_error *error);
 void rb_baseline_free(rb_baseline *baseline);

@@ -1,5 +1,6 @@
 /* Each port's levels in a step, which are what two runs are compared by. */
 #include "check.h"
+#include "networks.h"
 
 /* A bin for each port's sending, and the next for its receiving. */
 static void by_port(const rb_matrix *matrix, const rb_edge *edge, uint32_t bins[2])
@@ -134,12 +135,13 @@ char *rb_baseline_text(const rb_result *result)
     rb_text_add(&text, RB_BASELINE_HEADING(5));
     if (!rb_context_open(&context, &bare, &error))
         return rb_text_take(&text);
+    uint32_t networks = rb_count_shown_networks(result);
     for (uint32_t step = 0; step < result->step_count; step++) {
         if (!rb_has_levels(&result->steps[step]))
             continue;
         rb_matrix matrix = rb_matrix_open(&context, step);
         rb_step_levels levels = rb_find_step_levels(&matrix, NULL);
-        rb_baseline_write(&text, result, matrix.step, &levels);
+        rb_baseline_write(&text, result, matrix.step, &levels, networks);
         free(levels.ports);
         rb_matrix_close(&matrix);
     }

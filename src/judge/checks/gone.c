@@ -1,5 +1,6 @@
-/* The hosts and adapters of a baseline that have gone, or have been replaced. */
+/* The hosts, adapters and ways between rails of a baseline that have gone, or been replaced. */
 #include "../check.h"
+#include "../networks.h"
 
 /* A baseline with no port in common is of another cluster, which its own check says. */
 static uint32_t count_old_ports(const rb_baseline *baseline)
@@ -124,5 +125,25 @@ static void find_gone_ports(rb_judging *work, const rb_check *check)
                     names.data);
 }
 
+static void find_parted_rails(rb_judging *work, const rb_check *check)
+{
+    const rb_context *context = work->context;
+    const rb_cluster *cluster = context->cluster;
+    if (!context->baseline.networks || !rb_has_rails_apart(context->result))
+        return;
+    RB_AUTO uint32_t *networks = rb_alloc(cluster->port_count, sizeof *networks);
+    memset(networks, 0xff, cluster->port_count * sizeof *networks);
+    RB_EACH (const rb_old_port, port, context->baseline.ports, context->baseline.port_count)
+        if (port->now < cluster->driven_count)
+            networks[port->now] = cluster->ports[port->now].network;
+    rb_evidence evidence = rb_evidence_of(check);
+    evidence.count = rb_count_networks(networks, cluster->port_count);
+    evidence.total = context->baseline.networks;
+    /* In a report of several runs, a later one may have found them joined again. */
+    if (evidence.count > evidence.total && !rb_has_crossed(context->result, networks))
+        rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, true, evidence);
+}
+
+const rb_check_code rb_parted_rails_check = {.find = find_parted_rails};
 const rb_check_code rb_gone_hosts_check = {.find = find_gone_hosts};
 const rb_check_code rb_gone_ports_check = {.find = find_gone_ports};
