@@ -391,6 +391,8 @@ typedef struct {
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
 void rb_owed_free(rb_owed *owed);
+/* owed_gpus.c. Whether a port's readings with the `later` GPU can clear the `failed` one. */
+bool rb_stands_for_gpu(const rb_gpu_info *later, const rb_gpu_info *failed);
 /* held.c. Of the ports that `after` has too, as text for the caller to free. */
 char *rb_held_text(const rb_held *held, const rb_result *before, const rb_cluster *after);
 

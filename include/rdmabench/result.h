@@ -408,6 +408,7 @@ typedef struct {
     uint32_t group;    /* equal for the ports of one switch; RB_NONE if unknown */
     float owed_gbit_s; /* on the first port of a host that failed to carry this with all at once; or
                           0 */
+    bool gpu_failed;
 } rb_port_past;
 
 /* ---- endpoints.c ---- */

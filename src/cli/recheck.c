@@ -186,6 +186,25 @@ static void note_lost_equals(const rb_result *old, const rb_plan *plan, rb_resul
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
 }
 
+static void note_other_gpus(const rb_recheck *recheck, rb_result *result)
+{
+    const rb_cluster *before = &recheck->result.cluster, *cluster = &result->cluster;
+    RB_AUTO uint32_t *place = rb_find_places(before, cluster);
+    for (uint32_t i = 0; i < before->port_count; i++) {
+        const rb_gpu_info *failed = &before->ports[i].info.gpu;
+        if (!recheck->owed.ports[i].gpu_failed || place[i] >= cluster->driven_count ||
+            rb_stands_for_gpu(&cluster->ports[place[i]].info.gpu, failed))
+            continue;
+        RB_AUTO rb_text words = {0};
+        rb_text_add(&words,
+                    "it failed with the GPU at %s, which this job does not use; see that the "
+                    "driver lists that one, and choose it as before",
+                    failed->pci);
+        rb_result_add_note(result, RB_NOTE_UNPAIRED, cluster->ports[place[i]].worker,
+                           result->started_ms, words.data);
+    }
+}
+
 static void place_failed_legs(const rb_recheck *recheck, rb_plan *plan, rb_result *result)
 {
     const rb_failed_leg *missed =
@@ -242,6 +261,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
     rb_result_set_input(result, RB_HELD_INPUT, old->file, held);
     note_lack_of_good_ports(recheck, plan, result);
     note_lost_equals(old, plan, result);
+    note_other_gpus(recheck, result);
     note_owed_load(&recheck->owed, plan, result);
     return any ||
            rb_fail(error,

@@ -26,3 +26,6 @@ typedef struct {
 bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *merged,
               rb_error *error);
 void rb_part_free(rb_part *part);
+
+/* gaps_of_runs.c. For the judging of the merged result. */
+void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count);

@@ -131,8 +131,10 @@ static void rank_ports(owing *work)
             past[*finding->ports].owed_gbit_s = (float)rb_load_to_clear_gbit_s(finding);
         if (finding->fails && finding->check->id == RB_CHECK_INCAST)
             work->owed->incast_senders = finding->evidence->count;
-        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
             past[*port].standing = RB_SUSPECT;
+            past[*port].gpu_failed |= rb_is_of_gpu(result, finding);
+        }
         RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
             work->by_pair[evidence->check->id] |= !is_bad_throughout(finding);
             work->failed[evidence->check->id] |= finding->fails;

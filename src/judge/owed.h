@@ -24,6 +24,9 @@ void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, bool by
 /* owed_load.c. What a recheck has left unsettled, the next one owes. */
 void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, rb_owed *owed);
 
+/* owed_gpus.c */
+bool rb_is_of_gpu(const rb_result *result, const rb_finding *finding);
+
 /* owed_cables.c. Adds none unless the finding fails a cable by the result's routes. */
 void rb_add_failed_legs(const rb_result *result, const rb_finding *finding, rb_failed_legs *legs);
 

@@ -128,6 +128,24 @@ static bool is_avoided(const signing *work, uint32_t run, const rb_finding *find
     return avoided;
 }
 
+static bool uses_gpu(const rb_part *later, uint32_t port, const rb_gpu_info *failed)
+{
+    for (uint32_t i = 0; i < later->result->cluster.port_count; i++)
+        if (later->port[i] == port)
+            return rb_stands_for_gpu(&later->result->cluster.ports[i].info.gpu, failed);
+    return false;
+}
+
+/* Whether the `later` run has tried the finding's port, which is `own` in the part. */
+static bool tries_again(const rb_part *later, const rb_part *part, const rb_finding *finding,
+                        uint32_t own)
+{
+    uint32_t port = part->port[own];
+    return later->measured[port] && later->long_soak >= part->passing[port] &&
+           (!rb_is_of_gpu(part->result, finding) ||
+            uses_gpu(later, port, &part->result->cluster.ports[own].info.gpu));
+}
+
 /* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
 static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding *finding)
 {
@@ -138,8 +156,7 @@ static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding 
              latest = finding->port_count || run == last ? run : last;
     RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
         uint32_t port = part->port[*own], later = run + 1;
-        while (later <= last && !(work->parts[later].measured[port] &&
-                                  work->parts[later].long_soak >= part->passing[port]))
+        while (later <= last && !tries_again(&work->parts[later], part, finding, *own))
             later++;
         if (later > last || !part->renewed[port])
             return RB_NONE;
@@ -256,100 +273,12 @@ static void settle_faults(rb_judging *judging, const signing *work)
     }
 }
 
-static bool lacks_pairs(const signing *work, const rb_cluster *cluster, const rb_part *cut,
-                        const rb_step *step)
-{
-    RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
-    RB_EACH (const rb_part, part, work->parts, work->history->count) {
-        uint32_t index = rb_find_step(part->result, step);
-        const rb_worker *workers = part->result->cluster.workers;
-        if (index == RB_NONE)
-            continue;
-        RB_EACH_CELL (cell, &part->result->steps[index], RB_NO_FIGURES)
-            rb_set_bit(met, rb_pair_bit(cluster, part->port[workers[cell->src].port],
-                                        part->port[workers[cell->dst].port]));
-    }
-    for (uint32_t a = 0; a < cut->result->cluster.driven_count; a++)
-        for (uint32_t b = 0; b < a; b++)
-            if (rb_are_paired(cut->result, a, b) && !cut->throughout[cut->port[a]] &&
-                !cut->throughout[cut->port[b]] &&
-                !rb_has_bit(met, rb_pair_bit(cluster, cut->port[a], cut->port[b])))
-                return true;
-    return false;
-}
-
-static bool is_whole(const rb_result *result)
-{
-    return result->ending == RB_FINISHED && result->sweep_cells >= result->sweep_cells_at_end;
-}
-
-/* Whether a whole run has loaded every port of this one, but those that were found bad. */
-static bool is_loaded_elsewhere(const signing *work, const rb_cluster *cluster, const rb_part *cut)
-{
-    RB_AUTO bool *loaded = rb_alloc(cluster->port_count, sizeof *loaded);
-    RB_EACH (const rb_part, other, work->parts, work->history->count)
-        if (is_whole(other->result) && rb_has_load_phases(other->result))
-            for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
-                loaded[other->port[i]] = true;
-    for (uint32_t i = 0; i < cut->result->cluster.driven_count; i++)
-        if (!loaded[cut->port[i]] && !cut->throughout[cut->port[i]])
-            return false;
-    return true;
-}
-
-/* Whether other runs have measured what this one did not get to. */
-static bool is_made_up_for(const signing *work, const rb_cluster *cluster, const rb_part *cut)
-{
-    const rb_result *result = cut->result;
-    if (rb_has_load_phases(result) && !is_loaded_elsewhere(work, cluster, cut))
-        return false;
-    RB_EACH (const rb_part, other, work->parts, work->history->count)
-        if (is_whole(other->result) && other->result->pattern == result->pattern &&
-            other->soak >= cut->soak &&
-            other->result->cluster.driven_count >= result->cluster.driven_count &&
-            other->result->step_count >= result->step_count)
-            return true;
-    bool lacking = cut->soak || !rb_patterns[result->pattern].complete;
-    RB_EACH (const rb_step, step, result->steps, result->step_count)
-        lacking = lacking || (!rb_is_load_phase(step) && lacks_pairs(work, cluster, cut, step));
-    return !lacking;
-}
-
-static void find_gaps(rb_judging *judging, const signing *work)
-{
-    const rb_cluster *cluster = judging->context->cluster;
-    RB_AUTO bool *unmeasured = rb_alloc(cluster->port_count, sizeof *unmeasured);
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
-    RB_EACH (const rb_part, part, work->parts, work->history->count) {
-        const rb_result *result = part->result;
-        if (!is_whole(result) && result->pattern != RB_RECHECK &&
-            !is_made_up_for(work, cluster, part))
-            rb_add_sentence(&judging->judgement->gaps,
-                            "%s was not finished, and no other run has all that it lacks. Finish "
-                            "it with --resume.",
-                            result->file);
-        for (uint32_t i = 0; result->acceptance && i < result->cluster.port_count; i++)
-            unmeasured[part->port[i]] = true;
-    }
-    RB_EACH (const rb_step, step, judging->context->result->steps,
-             judging->context->result->step_count)
-        RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
-            unmeasured[cell->src] = unmeasured[cell->dst] = false;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (unmeasured[i] && cluster->ports[i].info.active)
-            *RB_APPEND(ports, count) = i;
-    rb_add_port_list(
-        &judging->judgement->gaps, cluster,
-        "These were not measured, or only with ports that have since been repaired:", ports, count);
-}
-
 static void look_back(rb_judging *judging, void *context)
 {
     const signing *work = context;
     list_faults(work);
     settle_faults(judging, work);
-    find_gaps(judging, work);
+    rb_find_gaps_of_runs(judging, work->parts, work->history->count);
     judging->judgement->history = work->history;
 }
 

@@ -108,6 +108,36 @@ a_rail_that_has_gone_fails() {
     accept 1 --baseline baseline -i 1
 }
 
+a_rail_that_has_gone_is_not_signed_off() {
+    baseline_of 'hosts 3 ports=2'
+    fabric 'hosts 3 ports=2' 'port *:sim1 state=down'
+    accept 0
+    mv .steady later
+    reports 3 baseline later
+    says text 'down or gone in a later run.*sim1'
+    fabric 'hosts 3 ports=2'
+    accept 0 -d sim0
+    reports 0 baseline .steady
+    accept 0
+    reports 0 baseline later .steady
+}
+
+rails_that_have_parted_fail() {
+    baseline_of 'hosts 3 ports=2'
+    against 1 'hosts 3 ports=2' 'port *:sim1 subnet=1'
+    findings regression | says /dev/stdin 'no longer do: the ports make 2 networks where it has 1'
+    equal "$(drained)" ''
+    mv .steady parted
+    accept 0
+    mv .steady apart
+    accept 0 --baseline apart
+    reports 3 baseline apart
+    says text 'Rails that reach each other in baseline no longer do in apart'
+    fabric 'hosts 3 ports=2'
+    accept 0
+    reports 0 baseline parted apart .steady
+}
+
 a_renamed_host_is_still_compared() {
     fabric 'hosts 3 speed=SDR' "host node17 speed=SDR"
     accept 0
@@ -152,6 +182,8 @@ long_check a_dip_outlives_a_good_retest
 check a_host_that_has_gone_fails
 check a_rail_that_has_gone_fails missing=yes
 check a_rail_that_has_gone_fails state=down
+long_check a_rail_that_has_gone_is_not_signed_off
+long_check rails_that_have_parted_fail
 check a_renamed_host_is_still_compared node17.example.org
 check a_renamed_host_is_still_compared gpu-17
 check a_replaced_adapter_is_mentioned

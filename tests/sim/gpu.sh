@@ -277,6 +277,17 @@ a_repaired_gpu_is_signed_off_only_by_its_memory() {
     says text repaired
 }
 
+another_gpu_does_not_clear_a_bad_one() {
+    local other='gpu * pci=0000:3b:00.0 pcie_switch=1'
+    gpu_hosts 4 "$other" 'gpu node1 pci=0000:3a:00.0 state=broken'
+    accept 1 --use_cuda=0
+    mv .steady first
+    run_but_for_noise 3 --recheck first --use_cuda=1
+    says out 'node1 .*failed with the GPU at 0000:3a:00.0'
+    accept 0 --use_cuda=1
+    reports 1 first .steady
+}
+
 # ---- Refusals
 
 # is_refused PATTERN LINE OPTION...
@@ -348,6 +359,7 @@ long_check a_host_that_lacks_one_of_two_gpus_is_named 'that its driver lists' 'g
 long_check a_far_gpu_that_was_asked_for_drains_nobody 0 -d sim0
 long_check a_far_gpu_that_was_asked_for_drains_nobody 1 write_bw
 long_check a_repaired_gpu_is_signed_off_only_by_its_memory
+long_check another_gpu_does_not_clear_a_bad_one
 check no_way_to_register_is_refused
 long_check a_wrong_gpu_is_refused
 long_check a_missing_library_is_refused

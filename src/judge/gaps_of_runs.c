@@ -1,0 +1,173 @@
+/* What several runs together still leave unmeasured, or have measured and then lost. */
+#include "merge.h"
+
+#include "networks.h"
+
+typedef struct {
+    const rb_part *parts;
+    size_t count;
+} runs;
+
+static bool lacks_pairs(const runs *work, const rb_cluster *cluster, const rb_part *cut,
+                        const rb_step *step)
+{
+    RB_AUTO uint8_t *met = rb_new_pair_bits(cluster);
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        uint32_t index = rb_find_step(part->result, step);
+        const rb_worker *workers = part->result->cluster.workers;
+        if (index == RB_NONE)
+            continue;
+        RB_EACH_CELL (cell, &part->result->steps[index], RB_NO_FIGURES)
+            rb_set_bit(met, rb_pair_bit(cluster, part->port[workers[cell->src].port],
+                                        part->port[workers[cell->dst].port]));
+    }
+    for (uint32_t a = 0; a < cut->result->cluster.driven_count; a++)
+        for (uint32_t b = 0; b < a; b++)
+            if (rb_are_paired(cut->result, a, b) && !cut->throughout[cut->port[a]] &&
+                !cut->throughout[cut->port[b]] &&
+                !rb_has_bit(met, rb_pair_bit(cluster, cut->port[a], cut->port[b])))
+                return true;
+    return false;
+}
+
+static bool is_whole(const rb_result *result)
+{
+    return result->ending == RB_FINISHED && result->sweep_cells >= result->sweep_cells_at_end;
+}
+
+/* Whether a whole run has loaded every port of this one, but those that were found bad. */
+static bool is_loaded_elsewhere(const runs *work, const rb_cluster *cluster, const rb_part *cut)
+{
+    RB_AUTO bool *loaded = rb_alloc(cluster->port_count, sizeof *loaded);
+    RB_EACH (const rb_part, other, work->parts, work->count)
+        if (is_whole(other->result) && rb_has_load_phases(other->result))
+            for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
+                loaded[other->port[i]] = true;
+    for (uint32_t i = 0; i < cut->result->cluster.driven_count; i++)
+        if (!loaded[cut->port[i]] && !cut->throughout[cut->port[i]])
+            return false;
+    return true;
+}
+
+/* Whether other runs have measured what this one did not get to. */
+static bool is_made_up_for(const runs *work, const rb_cluster *cluster, const rb_part *cut)
+{
+    const rb_result *result = cut->result;
+    if (rb_has_load_phases(result) && !is_loaded_elsewhere(work, cluster, cut))
+        return false;
+    RB_EACH (const rb_part, other, work->parts, work->count)
+        if (is_whole(other->result) && other->result->pattern == result->pattern &&
+            other->soak >= cut->soak &&
+            other->result->cluster.driven_count >= result->cluster.driven_count &&
+            other->result->step_count >= result->step_count)
+            return true;
+    bool lacking = cut->soak || !rb_patterns[result->pattern].complete;
+    RB_EACH (const rb_step, step, result->steps, result->step_count)
+        lacking = lacking || (!rb_is_load_phase(step) && lacks_pairs(work, cluster, cut, step));
+    return !lacking;
+}
+
+static void find_unmeasured(rb_judging *judging, const runs *work)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO bool *unmeasured = rb_alloc(cluster->port_count, sizeof *unmeasured);
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        const rb_result *result = part->result;
+        if (!is_whole(result) && result->pattern != RB_RECHECK &&
+            !is_made_up_for(work, cluster, part))
+            rb_add_sentence(&judging->judgement->gaps,
+                            "%s was not finished, and no other run has all that it lacks. Finish "
+                            "it with --resume.",
+                            result->file);
+        for (uint32_t i = 0; result->acceptance && i < result->cluster.port_count; i++)
+            unmeasured[part->port[i]] = true;
+    }
+    RB_EACH (const rb_step, step, judging->context->result->steps,
+             judging->context->result->step_count)
+        RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
+            unmeasured[cell->src] = unmeasured[cell->dst] = false;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (unmeasured[i] && cluster->ports[i].info.active)
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(
+        &judging->judgement->gaps, cluster,
+        "These were not measured, or only with ports that have since been repaired:", ports, count);
+}
+
+static bool has_chosen_ports(const rb_result *result)
+{
+    return rb_result_setting(result, "ib-dev") || rb_result_setting(result, "ib-port");
+}
+
+/*
+ * A run takes ports that are down on most hosts for unused, and their older readings would stand.
+ * Only a run that has another of the host's earlier ports counts: a container may see just one.
+ */
+static void find_lost_ports(rb_judging *judging, const runs *work)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO bool *lost = rb_alloc(cluster->port_count, sizeof *lost);
+    RB_AUTO bool *seen = rb_alloc(cluster->port_count, sizeof *seen);
+    RB_AUTO bool *driven = rb_alloc(cluster->port_count, sizeof *driven);
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        const rb_cluster *own = &part->result->cluster;
+        RB_AUTO bool *again = rb_alloc(cluster->host_count, sizeof *again);
+        for (uint32_t i = 0; !has_chosen_ports(part->result) && i < own->port_count; i++)
+            again[cluster->ports[part->port[i]].host] |= seen[part->port[i]];
+        for (uint32_t i = 0; i < cluster->port_count; i++)
+            lost[i] |= driven[i] && again[cluster->ports[i].host];
+        for (uint32_t i = 0; i < own->port_count; i++) {
+            lost[part->port[i]] = false;
+            seen[part->port[i]] = true;
+            driven[part->port[i]] |= i < own->driven_count;
+        }
+    }
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (lost[i])
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(
+        &judging->judgement->gaps, cluster,
+        "These were measured, but are down or gone in a later run of their hosts:", ports, count);
+}
+
+/* `network` goes by the merged cluster's ports. */
+static bool crosses(const rb_part *part, const uint32_t *network)
+{
+    RB_AUTO uint32_t *own = rb_alloc(part->result->cluster.port_count, sizeof *own);
+    for (uint32_t i = 0; i < part->result->cluster.port_count; i++)
+        own[i] = network[part->port[i]];
+    return rb_has_crossed(part->result, own);
+}
+
+static void find_parted_rails(rb_judging *judging, const runs *work)
+{
+    size_t ports = judging->context->cluster->port_count;
+    RB_AUTO uint32_t *network = rb_alloc(ports, sizeof *network);
+    RB_EACH (const rb_part, part, work->parts, work->count) {
+        if (!rb_has_rails_apart(part->result))
+            continue;
+        memset(network, 0xff, ports * sizeof *network);
+        for (uint32_t i = 0; i < part->result->cluster.driven_count; i++)
+            network[part->port[i]] = part->result->cluster.ports[i].network;
+        const rb_part *last = NULL;
+        RB_EACH (const rb_part, other, work->parts, work->count)
+            last = other != part && crosses(other, network) ? other : last;
+        if (last && last < part)
+            rb_add_sentence(&judging->judgement->gaps,
+                            "Rails that reach each other in %s no longer do in %s. Check the "
+                            "switches between them, and measure again.",
+                            last->result->file, part->result->file);
+    }
+}
+
+void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count)
+{
+    const runs work = {parts, count};
+    find_unmeasured(judging, &work);
+    find_lost_ports(judging, &work);
+    find_parted_rails(judging, &work);
+}
