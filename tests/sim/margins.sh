@@ -122,6 +122,13 @@ another_board_hides_nothing() {
     found warn link_speed node1:sim0
 }
 
+# another_board_in_a_small_slot SETTINGS FINDING...
+another_board_in_a_small_slot() {
+    fabric 'hosts 4 speed=EDR' "port node1 board=OTHER $1"
+    run 0 ping
+    found "${@:2}"
+}
+
 another_chip_that_lags_is_named() {
     four_hosts 'port node1 part=7'
     accept 0
@@ -384,6 +391,9 @@ check a_faster_minority_condemns_nobody
 check a_late_port_is_named_with_no_switches_known 3 all-pairs
 check a_late_port_is_named_with_no_switches_known 8 quick
 check another_board_hides_nothing
+check another_board_in_a_small_slot 'upstream_gen=3 upstream_width=4 upstream_max_gen=3 upstream_max_width=4' warn pcie node1:sim0
+long_check another_board_in_a_small_slot 'pcie_gen=3 pcie_max_gen=3 pcie_width=8 pcie_max_width=8' warn pcie node1:sim0
+long_check another_board_in_a_small_slot 'pcie_gen=4 pcie_max_gen=4'
 check another_chip_that_lags_is_named
 check a_slow_link_of_another_model_is_named
 slow_check uplinks_that_retransmit_fail_on_shared_cores

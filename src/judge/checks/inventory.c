@@ -194,8 +194,10 @@ static void compare_property(rb_judging *work, const rb_check *check)
     }
 }
 
-/* A board is compared with the others of its chip on that rail, if one host has it or it is far
- * slower. */
+/*
+ * A board is compared with the others of its chip on that rail, if one host has it or it is far
+ * slower. A smaller PCIe link that still fills the port is no concern.
+ */
 static void compare_boards(rb_judging *work, const rb_check *check)
 {
     const rb_context *context = work->context;
@@ -230,7 +232,8 @@ static void compare_boards(rb_judging *work, const rb_check *check)
         evidence.found = links[i].text;
         evidence.usual = usual->text;
         if (!named && evidence.count > RB_MOST_PORTS_SHARE * evidence.total &&
-            !rb_is_degraded(context, &cluster->ports[i]))
+            !rb_is_degraded(context, &cluster->ports[i]) &&
+            (check->id == RB_CHECK_LINK || lowers_rate(cluster, i, usual->port)))
             rb_report_ports(work, false, evidence, alike, count);
     }
 }
@@ -242,7 +245,7 @@ static void compare_links(rb_judging *work, const rb_check *check)
 }
 
 const rb_check_code rb_link_check = {.find = compare_links};
-const rb_check_code rb_pcie_check = {.find = compare_property};
+const rb_check_code rb_pcie_check = {.find = compare_links};
 const rb_check_code rb_mtu_check = {.find = compare_property};
 const rb_check_code rb_traffic_class_check = {.find = compare_property};
 const rb_check_code rb_firmware_check = {.find = compare_property};
