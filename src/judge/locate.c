@@ -152,6 +152,9 @@ static bool may_explain(const locator *work, const rb_cause *cause, bool late)
     const rb_check *check = work->check;
     if (!cause->fails && check->severity == RB_FAILS)
         return false;
+    /* A port has so few partners there that all may be pairs which were bad before. */
+    if (rb_is_load_phase(work->matrix->step) && cause->symptoms[check->id].check)
+        return true;
     if (cause->at.place == RB_AT_CORE || cause->at.place == RB_AT_FABRIC)
         return late && (cause->symptoms[check->id].check ||
                         (!rb_is_relative(work->check) && rb_cause_concerns(cause, check)));

@@ -24,6 +24,13 @@ loaded() {
     cat found
 }
 
+# Limited members of a partition reach only its full ones.
+dead_pairs_under_load_drain_nobody() {
+    fabric "hosts $1 speed=SDR pkeys=0x7fff" 'port node0 pkeys=0xffff'
+    exits 1 launch -n 32 -u 8 --drain-list drain
+    equal "$(<drain)" ''
+}
+
 a_shared_uplink_names_its_host() {
     uplink_hosts "$1" 'port node2 switch=pcie'
     loaded
@@ -383,6 +390,8 @@ long_check a_soak_of_all_to_all_checks_every_pairs_data
 check all_to_all_outlives_a_dead_port
 long_check cover_gives_each_port_four_partners
 long_check only_its_like_can_clear_a_fast_port
+long_check dead_pairs_under_load_drain_nobody 5
+long_check dead_pairs_under_load_drain_nobody 7
 check qps_are_swept
 long_check a_long_run_says_how_long_cover_takes
 done_testing
