@@ -322,6 +322,8 @@ bool rb_check_same_cluster(const rb_cluster *before, const rb_cluster *after, rb
  * By port of `before`: the port of `after` that is in its place, or RB_NONE. The caller frees it.
  */
 uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after);
+/* Likewise: whether it was measured, and its adapter has since been replaced or moved. */
+bool *rb_find_refitted(const rb_cluster *before, const rb_cluster *after);
 
 /* equals.c. By port of `after`, to be freed: a suspect whose partners as fast are all absent. */
 bool *rb_find_lost_equals(const rb_result *before, const rb_result *after,

@@ -103,11 +103,15 @@ static bool *place_owed(const rb_recheck *recheck, const rb_cluster *cluster, rb
     const rb_cluster *before = &recheck->result.cluster;
     RB_AUTO uint32_t *place = rb_find_places(before, cluster);
     bool *absent = rb_alloc(before->port_count, sizeof *absent);
+    RB_AUTO bool *refitted = rb_find_refitted(before, cluster);
     for (uint32_t i = 0; i < before->port_count; i++) {
+        rb_port_past past = recheck->owed.ports[i];
+        if (refitted[i]) /* the bad adapter may have been swapped with this good one */
+            past.standing = RB_SUSPECT;
         if (place[i] < cluster->driven_count)
-            plan->past[place[i]] = recheck->owed.ports[i];
+            plan->past[place[i]] = past;
         else
-            absent[i] = recheck->owed.ports[i].standing == RB_SUSPECT;
+            absent[i] = past.standing == RB_SUSPECT;
     }
     RB_EACH (const rb_pair, pair, recheck->owed.pairs, recheck->owed.pair_count) {
         uint32_t a = place[pair->src], b = place[pair->dst];

@@ -8,6 +8,18 @@ typedef struct {
     size_t count;
 } runs;
 
+/* `which` goes by port. */
+static void add_gap(rb_judging *judging, const char *lead, const bool *which)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (which[i])
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(&judging->judgement->gaps, cluster, lead, ports, count);
+}
+
 static bool lacks_pairs(const runs *work, const rb_cluster *cluster, const rb_part *cut,
                         const rb_step *step)
 {
@@ -71,8 +83,6 @@ static void find_unmeasured(rb_judging *judging, const runs *work)
 {
     const rb_cluster *cluster = judging->context->cluster;
     RB_AUTO bool *unmeasured = rb_alloc(cluster->port_count, sizeof *unmeasured);
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
     RB_EACH (const rb_part, part, work->parts, work->count) {
         const rb_result *result = part->result;
         if (!is_whole(result) && result->pattern != RB_RECHECK &&
@@ -89,11 +99,9 @@ static void find_unmeasured(rb_judging *judging, const runs *work)
         RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
             unmeasured[cell->src] = unmeasured[cell->dst] = false;
     for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (unmeasured[i] && cluster->ports[i].info.active)
-            *RB_APPEND(ports, count) = i;
-    rb_add_port_list(
-        &judging->judgement->gaps, cluster,
-        "These were not measured, or only with ports that have since been repaired:", ports, count);
+        unmeasured[i] &= cluster->ports[i].info.active;
+    add_gap(judging, "These were not measured, or only with ports that have since been repaired:",
+            unmeasured);
 }
 
 static bool has_chosen_ports(const rb_result *result)
@@ -124,14 +132,30 @@ static void find_lost_ports(rb_judging *judging, const runs *work)
             driven[part->port[i]] |= i < own->driven_count;
         }
     }
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (lost[i])
-            *RB_APPEND(ports, count) = i;
-    rb_add_port_list(
-        &judging->judgement->gaps, cluster,
-        "These were measured, but are down or gone in a later run of their hosts:", ports, count);
+    add_gap(judging,
+            "These were measured, but are down or gone in a later run of their hosts:", lost);
+}
+
+static void find_unmeasured_refits(rb_judging *judging, const runs *work)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO bool *owed = rb_alloc(cluster->port_count, sizeof *owed);
+    RB_AUTO size_t *last_seen = rb_alloc(cluster->port_count, sizeof *last_seen);
+    for (size_t run = 0; run < work->count; run++) {
+        const rb_part *part = &work->parts[run];
+        for (size_t earlier = 0; earlier < run; earlier++) {
+            const rb_part *old = &work->parts[earlier];
+            RB_AUTO bool *refitted =
+                rb_find_refitted(&old->result->cluster, &part->result->cluster);
+            for (uint32_t i = 0; i < old->result->cluster.port_count; i++)
+                owed[old->port[i]] |= refitted[i] && last_seen[old->port[i]] == earlier;
+        }
+        for (uint32_t i = 0; i < part->result->cluster.driven_count; i++) {
+            last_seen[part->port[i]] = run;
+            owed[part->port[i]] &= !part->measured[part->port[i]];
+        }
+    }
+    add_gap(judging, "These were not measured after their adapters were moved or replaced:", owed);
 }
 
 /* `network` goes by the merged cluster's ports. */
@@ -169,5 +193,6 @@ void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t coun
     const runs work = {parts, count};
     find_unmeasured(judging, &work);
     find_lost_ports(judging, &work);
+    find_unmeasured_refits(judging, &work);
     find_parted_rails(judging, &work);
 }

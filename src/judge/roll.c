@@ -18,18 +18,52 @@ static rb_endpoint row_of(const rb_cluster *cluster, uint32_t port)
     return row;
 }
 
-uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after)
+static rb_old_port *match(const rb_cluster *before, const rb_cluster *after)
 {
-    RB_AUTO rb_old_port *old = rb_alloc(before->port_count, sizeof *old);
-    uint32_t *places = rb_alloc(before->port_count, sizeof *places);
+    rb_old_port *old = rb_alloc(before->port_count, sizeof *old);
     for (uint32_t i = 0; i < before->port_count; i++) {
         rb_endpoint row = row_of(before, i);
         old[i] = name_of(&row);
     }
     rb_match_ports(old, before->port_count, after);
+    return old;
+}
+
+uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after)
+{
+    RB_AUTO rb_old_port *old = match(before, after);
+    uint32_t *places = rb_alloc(before->port_count, sizeof *places);
     for (uint32_t i = 0; i < before->port_count; i++)
         places[i] = old[i].place;
     return places;
+}
+
+/* Another address alone shows nothing, since a new BIOS may number the buses anew. */
+static bool took_a_neighbours_slot(const rb_cluster *before, const rb_port *port, const char *pci)
+{
+    if (!*pci || !strcmp(pci, port->info.pci))
+        return false;
+    RB_EACH (const rb_port, other, before->ports, before->port_count)
+        if (other->host == port->host && !strcmp(pci, other->info.pci))
+            return true;
+    return false;
+}
+
+bool *rb_find_refitted(const rb_cluster *before, const rb_cluster *after)
+{
+    RB_AUTO rb_old_port *old = match(before, after);
+    bool *refitted = rb_alloc(before->port_count, sizeof *refitted);
+    for (uint32_t i = 0; i < before->driven_count; i++) {
+        if (!before->ports[i].info.active)
+            continue;
+        if (old[i].place == RB_NONE)
+            refitted[i] = old[i].now != RB_NONE; /* another host has its adapter */
+        else
+            refitted[i] =
+                old[i].replaced || took_a_neighbours_slot(before, &before->ports[i],
+                                                          after->ports[old[i].place].info.pci);
+    }
+    return refitted;
 }
 
 /* Names repeat from cluster to cluster, and virtual adapters' GUIDs do, so it takes both. */

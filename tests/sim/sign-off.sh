@@ -118,6 +118,32 @@ a_replaced_adapter_is_a_repair() {
     equal "$(jq .coverage.ports json)" 6
 }
 
+# Swapping two adapters is a usual way to find out whether one is at fault.
+a_swapped_adapter_is_measured_in_its_new_host() {
+    fabric 'hosts 8 speed=SDR' 'port node1 guid=1 state=down' 'port node7 guid=7'
+    saves first 1 -n 32
+    fabric 'hosts 8 speed=SDR' 'port node1 guid=7' 'port node7 guid=1'
+    saves second 0 --recheck first
+    signs 0 first second
+    echo 'fault blackhole port=node7' >>fabric
+    saves second 1 --recheck first -u 8
+    signs 1 first second
+    equal "$(<drain)" node7
+    fabric 'hosts 7 speed=SDR' 'port node1 guid=7'
+    saves second 3 --recheck first
+    says text 'not in this job: node7 sim0'
+    signs 3 first second
+    says text 'after their adapters were moved or replaced: node7 sim0 port 1\.'
+}
+
+an_adapter_that_changed_slots_is_measured() {
+    fabric 'hosts 5 ports=2 speed=SDR' 'port node4:sim0 guid=1 state=down' 'port node4:sim1 guid=2'
+    saves first 1 -n 32
+    fabric 'hosts 5 ports=2 speed=SDR' 'port node4:sim0 guid=2' 'port node4:sim1 guid=1' \
+        'fault blackhole port=node4:sim0'
+    saves second 1 --recheck first -u 8
+}
+
 a_host_that_was_absent_is_rechecked() {
     echo 'hosts = node[0-4]' >contract
     fabric 'hosts 4 speed=SDR'
@@ -447,6 +473,8 @@ slow_check the_whole_job first
 slow_check the_whole_job_with_real_figures
 check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
+long_check a_swapped_adapter_is_measured_in_its_new_host
+long_check an_adapter_that_changed_slots_is_measured
 long_check a_host_that_was_absent_is_rechecked
 long_check an_adapter_that_is_back_is_rechecked
 long_check a_bad_pair_is_rechecked_as_it_was 'port node2 firmware=28.36.1010'
