@@ -171,7 +171,9 @@ one_slow_path_of_four_gives_the_leaves_and_the_share() {
     equal "$(failures json)" 'link a b'
     findings bad_path | says /dev/stdin '[1-4][0-9]% of the paths from node. sim0 port 1 to node. sim0 port 1 are bad'
     equal "$(rows csv flow_label=)" 0
-    holds "$(column csv flow_label 'detail=one.QP' | sort -u | wc -l) >= 96"
+    # Both directions of a pair have the same labels.
+    holds "$(column csv flow_label 'detail=one.QP' src_host=node0 | sort -u | wc -l) >= 48"
+    holds "$(column csv flow_label 'detail=one.QP' src_host=node2 | sort -u | wc -l) >= 48"
 }
 
 each_rail_of_slurms_switches_is_surveyed() {

@@ -42,7 +42,6 @@ has_three_tickets() {
     says ticket 'Seen: .*[0-9.]+ Gb/s against [78][0-9.]+ Gb/s'
     says ticket 'Next: Swap the cable'
     holds "$(wc -l <"$1") <= 50"
-    equal "$(grep -Ec '^ +[0-9]+ +node[0-3] +sim[0-3] +(active|down) ' "$1")" 16
     says "$1" 'latency matrix'
 }
 
@@ -64,6 +63,8 @@ the_whole_job() {
     sixteen_ports "$DOWN" "$NARROW"
     saves first 1 node1:sim2=2 -n 32 --limits contract
     has_three_tickets text
+    # With real figures, a remark on noise may take the room of this matrix.
+    equal "$(grep -Ec '^ +[0-9]+ +node[0-3] +sim[0-3] +(active|down) ' text)" 16
     sixteen_ports
     saves second 1 node1:sim2=2 --recheck first
     signs 1 first second
