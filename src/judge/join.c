@@ -113,9 +113,10 @@ void rb_join_neighbours(rb_judging *work, const char *kind)
     RB_AUTO bool *unknown = rb_alloc(cluster->port_count, sizeof *unknown);
     for (uint32_t i = 0; i < cluster->port_count; i++)
         unknown[i] = i >= cluster->driven_count;
+    /* Another fault may hide this one, but a mere delay does not. */
     RB_EACH (const rb_finding, other, work->judgement->findings, work->judgement->finding_count)
         RB_EACH (const uint32_t, port, other->ports, other->port_count)
-            unknown[*port] |= !out[*port] && drains(other);
+            unknown[*port] |= !out[*port] && drains(other) && other->check->id != RB_CHECK_LATENCY;
     rb_mark_whole_rails(cluster, out, unknown, shared);
     mark_most_of_rails(context, out, shared);
     rb_mark_rows(context, out, shared);
