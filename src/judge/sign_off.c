@@ -1,43 +1,6 @@
 /* One verdict from several runs, and what became of each fault that any of them found. */
 #include "merge.h"
 
-bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error)
-{
-    const rb_result *runs[] = {a, b};
-    if (rb_patterns[a->pattern].own_host != rb_patterns[b->pattern].own_host)
-        return rb_fail(error, "they used different methods: one is a check of one host, which says "
-                              "nothing of the way to others");
-    for (size_t i = 0; i < RB_COUNT(runs); i++)
-        if (rb_patterns[runs[i]->pattern].contends || rb_patterns[runs[i]->pattern].under_load)
-            return rb_fail(error,
-                           "they used different methods: the flows of --pattern %s contend on "
-                           "purpose, so report that run by itself",
-                           rb_pattern_names[runs[i]->pattern]);
-    RB_EACH (const rb_step, step, a->steps, a->step_count) {
-        const rb_step *other = NULL;
-        bool shared = false;
-        RB_EACH (const rb_step, again, b->steps, b->step_count) {
-            if (step->kind == RB_CHECK || strcmp(step->test, again->test) != 0)
-                continue;
-            uint32_t same = rb_find_step(a, again);
-            other = again;
-            shared |= same != RB_NONE;
-            if (same != RB_NONE &&
-                rb_has_other_method(b, again, rb_step_methods(a, &a->steps[same])))
-                return rb_fail(error,
-                               "they used different methods: %s proved arrival in another way",
-                               step->test);
-        }
-        if (other && !shared)
-            return rb_fail(
-                error, "they used different methods: one has %s on %s%s, and the other %s on %s%s",
-                rb_step_title(step).text, rb_transport_names[step->transport],
-                step->bidirectional ? " both ways" : "", rb_step_title(other).text,
-                rb_transport_names[other->transport], other->bidirectional ? " both ways" : "");
-    }
-    return true;
-}
-
 typedef struct {
     rb_history *history;
     rb_part *parts;
@@ -64,6 +27,21 @@ static bool share_a_cable(const rb_finding *a, const rb_finding *b)
     return false;
 }
 
+/* A pair, then what is drained, then what several hosts share. */
+static int breadth(const rb_finding *finding)
+{
+    return finding->scope == RB_SCOPE_PAIR ? 0 : finding->scope <= RB_SCOPE_HOST ? 1 : 2;
+}
+
+static uint32_t count_common_ports(const rb_finding *now, const rb_part *part,
+                                   const rb_finding *finding)
+{
+    uint32_t count = 0;
+    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+        count += rb_blames(now, part->port[*port]);
+    return count;
+}
+
 /* Whether a finding of the merged result is this one, or has taken it in. */
 static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding)
 {
@@ -78,11 +56,9 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
                (now->scope == finding->scope || now->at.place == RB_AT_FABRIC ||
                 finding->at.place == RB_AT_FABRIC);
     }
-    bool overlaps = false;
-    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
-        overlaps |= rb_blames(now, part->port[*port]);
-    return overlaps && (same_kind || (now->fails && now->scope <= RB_SCOPE_HOST &&
-                                      finding->scope <= RB_SCOPE_HOST));
+    return count_common_ports(now, part, finding) &&
+           ((same_kind && (!finding->fails || breadth(now) >= breadth(finding))) ||
+            (now->fails && now->scope <= RB_SCOPE_HOST && finding->scope <= RB_SCOPE_HOST));
 }
 
 static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
@@ -184,16 +160,22 @@ static void carry(rb_judging *judging, const rb_part *part, const rb_finding *fi
     else if (finding->at.place == RB_AT_PAIR)
         at = (rb_suspect){RB_AT_PAIR, part->port[finding->ports[0]],
                           .b = part->port[finding->ports[1]]};
-    else if (rb_is_of_load(finding) && !finding->port_count)
+    else if (finding->at.place == RB_AT_FABRIC || (rb_is_of_load(finding) && !finding->port_count))
         at = finding->at;
     else if (finding->scope == RB_SCOPE_HOST && finding->port_count)
         at = (rb_suspect){RB_AT_HARDWARE,
                           .a = judging->context->cluster->ports[part->port[*finding->ports]].host};
-    rb_add_finding(judging, at, finding->fails,
-                   (is_a_lack(finding) || rb_is_of_load(finding)) &&
-                           finding->evidence->step == RB_NONE && finding->evidence->port == RB_NONE
-                       ? *finding->evidence
-                       : evidence);
+    else if (finding->at.place == RB_AT_SWITCH)
+        at.place = RB_AT_PORTS;
+    rb_finding *carried = rb_add_finding(judging, at, finding->fails,
+                                         (is_a_lack(finding) || rb_is_of_load(finding)) &&
+                                                 finding->evidence->step == RB_NONE &&
+                                                 finding->evidence->port == RB_NONE
+                                             ? *finding->evidence
+                                             : evidence);
+    RB_EACH (const uint32_t, port, finding->ports,
+             at.place == RB_AT_PORTS ? finding->port_count : 0)
+        *RB_APPEND(carried->ports, carried->port_count) = part->port[*port];
 }
 
 static const char *host_of(const rb_result *result, const rb_finding *finding)
@@ -250,9 +232,64 @@ static void list_faults(const signing *work)
     rb_lookup_free(&known);
 }
 
+/* The run that a merged finding's example was read in. */
+static uint32_t run_of(const signing *work, const rb_evidence *evidence)
+{
+    const rb_result *merged = &work->history->merged;
+    rb_cell cell = rb_cell_at(&merged->steps[evidence->step], evidence->cell);
+    uint32_t run = (uint32_t)work->history->count - 1;
+    while (run && work->parts[run].result->started_ms > merged->rounds[cell.round].time_ms)
+        run--;
+    return run;
+}
+
+/* If no run had this failure, the wider fault that its readings were blamed on; else NULL. */
+static const rb_fault *find_whole(const signing *work, const rb_finding *now)
+{
+    const rb_fault *whole = NULL;
+    if (!now->fails || breadth(now) > 1 || now->evidence->cell == RB_NONE)
+        return NULL;
+    uint32_t run = run_of(work, now->evidence);
+    RB_EACH (const rb_fault, fault, work->history->faults, work->history->fault_count) {
+        const rb_finding *own = fault->last;
+        uint32_t common = count_common_ports(now, &work->parts[fault->last_run], own);
+        if (!own->fails || is_a_lack(own))
+            continue;
+        if (breadth(own) == breadth(now) && common >= (breadth(now) ? 1U : 2U))
+            return NULL;
+        if (breadth(own) > breadth(now) && (common || !own->port_count) &&
+            fault->first_run <= run && run <= fault->last_run &&
+            !strcmp(own->check->kind, now->check->kind))
+            whole = fault;
+    }
+    return whole;
+}
+
+/*
+ * Readings from before and after a switch went bad, or was mended, single out the ports that have
+ * most of the bad ones. Returns, by fault, whether such findings were dropped in its favour.
+ */
+static bool *drop_splinters(rb_judgement *judgement, const signing *work)
+{
+    bool *splintered = rb_alloc(work->history->fault_count, sizeof *splintered);
+    size_t kept = 0;
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
+        const rb_fault *whole = find_whole(work, finding);
+        if (whole) {
+            splintered[whole - work->history->faults] = true;
+            rb_finding_free(finding);
+        } else {
+            judgement->findings[kept++] = *finding;
+        }
+    }
+    judgement->finding_count = kept;
+    return splintered;
+}
+
 static void settle_faults(rb_judging *judging, const signing *work)
 {
     const rb_judgement *now = judging->judgement;
+    RB_AUTO bool *splintered = drop_splinters(judging->judgement, work);
     size_t judged = now->finding_count;
     RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_part *part = &work->parts[fault->last_run];
@@ -260,7 +297,7 @@ static void settle_faults(rb_judging *judging, const signing *work)
         for (size_t i = 0; i < judged; i++)
             open |= accounts_for(&now->findings[i], part, fault->last) &&
                     now->findings[i].fails >= fault->last->fails;
-        if (open)
+        if (open || splintered[fault - work->history->faults])
             fault->repair_run = RB_NONE;
         else if (!is_a_lack(fault->last))
             fault->repair_run = find_repair(work, fault->last_run, fault->last);

@@ -145,6 +145,42 @@ an_adapter_that_changed_slots_is_measured() {
     saves second 1 --recheck first -u 8
 }
 
+# saves_at RESULT LINE STATUS GBIT_S [PORT=GBIT_S]: a sparse run with its retests, made steady.
+saves_at() {
+    fabric 'hosts 6 speed=SDR rate=link' "$2"
+    exits '[013]' launch -D 3ms --pattern one-to-all --root "${root-node0}" --no-load --save saved --force
+    had_it_read "${@:3}"
+    mv assumed "$1"
+}
+
+a_fabric_that_slows_between_runs_drains_nobody() {
+    fabric 'hosts 6 speed=SDR'
+    saves first 0 -n 32
+    saves_at second 'port * rate=6gbit' 1 6
+    signs 1 first second
+    equal "$(<drain)" ''
+    says text 'fail  the whole fabric: '
+}
+
+a_fabric_that_is_half_rechecked_drains_nobody() {
+    saves_at first 'port * rate=6gbit' 1 6
+    root=node3 saves_at second 'port node3 rate=4gbit' 1 8 node3:sim0=4
+    signs 1 first second
+    equal "$(<drain)" node3
+    fabric 'hosts 6 speed=SDR'
+    saves third 0 -n 32
+    signs 0 first second third
+}
+
+older_good_readings_do_not_spare_a_port() {
+    fabric 'fabric latency=1us' 'hosts 6 speed=SDR rate=link'
+    saves first 0 -n 32
+    printf 'port %s\n' 'node2 rate=4gbit' 'node4 latency=8us' >>fabric
+    run 1 -D 10ms --pattern one-to-all --root node4 --no-load --save second
+    signs 1 first second
+    says drain node2
+}
+
 a_host_that_was_absent_is_rechecked() {
     echo 'hosts = node[0-4]' >contract
     fabric 'hosts 4 speed=SDR'
@@ -474,6 +510,9 @@ slow_check the_whole_job first
 slow_check the_whole_job_with_real_figures
 check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
+long_check a_fabric_that_slows_between_runs_drains_nobody
+long_check a_fabric_that_is_half_rechecked_drains_nobody
+long_check older_good_readings_do_not_spare_a_port
 long_check a_swapped_adapter_is_measured_in_its_new_host
 long_check an_adapter_that_changed_slots_is_measured
 long_check a_host_that_was_absent_is_rechecked
