@@ -119,6 +119,9 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
         if (then.port.guid != now.port.guid || (now.port.active && !then.port.active))
             return rb_fail(error, "%s has been replaced or has come up since; start a new run",
                            here.text);
+        if (*now.port.open_error && !*then.port.open_error)
+            return rb_fail(error, "%s no longer opens (%s); repair it, or start a new run",
+                           here.text, now.port.open_error);
         if (strcmp(then.port.gpu.pci, now.port.gpu.pci) != 0 ||
             !*then.port.gpu.error != !*now.port.gpu.error)
             return rb_fail(
