@@ -67,6 +67,10 @@ rb_causes rb_causes_before_cells(const rb_context *context);
 void rb_join_outages(rb_judging *work);
 
 /* neighbours.c. All by port. The `unknown` ports, which may be NULL, count for neither side. */
+/* A switch in Slurm's file may stand for a leaf of each rail, or for several that latencies show.
+ */
+void rb_mark_unlisted_leaves(const rb_context *context, const bool *out, const bool *unknown,
+                             bool *shared);
 /* For the caller to free: it is `out`, and so is all of its switch, on several hosts. */
 bool *rb_whole_switches(const rb_context *context, const bool *out, const bool *unknown);
 void rb_mark_whole_rails(const rb_cluster *cluster, const bool *out, const bool *unknown,

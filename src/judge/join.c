@@ -104,6 +104,17 @@ static void mark_most_of_rails(const rb_context *context, const bool *out, bool 
     }
 }
 
+static const char *why_spared(const rb_context *context)
+{
+    if (context->unhinted)
+        return "These may share a switch that Slurm's file does not show, so they are not drained. "
+               "Give the output of ibnetdiscover to tell:";
+    if (context->group_count && !context->inferred)
+        return "Most of their rail is bad, so a switch may be at fault, and these are not drained:";
+    return "These share a rail or are next to each other in the launch, so their switch may be at "
+           "fault, and they are not drained. Give --topology to tell:";
+}
+
 void rb_join_neighbours(rb_judging *work, const char *kind)
 {
     const rb_context *context = work->context;
@@ -120,14 +131,9 @@ void rb_join_neighbours(rb_judging *work, const char *kind)
     rb_mark_whole_rails(cluster, out, unknown, shared);
     mark_most_of_rails(context, out, shared);
     rb_mark_rows(context, out, shared);
+    rb_mark_unlisted_leaves(context, out, unknown, shared);
     const rb_finding *all = join(work, kind, shared);
     if (all)
-        rb_add_port_list(&work->judgement->remarks, cluster,
-                         context->group_count && !context->inferred
-                             ? "Most of their rail is bad, so a switch may be at fault, and these "
-                               "are not drained:"
-                             : "These share a rail or are next to each other in the launch, so "
-                               "their switch may be at fault, and they are not drained. Give "
-                               "--topology to tell:",
-                         all->ports, all->port_count);
+        rb_add_port_list(&work->judgement->remarks, cluster, why_spared(context), all->ports,
+                         all->port_count);
 }

@@ -21,10 +21,27 @@ static void mark_whole_sets(const rb_cluster *cluster, const uint32_t *set, uint
         shared[i] |= out[i] && set[i] < set_count && !sets[set[i]].any_up && sets[set[i]].hosts > 1;
 }
 
+void rb_mark_unlisted_leaves(const rb_context *context, const bool *out, const bool *unknown,
+                             bool *shared)
+{
+    const rb_cluster *cluster = context->cluster;
+    const rb_context *plain = context->unhinted;
+    if (!plain)
+        return;
+    RB_AUTO uint32_t *leaves = rb_alloc(cluster->port_count, sizeof *leaves);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        leaves[i] = cluster->ports[i].rail < RB_MOST_RAILS
+                        ? context->group[i] * RB_MOST_RAILS + cluster->ports[i].rail
+                        : RB_NONE;
+    mark_whole_sets(cluster, leaves, context->group_count * RB_MOST_RAILS, out, unknown, shared);
+    mark_whole_sets(cluster, plain->group, plain->group_count, out, unknown, shared);
+}
+
 bool *rb_whole_switches(const rb_context *context, const bool *out, const bool *unknown)
 {
     bool *shared = rb_alloc(context->cluster->port_count, sizeof *shared);
     mark_whole_sets(context->cluster, context->group, context->group_count, out, unknown, shared);
+    rb_mark_unlisted_leaves(context, out, unknown, shared);
     return shared;
 }
 

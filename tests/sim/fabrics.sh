@@ -269,6 +269,24 @@ the_smaller_side_of_a_partition_is_not_drained() {
     equal "$(faults | cut -d' ' -f1)" link
 }
 
+a_port_that_no_longer_opens_is_not_resumed() {
+    fabric 'hosts 3'
+    exits '[013]' launch -n 8 --no-load --save whole
+    head -n 4 whole >saved
+    fabric 'hosts 3' "port node2 $1"
+    refused 'node2 sim0 port 1 no longer opens' launch -n 8 --no-load --resume saved
+}
+
+# a_leaf_that_slurm_hides_drains_nobody FAULT TOPOLOGY_LINE...
+a_leaf_that_slurm_hides_drains_nobody() {
+    fabric 'fabric latency=1us' 'switch '{a0,a1,b0,b1,s}' latency=0.3us' 'link '{a,b}{0,1}' s' \
+        'hosts 6 ports=2' 'port node[0-2]:sim0 switch=a0' 'port node[0-2]:sim1 switch=a1' \
+        'port node[3-5]:sim0 switch=b0' 'port node[3-5]:sim1 switch=b1' "$1"
+    printf '%s\n' "${@:2}" >topology
+    run 1 write_lat -n 200 --topology topology --drain-list drain
+    equal "$(<drain)" ''
+}
+
 a_resumed_run_keeps_its_choice_of_ports() {
     nvswitch_hosts speed=HDR
     printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
@@ -311,4 +329,9 @@ long_check a_front_end_adapter_does_not_pass_for_a_fabric_that_is_down
 long_check the_last_port_of_a_dead_leaf_is_not_drained
 slow_check the_smaller_side_of_a_partition_is_not_drained
 long_check a_resumed_run_keeps_its_choice_of_ports
+check a_port_that_no_longer_opens_is_not_resumed open=fail
+long_check a_port_that_no_longer_opens_is_not_resumed broken=qp
+check a_leaf_that_slurm_hides_drains_nobody 'port node[0-2]:sim1 state=down' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
+long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
+long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'BlockName=all Nodes=node[0-5]'
 done_testing
