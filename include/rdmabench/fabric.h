@@ -85,6 +85,8 @@ bool rb_is_narrower_above(const rb_adapter_info *adapter);
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
 /* A PCIe link, or as the halves of a split adapter do, a cable. */
 bool rb_share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
+/* The devices that one port is split into, which divide the adapter's lanes. */
+uint32_t rb_count_parts(const rb_cluster *cluster, const rb_port *own);
 
 #define RB_NO_DEVICE "(none)" /* stands for the adapters of a host that has lost them all */
 /* "node17 mlx5_2 port 1" */

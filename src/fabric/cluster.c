@@ -96,6 +96,14 @@ bool rb_is_narrower_above(const rb_adapter_info *adapter)
     return adapter->upstream.lanes && !(rb_pcie_gbit_s(&alone) <= rb_pcie_gbit_s(adapter));
 }
 
+uint32_t rb_count_parts(const rb_cluster *cluster, const rb_port *own)
+{
+    uint32_t parts = 0;
+    RB_EACH (const rb_port, port, cluster->ports, own->info.physical_port ? cluster->port_count : 0)
+        parts += port->host == own->host && port->info.physical_port == own->info.physical_port;
+    return RB_MAX(parts, 1);
+}
+
 bool rb_share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
 {
     return rb_share_adapter(cluster, a, b) || (a->host == b->host && a->info.physical_port &&

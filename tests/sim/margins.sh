@@ -129,6 +129,14 @@ another_board_in_a_small_slot() {
     found "${@:2}"
 }
 
+# Each half's PCIe link holds it to half the cable's rate anyway.
+a_slow_cable_of_two_halves_fails() {
+    fabric 'hosts 4 ports=2 speed=EDR pcie_gen=3 pcie_max_gen=3 pcie_width=8 pcie_max_width=8' \
+        'port * driver=mlx5_core' 'port *:sim1 half_of=sim0' 'port node2 speed=FDR'
+    run 1 ping --drain-list drain
+    equal "$(<drain)" node2
+}
+
 another_chip_that_lags_is_named() {
     four_hosts 'port node1 part=7'
     accept 0
@@ -391,6 +399,7 @@ check a_faster_minority_condemns_nobody
 check a_late_port_is_named_with_no_switches_known 3 all-pairs
 check a_late_port_is_named_with_no_switches_known 8 quick
 check another_board_hides_nothing
+check a_slow_cable_of_two_halves_fails
 check another_board_in_a_small_slot 'upstream_gen=3 upstream_width=4 upstream_max_gen=3 upstream_max_width=4' warn pcie node1:sim0
 long_check another_board_in_a_small_slot 'pcie_gen=3 pcie_max_gen=3 pcie_width=8 pcie_max_width=8' warn pcie node1:sim0
 long_check another_board_in_a_small_slot 'pcie_gen=4 pcie_max_gen=4'

@@ -99,11 +99,23 @@ static double ceiling_gbit_s(const rb_cluster *cluster, const rb_port *port, uin
     return fmin(port->info.link_gbit_s, rb_pcie_gbit_s(rb_adapter_of(cluster, port)));
 }
 
+/* The halves of a Socket Direct port each have a PCIe link, and together fill the cable. */
+static double whole_ceiling_gbit_s(const rb_cluster *cluster, const rb_port *port, uint32_t mtu)
+{
+    uint32_t parts = port->info.virtual_function ? 1 : rb_count_parts(cluster, port);
+    double own = ceiling_gbit_s(cluster, port, mtu);
+    return parts > 1 ? fmin(parts * own, rb_link_payload_gbit_s(&port->info, mtu)) : own;
+}
+
 static bool lowers_rate(const rb_cluster *cluster, uint32_t odd, uint32_t usual)
 {
-    uint32_t mtu = cluster->ports[usual].info.mtu;
-    return ceiling_gbit_s(cluster, &cluster->ports[odd], mtu) <
-           RB_SLOWER_PORT_SHARE * ceiling_gbit_s(cluster, &cluster->ports[usual], mtu);
+    const rb_port *own = &cluster->ports[odd], *other = &cluster->ports[usual];
+    uint32_t mtu = other->info.mtu;
+    return ceiling_gbit_s(cluster, own, mtu) <
+               RB_SLOWER_PORT_SHARE * ceiling_gbit_s(cluster, other, mtu) ||
+           (own->info.link_gbit_s < other->info.link_gbit_s &&
+            whole_ceiling_gbit_s(cluster, own, mtu) <
+                RB_SLOWER_PORT_SHARE * whole_ceiling_gbit_s(cluster, other, mtu));
 }
 
 static void report_odd_ports(rb_judging *work, bool fails, rb_evidence evidence, uint32_t *ports,

@@ -10,15 +10,6 @@ static bool is_named_for(const rb_judgement *judgement, const char *kind, uint32
     return false;
 }
 
-/* The devices that one port is split into, which divide the adapter's lanes. */
-static uint32_t count_parts(const rb_cluster *cluster, const rb_port *own)
-{
-    uint32_t parts = 0;
-    RB_EACH (const rb_port, port, cluster->ports, own->info.physical_port ? cluster->port_count : 0)
-        parts += port->host == own->host && port->info.physical_port == own->info.physical_port;
-    return RB_MAX(parts, 1);
-}
-
 typedef bool port_test(const rb_context *context, const rb_port *port);
 
 /* The ports that pass the test, and that no finding of the check's kind names yet. */
@@ -56,7 +47,7 @@ static bool is_trained_low(const rb_context *context, const rb_port *port)
     const rb_adapter_info *adapter = rb_adapter_of(context->cluster, port);
     return adapter->pcie_lanes && adapter->pcie_gt_s > 0 &&
            (adapter->pcie_gt_s < adapter->pcie_max_gt_s ||
-            adapter->pcie_lanes * count_parts(context->cluster, port) < adapter->pcie_max_lanes);
+            adapter->pcie_lanes * rb_count_parts(context->cluster, port) < adapter->pcie_max_lanes);
 }
 
 static bool is_trained_low_above(const rb_context *context, const rb_port *port)
@@ -107,7 +98,7 @@ static double link_gbit_s(const rb_port *port)
 
 static double slot_gbit_s(const rb_cluster *cluster, const rb_port *port)
 {
-    return rb_pcie_gbit_s(rb_adapter_of(cluster, port)) * count_parts(cluster, port);
+    return rb_pcie_gbit_s(rb_adapter_of(cluster, port)) * rb_count_parts(cluster, port);
 }
 
 static bool has_narrow_slot(const rb_context *context, const rb_port *port)
