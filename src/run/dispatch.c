@@ -50,9 +50,12 @@ static bool tries_once(const rb_dispatch *dispatch)
 static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
 {
     const rb_cluster *cluster = dispatch->cluster;
+    const uint32_t ends[] = {cluster->workers[pair.src].port, cluster->workers[pair.dst].port};
+    for (size_t i = 0; status == RB_OK && !rb_on_one_host(cluster, pair.src, pair.dst) && i < 2;
+         i++)
+        dispatch->health[ends[i]].reached = ends[1 - i] + 1;
     if (!(dispatch->troubled |= status != RB_OK))
         return;
-    const uint32_t ends[] = {cluster->workers[pair.src].port, cluster->workers[pair.dst].port};
     const bool excused[] = {seems_dead(dispatch, pair.dst), seems_dead(dispatch, pair.src)};
     /* Loopback never reaches the cable, and a host may refuse traffic between its own ports. */
     if (ends[0] == ends[1] ||
@@ -61,10 +64,11 @@ static void learn_health(rb_dispatch *dispatch, rb_pair pair, rb_status status)
     for (size_t i = 0; i < 2; i++) {
         rb_health *health = &dispatch->health[ends[i]];
         if (status == RB_OK) {
-            *health = (rb_health){0};
+            *health = (rb_health){.reached = health->reached, .has_failed = health->has_failed};
         } else if (rb_status_is_silence(status) && !excused[i] &&
                    (!health->failures || health->last_partner != ends[1 - i])) {
             health->failures++;
+            health->has_failed = true;
             health->last_partner = ends[1 - i];
         }
     }
@@ -213,19 +217,27 @@ bool rb_dispatch_together(rb_dispatch *dispatch, rb_job *jobs, size_t count)
            (!living || run_batch(dispatch, jobs, (uint32_t)living, true));
 }
 
+static const uint64_t WORKED_BEFORE = UINT64_MAX;
+
 /*
- * How much a job can tell about a port that seems dead. A living partner counts most. The first
- * trial takes the nearest worker, which is likely on the same switch, and the second the farthest.
- * The last takes the nearest that seems dead too, since their switch may be cut off from the rest.
+ * How much a job can tell about a port that seems dead. Its last good partner goes before the
+ * trials, since a limited member of a partition may reach no other. Then a living one counts most.
+ * The first trial takes the nearest worker, which is likely on the same switch, and the second the
+ * farthest of those that have never failed. The last takes the nearest that seems dead too, since
+ * their switch may be cut off from the rest.
  */
 static uint64_t trial_worth(const rb_dispatch *dispatch, uint32_t worker, uint32_t partner)
 {
     uint32_t distance = worker > partner ? worker - partner : partner - worker;
     uint64_t living = !seems_dead(dispatch, partner);
+    if (health_of(dispatch, worker)->reached == dispatch->cluster->workers[partner].port + 1)
+        return WORKED_BEFORE;
     if (health_of(dispatch, worker)->trials == RB_LAST_CHANCES - 1)
         return living || rb_on_one_host(dispatch->cluster, worker, partner) ? 0
                                                                             : UINT32_MAX - distance;
-    return living << 32 | (health_of(dispatch, worker)->trials ? distance : UINT32_MAX - distance);
+    if (!health_of(dispatch, worker)->trials)
+        return living << 32 | (UINT32_MAX - distance);
+    return living << 33 | (uint64_t)!health_of(dispatch, partner)->has_failed << 32 | distance;
 }
 
 /* Takes out of the deferred jobs one for each port that still has a chance. */
@@ -250,10 +262,13 @@ static size_t take_trials(rb_dispatch *dispatch, rb_job *trials)
     }
     RB_AUTO bool *chosen = rb_alloc(dispatch->deferred_count, sizeof *chosen);
     for (uint32_t port = 0; port < ports; port++) {
-        if (best[port].worth) {
-            chosen[best[port].job] = true;
+        if (!best[port].worth)
+            continue;
+        chosen[best[port].job] = true;
+        if (best[port].worth == WORKED_BEFORE)
+            dispatch->health[port].reached = 0;
+        else
             dispatch->health[port].trials++;
-        }
     }
     size_t count = 0, kept = 0;
     for (size_t i = 0; i < dispatch->deferred_count; i++)

@@ -6,6 +6,8 @@
 typedef struct {
     uint32_t failures;     /* partners in a row that it could not reach */
     uint32_t last_partner; /* of those */
+    uint32_t reached;      /* the last port of another host that it reached, + 1; or 0 */
+    bool has_failed;       /* with any partner, ever */
     uint32_t trials;       /* in this step, since it was last heard from */
 } rb_health;
 
