@@ -387,7 +387,7 @@ typedef struct {
     rb_pair *controls; /* of ports: further pairs that tell much, but need not be in the job */
     uint32_t control_count;
     uint32_t surveyed_count; /* the first of them had bad flow labels */
-    bool load;               /* a load phase had a finding */
+    rb_role load;            /* the last load phase that is owed, or RB_PLAIN */
     uint32_t incast_senders; /* of one that collapsed; or 0 */
 } rb_owed;
 

@@ -80,8 +80,8 @@ typedef struct {
         matched_count; /* the last of them come from a *, and count only if they reach each other */
     rb_pair *surveyed; /* a recheck measures these on many flow labels again */
     uint32_t surveyed_count;
-    bool rechecks_load; /* it runs the load phases too */
-    rb_port_past *past; /* by port, for a recheck */
+    rb_role rechecked_load; /* the last load phase that a recheck runs, or RB_PLAIN */
+    rb_port_past *past;     /* by port, for a recheck */
 } rb_plan;
 
 static inline uint32_t rb_peers_of(const rb_plan *plan)

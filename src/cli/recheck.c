@@ -234,7 +234,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
     free(plan->surveyed);
     plan->listed = plan->surveyed = NULL;
     plan->listed_count = plan->surveyed_count = 0;
-    plan->rechecks_load = recheck->owed.load;
+    plan->rechecked_load = recheck->owed.load;
     plan->past = rb_alloc(cluster->port_count, sizeof *plan->past);
     find_new_ports(old, cluster, plan->past);
     RB_AUTO bool *absent = place_owed(recheck, cluster, plan);

@@ -8,8 +8,7 @@ typedef struct {
     size_t count;
 } runs;
 
-/* `which` goes by port. */
-static void add_gap(rb_judging *judging, const char *lead, const bool *which)
+void rb_add_gap(rb_judging *judging, const char *lead, const bool *which)
 {
     const rb_cluster *cluster = judging->context->cluster;
     RB_AUTO uint32_t *ports = NULL;
@@ -51,8 +50,9 @@ static bool is_whole(const rb_result *result)
 static bool is_loaded_elsewhere(const runs *work, const rb_cluster *cluster, const rb_part *cut)
 {
     RB_AUTO bool *loaded = rb_alloc(cluster->port_count, sizeof *loaded);
+    const rb_step *last = &cut->result->steps[cut->result->step_count - 1];
     RB_EACH (const rb_part, other, work->parts, work->count)
-        if (is_whole(other->result) && rb_has_load_phases(other->result))
+        if (is_whole(other->result) && rb_find_step(other->result, last) != RB_NONE)
             for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
                 loaded[other->port[i]] = true;
     for (uint32_t i = 0; i < cut->result->cluster.driven_count; i++)
@@ -100,13 +100,10 @@ static void find_unmeasured(rb_judging *judging, const runs *work)
             unmeasured[cell->src] = unmeasured[cell->dst] = false;
     for (uint32_t i = 0; i < cluster->port_count; i++)
         unmeasured[i] &= cluster->ports[i].info.active;
-    add_gap(judging, "These were not measured, or only with ports that have since been repaired:",
-            unmeasured);
-}
-
-static bool has_chosen_ports(const rb_result *result)
-{
-    return rb_result_setting(result, "ib-dev") || rb_result_setting(result, "ib-port");
+    rb_add_gap(
+        judging,
+        "These were not measured, or only with ports that have since been repaired:", unmeasured);
+    rb_find_latecomers(judging, work->parts, work->count, unmeasured);
 }
 
 /*
@@ -122,7 +119,7 @@ static void find_lost_ports(rb_judging *judging, const runs *work)
     RB_EACH (const rb_part, part, work->parts, work->count) {
         const rb_cluster *own = &part->result->cluster;
         RB_AUTO bool *again = rb_alloc(cluster->host_count, sizeof *again);
-        for (uint32_t i = 0; !has_chosen_ports(part->result) && i < own->port_count; i++)
+        for (uint32_t i = 0; !rb_has_chosen_ports(part->result) && i < own->port_count; i++)
             again[cluster->ports[part->port[i]].host] |= seen[part->port[i]];
         for (uint32_t i = 0; i < cluster->port_count; i++)
             lost[i] |= driven[i] && again[cluster->ports[i].host];
@@ -132,8 +129,8 @@ static void find_lost_ports(rb_judging *judging, const runs *work)
             driven[part->port[i]] |= i < own->driven_count;
         }
     }
-    add_gap(judging,
-            "These were measured, but are down or gone in a later run of their hosts:", lost);
+    rb_add_gap(judging,
+               "These were measured, but are down or gone in a later run of their hosts:", lost);
 }
 
 static void find_unmeasured_refits(rb_judging *judging, const runs *work)
@@ -155,7 +152,8 @@ static void find_unmeasured_refits(rb_judging *judging, const runs *work)
             owed[part->port[i]] &= !part->measured[part->port[i]];
         }
     }
-    add_gap(judging, "These were not measured after their adapters were moved or replaced:", owed);
+    rb_add_gap(judging,
+               "These were not measured after their adapters were moved or replaced:", owed);
 }
 
 /* `network` goes by the merged cluster's ports. */

@@ -27,5 +27,22 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
               rb_error *error);
 void rb_part_free(rb_part *part);
 
-/* gaps_of_runs.c. For the judging of the merged result. */
+static inline bool rb_has_chosen_ports(const rb_result *result)
+{
+    return rb_result_setting(result, "ib-dev") || rb_result_setting(result, "ib-port");
+}
+
+/* Hosts, ports or GPUs that should be there, and are not. */
+static inline bool rb_is_a_lack(const rb_finding *finding)
+{
+    rb_check_id id = finding->check->id;
+    return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
+           id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
+}
+
+/* gaps_of_runs.c. For the judging of the merged result. `which` goes by port. */
+void rb_add_gap(rb_judging *judging, const char *lead, const bool *which);
 void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count);
+
+/* latecomers.c. `listed` goes by port, and grows: those that a gap names already. */
+void rb_find_latecomers(rb_judging *judging, const rb_part *parts, size_t count, bool *listed);

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "labels.h"
+#include "load.h"
 
 /*
  * Whether it is its ports' own with any partner, so that a few partners show whether it has gone.
@@ -119,14 +120,19 @@ static void rank_ports(owing *work)
                                  .group = work->judgement->group[i]};
     }
     /* The load phases come last, and are weighed against what each port carries alone. */
-    work->owed->load = result->ending != RB_FINISHED && rb_has_load_phases(result);
-    for (uint32_t i = 0; work->owed->load && i < cluster->driven_count; i++)
+    bool cut = result->ending != RB_FINISHED && rb_has_load_phases(result);
+    /* A bad port hides a bottleneck of its host, and a repair can make one. */
+    work->owed->load = cut ? result->steps[result->step_count - 1].role
+                       : rb_find_load_phase(result, RB_HOST_LOAD) != RB_NONE ? RB_HOST_LOAD
+                                                                             : RB_PLAIN;
+    for (uint32_t i = 0; cut && i < cluster->driven_count; i++)
         if (past[i].standing == RB_WAS_GOOD)
             past[i].standing = RB_SUSPECT;
     RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
         if (finding->check->id == RB_CHECK_TOPOLOGY) /* no measurement mends a file */
             continue;
-        work->owed->load |= rb_is_of_load(finding);
+        if (rb_is_of_load(finding))
+            work->owed->load = RB_INCAST_LOAD;
         if (finding->fails && finding->check->id == RB_CHECK_HOST_LOAD)
             past[*finding->ports].owed_gbit_s = (float)rb_load_to_clear_gbit_s(finding);
         if (finding->fails && finding->check->id == RB_CHECK_INCAST)

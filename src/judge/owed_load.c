@@ -50,7 +50,7 @@ void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, r
         const rb_cluster *cluster = &result->cluster;
         uint32_t own =
             note->endpoint == RB_NONE ? RB_NONE : rb_endpoint_port(cluster, note->endpoint);
-        owed->load = true;
+        owed->load = RB_INCAST_LOAD;
         if (own == RB_NONE)
             owed->incast_senders = (uint32_t)note->value;
         else

@@ -141,13 +141,6 @@ static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding 
     return latest == run || is_avoided(work, run, finding) ? RB_NONE : latest;
 }
 
-static bool is_a_lack(const rb_finding *finding)
-{
-    rb_check_id id = finding->check->id;
-    return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
-           id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
-}
-
 /* Beside other runs' readings a fault may stand out less, but it has not been cleared. */
 static void carry(rb_judging *judging, const rb_part *part, const rb_finding *finding)
 {
@@ -168,7 +161,7 @@ static void carry(rb_judging *judging, const rb_part *part, const rb_finding *fi
     else if (finding->at.place == RB_AT_SWITCH)
         at.place = RB_AT_PORTS;
     rb_finding *carried = rb_add_finding(judging, at, finding->fails,
-                                         (is_a_lack(finding) || rb_is_of_load(finding)) &&
+                                         (rb_is_a_lack(finding) || rb_is_of_load(finding)) &&
                                                  finding->evidence->step == RB_NONE &&
                                                  finding->evidence->port == RB_NONE
                                              ? *finding->evidence
@@ -253,7 +246,7 @@ static const rb_fault *find_whole(const signing *work, const rb_finding *now)
     RB_EACH (const rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_finding *own = fault->last;
         uint32_t common = count_common_ports(now, &work->parts[fault->last_run], own);
-        if (!own->fails || is_a_lack(own))
+        if (!own->fails || rb_is_a_lack(own))
             continue;
         if (breadth(own) == breadth(now) && common >= (breadth(now) ? 1U : 2U))
             return NULL;
@@ -299,7 +292,7 @@ static void settle_faults(rb_judging *judging, const signing *work)
                     now->findings[i].fails >= fault->last->fails;
         if (open || splintered[fault - work->history->faults])
             fault->repair_run = RB_NONE;
-        else if (!is_a_lack(fault->last))
+        else if (!rb_is_a_lack(fault->last))
             fault->repair_run = find_repair(work, fault->last_run, fault->last);
         else
             fault->repair_run = is_made_good(work, fault->last_run, fault->last)

@@ -124,20 +124,21 @@ static bool has_load_phases(const rb_test_choice *choice, const rb_plan *plan)
     const rb_pattern_traits *pattern = &rb_patterns[choice->pattern];
     const rb_test_options *options = &choice->options;
     return rb_is_acceptance(choice) && !choice->no_load && !pattern->contends &&
-           !pattern->under_load && (!pattern->chosen || plan->rechecks_load) &&
+           !pattern->under_load && (!pattern->chosen || plan->rechecked_load != RB_PLAIN) &&
            !plan->concurrency && options->transport == RB_RC && !options->with_immediate &&
            !options->verify && choice->qps.count < 2;
 }
 
 /* They repeat the largest stream of host memory, under names that no script takes for its rows. */
-static void add_load_phases(const rb_test_choice *choice, const rb_caps *caps, rb_result *result)
+static void add_load_phases(const rb_test_choice *choice, const rb_plan *plan, const rb_caps *caps,
+                            rb_result *result)
 {
+    rb_role last = plan->rechecked_load == RB_HOST_LOAD ? RB_HOST_LOAD : RB_INCAST_LOAD;
     uint64_t size = 0;
     RB_EACH (const rb_step, step, result->steps, result->step_count)
         size = step->kind == RB_BANDWIDTH ? RB_MAX(size, step->size) : size;
     /* A software device's ports share the cores that do their work. */
-    for (rb_role role = caps->software ? RB_INCAST_LOAD : RB_HOST_LOAD; role <= RB_INCAST_LOAD;
-         role++) {
+    for (rb_role role = caps->software ? RB_INCAST_LOAD : RB_HOST_LOAD; role <= last; role++) {
         if (size < SMALLEST_LOAD || result->cluster.host_count < (role == RB_HOST_LOAD ? 2U : 3U))
             return;
         rb_step *step = add_step(result, choice, rb_kernel_find("write_bw"), size);
@@ -261,7 +262,7 @@ bool rb_plan_steps(const rb_test_choice *choice, const rb_plan *plan, const rb_c
         return false;
     list_steps(choice, &shared, result);
     if (has_load_phases(choice, plan))
-        add_load_phases(choice, &shared, result);
+        add_load_phases(choice, plan, &shared, result);
     if (result->step_count > RB_MOST_STEPS)
         return rb_fail(error, "the tests, sizes and -q make %u steps, and the limit is %d",
                        result->step_count, RB_MOST_STEPS);

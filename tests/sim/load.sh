@@ -24,9 +24,9 @@ loaded() {
     cat found
 }
 
-# Limited members of a partition reach only its full ones.
+# dead_pairs_under_load_drain_nobody HOSTS [FULL]: limited members of a partition reach only its full one.
 dead_pairs_under_load_drain_nobody() {
-    fabric "hosts $1 speed=SDR pkeys=0x7fff" 'port node0 pkeys=0xffff'
+    fabric "hosts $1 speed=SDR pkeys=0x7fff" "port ${2:-node0} pkeys=0xffff"
     exits 1 launch -n 32 -u 8 --drain-list drain
     equal "$(<drain)" ''
 }
@@ -129,6 +129,21 @@ a_light_recheck_clears_no_host() {
     says json shared_bottleneck
     exits 0 launch --recheck again --dry-run
     says out load_bw
+}
+
+# a_repaired_host_is_loaded HOSTS: its bad port hid what its ports share.
+a_repaired_host_is_loaded() {
+    local shared=('fabric latency=1us' 'switch leaf' 'switch pcie rate=8gbit' 'link pcie leaf count=2'
+        "hosts $1 ports=2 speed=SDR rate=link switch=leaf" 'port node2 switch=pcie')
+    fabric "${shared[@]}" 'port node2:sim1 state=down'
+    exits 1 launch --pattern cover -D 10ms --save first
+    fabric "${shared[@]}"
+    exits '[013]' launch --recheck first --no-load --save light
+    exits '[13]' "$RDMABENCH" report first light
+    says out 'have not streamed together.*node2 sim0 port 1, node2 sim1 port 1'
+    exits '[013]' launch --recheck first --save again --csv csv
+    holds "$(rows csv test=load_bw src_host=node2) >= 2 && $(rows csv test=incast_bw) == 0"
+    timed holds "$(grep -c 'fail  node2: ports are slow together' out || :) == 1"
 }
 
 a_host_that_is_racked_apart_is_not_named() {
@@ -364,6 +379,8 @@ slow_check senders_may_share_a_link QDR
 long_check dead_uplinks_drain_no_sender
 slow_check a_light_recheck_clears_no_host --force 'host node1 ports=2 speed=SDR rate=link switch=leaf'
 long_check a_light_recheck_clears_no_host --force 'host cpu'{0,1}' speed=SDR rate=link switch=leaf'
+check a_repaired_host_is_loaded 4
+slow_check a_repaired_host_is_loaded 7
 slow_check a_light_recheck_clears_no_host --no-load 'host node'{0,1,3}' ports=2 speed=SDR rate=link switch=leaf'
 slow_check a_host_that_is_racked_apart_is_not_named
 long_check swapped_cables_are_no_bottleneck
@@ -392,6 +409,8 @@ long_check cover_gives_each_port_four_partners
 long_check only_its_like_can_clear_a_fast_port
 long_check dead_pairs_under_load_drain_nobody 5
 long_check dead_pairs_under_load_drain_nobody 7
+check dead_pairs_under_load_drain_nobody 6 node2
+long_check dead_pairs_under_load_drain_nobody 8 node1
 check qps_are_swept
 long_check a_long_run_says_how_long_cover_takes
 done_testing

@@ -192,6 +192,20 @@ a_host_that_was_absent_is_rechecked() {
     equal "$(jq .coverage.ports_measured json)" 5
 }
 
+# what_was_absent_owes_every_test LINE OPTION...: the first run lacks what that line says.
+what_was_absent_owes_every_test() {
+    printf '%s\n' 'hosts = node[0-3]' 'ports = 2' >contract
+    fabric "$1"
+    saves first 1 -n 32 --limits contract
+    fabric 'hosts 4 ports=2 speed=SDR'
+    echo 'node3:sim0 node0:sim0' >pairs
+    saves some 0 -n 32 "${@:2}"
+    signs 3 first some
+    says text 'absent from first, and have not had all its tests.*node3 sim1'
+    saves all 0 --recheck first
+    signs 0 first some all
+}
+
 an_adapter_that_is_back_is_rechecked() {
     fabric 'hosts 4 ports=2 speed=SDR' 'port node1:sim0 missing=yes'
     saves first 1 -n 32
@@ -516,6 +530,9 @@ long_check older_good_readings_do_not_spare_a_port
 long_check a_swapped_adapter_is_measured_in_its_new_host
 long_check an_adapter_that_changed_slots_is_measured
 long_check a_host_that_was_absent_is_rechecked
+check what_was_absent_owes_every_test 'hosts 3 ports=2 speed=SDR' ping
+long_check what_was_absent_owes_every_test 'hosts 3 ports=2 speed=SDR' --pairs pairs
+long_check what_was_absent_owes_every_test 'hosts 4 speed=SDR' ping
 long_check an_adapter_that_is_back_is_rechecked
 long_check a_bad_pair_is_rechecked_as_it_was 'port node2 firmware=28.36.1010'
 long_check a_recheck_needs_a_port_that_was_good

@@ -53,20 +53,27 @@ static int by_key(const void *left, const void *right)
  */
 static void lay_out_hosts(laying *work)
 {
-    uint32_t hosts = work->cluster->host_count;
+    const rb_plan *plan = work->rounds->plan;
     rb_host_ports lists = rb_host_ports_open(work->cluster);
-    RB_AUTO place *line = rb_alloc(hosts, sizeof *line);
+    RB_AUTO place *line = rb_alloc(work->cluster->host_count, sizeof *line);
     RB_AUTO rb_pair *pairs = rb_alloc(work->cluster->driven_count, sizeof *pairs);
-    for (uint32_t host = 0; host < hosts; host++)
-        line[host] = (place){rb_host_build(&lists, host), host};
+    RB_AUTO bool *among = plan->past ? rb_find_rechecked_hosts(work->rounds) : NULL;
+    uint32_t hosts = 0;
+    for (uint32_t host = 0; host < work->cluster->host_count; host++)
+        if (!among || among[host])
+            line[hosts++] = (place){rb_host_build(&lists, host), host};
     qsort(line, hosts, sizeof *line, by_key);
     for (uint32_t round = 0; round < 3; round++) {
         uint32_t distance = round == 2 ? 2 : 1;
-        for (uint32_t i = 0; i + distance < hosts; i++)
-            if (i / distance % 2 == round % 2)
+        for (uint32_t i = 0; i + distance < hosts; i++) {
+            /* After a repair each meets one, and the retest adds others where it falls short. */
+            bool spared =
+                plan->rechecked_load == RB_HOST_LOAD && round && (round == 2 || i + 2 < hosts);
+            if (i / distance % 2 == round % 2 && !spared)
                 lay_group(work, pairs,
                           rb_pair_hosts(&lists, line[i].item, line[i + distance].item,
-                                        work->rounds->plan->rails_within, pairs));
+                                        plan->rails_within, pairs));
+        }
         end_round(work);
     }
     rb_host_ports_close(&lists);

@@ -34,6 +34,9 @@ static inline bool rb_end_round(rb_rounds *rounds)
 /* load.c. The rounds of a load phase, whatever the pattern. */
 void rb_lay_out_load(rb_rounds *rounds, const uint32_t *island_of);
 
+/* recheck.c. By host, for the caller to free: a pair of the recheck has one of its ports. */
+bool *rb_find_rechecked_hosts(const rb_rounds *rounds);
+
 #define PATTERN(id, code, ...) extern const rb_pattern_code rb_##code##_pattern;
 #include "rdmabench/patterns.def"
 #undef PATTERN

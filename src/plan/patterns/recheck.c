@@ -12,8 +12,9 @@ enum {
 typedef struct {
     const rb_cluster *cluster;
     const rb_plan *plan;
-    uint32_t *island; /* by worker */
-    uint32_t *uses;   /* by port */
+    uint32_t *island;  /* by worker */
+    uint32_t *uses;    /* by port */
+    const bool *among; /* by host: partners come from these; NULL for any */
     rb_pair *pairs;
     uint32_t count;
 } choosing;
@@ -57,46 +58,103 @@ static uint64_t merit(const choosing *work, uint32_t port, uint32_t other, const
     return sum << 32 | (UINT32_MAX - 2 * work->uses[other] - (partner->rail != own->rail));
 }
 
+/* Pairs the port with the best that is not `chosen` yet, and returns that one or RB_NONE. */
+static uint32_t add_partner(choosing *work, uint32_t port, const uint32_t *chosen, uint32_t count)
+{
+    const rb_cluster *cluster = work->cluster;
+    uint32_t partner = RB_NONE;
+    uint64_t best = 0;
+    for (uint32_t other = 0; other < cluster->driven_count; other++) {
+        bool taken = work->among && !work->among[cluster->ports[other].host];
+        for (uint32_t i = 0; i < count; i++)
+            taken |= chosen[i] == other;
+        uint64_t own =
+            taken || !can_meet(work, port, other) ? 0 : merit(work, port, other, chosen, count);
+        partner = own > best ? other : partner;
+        best = RB_MAX(best, own);
+    }
+    if (best) {
+        work->uses[partner]++;
+        add_pair(work, port, partner);
+    }
+    return partner;
+}
+
 static void choose_partners(choosing *work, uint32_t port)
 {
     const rb_cluster *cluster = work->cluster;
     uint32_t chosen[PARTNERS] = {0}, count = 0;
-    for (; count < PARTNERS; count++) {
-        uint64_t best = 0;
-        for (uint32_t other = 0; other < cluster->driven_count; other++) {
-            bool taken = false;
-            for (uint32_t i = 0; i < count; i++)
-                taken |= chosen[i] == other;
-            uint64_t own =
-                taken || !can_meet(work, port, other) ? 0 : merit(work, port, other, chosen, count);
-            chosen[count] = own > best ? other : chosen[count];
-            best = RB_MAX(best, own);
-        }
-        if (!best)
-            break;
-        work->uses[chosen[count]]++;
-        add_pair(work, port, chosen[count]);
-    }
+    while (count < PARTNERS && (chosen[count] = add_partner(work, port, chosen, count)) != RB_NONE)
+        count++;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t j = 0; j < i; j++)
             if (cluster->ports[chosen[i]].host != cluster->ports[chosen[j]].host)
                 add_pair(work, chosen[j], chosen[i]);
 }
 
-static void *choose_pairs(const rb_rounds *rounds)
+static choosing choose(const rb_rounds *rounds)
 {
     const rb_cluster *cluster = &rounds->result->cluster;
     const rb_plan *plan = rounds->plan;
-    RB_AUTO uint32_t *island = rb_find_islands(cluster, plan);
-    RB_AUTO uint32_t *uses = rb_alloc(cluster->port_count, sizeof *uses);
-    choosing work = {cluster, plan, island, .uses = uses};
+    choosing work = {cluster, plan, rb_find_islands(cluster, plan),
+                     .uses = rb_alloc(cluster->port_count, sizeof *work.uses)};
     RB_EACH (const rb_pair, pair, plan->listed, plan->listed_count)
         *RB_APPEND(work.pairs, work.count) = *pair;
     for (uint32_t port = 0; port < cluster->driven_count; port++)
         if (plan->past[port].standing == RB_SUSPECT)
             choose_partners(&work, port);
+    return work;
+}
+
+static void forget(choosing *work)
+{
+    free(work->island);
+    free(work->uses);
+    free(work->pairs);
+}
+
+static bool *find_hosts(const choosing *work)
+{
+    const rb_worker *workers = work->cluster->workers;
+    bool *met = rb_alloc(work->cluster->host_count, sizeof *met);
+    RB_EACH (const rb_pair, pair, work->pairs, work->count)
+        met[workers[pair->src].host] = met[workers[pair->dst].host] = true;
+    return met;
+}
+
+bool *rb_find_rechecked_hosts(const rb_rounds *rounds)
+{
+    choosing work = choose(rounds);
+    bool *met = find_hosts(&work);
+    forget(&work);
+    return met;
+}
+
+/* A host's load is weighed against what each of its ports carries alone. */
+static void pair_other_ports(choosing *work)
+{
+    const rb_cluster *cluster = work->cluster;
+    RB_AUTO bool *among = find_hosts(work);
+    work->among = among;
+    for (uint32_t port = 0; port < cluster->driven_count; port++) {
+        const rb_port *own = &cluster->ports[port];
+        if (work->uses[port] || !among[own->host] || !own->info.active ||
+            work->plan->past[port].standing == RB_SUSPECT)
+            continue;
+        work->uses[port]++;
+        add_partner(work, port, NULL, 0);
+    }
+    work->among = NULL;
+}
+
+static void *choose_pairs(const rb_rounds *rounds)
+{
+    const rb_step *step = &rounds->result->steps[rounds->step];
+    choosing work = choose(rounds);
+    if (rb_has_load_phases(rounds->result) && step->kind == RB_BANDWIDTH && !step->gpu)
+        pair_other_ports(&work);
     void *order = rb_order_pairs(rounds, work.pairs, work.count, work.count);
-    free(work.pairs);
+    forget(&work);
     return order;
 }
 
