@@ -124,6 +124,8 @@ void rb_add_sentence(rb_strings *list, const char *format, ...) RB_PRINTF(2, 3);
 /* Adds "LEAD a, b and 5 more.", unless there is no port. */
 void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *lead,
                       const uint32_t *ports, size_t count);
+/* The same as a gap, for the ports that `which` marks. */
+void rb_add_gap(rb_judging *judging, const char *lead, const bool *which);
 rb_evidence rb_evidence_of(const rb_check *check);
 /* Blames the ports at that place. The finding is valid until the next one is added. */
 rb_finding *rb_add_finding(rb_judging *work, rb_suspect at, bool fails, rb_evidence evidence);

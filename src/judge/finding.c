@@ -21,6 +21,17 @@ void rb_add_port_list(rb_strings *list, const rb_cluster *cluster, const char *l
         rb_add_sentence(list, "%s %s.", lead, names.data);
 }
 
+void rb_add_gap(rb_judging *judging, const char *lead, const bool *which)
+{
+    const rb_cluster *cluster = judging->context->cluster;
+    RB_AUTO uint32_t *ports = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        if (which[i])
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(&judging->judgement->gaps, cluster, lead, ports, count);
+}
+
 rb_evidence rb_evidence_of(const rb_check *check)
 {
     return (rb_evidence){check,

@@ -8,17 +8,6 @@ typedef struct {
     size_t count;
 } runs;
 
-void rb_add_gap(rb_judging *judging, const char *lead, const bool *which)
-{
-    const rb_cluster *cluster = judging->context->cluster;
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (which[i])
-            *RB_APPEND(ports, count) = i;
-    rb_add_port_list(&judging->judgement->gaps, cluster, lead, ports, count);
-}
-
 static bool lacks_pairs(const runs *work, const rb_cluster *cluster, const rb_part *cut,
                         const rb_step *step)
 {

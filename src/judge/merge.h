@@ -40,8 +40,7 @@ static inline bool rb_is_a_lack(const rb_finding *finding)
            id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
 }
 
-/* gaps_of_runs.c. For the judging of the merged result. `which` goes by port. */
-void rb_add_gap(rb_judging *judging, const char *lead, const bool *which);
+/* gaps_of_runs.c. For the judging of the merged result. */
 void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count);
 
 /* latecomers.c. `listed` goes by port, and grows: those that a gap names already. */
