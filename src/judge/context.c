@@ -127,6 +127,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         context->bonds |= rb_port_of(cluster, i)->info.bond_members > 1;
     }
     context->soak = is_soak(result);
+    context->sleeps = !context->software && rb_result_setting(result, "events");
     context->crosses_hosts = crosses_hosts(result);
     context->own_ports_apart =
         context->crosses_hosts && !context->pattern->listed && own_ports_are_apart(result);

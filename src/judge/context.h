@@ -68,6 +68,7 @@ typedef struct rb_context {
     bool noisy, all_noisy;       /* some workers, or all, have software devices or share cores */
     bool retesting; /* to choose pairs, the good ones of a very large step's sample are enough */
     bool soak, bonds;
+    bool sleeps; /* hardware's completions were waited for with -e */
     bool crosses_hosts;
     bool own_ports_apart; /* no host's Ethernet ports reach each other, as is Linux's default */
 } rb_context;
@@ -173,10 +174,17 @@ static inline bool rb_cell_is_noisy(const rb_context *context, const rb_cell *ce
     return context->facts[cell->src].noisy || context->facts[cell->dst].noisy;
 }
 
-/* The latency that pairs are compared by: the minimum where the hosts disturb the median. */
+/* The hosts disturb the median. But on events, the minimum is a rare wake-up that came early. */
+static inline bool rb_goes_by_minimum(const rb_context *context, const rb_cell *cell)
+{
+    return rb_cell_is_noisy(context, cell) && !context->sleeps;
+}
+
+/* The latency that pairs are compared by. */
 static inline float rb_compared_latency_us(const rb_context *context, const rb_cell *cell)
 {
-    return rb_cell_is_noisy(context, cell) && !isnan(cell->min_us) ? cell->min_us : cell->median_us;
+    return rb_goes_by_minimum(context, cell) && !isnan(cell->min_us) ? cell->min_us
+                                                                     : cell->median_us;
 }
 
 /* The lower quantile of the values that are not NAN, which it leaves in their order. */

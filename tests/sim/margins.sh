@@ -14,6 +14,24 @@ drains() {
 
 # ---- Margins
 
+# with_latencies STATUS MIN MEDIAN: judges the last run, had node2 read those on shared cores, and the others 2 and 19 us.
+with_latencies() {
+    without_noise saved | jq -c --argjson min "$2" --argjson median "$3" '
+        if .endpoints then .endpoints[].own_core = false
+        elif .cells.min_us then ([.cells.src, .cells.dst] | transpose | map(any(. == 2))) as $own |
+            .cells.min_us = ($own | map(if . then $min else 2 end)) |
+            .cells[.cells | keys[] | select(test("^(median|mean|p9+|max)_us$"))] = ($own | map(if . then $median else 19 end))
+        else . end' >assumed
+    reports "$1" assumed --json json
+}
+
+on_events_the_median_is_compared() {
+    four_hosts
+    exits '[013]' launch write_lat -e -n 32 --no-retest --save saved
+    with_latencies 0 15 19
+    with_latencies 1 2 200
+}
+
 a_level_is_named_from_3_percent_and_fails_from_5() {
     four_hosts
     accept 0
@@ -425,4 +443,5 @@ check split_cables_are_not_narrow
 check all_links_are_slower_than_their_adapters
 check all_mtus_are_small
 long_check an_evenly_slow_fabric_is_one_finding
+check on_events_the_median_is_compared
 done_testing

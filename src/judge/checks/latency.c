@@ -34,14 +34,15 @@ static void expect_like_pairs(rb_matrix *matrix)
            "unknown) or the run's noise, whichever is most",
            level_words(matrix->level_margin).text,
            matrix->context->software ? "minimum"
-           : matrix->context->noisy  ? "median (the minimum where a rank shares a core)"
-                                     : "median",
+           : matrix->context->noisy && !matrix->context->sleeps
+               ? "median (the minimum where a rank shares a core)"
+               : "median",
            rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, rb_unknown_path_us(matrix->context));
 }
 
 static void quote_compared(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)
 {
-    evidence->figure = rb_cell_is_noisy(context, cell) ? "minimum latency" : "median latency";
+    evidence->figure = rb_goes_by_minimum(context, cell) ? "minimum latency" : "median latency";
 }
 
 const rb_check_code rb_latency_check = {read_compared,
