@@ -86,6 +86,7 @@ static bool prepare(job *own, const rb_options *options, char **argv, rb_error *
                                    names_devices(own->pairs) || names_devices(options->root),
                                .every_model = rb_patterns[options->tests.pattern].listed,
                                .own_host = options->command == RB_CHECK_COMMAND,
+                               .expected_ports = options->expected_ports,
                                .rechecked = options->recheck ? &own->recheck.result.cluster : NULL};
     /* A file that cannot be read is refused when it is opened to be resumed. */
     if (options->resume && rb_load_header(options->resume, &earlier))

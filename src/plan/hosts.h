@@ -47,7 +47,8 @@ typedef struct {
 
 typedef struct {
     const rb_seen_port *example;
-    double gbit_s; /* of its fastest port */
+    double gbit_s;      /* of its fastest port */
+    double full_gbit_s; /* the same, had its links all their lanes */
 } rb_model;
 
 struct rb_seen {

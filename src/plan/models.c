@@ -20,7 +20,12 @@ static void find_model(rb_seen *seen, rb_seen_port *port)
     }
     port->model = (uint32_t)(model - seen->models);
     port->info.fabric = model->example->info.fabric;
-    model->gbit_s = fmax(model->gbit_s, rb_has_link(&port->info) ? port->info.link_gbit_s : 0);
+    const rb_port_info *info = &port->info;
+    double gbit_s = rb_has_link(info) ? info->link_gbit_s : 0;
+    bool narrow = info->fabric == RB_INFINIBAND && !info->software &&
+                  rb_is_narrow_cable(info->lanes, info->speed);
+    model->gbit_s = fmax(model->gbit_s, gbit_s);
+    model->full_gbit_s = fmax(model->full_gbit_s, narrow ? gbit_s * 4 / info->lanes : gbit_s);
 }
 
 static bool same_chip(const rb_seen_port *a, const rb_seen_port *b)
@@ -62,9 +67,28 @@ static bool stands_in(const rb_seen *seen, uint32_t a, uint32_t b)
     return found;
 }
 
+static uint32_t count_active(const rb_seen_host *host, uint32_t model)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->model == model && !port->exclusion && port->info.active;
+    return count;
+}
+
+/* A host by itself has only --expect-ports to show that one port of another board is a spare. */
+static bool completes(const rb_seen *seen, uint32_t a, uint32_t b)
+{
+    if (!seen->request.own_host)
+        return false;
+    uint32_t own = count_active(seen->hosts, a), other = count_active(seen->hosts, b);
+    return RB_MIN(own, other) == 1 && own + other == seen->request.expected_ports;
+}
+
 static void merge(rb_seen *seen, uint32_t kept, uint32_t gone)
 {
     seen->models[kept].gbit_s = fmax(seen->models[kept].gbit_s, seen->models[gone].gbit_s);
+    seen->models[kept].full_gbit_s =
+        fmax(seen->models[kept].full_gbit_s, seen->models[gone].full_gbit_s);
     memmove(&seen->models[gone], &seen->models[gone + 1],
             (--seen->model_count - gone) * sizeof *seen->models);
     RB_EACH_SEEN (seen, host, port)
@@ -81,7 +105,7 @@ void rb_find_models(rb_seen *seen)
     for (uint32_t a = 0; a < seen->model_count; a++) {
         for (uint32_t b = a + 1; b < seen->model_count; b++) {
             if (!same_chip(seen->models[a].example, seen->models[b].example) ||
-                !stands_in(seen, a, b))
+                !(stands_in(seen, a, b) || completes(seen, a, b)))
                 continue;
             merge(seen, a, b);
             b = a;

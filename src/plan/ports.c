@@ -3,24 +3,29 @@
 
 /* What the choice rests on, by model. */
 typedef struct {
-    double
-        gbit_s;  /* of all its candidates, each at the model's best, so that faults do not count */
-    bool main;   /* it has the most */
-    bool beside; /* it is not, and some host has it as well as a main one */
-    bool extra;  /* the same, of a host that has the usual number of main ports */
-    uint32_t hosts; /* that have it */
+    /* With each candidate at the model's best, so that faults do not count: */
+    double gbit_s;      /* of all */
+    double host_gbit_s; /* of as many as a host usually has */
+    uint32_t users;     /* hosts that have a candidate */
+    bool rival;         /* it is the largest, or most of that one's hosts have it too */
+    bool main;          /* it is under test */
+    uint32_t build;     /* the model that its hosts are compared under */
+    bool beside;        /* it is not, and some host has it as well as a main one */
+    bool extra;         /* the same, of a host that has the usual number of main ports */
+    uint32_t hosts;     /* that have it */
 } standing;
 
 typedef struct {
     rb_seen *seen;
     standing *models;
-    uint32_t usual_count; /* of main ports on a host */
-    double gbit_s;        /* of one */
+    uint32_t usual_count;     /* of main ports on a host */
+    const rb_seen_host *full; /* has so many; or NULL */
+    double gbit_s;            /* of one */
 } choice;
 
 static double rate_of(const rb_seen *seen, const rb_seen_port *port)
 {
-    return fmax(seen->models[port->model].gbit_s, 1);
+    return fmax(seen->models[port->model].full_gbit_s, 1);
 }
 
 /* Nothing is known of it, so it cannot be told from the fabric. */
@@ -29,27 +34,84 @@ static bool is_unknown(const rb_seen *seen, const rb_seen_port *port)
     return *seen->models[port->model].example->info.open_error;
 }
 
+static uint32_t count_candidates(const rb_seen *seen, const rb_seen_host *host, uint32_t model)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->model == model && rb_is_candidate(port) && !is_unknown(seen, port);
+    return count;
+}
+
+/* The commonest count above 0, and of two the larger. `hosts` goes by count. */
+static uint32_t usual_of(const uint32_t *hosts)
+{
+    uint32_t usual = 1;
+    for (uint32_t count = 2; count <= RB_MAX_PORTS; count++)
+        usual = hosts[count] >= hosts[usual] && hosts[count] ? count : usual;
+    return usual;
+}
+
+static void weigh(choice *work, uint32_t model)
+{
+    const rb_seen *seen = work->seen;
+    standing *own = &work->models[model];
+    double rate = fmax(seen->models[model].full_gbit_s, 1);
+    uint32_t hosts[RB_MAX_PORTS + 1] = {0}, ports = 0;
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
+        uint32_t count = count_candidates(seen, host, model);
+        hosts[RB_MIN(count, RB_MAX_PORTS)]++;
+        ports += count;
+    }
+    own->users = seen->host_count - hosts[0];
+    own->gbit_s = rate * ports;
+    own->host_gbit_s = ports ? rate * usual_of(hosts) : 0;
+}
+
+static bool outranks(const choice *work, uint32_t a, double own, uint32_t b, double other)
+{
+    const rb_model *models = work->seen->models;
+    return own > other ||
+           (own == other && models[a].example->info.fabric < models[b].example->info.fabric);
+}
+
+/* Models that most hosts have side by side are weighed by the host, whatever a few have lost. */
+static uint32_t find_best_rival(choice *work, uint32_t largest)
+{
+    const rb_seen *seen = work->seen;
+    uint32_t best = largest;
+    for (uint32_t i = 0; i < seen->model_count; i++) {
+        standing *own = &work->models[i];
+        uint32_t both = 0;
+        RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
+            both += count_candidates(seen, host, i) && count_candidates(seen, host, largest);
+        own->rival = 2 * both > work->models[largest].users;
+        if (own->rival && outranks(work, i, own->host_gbit_s, best, work->models[best].host_gbit_s))
+            best = i;
+    }
+    return best;
+}
+
 /* Of equals, InfiniBand goes first. Equals of one kind cannot be told apart, so all are tested. */
 static void find_main_models(choice *work)
 {
     rb_seen *seen = work->seen;
-    RB_EACH_SEEN (seen, host, port)
-        if (rb_is_candidate(port) && !is_unknown(seen, port))
-            work->models[port->model].gbit_s += rate_of(seen, port);
-    double most = 0;
-    seen->fabric = RB_INFINIBAND;
+    uint32_t largest = 0;
     for (uint32_t i = 0; i < seen->model_count; i++) {
-        rb_fabric fabric = seen->models[i].example->info.fabric;
-        double own = work->models[i].gbit_s;
-        if (own > most || (own == most && fabric < seen->fabric))
-            seen->fabric = fabric;
-        most = fmax(most, own);
+        weigh(work, i);
+        if (outranks(work, i, work->models[i].gbit_s, largest, work->models[largest].gbit_s))
+            largest = i;
     }
+    uint32_t best = find_best_rival(work, largest);
+    const standing *lead = &work->models[best];
+    seen->fabric = lead->users ? seen->models[best].example->info.fabric : RB_INFINIBAND;
     for (uint32_t i = 0; i < seen->model_count; i++) {
         standing *model = &work->models[i];
-        model->main = seen->models[i].example->info.fabric == seen->fabric && model->gbit_s > 0 &&
-                      (model->gbit_s == most || seen->request.every_model);
-        work->gbit_s = fmax(work->gbit_s, model->main ? seen->models[i].gbit_s : 0);
+        bool equal =
+            model->rival ? model->host_gbit_s == lead->host_gbit_s : model->gbit_s == lead->gbit_s;
+        model->main = seen->models[i].example->info.fabric == seen->fabric && model->users &&
+                      (equal || seen->request.every_model);
+        work->gbit_s = fmax(work->gbit_s, model->main ? seen->models[i].full_gbit_s : 0);
+        model->build = equal && model->rival && model->main ? best : i;
     }
 }
 
@@ -66,11 +128,10 @@ static void find_other_models(choice *work)
     uint32_t hosts[RB_MAX_PORTS + 1] = {0};
     RB_EACH (const rb_seen_host, host, work->seen->hosts, work->seen->host_count)
         hosts[RB_MIN(count_main(work, host), RB_MAX_PORTS)]++;
-    work->usual_count = 1;
-    for (uint32_t count = 2; count <= RB_MAX_PORTS; count++)
-        work->usual_count = hosts[count] >= hosts[work->usual_count] ? count : work->usual_count;
+    work->usual_count = usual_of(hosts);
     RB_EACH (const rb_seen_host, host, work->seen->hosts, work->seen->host_count) {
         uint32_t count = count_main(work, host);
+        work->full = !work->full && count == work->usual_count ? host : work->full;
         RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
             standing *model = &work->models[port->model];
             const rb_seen_port *first = host->ports;
@@ -104,17 +165,35 @@ static double fitness(const choice *work, const rb_seen_host *host, const rb_see
     return score + gbit_s / (gbit_s + 1);
 }
 
-/* An adapter that took another's place may be of another model, but is no slower. */
+static bool is_in_a_main_place(const choice *work, const rb_seen_port *own)
+{
+    RB_EACH (const rb_seen_port, port, work->full ? work->full->ports : NULL,
+             work->full ? work->full->port_count : 0)
+        if (rb_is_candidate(port) && work->models[port->model].main &&
+            rb_same_place(&port->info, &own->info))
+            return true;
+    return false;
+}
+
+/* An adapter of another model stands in if it is no slower; or in the other's slot, even if down.
+ */
 static void add_replacements(const choice *work, rb_seen_host *host)
 {
-    uint32_t count = count_main(work, host);
-    RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
-        if (!count || count >= work->usual_count || port->built_in || !rb_is_candidate(port) ||
-            port->info.fabric != work->seen->fabric || work->models[port->model].extra ||
-            work->seen->models[port->model].gbit_s < work->gbit_s)
-            continue;
-        port->built_in = true;
-        count++;
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->built_in && rb_is_candidate(port) && !is_unknown(work->seen, port);
+    for (int down = 0; down < 2; down++) {
+        RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
+            if (!count || count >= work->usual_count || port->built_in || !port->chosen ||
+                port->exclusion || port->in_use == down ||
+                port->info.fabric != work->seen->fabric || work->models[port->model].extra)
+                continue;
+            if ((down || work->seen->models[port->model].full_gbit_s < work->gbit_s) &&
+                !is_in_a_main_place(work, port))
+                continue;
+            port->built_in = port->in_use = true;
+            count++;
+        }
     }
 }
 
@@ -145,7 +224,7 @@ static void choose_on(const choice *work, rb_seen_host *host)
     }
     if (!best)
         abort(); /* a rank that has chosen no port has ended the job */
-    host->model = best->model;
+    host->model = work->models[best->model].build;
     const standing *own = &work->models[best->model];
     host->outsider = (own->beside || (own->main && best->exclusion == RB_MANAGES)) &&
                      !best->named && best->info.fabric == work->seen->fabric;

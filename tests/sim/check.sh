@@ -81,6 +81,14 @@ a_missing_port_is_counted() {
     fails too_few_ports sim0 sim1 sim2
 }
 
+a_spare_board_makes_up_the_count() {
+    host 4 'port node0:sim1 board=SPARE'
+    measure --expect-ports 4
+    equal "$(jq .coverage.ports json)" 4
+    host 5 'port node0:sim[34] board=STORAGE'
+    run_but_for_noise 1 --expect-ports 4
+}
+
 a_host_that_has_lost_every_adapter_fails() {
     host 2 'port * missing=yes'
     exits 1 launch --expect-ports 2 --drain-list drain --save saved
@@ -249,4 +257,5 @@ slow_check a_pair_below_the_users_minimum_fails
 long_check ports_that_must_meet_are_not_looped_back
 long_check one_narrow_link_of_two_fails
 check options_of_a_job_are_refused
+long_check a_spare_board_makes_up_the_count
 done_testing

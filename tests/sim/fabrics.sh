@@ -249,6 +249,29 @@ boards_in_each_others_place_are_one_model() {
     gives 1 node1,node2 'hosts 5 ports=2' 'port node[12]:sim1 board=SPARE state=down'
 }
 
+# an_equal_model_outlasts_its_faults STATUS DRAINED TESTED LINE
+an_equal_model_outlasts_its_faults() {
+    gives "$1" "$2" 'hosts 4 ports=2 speed=SDR' 'port *:sim1 board=OTHER' "$4"
+    equal "$(tested)" "$3"
+}
+
+# a_fault_does_not_move_the_run_to_ethernet STATUS LINE
+a_fault_does_not_move_the_run_to_ethernet() {
+    gives "$1" '' 'hosts 4 ports=2 speed=SDR' 'port *:sim1 layer=roce netdev_mbit=8000 part=4117 board=FRONT' "$2"
+    says out 'Ports: [34] InfiniBand'
+}
+
+# a_replacement_is_tested STATUS DRAINED LINE...
+a_replacement_is_tested() {
+    gives "$1" "$2" 'hosts 5 ports=2 speed=DDR' "${@:3}"
+    equal "$(jq .coverage.ports json) $(kinds | grep -c missing_adapter || :)" '10 0'
+}
+
+a_slower_spare_is_tested_and_warned_of() {
+    a_replacement_is_tested 0 '' 'port node1:sim1 part=4119 board=OLD speed=SDR'
+    says out 'warn  node1 sim1 port 1: slow or narrow link'
+}
+
 a_front_end_adapter_does_not_pass_for_a_fabric_that_is_down() {
     local front='port *:sim1 layer=roce speed=SDR board=FRONT pcie_gen=3 pcie_max_gen=3'
     gives 3 '' 'hosts 3 ports=2 speed=SDR' 'port *:sim0 state=down' "$front"
@@ -334,4 +357,14 @@ long_check a_port_that_no_longer_opens_is_not_resumed broken=qp
 check a_leaf_that_slurm_hides_drains_nobody 'port node[0-2]:sim1 state=down' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
 long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
 long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'BlockName=all Nodes=node[0-5]'
+check an_equal_model_outlasts_its_faults 1 node3 '4 sim0 3 sim1' 'port node3:sim1 missing=yes'
+long_check an_equal_model_outlasts_its_faults 1 node3 '3 sim0 4 sim1' 'port node3:sim0 missing=yes'
+long_check an_equal_model_outlasts_its_faults 1 '' '4 sim0 4 sim1' 'port *:sim1 width=1'
+long_check an_equal_model_outlasts_its_faults 0 '' '4 sim0 4 sim1' 'port node3:sim1 part=4129 board=NEW'
+check a_fault_does_not_move_the_run_to_ethernet 3 'port node3:sim0 missing=yes'
+long_check a_fault_does_not_move_the_run_to_ethernet 1 'port *:sim0 width=1'
+check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=NEW state=down'
+long_check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=NEW width=1'
+long_check a_replacement_is_tested 0 '' 'port node1:sim0 board=NEW' 'port node1:sim1 board=NEWER'
+long_check a_slower_spare_is_tested_and_warned_of
 done_testing

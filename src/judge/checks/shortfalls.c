@@ -80,12 +80,25 @@ static bool is_accepted(const rb_context *context, double gbit_s, double full_gb
     return false;
 }
 
-/* What most ports have is one finding. A few such ports are of a model of their own. */
+static bool are_whole_rails(const rb_cluster *cluster, const uint32_t *ports, uint32_t count)
+{
+    RB_AUTO bool *out = rb_alloc(cluster->port_count, sizeof *out);
+    RB_AUTO bool *shared = rb_alloc(cluster->port_count, sizeof *shared);
+    RB_EACH (const uint32_t, port, ports, count)
+        out[*port] = true;
+    rb_mark_whole_rails(cluster, out, NULL, shared);
+    return !memcmp(out, shared, cluster->port_count * sizeof *out);
+}
+
+/* What most ports or whole rails have is one finding. A few such ports are of a model of their own.
+ */
 static void report_narrow(rb_judging *work, rb_evidence evidence, const uint32_t *ports,
                           uint32_t count)
 {
+    const rb_cluster *cluster = work->context->cluster;
     bool fails = !is_accepted(work->context, evidence.measured, evidence.expected);
-    if (count > 1 && count > RB_MOST_PORTS_SHARE * work->context->cluster->port_count)
+    if (count > 1 && (count > RB_MOST_PORTS_SHARE * cluster->port_count ||
+                      are_whole_rails(cluster, ports, count)))
         rb_add_shared_finding(work, fails, evidence, ports, count);
     else
         rb_report_ports(work, fails, evidence, ports, count);
@@ -213,14 +226,19 @@ static const rb_port *shared_by_most(const rb_judging *work, const rb_check *che
     return is_accepted(work->context, link_gbit_s(port), INFINITY) ? NULL : port;
 }
 
+static float usual_gbit_s(const rb_cluster *cluster)
+{
+    RB_AUTO float *rates = rb_alloc(cluster->port_count, sizeof *rates);
+    for (uint32_t i = 0; i < cluster->port_count; i++)
+        rates[i] = cluster->ports[i].info.active ? -cluster->ports[i].info.link_gbit_s : NAN;
+    return -rb_known_quantile(rates, cluster->port_count, 0.5);
+}
+
 /* A newer adapter on an older switch is as fast as the others, and no fault. */
 static void warn_of_slowest(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
-    RB_AUTO float *rates = rb_alloc(cluster->port_count, sizeof *rates);
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        rates[i] = cluster->ports[i].info.active ? -cluster->ports[i].info.link_gbit_s : NAN;
-    float usual = -rb_known_quantile(rates, cluster->port_count, 0.5);
+    float usual = usual_gbit_s(cluster);
     uint32_t count, kept = 0;
     RB_AUTO uint32_t *ports = find_ports(work, check, has_slow_link, &count);
     RB_EACH (const uint32_t, port, ports, count)
@@ -234,9 +252,42 @@ static void warn_of_slowest(rb_judging *work, const rb_check *check)
     rb_report_ports(work, false, evidence, ports, kept);
 }
 
+static bool has_a_rate(const rb_context *context RB_UNUSED, const rb_port *port)
+{
+    return port->info.active && !port->info.software && port->info.link_gbit_s > 0;
+}
+
+/* A host that is slower throughout is of another build, but one older adapter in it is a spare. */
+static void warn_of_slow_spares(rb_judging *work, const rb_check *check)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    float usual = usual_gbit_s(cluster);
+    RB_AUTO bool *has_usual = rb_alloc(cluster->host_count, sizeof *has_usual);
+    rb_evidence evidence = rb_evidence_of(&rb_checks[RB_CHECK_LINK]);
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
+        bool is_usual = port->info.active && port->info.link_gbit_s == usual;
+        has_usual[port->host] |= is_usual;
+        evidence.count += is_usual;
+        evidence.total += port->info.active;
+    }
+    uint32_t count, kept = 0;
+    RB_AUTO uint32_t *ports = find_ports(work, check, has_a_rate, &count);
+    RB_EACH (const uint32_t, port, ports, count)
+        if (has_usual[cluster->ports[*port].host] && cluster->ports[*port].info.link_gbit_s < usual)
+            ports[kept++] = *port;
+    if (!kept)
+        return;
+    rb_label found = rb_label_of("%.4g Gb/s", cluster->ports[*ports].info.link_gbit_s),
+             others = rb_label_of("%.4g Gb/s", usual);
+    evidence.found = found.text;
+    evidence.usual = others.text;
+    rb_report_ports(work, false, evidence, ports, kept);
+}
+
 static void find_slow_links(rb_judging *work, const rb_check *check)
 {
     warn_of_slowest(work, check);
+    warn_of_slow_spares(work, check);
     const rb_port *port = shared_by_most(work, check, has_slow_link);
     if (!port)
         return;
