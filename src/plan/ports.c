@@ -23,9 +23,9 @@ typedef struct {
     double gbit_s;            /* of one */
 } choice;
 
-static double rate_of(const rb_seen *seen, const rb_seen_port *port)
+static double rate_of(const rb_seen *seen, uint32_t model)
 {
-    return fmax(seen->models[port->model].full_gbit_s, 1);
+    return fmax(seen->models[model].full_gbit_s, 1);
 }
 
 /* Nothing is known of it, so it cannot be told from the fabric. */
@@ -55,7 +55,7 @@ static void weigh(choice *work, uint32_t model)
 {
     const rb_seen *seen = work->seen;
     standing *own = &work->models[model];
-    double rate = fmax(seen->models[model].full_gbit_s, 1);
+    double rate = rate_of(seen, model);
     uint32_t hosts[RB_MAX_PORTS + 1] = {0}, ports = 0;
     RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
         uint32_t count = count_candidates(seen, host, model);
@@ -151,7 +151,7 @@ static double fitness(const choice *work, const rb_seen_host *host, const rb_see
     double gbit_s = 0;
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
         if (port->model == own->model && rb_is_candidate(port))
-            gbit_s += rate_of(work->seen, port);
+            gbit_s += rate_of(work->seen, port->model);
     const bool merits[] = {own->named,
                            !own->exclusion,
                            model->main,
@@ -165,18 +165,20 @@ static double fitness(const choice *work, const rb_seen_host *host, const rb_see
     return score + gbit_s / (gbit_s + 1);
 }
 
-static bool is_in_a_main_place(const choice *work, const rb_seen_port *own)
+/* On a host with fewer ports in all, a like address means nothing. */
+static bool is_in_a_main_place(const choice *work, const rb_seen_host *host,
+                               const rb_seen_port *own)
 {
-    RB_EACH (const rb_seen_port, port, work->full ? work->full->ports : NULL,
-             work->full ? work->full->port_count : 0)
+    if (!work->full || host->port_count < work->usual_count)
+        return false;
+    RB_EACH (const rb_seen_port, port, work->full->ports, work->full->port_count)
         if (rb_is_candidate(port) && work->models[port->model].main &&
             rb_same_place(&port->info, &own->info))
             return true;
     return false;
 }
 
-/* An adapter of another model stands in if it is no slower; or in the other's slot, even if down.
- */
+/* An adapter of another model stands in if it is no slower, or has the usual one's slot. */
 static void add_replacements(const choice *work, rb_seen_host *host)
 {
     uint32_t count = 0;
@@ -189,7 +191,7 @@ static void add_replacements(const choice *work, rb_seen_host *host)
                 port->info.fabric != work->seen->fabric || work->models[port->model].extra)
                 continue;
             if ((down || work->seen->models[port->model].full_gbit_s < work->gbit_s) &&
-                !is_in_a_main_place(work, port))
+                !is_in_a_main_place(work, host, port))
                 continue;
             port->built_in = port->in_use = true;
             count++;

@@ -267,6 +267,10 @@ a_replacement_is_tested() {
     equal "$(jq .coverage.ports json) $(kinds | grep -c missing_adapter || :)" '10 0'
 }
 
+an_idle_adapter_of_a_smaller_host_replaces_nothing() {
+    gives 0 '' 'hosts 3 ports=3' 'host cpu'{0,1}' ports=2 part=4119 board=CPU' 'port cpu[01]:sim1 part=4117 board=IDLE state=down'
+}
+
 a_slower_spare_is_tested_and_warned_of() {
     a_replacement_is_tested 0 '' 'port node1:sim1 part=4119 board=OLD speed=SDR'
     says out 'warn  node1 sim1 port 1: slow or narrow link'
@@ -367,4 +371,5 @@ check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=
 long_check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=NEW width=1'
 long_check a_replacement_is_tested 0 '' 'port node1:sim0 board=NEW' 'port node1:sim1 board=NEWER'
 long_check a_slower_spare_is_tested_and_warned_of
+long_check an_idle_adapter_of_a_smaller_host_replaces_nothing
 done_testing

@@ -263,7 +263,7 @@ static void warn_of_slow_spares(rb_judging *work, const rb_check *check)
     const rb_cluster *cluster = work->context->cluster;
     float usual = usual_gbit_s(cluster);
     RB_AUTO bool *has_usual = rb_alloc(cluster->host_count, sizeof *has_usual);
-    rb_evidence evidence = rb_evidence_of(&rb_checks[RB_CHECK_LINK]);
+    rb_evidence evidence = rb_evidence_of(check);
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
         bool is_usual = port->info.active && port->info.link_gbit_s == usual;
         has_usual[port->host] |= is_usual;
@@ -287,7 +287,6 @@ static void warn_of_slow_spares(rb_judging *work, const rb_check *check)
 static void find_slow_links(rb_judging *work, const rb_check *check)
 {
     warn_of_slowest(work, check);
-    warn_of_slow_spares(work, check);
     const rb_port *port = shared_by_most(work, check, has_slow_link);
     if (!port)
         return;
@@ -313,6 +312,7 @@ static void find_small_mtu(rb_judging *work, const rb_check *check)
 const rb_check_code rb_narrow_slots_check = {.find = find_narrow_slots};
 const rb_check_code rb_narrow_links_check = {.find = find_narrow_links};
 const rb_check_code rb_slow_links_check = {.find = find_slow_links};
+const rb_check_code rb_slow_spare_check = {.find = warn_of_slow_spares};
 const rb_check_code rb_small_mtu_check = {.find = find_small_mtu};
 const rb_check_code rb_pcie_training_check = {.find = find_low_training};
 const rb_check_code rb_placement_check = {.find = find_remote};
