@@ -38,18 +38,12 @@ const rb_held_pair *rb_find_held(const rb_held *held, const rb_result *result, r
     return bsearch(&wanted, held->pairs, held->pair_count, sizeof wanted, by_key);
 }
 
-/* By port: the worker that drives it now, or RB_NONE. Another model has other figures. */
+/* By port: the worker that drives it now, or RB_NONE. A new adapter does not mend a bad cable. */
 static uint32_t *find_workers(const rb_cluster *before, const rb_cluster *after)
 {
     uint32_t *place = rb_find_places(before, after);
-    for (uint32_t i = 0; i < before->port_count; i++) {
-        const rb_port *old = &before->ports[i],
-                      *now = place[i] < after->driven_count ? &after->ports[place[i]] : NULL;
-        const rb_adapter_info *was = rb_adapter_of(before, old);
-        place[i] = now && rb_same_model(&old->info, was, &now->info, rb_adapter_of(after, now))
-                       ? now->worker
-                       : RB_NONE;
-    }
+    for (uint32_t i = 0; i < before->port_count; i++)
+        place[i] = place[i] < after->driven_count ? after->ports[place[i]].worker : RB_NONE;
     return place;
 }
 
