@@ -7,6 +7,15 @@ typedef struct {
     bool sure; /* nothing unseen can explain a shortfall */
 } load;
 
+/* A job streams such ports in turns, so one GPU need not fill them all. */
+static bool shares_its_gpu(const rb_cluster *cluster, const rb_port *own)
+{
+    RB_EACH (const rb_port, port, cluster->ports, cluster->driven_count)
+        if (port != own && port->info.active && !strcmp(port->info.gpu.pci, own->info.gpu.pci))
+            return true;
+    return false;
+}
+
 /* Leaves out the flows of ports that have failed already. */
 static load weigh_round(const rb_judging *work, const rb_round *round, const rb_alone *alone)
 {
@@ -23,7 +32,8 @@ static load weigh_round(const rb_judging *work, const rb_round *round, const rb_
         RB_EACH (const uint32_t, end, ends, RB_COUNT(ends)) {
             const rb_port *port = &cluster->ports[*end];
             allowed = fmin(allowed, fmin(alone[*end].sent, alone[*end].pcie_share));
-            sum.sure &= rb_adapter_of(cluster, port)->path_known;
+            sum.sure &= rb_adapter_of(cluster, port)->path_known &&
+                        !(step->gpu && shares_its_gpu(cluster, port));
         }
         sum.gbit_s += cell->gbit_s;
         sum.allowed += ends[0] == ends[1] ? allowed / 2 : allowed; /* a loopback has two flows */
