@@ -86,6 +86,7 @@ void rb_find_models(rb_seen *seen);
 
 /* unused.c. Sets each port's `in_use`. */
 void rb_find_ports_in_use(rb_seen *seen);
+bool rb_is_on_a_working_adapter(const rb_seen_host *host, const rb_seen_port *own);
 
 /* ports.c. Decides which ports are built in and wanted. */
 void rb_choose_ports(rb_seen *seen);

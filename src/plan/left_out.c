@@ -156,14 +156,6 @@ static void add_capacity(capacity *sum, const rb_seen_port *port)
     sum->pcie = fmax(sum->pcie, (double)port->adapter.pcie_max_gt_s * port->adapter.pcie_max_lanes);
 }
 
-static bool is_on_a_working_adapter(const rb_seen_host *host, const rb_seen_port *own)
-{
-    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
-        if (port->adapter.id && port->adapter.id == own->adapter.id && port->info.active)
-            return true;
-    return false;
-}
-
 /* A front-end adapter must not pass for a fabric that is down, or that most hosts have lost. */
 static void note_better_models(const rb_seen *seen, rb_result *result)
 {
@@ -173,7 +165,7 @@ static void note_better_models(const rb_seen *seen, rb_result *result)
         if (port->wanted)
             add_capacity(&tested, port);
         else if (port->chosen && !port->built_in && !port->exclusion &&
-                 (port->info.active || !is_on_a_working_adapter(host, port)))
+                 (port->info.active || !rb_is_on_a_working_adapter(host, port)))
             add_capacity(&others[port->model], port);
     }
     for (uint32_t i = 0; i < seen->model_count; i++) {

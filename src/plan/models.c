@@ -67,20 +67,15 @@ static bool stands_in(const rb_seen *seen, uint32_t a, uint32_t b)
     return found;
 }
 
-static uint32_t count_active(const rb_seen_host *host, uint32_t model)
-{
-    uint32_t count = 0;
-    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
-        count += port->model == model && !port->exclusion && port->info.active;
-    return count;
-}
-
-/* A host by itself has only --expect-ports to show that one port of another board is a spare. */
+/*
+ * A host by itself has only --expect-ports to show that one port of another board is a spare. Ports
+ * that are down count, so that a storage port cannot make up for one.
+ */
 static bool completes(const rb_seen *seen, uint32_t a, uint32_t b)
 {
     if (!seen->request.own_host)
         return false;
-    uint32_t own = count_active(seen->hosts, a), other = count_active(seen->hosts, b);
+    uint32_t own = count_of(seen->hosts, a), other = count_of(seen->hosts, b);
     return RB_MIN(own, other) == 1 && own + other == seen->request.expected_ports;
 }
 

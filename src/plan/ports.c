@@ -42,6 +42,16 @@ static uint32_t count_candidates(const rb_seen *seen, const rb_seen_host *host, 
     return count;
 }
 
+/* Its ports on adapters with no link at all. A second connector is often left without a cable. */
+static uint32_t count_dead(const rb_seen_host *host, uint32_t model)
+{
+    uint32_t count = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        count += port->model == model && port->chosen && !port->exclusion && !port->in_use &&
+                 !rb_is_on_a_working_adapter(host, port);
+    return count;
+}
+
 /* The commonest count above 0, and of two the larger. `hosts` goes by count. */
 static uint32_t usual_of(const uint32_t *hosts)
 {
@@ -59,8 +69,11 @@ static void weigh(choice *work, uint32_t model)
     uint32_t hosts[RB_MAX_PORTS + 1] = {0}, ports = 0;
     RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
         uint32_t count = count_candidates(seen, host, model);
-        hosts[RB_MIN(count, RB_MAX_PORTS)]++;
         ports += count;
+        /* A rail that is down everywhere looks unused, unless the user expects it. */
+        if (count && count + count_dead(host, model) == seen->request.expected_ports)
+            count = (uint32_t)seen->request.expected_ports;
+        hosts[RB_MIN(count, RB_MAX_PORTS)]++;
     }
     own->users = seen->host_count - hosts[0];
     own->gbit_s = rate * ports;
@@ -179,6 +192,19 @@ static bool is_in_a_main_place(const choice *work, const rb_seen_host *host,
 }
 
 /* An adapter of another model stands in if it is no slower, or has the usual one's slot. */
+static bool is_a_replacement(const choice *work, const rb_seen_host *host, const rb_seen_port *port)
+{
+    const standing *model = &work->models[port->model];
+    if (model->main || !port->chosen || port->exclusion || port->info.fabric != work->seen->fabric)
+        return false;
+    if (port->in_use && !model->extra &&
+        work->seen->models[port->model].full_gbit_s >= work->gbit_s)
+        return true;
+    /* A model that others have besides may only have moved up, where an adapter has gone. */
+    return is_in_a_main_place(work, host, port) &&
+           (!model->extra || host->port_count >= work->full->port_count);
+}
+
 static void add_replacements(const choice *work, rb_seen_host *host)
 {
     uint32_t count = 0;
@@ -186,12 +212,8 @@ static void add_replacements(const choice *work, rb_seen_host *host)
         count += port->built_in && rb_is_candidate(port) && !is_unknown(work->seen, port);
     for (int down = 0; down < 2; down++) {
         RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
-            if (!count || count >= work->usual_count || port->built_in || !port->chosen ||
-                port->exclusion || port->in_use == down ||
-                port->info.fabric != work->seen->fabric || work->models[port->model].extra)
-                continue;
-            if ((down || work->seen->models[port->model].full_gbit_s < work->gbit_s) &&
-                !is_in_a_main_place(work, host, port))
+            if (!count || count >= work->usual_count || port->in_use == down ||
+                (port->built_in && !down) || !is_a_replacement(work, host, port))
                 continue;
             port->built_in = port->in_use = true;
             count++;

@@ -58,6 +58,14 @@ static bool is_named_but_down(const rb_seen_host *host, const rb_seen_port *own)
     return own->named;
 }
 
+bool rb_is_on_a_working_adapter(const rb_seen_host *host, const rb_seen_port *own)
+{
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+        if (port->adapter.id && port->adapter.id == own->adapter.id && port->info.active)
+            return true;
+    return false;
+}
+
 /* A cable may be in another port of the same adapter than on the other hosts. */
 static bool is_cabled_beside(const places *all, const rb_seen_host *host, const rb_seen_port *own)
 {

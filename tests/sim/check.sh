@@ -87,6 +87,8 @@ a_spare_board_makes_up_the_count() {
     equal "$(jq .coverage.ports json)" 4
     host 5 'port node0:sim[34] board=STORAGE'
     run_but_for_noise 1 --expect-ports 4
+    host 5 'port node0:sim4 board=STORAGE' 'port node0:sim1 state=down'
+    run_but_for_noise 1 --expect-ports 4
 }
 
 a_host_that_has_lost_every_adapter_fails() {
@@ -176,6 +178,12 @@ gpu_host() {
     printf '%s\n' "${@:2}" >>fabric
 }
 
+ports_that_share_a_gpu_drain_nobody() {
+    host 2 'gpu node0 pci=0000:20:00.0 rate=8gbit'
+    judged 0 --use_cuda
+    says out 'warn  node0: ports are slow together'
+}
+
 gpu_memory_is_checked_if_asked() {
     gpu_host 4 'gpu node0 pci=0000:32:00.0 rate=600mbit'
     judged 1 --use_cuda
@@ -258,4 +266,5 @@ long_check ports_that_must_meet_are_not_looped_back
 long_check one_narrow_link_of_two_fails
 check options_of_a_job_are_refused
 long_check a_spare_board_makes_up_the_count
+long_check ports_that_share_a_gpu_drain_nobody
 done_testing

@@ -271,6 +271,19 @@ an_idle_adapter_of_a_smaller_host_replaces_nothing() {
     gives 0 '' 'hosts 3 ports=3' 'host cpu'{0,1}' ports=2 part=4119 board=CPU' 'port cpu[01]:sim1 part=4117 board=IDLE state=down'
 }
 
+a_spare_may_be_of_the_storage_model() {
+    gives 0 '' 'hosts 4 ports=3' 'port *:sim2 part=4123 board=STORAGE subnet=1' 'port node1:sim0 part=4123 board=STORAGE'
+    equal "$(tested)" '4 sim0 4 sim1'
+}
+
+an_expected_rail_that_is_down_keeps_the_run_on_its_fabric() {
+    fabric 'hosts 3 ports=4 speed=SDR' 'port *:sim[23] layer=roce netdev_mbit=8000 part=4125 board=FRONT' \
+        'port *:sim1 state=down'
+    ranks=(--per-host 1)
+    run_but_for_noise 1 -n 32 --expect-ports 2
+    says out 'Ports: 3 InfiniBand'
+}
+
 a_slower_spare_is_tested_and_warned_of() {
     a_replacement_is_tested 0 '' 'port node1:sim1 part=4119 board=OLD speed=SDR'
     says out 'warn  node1 sim1 port 1: slow or narrow link'
@@ -372,4 +385,7 @@ long_check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 b
 long_check a_replacement_is_tested 0 '' 'port node1:sim0 board=NEW' 'port node1:sim1 board=NEWER'
 long_check a_slower_spare_is_tested_and_warned_of
 long_check an_idle_adapter_of_a_smaller_host_replaces_nothing
+long_check a_replacement_is_tested 1 node1 'port node1 part=4129 board=NEW' 'port node1:sim1 state=down'
+long_check a_spare_may_be_of_the_storage_model
+long_check an_expected_rail_that_is_down_keeps_the_run_on_its_fabric
 done_testing
