@@ -143,6 +143,8 @@ double rb_nominal_gbit_s(const rb_port_info *port);
 double rb_cable_gbit_s(uint32_t lanes, const char *speed);
 /* Whether it has fewer lanes than any InfiniBand cable of that speed is made with. */
 bool rb_is_narrow_cable(uint32_t lanes, const char *speed);
+/* How many times its rate a narrow InfiniBand link would have on four lanes; 1 for any other. */
+double rb_lanes_short_by(const rb_port_info *port);
 /* What packet headers leave of the link. */
 double rb_link_payload_gbit_s(const rb_port_info *port, uint32_t mtu);
 /* The payload rate that a healthy port should reach, or NAN where there is none to expect. */

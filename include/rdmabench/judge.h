@@ -75,6 +75,13 @@ typedef struct {
     size_t listed;        /* names in it */
 } rb_contract;
 
+/*
+ * The ports that a host must have, or 0: by its own section, or else by `given`, which is
+ * --expect-ports, or else by the contract's top. Quotes the contract where that decides.
+ */
+uint32_t rb_ports_due(const rb_contract *contract, const rb_host *host, uint32_t given,
+                      rb_label *quote);
+
 typedef struct {
     rb_limit_rule *rules;
     size_t count;

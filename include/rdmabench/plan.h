@@ -34,11 +34,11 @@ typedef struct {
 } rb_binding;
 
 typedef struct {
-    bool every_port;             /* a port that is left without a rank gets a thread in one */
-    bool every_model;            /* the user names the pairs, so all of the main kind are offered */
-    bool own_host;               /* the job checks one host by itself */
-    uint64_t expected_ports;     /* on each host; 0 if not given */
-    const rb_cluster *earlier;   /* of the run that is resumed, whose choice stands; or NULL */
+    bool every_port;  /* a port that is left without a rank gets a thread in one */
+    bool every_model; /* the user names the pairs, so all of the main kind are offered */
+    bool own_host;    /* the job checks one host by itself */
+    const uint32_t *expected_ports; /* by rank, on its host, or 0 if nobody says; or NULL */
+    const rb_cluster *earlier;      /* of the run that is resumed, whose choice stands; or NULL */
     const rb_cluster *rechecked; /* of the run whose choice of ports a recheck follows; or NULL */
     rb_strings allocation;       /* the hosts that the launcher was to use */
 } rb_port_request;

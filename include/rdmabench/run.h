@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rdmabench/comm.h"
+#include "rdmabench/judge.h"
 #include "rdmabench/plan.h"
 
 enum {
@@ -109,9 +110,12 @@ typedef struct rb_coordinator rb_coordinator;
 rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_options *options,
                             rb_timeouts timeouts, const char *shared_options, const char *problem);
 
-/* Takes in the ranks' inventories. The request's allocation is filled in here. */
-bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_result *result,
-                   rb_error *error);
+/* Takes in the ranks' inventories. */
+bool rb_meet_ranks(rb_coordinator *coordinator, rb_result *result, rb_error *error);
+/* Sorts them into hosts and models. The request's allocation and expected ports are filled in here.
+ */
+void rb_take_stock(rb_coordinator *coordinator, rb_port_request request,
+                   const rb_contract *contract, uint32_t expected_ports);
 /*
  * Gives every worker a port and a core, and fills in the result's cluster, in place of any earlier
  * plan. Returns what each worker's port can do, or NULL on failure.

@@ -77,26 +77,37 @@ static bool read_choices(job *own, char **argv, rb_error *error)
            (own->pairs = rb_read_text_file(options->pairs, RB_PAIRS_MAX_BYTES, error));
 }
 
-static bool prepare(job *own, const rb_options *options, char **argv, rb_error *error)
+static bool take_stock(job *own, const rb_options *options, rb_error *error)
 {
-    rb_result earlier = {0};
-    rb_error why;
-    bool chosen = !argv || read_choices(own, argv, &why);
+    const rb_input *given = &own->result.inputs[RB_LIMITS_INPUT];
+    rb_limits limits = {0};
+    if (given->text && !rb_limits_parse(given->text, given->origin, &limits, error))
+        return false;
     rb_port_request request = {rb_is_acceptance(&options->tests) || options->recheck ||
                                    names_devices(own->pairs) || names_devices(options->root),
                                .every_model = rb_patterns[options->tests.pattern].listed,
                                .own_host = options->command == RB_CHECK_COMMAND,
-                               .expected_ports = options->expected_ports,
                                .rechecked = options->recheck ? &own->recheck.result.cluster : NULL};
+    rb_result earlier = {0};
     /* A file that cannot be read is refused when it is opened to be resumed. */
     if (options->resume && rb_load_header(options->resume, &earlier))
         request.earlier = &earlier.cluster;
-    bool met = rb_meet_ranks(own->coordinator, request, &own->result, error);
+    rb_take_stock(own->coordinator, request, &limits.contract, options->expected_ports);
     rb_result_free(&earlier);
-    return met && (chosen || rb_fail(error, "%s", why.text)) && rb_check_outputs(options, error) &&
+    rb_limits_free(&limits);
+    return true;
+}
+
+static bool prepare(job *own, const rb_options *options, char **argv, rb_error *error)
+{
+    rb_error why;
+    bool chosen = !argv || read_choices(own, argv, &why);
+    return rb_meet_ranks(own->coordinator, &own->result, error) &&
+           (chosen || rb_fail(error, "%s", why.text)) && rb_check_outputs(options, error) &&
            (!rb_is_live(options) ||
             rb_ask_subnets(rb_keep_workers_waiting, own->coordinator, error)) &&
-           rb_load_inputs(options, &own->result, error) && plan_run(own, options, error);
+           rb_load_inputs(options, &own->result, error) && take_stock(own, options, error) &&
+           plan_run(own, options, error);
 }
 
 /* What the ports reach may change the plan, and so the head of the result file. */

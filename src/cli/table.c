@@ -132,7 +132,7 @@ const rb_option rb_option_table[] = {
     {RB_PATTERN_GROUP, 0, "pairs", "FILE", RB_FILE, AT(pairs),
      .help = "measure the pairs listed there"},
     {RB_PATTERN_GROUP, 0, "recheck", "RESULT", RB_FILE, AT(recheck),
-     .help = "measure only what that result failed, warned of or left out, with its tests and limits"},
+     .help = "measure what that result failed, warned of or left out, with its tests and limits, and load those hosts"},
     {RB_PATTERN_GROUP, 0, "rails", "WHICH", RB_CHOICE, AT(rails),
      .help = "pair ports of any rails that reach each other, or only within a rail (default: all); in a check, 'all' demands that they do",
      .choices = rails},

@@ -108,6 +108,13 @@ bool rb_is_narrow_cable(uint32_t lanes, const char *speed)
     return lanes == 1 || (lanes == 2 && rb_lane_gbit_s(speed) < rb_lane_gbit_s("HDR"));
 }
 
+double rb_lanes_short_by(const rb_port_info *port)
+{
+    bool narrow = port->fabric == RB_INFINIBAND && !port->software &&
+                  rb_is_narrow_cable(port->lanes, port->speed);
+    return narrow ? 4.0 / port->lanes : 1;
+}
+
 double rb_nominal_gbit_s(const rb_port_info *port)
 {
     double signal = port->fabric == RB_INFINIBAND ? port->lanes * rb_lane_gbit_s(port->speed) : 0;

@@ -61,13 +61,8 @@ static uint32_t commonest(const uint32_t *counts, uint32_t size)
 double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote)
 {
     const char *setting = rb_result_setting(context->result, "expect-ports");
-    const rb_section *section =
-        rb_term_of(&context->limits.contract, &context->cluster->hosts[host], RB_TERM_PORTS);
-    *quote = (rb_label){""};
-    if (!section || (setting && !section->hosts))
-        return setting ? strtod(setting, NULL) : 0;
-    *quote = rb_quote_term(section, RB_TERM_PORTS);
-    return section->least[RB_TERM_PORTS];
+    return rb_ports_due(&context->limits.contract, &context->cluster->hosts[host],
+                        setting ? (uint32_t)strtoul(setting, NULL, 10) : 0, quote);
 }
 
 static void find_hosts_as_bought(rb_context *context)

@@ -264,6 +264,17 @@ rb_label rb_quote_term(const rb_section *section, rb_term term)
                        section->hosts ? " for " : "", section->hosts ? section->hosts : "");
 }
 
+uint32_t rb_ports_due(const rb_contract *contract, const rb_host *host, uint32_t given,
+                      rb_label *quote)
+{
+    const rb_section *section = rb_term_of(contract, host, RB_TERM_PORTS);
+    *quote = (rb_label){""};
+    if (!section || (given && !section->hosts))
+        return given;
+    *quote = rb_quote_term(section, RB_TERM_PORTS);
+    return (uint32_t)section->least[RB_TERM_PORTS];
+}
+
 double rb_term_figure(const rb_cluster *cluster, const rb_port *port, rb_term term)
 {
     const rb_adapter_info *adapter = rb_adapter_of(cluster, port);

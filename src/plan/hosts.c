@@ -130,9 +130,11 @@ rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_req
         RB_EACH (const rb_visible_port, port, ranks[rank].ports, ranks[rank].port_count)
             add_port(host, port, ranks[rank].named_devices);
     }
-    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
+        host->expected_ports = request.expected_ports ? request.expected_ports[*host->ranks] : 0;
         if (host->port_count)
             qsort(host->ports, host->port_count, sizeof *host->ports, rb_port_order);
+    }
     RB_EACH_SEEN (seen, host, port)
         port->exclusion = exclusion_of(host, port);
     rb_find_models(seen);

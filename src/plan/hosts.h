@@ -36,6 +36,7 @@ typedef struct {
     uint32_t *ranks, rank_count;
     rb_seen_port *ports; /* in PCI order */
     uint32_t port_count;
+    uint32_t expected_ports;      /* by the option or the contract; or 0 */
     bool resumed;                 /* the run that is resumed has chosen its ports */
     rb_seen_port **driven_before; /* then, by each rank's first worker; or NULL */
 

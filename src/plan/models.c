@@ -22,10 +22,8 @@ static void find_model(rb_seen *seen, rb_seen_port *port)
     port->info.fabric = model->example->info.fabric;
     const rb_port_info *info = &port->info;
     double gbit_s = rb_has_link(info) ? info->link_gbit_s : 0;
-    bool narrow = info->fabric == RB_INFINIBAND && !info->software &&
-                  rb_is_narrow_cable(info->lanes, info->speed);
     model->gbit_s = fmax(model->gbit_s, gbit_s);
-    model->full_gbit_s = fmax(model->full_gbit_s, narrow ? gbit_s * 4 / info->lanes : gbit_s);
+    model->full_gbit_s = fmax(model->full_gbit_s, gbit_s * rb_lanes_short_by(info));
 }
 
 static bool same_chip(const rb_seen_port *a, const rb_seen_port *b)
@@ -68,15 +66,15 @@ static bool stands_in(const rb_seen *seen, uint32_t a, uint32_t b)
 }
 
 /*
- * A host by itself has only --expect-ports to show that one port of another board is a spare. Ports
- * that are down count, so that a storage port cannot make up for one.
+ * A host by itself has only the expected count to show that one port of another board is a spare.
+ * Ports that are down count, so that a storage port cannot make up for one.
  */
 static bool completes(const rb_seen *seen, uint32_t a, uint32_t b)
 {
     if (!seen->request.own_host)
         return false;
     uint32_t own = count_of(seen->hosts, a), other = count_of(seen->hosts, b);
-    return RB_MIN(own, other) == 1 && own + other == seen->request.expected_ports;
+    return RB_MIN(own, other) == 1 && own + other == seen->hosts->expected_ports;
 }
 
 static void merge(rb_seen *seen, uint32_t kept, uint32_t gone)

@@ -100,8 +100,7 @@ static bool check_launch(rb_coordinator *coordinator, const rb_result *result)
                    rb_launcher_size(), result->mpi_version);
 }
 
-bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_result *result,
-                   rb_error *error)
+bool rb_meet_ranks(rb_coordinator *coordinator, rb_result *result, rb_error *error)
 {
     RB_SET(result->version, "%s", PACKAGE_VERSION);
     if (coordinator->backend)
@@ -110,19 +109,36 @@ bool rb_meet_ranks(rb_coordinator *coordinator, rb_port_request request, rb_resu
     if (!rb_gather(coordinator, take_hello, coordinator) || !check_hellos(coordinator) ||
         !check_device_names(coordinator) || !check_launch(coordinator, result))
         return rb_fail(error, "%s", coordinator->stop.text);
+    return true;
+}
+
+static uint32_t ports_due(const rb_contract *contract, const rb_host_info *info, uint32_t given)
+{
+    rb_host host = {0};
+    rb_label quote;
+    RB_SET(host.name, "%s", info->name);
+    RB_SET(host.node_name, "%s", info->node_name);
+    return rb_ports_due(contract, &host, given, &quote);
+}
+
+void rb_take_stock(rb_coordinator *coordinator, rb_port_request request,
+                   const rb_contract *contract, uint32_t expected_ports)
+{
     uint32_t ranks = coordinator->rank_count, hosts = 0;
     rb_lookup names = {0};
+    RB_AUTO uint32_t *due = rb_alloc(ranks, sizeof *due);
+    request.expected_ports = due;
     coordinator->inventories = rb_alloc(ranks, sizeof *coordinator->inventories);
     for (uint32_t rank = 0; rank < ranks; rank++) {
         const rb_inventory *own = &coordinator->hellos[rank]->inventory;
         coordinator->inventories[rank] = *own;
+        due[rank] = ports_due(contract, &own->host, expected_ports);
         hosts += rb_lookup_add_host(&names, own->host.name, rank) == rank;
     }
     rb_lookup_free(&names);
     if (!request.own_host)
         request.allocation = coordinator->allocation = rb_allocation_hosts(hosts);
     coordinator->seen = rb_seen_new(coordinator->inventories, ranks, request);
-    return true;
 }
 
 static void plan_workers(rb_coordinator *coordinator, rb_result *result)

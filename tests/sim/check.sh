@@ -85,6 +85,9 @@ a_spare_board_makes_up_the_count() {
     host 4 'port node0:sim1 board=SPARE'
     measure --expect-ports 4
     equal "$(jq .coverage.ports json)" 4
+    printf '%s\n' 'ports = 8' '[hosts node0]' 'ports = 4' >contract
+    measure --limits contract
+    equal "$(jq .coverage.ports json)" 4
     host 5 'port node0:sim[34] board=STORAGE'
     run_but_for_noise 1 --expect-ports 4
     host 5 'port node0:sim4 board=STORAGE' 'port node0:sim1 state=down'

@@ -282,6 +282,9 @@ an_expected_rail_that_is_down_keeps_the_run_on_its_fabric() {
     ranks=(--per-host 1)
     run_but_for_noise 1 -n 32 --expect-ports 2
     says out 'Ports: 3 InfiniBand'
+    echo 'ports = 2' >contract
+    run_but_for_noise 1 -n 32 --limits contract
+    says out 'Ports: 3 InfiniBand'
 }
 
 a_slower_spare_is_tested_and_warned_of() {

@@ -163,7 +163,7 @@ static bool is_infiniband(const rb_port *port)
 /* Ethernet has links of any width. */
 static bool has_narrow_link(const rb_context *context RB_UNUSED, const rb_port *port)
 {
-    return is_infiniband(port) && rb_is_narrow_cable(port->info.lanes, port->info.speed);
+    return is_infiniband(port) && rb_lanes_short_by(&port->info) > 1;
 }
 
 bool rb_is_degraded(const rb_context *context, const rb_port *port)
@@ -182,7 +182,7 @@ static void find_narrow_links(rb_judging *work, const rb_check *check)
     rb_evidence evidence = rb_evidence_of(check);
     evidence.found = found.text;
     evidence.measured = link_gbit_s(port);
-    evidence.expected = evidence.measured * 4 / port->info.lanes;
+    evidence.expected = evidence.measured * rb_lanes_short_by(&port->info);
     report_narrow(work, evidence, ports, count);
 }
 
