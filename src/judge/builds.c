@@ -34,19 +34,23 @@ static void find_models(rb_context *context)
 static void find_kin(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
-    uint32_t host_of[UINT8_MAX + 1], of_chip[UINT8_MAX + 1];
-    memset(host_of, 0xff, sizeof host_of);
+    uint32_t owner[UINT8_MAX + 1], of_chip[UINT8_MAX + 1];
+    memset(owner, 0xff, sizeof owner);
     memset(of_chip, 0xff, sizeof of_chip);
     for (uint32_t i = 0; i < cluster->port_count; i++)
-        rb_lookup_claim(&host_of[context->model[i]], cluster->ports[i].host);
-    for (uint32_t i = 0; i < cluster->port_count; i++)
-        if (host_of[context->model[i]] == RB_AMBIGUOUS)
+        rb_lookup_claim(&owner[context->model[i]], context->pattern->own_host
+                                                       ? cluster->ports[i].adapter
+                                                       : cluster->ports[i].host);
+    context->lone = rb_alloc(cluster->port_count, sizeof *context->lone);
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        context->lone[i] = owner[context->model[i]] != RB_AMBIGUOUS;
+        if (!context->lone[i])
             of_chip[context->chip[i]] = RB_MIN(of_chip[context->chip[i]], context->model[i]);
+    }
     context->kin = rb_alloc(cluster->port_count, sizeof *context->kin);
     for (uint32_t i = 0; i < cluster->port_count; i++) {
-        bool lone =
-            host_of[context->model[i]] != RB_AMBIGUOUS && of_chip[context->chip[i]] != RB_NONE;
-        context->kin[i] = lone ? (uint8_t)of_chip[context->chip[i]] : context->model[i];
+        uint32_t other = context->lone[i] ? of_chip[context->chip[i]] : RB_NONE;
+        context->kin[i] = other == RB_NONE ? context->model[i] : (uint8_t)other;
     }
 }
 

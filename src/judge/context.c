@@ -166,6 +166,7 @@ void rb_context_close(rb_context *context)
     free(context->unhinted);
     free(context->model);
     free(context->chip);
+    free(context->lone);
     free(context->kin);
     free(context->build);
     free(context->active_ports);

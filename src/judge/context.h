@@ -56,7 +56,8 @@ typedef struct rb_context {
     float *able_gbit_s; /* by port: its expected rate, or about 0 if it has none */
     uint8_t *model;     /* by port: of its adapter */
     uint8_t *chip;      /* by port: the first model with the same vendor and part */
-    uint8_t *kin;       /* by port: its model or, if only one host has that, another of its chip */
+    bool *lone;         /* by port: only one host has its model, or in a check only one adapter */
+    uint8_t *kin;       /* by port: its model or, if that is lone, another of its chip */
     /* By host: 0 for the usual, RB_OTHER_MODEL, or the number of ports that several hosts have. */
     uint32_t *build;
     uint32_t usual_port_count;
@@ -77,7 +78,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `chip`, `kin`, `build`, `usual_port_count`, `active_ports` and
+/* builds.c. Sets `model`, `chip`, `lone`, `kin`, `build`, `usual_port_count`, `active_ports` and
  * `as_bought`. */
 void rb_find_builds(rb_context *context);
 /* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */

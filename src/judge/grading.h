@@ -51,6 +51,8 @@ static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
         rb_find_held(&context->held, context->result,
                      (rb_held_pair){matrix->step_index, matrix->check->id, .ports = ports});
     edge->held = held;
+    if (held && rb_is_worse(matrix->check, edge->value, held->limit))
+        edge->unlike = false; /* another chip is no excuse for reading as before */
     if (held && rb_is_worse(matrix->check, edge->wide, held->wide))
         edge->wide = held->wide;
     if (held && rb_is_worse(matrix->check, edge->limit, held->limit)) {

@@ -85,6 +85,55 @@ static void free_model(void *own)
     free(model);
 }
 
+static float near_centre(const rb_classes *classes, const rb_class *like, uint8_t a, uint8_t b)
+{
+    rb_class wanted = *like;
+    wanted.models[0] = a;
+    wanted.models[1] = b;
+    RB_EACH (const rb_class, near, classes->items, classes->count)
+        if (near->span == RB_SAME_SWITCH && rb_alike_but_for_span(near, &wanted))
+            return near->centre;
+    return NAN;
+}
+
+/* What a class's models take within a switch, or NAN. Each end has half of a round trip. */
+static float near_us(const rb_classes *classes, const rb_class *own)
+{
+    uint8_t a = own->models[0], b = own->models[1];
+    float mixed = near_centre(classes, own, a, b);
+    return isnan(mixed) ? (near_centre(classes, own, a, a) + near_centre(classes, own, b, b)) / 2
+                        : mixed;
+}
+
+/*
+ * Where a switch has a model to itself, all paths of a class cross its uplinks. So between switches
+ * a model is allowed only the delay that it shows within one.
+ */
+static void cap_far_models(rb_classes *classes)
+{
+    float near[RB_MAX_CLASSES];
+    for (unsigned i = 0; i < classes->count; i++)
+        near[i] =
+            classes->items[i].span > RB_SAME_SWITCH ? near_us(classes, &classes->items[i]) : NAN;
+    for (unsigned i = 0; i < classes->count; i++) {
+        rb_class *own = &classes->items[i];
+        for (unsigned j = 0; j < classes->count; j++) {
+            const rb_class *other = &classes->items[j];
+            if (other->span == own->span && rb_alike_but_for_ends(other, own) &&
+                !isnan(near[i] - near[j]))
+                own->centre = fminf(own->centre, other->centre + fmaxf(near[i] - near[j], 0));
+        }
+    }
+}
+
+static void cap_by_nearer(rb_class *far, rb_span span, float centre, double hop_us)
+{
+    bool unknown = far->span == RB_UNKNOWN_PATH || far->span == RB_FARTHEST;
+    int hops = unknown ? RB_UNKNOWN_PATH_HOPS : (int)far->span - (int)span;
+    if (hops > 0)
+        far->centre = (float)fmin(far->centre, centre + hops * fmax(hop_us, centre * RB_HOP_SHARE));
+}
+
 /*
  * A slow link may be on every path of a class. So a class is expected to be slower than a nearer
  * one by no more than its further switches can add.
@@ -92,17 +141,12 @@ static void free_model(void *own)
 static void cap_far_classes(const rb_matrix *matrix, rb_classes *classes)
 {
     bool infiniband = matrix->context->cluster->ports[0].info.fabric == RB_INFINIBAND;
+    double hop_us = infiniband ? RB_INFINIBAND_HOP_US : RB_ETHERNET_HOP_US;
     RB_EACH (rb_class, far, classes->items, classes->count) {
-        RB_EACH (rb_class, near, classes->items, classes->count) {
-            if (near->span < RB_SAME_SWITCH || !rb_alike_but_for_span(near, far))
-                continue;
-            bool unknown = far->span == RB_UNKNOWN_PATH || far->span == RB_FARTHEST;
-            int hops = unknown ? RB_UNKNOWN_PATH_HOPS : (int)far->span - (int)near->span;
-            double hop = fmax(infiniband ? RB_INFINIBAND_HOP_US : RB_ETHERNET_HOP_US,
-                              near->centre * RB_HOP_SHARE);
-            if (hops > 0)
-                far->centre = (float)fmin(far->centre, near->centre + hops * hop);
-        }
+        RB_EACH (rb_class, near, classes->items, classes->count)
+            if (near->span >= RB_SAME_SWITCH && rb_alike_but_for_span(near, far))
+                cap_by_nearer(far, near->span, near->centre, hop_us);
+        cap_by_nearer(far, RB_SAME_SWITCH, near_us(classes, far), hop_us);
     }
 }
 
@@ -290,6 +334,7 @@ void rb_expect_latency(rb_matrix *matrix)
         model->uncapped[i] = classes->items[i].centre;
     cap_far_classes(matrix, classes);
     rb_cap_classes(matrix, classes);
+    cap_far_models(classes);
     model->best_us = INFINITY;
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         edge->expected = isnan(edge->value) ? NAN : classes->items[edge->class].centre;

@@ -168,9 +168,13 @@ static void explain_by_known(locator *work, bool late)
     const rb_check *check = work->check;
     for (size_t i = 0; i < work->causes->count && work->open_count; i++) {
         rb_cause *cause = &work->causes->items[i];
-        /* A place that is named for lagging its like is not failed by the floor for the same. */
-        if (!cause->fails && !late && check->id == RB_CHECK_MIN_BW &&
-            cause->symptoms[RB_CHECK_BANDWIDTH].check)
+        /*
+         * A place that is named for lagging its like is not failed by the floor for the same. One
+         * that lags another chip may be any distance below it.
+         */
+        const rb_symptom *lag = &cause->symptoms[RB_CHECK_BANDWIDTH];
+        if (!cause->fails && !late && check->id == RB_CHECK_MIN_BW && lag->check &&
+            !lag->example.unlike)
             take_some(work, &cause->at, true);
         if (!may_explain(work, cause, late))
             continue;

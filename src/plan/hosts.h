@@ -10,7 +10,9 @@ typedef enum {
     RB_NOT_SUPPORTED,
     RB_SHARES_A_CABLE,
     RB_REACHES_NOBODY,
-    RB_LEFT_OUT_BEFORE, /* by the run that is resumed */
+    RB_ON_ANOTHER_NETWORK,
+    RB_LEFT_OUT_BEFORE, /* by the run that is resumed or rechecked */
+    RB_EXCLUSIONS
 } rb_exclusion;
 
 typedef struct {
@@ -24,8 +26,9 @@ typedef struct {
     uint32_t own_network; /* in a check of one host, by its probes */
 
     /* Of the latest plan: */
-    bool built_in; /* it is of a model under test, and so has a rail, even if it is unused */
-    bool wanted;   /* part of the fabric under test */
+    bool built_in;  /* it is of a model under test, and so has a rail, even if it is unused */
+    bool stands_in; /* it is built in as a replacement for one of those */
+    bool wanted;    /* part of the fabric under test */
     uint32_t rail, worker_count;
     uint32_t index; /* in the cluster, or RB_NONE */
 } rb_seen_port;

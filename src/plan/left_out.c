@@ -39,10 +39,13 @@ static bool is_other(const rb_seen_port *port)
 
 static rb_label reason_of(const rb_seen *seen, const rb_seen_port *port)
 {
-    static const char *const reasons[] = {[RB_MANAGES] = "for managing NVSwitches",
-                                          [RB_NOT_SUPPORTED] = "EFA, which is not supported",
-                                          [RB_SHARES_A_CABLE] = "virtual functions",
-                                          [RB_REACHES_NOBODY] = "reaching no other host"};
+    static const char *const reasons[RB_EXCLUSIONS] = {
+        [RB_MANAGES] = "for managing NVSwitches",
+        [RB_NOT_SUPPORTED] = "EFA, which is not supported",
+        [RB_SHARES_A_CABLE] = "virtual functions",
+        [RB_REACHES_NOBODY] = "reaching no other host",
+        [RB_ON_ANOTHER_NETWORK] = "reaching none of those tested",
+        [RB_LEFT_OUT_BEFORE] = "as in the earlier run"};
     const rb_model *model = &seen->models[port->model];
     if (!port->exclusion && *model->example->info.open_error)
         return rb_label_of("will not open: %s", port->info.open_error);

@@ -52,15 +52,20 @@ static bool is_a_replacement(const rb_choice *work, const rb_seen_host *host,
 
 static void add_replacements(const rb_choice *work, rb_seen_host *host)
 {
-    uint32_t count = 0;
-    RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
+    uint32_t count = 0, due = work->usual_count;
+    /* A contract may give a host fewer ports than the others. */
+    if (host->expected_ports && work->full && host->expected_ports != work->full->expected_ports)
+        due = RB_MIN(due, host->expected_ports);
+    RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
         count += port->built_in && rb_is_candidate(port) && !rb_is_unknown(work->seen, port);
+        port->stands_in = false;
+    }
     for (int down = 0; down < 2; down++) {
         RB_EACH (rb_seen_port, port, host->ports, host->port_count) {
-            if (!count || count >= work->usual_count || port->in_use == down ||
-                (port->built_in && !down) || !is_a_replacement(work, host, port))
+            if (!count || count >= due || port->in_use == down || (port->built_in && !down) ||
+                !is_a_replacement(work, host, port))
                 continue;
-            port->built_in = port->in_use = true;
+            port->built_in = port->in_use = port->stands_in = true;
             count++;
         }
     }

@@ -108,6 +108,24 @@ static bool exclude_silent(rb_seen *seen, const rb_reach *reach, bool *any_reach
     return excluded;
 }
 
+/* Adapters that reach each other on several hosts, and none of the usual ones, replace nothing. */
+static bool exclude_strangers(rb_seen *seen, const rb_cluster *cluster, const rb_reach *reach)
+{
+    RB_AUTO bool *has_usual = rb_alloc(cluster->port_count, sizeof *has_usual);
+    bool excluded = false;
+    RB_EACH_SEEN (seen, host, port)
+        if (was_probed(port))
+            has_usual[reach->set[port->index]] |= !port->stands_in;
+    RB_EACH_SEEN (seen, host, port) {
+        if (!was_probed(port) || port->exclusion || has_usual[reach->set[port->index]] ||
+            reach->hosts[reach->set[port->index]] < 2)
+            continue;
+        port->exclusion = RB_ON_ANOTHER_NETWORK;
+        excluded = true;
+    }
+    return excluded;
+}
+
 /* If nothing reaches anything, the first choice is the fabric, and is broken. */
 static bool restore(rb_seen *seen)
 {
@@ -126,7 +144,7 @@ bool rb_revise_ports(rb_seen *seen, const rb_cluster *cluster, const rb_reach *r
     if (!seen->widened && needs_every_port(seen, reach))
         return seen->widened = true;
     bool any_reach = false;
-    if (exclude_silent(seen, reach, &any_reach))
+    if (exclude_silent(seen, reach, &any_reach) || exclude_strangers(seen, cluster, reach))
         return true;
     bool restored = !any_reach && restore(seen), widened = seen->widened;
     RB_EACH_SEEN (seen, host, port)

@@ -53,6 +53,25 @@ a_slow_cable_is_named_and_the_result_keeps_the_routes() {
     equal "$(<drain)" ''
 }
 
+# leaf1_reads STATUS US US: judges the last run, had each end on leaf1 and its uplinks added these.
+leaf1_reads() {
+    put_figures 8
+    jq -c --argjson port "$2" --argjson uplink "$3" 'if .cells.median_us then .cells |= (
+        ([.src, .dst] | transpose | map(map(. / 2 | floor) | (map(select(. == 1)) | length) as $ends |
+            1.2 + $ends * $port + if .[0] == .[1] then 0 else 0.6 + $ends * $uplink end)) as $us |
+        .min_us = $us | .median_us = $us | .p99_us = $us | .max_us = $us) else . end' assumed >late
+    reports "$1" late --json json
+}
+
+another_board_on_a_leaf_does_not_excuse_its_uplinks() {
+    fat_tree 'port node[23] board=NEW'
+    exits '[013]' launch write_lat -n 32 --no-retest --topology cables --routes routes --save saved
+    leaf1_reads 0 1.5 0
+    equal "$(jq '.findings | length' json)" 0
+    leaf1_reads 1 0 2.5
+    failed_cables | says /dev/stdin 'leaf1:3-spine0:2'
+}
+
 # reroute A B: what spine0 and spine1 carried now goes by spineA and spineB. Leaves "new-routes".
 reroute() {
     awk -v first="$1" -v second="$2" '/^Unicast/ { leaf = /\(leaf/ }
@@ -193,6 +212,7 @@ roce_without_known_leaves_says_so() {
 check a_slow_cable_is_named_and_the_result_keeps_the_routes
 slow_check a_dead_cable_is_named
 long_check new_routes_do_not_repair_a_cable
+check another_board_on_a_leaf_does_not_excuse_its_uplinks
 long_check each_run_keeps_its_own_capture
 long_check bad_routes_are_refused_before_any_traffic
 long_check a_down_port_is_not_given_its_neighbours_cable

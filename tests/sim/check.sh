@@ -94,6 +94,17 @@ a_spare_board_makes_up_the_count() {
     run_but_for_noise 1 --expect-ports 4
 }
 
+a_spare_board_is_allowed_no_delay() {
+    host 4 'port node0:sim3 board=SPARE'
+    exits '[013]' launch --expect-ports 4 --no-retest --save saved
+    put_figures 8
+    jq -c 'if .cells.median_us then .cells |= (
+        ([.src, .dst] | transpose | map(if any(. == 3) then 5.5 else 1 end)) as $us |
+        .min_us = $us | .median_us = $us | .p99_us = $us | .max_us = $us) else . end' assumed >late
+    reports 1 late --json json --drain-list drain
+    fails high_latency sim3
+}
+
 a_host_that_has_lost_every_adapter_fails() {
     host 2 'port * missing=yes'
     exits 1 launch --expect-ports 2 --drain-list drain --save saved
@@ -269,5 +280,6 @@ long_check ports_that_must_meet_are_not_looped_back
 long_check one_narrow_link_of_two_fails
 check options_of_a_job_are_refused
 long_check a_spare_board_makes_up_the_count
+long_check a_spare_board_is_allowed_no_delay
 long_check ports_that_share_a_gpu_drain_nobody
 done_testing

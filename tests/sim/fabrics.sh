@@ -287,6 +287,25 @@ an_expected_rail_that_is_down_keeps_the_run_on_its_fabric() {
     says out 'Ports: 3 InfiniBand'
 }
 
+storage_ports_of_smaller_hosts_replace_nothing() {
+    gives 0 '' 'hosts 4 ports=2' 'host gw'{0,1}' ports=2' 'port gw*:sim1 part=4119 board=STORAGE subnet=3'
+    equal "$(tested)" '6 sim0 4 sim1'
+    remarks 'left out' | says /dev/stdin 'reaching none of those tested'
+    fabric 'hosts 4 ports=2' 'host login ports=2' 'port login:sim1 part=4119 board=STORAGE subnet=3'
+    printf '%s\n' 'ports = 2' '[hosts login]' 'ports = 1' >contract
+    run_but_for_noise 0 -n 32 -u 8 --limits contract
+    equal "$(tested)" '5 sim0 4 sim1'
+}
+
+a_recheck_says_why_it_leaves_ports_out() {
+    local hosts=('hosts 3 ports=2' 'port *:sim1 layer=roce netdev_mbit=1000 part=4117 board=FRONT')
+    fabric "${hosts[@]}" 'port node1:sim0 state=down'
+    run 1 ping --save first
+    fabric "${hosts[@]}"
+    run 0 --recheck first
+    remarks 'left out' | says /dev/stdin 'as in the earlier run'
+}
+
 a_slower_spare_is_tested_and_warned_of() {
     a_replacement_is_tested 0 '' 'port node1:sim1 part=4119 board=OLD speed=SDR'
     says out 'warn  node1 sim1 port 1: slow or narrow link'
@@ -387,6 +406,8 @@ check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=
 long_check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=NEW width=1'
 long_check a_replacement_is_tested 0 '' 'port node1:sim0 board=NEW' 'port node1:sim1 board=NEWER'
 long_check a_slower_spare_is_tested_and_warned_of
+long_check storage_ports_of_smaller_hosts_replace_nothing
+check a_recheck_says_why_it_leaves_ports_out
 long_check an_idle_adapter_of_a_smaller_host_replaces_nothing
 long_check a_replacement_is_tested 1 node1 'port node1 part=4129 board=NEW' 'port node1:sim1 state=down'
 long_check a_spare_may_be_of_the_storage_model

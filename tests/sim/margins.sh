@@ -162,6 +162,14 @@ another_chip_that_lags_is_named() {
     found
     had_it_read 0 8 node1:sim0=7.5
     found warn low_bandwidth node1:sim0
+    had_it_read 1 8 node1:sim0=7
+    found fail low_bandwidth node1:sim0
+}
+
+a_lone_host_of_another_chip_on_a_slower_link_is_named() {
+    fabric 'hosts 5 layer=roce netdev_mbit=4000' 'port node2 netdev_mbit=1000 part=7'
+    run 0 ping
+    found warn link_speed node2:sim0
 }
 
 a_slow_link_of_another_model_is_named() {
@@ -422,6 +430,7 @@ check another_board_in_a_small_slot 'upstream_gen=3 upstream_width=4 upstream_ma
 long_check another_board_in_a_small_slot 'pcie_gen=3 pcie_max_gen=3 pcie_width=8 pcie_max_width=8' warn pcie node1:sim0
 long_check another_board_in_a_small_slot 'pcie_gen=4 pcie_max_gen=4'
 check another_chip_that_lags_is_named
+long_check a_lone_host_of_another_chip_on_a_slower_link_is_named
 check a_slow_link_of_another_model_is_named
 slow_check uplinks_that_retransmit_fail_on_shared_cores
 check of_three_hosts_the_slow_one_is_no_noise

@@ -129,6 +129,16 @@ another_model_does_not_mend_a_slow_cable() {
     equal "$(<drain)" node1
 }
 
+# 7.5 Gb/s is above the floor, and on a rarer chip by itself only a warning.
+another_chip_does_not_mend_a_slight_shortfall() {
+    fabric 'hosts 6 speed=SDR'
+    saves first 1 node1:sim0=7.5 -D 1ms
+    echo 'port node1 part=4129 board=NEW guid=0x1234' >>fabric
+    saves second 1 node1:sim0=7.5 --recheck first
+    signs 1 first second
+    equal "$(<drain)" node1
+}
+
 # Swapping two adapters is a usual way to find out whether one is at fault.
 a_swapped_adapter_is_measured_in_its_new_host() {
     fabric 'hosts 8 speed=SDR' 'port node1 guid=1 state=down' 'port node7 guid=7'
@@ -535,6 +545,7 @@ slow_check the_whole_job_with_real_figures
 check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
 long_check another_model_does_not_mend_a_slow_cable
+long_check another_chip_does_not_mend_a_slight_shortfall
 long_check a_fabric_that_slows_between_runs_drains_nobody
 long_check a_fabric_that_is_half_rechecked_drains_nobody
 long_check older_good_readings_do_not_spare_a_port
