@@ -144,71 +144,6 @@ static bool has_partners(const rb_cluster *before, const rb_cluster *cluster, co
     return true;
 }
 
-static void note_owed_load(const rb_owed *owed, const rb_plan *plan, rb_result *result)
-{
-    const rb_cluster *cluster = &result->cluster;
-    if (owed->incast_senders)
-        rb_result_add_note(result, RB_NOTE_LOAD_OWED, RB_NONE, result->started_ms,
-                           "an incast collapsed before")
-            ->value = owed->incast_senders;
-    for (uint32_t i = 0; i < cluster->driven_count; i++)
-        if (plan->past[i].owed_gbit_s > 0)
-            rb_result_add_note(result, RB_NOTE_LOAD_OWED, cluster->ports[i].worker,
-                               result->started_ms,
-                               "its host was slow with all ports at once before")
-                ->value = (uint64_t)(plan->past[i].owed_gbit_s * 1e3);
-}
-
-/* Ports that failed together, as those of one switch do, may work only with each other. */
-static void note_lack_of_good_ports(const rb_recheck *recheck, const rb_plan *plan,
-                                    rb_result *result)
-{
-    bool before = false, now = false;
-    for (uint32_t i = 0; i < recheck->result.cluster.driven_count; i++)
-        before |= recheck->owed.ports[i].standing == RB_WAS_GOOD;
-    for (uint32_t i = 0; i < result->cluster.driven_count; i++)
-        now |= plan->past[i].standing != RB_SUSPECT;
-    if (before && !now)
-        rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms,
-                           "No port in this job was good before; add two or three good hosts");
-}
-
-static void note_lost_equals(const rb_result *old, const rb_plan *plan, rb_result *result)
-{
-    RB_AUTO bool *lost = rb_find_lost_equals(old, result, plan->past);
-    RB_AUTO uint32_t *ports = NULL;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < result->cluster.driven_count; i++)
-        if (lost[i])
-            *RB_APPEND(ports, count) = i;
-    RB_AUTO rb_text words = {0};
-    rb_text_add(
-        &words,
-        "No partner in this job is fast enough to clear these; add a good host like theirs: ");
-    rb_list_ports(&words, &result->cluster, ports, count, false);
-    if (count)
-        rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
-}
-
-static void note_other_gpus(const rb_recheck *recheck, rb_result *result)
-{
-    const rb_cluster *before = &recheck->result.cluster, *cluster = &result->cluster;
-    RB_AUTO uint32_t *place = rb_find_places(before, cluster);
-    for (uint32_t i = 0; i < before->port_count; i++) {
-        const rb_gpu_info *failed = &before->ports[i].info.gpu;
-        if (!recheck->owed.ports[i].gpu_failed || place[i] >= cluster->driven_count ||
-            rb_stands_for_gpu(&cluster->ports[place[i]].info.gpu, failed))
-            continue;
-        RB_AUTO rb_text words = {0};
-        rb_text_add(&words,
-                    "it failed with the GPU at %s, which this job does not use; see that the "
-                    "driver lists that one, and choose it as before",
-                    failed->pci);
-        rb_result_add_note(result, RB_NOTE_UNPAIRED, cluster->ports[place[i]].worker,
-                           result->started_ms, words.data);
-    }
-}
-
 static void place_failed_legs(const rb_recheck *recheck, rb_plan *plan, rb_result *result)
 {
     const rb_failed_leg *missed =
@@ -263,10 +198,7 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
     RB_AUTO char *held = rb_held_text(&recheck->owed.held, old, cluster);
     rb_result_set_input(result, RB_HELD_INPUT, old->file, held);
-    note_lack_of_good_ports(recheck, plan, result);
-    note_lost_equals(old, plan, result);
-    note_other_gpus(recheck, result);
-    note_owed_load(&recheck->owed, plan, result);
+    rb_note_recheck(recheck, plan, result);
     return any ||
            rb_fail(error,
                    "%s has no port or pair that failed, was warned of or was left out, so there is "

@@ -296,6 +296,18 @@ RB_INLINE void keep_above_the_best(rb_edge *edge, float best_us)
     }
 }
 
+/* A completion comes before the worker sleeps or after, and a median is of one kind or the other.
+ */
+RB_INLINE void allow_for_waking(const rb_matrix *matrix, rb_edge *edge)
+{
+    float least = edge->expected + (float)RB_WAKE_UP_US;
+    if (!matrix->context->sleeps || !(edge->limit < least) ||
+        !rb_edge_is_noisy(matrix->context, edge))
+        return;
+    edge->limit = least;
+    edge->wide = fmaxf(edge->wide, least);
+}
+
 static double find_harmless_us(const rb_classes *classes)
 {
     const rb_class *nearest = classes->items;
@@ -354,8 +366,10 @@ void rb_expect_latency(rb_matrix *matrix)
         if (!isnan(edge->value))
             set_wide_limit(matrix, &classes->items[edge->class], edge);
     rb_apply_latency_levels(matrix, classes, &model->levels, harmless);
-    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
+    for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
         keep_above_the_best(edge, model->best_us);
+        allow_for_waking(matrix, edge);
+    }
 }
 
 /* The same steps in the same order. */
@@ -377,4 +391,5 @@ void rb_expect_latency_of(const rb_matrix *matrix, rb_edge *edge, const rb_cell 
     set_wide_limit(matrix, class, edge);
     rb_apply_latency_levels_to(matrix, &model->classes, &model->levels, edge);
     keep_above_the_best(edge, model->best_us);
+    allow_for_waking(matrix, edge);
 }

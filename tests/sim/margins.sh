@@ -29,6 +29,8 @@ on_events_the_median_is_compared() {
     four_hosts
     exits '[013]' launch write_lat -e -n 32 --no-retest --save saved
     with_latencies 0 15 19
+    with_latencies 0 2 45
+    equal "$(jq '.findings | length' json)" 0
     with_latencies 1 2 200
 }
 

@@ -139,6 +139,17 @@ another_chip_does_not_mend_a_slight_shortfall() {
     equal "$(<drain)" node1
 }
 
+a_host_that_still_lacks_an_adapter_is_not_another_build() {
+    fabric 'hosts 4 ports=2 speed=SDR' 'port node1:sim1 missing=yes'
+    ranks=(--per-host 1)
+    saves first 1 -n 32
+    echo "$1" >>fabric
+    saves second 1 --recheck first
+    equal "$(jq -r '.findings[] | select(.severity == "fail") | .kind' json)" missing_adapter
+    fabric 'hosts 4 ports=2 speed=SDR'
+    saves third 0 --recheck second
+}
+
 # Swapping two adapters is a usual way to find out whether one is at fault.
 a_swapped_adapter_is_measured_in_its_new_host() {
     fabric 'hosts 8 speed=SDR' 'port node1 guid=1 state=down' 'port node7 guid=7'
@@ -545,6 +556,8 @@ slow_check the_whole_job_with_real_figures
 check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
 long_check another_model_does_not_mend_a_slow_cable
+long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node1:sim0 part=4129 board=NEW guid=0x1234'
+long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node2:sim1 missing=yes'
 long_check another_chip_does_not_mend_a_slight_shortfall
 long_check a_fabric_that_slows_between_runs_drains_nobody
 long_check a_fabric_that_is_half_rechecked_drains_nobody

@@ -29,15 +29,19 @@ static rb_label level_words(double margin_us)
 static void expect_like_pairs(rb_matrix *matrix)
 {
     rb_expect_latency(matrix);
+    rb_label waking = matrix->context->noisy && matrix->context->sleeps
+                          ? rb_label_of("; by %g us where a rank shares a core", RB_WAKE_UP_US)
+                          : (rb_label){""};
     RB_SET(matrix->limit_words.text,
            "%sthe %s may exceed that of similar pairs by %s, %g us (%g us where the path is "
-           "unknown) or the run's noise, whichever is most",
+           "unknown) or the run's noise, whichever is most%s",
            level_words(matrix->level_margin).text,
            matrix->context->software ? "minimum"
            : matrix->context->noisy && !matrix->context->sleeps
                ? "median (the minimum where a rank shares a core)"
                : "median",
-           rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, rb_unknown_path_us(matrix->context));
+           rb_margin_words(matrix).text, RB_LATENCY_FLOOR_US, rb_unknown_path_us(matrix->context),
+           waking.text);
 }
 
 static void quote_compared(const rb_context *context, const rb_cell *cell, rb_evidence *evidence)

@@ -257,7 +257,7 @@ static bool has_a_rate(const rb_context *context RB_UNUSED, const rb_port *port)
     return port->info.active && !port->info.software && port->info.link_gbit_s > 0;
 }
 
-/* Hosts that are slower throughout are another build. One older adapter or host may be a spare. */
+/* A host that is slower throughout is of another build, but one older adapter may be a spare. */
 static void warn_of_slow_spares(rb_judging *work, const rb_check *check)
 {
     const rb_cluster *cluster = work->context->cluster;
@@ -272,10 +272,12 @@ static void warn_of_slow_spares(rb_judging *work, const rb_check *check)
     }
     uint32_t count, kept = 0;
     RB_AUTO uint32_t *ports = find_ports(work, check, has_a_rate, &count);
-    RB_EACH (const uint32_t, port, ports, count)
-        if ((has_usual[cluster->ports[*port].host] || work->context->lone[*port]) &&
-            cluster->ports[*port].info.link_gbit_s < usual)
-            ports[kept++] = *port;
+    RB_EACH (const uint32_t, index, ports, count) {
+        const rb_port *port = &cluster->ports[*index];
+        bool only = work->context->lone[*index] && cluster->hosts[port->host].port_count == 1;
+        if ((has_usual[port->host] || only) && port->info.link_gbit_s < usual)
+            ports[kept++] = *index;
+    }
     if (!kept)
         return;
     rb_label found = rb_label_of("%.4g Gb/s", cluster->ports[*ports].info.link_gbit_s),
