@@ -387,7 +387,8 @@ typedef struct {
 typedef struct {
     rb_held held;
     rb_failed_legs legs;
-    bool regressed; /* something fell behind the baseline */
+    bool regressed;     /* something fell behind the baseline */
+    bool *failed_steps; /* by step: a failure rests on its readings; never a load phase */
     rb_port_past *ports;
     rb_pair *pairs; /* of ports, whose readings were bad or missing for no fault of one port */
     uint32_t pair_count;
@@ -397,6 +398,9 @@ typedef struct {
     rb_role load;            /* the last load phase that is owed, or RB_PLAIN */
     uint32_t incast_senders; /* of one that collapsed; or 0 */
 } rb_owed;
+
+/* Whether the result has the same test, at the same size, as that step of another. */
+bool rb_has_step_like(const rb_result *result, const rb_result *other, const rb_step *step);
 
 bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error);
 void rb_owed_free(rb_owed *owed);

@@ -39,8 +39,8 @@ typedef struct {
     bool own_host;    /* the job checks one host by itself */
     const uint32_t *expected_ports; /* by rank, on its host, or 0 if nobody says; or NULL */
     const rb_cluster *earlier;      /* of the run that is resumed, whose choice stands; or NULL */
-    const rb_cluster *rechecked; /* of the run whose choice of ports a recheck follows; or NULL */
-    rb_strings allocation;       /* the hosts that the launcher was to use */
+    const rb_result *rechecked;     /* the run whose choice of ports a recheck follows; or NULL */
+    rb_strings allocation;          /* the hosts that the launcher was to use */
 } rb_port_request;
 
 /* The job's hosts and all their ports. It borrows the inventories and the allocation. */

@@ -201,6 +201,8 @@ extern const char *const rb_note_names[];
 #define RB_BOTH_ENDS_FROZE "both_ends"
 /* That of one which a collapse would explain. */
 #define RB_FROZE_IN_INCAST "incast"
+/* That of a missing adapter whose host has only ports of other networks. */
+#define RB_HAD_NO_PORT "no_port"
 
 typedef struct {
     rb_note_kind kind;

@@ -79,7 +79,7 @@ bool rb_recheck_open(rb_recheck *recheck, rb_options *options, rb_result *result
 /* Once the result has its ports. It notes those that are owed and absent. */
 bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error);
 void rb_recheck_close(rb_recheck *recheck);
-/* recheck_notes.c. Once the plan has each port's past. */
+/* recheck_notes.c. Once the plan has each port's past, and the result its steps. */
 void rb_note_recheck(const rb_recheck *recheck, const rb_plan *plan, rb_result *result);
 
 /* store.c: the result file of a run. */

@@ -35,17 +35,20 @@ static bool plan_run(job *own, const rb_options *options, rb_error *error)
     const rb_caps *caps = rb_open_ports(own->coordinator, result, error);
     free(own->steps.steps);
     own->steps.steps = NULL;
-    return caps &&
-           (!options->pairs ||
-            rb_load_pairs(options->pairs, own->pairs, result, &own->plan, error)) &&
-           (!options->root ||
-            rb_find_worker(&result->cluster, options->root, &own->plan.root, error) ||
-            rb_fail(error, "--root: %s", error->text)) &&
-           (!options->recheck || rb_recheck_plan(&own->recheck, result, &own->plan, error)) &&
-           (!rb_measures(options) ||
-            (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
-             rb_check_limit_options(options, result, error))) &&
-           rb_register_buffers(own->coordinator, &own->steps, error);
+    bool planned =
+        caps &&
+        (!options->pairs || rb_load_pairs(options->pairs, own->pairs, result, &own->plan, error)) &&
+        (!options->root ||
+         rb_find_worker(&result->cluster, options->root, &own->plan.root, error) ||
+         rb_fail(error, "--root: %s", error->text)) &&
+        (!options->recheck || rb_recheck_plan(&own->recheck, result, &own->plan, error)) &&
+        (!rb_measures(options) ||
+         (rb_plan_steps(&options->tests, &own->plan, caps, result, &own->steps, error) &&
+          rb_check_limit_options(options, result, error))) &&
+        rb_register_buffers(own->coordinator, &own->steps, error);
+    if (planned && options->recheck)
+        rb_note_recheck(&own->recheck, &own->plan, result);
+    return planned;
 }
 
 /* A port that is named may be one that would get no rank. */
@@ -87,7 +90,7 @@ static bool take_stock(job *own, const rb_options *options, rb_error *error)
                                    names_devices(own->pairs) || names_devices(options->root),
                                .every_model = rb_patterns[options->tests.pattern].listed,
                                .own_host = options->command == RB_CHECK_COMMAND,
-                               .rechecked = options->recheck ? &own->recheck.result.cluster : NULL};
+                               .rechecked = options->recheck ? &own->recheck.result : NULL};
     rb_result earlier = {0};
     /* A file that cannot be read is refused when it is opened to be resumed. */
     if (options->resume && rb_load_header(options->resume, &earlier))

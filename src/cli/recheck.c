@@ -198,7 +198,6 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
         rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, names.data);
     RB_AUTO char *held = rb_held_text(&recheck->owed.held, old, cluster);
     rb_result_set_input(result, RB_HELD_INPUT, old->file, held);
-    rb_note_recheck(recheck, plan, result);
     return any ||
            rb_fail(error,
                    "%s has no port or pair that failed, was warned of or was left out, so there is "

@@ -66,59 +66,71 @@ static void note_other_gpus(const rb_recheck *recheck, rb_result *result)
     }
 }
 
-/* The commonest number of ports on hosts that have more of the same model; or 0. */
-static uint32_t fuller_count(const rb_cluster *cluster, const rb_port *own)
+/* By host: the note of an adapter that it lacks, or NULL. */
+static const rb_note **find_gaps(const rb_result *result)
 {
-    uint32_t hosts[RB_MAX_PORTS + 1] = {0}, best = 0;
-    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count) {
-        uint32_t count = cluster->hosts[port->host].port_count;
-        if (count > cluster->hosts[own->host].port_count && count <= RB_MAX_PORTS &&
-            rb_same_model(&port->info, rb_adapter_of(cluster, port), &own->info,
-                          rb_adapter_of(cluster, own)))
-            hosts[count]++;
-    }
-    for (uint32_t count = 1; count <= RB_MAX_PORTS; count++)
-        best = hosts[count] / count > (best ? hosts[best] / best : 0) ? count : best;
-    return best;
+    const rb_note **gaps = rb_alloc(result->cluster.host_count, sizeof(rb_note *));
+    RB_EACH (const rb_note, note, result->notes, result->note_count)
+        if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE)
+            gaps[rb_endpoint_at(&result->cluster, note->endpoint).host_index] = note;
+    return gaps;
 }
 
-/* A port of the host whose adapter the note misses; NULL for any other note. */
-static const rb_port *port_beside_gap(const rb_result *result, const rb_note *note)
+static bool has_same_devices(const rb_result *a, const rb_result *b)
 {
-    return note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE
-               ? &result->cluster.ports[rb_endpoint_port(&result->cluster, note->endpoint)]
-               : NULL;
+    const char *own = rb_result_setting(a, "ib-dev"), *other = rb_result_setting(b, "ib-dev");
+    return own && other ? !strcmp(own, other) : own == other;
 }
 
-/* A second such host, or a new model, makes one that still lacks an adapter look like another
- * build. */
-static void note_still_missing(const rb_result *old, rb_result *result)
+/*
+ * Hosts that are short of adapters can look like another build, above all in a small job. So each
+ * is held to its own earlier count, and one that lacked an adapter must have gained a port.
+ */
+static void note_short_hosts(const rb_result *old, rb_result *result)
 {
     const rb_cluster *cluster = &result->cluster;
-    RB_AUTO uint32_t *place = rb_find_places(&old->cluster, cluster);
-    RB_AUTO bool *noted = rb_alloc(cluster->host_count, sizeof *noted);
-    uint32_t most = 0; /* -d may have narrowed every host */
-    RB_EACH (const rb_host, host, cluster->hosts, cluster->host_count)
-        most = RB_MAX(most, host->port_count);
-    RB_EACH (const rb_note, note, result->notes, result->note_count)
-        if (port_beside_gap(result, note))
-            noted[port_beside_gap(result, note)->host] = true;
-    RB_EACH (const rb_note, note, old->notes, old->note_count) {
-        const rb_port *before = port_beside_gap(old, note);
-        if (!before || place[before - old->cluster.ports] >= cluster->driven_count)
+    RB_AUTO const rb_note **before = find_gaps(old);
+    RB_AUTO const rb_note **now = find_gaps(result);
+    RB_AUTO uint32_t *worker = rb_alloc(cluster->host_count, sizeof *worker);
+    for (uint32_t i = cluster->worker_count; i-- > 0;)
+        worker[cluster->workers[i].host] = i;
+    rb_host_names names = rb_host_names_open(result);
+    for (uint32_t i = 0; i < old->cluster.host_count; i++) {
+        uint32_t host = rb_host_names_find(&names, old->cluster.hosts[i].name);
+        const rb_note *gap = before[i];
+        if (host >= cluster->host_count || now[host] || !cluster->hosts[host].port_count ||
+            (gap && !strcmp(gap->name, RB_HAD_NO_PORT)))
             continue;
-        const rb_port *now = &cluster->ports[place[before - old->cluster.ports]];
-        uint32_t own = cluster->hosts[now->host].port_count,
-                 due = fuller_count(&old->cluster, before);
-        if (noted[now->host] || own >= RB_MIN(due, most))
-            continue;
-        noted[now->host] = true;
-        rb_label text =
-            rb_label_of("it still has %u of the %u ports that similar hosts had", own, due);
-        rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, now->worker, result->started_ms,
-                           text.text)
-            ->value = note->value;
+        uint32_t had = old->cluster.hosts[i].port_count, has = cluster->hosts[host].port_count;
+        bool same_devices = has_same_devices(old, result);
+        if (gap && has <= had && same_devices)
+            rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, worker[host], result->started_ms,
+                               "it has gained no port since the run in which it lacked one")
+                ->value = gap->value;
+        else if (gap ? has <= had : has < had && same_devices)
+            rb_result_add_note(result, RB_NOTE_UNPAIRED, worker[host], result->started_ms,
+                               rb_label_of("this run has only %u of the %u ports that its host "
+                                           "should have; see 'rdmabench devices', and -d",
+                                           has, had + !!gap)
+                                   .text);
     }
+    rb_host_names_close(&names);
+}
+
+/* Tests and sizes that are given take the place of the earlier run's. */
+static void note_skipped_steps(const rb_recheck *recheck, rb_result *result)
+{
+    const rb_result *old = &recheck->result;
+    RB_AUTO rb_text words = {0};
+    for (uint32_t i = 0; i < old->step_count; i++)
+        if (recheck->owed.failed_steps[i] && !rb_has_step_like(result, old, &old->steps[i]))
+            rb_text_add(&words, "%s%s",
+                        words.length ? ", " : "This run leaves out what failed before: ",
+                        rb_step_title(&old->steps[i]).text);
+    if (!words.length)
+        return;
+    rb_text_add(&words, "; recheck without naming tests or sizes");
+    rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
 }
 
 void rb_note_recheck(const rb_recheck *recheck, const rb_plan *plan, rb_result *result)
@@ -127,6 +139,9 @@ void rb_note_recheck(const rb_recheck *recheck, const rb_plan *plan, rb_result *
     note_lack_of_good_ports(recheck, plan, result);
     note_lost_equals(old, plan, result);
     note_other_gpus(recheck, result);
-    note_still_missing(old, result);
+    note_short_hosts(old, result);
+    note_skipped_steps(recheck, result);
+    if (plan->surveyed_count) /* until the survey has been made */
+        rb_result_add_note(result, RB_NOTE_SURVEY, RB_NONE, result->started_ms, "")->value = true;
     note_owed_load(&recheck->owed, plan, result);
 }

@@ -176,8 +176,8 @@ void rb_judge_labels(rb_judging *work)
     untried.count = labels.label_count;
     if (rb_owes_labels(context->result) && context->result->pattern == RB_RECHECK)
         rb_add_sentence(&work->judgement->gaps,
-                        "Time ran out after %u flow labels, so a path that failed before may not "
-                        "have been tried. Raise --retest-budget.",
+                        "Only %u flow labels were measured, so a path that failed before may not "
+                        "have been tried. Raise --retest-budget, and do not give --no-retest.",
                         labels.label_count);
     else if (rb_owes_labels(context->result))
         rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, false, untried);

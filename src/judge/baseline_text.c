@@ -19,6 +19,15 @@ uint32_t rb_step_with_key(const rb_result *result, const char *key)
     return RB_NONE;
 }
 
+bool rb_has_step_like(const rb_result *result, const rb_result *other, const rb_step *step)
+{
+    rb_label key = rb_step_key(other, step);
+    RB_EACH (const rb_step, own, result->steps, result->step_count)
+        if (!strcmp(rb_step_key(result, own).text, key.text))
+            return true;
+    return false;
+}
+
 uint64_t rb_step_methods(const rb_result *result, const rb_step *step)
 {
     RB_AUTO bool *used = rb_alloc(result->setup_count, sizeof *used);

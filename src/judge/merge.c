@@ -298,7 +298,7 @@ static bool still_holds(const merging *work, const rb_part *part, const rb_note 
         return false;
     if (port == RB_NONE)
         return !chosen;
-    if (note->kind == RB_NOTE_MISSING_ADAPTER)
+    if (note->kind == RB_NOTE_MISSING_ADAPTER && strcmp(note->name, RB_HAD_NO_PORT) != 0)
         return !has_gained_ports(work, part, work->cluster->ports[port].host);
     /* A failure elsewhere made a healthy port's retry counters rise. */
     if ((note->kind == RB_NOTE_COUNTER || note->kind == RB_NOTE_EVENT) && !part->blamed[port])

@@ -144,6 +144,9 @@ static void rank_ports(owing *work)
         RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
             work->by_pair[evidence->check->id] |= !is_bad_throughout(finding);
             work->failed[evidence->check->id] |= finding->fails;
+            if (finding->fails && evidence->step < result->step_count)
+                work->owed->failed_steps[evidence->step] |=
+                    !rb_is_load_phase(&result->steps[evidence->step]);
             work->owed->regressed |= evidence->check->source == RB_BASELINE;
         }
         /* Where nothing tells which pairs had it, any may have. */
@@ -293,6 +296,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     RB_AUTO uint8_t *listed = rb_new_pair_bits(&result->cluster);
     owing work = {&context, &judgement, owed, .listed = listed};
     owed->ports = rb_alloc(result->cluster.port_count, sizeof *owed->ports);
+    owed->failed_steps = rb_alloc(result->step_count, sizeof *owed->failed_steps);
     owe_bad_paths(&work);
     work.throughout = throughout;
     rank_ports(&work);
@@ -316,6 +320,7 @@ void rb_owed_free(rb_owed *owed)
 {
     rb_held_free(&owed->held);
     free(owed->legs.items);
+    free(owed->failed_steps);
     free(owed->ports);
     free(owed->pairs);
     free(owed->controls);

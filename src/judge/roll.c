@@ -18,15 +18,57 @@ static rb_endpoint row_of(const rb_cluster *cluster, uint32_t port)
     return row;
 }
 
+static bool has_model(const rb_cluster *cluster, const rb_port *port, const rb_endpoint *row)
+{
+    return rb_same_model(&port->info, rb_adapter_of(cluster, port), &row->found.port,
+                         &row->found.adapter);
+}
+
+/* A new port of the host, of a model that the earlier run has; or RB_NONE. */
+static uint32_t find_heir(const rb_endpoint *rows, uint32_t count, const rb_cluster *cluster,
+                          const bool *taken, const rb_endpoint *gone, uint32_t host)
+{
+    uint32_t heir = RB_NONE;
+    for (uint32_t i = 0; i < cluster->port_count; i++) {
+        const rb_port *port = &cluster->ports[i];
+        if (has_model(cluster, port, gone))
+            return RB_NONE;
+        for (uint32_t j = 0; heir == RB_NONE && port->host == host && !taken[i] && j < count; j++)
+            heir = has_model(cluster, port, &rows[j]) ? i : RB_NONE;
+    }
+    return heir;
+}
+
+/*
+ * A host without its adapter has had only a front-end port to show. So where a model is no longer
+ * tested anywhere, a new port of the usual one takes its place, whatever their names.
+ */
+static rb_old_port *match_rows(const rb_endpoint *rows, uint32_t count, const rb_cluster *cluster)
+{
+    rb_old_port *old = rb_alloc(count, sizeof *old);
+    RB_AUTO bool *taken = rb_alloc(cluster->port_count, sizeof *taken);
+    for (uint32_t i = 0; i < count; i++)
+        old[i] = name_of(&rows[i]);
+    rb_match_ports(old, count, cluster);
+    for (uint32_t i = 0; i < count; i++)
+        if (old[i].place != RB_NONE)
+            taken[old[i].place] = true;
+    for (uint32_t i = 0; i < count; i++) {
+        if (old[i].place != RB_NONE || old[i].host_now == RB_NONE)
+            continue;
+        old[i].place = find_heir(rows, count, cluster, taken, &rows[i], old[i].host_now);
+        if (old[i].place != RB_NONE)
+            taken[old[i].place] = old[i].replaced = true;
+    }
+    return old;
+}
+
 static rb_old_port *match(const rb_cluster *before, const rb_cluster *after)
 {
-    rb_old_port *old = rb_alloc(before->port_count, sizeof *old);
-    for (uint32_t i = 0; i < before->port_count; i++) {
-        rb_endpoint row = row_of(before, i);
-        old[i] = name_of(&row);
-    }
-    rb_match_ports(old, before->port_count, after);
-    return old;
+    RB_AUTO rb_endpoint *rows = rb_alloc(before->port_count, sizeof *rows);
+    for (uint32_t i = 0; i < before->port_count; i++)
+        rows[i] = row_of(before, i);
+    return match_rows(rows, before->port_count, after);
 }
 
 uint32_t *rb_find_places(const rb_cluster *before, const rb_cluster *after)
@@ -103,10 +145,7 @@ static void renumber(rb_endpoint *row, const rb_roll *roll, const rb_cluster *cl
 uint32_t *rb_roll_add(rb_roll *roll, const rb_cluster *cluster, rb_error *error)
 {
     uint32_t known = roll->count;
-    RB_AUTO rb_old_port *old = rb_alloc(known, sizeof *old);
-    for (uint32_t i = 0; i < known; i++)
-        old[i] = name_of(&roll->ports[i]);
-    rb_match_ports(old, known, cluster);
+    RB_AUTO rb_old_port *old = match_rows(roll->ports, known, cluster);
     if (error && !check_cluster(old, known, cluster, error))
         return NULL;
     uint32_t *index = rb_alloc(cluster->port_count, sizeof *index);

@@ -33,6 +33,7 @@ static bool is_left_of(const rb_seen_host *host, const rb_seen_host *other)
 /* Hosts with as many ports of one model. */
 typedef struct {
     uint32_t first, members;
+    uint32_t fuller; /* the same for all of them, but for outsiders */
 } build;
 
 static bool same_build(const rb_seen_host *a, const rb_seen_host *b)
@@ -50,22 +51,46 @@ static bool has_twin(const rb_seen *seen, const rb_seen_host *own, const rb_seen
     return false;
 }
 
+/* The members of the host's build that speak for it. Those that lack different adapters do not
+ * agree. */
+static uint32_t count_votes(const rb_seen *seen, const rb_seen_host *own,
+                            const rb_seen_host *fuller)
+{
+    rb_lookup alike = {0};
+    uint32_t most = 0, others = 0;
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
+        if (!same_build(host, own))
+            continue;
+        if (!fits_in(host, fuller)) {
+            others++;
+            continue;
+        }
+        char places[RB_MAX_PORTS + 1] = "";
+        for (uint32_t i = 0; i < RB_MIN(fuller->port_count, RB_MAX_PORTS); i++)
+            places[i] =
+                fuller->ports[i].built_in && port_in_place(host, &fuller->ports[i]) ? '1' : '0';
+        uint32_t *count = rb_lookup_slot(&alike, "%s", places);
+        *count = *count == RB_NONE ? 1 : *count + 1;
+        most = RB_MAX(most, *count);
+    }
+    rb_lookup_free(&alike);
+    return most + others;
+}
+
 /* The commonest build that has more ports of the host's model, unless the host's is commoner. */
 static uint32_t find_fuller(const rb_seen *seen, const rb_seen_host *host, const build *builds,
                             size_t count)
 {
-    const build *best = builds;
-    while (!same_build(&seen->hosts[best->first], host))
-        best++;
-    const build *own = best;
+    const build *best = NULL;
     RB_EACH (const build, other, builds, count) {
         const rb_seen_host *first = &seen->hosts[other->first];
         bool fuller = host->outsider
                           ? is_left_of(host, first)
                           : first->model == host->model && first->built_in > host->built_in;
-        best = fuller && other->members >= best->members ? other : best;
+        best = fuller && (!best || other->members >= best->members) ? other : best;
     }
-    return best == own ? RB_NONE : best->first;
+    return best && best->members >= count_votes(seen, host, &seen->hosts[best->first]) ? best->first
+                                                                                       : RB_NONE;
 }
 
 static void number_rails(rb_seen_host *host)
@@ -125,7 +150,12 @@ void rb_compare_builds(rb_seen *seen)
             copy_rails(&seen->hosts[i], first);
     }
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
-        host->fuller = find_fuller(seen, host, builds, count);
+        build *own = builds;
+        while (!same_build(&seen->hosts[own->first], host))
+            own++;
+        if (host->outsider || host == &seen->hosts[own->first])
+            own->fuller = find_fuller(seen, host, builds, count);
+        host->fuller = own->fuller;
         if (host->fuller == RB_NONE)
             continue;
         align_rails(host, &seen->hosts[host->fuller]);
@@ -146,9 +176,10 @@ static uint32_t count_wanted(const rb_seen_host *host)
 
 static void note(rb_result *result, const rb_seen_host *host, uint32_t rail, rb_label text)
 {
-    rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, host->ranks[0], result->started_ms,
-                       text.text)
-        ->value = rail;
+    rb_note *added = rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, host->ranks[0],
+                                        result->started_ms, text.text);
+    added->value = rail;
+    RB_SET(added->name, "%s", host->outsider ? RB_HAD_NO_PORT : "");
 }
 
 static void note_missing(const rb_seen *seen, const rb_seen_host *host, rb_result *result)

@@ -108,16 +108,31 @@ static void follow_host(rb_seen_host *host, const rb_cluster *earlier, const rb_
     }
 }
 
-static void follow_earlier_run(rb_seen *seen, const rb_cluster *earlier, bool same_job)
+static void follow_resumed_run(rb_seen *seen, const rb_cluster *earlier)
 {
     rb_port_names names = rb_port_names_open(earlier);
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count)
-        follow_host(host, earlier, &names, same_job);
+        follow_host(host, earlier, &names, true);
     rb_port_names_close(&names);
-    if (!same_job)
-        return;
     seen->request.every_port = earlier->worker_count > earlier->rank_count;
     seen->resumed = seen->settled = true;
+}
+
+/* A host that lacked an adapter, or had only ports of other networks, has its ports chosen anew. */
+static void follow_rechecked_run(rb_seen *seen, const rb_result *earlier)
+{
+    rb_port_names names = rb_port_names_open(&earlier->cluster);
+    RB_AUTO bool *anew = rb_alloc(earlier->cluster.host_count, sizeof *anew);
+    RB_EACH (const rb_note, note, earlier->notes, earlier->note_count)
+        if ((note->kind == RB_NOTE_MISSING_ADAPTER || note->kind == RB_NOTE_UNPAIRED) &&
+            note->endpoint != RB_NONE)
+            anew[rb_endpoint_at(&earlier->cluster, note->endpoint).host_index] = true;
+    RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
+        uint32_t then = rb_lookup_find_host(&names.hosts, host->info->name);
+        if (then >= earlier->cluster.host_count || !anew[then])
+            follow_host(host, &earlier->cluster, &names, false);
+    }
+    rb_port_names_close(&names);
 }
 
 rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_request request)
@@ -139,9 +154,10 @@ rb_seen *rb_seen_new(const rb_inventory *ranks, uint32_t rank_count, rb_port_req
         port->exclusion = exclusion_of(host, port);
     rb_find_models(seen);
     rb_find_ports_in_use(seen);
-    if (request.earlier || request.rechecked)
-        follow_earlier_run(seen, request.earlier ? request.earlier : request.rechecked,
-                           request.earlier);
+    if (request.earlier)
+        follow_resumed_run(seen, request.earlier);
+    else if (request.rechecked)
+        follow_rechecked_run(seen, request.rechecked);
     return seen;
 }
 

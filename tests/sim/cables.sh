@@ -186,13 +186,16 @@ one_slow_path_of_four_gives_the_leaves_and_the_share() {
         'hosts 2 layer=roce speed=SDR rate=9.7gbit switch='{a,b} 'links a s2 rate=1gbit'
     printf 'SwitchName=%s\n' 'a Nodes=node[0-1]' 'b Nodes=node[2-3]' >topology
     echo 'bw_margin = 70%' >limits
-    run 1 write_bw -D 5ms --limits limits --topology topology
+    run 1 write_bw -D 5ms --limits limits --topology topology --save first
     equal "$(failures json)" 'link a b'
     findings bad_path | says /dev/stdin '[1-4][0-9]% of the paths from node. sim0 port 1 to node. sim0 port 1 are bad'
     equal "$(rows csv flow_label=)" 0
     # Both directions of a pair have the same labels.
     holds "$(column csv flow_label 'detail=one.QP' src_host=node0 | sort -u | wc -l) >= 48"
     holds "$(column csv flow_label 'detail=one.QP' src_host=node2 | sort -u | wc -l) >= 48"
+    # A pair's own label may take the slow path, and then it fails.
+    run '[13]' --recheck first --no-retest
+    states 'a path that failed before may not +have +been +tried'
 }
 
 each_rail_of_slurms_switches_is_surveyed() {

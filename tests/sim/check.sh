@@ -117,6 +117,18 @@ a_host_that_has_lost_every_adapter_fails() {
     refused 'no RDMA device' launch
 }
 
+ports_that_are_now_looped_back_meet_their_baseline() {
+    host 4 'port node0:sim[23] subnet=1'
+    exits '[013]' launch --no-retest --save saved
+    put_figures 8
+    mv assumed baseline
+    exits '[013]' launch -d sim0,sim2 --no-retest --save saved --force
+    put_figures 8
+    jq -cs '(.[0].steps | length - 1) as $last | .[] |
+        if .cells.gbit_s and .step == $last then .cells[("gbit_s", "worst_gbit_s")][] = 4 else . end' assumed >halved
+    reports 0 halved --baseline baseline
+}
+
 a_baseline_names_the_missing_port() {
     host 4
     measure
@@ -260,6 +272,7 @@ slow_check a_silent_port_is_named 'fault stall port=node0:sim3 after_messages=10
 long_check a_missing_port_is_counted
 check a_host_that_has_lost_every_adapter_fails
 long_check a_baseline_names_the_missing_port
+long_check ports_that_are_now_looped_back_meet_their_baseline
 long_check a_contract_applies_but_for_its_hosts
 long_check ports_that_are_all_slow_drain_their_host 3
 slow_check ports_that_are_all_slow_drain_their_host 1

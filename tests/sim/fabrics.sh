@@ -243,6 +243,11 @@ hosts_with_different_ports_down_do_not_excuse_each_other() {
     gives 1 node0,node1 'hosts 2 ports=3' 'port node0:sim0 state=down' 'port node1:sim1 state=down'
 }
 
+hosts_that_lack_different_adapters_outvote_nobody() {
+    gives 1 node0,node1,node2 'hosts 4 ports=3' 'port '{node0:sim0,node1:sim1,node2:sim2}' missing=yes'
+    gives 0 '' 'hosts 5 ports=2' 'port node[0-2]:sim1 missing=yes' 'port node3:sim0 missing=yes'
+}
+
 boards_in_each_others_place_are_one_model() {
     gives 0 '' 'hosts 4 ports=3' 'port '{'node[01]:sim2',node2,'node3:sim[01]'}' board=SPARE'
     equal "$(tested)" '4 sim0 4 sim1 4 sim2'
@@ -406,6 +411,7 @@ check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=
 long_check a_replacement_is_tested 1 node1,node4 'port node[14]:sim1 part=4129 board=NEW width=1'
 long_check a_replacement_is_tested 0 '' 'port node1:sim0 board=NEW' 'port node1:sim1 board=NEWER'
 long_check a_slower_spare_is_tested_and_warned_of
+long_check hosts_that_lack_different_adapters_outvote_nobody
 long_check storage_ports_of_smaller_hosts_replace_nothing
 check a_recheck_says_why_it_leaves_ports_out
 long_check an_idle_adapter_of_a_smaller_host_replaces_nothing

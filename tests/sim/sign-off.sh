@@ -146,8 +146,37 @@ a_host_that_still_lacks_an_adapter_is_not_another_build() {
     echo "$1" >>fabric
     saves second 1 --recheck first
     equal "$(jq -r '.findings[] | select(.severity == "fail") | .kind' json)" missing_adapter
+    saves third 1 --recheck second
     fabric 'hosts 4 ports=2 speed=SDR'
-    saves third 0 --recheck second
+    saves fourth 0 --recheck third
+}
+
+# the_missing_adapter_is_back STATUS 'LINE;LINE...' PORT [LINE_AFTERWARDS]
+the_missing_adapter_is_back() {
+    local hosts
+    IFS=';' read -ra hosts <<<"$2"
+    ranks=(--per-host 1)
+    fabric "${hosts[@]}" "port $3 missing=yes"
+    saves first "$1" -n 32 --no-load
+    fabric "${hosts[@]}" "${@:4}"
+    saves second 0 --recheck first
+    signs 0 first second
+}
+
+hosts_that_lose_an_adapter_in_repair_are_not_cleared() {
+    ranks=(--per-host 1)
+    fabric 'hosts 5 ports=2 speed=SDR' 'port node[12]:sim1 state=down'
+    saves first 1 -n 32
+    fabric 'hosts 5 ports=2 speed=SDR' 'port node[12]:sim0 missing=yes'
+    saves second 3 --recheck first
+    says text 'node1 .* only 1 of the 2 ports'
+}
+
+another_test_does_not_clear_a_slow_port() {
+    fabric 'hosts 4 speed=SDR'
+    saves first 1 node1:sim0=4 -n 32
+    saves second 3 --recheck first write_lat
+    says text 'leaves out what failed before: write_bw at 1 MiB'
 }
 
 # Swapping two adapters is a usual way to find out whether one is at fault.
@@ -556,6 +585,12 @@ slow_check the_whole_job_with_real_figures
 check a_port_that_was_never_measured_again_stays_failed
 long_check a_replaced_adapter_is_a_repair
 long_check another_model_does_not_mend_a_slow_cable
+long_check the_missing_adapter_is_back 1 'hosts 3 ports=3 speed=SDR;hosts 3 ports=2 speed=SDR' node4:sim1
+long_check the_missing_adapter_is_back 1 'hosts 4 ports=2 speed=SDR' node1:sim1 'port node1:sim1 part=4129 board=NEW'
+long_check the_missing_adapter_is_back 3 'hosts 4 ports=2 speed=SDR;port *:sim1 layer=roce netdev_mbit=1000 part=4117 board=FRONT' node1:sim0
+long_check the_missing_adapter_is_back 1 'hosts 4 ports=3 speed=SDR;port *:sim2 subnet=2 part=4117 board=STORAGE' 'node1:sim[01]'
+long_check hosts_that_lose_an_adapter_in_repair_are_not_cleared
+long_check another_test_does_not_clear_a_slow_port
 long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node1:sim0 part=4129 board=NEW guid=0x1234'
 long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node2:sim1 missing=yes'
 long_check another_chip_does_not_mend_a_slight_shortfall

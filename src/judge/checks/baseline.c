@@ -176,7 +176,9 @@ void rb_accuse_regressions(rb_judging *work, const rb_check *check, uint32_t ste
     rb_matrix matrix = rb_matrix_open(context, step);
     rb_two_runs runs = rb_two_runs_of(&matrix, old);
     bool together = rb_step_runs_together(context->result, matrix.step);
-    accuse_levels(work, check, &runs);
+    /* With other ports, a check's flows share otherwise: a port that is looped back has two. */
+    if (runs.same_pairs || !together || !context->pattern->own_host)
+        accuse_levels(work, check, &runs);
     if (runs.same_pairs && !together && (!context->pattern->complete || context->group_count == 2))
         accuse_long_paths(work, check, &runs);
     if (!together) /* both checks are rows of one table */

@@ -35,7 +35,7 @@ static void expect_like_pairs(rb_matrix *matrix)
     RB_SET(matrix->limit_words.text,
            "%sthe %s may exceed that of similar pairs by %s, %g us (%g us where the path is "
            "unknown) or the run's noise, whichever is most%s",
-           level_words(matrix->level_margin).text,
+           level_words(*waking.text ? 0 : matrix->level_margin).text,
            matrix->context->software ? "minimum"
            : matrix->context->noisy && !matrix->context->sleeps
                ? "median (the minimum where a rank shares a core)"
