@@ -112,8 +112,7 @@ rb_coordinator *rb_join_job(const rb_comm_backend *backend, const rb_worker_opti
 
 /* Takes in the ranks' inventories. */
 bool rb_meet_ranks(rb_coordinator *coordinator, rb_result *result, rb_error *error);
-/* Sorts them into hosts and models. The request's allocation and expected ports are filled in here.
- */
+/* Sorts them into hosts and models. It fills in the request's allocation and expected ports. */
 void rb_take_stock(rb_coordinator *coordinator, rb_port_request request,
                    const rb_contract *contract, uint32_t expected_ports);
 /*

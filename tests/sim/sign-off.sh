@@ -153,12 +153,12 @@ a_host_that_still_lacks_an_adapter_is_not_another_build() {
 
 # the_missing_adapter_is_back STATUS 'LINE;LINE...' PORT [LINE_AFTERWARDS]
 the_missing_adapter_is_back() {
-    local hosts
-    IFS=';' read -ra hosts <<<"$2"
+    local lines
+    IFS=';' read -ra lines <<<"$2"
     ranks=(--per-host 1)
-    fabric "${hosts[@]}" "port $3 missing=yes"
+    fabric "${lines[@]}" "port $3 missing=yes"
     saves first "$1" -n 32 --no-load
-    fabric "${hosts[@]}" "${@:4}"
+    fabric "${lines[@]}" "${@:4}"
     saves second 0 --recheck first
     signs 0 first second
 }
