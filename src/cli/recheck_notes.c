@@ -82,6 +82,14 @@ static bool has_same_devices(const rb_result *a, const rb_result *b)
     return own && other ? !strcmp(own, other) : own == other;
 }
 
+/* In the same words, so that a report of both runs has it once. */
+static void note_again(const rb_note *gap, uint32_t worker, rb_result *result)
+{
+    rb_note *note = rb_result_add_note(result, gap->kind, worker, result->started_ms, gap->text);
+    note->value = gap->value;
+    RB_SET(note->name, "%s", gap->name);
+}
+
 /*
  * Hosts that are short of adapters can look like another build, above all in a small job. So each
  * is held to its own earlier count, and one that lacked an adapter must have gained a port.
@@ -99,14 +107,12 @@ static void note_short_hosts(const rb_result *old, rb_result *result)
         uint32_t host = rb_host_names_find(&names, old->cluster.hosts[i].name);
         const rb_note *gap = before[i];
         if (host >= cluster->host_count || now[host] || !cluster->hosts[host].port_count ||
-            (gap && !strcmp(gap->name, RB_HAD_NO_PORT)))
+            (gap && !strcmp(gap->name, RB_HAD_NO_PORT) && !cluster->hosts[host].outsider))
             continue;
         uint32_t had = old->cluster.hosts[i].port_count, has = cluster->hosts[host].port_count;
         bool same_devices = has_same_devices(old, result);
         if (gap && has <= had && same_devices)
-            rb_result_add_note(result, RB_NOTE_MISSING_ADAPTER, worker[host], result->started_ms,
-                               "it has gained no port since the run in which it lacked one")
-                ->value = gap->value;
+            note_again(gap, worker[host], result);
         else if (gap ? has <= had : has < had && same_devices)
             rb_result_add_note(result, RB_NOTE_UNPAIRED, worker[host], result->started_ms,
                                rb_label_of("this run has only %u of the %u ports that its host "

@@ -286,6 +286,17 @@ static bool has_gained_ports(const merging *work, const rb_part *part, uint32_t 
     return false;
 }
 
+/* A host that had only a port of another network gains none by its repair, but another model. */
+static bool has_its_own_model(const merging *work, const rb_part *part, const rb_note *note,
+                              uint32_t port)
+{
+    rb_endpoint then = rb_endpoint_at(&part->result->cluster, note->endpoint);
+    const rb_port *now = &work->cluster->ports[port];
+    return !strcmp(note->name, RB_HAD_NO_PORT) && part->renewed[port] &&
+           !rb_same_model(&now->info, rb_adapter_of(work->cluster, now), &then.found.port,
+                          &then.found.adapter);
+}
+
 /* `port` is the note's, or RB_NONE. */
 static bool still_holds(const merging *work, const rb_part *part, const rb_note *note,
                         uint32_t port)
@@ -298,8 +309,9 @@ static bool still_holds(const merging *work, const rb_part *part, const rb_note 
         return false;
     if (port == RB_NONE)
         return !chosen;
-    if (note->kind == RB_NOTE_MISSING_ADAPTER && strcmp(note->name, RB_HAD_NO_PORT) != 0)
-        return !has_gained_ports(work, part, work->cluster->ports[port].host);
+    if (note->kind == RB_NOTE_MISSING_ADAPTER)
+        return !has_gained_ports(work, part, work->cluster->ports[port].host) &&
+               !has_its_own_model(work, part, note, port);
     /* A failure elsewhere made a healthy port's retry counters rise. */
     if ((note->kind == RB_NOTE_COUNTER || note->kind == RB_NOTE_EVENT) && !part->blamed[port])
         return false;

@@ -18,23 +18,31 @@ static rb_endpoint row_of(const rb_cluster *cluster, uint32_t port)
     return row;
 }
 
-static bool has_model(const rb_cluster *cluster, const rb_port *port, const rb_endpoint *row)
+static uint32_t count_like(const rb_endpoint *rows, uint32_t count, const rb_port_info *port,
+                           const rb_adapter_info *adapter)
 {
-    return rb_same_model(&port->info, rb_adapter_of(cluster, port), &row->found.port,
-                         &row->found.adapter);
+    uint32_t like = 0;
+    RB_EACH (const rb_endpoint, row, rows, count)
+        like += rb_same_model(port, adapter, &row->found.port, &row->found.adapter);
+    return like;
 }
 
-/* A new port of the host, of a model that the earlier run has; or RB_NONE. */
+/* A new port of the host that is no slower, and whose model was the commoner; or RB_NONE. */
 static uint32_t find_heir(const rb_endpoint *rows, uint32_t count, const rb_cluster *cluster,
                           const bool *taken, const rb_endpoint *gone, uint32_t host)
 {
+    const rb_port_info *was = &gone->found.port;
     uint32_t heir = RB_NONE;
-    for (uint32_t i = 0; i < cluster->port_count; i++) {
+    for (uint32_t i = 0; was->active && i < cluster->port_count; i++) {
         const rb_port *port = &cluster->ports[i];
-        if (has_model(cluster, port, gone))
+        const rb_adapter_info *adapter = rb_adapter_of(cluster, port);
+        if (rb_same_model(&port->info, adapter, was, &gone->found.adapter))
             return RB_NONE;
-        for (uint32_t j = 0; heir == RB_NONE && port->host == host && !taken[i] && j < count; j++)
-            heir = has_model(cluster, port, &rows[j]) ? i : RB_NONE;
+        if (heir == RB_NONE && port->host == host && !taken[i] &&
+            port->info.link_gbit_s >= was->link_gbit_s &&
+            count_like(rows, count, &port->info, adapter) >
+                count_like(rows, count, was, &gone->found.adapter))
+            heir = i;
     }
     return heir;
 }

@@ -163,6 +163,23 @@ the_missing_adapter_is_back() {
     signs 0 first second
 }
 
+a_storage_port_does_not_make_up_for_a_missing_adapter() {
+    local lines=('hosts 6 ports=2 speed=SDR' 'port *:sim1 layer=roce netdev_mbit=8000 part=4117 board=FRONT')
+    ranks=(--per-host 1)
+    fabric "${lines[@]}" 'port node2:sim0 missing=yes'
+    saves first 1 node1:sim0=4 -n 32
+    saves front 0 -n 32 -d sim1
+    signs 1 first front
+    lines=('hosts 6 ports=3 speed=SDR' 'port *:sim2 part=4117 board=STORAGE')
+    fabric "${lines[@]}" 'port node2:sim[01] missing=yes'
+    saves first 1 -n 32 --no-load
+    fabric "${lines[@]}" 'port node[24]:sim[01] missing=yes'
+    saves second 1 --recheck first
+    signs 1 first second
+    equal "$(<drain)" node2
+    equal "$(jq -r '.findings[] | select(.severity == "fail") | .kind' json)" missing_adapter
+}
+
 hosts_that_lose_an_adapter_in_repair_are_not_cleared() {
     ranks=(--per-host 1)
     fabric 'hosts 5 ports=2 speed=SDR' 'port node[12]:sim1 state=down'
@@ -589,6 +606,7 @@ long_check the_missing_adapter_is_back 1 'hosts 3 ports=3 speed=SDR;hosts 3 port
 long_check the_missing_adapter_is_back 1 'hosts 4 ports=2 speed=SDR' node1:sim1 'port node1:sim1 part=4129 board=NEW'
 long_check the_missing_adapter_is_back 3 'hosts 4 ports=2 speed=SDR;port *:sim1 layer=roce netdev_mbit=1000 part=4117 board=FRONT' node1:sim0
 long_check the_missing_adapter_is_back 1 'hosts 4 ports=3 speed=SDR;port *:sim2 subnet=2 part=4117 board=STORAGE' 'node1:sim[01]'
+long_check a_storage_port_does_not_make_up_for_a_missing_adapter
 long_check hosts_that_lose_an_adapter_in_repair_are_not_cleared
 long_check another_test_does_not_clear_a_slow_port
 long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node1:sim0 part=4129 board=NEW guid=0x1234'
