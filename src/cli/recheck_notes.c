@@ -102,6 +102,7 @@ static void note_short_hosts(const rb_result *old, rb_result *result)
     RB_AUTO uint32_t *worker = rb_alloc(cluster->host_count, sizeof *worker);
     for (uint32_t i = cluster->worker_count; i-- > 0;)
         worker[cluster->workers[i].host] = i;
+    bool same_devices = has_same_devices(old, result);
     rb_host_names names = rb_host_names_open(result);
     for (uint32_t i = 0; i < old->cluster.host_count; i++) {
         uint32_t host = rb_host_names_find(&names, old->cluster.hosts[i].name);
@@ -110,7 +111,6 @@ static void note_short_hosts(const rb_result *old, rb_result *result)
             (gap && !strcmp(gap->name, RB_HAD_NO_PORT) && !cluster->hosts[host].outsider))
             continue;
         uint32_t had = old->cluster.hosts[i].port_count, has = cluster->hosts[host].port_count;
-        bool same_devices = has_same_devices(old, result);
         if (gap && has <= had && same_devices)
             note_again(gap, worker[host], result);
         else if (gap ? has <= had : has < had && same_devices)

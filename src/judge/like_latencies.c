@@ -296,8 +296,7 @@ RB_INLINE void keep_above_the_best(rb_edge *edge, float best_us)
     }
 }
 
-/* A completion comes before the worker sleeps or after, and a median is of one kind or the other.
- */
+/* A completion comes before the worker sleeps or after, and a median can be of either kind. */
 RB_INLINE void allow_for_waking(const rb_matrix *matrix, rb_edge *edge)
 {
     float least = edge->expected + (float)RB_WAKE_UP_US;

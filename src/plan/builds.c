@@ -41,6 +41,15 @@ static bool same_build(const rb_seen_host *a, const rb_seen_host *b)
     return a->model == b->model && a->built_in == b->built_in && a->outsider == b->outsider;
 }
 
+/* The end of the list if the host's is not in it. */
+static build *build_of(const rb_seen *seen, const rb_seen_host *host, build *builds, size_t count)
+{
+    RB_EACH (build, own, builds, count)
+        if (same_build(&seen->hosts[own->first], host))
+            return own;
+    return builds + count;
+}
+
 /* Two hosts that each lack another adapter are not alike. */
 static bool has_twin(const rb_seen *seen, const rb_seen_host *own, const rb_seen_host *fuller)
 {
@@ -51,8 +60,7 @@ static bool has_twin(const rb_seen *seen, const rb_seen_host *own, const rb_seen
     return false;
 }
 
-/* The members of the host's build that speak for it. Those that lack different adapters do not
- * agree. */
+/* The members of the host's build, but of those that lack different adapters only one kind. */
 static uint32_t count_votes(const rb_seen *seen, const rb_seen_host *own,
                             const rb_seen_host *fuller)
 {
@@ -138,21 +146,17 @@ void rb_compare_builds(rb_seen *seen)
     RB_AUTO build *builds = rb_alloc(seen->host_count, sizeof *builds);
     size_t count = 0;
     for (uint32_t i = 0; i < seen->host_count; i++) {
-        size_t own = 0;
-        while (own < count && !same_build(&seen->hosts[builds[own].first], &seen->hosts[i]))
-            own++;
-        if (own == count)
+        build *own = build_of(seen, &seen->hosts[i], builds, count);
+        if (own == builds + count)
             builds[count++].first = i;
-        builds[own].members++;
+        own->members++;
         number_rails(&seen->hosts[i]);
-        const rb_seen_host *first = &seen->hosts[builds[own].first];
+        const rb_seen_host *first = &seen->hosts[own->first];
         if (count_in_use(first) == count_in_use(&seen->hosts[i]))
             copy_rails(&seen->hosts[i], first);
     }
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
-        build *own = builds;
-        while (!same_build(&seen->hosts[own->first], host))
-            own++;
+        build *own = build_of(seen, host, builds, count);
         if (host->outsider || host == &seen->hosts[own->first])
             own->fuller = find_fuller(seen, host, builds, count);
         host->fuller = own->fuller;

@@ -14,11 +14,11 @@ typedef struct {
     bool beside;        /* it is not, and some host has it as well as a main one */
     bool extra;         /* the same, of a host that has the usual number of main ports */
     uint32_t hosts;     /* that have it */
-} rb_standing;
+} rb_weight;
 
 typedef struct {
     rb_seen *seen;
-    rb_standing *models;
+    rb_weight *models;
     uint32_t usual_count;     /* of main ports on a host */
     const rb_seen_host *full; /* has so many; or NULL */
     double gbit_s;            /* of one */

@@ -4,7 +4,7 @@
 /* Higher is better: how fit a port's model is to stand for its host. */
 static double fitness(const rb_choice *work, const rb_seen_host *host, const rb_seen_port *own)
 {
-    const rb_standing *model = &work->models[own->model];
+    const rb_weight *model = &work->models[own->model];
     double gbit_s = 0;
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
         if (port->model == own->model && rb_is_candidate(port))
@@ -39,7 +39,7 @@ static bool is_in_a_main_place(const rb_choice *work, const rb_seen_host *host,
 static bool is_a_replacement(const rb_choice *work, const rb_seen_host *host,
                              const rb_seen_port *port)
 {
-    const rb_standing *model = &work->models[port->model];
+    const rb_weight *model = &work->models[port->model];
     if (model->main || !port->chosen || port->exclusion || port->info.fabric != work->seen->fabric)
         return false;
     if (port->in_use && !model->extra &&
@@ -99,7 +99,7 @@ static void choose_on(const rb_choice *work, rb_seen_host *host)
     if (!best)
         abort(); /* a rank that has chosen no port has ended the job */
     host->model = work->models[best->model].build;
-    const rb_standing *own = &work->models[best->model];
+    const rb_weight *own = &work->models[best->model];
     host->outsider = (own->beside || (own->main && best->exclusion == RB_MANAGES)) &&
                      !best->named && best->info.fabric == work->seen->fabric;
     RB_EACH (rb_seen_port, port, host->ports, host->port_count)

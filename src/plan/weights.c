@@ -31,7 +31,7 @@ static uint32_t usual_of(const uint32_t *hosts)
 static void weigh(rb_choice *work, uint32_t model)
 {
     const rb_seen *seen = work->seen;
-    rb_standing *own = &work->models[model];
+    rb_weight *own = &work->models[model];
     double rate = rb_model_gbit_s(seen, model);
     uint32_t hosts[RB_MAX_PORTS + 1] = {0}, ports = 0;
     RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
@@ -60,7 +60,7 @@ static uint32_t find_best_rival(rb_choice *work, uint32_t largest)
     const rb_seen *seen = work->seen;
     uint32_t best = largest;
     for (uint32_t i = 0; i < seen->model_count; i++) {
-        rb_standing *own = &work->models[i];
+        rb_weight *own = &work->models[i];
         uint32_t both = 0;
         RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
             both += count_candidates(seen, host, i) && count_candidates(seen, host, largest);
@@ -82,10 +82,10 @@ static void find_main_models(rb_choice *work)
             largest = i;
     }
     uint32_t best = find_best_rival(work, largest);
-    const rb_standing *lead = &work->models[best];
+    const rb_weight *lead = &work->models[best];
     seen->fabric = lead->users ? seen->models[best].example->info.fabric : RB_INFINIBAND;
     for (uint32_t i = 0; i < seen->model_count; i++) {
-        rb_standing *model = &work->models[i];
+        rb_weight *model = &work->models[i];
         bool equal =
             model->rival ? model->host_gbit_s == lead->host_gbit_s : model->gbit_s == lead->gbit_s;
         model->main = seen->models[i].example->info.fabric == seen->fabric && model->users &&
@@ -113,7 +113,7 @@ static void find_other_models(rb_choice *work)
         uint32_t count = rb_count_main(work, host);
         work->full = !work->full && count == work->usual_count ? host : work->full;
         RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
-            rb_standing *model = &work->models[port->model];
+            rb_weight *model = &work->models[port->model];
             const rb_seen_port *first = host->ports;
             while (first->model != port->model)
                 first++;
