@@ -140,6 +140,7 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
         plain.topology = (rb_topology){0};
         find_groups(&plain);
         context->unhinted = memcpy(rb_alloc(1, sizeof plain), &plain, sizeof plain);
+        rb_correct_hint(context);
     }
     return true;
 }
@@ -164,6 +165,7 @@ void rb_context_close(rb_context *context)
         free_groups(context->unhinted);
     free_groups(context);
     free(context->unhinted);
+    free(context->moved);
     free(context->model);
     free(context->chip);
     free(context->lone);

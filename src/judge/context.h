@@ -46,7 +46,9 @@ typedef struct rb_context {
     /* A group is the ports of one switch. Group `group_count` takes those of no known switch. */
     uint32_t *group, *switch_port; /* by port */
     uint32_t group_count;
-    bool inferred;          /* from latencies, rather than read from the topology */
+    bool inferred;   /* from latencies, rather than read from the topology */
+    uint32_t *moved; /* the ports whose latencies overruled Slurm's file */
+    uint32_t moved_count;
     uint32_t *group_switch; /* by group: its index in the topology */
     uint8_t *distance;      /* by group, then by switch of the topology: in links */
     rb_cut *cuts;
@@ -91,6 +93,8 @@ void rb_find_wiring(rb_context *context);
 void rb_groups_from_topology(rb_context *context);
 void rb_infer_groups(rb_context *context);
 const rb_step *rb_short_latency_step(const rb_result *result); /* or NULL */
+/* Slurm's file may be stale. This puts a port with those that latencies show on its leaf. */
+void rb_correct_hint(rb_context *context);
 /* Gives each group a cut of its own, since a topology need not say what is above its leaves. */
 void rb_add_uplink_cuts(rb_context *context);
 

@@ -211,11 +211,16 @@ static void hold_parts(owing *work)
 static void hold_groups(owing *work)
 {
     const rb_judgement *judgement = work->judgement;
-    size_t bytes = work->context->cluster->port_count * sizeof *judgement->group;
     RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
         work->owed->held.rows |= finding->scope == RB_SCOPE_FABRIC && finding->check->needs;
-    if (rb_rests_on_inferred_groups(judgement))
-        work->owed->held.group = memcpy(rb_alloc(bytes, 1), judgement->group, bytes);
+    bool corrected = work->context->moved_count;
+    if (!corrected && !rb_rests_on_inferred_groups(judgement))
+        return;
+    const rb_context *context = corrected ? work->context->unhinted : work->context;
+    uint32_t *group = work->owed->held.group =
+        rb_alloc(context->cluster->port_count, sizeof *group);
+    for (uint32_t i = 0; i < context->cluster->port_count; i++)
+        group[i] = context->group[i] < context->group_count ? context->group[i] : RB_NONE;
 }
 
 static rb_held_pair hold_pair(const owing *work, const rb_matrix *matrix, const rb_edge *edge,

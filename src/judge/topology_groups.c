@@ -131,6 +131,47 @@ void rb_groups_from_topology(rb_context *context)
     free(links.next);
 }
 
+/* The file's switch that has most of a leaf's ports, by their counts, or RB_NONE. */
+static uint32_t usual_switch(const uint32_t *ports, uint32_t switches)
+{
+    uint32_t best = 0, all = 0;
+    for (uint32_t i = 0; i < switches; i++) {
+        all += ports[i];
+        best = ports[i] > ports[best] ? i : best;
+    }
+    return ports[best] > 1 && 2 * ports[best] > all ? best : RB_NONE;
+}
+
+void rb_correct_hint(rb_context *context)
+{
+    const rb_context *plain = context->unhinted;
+    if (!rb_knows_leaves(plain))
+        return;
+    uint32_t ports = context->cluster->port_count;
+    size_t leaves = plain->group_count, unlisted = context->group_count, width = unlisted + 1;
+    RB_AUTO uint32_t *count = rb_alloc(leaves * width, sizeof *count); /* by leaf, then switch */
+    RB_AUTO uint32_t *most = rb_alloc(width, sizeof *most);            /* by switch: on any leaf */
+    for (uint32_t i = 0; i < ports; i++) {
+        if (plain->group[i] >= leaves)
+            continue;
+        uint32_t own = context->group[i], sum = ++count[plain->group[i] * width + own];
+        most[own] = RB_MAX(most[own], sum);
+    }
+    for (uint32_t i = 0; i < ports; i++) {
+        if (plain->group[i] >= leaves)
+            continue;
+        const uint32_t *leaf = count + plain->group[i] * width;
+        uint32_t own = context->group[i], usual = usual_switch(leaf, context->group_count);
+        /* Latencies may fail to part two leaves, so a switch keeps the most of its ports. */
+        if (usual == RB_NONE || usual == own || (own != unlisted && leaf[own] == most[own]))
+            continue;
+        context->group[i] = usual;
+        *RB_APPEND(context->moved, context->moved_count) = i;
+    }
+    RB_EACH (rb_worker_facts, facts, context->facts, context->cluster->worker_count)
+        facts->group = context->group[facts->port];
+}
+
 void rb_add_uplink_cuts(rb_context *context)
 {
     bool inside[RB_MAX_GROUPS] = {0};

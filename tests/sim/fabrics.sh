@@ -354,6 +354,18 @@ a_leaf_that_slurm_hides_drains_nobody() {
     equal "$(<drain)" ''
 }
 
+# a_stale_slurm_file_drains_nobody HOSTS_OF_A HOSTS_OF_B: node3 is on b.
+a_stale_slurm_file_drains_nobody() {
+    fabric 'fabric latency=1us' 'switch '{a,b,c,s}' latency=0.3us' 'link '{a,b,c}' s' 'links b s rate=4gbit' \
+        'hosts 9 speed=SDR rate=link' 'port node'{'[0-2] switch=a','[3-5] switch=b','[6-8] switch=c'}
+    printf 'SwitchName=%s\n' "a Nodes=$1" "b Nodes=$2" 'c Nodes=node[6-8]' 's Switches=a,b,c' >topology
+    run 1 -D 5ms --no-load --topology topology --drain-list drain --save first
+    equal "$(<drain)" ''
+    equal "$(remarks 'latencies show' | grep -o 'node[0-9]')" node3
+    run 1 --recheck first
+    equal "$(grep '^ *fail ' stdout | grep -c node)" 0
+}
+
 a_resumed_run_keeps_its_choice_of_ports() {
     nvswitch_hosts speed=HDR
     printf '%s\n' 'port *:sim1 subnet=1' 'port node2:sim0 subnet=1' 'port node2:sim1 subnet=0' >>fabric
@@ -401,6 +413,7 @@ long_check a_port_that_no_longer_opens_is_not_resumed broken=qp
 check a_leaf_that_slurm_hides_drains_nobody 'port node[0-2]:sim1 state=down' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
 long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}
 long_check a_leaf_that_slurm_hides_drains_nobody 'switch a1 latency=5us' 'BlockName=all Nodes=node[0-5]'
+long_check a_stale_slurm_file_drains_nobody 'node[0-3]' 'node[4-5]'
 check an_equal_model_outlasts_its_faults 1 node3 '4 sim0 3 sim1' 'port node3:sim1 missing=yes'
 long_check an_equal_model_outlasts_its_faults 1 node3 '3 sim0 4 sim1' 'port node3:sim0 missing=yes'
 long_check an_equal_model_outlasts_its_faults 1 '' '4 sim0 4 sim1' 'port *:sim1 width=1'

@@ -387,6 +387,31 @@ static void slurms_topology_fails_no_healthy_fabric(void **state)
     }
 }
 
+static void a_stale_slurm_file_blames_no_host_for_an_uplink(void **state)
+{
+    (void)state;
+    static const char *const second_leaf[] = {"", ",node[8-9]"}; /* absent, or on the first */
+    for (uint32_t seed = 0; seed < 24; seed++) {
+        fabric model = with_fault(
+            (fabric){seed, .ports = 32, .leaf_size = 8, .uplinks = 8, .real_spread = true},
+            (fault){AT_UPLINKS, SLOW, seed % 4, .amount = 0.5});
+        RB_AUTO rb_text text = {0};
+        rb_text_add(&text,
+                    "SwitchName=s0 Nodes=node[0-7]%s\nSwitchName=s1 Nodes=node[10-15]\n"
+                    "SwitchName=s2 Nodes=node[16-23]\nSwitchName=s3 Nodes=node[24-31]\n"
+                    "SwitchName=top Switches=s[0-3]\n",
+                    second_leaf[seed / 4 % 2]);
+        rb_result result = fabric_prepare(&model);
+        rb_result_set_input(&result, RB_TOPOLOGY_INPUT, "topology.conf", text.data);
+        fabric_run(&model, &result);
+        const rb_judgement *judgement = judged(&result);
+        assert_exact(&model, judgement);
+        assert_int_equal(judgement->finding_count, seed / 4 % 2 ? 1 : 2);
+        assert_string_equal(judgement->group_names[judgement->group[8]], "s1");
+        rb_result_free(&result);
+    }
+}
+
 static void half_of_the_ports_cannot_vote_a_narrow_link_healthy(void **state)
 {
     (void)state;
@@ -554,6 +579,7 @@ int main(void)
         cmocka_unit_test(a_late_path_between_its_ports_does_not_fail_a_host),
         cmocka_unit_test(hosts_missing_from_the_topology_are_named),
         cmocka_unit_test(slurms_topology_fails_no_healthy_fabric),
+        cmocka_unit_test(a_stale_slurm_file_blames_no_host_for_an_uplink),
         cmocka_unit_test(half_of_the_ports_cannot_vote_a_narrow_link_healthy),
         cmocka_unit_test(a_whole_rail_of_another_speed_only_warns),
         cmocka_unit_test(a_port_without_a_rate_meets_no_share_of_it),

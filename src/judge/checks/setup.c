@@ -67,16 +67,22 @@ static void find_other_slots(rb_judging *work, const rb_check *check)
 static void find_unmapped_ports(rb_judging *work, const rb_check *check)
 {
     const rb_context *context = work->context;
+    const rb_cluster *cluster = context->cluster;
     rb_evidence evidence = rb_evidence_of(check);
     evidence.found = context->result->inputs[RB_TOPOLOGY_INPUT].origin;
     rb_finding *finding = NULL;
-    for (uint32_t i = 0; context->topology.switch_count && i < context->cluster->port_count; i++) {
-        if (!context->inferred && context->group[i] != context->group_count)
+    for (uint32_t i = 0; context->topology.switch_count && i < cluster->port_count; i++) {
+        if (rb_cable_of(&context->topology, cluster, &cluster->ports[i]))
             continue;
         finding = finding ? finding
                           : rb_add_finding(work, (rb_suspect){.place = RB_AT_RUN}, false, evidence);
         *RB_APPEND(finding->ports, finding->port_count) = i;
     }
+    if (context->moved_count)
+        rb_add_port_list(&work->judgement->remarks, cluster,
+                         "These are judged on the switch that their latencies show, which is not "
+                         "where Slurm's file has them:",
+                         context->moved, context->moved_count);
 }
 
 static void find_own_ports_apart(rb_judging *work, const rb_check *check)
