@@ -344,6 +344,8 @@ void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, 
 /* The two halves of that, for many cells that share a setup. */
 uint16_t rb_result_add_setup(rb_result *result, const rb_setup *setup);
 void rb_result_put_cell(rb_result *result, const rb_cell *cell);
+/* The host whose adapter the note misses, or RB_NONE. */
+uint32_t rb_host_lacking(const rb_cluster *cluster, const rb_note *note);
 /* Copies `text`. The note returned is valid until the next one is added. */
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
                             uint64_t time_ms, const char *text);

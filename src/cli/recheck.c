@@ -158,6 +158,14 @@ static void place_failed_legs(const rb_recheck *recheck, rb_plan *plan, rb_resul
     rb_result_add_note(result, RB_NOTE_UNPAIRED, RB_NONE, result->started_ms, words.data);
 }
 
+static bool has_host(const rb_result *result, const rb_cluster *before, uint32_t port)
+{
+    rb_host_names names = rb_host_names_open(result);
+    uint32_t host = rb_host_names_find(&names, before->hosts[before->ports[port].host].name);
+    rb_host_names_close(&names);
+    return host != RB_NONE;
+}
+
 bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan, rb_error *error)
 {
     const rb_result *old = &recheck->result;
@@ -186,9 +194,10 @@ bool rb_recheck_plan(const rb_recheck *recheck, rb_result *result, rb_plan *plan
     for (uint32_t i = 0; i < cluster->driven_count; i++)
         any |= plan->past[i].standing == RB_SUSPECT;
     if (!any && count)
-        return rb_fail(error,
-                       "cannot recheck %s. %s; launch on their hosts and two or three good ones",
-                       old->file, names.data);
+        return rb_fail(error, "cannot recheck %s. %s; %s", old->file, names.data,
+                       has_host(result, &old->cluster, *ports)
+                           ? "see 'rdmabench devices' for whether they are gone or left out"
+                           : "launch on their hosts and two or three good ones");
     if (!has_partners(&old->cluster, cluster, plan))
         return rb_fail(error,
                        "cannot recheck %s: one partner is too few to show that a port is good; add "

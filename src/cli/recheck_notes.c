@@ -71,8 +71,8 @@ static const rb_note **find_gaps(const rb_result *result)
 {
     const rb_note **gaps = rb_alloc(result->cluster.host_count, sizeof(rb_note *));
     RB_EACH (const rb_note, note, result->notes, result->note_count)
-        if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE)
-            gaps[rb_endpoint_at(&result->cluster, note->endpoint).host_index] = note;
+        if (rb_host_lacking(&result->cluster, note) != RB_NONE)
+            gaps[rb_host_lacking(&result->cluster, note)] = note;
     return gaps;
 }
 

@@ -69,13 +69,24 @@ double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote
                         setting ? (uint32_t)strtoul(setting, NULL, 10) : 0, quote);
 }
 
+/* It takes -d to test both, and that may have meant an adapter whose name has passed on. */
+static bool is_beside_its_physical_function(const rb_cluster *cluster, const rb_port *own)
+{
+    RB_EACH (const rb_port, port, cluster->ports,
+             own->info.virtual_function && own->info.physical_port ? cluster->port_count : 0)
+        if (port->host == own->host && port->info.physical_port == own->info.physical_port &&
+            !port->info.virtual_function)
+            return true;
+    return false;
+}
+
 static void find_hosts_as_bought(rb_context *context)
 {
     const rb_cluster *cluster = context->cluster;
     uint32_t *active = context->active_ports = rb_alloc(cluster->host_count, sizeof *active);
     context->as_bought = rb_alloc(cluster->host_count, sizeof *context->as_bought);
     RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
-        active[port->host] += port->info.active;
+        active[port->host] += port->info.active && !is_beside_its_physical_function(cluster, port);
     for (uint32_t i = 0; i < cluster->host_count; i++) {
         const rb_section *own = rb_section_of(&context->limits.contract, &cluster->hosts[i]);
         context->as_bought[i] =
@@ -108,8 +119,8 @@ void rb_find_builds(rb_context *context)
     for (uint32_t i = 0; i < cluster->port_count; i++)
         has_usual[cluster->ports[i].host] |= context->model[i] == usual_model;
     RB_EACH (const rb_note, note, result->notes, result->note_count)
-        if (note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE)
-            lacking[rb_endpoint_at(cluster, note->endpoint).host_index] = true;
+        if (rb_host_lacking(cluster, note) != RB_NONE)
+            lacking[rb_host_lacking(cluster, note)] = true;
     RB_AUTO uint32_t *having =
         rb_alloc(cluster->port_count + 1, sizeof *having); /* so many ports */
     for (uint32_t i = 0; i < cluster->host_count; i++)

@@ -20,7 +20,7 @@ static bool fits_in(const rb_seen_host *host, const rb_seen_host *other)
     return true;
 }
 
-/* Whether an outsider is the other host without its ports under test. */
+/* Whether it is the other host without some of its ports. */
 static bool is_left_of(const rb_seen_host *host, const rb_seen_host *other)
 {
     uint32_t found = 0;
@@ -206,9 +206,56 @@ static void note_missing(const rb_seen *seen, const rb_seen_host *host, rb_resul
                              port->info.pci));
 }
 
+/* The host's port that -d names as it does the other host's, and that is another of that one's. */
+static const rb_seen_port *find_namesake(const rb_seen_host *host, const rb_seen_port *other)
+{
+    const rb_seen_port *found = NULL;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
+        if (rb_same_place(&port->info, &other->info))
+            return NULL;
+        if (port->named && port->info.number == other->info.number &&
+            !strcmp(port->info.device, other->info.device))
+            found = port;
+    }
+    return found;
+}
+
+/* A host with more ports, of which this one is a part; or NULL, also if it is one of several alike.
+ */
+static const rb_seen_host *find_whole(const rb_seen *seen, const rb_seen_host *own)
+{
+    const rb_seen_host *whole = NULL;
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
+        if (!whole && host->port_count > own->port_count && is_left_of(own, host))
+            whole = host;
+    RB_EACH (const rb_seen_host, host, seen->hosts, whole ? seen->host_count : 0)
+        if (host != own && host->port_count == own->port_count && is_left_of(own, host))
+            return NULL;
+    return whole;
+}
+
+/* When an adapter has gone, its name passes to the next, so that -d still finds as many. */
+static void note_passed_names(const rb_seen *seen, const rb_seen_host *host, rb_result *result)
+{
+    const rb_seen_host *whole = find_whole(seen, host);
+    if (!whole || count_wanted(host) < count_wanted(whole))
+        return;
+    RB_EACH (const rb_seen_port, port, whole->ports, whole->port_count) {
+        const rb_seen_port *namesake = port->wanted ? find_namesake(host, port) : NULL;
+        if (namesake)
+            note(result, host, port->rail,
+                 rb_label_of("it lacks the port that similar hosts have at %s; its %s is the one "
+                             "at %s",
+                             port->info.pci, port->info.device, namesake->info.pci));
+    }
+}
+
 void rb_note_missing_adapters(const rb_seen *seen, rb_result *result)
 {
-    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count)
+    RB_EACH (const rb_seen_host, host, seen->hosts, seen->host_count) {
         if (host->fuller != RB_NONE)
             note_missing(seen, host, result);
+        if (seen->ranks[host->ranks[0]].named_devices)
+            note_passed_names(seen, host, result);
+    }
 }

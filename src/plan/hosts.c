@@ -118,19 +118,44 @@ static void follow_resumed_run(rb_seen *seen, const rb_cluster *earlier)
     seen->resumed = seen->settled = true;
 }
 
-/* A host that lacked an adapter, or had only ports of other networks, has its ports chosen anew. */
+/* How many of its earlier ports still have their names, or left them to their like in their slots.
+ */
+static uint32_t count_kept(const rb_seen_host *host, const rb_cluster *earlier,
+                           const rb_port_names *names)
+{
+    uint32_t kept = 0;
+    RB_EACH (const rb_seen_port, port, host->ports, host->port_count) {
+        const rb_port_info *now = &port->info;
+        uint32_t then = rb_port_names_find(names, host->info->name, now->device, now->number);
+        if (then >= earlier->port_count)
+            continue;
+        const rb_port *old = &earlier->ports[then];
+        kept += rb_same_place(now, &old->info) &&
+                now->virtual_function == old->info.virtual_function &&
+                (rb_same_port(now, &old->info) ||
+                 rb_same_model(now, &port->adapter, &old->info, rb_adapter_of(earlier, old)));
+    }
+    return kept;
+}
+
+/*
+ * A host has its ports chosen anew if it lacked an adapter, or had only ports of other networks. So
+ * has one whose adapters have changed, since names such as mlx5_1 then pass to others.
+ */
 static void follow_rechecked_run(rb_seen *seen, const rb_result *earlier)
 {
-    rb_port_names names = rb_port_names_open(&earlier->cluster);
-    RB_AUTO bool *anew = rb_alloc(earlier->cluster.host_count, sizeof *anew);
+    const rb_cluster *cluster = &earlier->cluster;
+    rb_port_names names = rb_port_names_open(cluster);
+    RB_AUTO bool *anew = rb_alloc(cluster->host_count, sizeof *anew);
     RB_EACH (const rb_note, note, earlier->notes, earlier->note_count)
         if ((note->kind == RB_NOTE_MISSING_ADAPTER || note->kind == RB_NOTE_UNPAIRED) &&
             note->endpoint != RB_NONE)
-            anew[rb_endpoint_at(&earlier->cluster, note->endpoint).host_index] = true;
+            anew[rb_endpoint_at(cluster, note->endpoint).host_index] = true;
     RB_EACH (rb_seen_host, host, seen->hosts, seen->host_count) {
         uint32_t then = rb_lookup_find_host(&names.hosts, host->info->name);
-        if (then >= earlier->cluster.host_count || !anew[then])
-            follow_host(host, &earlier->cluster, &names, false);
+        if (then >= cluster->host_count ||
+            (!anew[then] && count_kept(host, cluster, &names) >= cluster->hosts[then].port_count))
+            follow_host(host, cluster, &names, false);
     }
     rb_port_names_close(&names);
 }

@@ -123,6 +123,13 @@ void rb_result_add_cell(rb_result *result, rb_cell cell, const rb_setup *setup, 
     rb_result_put_cell(result, &cell);
 }
 
+uint32_t rb_host_lacking(const rb_cluster *cluster, const rb_note *note)
+{
+    return note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE
+               ? rb_endpoint_at(cluster, note->endpoint).host_index
+               : RB_NONE;
+}
+
 rb_note *rb_result_add_note(rb_result *result, rb_note_kind kind, uint32_t endpoint,
                             uint64_t time_ms, const char *text)
 {

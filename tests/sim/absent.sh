@@ -25,6 +25,23 @@ a_host_with_fewer_ports_than_expected_fails() {
     equal "$(drained)" node2,node3
 }
 
+# a_name_that_has_passed_on_hides_no_gap WHAT_THE_THIRD_PORT_IS
+a_name_that_has_passed_on_hides_no_gap() {
+    ranks=(--per-host 1)
+    fabric 'hosts 2 ports=3' 'host node2 ports=2' "port node[01]:sim2 $1" "port node2:sim1 $1"
+    run 1 ping -d sim0,sim1 --drain-list drain
+    findings missing_adapter | says /dev/stdin 'its sim1 is the one at 0000:80:00.0'
+    equal "$(<drain)" node2
+    run 0 ping -d sim0
+}
+
+a_virtual_function_is_no_second_port() {
+    ranks=(--per-host 1)
+    fabric 'hosts 3 ports=2' 'port node2:sim1 vf_of=sim0'
+    run 1 ping -d sim0,sim1 --expect-ports 2 --drain-list drain
+    equal "$(<drain)" node2
+}
+
 a_port_that_all_hosts_lack_drains_nobody() {
     fabric 'hosts 3 ports=2' 'port *:sim1 state=down'
     ranks=(--per-host 1)
@@ -84,6 +101,9 @@ long_check a_port_that_all_hosts_lack_drains_nobody
 long_check a_bad_expectation_is_refused --expect-hosts 'node[3-'
 long_check a_bad_expectation_is_refused --expect-ports 0
 long_check a_step_is_held_to_its_own_hosts
+check a_name_that_has_passed_on_hides_no_gap 'part=4123 board=STORAGE pci=0000:80:00.0'
+long_check a_name_that_has_passed_on_hides_no_gap pci=0000:80:00.0
+long_check a_virtual_function_is_no_second_port
 check pods_of_one_machine_count_its_ports_once
 check the_drain_list_has gpu-1 'RDMABENCH_HOSTNAME=ip-10-0-0-%.example.org' 'SLURMD_NODENAME=gpu-%'
 long_check the_drain_list_has n1 'RDMABENCH_HOSTNAME=n%.example.org'

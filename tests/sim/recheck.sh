@@ -2,6 +2,7 @@
 # What --recheck measures again, and what it takes to clear a fault.
 # shellcheck source=tests/sim/runs.sh
 . "${0%/*}/runs.sh"
+STORAGE='part=4123 board=STORAGE pci=0000:80:00.0'
 
 six_hosts_with_two_down() {
     fabric 'hosts 6 speed=SDR' 'port node[14] state=down'
@@ -85,6 +86,30 @@ a_storage_port_does_not_make_up_for_a_missing_adapter() {
     signs 1 first second
     equal "$(<drain)" node2
     equal "$(jq -r '.findings[] | select(.severity == "fail") | .kind' json)" missing_adapter
+}
+
+# Two fabric ports and one for storage, but on node3, where the lines say what there is.
+with_storage() {
+    fabric 'hosts 3 ports=3 speed=SDR' "host node3 speed=SDR ports=$1" \
+        "port node[0-2]:sim2 $STORAGE" "${@:2}"
+}
+
+# a_name_that_passes_on_repairs_nothing WHAT_SIM1_IS_THEN
+a_name_that_passes_on_repairs_nothing() {
+    with_storage 3 "port node3:sim2 $STORAGE guid=0x112" 'port node3:sim1 state=down'
+    saves first 1 -n 32 --no-load
+    with_storage 2 "port node3:sim1 $1 guid=0x112"
+    refused 'not in this job: node3 sim1 port 1; see .rdmabench devices' launch --recheck first
+}
+
+a_port_that_has_another_name_is_found() {
+    with_storage 3 "port node3:sim2 $STORAGE guid=0x112" 'port node3:sim1 guid=0x111 state=down'
+    saves first 1 -n 32 --no-load
+    with_storage 3 "port node3:sim1 $STORAGE guid=0x112" 'port node3:sim2 guid=0x111 pci=0000:11:00.0'
+    saves second 0 --recheck first
+    signs 0 first second
+    states_are node3:sim1 repaired
+    equal "$(jq -r '.endpoints[] | select(.host == "node3") | .device' json | xargs)" 'sim0 sim2'
 }
 
 hosts_that_lose_an_adapter_in_repair_are_not_cleared() {
@@ -372,6 +397,9 @@ long_check the_missing_adapter_is_back 1 'hosts 4 ports=2 speed=SDR' node1:sim1 
 long_check the_missing_adapter_is_back 3 'hosts 4 ports=2 speed=SDR;port *:sim1 layer=roce netdev_mbit=1000 part=4117 board=FRONT' node1:sim0
 long_check the_missing_adapter_is_back 1 'hosts 4 ports=3 speed=SDR;port *:sim2 subnet=2 part=4117 board=STORAGE' 'node1:sim[01]'
 long_check a_storage_port_does_not_make_up_for_a_missing_adapter
+check a_name_that_passes_on_repairs_nothing "$STORAGE"
+long_check a_name_that_passes_on_repairs_nothing vf_of=sim0
+long_check a_port_that_has_another_name_is_found
 long_check hosts_that_lose_an_adapter_in_repair_are_not_cleared
 long_check another_test_does_not_clear_a_slow_port
 long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node1:sim0 part=4129 board=NEW guid=0x1234'

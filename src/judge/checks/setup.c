@@ -1,19 +1,11 @@
 /* Hosts that are built, mapped or routed otherwise than they should be. */
 #include "../check.h"
 
-/* The host whose adapter the note misses, or RB_NONE. */
-static uint32_t host_lacking(const rb_cluster *cluster, const rb_note *note)
-{
-    return note->kind == RB_NOTE_MISSING_ADAPTER && note->endpoint != RB_NONE
-               ? rb_endpoint_at(cluster, note->endpoint).host_index
-               : RB_NONE;
-}
-
 static void find_missing_adapters(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
     RB_EACH (const rb_note, note, result->notes, result->note_count) {
-        rb_suspect at = {RB_AT_HARDWARE, .a = host_lacking(&result->cluster, note)};
+        rb_suspect at = {RB_AT_HARDWARE, .a = rb_host_lacking(&result->cluster, note)};
         rb_evidence evidence = rb_evidence_of(check);
         evidence.found = note->text;
         if (at.a != RB_NONE && !work->context->as_bought[at.a])
@@ -44,7 +36,7 @@ static void compare_port_counts(rb_judging *work, const rb_check *check)
                     cluster->hosts[host].port_count == context->usual_port_count ||
                     is_another_build(context, host, context->usual_port_count);
         for (size_t i = 0; !fine && i < result->note_count; i++)
-            fine = host_lacking(cluster, &result->notes[i]) == host; /* it has failed for that */
+            fine = rb_host_lacking(cluster, &result->notes[i]) == host; /* it has failed for that */
         evidence.measured = cluster->hosts[host].port_count;
         if (!fine)
             rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, false, evidence);
