@@ -178,6 +178,31 @@ static void expect(rb_matrix *matrix)
     matrix->unhinted = memcpy(rb_alloc(1, sizeof plain), &plain, sizeof plain);
 }
 
+/*
+ * Whether several pairs miss their earlier limits, and the best of the others misses those too.
+ * Distance is not why: in a tree, two partners are no farther apart than one is from the suspect.
+ */
+static bool has_fallen(const rb_matrix *matrix)
+{
+    const rb_check *check = matrix->check;
+    const rb_edge *first = NULL;
+    float loosest = NAN, best = NAN;
+    bool several = false;
+    for (const rb_edge *edge = matrix->edges; edge < matrix->end; edge++) {
+        if (isnan(edge->value) || !rb_tests_ports(matrix->context, edge))
+            continue;
+        const rb_held_pair *held = rb_held_of(matrix, edge);
+        if (!held) {
+            best = isnan(best) || rb_is_worse(check, best, edge->value) ? edge->value : best;
+        } else if (rb_is_worse(check, edge->value, held->limit)) {
+            loosest = !first || rb_is_worse(check, held->limit, loosest) ? held->limit : loosest;
+            several |= first && (edge->from != first->to || edge->to != first->from);
+            first = first ? first : edge;
+        }
+    }
+    return several && rb_is_worse(check, best, loosest);
+}
+
 static void set_limits(rb_matrix *matrix, double limit)
 {
     rb_matrix_reset(matrix);
@@ -189,6 +214,7 @@ static void set_limits(rb_matrix *matrix, double limit)
     matrix->level_margin = 0;
     if (matrix->check->code->expect)
         expect(matrix);
+    matrix->fallen = matrix->context->held.pair_count && has_fallen(matrix);
     for (rb_edge *edge = matrix->edges; edge < matrix->end; edge++)
         rb_finish_limits(matrix, edge);
 }

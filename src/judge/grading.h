@@ -42,14 +42,18 @@ static inline void rb_prefer_unhinted(rb_edge *edge, const rb_edge *plain)
         *edge = *plain;
 }
 
-/* In a recheck, a pair must meet the limit that it broke before. */
-static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
+static inline const rb_held_pair *rb_held_of(const rb_matrix *matrix, const rb_edge *edge)
 {
     const rb_context *context = matrix->context;
     rb_pair ports = {rb_port_index(context, edge->from), rb_port_index(context, edge->to)};
-    const rb_held_pair *held =
-        rb_find_held(&context->held, context->result,
-                     (rb_held_pair){matrix->step_index, matrix->check->id, .ports = ports});
+    return rb_find_held(&context->held, context->result,
+                        (rb_held_pair){matrix->step_index, matrix->check->id, .ports = ports});
+}
+
+/* In a recheck, a pair must meet the limit that it broke before. */
+static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
+{
+    const rb_held_pair *held = rb_held_of(matrix, edge);
     edge->held = held;
     if (held && rb_is_worse(matrix->check, edge->value, held->limit))
         edge->unlike = false; /* another chip is no excuse for reading as before */
@@ -64,7 +68,7 @@ static inline void rb_hold_as_before(const rb_matrix *matrix, rb_edge *edge)
 RB_INLINE void rb_finish_limits(const rb_matrix *matrix, rb_edge *edge)
 {
     edge->wide = isnan(edge->wide) ? edge->limit : edge->wide;
-    if (matrix->context->held.pair_count)
+    if (matrix->context->held.pair_count && !matrix->fallen)
         rb_hold_as_before(matrix, edge);
     if (matrix->context->slower_link)
         rb_allow_for_slower_links(matrix, edge);

@@ -19,6 +19,15 @@ static void state_limit(rb_judging *work, const rb_matrix *matrix)
                         (int)strcspn(matrix->limit_words.text, ";"), matrix->limit_words.text);
 }
 
+static void state_fall(rb_judging *work, const rb_matrix *matrix)
+{
+    if (matrix->fallen)
+        rb_add_sentence(&work->judgement->gaps,
+                        "%s: pairs that were good now miss the earlier run's limits too, so this "
+                        "shows no repair. Find what has changed, and run the whole test again.",
+                        rb_step_title(matrix->step).text);
+}
+
 /* A quicker minority condemns nobody, but most hosts may have a setting wrong. */
 static void state_lead(rb_judging *work, const rb_matrix *matrix)
 {
@@ -67,6 +76,7 @@ static void judge_step(rb_judging *work, uint32_t step)
             continue;
         rb_doubts doubts = rb_locate(&matrix, &work->causes);
         state_limit(work, &matrix);
+        state_fall(work, &matrix);
         state_lead(work, &matrix);
         state_far_ahead(work, &matrix);
         rb_weigh_doubts(&matrix, &doubts, &sum);

@@ -69,6 +69,7 @@ typedef struct rb_matrix {
         char text[400];
     } limit_words;       /* for the list of limits applied; "" to leave it out */
     bool unsteady;       /* the last retest read badly on a pair that is known to be good */
+    bool fallen;         /* in a recheck, ports that were good miss the earlier limits too */
     bool drifting;       /* the same, if only slightly */
     double level_margin; /* from which a port's level is named, as a share or in us; 0: it is not */
     float lead_us;       /* by which the quickest worker's latency is ahead of the usual one's */

@@ -488,8 +488,10 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
     base = base ? base : find_widest(&work);
     describe_whole(&work, base);
     keep_groups(&work, base);
-    RB_EACH (rb_part, part, parts, count)
+    RB_EACH (rb_part, part, parts, count) {
+        part->base = part->result == base;
         study_findings(part, merged->cluster.port_count);
+    }
     weigh_soaks(&work);
     for (uint32_t step = 0; step < merged->step_count; step++)
         merge_step(&work, step);

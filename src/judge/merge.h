@@ -8,6 +8,7 @@ typedef struct {
     const rb_result *result;
     const rb_judgement *judgement;
     uint32_t *port; /* by port of its own */
+    bool base;      /* the whole is judged as this one was */
     bool soak;
     bool long_soak; /* as long as any earlier one that found a fault which needs a soak */
 

@@ -279,10 +279,55 @@ static bool *drop_splinters(rb_judgement *judgement, const signing *work)
     return splintered;
 }
 
+/* Whether it rests on readings that their own run passed, and only later ones make look poor. */
+static bool is_outdated(const signing *work, const rb_finding *now)
+{
+    const rb_evidence *seen = now->evidence;
+    const rb_history *history = work->history;
+    if (seen->cell == RB_NONE ||
+        !(rb_is_relative(seen->check) || seen->check->id == RB_CHECK_MIN_BW))
+        return false;
+    uint32_t run = run_of(work, seen);
+    const rb_part *part = &work->parts[run];
+    /* A topology that came later can show more in the same readings. */
+    if (!part->base || run + 1 == history->count ||
+        (history->merged.inputs[RB_TOPOLOGY_INPUT].text &&
+         !part->result->inputs[RB_TOPOLOGY_INPUT].text))
+        return false;
+    RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
+        if (fault->last->fails && !fault->last->port_count == !now->port_count &&
+            accounts_for(now, &work->parts[fault->last_run], fault->last))
+            return false;
+    return true;
+}
+
+/* When the whole fabric has been tuned, the hosts that a recheck left out are no worse for it. */
+static void drop_outdated(rb_judgement *judgement, const signing *work)
+{
+    const rb_result *outdated = NULL;
+    size_t kept = 0;
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
+        if (finding->fails && is_outdated(work, finding)) {
+            outdated = work->parts[run_of(work, finding->evidence)].result;
+            rb_finding_free(finding);
+        } else {
+            judgement->findings[kept++] = *finding;
+        }
+    }
+    judgement->finding_count = kept;
+    if (outdated)
+        rb_add_sentence(
+            &judgement->gaps,
+            "Readings that passed in %s are poor beside later ones, as when the whole "
+            "fabric has been tuned since. Run the whole test again, and add that result.",
+            outdated->file);
+}
+
 static void settle_faults(rb_judging *judging, const signing *work)
 {
     const rb_judgement *now = judging->judgement;
     RB_AUTO bool *splintered = drop_splinters(judging->judgement, work);
+    drop_outdated(judging->judgement, work);
     size_t judged = now->finding_count;
     RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_part *part = &work->parts[fault->last_run];

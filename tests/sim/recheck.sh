@@ -171,6 +171,31 @@ a_fabric_that_slows_between_runs_drains_nobody() {
     says text 'fail  the whole fabric: '
 }
 
+# rechecked_at STATUS SPEED GBIT_S LATER_SPEED LATER_GBIT_S: node2 was slow, and is mended.
+rechecked_at() {
+    fabric "hosts 6 speed=$2"
+    exits '[013]' launch -n 32 --no-retest --save saved
+    had_it_read 1 "$3" node2:sim0=4
+    mv assumed first
+    fabric "hosts 6 speed=$4"
+    exits '[013]' launch --recheck first --no-retest --save saved --force
+    had_it_read "$1" "$5"
+    mv assumed second
+}
+
+a_fabric_that_gains_before_the_recheck_drains_nobody() {
+    rechecked_at 0 SDR 8 DDR 16
+    signs 3 first second
+    says text 'passed in first are poor beside later ones'
+    equal "$(<drain)" ''
+}
+
+a_fabric_that_loses_before_the_recheck_shows_no_repair() {
+    rechecked_at 3 DDR 16 SDR 8
+    says text 'pairs that were good now miss the earlier run.s limits too'
+    signs 1 first second
+}
+
 a_fabric_that_is_half_rechecked_drains_nobody() {
     saves_at first 'port * rate=6gbit' 1 6
     root=node3 saves_at second 'port node3 rate=4gbit' 1 8 node3:sim0=4
@@ -406,6 +431,8 @@ long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node1:s
 long_check a_host_that_still_lacks_an_adapter_is_not_another_build 'port node2:sim1 missing=yes'
 long_check another_chip_does_not_mend_a_slight_shortfall
 long_check a_fabric_that_slows_between_runs_drains_nobody
+long_check a_fabric_that_gains_before_the_recheck_drains_nobody
+long_check a_fabric_that_loses_before_the_recheck_shows_no_repair
 long_check a_fabric_that_is_half_rechecked_drains_nobody
 long_check older_good_readings_do_not_spare_a_port
 long_check a_swapped_adapter_is_measured_in_its_new_host

@@ -99,7 +99,9 @@ static void a_port_is_held_to_what_it_read_and_not_to_its_old_switch(void **stat
     assert_findings(judged(&runs[2]), 0);
     runs[3] = rechecked(&runs[1], with_fault(flat, (fault){AT_FABRIC, SLOW, .amount = 0.06}));
     rb_result_set_input(&runs[3], RB_LIMITS_INPUT, "limits", "min_bw = 50%");
-    assert_int_equal(judged(&runs[3])->verdict, RB_FAIL);
+    const rb_judgement *all_slow = judged(&runs[3]);
+    assert_int_equal(all_slow->verdict, RB_INCOMPLETE);
+    assert_any_contains(all_slow->gaps, "shows no repair");
     RB_EACH (rb_result, run, runs, RB_COUNT(runs))
         rb_result_free(run);
 }
