@@ -302,8 +302,9 @@ static bool is_outdated(const signing *work, const rb_finding *now)
 }
 
 /* When the whole fabric has been tuned, the hosts that a recheck left out are no worse for it. */
-static void drop_outdated(rb_judgement *judgement, const signing *work)
+static void drop_outdated(rb_judging *judging, const signing *work)
 {
+    rb_judgement *judgement = judging->judgement;
     const rb_result *outdated = NULL;
     size_t kept = 0;
     RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
@@ -315,6 +316,13 @@ static void drop_outdated(rb_judgement *judgement, const signing *work)
         }
     }
     judgement->finding_count = kept;
+    const rb_open_pairs *poor = &judging->unsettled;
+    if (poor->count) {
+        uint32_t run = run_of(work, &(rb_evidence){.step = poor->step, .cell = poor->cell});
+        if (run + 1 < work->history->count && !work->parts[run].judgement->gaps.count &&
+            work->parts[run].base)
+            outdated = work->parts[run].result;
+    }
     if (outdated)
         rb_add_sentence(
             &judgement->gaps,
@@ -327,7 +335,7 @@ static void settle_faults(rb_judging *judging, const signing *work)
 {
     const rb_judgement *now = judging->judgement;
     RB_AUTO bool *splintered = drop_splinters(judging->judgement, work);
-    drop_outdated(judging->judgement, work);
+    drop_outdated(judging, work);
     size_t judged = now->finding_count;
     RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_part *part = &work->parts[fault->last_run];
