@@ -434,6 +434,8 @@ struct rb_history {
     rb_judgement judgement;
 };
 
+/* Whether it could not have shown wrong data that the other could. */
+bool rb_checks_less_data(const rb_result *result, const rb_result *than);
 /* Whether the figures of two results can stand in for each other. */
 bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error);
 /* The history borrows the results, and must not move. It refuses other clusters and methods. */

@@ -83,11 +83,24 @@ bool rb_check_same_settings(const rb_result *a, const rb_result *b, rb_error *er
     return true;
 }
 
-static bool runs_alike(const rb_found_port *a, const rb_found_port *b)
+/* The result keeps its first inventory, and is judged by that. Earlier releases saved less of it.
+ */
+static const char *find_change(const rb_found_port *then, const rb_found_port *now)
 {
-    return a->port.link_gbit_s == b->port.link_gbit_s && a->port.mtu == b->port.mtu &&
-           a->adapter.pcie_gt_s == b->adapter.pcie_gt_s &&
-           a->adapter.pcie_lanes == b->adapter.pcie_lanes;
+    const rb_port_info *a = &then->port, *b = &now->port;
+    const rb_adapter_info *was = &then->adapter, *is = &now->adapter;
+    if (a->link_gbit_s != b->link_gbit_s || a->mtu != b->mtu || was->pcie_gt_s != is->pcie_gt_s ||
+        was->pcie_lanes != is->pcie_lanes ||
+        (was->path_known &&
+         (was->upstream.lanes != is->upstream.lanes || was->upstream.gt_s != is->upstream.gt_s)))
+        return "link, MTU or PCIe link";
+    if (strcmp(was->firmware, is->firmware) != 0)
+        return "firmware";
+    if (a->no_address != b->no_address && strcmp(a->gid, b->gid) != 0)
+        return "IP address";
+    if (a->bond_members && strcmp(a->bond_down, b->bond_down) != 0)
+        return "bond";
+    return a->host_gpus && a->host_gpus != b->host_gpus ? "number of GPUs on the host" : NULL;
 }
 
 /* An earlier version wrote the same baseline under another heading, and with fewer figures. */
@@ -128,9 +141,9 @@ bool rb_check_resumable(const rb_result *old, const rb_result *fresh, rb_error *
                 error,
                 "%s has another GPU now, or its GPU has broken or been repaired; start a new run",
                 here.text);
-        if (now.port.active && !runs_alike(&then, &now))
-            return rb_fail(error,
-                           "the link, MTU or PCIe link of %s has changed since; start a new run",
+        const char *change = now.port.active ? find_change(&then, &now) : NULL;
+        if (change)
+            return rb_fail(error, "the %s of %s has changed since; start a new run", change,
                            here.text);
     }
     /* An earlier release had no load phases, which come last. */

@@ -59,7 +59,8 @@ static rb_step_match match_step(const rb_comparison *runs, const rb_step *step,
     const rb_step *again = &after->steps[match.new_step];
     if (strcmp(rb_step_key(before, step).text, rb_step_key(after, again).text) != 0)
         return (rb_step_match){.state = RB_OTHER_PATTERN};
-    if (rb_has_other_method(after, again, rb_step_methods(before, step)))
+    if (rb_has_other_method(after, again, rb_step_methods(before, step)) ||
+        rb_checks_less_data(after, before))
         return (rb_step_match){.state = RB_OTHER_METHOD};
     match.state = RB_COMPARED;
     size_t old_count, new_count;

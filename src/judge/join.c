@@ -104,6 +104,56 @@ static void mark_most_of_rails(const rb_context *context, const bool *out, bool 
     }
 }
 
+/* Whether the port, in a step that it failed in, has met another host on its switch. */
+static bool has_met_a_neighbour(const rb_context *context, const rb_finding *finding)
+{
+    uint32_t port = *finding->ports;
+    RB_EACH (const rb_evidence, seen, finding->evidence, finding->evidence_count) {
+        if (seen->step == RB_NONE)
+            continue;
+        RB_EACH_CELL (cell, &context->result->steps[seen->step], RB_NO_FIGURES)
+            if ((rb_port_index(context, cell->src) == port ||
+                 rb_port_index(context, cell->dst) == port) &&
+                rb_share_a_leaf(context, cell->src, cell->dst) &&
+                !rb_on_one_host(context->cluster, cell->src, cell->dst))
+                return true;
+    }
+    return false;
+}
+
+static bool has_a_neighbour(const rb_context *context, uint32_t port)
+{
+    const rb_port *ports = context->cluster->ports;
+    for (uint32_t i = 0; i < context->cluster->driven_count; i++)
+        if (ports[i].host != ports[port].host && ports[i].info.active &&
+            rb_share_a_leaf(context, ports[i].worker, ports[port].worker))
+            return true;
+    return false;
+}
+
+/* InfiniBand routes by destination, so all that other leaves send to a port may take one cable. */
+static void join_unretested(rb_judging *work, const char *kind)
+{
+    const rb_context *context = work->context;
+    if (context->pattern->complete || context->inferred)
+        return;
+    RB_AUTO bool *unsure = rb_alloc(context->cluster->port_count, sizeof *unsure);
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count) {
+        const rb_check *check = finding->evidence->check;
+        if (drains(finding) && finding->at.place == RB_AT_PORT && is_of_kind(finding, kind) &&
+            check->needs && rb_asks_for_partners(check) &&
+            !(finding->at.direction & RB_OUTBOUND && check->quantity == RB_OF_RATE))
+            unsure[finding->at.a] =
+                has_a_neighbour(context, finding->at.a) && !has_met_a_neighbour(context, finding);
+    }
+    const rb_finding *all = join(work, kind, unsure);
+    if (all)
+        rb_add_port_list(&work->judgement->remarks, context->cluster,
+                         "These met no host on their own switch, so a cable on the way to them may "
+                         "be at fault, and they are not drained. Use --recheck to tell:",
+                         all->ports, all->port_count);
+}
+
 static const char *why_spared(const rb_context *context)
 {
     if (context->unhinted)
@@ -136,4 +186,5 @@ void rb_join_neighbours(rb_judging *work, const char *kind)
     if (all)
         rb_add_port_list(&work->judgement->remarks, cluster, why_spared(context), all->ports,
                          all->port_count);
+    join_unretested(work, kind);
 }

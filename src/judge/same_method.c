@@ -1,6 +1,11 @@
 /* Whether the figures of two runs can stand beside each other. */
 #include "check.h"
 
+bool rb_checks_less_data(const rb_result *result, const rb_result *than)
+{
+    return rb_result_setting(than, "verify") && !rb_result_setting(result, "verify");
+}
+
 bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *error)
 {
     const rb_result *runs[] = {a, b};
@@ -13,6 +18,8 @@ bool rb_check_same_method(const rb_result *a, const rb_result *b, rb_error *erro
                            "they used different methods: the flows of --pattern %s contend on "
                            "purpose, so report that run by itself",
                            rb_pattern_names[runs[i]->pattern]);
+    if (rb_checks_less_data(b, a))
+        return rb_fail(error, "they used different methods: only one has --verify");
     RB_EACH (const rb_step, step, a->steps, a->step_count) {
         const rb_step *other = NULL;
         bool shared = false;

@@ -70,6 +70,18 @@ static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
     return false;
 }
 
+/* A resumed run may have found its fault after a run that was started later. */
+static bool began_before(const rb_part *later, const rb_part *part, const rb_finding *finding)
+{
+    const rb_result *own = part->result;
+    const rb_evidence *seen = finding->evidence;
+    uint64_t found_ms =
+        seen->cell == RB_NONE
+            ? rb_last_time_ms(own)
+            : own->rounds[rb_cell_at(&own->steps[seen->step], seen->cell).round].time_ms;
+    return own->started_ms < later->result->started_ms && later->result->started_ms < found_ms;
+}
+
 static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_finding *finding)
 {
     for (uint32_t later = run + 1; later < work->history->count; later++) {
@@ -78,7 +90,7 @@ static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_find
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
             borne = borne && has_borne(&work->parts[later], work->parts[run].port[*port],
                                        rb_load_to_clear_gbit_s(finding));
-        if (borne)
+        if (borne && !began_before(&work->parts[later], &work->parts[run], finding))
             return later;
     }
     return RB_NONE;
@@ -118,6 +130,7 @@ static bool tries_again(const rb_part *later, const rb_part *part, const rb_find
 {
     uint32_t port = part->port[own];
     return later->measured[port] && later->long_soak >= part->passing[port] &&
+           !began_before(later, part, finding) &&
            (!rb_is_of_gpu(part->result, finding) ||
             uses_gpu(later, port, &part->result->cluster.ports[own].info.gpu));
 }
@@ -138,7 +151,10 @@ static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding 
             return RB_NONE;
         latest = RB_MAX(latest, later);
     }
-    return latest == run || is_avoided(work, run, finding) ? RB_NONE : latest;
+    return latest == run || began_before(&work->parts[latest], part, finding) ||
+                   is_avoided(work, run, finding)
+               ? RB_NONE
+               : latest;
 }
 
 /* Beside other runs' readings a fault may stand out less, but it has not been cleared. */

@@ -102,6 +102,19 @@ new_routes_do_not_repair_a_cable() {
     reports 0 first avoided repaired
 }
 
+a_port_that_met_no_neighbour_is_not_drained_for_its_cable() {
+    fat_tree 'links leaf1 spine1 rate=1gbit'
+    echo 'bw_margin = 70%' >limits
+    printf '%s\n' 'node'{0,4}' node'{2,3} 'node0 node4' >pairs
+    local once=(write_bw -D 10ms --limits limits --topology cables --pairs pairs --concurrency 1)
+    run 1 "${once[@]}" --no-retest --drain-list drain
+    says out 'met no host on their own switch.*node3'
+    equal "$(<drain)" ''
+    fat_tree 'port node3 in_rate=1gbit'
+    run 1 "${once[@]}" --drain-list drain
+    equal "$(<drain)" node3
+}
+
 a_dead_cable_is_named() {
     fat_tree 'fault blackhole switch=leaf2 to=spine0'
     run 1 ping --timeout 300ms --topology cables --routes routes
@@ -214,6 +227,7 @@ roce_without_known_leaves_says_so() {
 
 check a_slow_cable_is_named_and_the_result_keeps_the_routes
 slow_check a_dead_cable_is_named
+long_check a_port_that_met_no_neighbour_is_not_drained_for_its_cable
 long_check new_routes_do_not_repair_a_cable
 check another_board_on_a_leaf_does_not_excuse_its_uplinks
 long_check each_run_keeps_its_own_capture

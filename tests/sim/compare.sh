@@ -20,6 +20,14 @@ compare_confirms_a_repair() {
     equal "$(jq -r '.findings[].state' json | sort | xargs)" 'gone unseen unseen'
 }
 
+wrong_data_has_not_gone_if_nothing_checks_it() {
+    fabric 'hosts 3 speed=SDR' 'fault corrupt port=node2 min_size=128k every=1'
+    saves first 1 write_bw -s 1M -n 32 --verify
+    saves second 0 write_bw -s 1M -n 32
+    exits 3 "$RDMABENCH" compare first second --json json
+    equal "$(jq -r '.findings[].state' json)" unseen
+}
+
 # nights GBIT_S...: night1 and so on, in which node1 has that rate. The workers share cores.
 nights() {
     local night=0 rate
@@ -66,6 +74,7 @@ a_trend_that_lacks_a_port_is_incomplete() {
 }
 
 long_check compare_confirms_a_repair
+check wrong_data_has_not_gone_if_nothing_checks_it
 check a_port_that_declines_is_named
 long_check a_trend_names_a_new_failure
 long_check a_trend_that_lacks_a_port_is_incomplete

@@ -344,6 +344,13 @@ a_port_that_no_longer_opens_is_not_resumed() {
     refused 'node2 sim0 port 1 no longer opens' launch -n 8 --no-load --resume saved
 }
 
+a_port_that_has_lost_its_address_is_not_resumed() {
+    fabric 'hosts 3 layer=roce'
+    run 0 ping --save saved
+    echo 'port node2 gids=0/v1/link,1/v2/link' >>fabric
+    refused 'IP address of node2 sim0 port 1 has changed' launch ping --resume saved
+}
+
 # a_leaf_that_slurm_hides_drains_nobody FAULT TOPOLOGY_LINE...
 a_leaf_that_slurm_hides_drains_nobody() {
     fabric 'fabric latency=1us' 'switch '{a0,a1,b0,b1,s}' latency=0.3us' 'link '{a,b}{0,1}' s' \
@@ -408,6 +415,7 @@ long_check a_front_end_adapter_does_not_pass_for_a_fabric_that_is_down
 long_check the_last_port_of_a_dead_leaf_is_not_drained
 slow_check the_smaller_side_of_a_partition_is_not_drained
 long_check a_resumed_run_keeps_its_choice_of_ports
+long_check a_port_that_has_lost_its_address_is_not_resumed
 check a_port_that_no_longer_opens_is_not_resumed open=fail
 long_check a_port_that_no_longer_opens_is_not_resumed broken=qp
 check a_leaf_that_slurm_hides_drains_nobody 'port node[0-2]:sim1 state=down' 'SwitchName='{'a Nodes=node[0-2]','b Nodes=node[3-5]'}

@@ -87,6 +87,18 @@ a_fault_that_comes_later_is_open() {
     states_are node1:sim0 open
 }
 
+a_run_repairs_nothing_that_a_resumed_one_found_after_it() {
+    fabric 'hosts 4 speed=SDR'
+    saves between 0 -n 32
+    saves resumed 1 node1:sim0=4 -n 32
+    jq -c 'if .started_ms then .started_ms -= 3600000 else . end' resumed >first
+    signs 1 first between
+    states_are node1:sim0 open
+    equal "$(<drain)" node1
+    saves last 0 -n 32
+    signs 0 first between last
+}
+
 every_verdict_states_its_coverage() {
     fabric 'hosts 6 speed=SDR'
     saves all 0 -n 32
@@ -142,5 +154,6 @@ long_check what_the_last_run_lacks_is_open 'hosts 4 ports=2 speed=SDR' 'port *:s
 long_check what_the_last_run_lacks_is_open 'hosts 3 ports=2 speed=SDR'
 long_check a_later_run_loosens_nothing
 long_check chosen_pairs_need_only_their_hosts
+check a_run_repairs_nothing_that_a_resumed_one_found_after_it
 check every_verdict_states_its_coverage
 done_testing

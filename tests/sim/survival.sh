@@ -87,6 +87,10 @@ resume_refuses_another_run() {
     refused 'other hosts.*node2.* there, other' launch ping -n 2 --resume saved
     fabric 'hosts 3' 'port node1 speed=SDR'
     refused 'link.* of node1 .* has changed' launch ping -n 2 --resume saved
+    fabric 'hosts 3' 'port node1 upstream_gen=2 upstream_width=1'
+    refused 'PCIe link of node1 .* has changed' launch ping -n 2 --resume saved
+    fabric 'hosts 3' 'port node1 firmware=28.30.1000'
+    refused 'firmware of node1 .* has changed' launch ping -n 2 --resume saved
     cmp saved before
     fabric 'hosts 3'
     echo 'node0 node1' >listed
