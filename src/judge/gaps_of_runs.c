@@ -50,6 +50,14 @@ static bool is_loaded_elsewhere(const runs *work, const rb_cluster *cluster, con
     return true;
 }
 
+static bool has_the_tests_of(const rb_result *result, const rb_result *other)
+{
+    bool has = result->pattern == other->pattern && rb_soak_s(result) >= rb_soak_s(other);
+    RB_EACH (const rb_step, step, other->steps, other->step_count)
+        has &= rb_is_load_phase(step) || rb_find_step(result, step) != RB_NONE;
+    return has;
+}
+
 /* Whether other runs have measured what this one did not get to. */
 static bool is_made_up_for(const runs *work, const rb_cluster *cluster, const rb_part *cut)
 {
@@ -57,10 +65,8 @@ static bool is_made_up_for(const runs *work, const rb_cluster *cluster, const rb
     if (rb_has_load_phases(result) && !is_loaded_elsewhere(work, cluster, cut))
         return false;
     RB_EACH (const rb_part, other, work->parts, work->count)
-        if (is_whole(other->result) && other->result->pattern == result->pattern &&
-            other->soak >= cut->soak &&
-            other->result->cluster.driven_count >= result->cluster.driven_count &&
-            other->result->step_count >= result->step_count)
+        if (is_whole(other->result) && has_the_tests_of(other->result, result) &&
+            rb_has_the_ports_of(other, cut, cluster->port_count))
             return true;
     bool lacking = cut->soak || !rb_patterns[result->pattern].complete;
     RB_EACH (const rb_step, step, result->steps, result->step_count)

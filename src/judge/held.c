@@ -206,12 +206,17 @@ float rb_part_amount(const rb_cluster *cluster, uint32_t port, rb_check_id check
                                     : (float)!own->info.no_address;
 }
 
+bool rb_is_no_better(const rb_cluster *cluster, uint32_t port, rb_check_id check, float than)
+{
+    return RB_SLOWER_PORT_SHARE * rb_part_amount(cluster, port, check) <= than;
+}
+
 const rb_held_part *rb_find_unrepaired(const rb_held *held, const rb_cluster *cluster,
                                        uint32_t port, rb_check_id check)
 {
     RB_EACH (const rb_held_part, part, held->parts, held->part_count)
         if (part->port == port && part->check == check &&
-            RB_SLOWER_PORT_SHARE * rb_part_amount(cluster, port, check) <= part->amount)
+            rb_is_no_better(cluster, port, check, part->amount))
             return part;
     return NULL;
 }

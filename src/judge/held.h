@@ -12,6 +12,7 @@ const rb_held_pair *rb_find_held(const rb_held *held, const rb_result *result, r
 bool rb_is_blind(const rb_result *result, uint32_t port, const char *counter);
 /* How much the port has of what that check compares; more is better. */
 float rb_part_amount(const rb_cluster *cluster, uint32_t port, rb_check_id check);
+bool rb_is_no_better(const rb_cluster *cluster, uint32_t port, rb_check_id check, float than);
 /* If the port failed that check before and has no more now, how it failed; else NULL. */
 const rb_held_part *rb_find_unrepaired(const rb_held *held, const rb_cluster *cluster,
                                        uint32_t port, rb_check_id check);

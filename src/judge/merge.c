@@ -338,15 +338,31 @@ static void copy_notes(const merging *work, const rb_part *part)
     }
 }
 
+bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t merged_ports)
+{
+    RB_AUTO bool *driven = rb_alloc(merged_ports, sizeof *driven);
+    for (uint32_t i = 0; i < part->result->cluster.driven_count; i++)
+        driven[part->port[i]] = true;
+    for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
+        if (!driven[other->port[i]] && !other->throughout[other->port[i]])
+            return false;
+    return true;
+}
+
 /* A later survey of the whole fabric may have chosen other ports of the same leaves. */
-static bool is_surveyed_again(const merging *work, const rb_part *part, const rb_lookup *last_run,
-                              rb_pair ports)
+static bool is_all_surveyed_again(const merging *work, const rb_part *part)
 {
     for (const rb_part *later = part + 1; later < work->parts + work->count; later++)
         if (later->result->path_count && later->result->ending == RB_FINISHED &&
             !rb_owes_labels(later->result) && !rb_patterns[later->result->pattern].chosen &&
-            later->result->cluster.driven_count >= part->result->cluster.driven_count)
+            rb_has_the_ports_of(later, part, work->cluster->port_count))
             return true;
+    return false;
+}
+
+static bool is_surveyed_again(const merging *work, const rb_part *part, const rb_lookup *last_run,
+                              rb_pair ports)
+{
     uint32_t last = rb_lookup_get(last_run, "%u %u", ports.src, ports.dst);
     return ports.src == ports.dst || (last != RB_NONE && last > part - work->parts);
 }
@@ -364,6 +380,8 @@ static void copy_paths(const merging *work)
         }
     }
     RB_EACH (const rb_part, part, work->parts, work->count) {
+        if (is_all_surveyed_again(work, part))
+            continue;
         RB_EACH (const rb_path_reading, path, part->result->paths, part->result->path_count) {
             rb_path_reading copy = *path;
             rb_pair ports = ports_of(part, &(rb_cell){path->src, .dst = path->dst});
@@ -470,8 +488,9 @@ static void weigh_soaks(const merging *work)
     double wanted_s = 0;
     RB_EACH (rb_part, part, work->parts, work->count) {
         const rb_result *own = part->result;
-        double asked_s = 0, ran_s = (double)(rb_last_time_ms(own) - own->started_ms) / 1e3;
-        if (!part->soak || !rb_parse_time(rb_result_setting(own, "soak"), 1, &asked_s))
+        double asked_s = rb_soak_s(own),
+               ran_s = (double)(rb_last_time_ms(own) - own->started_ms) / 1e3;
+        if (!part->soak)
             continue;
         part->long_soak = (own->ending == RB_FINISHED ? asked_s : ran_s) >= wanted_s;
         if (memchr(part->passing, true, work->cluster->port_count))

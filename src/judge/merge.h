@@ -28,6 +28,26 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
               rb_error *error);
 void rb_part_free(rb_part *part);
 
+/* A port of the merged cluster in the part's own, or RB_NONE. */
+static inline uint32_t rb_own_port(const rb_part *part, uint32_t port)
+{
+    for (uint32_t i = 0; i < part->result->cluster.port_count; i++)
+        if (part->port[i] == port)
+            return i;
+    return RB_NONE;
+}
+
+/* Whether it drives each port that the other does, but those that were found bad throughout. */
+bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t merged_ports);
+
+/* The length of soak that was asked for, or 0. */
+static inline double rb_soak_s(const rb_result *result)
+{
+    const char *setting = rb_result_setting(result, "soak");
+    double seconds = 0;
+    return setting && rb_parse_time(setting, 1, &seconds) ? seconds : 0;
+}
+
 static inline bool rb_has_chosen_ports(const rb_result *result)
 {
     return rb_result_setting(result, "ib-dev") || rb_result_setting(result, "ib-port");

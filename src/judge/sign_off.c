@@ -1,4 +1,5 @@
 /* One verdict from several runs, and what became of each fault that any of them found. */
+#include "held.h"
 #include "merge.h"
 
 typedef struct {
@@ -64,10 +65,8 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
 static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
 {
     const float *borne = later->judgement->borne_gbit_s;
-    for (uint32_t i = 0; borne && i < later->result->cluster.port_count; i++)
-        if (later->port[i] == port)
-            return borne[i] > gbit_s;
-    return false;
+    uint32_t own = rb_own_port(later, port);
+    return borne && own != RB_NONE && borne[own] > gbit_s;
 }
 
 /* A resumed run may have found its fault after a run that was started later. */
@@ -116,23 +115,29 @@ static bool is_avoided(const signing *work, uint32_t run, const rb_finding *find
     return avoided;
 }
 
-static bool uses_gpu(const rb_part *later, uint32_t port, const rb_gpu_info *failed)
+/* These checks go by the majority, which may since have become as bad. */
+static bool has_the_same_part(const rb_cluster *now, uint32_t port, const rb_part *part,
+                              const rb_finding *finding, uint32_t own)
 {
-    for (uint32_t i = 0; i < later->result->cluster.port_count; i++)
-        if (later->port[i] == port)
-            return rb_stands_for_gpu(&later->result->cluster.ports[i].info.gpu, failed);
-    return false;
+    rb_check_id id = finding->check->id;
+    return finding->fails && finding->scope <= RB_SCOPE_HOST && own == *finding->ports &&
+           (id == RB_CHECK_LINK || id == RB_CHECK_PCIE || id == RB_CHECK_BOND ||
+            id == RB_CHECK_NO_ADDRESS) &&
+           rb_is_no_better(now, port, id, rb_part_amount(&part->result->cluster, own, id));
 }
 
 /* Whether the `later` run has tried the finding's port, which is `own` in the part. */
 static bool tries_again(const rb_part *later, const rb_part *part, const rb_finding *finding,
                         uint32_t own)
 {
-    uint32_t port = part->port[own];
-    return later->measured[port] && later->long_soak >= part->passing[port] &&
+    const rb_cluster *now = &later->result->cluster;
+    uint32_t port = part->port[own], there = rb_own_port(later, port);
+    return there != RB_NONE && later->measured[port] && later->long_soak >= part->passing[port] &&
            !began_before(later, part, finding) &&
+           !has_the_same_part(now, there, part, finding, own) &&
            (!rb_is_of_gpu(part->result, finding) ||
-            uses_gpu(later, port, &part->result->cluster.ports[own].info.gpu));
+            rb_stands_for_gpu(&now->ports[there].info.gpu,
+                              &part->result->cluster.ports[own].info.gpu));
 }
 
 /* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
@@ -256,9 +261,9 @@ static uint32_t run_of(const signing *work, const rb_evidence *evidence)
 static const rb_fault *find_whole(const signing *work, const rb_finding *now)
 {
     const rb_fault *whole = NULL;
-    if (!now->fails || breadth(now) > 1 || now->evidence->cell == RB_NONE)
+    if (!now->fails || breadth(now) > 1)
         return NULL;
-    uint32_t run = run_of(work, now->evidence);
+    uint32_t run = now->evidence->cell == RB_NONE ? RB_NONE : run_of(work, now->evidence);
     RB_EACH (const rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_finding *own = fault->last;
         uint32_t common = count_common_ports(now, &work->parts[fault->last_run], own);
@@ -267,7 +272,7 @@ static const rb_fault *find_whole(const signing *work, const rb_finding *now)
         if (breadth(own) == breadth(now) && common >= (breadth(now) ? 1U : 2U))
             return NULL;
         if (breadth(own) > breadth(now) && (common || !own->port_count) &&
-            fault->first_run <= run && run <= fault->last_run &&
+            (run == RB_NONE || (fault->first_run <= run && run <= fault->last_run)) &&
             !strcmp(own->check->kind, now->check->kind))
             whole = fault;
     }

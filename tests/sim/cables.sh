@@ -211,6 +211,22 @@ one_slow_path_of_four_gives_the_leaves_and_the_share() {
     states 'a path that failed before may not +have +been +tried'
 }
 
+a_survey_of_other_leaves_repairs_no_path() {
+    local host leaves=(a b c) first
+    printf 'SwitchName=%s\n' 'a Nodes=node[0-1]' 'b Nodes=node[2-3]' 'c Nodes=node[4-5]' >topology
+    echo 'bw_margin = 70%' >limits
+    for first in 0 2; do
+        fabric 'fabric latency=1us ecmp=yes' 'switch '{a,b,c,s{0..3}}' latency=0.3us' 'link '{a,b,c}' s'{0..3} \
+            'links a s2 rate=1gbit'
+        for ((host = first; host < first + 4; host++)); do
+            echo "host node$host layer=roce speed=SDR rate=9.7gbit switch=${leaves[host / 2]} guid=$(guid $((host + 1)))"
+        done >>fabric
+        exits '[013]' launch write_bw -D 5ms --limits limits --topology topology --save from$first
+    done
+    reports 1 from0 from2 --json json
+    equal "$(jq -r '.faults[] | select(.kind == "bad_path") | .state' json)" open
+}
+
 each_rail_of_slurms_switches_is_surveyed() {
     fabric 'hosts 4 ports=2 layer=roce'
     printf 'SwitchName=%s\n' 'a Nodes=node[0-1]' 'b Nodes=node[2-3]' >topology
@@ -238,6 +254,7 @@ slow_check latencies_show 3 'node4:sim2 0' 'port node4:sim2 switch=leaf0'
 slow_check latencies_show 2 ''
 slow_check latencies_show 3 ''
 long_check a_capture_shows_a_stray_port
+slow_check a_survey_of_other_leaves_repairs_no_path
 long_check each_rail_of_slurms_switches_is_surveyed
 long_check roce_without_known_leaves_says_so
 slow_check one_slow_path_of_four_gives_the_leaves_and_the_share

@@ -99,6 +99,49 @@ a_run_repairs_nothing_that_a_resumed_one_found_after_it() {
     signs 0 first between last
 }
 
+a_cut_run_is_made_up_for_only_by_its_like() {
+    fabric 'hosts 4 speed=SDR'
+    saves whole 0 write_bw -n 32 --concurrency 1
+    head -n 4 whole >cut
+    saves other 0 write_lat -n 32
+    signs 3 cut other
+    only_hosts node{3..6}
+    saves other 0 write_bw -n 32
+    signs 3 cut other
+    signs 0 cut whole
+}
+
+a_short_soak_does_not_make_up_for_a_long_one() {
+    fabric 'hosts 3 speed=SDR'
+    saves short 0 ping --soak 1s
+    saves whole 0 ping --soak 2s
+    head -n 6 whole >cut
+    signs 3 short cut
+    signs 0 cut whole
+}
+
+a_link_is_not_repaired_by_others_becoming_as_slow() {
+    fabric 'hosts 4 speed=DDR' 'port node1 speed=SDR'
+    saves first 1 ping
+    fabric 'hosts 4 speed=SDR'
+    saves second 0 ping
+    signs 1 first second
+    equal "$(<drain)" node1
+    fabric 'hosts 4 speed=DDR'
+    saves third 0 ping
+    signs 0 first second third
+}
+
+a_host_of_a_dead_switch_is_not_drained_for_missing_the_recheck() {
+    printf 'SwitchName=%s\n' 'a Nodes=node[0-2]' 'b Nodes=node[3-6]' >topology
+    fabric 'hosts 7 speed=SDR' 'port node[0-2] state=down'
+    saves first 1 ping --topology topology
+    only_hosts node{1..6}
+    saves second 3 --recheck first
+    signs 1 first second
+    equal "$(<drain)" ''
+}
+
 every_verdict_states_its_coverage() {
     fabric 'hosts 6 speed=SDR'
     saves all 0 -n 32
@@ -155,5 +198,9 @@ long_check what_the_last_run_lacks_is_open 'hosts 3 ports=2 speed=SDR'
 long_check a_later_run_loosens_nothing
 long_check chosen_pairs_need_only_their_hosts
 check a_run_repairs_nothing_that_a_resumed_one_found_after_it
+check a_cut_run_is_made_up_for_only_by_its_like
+long_check a_short_soak_does_not_make_up_for_a_long_one
+long_check a_link_is_not_repaired_by_others_becoming_as_slow
+long_check a_host_of_a_dead_switch_is_not_drained_for_missing_the_recheck
 check every_verdict_states_its_coverage
 done_testing
