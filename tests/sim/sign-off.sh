@@ -102,22 +102,22 @@ a_run_repairs_nothing_that_a_resumed_one_found_after_it() {
 a_cut_run_is_made_up_for_only_by_its_like() {
     fabric 'hosts 4 speed=SDR'
     saves whole 0 write_bw -n 32 --concurrency 1
-    head -n 4 whole >cut
+    head -n 4 whole >begun
     saves other 0 write_lat -n 32
-    signs 3 cut other
+    signs 3 begun other
     only_hosts node{3..6}
     saves other 0 write_bw -n 32
-    signs 3 cut other
-    signs 0 cut whole
+    signs 3 begun other
+    signs 0 begun whole
 }
 
 a_short_soak_does_not_make_up_for_a_long_one() {
     fabric 'hosts 3 speed=SDR'
     saves short 0 ping --soak 1s
     saves whole 0 ping --soak 2s
-    head -n 6 whole >cut
-    signs 3 short cut
-    signs 0 cut whole
+    head -n 6 whole >begun
+    signs 3 short begun
+    signs 0 begun whole
 }
 
 a_link_is_not_repaired_by_others_becoming_as_slow() {
