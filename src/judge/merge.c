@@ -24,12 +24,6 @@ static bool is_measured(const rb_cell *cell)
     return cell->status == RB_OK || rb_status_is_fault(cell->status);
 }
 
-static rb_pair ports_of(const rb_part *part, const rb_cell *cell)
-{
-    const rb_worker *workers = part->result->cluster.workers;
-    return (rb_pair){part->port[workers[cell->src].port], part->port[workers[cell->dst].port]};
-}
-
 /* A port may also die or slow down only after hours, as it does with heat. */
 static bool needs_a_soak(const rb_finding *finding)
 {
@@ -147,7 +141,7 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
     RB_EACH_CELL (cell, step, RB_ALL_MEMBERS) {
         if (!is_measured(cell))
             continue;
-        rb_pair ports = ports_of(part, cell);
+        rb_pair ports = rb_merged_pair(part, cell->src, cell->dst);
         if (is_telling(work, part, cell, ports.src, ports.dst))
             meet(&sent[ports.src], ports.dst, rates, failed);
         if (is_telling(work, part, cell, ports.dst, ports.src))
@@ -176,7 +170,7 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
 static bool stands(const merging *work, const rb_part *part, const rb_step *step,
                    const rb_cell *cell, const later_runs *later)
 {
-    rb_pair ports = ports_of(part, cell);
+    rb_pair ports = rb_merged_pair(part, cell->src, cell->dst);
     bool soak = part->passing[ports.src] || part->passing[ports.dst];
     /* What a recheck did not get to is still open, and no gap of its own. */
     return ports.src != ports.dst &&
@@ -200,7 +194,7 @@ static void copy_cells(const merging *work, const rb_part *part, const rb_step *
             rb_result_add_round(work->merged, copy);
         }
         rb_cell copy = *cell;
-        rb_pair ports = ports_of(part, cell);
+        rb_pair ports = rb_merged_pair(part, cell->src, cell->dst);
         copy.src = ports.src;
         copy.dst = ports.dst;
         rb_result_add_cell(work->merged, copy,
@@ -349,60 +343,6 @@ bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t mer
     return true;
 }
 
-/* A later survey of the whole fabric may have chosen other ports of the same leaves. */
-static bool is_all_surveyed_again(const merging *work, const rb_part *part)
-{
-    for (const rb_part *later = part + 1; later < work->parts + work->count; later++)
-        if (later->result->path_count && later->result->ending == RB_FINISHED &&
-            !rb_owes_labels(later->result) && !rb_patterns[later->result->pattern].chosen &&
-            rb_has_the_ports_of(later, part, work->cluster->port_count))
-            return true;
-    return false;
-}
-
-static bool is_surveyed_again(const merging *work, const rb_part *part, const rb_lookup *last_run,
-                              rb_pair ports)
-{
-    uint32_t last = rb_lookup_get(last_run, "%u %u", ports.src, ports.dst);
-    return ports.src == ports.dst || (last != RB_NONE && last > part - work->parts);
-}
-
-static void copy_paths(const merging *work)
-{
-    rb_result *merged = work->merged;
-    rb_lookup last_run = {0}; /* by flow: that tried enough labels to stand for the earlier ones */
-    RB_EACH (const rb_part, part, work->parts, work->count) {
-        RB_EACH (const rb_path_reading, path, part->result->paths, part->result->path_count) {
-            rb_pair ports = ports_of(part, &(rb_cell){path->src, .dst = path->dst});
-            if (path->label_index + 1 >= RB_FEWEST_LABELS && part->result->ending == RB_FINISHED)
-                *rb_lookup_slot(&last_run, "%u %u", ports.src, ports.dst) =
-                    (uint32_t)(part - work->parts);
-        }
-    }
-    RB_EACH (const rb_part, part, work->parts, work->count) {
-        if (is_all_surveyed_again(work, part))
-            continue;
-        RB_EACH (const rb_path_reading, path, part->result->paths, part->result->path_count) {
-            rb_path_reading copy = *path;
-            rb_pair ports = ports_of(part, &(rb_cell){path->src, .dst = path->dst});
-            copy.step = rb_find_step(merged, &part->result->steps[path->step]);
-            copy.src = ports.src;
-            copy.dst = ports.dst;
-            if (!is_surveyed_again(work, part, &last_run, ports))
-                *RB_APPEND(merged->paths, merged->path_count) = copy;
-        }
-        RB_EACH (const rb_train_reading, train, part->result->trains, part->result->train_count) {
-            rb_train_reading copy = *train;
-            rb_pair ports = ports_of(part, &(rb_cell){train->src, .dst = train->dst});
-            copy.src = ports.src;
-            copy.dst = ports.dst;
-            if (!is_surveyed_again(work, part, &last_run, ports))
-                *RB_APPEND(merged->trains, merged->train_count) = copy;
-        }
-    }
-    rb_lookup_free(&last_run);
-}
-
 static void add_steps(rb_result *merged, const rb_result *from)
 {
     RB_EACH (const rb_step, step, from->steps, from->step_count) {
@@ -518,7 +458,7 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
         keep_uncounted_damage(&work, part);
         copy_notes(&work, part);
     }
-    copy_paths(&work);
+    rb_merge_paths(parts, count, merged);
     merged->sweep_cells_at_end = merged->sweep_cells;
     return true;
 }

@@ -37,6 +37,13 @@ static inline uint32_t rb_own_port(const rb_part *part, uint32_t port)
     return RB_NONE;
 }
 
+/* The ports of two of the part's workers, in the merged cluster. */
+static inline rb_pair rb_merged_pair(const rb_part *part, uint32_t src, uint32_t dst)
+{
+    const rb_worker *workers = part->result->cluster.workers;
+    return (rb_pair){part->port[workers[src].port], part->port[workers[dst].port]};
+}
+
 /* Whether it drives each port that the other does, but those that were found bad throughout. */
 bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t merged_ports);
 
@@ -60,6 +67,9 @@ static inline bool rb_is_a_lack(const rb_finding *finding)
     return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
            id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
 }
+
+/* merge_paths.c. After the steps have been merged. */
+void rb_merge_paths(const rb_part *parts, size_t count, rb_result *merged);
 
 /* gaps_of_runs.c. For the judging of the merged result. */
 void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count);

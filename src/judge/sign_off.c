@@ -1,11 +1,5 @@
 /* One verdict from several runs, and what became of each fault that any of them found. */
-#include "held.h"
-#include "merge.h"
-
-typedef struct {
-    rb_history *history;
-    rb_part *parts;
-} signing;
+#include "sign_off.h"
 
 /* Equal for findings of any run about the same thing. */
 static uint64_t identity(const rb_part *part, const rb_finding *finding)
@@ -28,23 +22,7 @@ static bool share_a_cable(const rb_finding *a, const rb_finding *b)
     return false;
 }
 
-/* A pair, then what is drained, then what several hosts share. */
-static int breadth(const rb_finding *finding)
-{
-    return finding->scope == RB_SCOPE_PAIR ? 0 : finding->scope <= RB_SCOPE_HOST ? 1 : 2;
-}
-
-static uint32_t count_common_ports(const rb_finding *now, const rb_part *part,
-                                   const rb_finding *finding)
-{
-    uint32_t count = 0;
-    RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
-        count += rb_blames(now, part->port[*port]);
-    return count;
-}
-
-/* Whether a finding of the merged result is this one, or has taken it in. */
-static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding)
+bool rb_accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding)
 {
     bool same_kind = !strcmp(now->check->kind, finding->check->kind);
     if (!now->port_count || !finding->port_count) {
@@ -57,109 +35,9 @@ static bool accounts_for(const rb_finding *now, const rb_part *part, const rb_fi
                (now->scope == finding->scope || now->at.place == RB_AT_FABRIC ||
                 finding->at.place == RB_AT_FABRIC);
     }
-    return count_common_ports(now, part, finding) &&
-           ((same_kind && (!finding->fails || breadth(now) >= breadth(finding))) ||
+    return rb_count_common_ports(now, part, finding) &&
+           ((same_kind && (!finding->fails || rb_breadth(now) >= rb_breadth(finding))) ||
             (now->fails && now->scope <= RB_SCOPE_HOST && finding->scope <= RB_SCOPE_HOST));
-}
-
-static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
-{
-    const float *borne = later->judgement->borne_gbit_s;
-    uint32_t own = rb_own_port(later, port);
-    return borne && own != RB_NONE && borne[own] > gbit_s;
-}
-
-/* A resumed run may have found its fault after a run that was started later. */
-static bool began_before(const rb_part *later, const rb_part *part, const rb_finding *finding)
-{
-    const rb_result *own = part->result;
-    const rb_evidence *seen = finding->evidence;
-    uint64_t found_ms =
-        seen->cell == RB_NONE
-            ? rb_last_time_ms(own)
-            : own->rounds[rb_cell_at(&own->steps[seen->step], seen->cell).round].time_ms;
-    return own->started_ms < later->result->started_ms && later->result->started_ms < found_ms;
-}
-
-static uint32_t find_load_borne(const signing *work, uint32_t run, const rb_finding *finding)
-{
-    for (uint32_t later = run + 1; later < work->history->count; later++) {
-        bool borne = finding->port_count ||
-                     work->parts[later].judgement->incast_borne >= finding->evidence->count;
-        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
-            borne = borne && has_borne(&work->parts[later], work->parts[run].port[*port],
-                                       rb_load_to_clear_gbit_s(finding));
-        if (borne && !began_before(&work->parts[later], &work->parts[run], finding))
-            return later;
-    }
-    return RB_NONE;
-}
-
-/* Whether the later runs' routes all lead round a cable of the finding. */
-static bool is_avoided(const signing *work, uint32_t run, const rb_finding *finding)
-{
-    const rb_result *failed = work->parts[run].result;
-    rb_failed_legs legs = {0};
-    bool avoided = false;
-    rb_add_failed_legs(failed, finding, &legs);
-    RB_EACH (const rb_failed_leg, leg, legs.items, legs.count) {
-        rb_leg_trial best = RB_LEG_UNKNOWN;
-        for (size_t later = run + 1; later < work->history->count && best != RB_LEG_CROSSED;
-             later++) {
-            rb_leg_trial trial = rb_find_leg_trial(leg, failed, work->parts[later].result);
-            best = RB_MAX(best, trial);
-        }
-        avoided |= best == RB_LEG_AVOIDED;
-    }
-    free(legs.items);
-    return avoided;
-}
-
-/* These checks go by the majority, which may since have become as bad. */
-static bool has_the_same_part(const rb_cluster *now, uint32_t port, const rb_part *part,
-                              const rb_finding *finding, uint32_t own)
-{
-    rb_check_id id = finding->check->id;
-    return finding->fails && finding->scope <= RB_SCOPE_HOST && own == *finding->ports &&
-           (id == RB_CHECK_LINK || id == RB_CHECK_PCIE || id == RB_CHECK_BOND ||
-            id == RB_CHECK_NO_ADDRESS) &&
-           rb_is_no_better(now, port, id, rb_part_amount(&part->result->cluster, own, id));
-}
-
-/* Whether the `later` run has tried the finding's port, which is `own` in the part. */
-static bool tries_again(const rb_part *later, const rb_part *part, const rb_finding *finding,
-                        uint32_t own)
-{
-    const rb_cluster *now = &later->result->cluster;
-    uint32_t port = part->port[own], there = rb_own_port(later, port);
-    return there != RB_NONE && later->measured[port] && later->long_soak >= part->passing[port] &&
-           !began_before(later, part, finding) &&
-           !has_the_same_part(now, there, part, finding, own) &&
-           (!rb_is_of_gpu(part->result, finding) ||
-            rb_stands_for_gpu(&now->ports[there].info.gpu,
-                              &part->result->cluster.ports[own].info.gpu));
-}
-
-/* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
-static uint32_t find_repair(const signing *work, uint32_t run, const rb_finding *finding)
-{
-    const rb_part *part = &work->parts[run];
-    if (rb_is_of_load(finding))
-        return find_load_borne(work, run, finding);
-    uint32_t last = (uint32_t)work->history->count - 1,
-             latest = finding->port_count || run == last ? run : last;
-    RB_EACH (const uint32_t, own, finding->ports, finding->port_count) {
-        uint32_t port = part->port[*own], later = run + 1;
-        while (later <= last && !tries_again(&work->parts[later], part, finding, *own))
-            later++;
-        if (later > last || !part->renewed[port])
-            return RB_NONE;
-        latest = RB_MAX(latest, later);
-    }
-    return latest == run || began_before(&work->parts[latest], part, finding) ||
-                   is_avoided(work, run, finding)
-               ? RB_NONE
-               : latest;
 }
 
 /* Beside other runs' readings a fault may stand out less, but it has not been cleared. */
@@ -192,38 +70,7 @@ static void carry(rb_judging *judging, const rb_part *part, const rb_finding *fi
         *RB_APPEND(carried->ports, carried->port_count) = part->port[*port];
 }
 
-static const char *host_of(const rb_result *result, const rb_finding *finding)
-{
-    const rb_cluster *cluster = &result->cluster;
-    return finding->port_count ? cluster->hosts[cluster->ports[*finding->ports].host].name : "";
-}
-
-/* The hosts and ports that a run lacks, a later one may have. An earlier one shows nothing. */
-static bool is_made_good(const signing *work, uint32_t run, const rb_finding *finding)
-{
-    size_t count = work->history->count - run;
-    const rb_result *own = work->parts[run].result;
-    RB_AUTO rb_part *since = rb_alloc(count, sizeof *since);
-    for (size_t i = 0; i < count; i++)
-        since[i] =
-            (rb_part){work->parts[run + i].result, .judgement = work->parts[run + i].judgement};
-    rb_result merged = {0};
-    rb_judgement judgement = {0};
-    rb_error error;
-    bool good = count > 1 && rb_merge(since, count, own, &merged, &error) &&
-                rb_judge(&merged, &judgement, &error);
-    RB_EACH (const rb_finding, now, judgement.findings, judgement.finding_count)
-        good &= strcmp(now->check->kind, finding->check->kind) != 0 ||
-                (now->port_count && finding->port_count &&
-                 !rb_same_host(host_of(&merged, now), host_of(own, finding)));
-    rb_judgement_free(&judgement);
-    rb_result_free(&merged);
-    RB_EACH (rb_part, part, since, count)
-        rb_part_free(part);
-    return good;
-}
-
-static void list_faults(const signing *work)
+static void list_faults(const rb_signing *work)
 {
     rb_history *history = work->history;
     rb_lookup known = {0};
@@ -233,7 +80,7 @@ static void list_faults(const signing *work)
             uint32_t *slot =
                 rb_lookup_slot(&known, "%" PRIx64, identity(&work->parts[run], finding));
             if (*slot == RB_NONE || history->faults[*slot].last_run == run ||
-                find_repair(work, history->faults[*slot].last_run, history->faults[*slot].last) <
+                rb_find_repair(work, history->faults[*slot].last_run, history->faults[*slot].last) <
                     run) {
                 *slot = (uint32_t)history->fault_count;
                 *RB_APPEND(history->faults, history->fault_count) =
@@ -246,130 +93,24 @@ static void list_faults(const signing *work)
     rb_lookup_free(&known);
 }
 
-/* The run that a merged finding's example was read in. */
-static uint32_t run_of(const signing *work, const rb_evidence *evidence)
-{
-    const rb_result *merged = &work->history->merged;
-    rb_cell cell = rb_cell_at(&merged->steps[evidence->step], evidence->cell);
-    uint32_t run = (uint32_t)work->history->count - 1;
-    while (run && work->parts[run].result->started_ms > merged->rounds[cell.round].time_ms)
-        run--;
-    return run;
-}
-
-/* If no run had this failure, the wider fault that its readings were blamed on; else NULL. */
-static const rb_fault *find_whole(const signing *work, const rb_finding *now)
-{
-    const rb_fault *whole = NULL;
-    if (!now->fails || breadth(now) > 1)
-        return NULL;
-    uint32_t run = now->evidence->cell == RB_NONE ? RB_NONE : run_of(work, now->evidence);
-    RB_EACH (const rb_fault, fault, work->history->faults, work->history->fault_count) {
-        const rb_finding *own = fault->last;
-        uint32_t common = count_common_ports(now, &work->parts[fault->last_run], own);
-        if (!own->fails || rb_is_a_lack(own))
-            continue;
-        if (breadth(own) == breadth(now) && common >= (breadth(now) ? 1U : 2U))
-            return NULL;
-        if (breadth(own) > breadth(now) && (common || !own->port_count) &&
-            (run == RB_NONE || (fault->first_run <= run && run <= fault->last_run)) &&
-            !strcmp(own->check->kind, now->check->kind))
-            whole = fault;
-    }
-    return whole;
-}
-
-/*
- * Readings from before and after a switch went bad, or was mended, single out the ports that have
- * most of the bad ones. Returns, by fault, whether such findings were dropped in its favour.
- */
-static bool *drop_splinters(rb_judgement *judgement, const signing *work)
-{
-    bool *splintered = rb_alloc(work->history->fault_count, sizeof *splintered);
-    size_t kept = 0;
-    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
-        const rb_fault *whole = find_whole(work, finding);
-        if (whole) {
-            splintered[whole - work->history->faults] = true;
-            rb_finding_free(finding);
-        } else {
-            judgement->findings[kept++] = *finding;
-        }
-    }
-    judgement->finding_count = kept;
-    return splintered;
-}
-
-/* Whether it rests on readings that their own run passed, and only later ones make look poor. */
-static bool is_outdated(const signing *work, const rb_finding *now)
-{
-    const rb_evidence *seen = now->evidence;
-    const rb_history *history = work->history;
-    if (seen->cell == RB_NONE ||
-        !(rb_is_relative(seen->check) || seen->check->id == RB_CHECK_MIN_BW))
-        return false;
-    uint32_t run = run_of(work, seen);
-    const rb_part *part = &work->parts[run];
-    /* A topology that came later can show more in the same readings. */
-    if (!part->base || run + 1 == history->count ||
-        (history->merged.inputs[RB_TOPOLOGY_INPUT].text &&
-         !part->result->inputs[RB_TOPOLOGY_INPUT].text))
-        return false;
-    RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
-        if (fault->last->fails && !fault->last->port_count == !now->port_count &&
-            accounts_for(now, &work->parts[fault->last_run], fault->last))
-            return false;
-    return true;
-}
-
-/* When the whole fabric has been tuned, the hosts that a recheck left out are no worse for it. */
-static void drop_outdated(rb_judging *judging, const signing *work)
-{
-    rb_judgement *judgement = judging->judgement;
-    const rb_result *outdated = NULL;
-    size_t kept = 0;
-    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
-        if (finding->fails && is_outdated(work, finding)) {
-            outdated = work->parts[run_of(work, finding->evidence)].result;
-            rb_finding_free(finding);
-        } else {
-            judgement->findings[kept++] = *finding;
-        }
-    }
-    judgement->finding_count = kept;
-    const rb_open_pairs *poor = &judging->unsettled;
-    if (poor->count) {
-        uint32_t run = run_of(work, &(rb_evidence){.step = poor->step, .cell = poor->cell});
-        if (run + 1 < work->history->count && !work->parts[run].judgement->gaps.count &&
-            work->parts[run].base)
-            outdated = work->parts[run].result;
-    }
-    if (outdated)
-        rb_add_sentence(
-            &judgement->gaps,
-            "Readings that passed in %s are poor beside later ones, as when the whole "
-            "fabric has been tuned since. Run the whole test again, and add that result.",
-            outdated->file);
-}
-
-static void settle_faults(rb_judging *judging, const signing *work)
+static void settle_faults(rb_judging *judging, const rb_signing *work)
 {
     const rb_judgement *now = judging->judgement;
-    RB_AUTO bool *splintered = drop_splinters(judging->judgement, work);
-    drop_outdated(judging, work);
+    RB_AUTO bool *splintered = rb_drop_splinters(judging->judgement, work);
+    rb_drop_outdated(judging, work);
     size_t judged = now->finding_count;
     RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
         const rb_part *part = &work->parts[fault->last_run];
         bool open = false;
         for (size_t i = 0; i < judged; i++)
-            open |= accounts_for(&now->findings[i], part, fault->last) &&
+            open |= rb_accounts_for(&now->findings[i], part, fault->last) &&
                     now->findings[i].fails >= fault->last->fails;
         if (open || splintered[fault - work->history->faults])
             fault->repair_run = RB_NONE;
         else if (!rb_is_a_lack(fault->last))
-            fault->repair_run = find_repair(work, fault->last_run, fault->last);
+            fault->repair_run = rb_find_repair(work, fault->last_run, fault->last);
         else
-            fault->repair_run = is_made_good(work, fault->last_run, fault->last)
+            fault->repair_run = rb_is_made_good(work, fault->last_run, fault->last)
                                     ? (uint32_t)work->history->count - 1
                                     : RB_NONE;
         if (!open && fault->repair_run == RB_NONE)
@@ -379,7 +120,7 @@ static void settle_faults(rb_judging *judging, const signing *work)
 
 static void look_back(rb_judging *judging, void *context)
 {
-    const signing *work = context;
+    const rb_signing *work = context;
     list_faults(work);
     settle_faults(judging, work);
     rb_find_gaps_of_runs(judging, work->parts, work->history->count);
@@ -406,7 +147,7 @@ bool rb_sign_off(const rb_result *results, size_t count, rb_history *history, rb
         good = rb_judge(&results[i], &history->judgements[i], error);
     }
     good = good && rb_merge(parts, count, NULL, &history->merged, error) &&
-           rb_judge_then(&history->merged, look_back, &(signing){history, parts},
+           rb_judge_then(&history->merged, look_back, &(rb_signing){history, parts},
                          &history->judgement, error);
     RB_EACH (rb_part, part, parts, count)
         rb_part_free(part);
