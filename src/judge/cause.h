@@ -77,6 +77,7 @@ typedef struct {
     uint32_t slight_port; /* from 1: a port all of whose pairs are among those */
     bool disturbed;       /* some were retested alone, but their hosts were busy */
     bool suspected;       /* some have a suspect in common that a retest has not cleared */
+    bool held;            /* some failed in the run that is rechecked */
 } rb_doubts;
 
 /* Explains the matrix's bad edges by the known causes, and adds causes for the rest. */

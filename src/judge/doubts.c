@@ -14,7 +14,7 @@ void rb_weigh_doubts(const rb_matrix *matrix, const rb_doubts *doubts, rb_step_d
 {
     const rb_check *check = matrix->check;
     /* Busy hosts pause any pair now and then, but hardly every pair of a port or a link. */
-    bool passing = check->pause &&
+    bool passing = check->pause && !doubts->held &&
                    !(check->id == RB_CHECK_TAIL && doubts->suspected && !matrix->context->software);
     sum->pauses += passing ? doubts->doubted : 0;
     if (passing || check->sticky)

@@ -181,6 +181,21 @@ static void find_parted_rails(rb_judging *judging, const runs *work)
     }
 }
 
+/* With -d, a check loops back the ports whose partners it leaves out. */
+static void find_parted_ports(rb_judging *judging, const runs *work)
+{
+    RB_AUTO bool *parted = rb_alloc(judging->context->cluster->port_count, sizeof *parted);
+    RB_EACH (const rb_part, part, work->parts, work->count)
+        for (uint32_t i = 0; i < part->result->cluster.driven_count; i++) {
+            uint32_t port = part->port[i];
+            parted[port] =
+                part->cut_off[port] && (parted[port] || !rb_has_chosen_ports(part->result));
+        }
+    rb_add_gap(
+        judging,
+        "These were paired with other ports, but reach only themselves in a later check:", parted);
+}
+
 void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t count)
 {
     const runs work = {parts, count};
@@ -188,4 +203,5 @@ void rb_find_gaps_of_runs(rb_judging *judging, const rb_part *parts, size_t coun
     find_lost_ports(judging, &work);
     find_unmeasured_refits(judging, &work);
     find_parted_rails(judging, &work);
+    find_parted_ports(judging, &work);
 }

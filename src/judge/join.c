@@ -154,6 +154,27 @@ static void join_unretested(rb_judging *work, const char *kind)
                          all->ports, all->port_count);
 }
 
+/* A slow port slows all its pairs. Without the cabling, a few partners cannot show where else it
+ * is. */
+static void join_partly_slow(rb_judging *work, const char *kind)
+{
+    const rb_context *context = work->context;
+    if (context->pattern->complete || context->topology.switch_count)
+        return;
+    RB_AUTO bool *unsure = rb_alloc(context->cluster->port_count, sizeof *unsure);
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        if (drains(finding) && finding->at.place == RB_AT_PORT && is_of_kind(finding, kind) &&
+            finding->check->id == RB_CHECK_BANDWIDTH)
+            unsure[finding->at.a] = finding->evidence->count < finding->evidence->total;
+    const rb_finding *all = join(work, kind, unsure);
+    if (all)
+        rb_add_port_list(
+            &work->judgement->remarks, context->cluster,
+            "These are slow with only some partners, so a link between switches may be "
+            "at fault, and they are not drained. Measure all pairs to tell:",
+            all->ports, all->port_count);
+}
+
 static const char *why_spared(const rb_context *context)
 {
     if (context->unhinted)
@@ -187,4 +208,5 @@ void rb_join_neighbours(rb_judging *work, const char *kind)
         rb_add_port_list(&work->judgement->remarks, cluster, why_spared(context), all->ports,
                          all->port_count);
     join_unretested(work, kind);
+    join_partly_slow(work, kind);
 }

@@ -109,17 +109,21 @@ static rb_symptom symptom_of(const locator *work, const uint32_t *edges, size_t 
     return symptom;
 }
 
-/* Healthy fabrics have slight readings too, so those leave no gap unless they have `weight`. */
+/* Healthy fabrics have slight readings too, so those leave no gap unless they have `weight`, or
+ * failed before. */
 static void doubt(locator *work, const uint32_t *edges, size_t count, bool weight)
 {
     rb_doubts *doubts = work->doubts;
     const rb_edge *all = work->matrix->edges;
-    for (size_t i = 0; i < count; i++)
-        if (!weight && rb_is_slight(work->check, &all[edges[i]]))
+    for (size_t i = 0; i < count; i++) {
+        const rb_edge *edge = &all[edges[i]];
+        doubts->held |= edge->held;
+        if (!weight && !edge->held && rb_is_slight(work->check, edge))
             doubts->slight++;
         else if (!doubts->doubted++ ||
-                 badness(work, &all[edges[i]]) > badness(work, &all[doubts->worst_doubt]))
+                 badness(work, edge) > badness(work, &all[doubts->worst_doubt]))
             doubts->worst_doubt = edges[i];
+    }
 }
 
 static rb_cause *blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)

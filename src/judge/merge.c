@@ -39,7 +39,7 @@ static bool needs_a_soak(const rb_finding *finding)
 static void study_findings(rb_part *part, uint32_t ports)
 {
     bool **flags[] = {&part->blamed,  &part->fails,    &part->throughout, &part->passing,
-                      &part->renewed, &part->measured, &part->in_failure};
+                      &part->renewed, &part->measured, &part->in_failure, &part->cut_off};
     for (size_t i = 0; i < RB_COUNT(flags); i++)
         *flags[i] = rb_alloc(ports, sizeof **flags[i]);
     RB_AUTO bool *throughout =
@@ -71,6 +71,7 @@ void rb_part_free(rb_part *part)
     free(part->in_failure);
     free(part->throughout);
     free(part->passing);
+    free(part->cut_off);
     free(part->renewed);
     free(part->measured);
 }
@@ -102,13 +103,14 @@ static void meet(partners *own, uint32_t partner, const float *rates, const bool
     own->first = partner;
 }
 
-/* A partner that is faulty itself, or on the same host, shows nothing of a port's cable. */
+/* A loopback, or a partner that is faulty or on the same host, shows nothing of a port's cable. */
 static bool is_telling(const merging *work, const rb_part *part, const rb_cell *cell, uint32_t port,
                        uint32_t partner)
 {
     bool crosses = work->cluster->host_count == 1 ||
                    work->cluster->ports[port].host != work->cluster->ports[partner].host;
-    return part->fails[port] || (cell->status == RB_OK && crosses && !part->fails[partner]);
+    return part->fails[port] ||
+           (cell->status == RB_OK && crosses && !part->fails[partner] && !part->cut_off[port]);
 }
 
 /* By port, for the caller to free. */
@@ -438,6 +440,27 @@ static void weigh_soaks(const merging *work)
     }
 }
 
+static void find_cut_off(const merging *work)
+{
+    RB_AUTO bool *paired = rb_alloc(work->cluster->port_count, sizeof *paired);
+    RB_EACH (rb_part, part, work->parts, work->count) {
+        RB_AUTO bool *now = rb_alloc(work->cluster->port_count, sizeof *now);
+        RB_EACH (const rb_step, step, part->result->steps, part->result->step_count) {
+            RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+                rb_pair ports = rb_merged_pair(part, cell->src, cell->dst);
+                if (ports.src != ports.dst)
+                    now[ports.src] = now[ports.dst] = true;
+                else
+                    part->cut_off[ports.src] = paired[ports.src];
+            }
+        }
+        for (uint32_t i = 0; i < work->cluster->port_count; i++) {
+            part->cut_off[i] &= !now[i];
+            paired[i] |= now[i];
+        }
+    }
+}
+
 bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *merged,
               rb_error *error)
 {
@@ -452,6 +475,7 @@ bool rb_merge(rb_part *parts, size_t count, const rb_result *base, rb_result *me
         study_findings(part, merged->cluster.port_count);
     }
     weigh_soaks(&work);
+    find_cut_off(&work);
     for (uint32_t step = 0; step < merged->step_count; step++)
         merge_step(&work, step);
     RB_EACH (rb_part, part, parts, count) {

@@ -16,6 +16,7 @@ typedef struct {
     bool *in_failure; /* its own, or one that it shares with others, such as its switch's */
     bool *throughout; /* a few later pairs of that port stand for all */
     bool *passing;    /* a soak found a fault there that a short run may miss */
+    bool *cut_off;    /* it is only looped back here, and was paired with another port before */
     bool *renewed;    /* a later run has measured it anew, in every step of this one */
     bool *measured;   /* this run has, in every step */
 } rb_part;

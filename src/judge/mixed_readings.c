@@ -51,20 +51,25 @@ bool *rb_drop_splinters(rb_judgement *judgement, const rb_signing *work)
     return splintered;
 }
 
-/* Whether it rests on readings that their own run passed, and only later ones make look poor. */
-static bool is_outdated(const rb_signing *work, const rb_finding *now)
+/* Whether it is the other runs' readings that may make the quoted one look poor. */
+static bool rests_on_comparison(const rb_signing *work, const rb_evidence *seen)
 {
-    const rb_evidence *seen = now->evidence;
-    const rb_history *history = work->history;
     if (seen->cell == RB_NONE ||
         !(rb_is_relative(seen->check) || seen->check->id == RB_CHECK_MIN_BW))
         return false;
-    uint32_t run = run_of(work, seen);
-    const rb_part *part = &work->parts[run];
     /* A topology that came later can show more in the same readings. */
-    if (!part->base || run + 1 == history->count ||
-        (history->merged.inputs[RB_TOPOLOGY_INPUT].text &&
-         !part->result->inputs[RB_TOPOLOGY_INPUT].text))
+    return !work->history->merged.inputs[RB_TOPOLOGY_INPUT].text ||
+           work->parts[run_of(work, seen)].result->inputs[RB_TOPOLOGY_INPUT].text;
+}
+
+/* Whether it rests on readings that their own run passed, and only later ones make look poor. */
+static bool is_outdated(const rb_signing *work, const rb_finding *now)
+{
+    const rb_history *history = work->history;
+    if (!rests_on_comparison(work, now->evidence))
+        return false;
+    uint32_t run = run_of(work, now->evidence);
+    if (!work->parts[run].base || run + 1 == history->count)
         return false;
     RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
         if (fault->last->fails && !fault->last->port_count == !now->port_count &&
@@ -100,4 +105,36 @@ void rb_drop_outdated(rb_judging *judging, const rb_signing *work)
             "Readings that passed in %s are poor beside later ones, as when the whole "
             "fabric has been tuned since. Run the whole test again, and add that result.",
             outdated->file);
+}
+
+static bool has_failed_in_a_run(const rb_signing *work, const rb_finding *now)
+{
+    RB_EACH (const rb_part, part, work->parts, work->history->count)
+        RB_EACH (const uint32_t, port, now->ports, now->port_count)
+            if (part->fails[*port])
+                return true;
+    return false;
+}
+
+void rb_drop_new_drains(rb_judging *judging, const rb_signing *work)
+{
+    rb_judgement *judgement = judging->judgement;
+    RB_AUTO bool *doubted = rb_alloc(judging->context->cluster->port_count, sizeof *doubted);
+    size_t kept = 0;
+    RB_EACH (rb_finding, finding, judgement->findings, judgement->finding_count) {
+        if (!finding->fails || rb_breadth(finding) != 1 || has_failed_in_a_run(work, finding) ||
+            !rests_on_comparison(work, finding->evidence)) {
+            judgement->findings[kept++] = *finding;
+            continue;
+        }
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            doubted[*port] = true;
+        rb_finding_free(finding);
+    }
+    judgement->finding_count = kept;
+    rb_add_gap(
+        judging,
+        "These failed in no run, but look bad beside the other runs' readings. Run the whole "
+        "test again, and add that result:",
+        doubted);
 }

@@ -223,8 +223,19 @@ static void hold_groups(owing *work)
         group[i] = context->group[i] < context->group_count ? context->group[i] : RB_NONE;
 }
 
+/* By port, for the caller to free: that check is what failed it or its host. */
+static bool *find_failed_by(const owing *work, const rb_check *check)
+{
+    bool *failed = rb_alloc(work->context->cluster->port_count, sizeof *failed);
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+            failed[*port] |=
+                finding->fails && finding->scope <= RB_SCOPE_HOST && finding->check == check;
+    return failed;
+}
+
 static rb_held_pair hold_pair(const owing *work, const rb_matrix *matrix, const rb_edge *edge,
-                              rb_pair ports)
+                              rb_pair ports, const bool *failed)
 {
     const rb_check *check = matrix->check;
     bool slight = rb_is_slight(check, edge);
@@ -237,10 +248,32 @@ static rb_held_pair hold_pair(const owing *work, const rb_matrix *matrix, const 
     if ((work->throughout[ports.src] || work->throughout[ports.dst]) &&
         (slight || check->quantity == RB_OF_TIME)) {
         float as_before = edge->value + (float)RB_UNMENDED_SHARE * (edge->expected - edge->value);
-        held.limit = rb_is_worse(check, as_before, held.limit) ? as_before : held.limit;
-        held.wide = slight ? held.wide : held.limit;
+        /* Noise must not clear a port that only just failed. */
+        bool own = failed[ports.src] || failed[ports.dst];
+        float least = own ? edge->limit : held.limit;
+        held.limit = rb_is_worse(check, as_before, least) ? as_before : least;
+        held.wide = slight && !own ? held.wide : held.limit;
     }
     return held;
+}
+
+/* A host's own pairs are a class of their own, so a bad link under most of them makes none bad. */
+static void owe_pairs_in_hosts(owing *work, const rb_matrix *matrix)
+{
+    const rb_context *context = work->context;
+    bool link_fails = false;
+    RB_EACH (const rb_finding, finding, work->judgement->findings, work->judgement->finding_count)
+        link_fails |= finding->fails && finding->scope == RB_SCOPE_LINK &&
+                      finding->check == matrix->check && rb_is_relative(matrix->check);
+    RB_AUTO bool *bad = rb_alloc(context->cluster->worker_count, sizeof *bad);
+    for (const rb_edge *edge = matrix->edges; link_fails && edge < matrix->end; edge++)
+        if (edge->grade == RB_BAD)
+            bad[edge->from] = bad[edge->to] = true;
+    for (const rb_edge *edge = matrix->edges; link_fails && edge < matrix->end; edge++)
+        if (bad[edge->from] && bad[edge->to] &&
+            rb_on_one_host(context->cluster, edge->from, edge->to) &&
+            !rb_share_a_leaf(context, edge->from, edge->to))
+            owe_pair(work, rb_port_index(context, edge->from), rb_port_index(context, edge->to));
 }
 
 static void owe_bad_pairs(owing *work, uint32_t step)
@@ -255,6 +288,7 @@ static void owe_bad_pairs(owing *work, uint32_t step)
         bool holds = work->failed[check->id] && rb_is_relative(check);
         if (!(owes || holds) || !rb_matrix_grade(&matrix, check))
             continue;
+        RB_AUTO bool *failed = find_failed_by(work, check);
         for (const rb_edge *edge = matrix.edges; edge < matrix.end; edge++) {
             if (edge->grade != RB_BAD)
                 continue;
@@ -264,8 +298,10 @@ static void owe_bad_pairs(owing *work, uint32_t step)
                 owe_pair(work, ports.src, ports.dst);
             if (holds && isfinite(edge->expected) &&
                 (owes || work->throughout[ports.src] || work->throughout[ports.dst]))
-                *RB_APPEND(held->pairs, held->pair_count) = hold_pair(work, &matrix, edge, ports);
+                *RB_APPEND(held->pairs, held->pair_count) =
+                    hold_pair(work, &matrix, edge, ports, failed);
         }
+        owe_pairs_in_hosts(work, &matrix);
         rb_choose_controls(&matrix, work->throughout, owes, work->owed);
     }
     rb_matrix_close(&matrix);

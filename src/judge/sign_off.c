@@ -96,26 +96,29 @@ static void list_faults(const rb_signing *work)
 static void settle_faults(rb_judging *judging, const rb_signing *work)
 {
     const rb_judgement *now = judging->judgement;
+    rb_history *history = work->history;
     RB_AUTO bool *splintered = rb_drop_splinters(judging->judgement, work);
     rb_drop_outdated(judging, work);
-    size_t judged = now->finding_count;
-    RB_EACH (rb_fault, fault, work->history->faults, work->history->fault_count) {
-        const rb_part *part = &work->parts[fault->last_run];
-        bool open = false;
-        for (size_t i = 0; i < judged; i++)
-            open |= rb_accounts_for(&now->findings[i], part, fault->last) &&
-                    now->findings[i].fails >= fault->last->fails;
-        if (open || splintered[fault - work->history->faults])
+    rb_drop_new_drains(judging, work);
+    RB_AUTO bool *open = rb_alloc(history->fault_count, sizeof *open);
+    for (size_t i = 0; i < history->fault_count; i++) {
+        rb_fault *fault = &history->faults[i];
+        RB_EACH (const rb_finding, finding, now->findings, now->finding_count)
+            open[i] |= rb_accounts_for(finding, &work->parts[fault->last_run], fault->last) &&
+                       finding->fails >= fault->last->fails;
+        if (open[i] || splintered[i])
             fault->repair_run = RB_NONE;
         else if (!rb_is_a_lack(fault->last))
             fault->repair_run = rb_find_repair(work, fault->last_run, fault->last);
         else
             fault->repair_run = rb_is_made_good(work, fault->last_run, fault->last)
-                                    ? (uint32_t)work->history->count - 1
+                                    ? (uint32_t)history->count - 1
                                     : RB_NONE;
-        if (!open && fault->repair_run == RB_NONE)
-            carry(judging, part, fault->last);
     }
+    rb_reopen_unmended(judging, work);
+    RB_EACH (const rb_fault, fault, history->faults, history->fault_count)
+        if (!open[fault - history->faults] && fault->repair_run == RB_NONE)
+            carry(judging, &work->parts[fault->last_run], fault->last);
 }
 
 static void look_back(rb_judging *judging, void *context)

@@ -33,6 +33,9 @@ uint32_t rb_find_repair(const rb_signing *work, uint32_t run, const rb_finding *
 /* The hosts and ports that a run lacks, a later one may have. An earlier one shows nothing. */
 bool rb_is_made_good(const rb_signing *work, uint32_t run, const rb_finding *finding);
 
+/* unmended.c. Takes back the repairs of faults whose pairs read as they did when they failed. */
+void rb_reopen_unmended(const rb_judging *merged, const rb_signing *work);
+
 /* mixed_readings.c */
 
 /*
@@ -42,3 +45,5 @@ bool rb_is_made_good(const rb_signing *work, uint32_t run, const rb_finding *fin
 bool *rb_drop_splinters(rb_judgement *judgement, const rb_signing *work);
 /* When the whole fabric has been tuned, the hosts that a recheck left out are no worse for it. */
 void rb_drop_outdated(rb_judging *judging, const rb_signing *work);
+/* The merged pairs have holes, and no retest has tried what they suggest: that drains nobody. */
+void rb_drop_new_drains(rb_judging *judging, const rb_signing *work);

@@ -129,6 +129,25 @@ ports_that_are_now_looped_back_meet_their_baseline() {
     reports 0 halved --baseline baseline
 }
 
+a_loopback_repairs_no_port_that_reached_nobody() {
+    host 4 'port node0:sim1 subnet=1'
+    judged 1 --save first
+    judged 0 -d sim0,sim1 --save second
+    reports 1 first second --drain-list drain
+    equal "$(<drain)" node0
+}
+
+ports_that_no_longer_meet_leave_a_report_incomplete() {
+    host 2
+    judged 0 --save first
+    judged 0 -d sim0 --save alone
+    reports 0 first alone
+    host 2 'port node0:sim1 subnet=1'
+    judged 0 --save second
+    reports 3 first second
+    tr '\n' ' ' <text | says /dev/stdin 'reach only +themselves'
+}
+
 a_baseline_names_the_missing_port() {
     host 4
     measure
@@ -294,5 +313,7 @@ long_check one_narrow_link_of_two_fails
 check options_of_a_job_are_refused
 long_check a_spare_board_makes_up_the_count
 long_check a_spare_board_is_allowed_no_delay
+long_check a_loopback_repairs_no_port_that_reached_nobody
+long_check ports_that_no_longer_meet_leave_a_report_incomplete
 long_check ports_that_share_a_gpu_drain_nobody
 done_testing

@@ -74,6 +74,7 @@ typedef struct {
     cabling cables;
     double noise;     /* the standard deviation of each reading, as a share */
     bool real_spread; /* in place of that, and of long cables to hosts: see traffic.c */
+    uint32_t day;     /* of the run, which orders several */
     rb_pattern pattern;
     rb_plan plan;
     rb_pass_options passes;

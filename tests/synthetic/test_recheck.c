@@ -11,6 +11,7 @@ static rb_result rechecked(const rb_result *first, fabric model)
     rb_error error;
     assert_true(rb_find_owed(first, &owed, &error));
     model.pattern = RB_RECHECK;
+    model.day = 1;
     model.plan.past = owed.ports;
     RB_EACH (const rb_pair, pair, owed.controls, owed.control_count)
         *RB_APPEND(owed.pairs, owed.pair_count) = *pair;
@@ -106,8 +107,8 @@ static void a_port_is_held_to_what_it_read_and_not_to_its_old_switch(void **stat
         rb_result_free(run);
 }
 
-/* It frees both. */
-static size_t drained_by_sign_off(rb_result first, rb_result second)
+/* The verdict of both, which it frees. Sets how many findings drain a host. */
+static rb_verdict signed_off(rb_result first, rb_result second, size_t *drained)
 {
     rb_result runs[] = {first, second};
     rb_history history;
@@ -115,11 +116,18 @@ static size_t drained_by_sign_off(rb_result first, rb_result second)
     RB_EACH (rb_result, run, runs, RB_COUNT(runs))
         run->file = rb_strdup("result");
     assert_true(rb_sign_off(runs, RB_COUNT(runs), &history, &error));
-    assert_int_equal(history.judgement.verdict, RB_FAIL);
-    size_t drained = drained_count(&history.judgement);
+    rb_verdict verdict = history.judgement.verdict;
+    *drained = drained_count(&history.judgement);
     rb_history_free(&history);
     RB_EACH (rb_result, run, runs, RB_COUNT(runs))
         rb_result_free(run);
+    return verdict;
+}
+
+static size_t drained_by_sign_off(rb_result first, rb_result second)
+{
+    size_t drained;
+    assert_int_equal(signed_off(first, second, &drained), RB_FAIL);
     return drained;
 }
 
@@ -143,6 +151,108 @@ static void a_sign_off_keeps_the_switches_that_latencies_showed(void **state)
                        (fault){AT_SWITCH, SLOW, 1, .amount = 0.44});
         rb_result first = measured(&model);
         assert_int_equal(drained_by_sign_off(first, rechecked(&first, model)), 0);
+    }
+}
+
+static rb_result measured_next(fabric model, rb_pattern pattern, bool no_retest)
+{
+    model.day = 1;
+    model.pattern = pattern;
+    model.passes.no_retest = no_retest;
+    return measured(&model);
+}
+
+static void a_slight_pair_is_not_cleared_for_want_of_a_retest(void **state)
+{
+    (void)state;
+    fabric healthy = {.ports = 6, .real_spread = true},
+           slow = with_fault(healthy, (fault){AT_PAIR, SLOW, 2, 4, .amount = 0.12}), hasty = slow;
+    hasty.passes.no_retest = true;
+    rb_result first = measured(&slow), again = rechecked(&first, hasty);
+    assert_int_equal(judged(&again)->verdict, RB_INCOMPLETE);
+    assert_int_equal(drained_by_sign_off(first, again), 0);
+    assert_int_equal(drained_by_sign_off(measured(&slow), measured_next(slow, RB_ALL_PAIRS, true)),
+                     0);
+    size_t drained;
+    assert_int_equal(
+        signed_off(measured(&slow), measured_next(healthy, RB_ALL_PAIRS, true), &drained), RB_PASS);
+}
+
+static void wider_margins_do_not_repair_a_port(void **state)
+{
+    (void)state;
+    static const struct {
+        fault what;
+        rb_pattern pattern;
+    } cases[] = {{{AT_PORT, DELAYED, 0, .amount = 3}, RB_ONE_TO_ALL},
+                 {{AT_PORT, DELAYED, 5, .amount = 1.5}, RB_RING}};
+    const fabric healthy = {.ports = 16, .leaf_size = 8, .uplinks = 8, .real_spread = true};
+    for (size_t i = 0; i < RB_COUNT(cases); i++) {
+        fabric faulty = with_fault(healthy, cases[i].what);
+        rb_result later = measured_next(faulty, cases[i].pattern, false);
+        assert_int_equal(judged(&later)->verdict, RB_PASS);
+        assert_int_equal(drained_by_sign_off(measured(&faulty), later), 1);
+        size_t drained;
+        assert_int_equal(signed_off(measured(&faulty),
+                                    measured_next(healthy, cases[i].pattern, false), &drained),
+                         RB_PASS);
+    }
+}
+
+static void a_port_that_only_just_failed_fails_its_recheck(void **state)
+{
+    (void)state;
+    fabric model = fabric_draw(1664); /* a port is 1.03 us late */
+    model.fault_count = 0;
+    recheck_thrice(model, model.faults[0]);
+}
+
+/* In each the whole fabric is slow, and is then mended and measured in part. */
+static void merging_drains_no_host_that_no_run_failed(void **state)
+{
+    (void)state;
+    for (int hasty = 0; hasty < 2; hasty++) {
+        fabric slow = fabric_draw(hasty ? 6858 : 6517), mended = slow;
+        mended.fault_count = 0;
+        mended.plan.seed = slow.seed;
+        size_t drained;
+        assert_int_not_equal(
+            signed_off(measured(&slow),
+                       measured_next(mended, hasty ? RB_QUICK : RB_ONE_TO_ALL, hasty), &drained),
+            RB_PASS);
+        assert_int_equal(drained, 0);
+    }
+}
+
+/* Each has rails on separate leaves, and slow uplinks under most of the pairs within hosts. */
+static void a_mended_link_leaves_no_bad_pair_within_a_host(void **state)
+{
+    (void)state;
+    static const uint64_t seeds[] = {649, 999};
+    RB_EACH (const uint64_t, seed, seeds, RB_COUNT(seeds)) {
+        fabric model = fabric_draw(*seed);
+        rb_result first = measured(&model);
+        model.fault_count = 0;
+        size_t drained;
+        assert_int_equal(signed_off(first, rechecked(&first, model), &drained), RB_PASS);
+    }
+}
+
+/* Each has a slow uplink, mixed adapters or hosts of several ports, and no topology. */
+static void a_port_that_is_slow_with_only_some_partners_is_not_drained(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t seed;
+        rb_pattern pattern;
+    } cases[] = {{974, RB_RING}, {1214, RB_QUICK}, {2296, RB_ONE_TO_ALL}, {2942, RB_COVER}};
+    for (size_t i = 0; i < RB_COUNT(cases); i++) {
+        fabric model = fabric_draw(cases[i].seed);
+        model.pattern = cases[i].pattern;
+        model.plan.seed = cases[i].seed;
+        const rb_judgement *judgement = verdict_of(&model);
+        assert_fails_at(judgement, model.faults);
+        assert_any_contains(judgement->remarks, "slow with only some partners");
     }
 }
 
@@ -172,6 +282,12 @@ int main(void)
         cmocka_unit_test(a_port_is_held_to_what_it_read_and_not_to_its_old_switch),
         cmocka_unit_test(ports_that_failed_cannot_vouch_for_each_other),
         cmocka_unit_test(a_sign_off_keeps_the_switches_that_latencies_showed),
+        cmocka_unit_test(a_slight_pair_is_not_cleared_for_want_of_a_retest),
+        cmocka_unit_test(wider_margins_do_not_repair_a_port),
+        cmocka_unit_test(a_port_that_only_just_failed_fails_its_recheck),
+        cmocka_unit_test(merging_drains_no_host_that_no_run_failed),
+        cmocka_unit_test(a_port_that_is_slow_with_only_some_partners_is_not_drained),
+        cmocka_unit_test(a_mended_link_leaves_no_bad_pair_within_a_host),
         cmocka_unit_test(damaged_limits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

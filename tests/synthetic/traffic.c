@@ -324,7 +324,8 @@ static bool run_batch(void *self, const rb_batch *batch, rb_outcome *outcomes)
 
 static uint64_t now_ms(void *self)
 {
-    return START_MS + ((simulation *)self)->elapsed_ms;
+    const simulation *run = self;
+    return START_MS + run->model->day * (uint64_t)86400000 + run->elapsed_ms;
 }
 
 rb_executor fabric_executor(const fabric *model, const rb_result *result)
