@@ -334,17 +334,6 @@ static void copy_notes(const merging *work, const rb_part *part)
     }
 }
 
-bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t merged_ports)
-{
-    RB_AUTO bool *driven = rb_alloc(merged_ports, sizeof *driven);
-    for (uint32_t i = 0; i < part->result->cluster.driven_count; i++)
-        driven[part->port[i]] = true;
-    for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
-        if (!driven[other->port[i]] && !other->throughout[other->port[i]])
-            return false;
-    return true;
-}
-
 static void add_steps(rb_result *merged, const rb_result *from)
 {
     RB_EACH (const rb_step, step, from->steps, from->step_count) {

@@ -46,7 +46,17 @@ static inline rb_pair rb_merged_pair(const rb_part *part, uint32_t src, uint32_t
 }
 
 /* Whether it drives each port that the other does, but those that were found bad throughout. */
-bool rb_has_the_ports_of(const rb_part *part, const rb_part *other, uint32_t merged_ports);
+static inline bool rb_has_the_ports_of(const rb_part *part, const rb_part *other,
+                                       uint32_t merged_ports)
+{
+    RB_AUTO bool *driven = rb_alloc(merged_ports, sizeof *driven);
+    for (uint32_t i = 0; i < part->result->cluster.driven_count; i++)
+        driven[part->port[i]] = true;
+    for (uint32_t i = 0; i < other->result->cluster.driven_count; i++)
+        if (!driven[other->port[i]] && !other->throughout[other->port[i]])
+            return false;
+    return true;
+}
 
 /* The length of soak that was asked for, or 0. */
 static inline double rb_soak_s(const rb_result *result)

@@ -2,6 +2,35 @@
 #include "held.h"
 #include "sign_off.h"
 
+static bool share_a_cable(const rb_finding *a, const rb_finding *b)
+{
+    RB_EACH (const rb_cable, one, a->cables, a->cable_count)
+        RB_EACH (const rb_cable, other, b->cables, b->cable_count)
+            if (one->ends->port == other->ends->port &&
+                !strcmp(one->ends[0].name, other->ends[0].name) &&
+                !strcmp(one->ends[1].name, other->ends[1].name))
+                return true;
+    return false;
+}
+
+bool rb_accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding)
+{
+    bool same_kind = !strcmp(now->check->kind, finding->check->kind);
+    if (!now->port_count || !finding->port_count) {
+        bool same_place = now->scope != RB_SCOPE_LINK || finding->scope != RB_SCOPE_LINK ||
+                          part->judgement->inferred || !now->switch_count ||
+                          !finding->switch_count || !strcmp(*now->switches, *finding->switches);
+        if (now->at.place == RB_AT_CABLE && finding->at.place == RB_AT_CABLE)
+            same_place = share_a_cable(now, finding);
+        return same_kind && same_place &&
+               (now->scope == finding->scope || now->at.place == RB_AT_FABRIC ||
+                finding->at.place == RB_AT_FABRIC);
+    }
+    return rb_count_common_ports(now, part, finding) &&
+           ((same_kind && (!finding->fails || rb_breadth(now) >= rb_breadth(finding))) ||
+            (now->fails && now->scope <= RB_SCOPE_HOST && finding->scope <= RB_SCOPE_HOST));
+}
+
 static bool has_borne(const rb_part *later, uint32_t port, double gbit_s)
 {
     const float *borne = later->judgement->borne_gbit_s;

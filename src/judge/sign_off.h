@@ -23,11 +23,10 @@ static inline uint32_t rb_count_common_ports(const rb_finding *now, const rb_par
     return count;
 }
 
-/* Whether a finding of the merged result is this one, or has taken it in. */
-bool rb_accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding);
-
 /* repairs.c */
 
+/* Whether a finding of the merged result is this one, or has taken it in. */
+bool rb_accounts_for(const rb_finding *now, const rb_part *part, const rb_finding *finding);
 /* The first run after `run` that measured all of the finding's ports, or RB_NONE. */
 uint32_t rb_find_repair(const rb_signing *work, uint32_t run, const rb_finding *finding);
 /* The hosts and ports that a run lacks, a later one may have. An earlier one shows nothing. */
