@@ -126,12 +126,16 @@ static void doubt(locator *work, const uint32_t *edges, size_t count, bool weigh
     }
 }
 
+static bool can_fail(const locator *work)
+{
+    return work->check->severity == RB_FAILS ||
+           (work->check->severity == RB_FAILS_IN_SOAK && work->matrix->context->soak);
+}
+
 static rb_cause *blame(locator *work, rb_suspect at, rb_symptom symptom, bool settled)
 {
     const rb_check *check = work->check;
-    bool fails = check->severity == RB_FAILS ||
-                 (check->severity == RB_FAILS_IN_SOAK && work->matrix->context->soak);
-    fails &= symptom.fails;
+    bool fails = can_fail(work) && symptom.fails;
     rb_cause *cause = rb_causes_add(work->causes, at, check, symptom, fails);
     cause->settled |= settled && fails;
     cause->off_route |= work->off_route && at.place != RB_AT_PORT &&
@@ -154,7 +158,7 @@ static void name_common_cables(const locator *work, rb_cause *cause, const uint3
 static bool may_explain(const locator *work, const rb_cause *cause, bool late)
 {
     const rb_check *check = work->check;
-    if (!cause->fails && check->severity == RB_FAILS)
+    if (!cause->fails && can_fail(work))
         return false;
     /* A port has so few partners there that all may be pairs which were bad before. */
     if (rb_is_load_phase(work->matrix->step) && cause->symptoms[check->id].check)

@@ -169,17 +169,39 @@ static void take_in(const merging *work, rb_part *part, const rb_step *step, lat
     }
 }
 
-static bool stands(const merging *work, const rb_part *part, const rb_step *step,
-                   const rb_cell *cell, const later_runs *later)
+static bool is_renewed(const rb_part *part, const later_runs *later, uint32_t port)
 {
+    return part->throughout[port] && later->ports[part->passing[port]][port];
+}
+
+static bool stands(const merging *work, const rb_part *part, const rb_step *step,
+                   const rb_cell *cell, const later_runs *later, const uint8_t *hidden)
+{
+    const rb_cluster *own = &part->result->cluster;
     rb_pair ports = rb_merged_pair(part, cell->src, cell->dst);
     bool soak = part->passing[ports.src] || part->passing[ports.dst];
     /* What a recheck did not get to is still open, and no gap of its own. */
     return ports.src != ports.dst &&
            (is_measured(cell) || !rb_patterns[part->result->pattern].chosen) &&
            !rb_has_bit(later->flows[soak], flow_bit(work, step, ports)) &&
-           !(part->throughout[ports.src] && later->ports[part->passing[ports.src]][ports.src]) &&
-           !(part->throughout[ports.dst] && later->ports[part->passing[ports.dst]][ports.dst]);
+           (!(is_renewed(part, later, ports.src) || is_renewed(part, later, ports.dst)) ||
+            (hidden && rb_has_bit(hidden, rb_pair_bit(own, own->workers[cell->src].port,
+                                                      own->workers[cell->dst].port))));
+}
+
+/* NULL where no port stands for its pairs, or no later run could replace them. */
+static uint8_t *find_hidden(const merging *work, const rb_part *part, uint32_t step)
+{
+    rb_context context;
+    rb_error error;
+    if (part + 1 == work->parts + work->count ||
+        !memchr(part->throughout, true, work->cluster->port_count) ||
+        !rb_context_open(&context, part->result, &error))
+        return NULL;
+    RB_AUTO bool *throughout = rb_find_bad_throughout(part->judgement, context.cluster->port_count);
+    uint8_t *hidden = rb_find_hidden_pairs(&context, part->judgement, throughout, step);
+    rb_context_close(&context);
+    return hidden;
 }
 
 static void copy_cells(const merging *work, const rb_part *part, const rb_step *step,
@@ -221,9 +243,10 @@ static void merge_step(const merging *work, uint32_t index)
         if (own == RB_NONE)
             continue;
         const rb_step *step = &part->result->steps[own];
+        RB_AUTO uint8_t *hidden = find_hidden(work, part, own);
         kept[i] = rb_alloc(step->cell_count, sizeof **kept);
         RB_EACH_CELL (cell, step, RB_ALL_MEMBERS)
-            kept[i][RB_INDEX_OF(cell)] = stands(work, part, step, cell, &later);
+            kept[i][RB_INDEX_OF(cell)] = stands(work, part, step, cell, &later, hidden);
         for (uint32_t port = 0; port < ports; port++)
             part->renewed[port] &= later.ports[part->passing[port]][port];
         take_in(work, part, step, &later);

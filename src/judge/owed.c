@@ -75,14 +75,19 @@ typedef struct {
     uint8_t *listed;         /* a bit for each pair of ports */
 } owing;
 
-static void owe_pair(owing *work, uint32_t a, uint32_t b)
+static void list_pair(owing *work, uint32_t a, uint32_t b)
 {
     size_t bit = rb_pair_bit(work->context->cluster, a, b);
-    if (a == b || (work->throughout && (work->throughout[a] || work->throughout[b])) ||
-        rb_has_bit(work->listed, bit))
+    if (a == b || rb_has_bit(work->listed, bit))
         return;
     rb_set_bit(work->listed, bit);
     *RB_APPEND(work->owed->pairs, work->owed->pair_count) = (rb_pair){a, b};
+}
+
+static void owe_pair(owing *work, uint32_t a, uint32_t b)
+{
+    if (!work->throughout || !(work->throughout[a] || work->throughout[b]))
+        list_pair(work, a, b);
 }
 
 /* It comes first, while no port is known to be bad throughout. */
@@ -137,12 +142,14 @@ static void rank_ports(owing *work)
             past[*finding->ports].owed_gbit_s = (float)rb_load_to_clear_gbit_s(finding);
         if (finding->fails && finding->check->id == RB_CHECK_INCAST)
             work->owed->incast_senders = finding->evidence->count;
+        bool by_pair = !is_bad_throughout(finding);
         RB_EACH (const uint32_t, port, finding->ports, finding->port_count) {
+            by_pair |= finding->fails && !work->throughout[*port];
             past[*port].standing = RB_SUSPECT;
             past[*port].gpu_failed |= rb_is_of_gpu(result, finding);
         }
         RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count) {
-            work->by_pair[evidence->check->id] |= !is_bad_throughout(finding);
+            work->by_pair[evidence->check->id] |= by_pair;
             work->failed[evidence->check->id] |= finding->fails;
             if (finding->fails && evidence->step < result->step_count)
                 work->owed->failed_steps[evidence->step] |=
@@ -307,6 +314,17 @@ static void owe_bad_pairs(owing *work, uint32_t step)
     rb_matrix_close(&matrix);
 }
 
+static void owe_hidden_pairs(owing *work, uint32_t step)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO uint8_t *hidden =
+        rb_find_hidden_pairs(work->context, work->judgement, work->throughout, step);
+    for (uint32_t a = 0; a < cluster->driven_count; a++)
+        for (uint32_t b = a + 1; b < cluster->driven_count; b++)
+            if (rb_has_bit(hidden, rb_pair_bit(cluster, a, b)))
+                list_pair(work, a, b);
+}
+
 static void owe_unmeasured_pairs(owing *work, const rb_step *step)
 {
     const rb_context *context = work->context;
@@ -349,6 +367,7 @@ bool rb_find_owed(const rb_result *result, rb_owed *owed, rb_error *error)
     rb_pass_on_load(&context, &judgement, owed);
     for (uint32_t step = 0; step < result->step_count; step++) {
         owe_bad_pairs(&work, step);
+        owe_hidden_pairs(&work, step);
         if (!rb_is_load_phase(&result->steps[step]))
             owe_unmeasured_pairs(&work, &result->steps[step]);
     }

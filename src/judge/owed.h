@@ -21,6 +21,11 @@ static inline double rb_load_to_clear_gbit_s(const rb_finding *finding)
 void rb_choose_controls(const rb_matrix *matrix, const bool *throughout, bool by_pair,
                         rb_owed *owed);
 
+/* hidden_pairs.c. As bits, for the caller to free: the step's bad pairs that no repair of a port
+ * mends. */
+uint8_t *rb_find_hidden_pairs(const rb_context *context, const rb_judgement *judgement,
+                              const bool *throughout, uint32_t step);
+
 /* owed_load.c. What a recheck has left unsettled, the next one owes. */
 void rb_pass_on_load(const rb_context *context, const rb_judgement *judgement, rb_owed *owed);
 

@@ -33,6 +33,13 @@ an_outage_of_many_drains_nobody() {
     equal "$(findings "$1" | wc -l) $(drained)" '1 '
 }
 
+a_warning_hides_no_outage_in_a_soak() {
+    fabric 'fabric latency=1us' 'hosts 6 speed=SDR rate=link' 'port node2 latency=0.7us' \
+        'fault error port=node2 status=12 min_size=512k count=1'
+    run 1 -D 10ms --soak 4s
+    findings outage | says /dev/stdin node2
+}
+
 ports_that_flap_at_once_drain_nobody() {
     fabric 'hosts 6' 'fault down port=node[345] after_messages=1'
     run 1 ping --timeout 0.3 --no-retest
@@ -130,6 +137,7 @@ check all_ports_down_is_a_failure state=down
 check all_ports_down_is_a_failure open=fail
 check an_outage_of_many_drains_nobody port_down 'port *:sim1 state=down'
 check an_outage_of_many_drains_nobody flap 'fault down port=*:sim1 after_messages=30'
+long_check a_warning_hides_no_outage_in_a_soak
 long_check ports_that_flap_at_once_drain_nobody
 check an_outage_of_many_drains_nobody unreachable 'fault blackhole port=*:sim1'
 check a_refused_run_leaves_no_pass_to_monitoring

@@ -238,6 +238,29 @@ static void a_mended_link_leaves_no_bad_pair_within_a_host(void **state)
     }
 }
 
+static void a_ports_repair_leaves_a_pair_that_had_another_fault(void **state)
+{
+    (void)state;
+    static const fault slow = {AT_PORT, SLOW, 2, .amount = 0.5},
+                       late = {AT_PORT, DELAYED, 2, .amount = 5};
+    const fault cases[][2] = {{slow, {AT_PAIR, BLACK_HOLE, 2, .b = 7}},
+                              {slow, {AT_PAIR, CORRUPT, 2, .b = 7}},
+                              {slow, {AT_PAIR, DELAYED, 2, 7, .amount = 10}},
+                              {late, {AT_PAIR, SLOW, 2, 7, .amount = 0.8}}};
+    const fabric healthy = {.ports = 12, .real_spread = true};
+    for (size_t i = 0; i < RB_COUNT(cases); i++) {
+        fabric left = with_fault(healthy, cases[i][1]), both = with_fault(left, cases[i][0]);
+        rb_result first = measured(&both), again = rechecked(&first, left);
+        assert_fails_at(judged(&again), &cases[i][1]);
+        assert_int_equal(drained_by_sign_off(first, again), 0);
+        size_t drained;
+        assert_int_not_equal(
+            signed_off(measured(&both), measured_next(left, RB_RING, false), &drained), RB_PASS);
+        first = measured(&both);
+        assert_int_equal(signed_off(first, rechecked(&first, healthy), &drained), RB_PASS);
+    }
+}
+
 /* Each has a slow uplink, mixed adapters or hosts of several ports, and no topology. */
 static void a_port_that_is_slow_with_only_some_partners_is_not_drained(void **state)
 {
@@ -288,6 +311,7 @@ int main(void)
         cmocka_unit_test(merging_drains_no_host_that_no_run_failed),
         cmocka_unit_test(a_port_that_is_slow_with_only_some_partners_is_not_drained),
         cmocka_unit_test(a_mended_link_leaves_no_bad_pair_within_a_host),
+        cmocka_unit_test(a_ports_repair_leaves_a_pair_that_had_another_fault),
         cmocka_unit_test(damaged_limits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
