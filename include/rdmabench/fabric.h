@@ -131,6 +131,14 @@ uint32_t rb_pair_hosts(const rb_host_ports *lists, uint32_t a, uint32_t b, bool 
 /* Equal for hosts that can load each other fully, and higher for those with more ports. */
 uint64_t rb_host_build(const rb_host_ports *lists, uint32_t host);
 
+/* Of a host's active physical functions. The halves of a Socket Direct port are on one cable. */
+typedef struct {
+    uint32_t ports, cables;
+    double gbit_s; /* of the cables */
+} rb_host_cables;
+
+rb_host_cables rb_cables_of_host(const rb_host_ports *lists, uint32_t host);
+
 /* ---- rate.c ---- */
 
 /* The payload rate of the narrowest PCIe link between an adapter and the processor, or NAN. */

@@ -67,3 +67,25 @@ uint64_t rb_host_build(const rb_host_ports *lists, uint32_t host)
     }
     return count << 32 | (sum & UINT32_MAX);
 }
+
+static bool is_physical(const rb_port_info *port)
+{
+    return port->active && !port->virtual_function;
+}
+
+rb_host_cables rb_cables_of_host(const rb_host_ports *lists, uint32_t host)
+{
+    rb_host_cables sum = {0};
+    for (uint32_t i = lists->first[host]; i < lists->first[host + 1]; i++) {
+        const rb_port_info *own = &lists->cluster->ports[lists->ports[i]].info;
+        bool first = is_physical(own);
+        for (uint32_t j = lists->first[host]; own->physical_port && j < i; j++) {
+            const rb_port_info *other = &lists->cluster->ports[lists->ports[j]].info;
+            first &= !is_physical(other) || other->physical_port != own->physical_port;
+        }
+        sum.ports += is_physical(own);
+        sum.cables += first;
+        sum.gbit_s += first ? own->link_gbit_s : 0;
+    }
+    return sum;
+}

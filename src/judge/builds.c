@@ -100,6 +100,35 @@ static void find_hosts_as_bought(rb_context *context)
     }
 }
 
+static bool has_too_few_cables(const rb_host_cables *own, const rb_host_cables *all, uint32_t count)
+{
+    uint32_t alike = 0, better = 0;
+    RB_EACH (const rb_host_cables, other, all, own->cables < own->ports ? count : 0) {
+        alike += other->ports == own->ports;
+        better += other->ports == own->ports && other->cables > own->cables &&
+                  own->gbit_s < RB_SLOWER_PORT_SHARE * other->gbit_s;
+    }
+    return 2 * better > alike;
+}
+
+/* Where a number of ports means cables on most hosts, two halves of one do not make it up. */
+static void discount_halves(rb_context *context)
+{
+    uint32_t count = context->cluster->host_count;
+    RB_AUTO rb_host_cables *all = rb_alloc(count, sizeof *all);
+    rb_host_ports lists = rb_host_ports_open(context->cluster);
+    for (uint32_t i = 0; i < count; i++)
+        all[i] = rb_cables_of_host(&lists, i);
+    rb_host_ports_close(&lists);
+    context->few_cables = rb_alloc(count, sizeof *context->few_cables);
+    for (uint32_t i = 0; i < count; i++) {
+        if (context->as_bought[i] || !has_too_few_cables(&all[i], all, count))
+            continue;
+        context->few_cables[i] = all[i].cables;
+        context->active_ports[i] -= all[i].ports - all[i].cables;
+    }
+}
+
 void rb_find_builds(rb_context *context)
 {
     const rb_result *result = context->result;
@@ -110,6 +139,7 @@ void rb_find_builds(rb_context *context)
     find_models(context);
     find_kin(context);
     find_hosts_as_bought(context);
+    discount_halves(context);
     uint32_t of_model[UINT8_MAX + 1] = {0};
     for (uint32_t i = 0; i < cluster->port_count; i++)
         of_model[context->model[i]]++;

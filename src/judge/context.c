@@ -172,6 +172,7 @@ void rb_context_close(rb_context *context)
     free(context->kin);
     free(context->build);
     free(context->active_ports);
+    free(context->few_cables);
     free(context->as_bought);
     free(context->tier);
     free(context->able_gbit_s);

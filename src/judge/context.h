@@ -64,6 +64,7 @@ typedef struct rb_context {
     uint32_t *build;
     uint32_t usual_port_count;
     uint32_t *active_ports; /* by host */
+    uint32_t *few_cables;   /* by host: its cables, if its halves stand for others' ports; or 0 */
     bool *as_bought; /* by host: it has the active ports that its own section of the contract gives
                         it */
     struct rb_context *unhinted; /* where the topology is only a hint: the same without it */
@@ -80,8 +81,8 @@ bool rb_context_open(rb_context *context, const rb_result *result, rb_error *err
 void rb_context_close(rb_context *context);
 rb_label rb_group_name(const rb_context *context, uint32_t group);
 
-/* builds.c. Sets `model`, `chip`, `lone`, `kin`, `build`, `usual_port_count`, `active_ports` and
- * `as_bought`. */
+/* builds.c. Sets `model`, `chip`, `lone`, `kin`, `build`, `usual_port_count`, `active_ports`,
+ * `few_cables` and `as_bought`. */
 void rb_find_builds(rb_context *context);
 /* 0 if nothing says. Where the contract does, this leaves its words in `quote`. */
 double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote);

@@ -42,6 +42,20 @@ static void list_rounds(rb_host_loads *loads)
     }
 }
 
+static void set_margins(rb_host_loads *loads, rb_host_load *host, double usual)
+{
+    double allowed = host->best.allowed_gbit_s / host->best.alone_gbit_s;
+    host->expected = fmax(usual, allowed);
+    host->by_its_like = usual > allowed;
+    host->named = RB_AT_ONCE_NAMED_SHARE * host->expected;
+    host->failing = RB_AT_ONCE_FAILING_SHARE * host->expected;
+    rb_host_cables own = rb_cables_of_host(&loads->lists, (uint32_t)(host - loads->hosts));
+    if (loads->context->noisy || own.cables == own.ports)
+        return;
+    host->named = fmax(host->named, RB_HALVES_NAMED_SHARE * usual);
+    host->failing = fmax(host->failing, RB_HALVES_FAILING_SHARE * usual);
+}
+
 /* The median of hosts of the same build, rounded up. */
 static void set_expectations(rb_host_loads *loads)
 {
@@ -55,13 +69,9 @@ static void set_expectations(rb_host_loads *loads)
             if (host->build == first->build && host->best.flows)
                 shares[count++] = (float)rb_load_share(&host->best);
         double usual = fmin(rb_select(shares, count, count / 2), 1);
-        RB_EACH (rb_host_load, host, first, rest) {
-            if (host->build != first->build || !host->best.flows)
-                continue;
-            double allowed = host->best.allowed_gbit_s / host->best.alone_gbit_s;
-            host->expected = fmax(usual, allowed);
-            host->by_its_like = usual > allowed;
-        }
+        RB_EACH (rb_host_load, host, first, rest)
+            if (host->build == first->build && host->best.flows)
+                set_margins(loads, host, usual);
     }
 }
 
@@ -193,8 +203,7 @@ void rb_host_loads_close(rb_host_loads *loads)
 bool rb_can_witness(const rb_host_loads *loads, uint32_t host, uint32_t partner)
 {
     const rb_host_load *own = &loads->hosts[host], *other = &loads->hosts[partner];
-    return other->best.flows &&
-           is_about(other->best.gbit_s, own->expected * own->best.alone_gbit_s);
+    return other->best.flows && other->best.gbit_s >= own->named * own->best.alone_gbit_s;
 }
 
 bool rb_needs_a_control(const rb_host_loads *loads, uint32_t host)

@@ -35,11 +35,12 @@ typedef struct {
         best; /* the most that it carried, and that was asked of it; none, if `flows` is 0 */
     double able_gbit_s; /* the sum of its ports' rates alone */
     uint64_t build;
-    double expected;    /* as a share of its rates alone */
-    bool by_its_like;   /* similar hosts set that, and not its PCIe links */
-    uint32_t good_with; /* the partner of its last good round, or RB_NONE */
-    double last_share;  /* of its rates alone, in its last round */
-    bool slowed;        /* it has since failed with that very partner, so `best` starts there */
+    double expected;       /* as a share of its rates alone */
+    double named, failing; /* below these shares */
+    bool by_its_like;      /* similar hosts set that, and not its PCIe links */
+    uint32_t good_with;    /* the partner of its last good round, or RB_NONE */
+    double last_share;     /* of its rates alone, in its last round */
+    bool slowed;           /* it has since failed with that very partner, so `best` starts there */
 } rb_host_load;
 
 typedef struct {
@@ -67,7 +68,7 @@ static inline double rb_load_share(const rb_host_round *round)
 
 static inline bool rb_falls_short(const rb_host_load *host)
 {
-    return host->best.flows && rb_load_share(&host->best) < RB_AT_ONCE_NAMED_SHARE * host->expected;
+    return host->best.flows && rb_load_share(&host->best) < host->named;
 }
 
 /* Its last round failed after a good one, perhaps for its partner or for other flows. */

@@ -76,7 +76,8 @@ static inline bool rb_is_a_lack(const rb_finding *finding)
 {
     rb_check_id id = finding->check->id;
     return finding->at.place == RB_AT_RUN || id == RB_CHECK_PORT_COUNT ||
-           id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS || id == RB_CHECK_GONE_PORTS;
+           id == RB_CHECK_FEW_CABLES || id == RB_CHECK_GPU_COUNT || id == RB_CHECK_EXPECTED_PORTS ||
+           id == RB_CHECK_GONE_PORTS;
 }
 
 /* merge_paths.c. After the steps have been merged. */

@@ -13,7 +13,8 @@ bool rb_rests_on_inferred_groups(const rb_judgement *judgement);
 static inline double rb_load_to_clear_gbit_s(const rb_finding *finding)
 {
     return finding->check->id == RB_CHECK_HOST_LOAD
-               ? RB_AT_ONCE_NAMED_SHARE * finding->evidence->expected
+               ? fmax(RB_AT_ONCE_NAMED_SHARE * finding->evidence->expected,
+                      finding->evidence->limit)
                : 0;
 }
 

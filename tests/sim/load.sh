@@ -100,6 +100,37 @@ halves_of_one_port_are_not_held_to_two_cables() {
     load_blames_nobody --pattern cover
 }
 
+# a_cable_of_two_halves_is_judged_under_load GBIT_S STATUS SEVERITY: what each half of node2 carries,
+# where those of the others carry 3.3. It is retested with each of them.
+a_cable_of_two_halves_is_judged_under_load() {
+    fabric 'hosts 4 ports=2 speed=SDR driver=mlx5_core pcie_gen=1 pcie_width=2 pcie_max_gen=1 pcie_max_width=2' \
+        'port *:sim1 half_of=sim0'
+    measure -n 8
+    put_figures 3.3
+    jq -cs --argjson slow "$1" '(.[0].steps | map(.role) | index("host_load")) as $step | .[] |
+        if .record == "end" then
+            ((0, 2, 6) as $at | {record: "round", $step, phase: "retest", pass: 0, plan_round: 0,
+                concurrent_pairs: 4, time_ms: .ended_ms, setups: [], details: [],
+                cells: {src: [4, 5, $at, $at + 1], dst: [$at, $at + 1, 4, 5], status: "ok", samples: 9, gbit_s: $slow}}), .
+        elif .record == "round" and .step == $step then
+            .cells.gbit_s = ([.cells.src, .cells.dst] | transpose | map(if any(. == 4 or . == 5) then $slow else 3.3 end))
+        else . end' assumed >reading
+    reports "$2" reading --json json --drain-list drain
+    equal "$(jq -r '.findings[] | select(.kind | test("bottleneck|under_load")) | .severity' json)" "$3"
+    equal "$(<drain)" "$([[ $3 != fail ]] || echo node2)"
+}
+
+# halves_do_not_make_up_two_ports SPEED STATUS KINDS: of the one cable that node2 has
+halves_do_not_make_up_two_ports() {
+    fabric 'hosts 4 ports=2 speed=SDR driver=mlx5_core' "port node2 speed=$1 board=SPLIT" 'port node2:sim1 half_of=sim0'
+    run "$2" ping --expect-ports 2 --drain-list drain --save saved
+    equal "$(kinds)" "$3"
+    equal "$(<drain)" "${3:+node2}"
+    printf '%s\n' '[hosts node2]' 'ports = 2' >contract
+    reports 0 saved --limits contract --json json
+    equal "$(kinds)" ''
+}
+
 # senders_may_share_a_link SPEED
 senders_may_share_a_link() {
     fabric 'fabric latency=1us' 'switch '{new,old} 'link new old rate=8gbit' \
@@ -374,6 +405,11 @@ slow_check an_oversubscribed_fabric_names_nobody 3
 long_check a_small_neighbour_does_not_clear_a_leaf
 long_check hosts_of_one_slow_leaf_clear_each_other
 long_check halves_of_one_port_are_not_held_to_two_cables
+check a_cable_of_two_halves_is_judged_under_load 2.5 1 fail
+long_check a_cable_of_two_halves_is_judged_under_load 2.8 0 warn
+long_check a_cable_of_two_halves_is_judged_under_load 3.1 0 ''
+check halves_do_not_make_up_two_ports SDR 1 'too_few_ports port_count'
+long_check halves_do_not_make_up_two_ports DDR 0 ''
 long_check senders_may_share_a_link SDR
 slow_check senders_may_share_a_link QDR
 long_check dead_uplinks_drain_no_sender

@@ -7,7 +7,7 @@ static rb_evidence evidence_for(const rb_check *check, const rb_host_load *host)
     rb_evidence evidence = rb_evidence_of(check);
     evidence.measured = host->best.gbit_s;
     evidence.expected = host->expected * host->best.alone_gbit_s;
-    evidence.limit = RB_AT_ONCE_FAILING_SHARE * evidence.expected;
+    evidence.limit = host->failing * host->best.alone_gbit_s;
     return evidence;
 }
 
@@ -136,8 +136,7 @@ static void find_untraced(rb_judging *work, const rb_check *check)
             is_named(work->judgement, host))
             continue;
         *RB_APPEND(hosts, count) = host;
-        if (!rb_was_loaded_alone(&loads, host) &&
-            rb_load_share(&own->best) < RB_AT_ONCE_FAILING_SHARE * own->expected)
+        if (!rb_was_loaded_alone(&loads, host) && rb_load_share(&own->best) < own->failing)
             open = host;
     }
     /* A few that stand out would have failed, had there been time to retest them. */

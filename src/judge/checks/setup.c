@@ -43,6 +43,16 @@ static void compare_port_counts(rb_judging *work, const rb_check *check)
     }
 }
 
+static void find_few_cables(rb_judging *work, const rb_check *check)
+{
+    for (uint32_t host = 0; host < work->context->cluster->host_count; host++) {
+        rb_evidence evidence = rb_evidence_of(check);
+        evidence.measured = work->context->few_cables[host];
+        if (work->context->few_cables[host])
+            rb_add_finding(work, (rb_suspect){RB_AT_HARDWARE, .a = host}, false, evidence);
+    }
+}
+
 static void find_other_slots(rb_judging *work, const rb_check *check)
 {
     const rb_result *result = work->context->result;
@@ -85,6 +95,7 @@ static void find_own_ports_apart(rb_judging *work, const rb_check *check)
 
 const rb_check_code rb_missing_adapter_check = {.find = find_missing_adapters};
 const rb_check_code rb_port_count_check = {.find = compare_port_counts};
+const rb_check_code rb_few_cables_check = {.find = find_few_cables};
 const rb_check_code rb_other_slots_check = {.find = find_other_slots};
 const rb_check_code rb_topology_check = {.find = find_unmapped_ports};
 const rb_check_code rb_host_routing_check = {.find = find_own_ports_apart};
