@@ -25,12 +25,9 @@ uint32_t rb_find_equal(const rb_result *result, const float *rates, uint32_t por
     return RB_NONE;
 }
 
-/* Such a pattern is meant to test every port, and picks the partners itself. */
 static bool owes_equals(const rb_context *context, const rb_step *step)
 {
-    const rb_pattern_traits *pattern = context->pattern;
-    return !pattern->complete && !pattern->listed && !pattern->rooted && !pattern->contends &&
-           step->role == RB_PLAIN && rb_step_streams(context->result, step);
+    return rb_is_sparse_sweep(context, step) && rb_step_streams(context->result, step);
 }
 
 /* Both are by port, for the caller to free. */

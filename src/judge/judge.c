@@ -234,6 +234,7 @@ static void run_all_checks(rb_judging *work)
     rb_report_notes(work);
     rb_report_owed_load(work);
     rb_report_unmatched(work);
+    rb_report_flanked(work);
     rb_report_doubts(work);
     rb_report_routes(work);
     rb_report_missing_rate(work);

@@ -3,7 +3,7 @@
  */
 #include "owed.h"
 
-#include "check.h"
+#include "equals.h"
 #include "labels.h"
 #include "load.h"
 
@@ -115,13 +115,14 @@ static void rank_ports(owing *work)
     const rb_cluster *cluster = &result->cluster;
     rb_port_past *past = work->owed->ports;
     RB_AUTO bool *measured = find_measured(result);
+    RB_AUTO bool *flanked = rb_find_flanked(work->context, work->judgement);
     for (uint32_t i = 0; i < cluster->port_count; i++) {
         bool meant = !work->context->pattern->chosen &&
                      (result->acceptance || i < cluster->driven_count) &&
                      !rb_is_spare(work->context, &cluster->ports[i]);
-        past[i] = (rb_port_past){measured[i] ? RB_WAS_GOOD
-                                 : meant     ? RB_SUSPECT
-                                             : RB_UNTRIED,
+        past[i] = (rb_port_past){measured[i] && !flanked[i] ? RB_WAS_GOOD
+                                 : meant                    ? RB_SUSPECT
+                                                            : RB_UNTRIED,
                                  .group = work->judgement->group[i]};
     }
     /* The load phases come last, and are weighed against what each port carries alone. */

@@ -313,6 +313,21 @@ static bool retest_step(retester *work, uint32_t step, bool with_loose)
     return loose;
 }
 
+/* True if ports that had met only bad ones have been measured with others. */
+static bool meet_flanked(const retester *work)
+{
+    const rb_context *context = work->context;
+    rb_judgement judgement;
+    rb_error error;
+    if (!work->going || !context->result->step_count ||
+        !rb_is_sparse_sweep(context, context->result->steps) ||
+        !rb_judge(context->result, &judgement, &error))
+        return false;
+    bool any = rb_meet_flanked(context, &judgement, work->measure, work->caller);
+    rb_judgement_free(&judgement);
+    return any;
+}
+
 void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *load, void *caller)
 {
     rb_context context;
@@ -334,6 +349,10 @@ void rb_retest(const rb_result *result, rb_measure_fn *measure, rb_measure_fn *l
     for (uint32_t step = 0; step < result->step_count; step++)
         if (loose[step])
             retest_step(&work, step, true);
+    if (meet_flanked(&work))
+        for (uint32_t step = 0; step < result->step_count; step++)
+            if (rb_has_cell_checks(&result->steps[step]))
+                retest_step(&work, step, true);
     if (work.going && rb_retest_hosts_left(&context, load, caller))
         retest_step(&work, rb_find_load_phase(result, RB_HOST_LOAD), false);
     free(work.settled.items);

@@ -371,6 +371,24 @@ only_its_like_can_clear_a_fast_port() {
     says out 'fail .*node5'
 }
 
+a_port_between_two_bad_ones_gets_another_partner() {
+    fabric 'fabric latency=1us' 'hosts 8 speed=SDR rate=link' 'port node[234] rate=4gbit'
+    exits '[13]' launch --pattern ring -D 5ms --no-load --drain-list drain
+    was_disturbed || equal "$(<drain)" node2,node3,node4
+}
+
+a_port_between_two_bad_ones_is_owed() {
+    fabric 'hosts 8' 'fault corrupt port=node[24] every=1'
+    exits 1 launch ping --pattern ring --save first
+    equal "$(grep 'met only ports that failed' out)" ''
+    jq -c 'select(.phase != "retest" or all(.cells.src[], .cells.dst[]; . != 3))' first >unproven
+    exits 1 "$RDMABENCH" report unproven
+    says out 'met only ports that failed.*node3'
+    fabric 'hosts 3'
+    exits 3 launch --recheck unproven
+    says out 'not in this job.*node3'
+}
+
 qps_are_swept() {
     fabric 'hosts 2 layer=roce speed=SDR width=1 rate=link bond=2'
     measure write_bw -q 1,2:4,64 -D 20ms --prometheus metrics --matrix m.csv
@@ -447,6 +465,8 @@ long_check dead_pairs_under_load_drain_nobody 5
 long_check dead_pairs_under_load_drain_nobody 7
 check dead_pairs_under_load_drain_nobody 6 node2
 long_check dead_pairs_under_load_drain_nobody 8 node1
+long_check a_port_between_two_bad_ones_gets_another_partner
+check a_port_between_two_bad_ones_is_owed
 check qps_are_swept
 long_check a_long_run_says_how_long_cover_takes
 done_testing

@@ -1,0 +1,111 @@
+/* A port of a sparse pattern whose partners have all failed has shown nothing of its own. */
+#include "equals.h"
+
+/* By port, for the caller to free: it spoils the readings of its pairs. */
+static bool *find_spoilers(const rb_cluster *cluster, const rb_judgement *judgement)
+{
+    bool *spoils = rb_alloc(cluster->port_count, sizeof *spoils);
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        RB_EACH (const rb_evidence, evidence, finding->evidence, finding->evidence_count)
+            RB_EACH (const uint32_t, port, finding->ports, finding->port_count)
+                spoils[*port] |=
+                    finding->fails && finding->scope <= RB_SCOPE_HOST && evidence->check->needs;
+    return spoils;
+}
+
+typedef enum {
+    UNMEASURED,
+    FLANKED,
+    PROVEN
+} trial;
+
+/* By port, for the caller to free. */
+static trial *find_trials(const rb_context *context, const rb_step *step, const bool *spoils)
+{
+    trial *trials = rb_alloc(context->cluster->port_count, sizeof *trials);
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        uint32_t ends[] = {rb_port_index(context, cell->src), rb_port_index(context, cell->dst)};
+        for (size_t i = 0; !rb_on_one_host(context->cluster, cell->src, cell->dst) && i < 2; i++)
+            if (!spoils[ends[i]])
+                trials[ends[i]] = RB_MAX(trials[ends[i]], spoils[ends[1 - i]] ? FLANKED : PROVEN);
+    }
+    return trials;
+}
+
+bool *rb_find_flanked(const rb_context *context, const rb_judgement *judgement)
+{
+    const rb_cluster *cluster = context->cluster;
+    RB_AUTO bool *spoils = find_spoilers(cluster, judgement);
+    bool *flanked = rb_alloc(cluster->port_count, sizeof *flanked);
+    RB_EACH (const rb_step, step, context->result->steps, context->result->step_count) {
+        if (!rb_is_sparse_sweep(context, step))
+            continue;
+        RB_AUTO trial *trials = find_trials(context, step, spoils);
+        for (uint32_t i = 0; i < cluster->driven_count; i++)
+            flanked[i] |= trials[i] == FLANKED;
+    }
+    return flanked;
+}
+
+/* The next port that has had a sound partner, and is as fast if any is; or RB_NONE. */
+static uint32_t choose_partner(const rb_context *context, const trial *trials, uint32_t own)
+{
+    const rb_cluster *cluster = context->cluster;
+    uint32_t best = RB_NONE;
+    for (uint32_t i = 1; i < cluster->driven_count; i++) {
+        uint32_t other = (own + i) % cluster->driven_count;
+        if (trials[other] != PROVEN || cluster->ports[other].host == cluster->ports[own].host ||
+            !rb_are_paired(context->result, own, other))
+            continue;
+        if (rb_is_equal(context->able_gbit_s[other], context->able_gbit_s[own]))
+            return other;
+        best = best == RB_NONE ? other : best;
+    }
+    return best;
+}
+
+static bool meet_in_step(const rb_context *context, uint32_t index, const bool *spoils,
+                         rb_measure_fn *measure, void *caller)
+{
+    const rb_cluster *cluster = context->cluster;
+    const rb_step *step = &context->result->steps[index];
+    RB_AUTO trial *trials = find_trials(context, step, spoils);
+    bool any = false;
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        uint32_t other = trials[i] == FLANKED ? choose_partner(context, trials, i) : RB_NONE;
+        if (other == RB_NONE)
+            continue;
+        rb_pair out = {cluster->ports[i].worker, cluster->ports[other].worker},
+                back = {out.dst, out.src};
+        if (!measure(caller, index, &out, 1) ||
+            (step->kind == RB_BANDWIDTH && !step->bidirectional &&
+             !measure(caller, index, &back, 1)))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
+bool rb_meet_flanked(const rb_context *context, const rb_judgement *judgement,
+                     rb_measure_fn *measure, void *caller)
+{
+    RB_AUTO bool *spoils = find_spoilers(context->cluster, judgement);
+    bool any = false;
+    for (uint32_t step = 0; step < context->result->step_count; step++)
+        if (rb_is_sparse_sweep(context, &context->result->steps[step]))
+            any |= meet_in_step(context, step, spoils, measure, caller);
+    return any;
+}
+
+void rb_report_flanked(const rb_judging *work)
+{
+    const rb_cluster *cluster = work->context->cluster;
+    RB_AUTO bool *flanked = rb_find_flanked(work->context, work->judgement);
+    RB_AUTO uint32_t *ports = NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < cluster->driven_count; i++)
+        if (flanked[i])
+            *RB_APPEND(ports, count) = i;
+    rb_add_port_list(&work->judgement->remarks, cluster,
+                     "These have met only ports that failed, and may be as bad:", ports, count);
+}
