@@ -19,14 +19,16 @@ typedef enum {
     PROVEN
 } trial;
 
-/* By port, for the caller to free. */
+/* By port, for the caller to free. One that is blamed needs a neighbour, or it may be its uplinks.
+ */
 static trial *find_trials(const rb_context *context, const rb_step *step, const bool *spoils)
 {
     trial *trials = rb_alloc(context->cluster->port_count, sizeof *trials);
     RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
         uint32_t ends[] = {rb_port_index(context, cell->src), rb_port_index(context, cell->dst)};
+        bool near = context->group[ends[0]] == context->group[ends[1]];
         for (size_t i = 0; !rb_on_one_host(context->cluster, cell->src, cell->dst) && i < 2; i++)
-            if (!spoils[ends[i]])
+            if (near || !spoils[ends[i]])
                 trials[ends[i]] = RB_MAX(trials[ends[i]], spoils[ends[1 - i]] ? FLANKED : PROVEN);
     }
     return trials;
@@ -42,24 +44,45 @@ bool *rb_find_flanked(const rb_context *context, const rb_judgement *judgement)
             continue;
         RB_AUTO trial *trials = find_trials(context, step, spoils);
         for (uint32_t i = 0; i < cluster->driven_count; i++)
-            flanked[i] |= trials[i] == FLANKED;
+            flanked[i] |= trials[i] == FLANKED && !spoils[i];
     }
     return flanked;
 }
 
-/* The next port that has had a sound partner, and is as fast if any is; or RB_NONE. */
-static uint32_t choose_partner(const rb_context *context, const trial *trials, uint32_t own)
+/* By port, for the caller to free: it has met a bad port, so one more bad pair would accuse it. */
+static bool *find_tainted(const rb_context *context, const rb_step *step, const bool *spoils)
+{
+    bool *tainted = rb_alloc(context->cluster->port_count, sizeof *tainted);
+    RB_EACH_CELL (cell, step, RB_NO_FIGURES) {
+        uint32_t a = rb_port_index(context, cell->src), b = rb_port_index(context, cell->dst);
+        bool bad = spoils[a] || spoils[b] || cell->status != RB_OK;
+        tainted[a] |= bad;
+        tainted[b] |= bad;
+    }
+    return tainted;
+}
+
+/*
+ * On its own switch, since uplinks may be bad; as fast; and near in the launch. A port that is
+ * blamed already accounts for a bad pair, so it may meet a tainted one.
+ */
+static uint32_t choose_partner(const rb_context *context, const bool *spoils, const bool *tainted,
+                               uint32_t own)
 {
     const rb_cluster *cluster = context->cluster;
     uint32_t best = RB_NONE;
-    for (uint32_t i = 1; i < cluster->driven_count; i++) {
-        uint32_t other = (own + i) % cluster->driven_count;
-        if (trials[other] != PROVEN || cluster->ports[other].host == cluster->ports[own].host ||
-            !rb_are_paired(context->result, own, other))
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < cluster->driven_count; i++) {
+        if (spoils[i] || (tainted[i] && !spoils[own]) || !cluster->ports[i].info.active ||
+            context->group[i] != context->group[own] ||
+            cluster->ports[i].host == cluster->ports[own].host ||
+            !rb_are_paired(context->result, own, i))
             continue;
-        if (rb_is_equal(context->able_gbit_s[other], context->able_gbit_s[own]))
-            return other;
-        best = best == RB_NONE ? other : best;
+        uint64_t as_fast = rb_is_equal(context->able_gbit_s[i], context->able_gbit_s[own]);
+        uint64_t merit = as_fast << 33 | (uint64_t)!tainted[i] << 32 |
+                         (UINT32_MAX - (RB_MAX(i, own) - RB_MIN(i, own)));
+        best = merit > most ? i : best;
+        most = RB_MAX(most, merit);
     }
     return best;
 }
@@ -70,12 +93,16 @@ static bool meet_in_step(const rb_context *context, uint32_t index, const bool *
     const rb_cluster *cluster = context->cluster;
     const rb_step *step = &context->result->steps[index];
     RB_AUTO trial *trials = find_trials(context, step, spoils);
+    RB_AUTO bool *tainted = find_tainted(context, step, spoils);
     bool any = false;
-    for (uint32_t i = 0; i < cluster->driven_count; i++) {
-        uint32_t other = trials[i] == FLANKED ? choose_partner(context, trials, i) : RB_NONE;
+    for (uint32_t turn = 0; turn < 2 * cluster->driven_count; turn++) {
+        uint32_t own = turn / 2; /* one pair would not tell which end is bad */
+        uint32_t other =
+            trials[own] == FLANKED ? choose_partner(context, spoils, tainted, own) : RB_NONE;
         if (other == RB_NONE)
             continue;
-        rb_pair out = {cluster->ports[i].worker, cluster->ports[other].worker},
+        tainted[other] = true;
+        rb_pair out = {cluster->ports[own].worker, cluster->ports[other].worker},
                 back = {out.dst, out.src};
         if (!measure(caller, index, &out, 1) ||
             (step->kind == RB_BANDWIDTH && !step->bidirectional &&

@@ -115,6 +115,54 @@ static void sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know(void
     }
 }
 
+static void assert_drains_only_bad_ports(const fabric *model, size_t count)
+{
+    const rb_judgement *judgement = verdict_of(model);
+    assert_int_equal(drained_count(judgement), count);
+    RB_EACH (const rb_finding, finding, judgement->findings, judgement->finding_count)
+        if (finding->fails && finding->scope <= RB_SCOPE_HOST)
+            assert_in_range(*finding->ports, model->faults[0].a, model->faults[count - 1].a);
+}
+
+static void a_ring_finds_the_middle_of_three_bad_ports(void **state)
+{
+    (void)state;
+    static const fault_effect effects[] = {SLOW, DELAYED, BLACK_HOLE, CORRUPT};
+    for (uint32_t seed = 0; seed < 2 * RB_COUNT(effects); seed++) {
+        fault_effect effect = effects[seed / 2];
+        fabric model = {seed,
+                        32,
+                        .leaf_size = 8,
+                        .uplinks = 8,
+                        .topology_file = seed % 2,
+                        .real_spread = true,
+                        .pattern = RB_RING};
+        for (uint32_t port = 10; port < 13; port++)
+            model = with_fault(model,
+                               (fault){AT_PORT, effect, port, .amount = effect == SLOW ? 0.5 : 6});
+        assert_drains_only_bad_ports(&model, 3);
+    }
+}
+
+/* With this seed, port 1 meets no neighbour but bad ones, and its other pairs cross late uplinks.
+ */
+static void bad_neighbours_and_uplinks_drain_no_sound_port(void **state)
+{
+    (void)state;
+    fabric model = {1555,
+                    16,
+                    .leaf_size = 8,
+                    .uplinks = 8,
+                    .topology_file = true,
+                    .real_spread = true,
+                    .pattern = RB_QUICK,
+                    .plan.seed = 1555};
+    for (uint32_t port = 3; port < 6; port++)
+        model = with_fault(model, (fault){AT_PORT, DELAYED, port, .amount = 6});
+    model = with_fault(model, (fault){AT_UPLINKS, DELAYED, 1, .amount = 8});
+    assert_drains_only_bad_ports(&model, 3);
+}
+
 static void a_bad_rail_drains_nobody(void **state)
 {
     (void)state;
@@ -469,6 +517,8 @@ int main(void)
         cmocka_unit_test(a_very_large_matrix_hides_no_pair),
         cmocka_unit_test(sparse_patterns_locate_a_port),
         cmocka_unit_test(sparse_patterns_drain_nobody_for_a_switch_that_they_do_not_know),
+        cmocka_unit_test(a_ring_finds_the_middle_of_three_bad_ports),
+        cmocka_unit_test(bad_neighbours_and_uplinks_drain_no_sound_port),
         cmocka_unit_test(a_bad_rail_drains_nobody),
         cmocka_unit_test(the_last_good_port_of_a_rail_is_not_drained),
         cmocka_unit_test(a_root_is_not_drained_for_a_host_or_its_switch),
