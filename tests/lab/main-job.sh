@@ -79,7 +79,7 @@ slow_check buffers_lie_on_node 0
 check buffers_lie_on_node 1
 slow_check several_ranks_share_a_port
 check ranks_hold_several_workers 2 -n 20
-check ranks_hold_several_workers 1 --pattern bisection --rounds 1 -s 4k -D 50ms
+slow_check ranks_hold_several_workers 1 --pattern bisection --rounds 1 -s 4k -D 50ms
 slow_check a_host_without_a_rank_leaves_the_run_incomplete
 check a_low_memory_limit_is_named
 slow_check huge_pages_are_used_or_refused

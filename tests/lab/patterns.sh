@@ -101,7 +101,7 @@ slow_check an_incast_into_a_queue_of 150 'incast_loss|incast_collapse'
 slow_check an_incast_into_a_queue_of 100 incast_collapse
 slow_check an_incast_into_a_queue_of 64 incast_collapse
 slow_check an_incast_into_a_queue_of 5000 ''
-check all_to_all_shares_a_port
+slow_check all_to_all_shares_a_port
 slow_check all_to_all_shares_a_port -R
 slow_check relayed_ranks_connect send_bw
 slow_check relayed_ranks_connect write_bw -R

@@ -154,13 +154,13 @@ check combination $rxe $writes,$sends,$reads,$atomics RC rdma_cm events
 slow_check combination $rxe $writes,$sends,$reads,$atomics RC RoCE events
 slow_check combination $rxe $writes,$sends,$reads,$atomics RC rdma_cm poll
 check combination $rxe $sends UD RoCE events
-check combination $rxe $sends UD rdma_cm poll
+slow_check combination $rxe $sends UD rdma_cm poll
 slow_check combination $rxe $sends UD RoCE poll
 slow_check combination $rxe $sends UD rdma_cm events
 check combination $rxe $writes,$sends UC RoCE poll
 slow_check combination $rxe $writes,$sends UC RoCE events
 check combination $siw $writes,$sends,$reads RC rdma_cm poll
-check combination $siw write_bw,$sends,$reads RC rdma_cm events
+slow_check combination $siw write_bw,$sends,$reads RC rdma_cm events
 
 for test in ${reads//,/ } ${atomics//,/ }; do
     slow_check is_refused_anywhere "$test cannot run on UC" "$test" -c UC
@@ -191,7 +191,7 @@ slow_check a_black_hole_ends $rxe write_lat -R
 check a_black_hole_ends $siw write_bw
 slow_check a_limited_link_reads_its_limit $rxe
 slow_check a_limited_link_reads_its_limit $siw
-check the_acceptance_run_passes_on_four_iwarp_hosts
+slow_check the_acceptance_run_passes_on_four_iwarp_hosts
 slow_check two_hundred_iwarp_connections_close_cleanly
 
 check keeps_the_rules $rxe $writes,$sends,$atomics receives -r 16 -q 2 -b

@@ -413,7 +413,7 @@ a_long_run_says_how_long_cover_takes() {
 }
 
 long_check a_shared_uplink_names_its_host 2
-long_check a_shared_uplink_names_its_host 3
+slow_check a_shared_uplink_names_its_host 3
 long_check healthy_hosts_at_both_ends_of_the_launch_meet
 long_check a_slow_partner_clears_nobody
 long_check a_slow_host_that_is_not_retested_is_a_gap
@@ -433,7 +433,7 @@ slow_check senders_may_share_a_link QDR
 long_check dead_uplinks_drain_no_sender
 slow_check a_light_recheck_clears_no_host --force 'host node1 ports=2 speed=SDR rate=link switch=leaf'
 long_check a_light_recheck_clears_no_host --force 'host cpu'{0,1}' speed=SDR rate=link switch=leaf'
-check a_repaired_host_is_loaded 4
+long_check a_repaired_host_is_loaded 4
 slow_check a_repaired_host_is_loaded 7
 slow_check a_light_recheck_clears_no_host --no-load 'host node'{0,1,3}' ports=2 speed=SDR rate=link switch=leaf'
 slow_check a_host_that_is_racked_apart_is_not_named
@@ -462,10 +462,10 @@ check all_to_all_outlives_a_dead_port
 long_check cover_gives_each_port_four_partners
 long_check only_its_like_can_clear_a_fast_port
 long_check dead_pairs_under_load_drain_nobody 5
-long_check dead_pairs_under_load_drain_nobody 7
+slow_check dead_pairs_under_load_drain_nobody 7
 check dead_pairs_under_load_drain_nobody 6 node2
-long_check dead_pairs_under_load_drain_nobody 8 node1
-long_check a_port_between_two_bad_ones_gets_another_partner
+slow_check dead_pairs_under_load_drain_nobody 8 node1
+slow_check a_port_between_two_bad_ones_gets_another_partner
 check a_port_between_two_bad_ones_is_owed
 check qps_are_swept
 long_check a_long_run_says_how_long_cover_takes

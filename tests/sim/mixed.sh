@@ -133,7 +133,13 @@ seed() {
 }
 
 for ((next = ${1:-1}; next < ${1:-1} + ${2:-8}; next++)); do
-    if ((next <= 2)); then check seed $next; else long_check seed $next; fi
+    if ((next <= 2)); then
+        check seed $next
+    elif ((next <= 4 || $#)); then
+        long_check seed $next
+    else
+        slow_check seed $next
+    fi
 done
 # No two neighbours have one rail in the same slot.
 (($#)) || long_check seed 402

@@ -194,7 +194,7 @@ slow_check the_whole_job_with_real_figures
 long_check other_clusters_and_methods_are_refused
 check a_fault_that_comes_later_is_open
 long_check what_the_last_run_lacks_is_open 'hosts 4 ports=2 speed=SDR' 'port *:sim1 missing=yes'
-long_check what_the_last_run_lacks_is_open 'hosts 3 ports=2 speed=SDR'
+slow_check what_the_last_run_lacks_is_open 'hosts 3 ports=2 speed=SDR'
 long_check a_later_run_loosens_nothing
 long_check chosen_pairs_need_only_their_hosts
 check a_run_repairs_nothing_that_a_resumed_one_found_after_it
