@@ -81,6 +81,12 @@ bool rb_same_model(const rb_port_info *a, const rb_adapter_info *of_a, const rb_
                    const rb_adapter_info *of_b);
 /* Whether a link on the way to the processor, and not the adapter's own, limits it. */
 bool rb_is_narrower_above(const rb_adapter_info *adapter);
+/* Of two ports of one host: halves of a Socket Direct port, or functions of one. */
+static inline bool rb_on_one_cable(const rb_port_info *a, const rb_port_info *b)
+{
+    return a->physical_port && a->physical_port == b->physical_port;
+}
+
 /* Whether two ports share a PCIe link, as a port does with itself. */
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b);
 /* A PCIe link, or as the halves of a split adapter do, a cable. */

@@ -99,15 +99,15 @@ bool rb_is_narrower_above(const rb_adapter_info *adapter)
 uint32_t rb_count_parts(const rb_cluster *cluster, const rb_port *own)
 {
     uint32_t parts = 0;
-    RB_EACH (const rb_port, port, cluster->ports, own->info.physical_port ? cluster->port_count : 0)
-        parts += port->host == own->host && port->info.physical_port == own->info.physical_port;
+    RB_EACH (const rb_port, port, cluster->ports, cluster->port_count)
+        parts += port->host == own->host && rb_on_one_cable(&own->info, &port->info);
     return RB_MAX(parts, 1);
 }
 
 bool rb_share_a_link(const rb_cluster *cluster, const rb_port *a, const rb_port *b)
 {
-    return rb_share_adapter(cluster, a, b) || (a->host == b->host && a->info.physical_port &&
-                                               a->info.physical_port == b->info.physical_port);
+    return rb_share_adapter(cluster, a, b) ||
+           (a->host == b->host && rb_on_one_cable(&a->info, &b->info));
 }
 
 bool rb_share_adapter(const rb_cluster *cluster, const rb_port *a, const rb_port *b)

@@ -79,9 +79,9 @@ rb_host_cables rb_cables_of_host(const rb_host_ports *lists, uint32_t host)
     for (uint32_t i = lists->first[host]; i < lists->first[host + 1]; i++) {
         const rb_port_info *own = &lists->cluster->ports[lists->ports[i]].info;
         bool first = is_physical(own);
-        for (uint32_t j = lists->first[host]; own->physical_port && j < i; j++) {
+        for (uint32_t j = lists->first[host]; j < i; j++) {
             const rb_port_info *other = &lists->cluster->ports[lists->ports[j]].info;
-            first &= !is_physical(other) || other->physical_port != own->physical_port;
+            first &= !is_physical(other) || !rb_on_one_cable(own, other);
         }
         sum.ports += is_physical(own);
         sum.cables += first;

@@ -16,8 +16,7 @@ static double pcie_share_gbit_s(const rb_host_ports *lists, const rb_port *own, 
         on_adapter += rb_share_adapter(cluster, own, port);
         on_uplink += !strcmp(rb_adapter_of(cluster, port)->upstream.pci, adapter->upstream.pci);
         on_gpu += !strcmp(port->info.gpu.pci, its->pci);
-        on_cable += port == own || (own->info.physical_port &&
-                                    port->info.physical_port == own->info.physical_port);
+        on_cable += port == own || rb_on_one_cable(&own->info, &port->info);
     }
     double share =
         on_cable > 1 ? rb_link_payload_gbit_s(&own->info, own->info.mtu) / on_cable : NAN;

@@ -73,8 +73,8 @@ double rb_ports_wanted(const rb_context *context, uint32_t host, rb_label *quote
 static bool is_beside_its_physical_function(const rb_cluster *cluster, const rb_port *own)
 {
     RB_EACH (const rb_port, port, cluster->ports,
-             own->info.virtual_function && own->info.physical_port ? cluster->port_count : 0)
-        if (port->host == own->host && port->info.physical_port == own->info.physical_port &&
+             own->info.virtual_function ? cluster->port_count : 0)
+        if (port->host == own->host && rb_on_one_cable(&own->info, &port->info) &&
             !port->info.virtual_function)
             return true;
     return false;

@@ -62,10 +62,10 @@ static void add_port(rb_seen_host *host, const rb_visible_port *visible, bool na
 /* A cable is tested once: through its physical function, or else its first virtual one. */
 static bool shares_a_cable(const rb_seen_host *host, const rb_seen_port *own)
 {
-    if (!own->info.virtual_function || !own->info.physical_port)
+    if (!own->info.virtual_function)
         return false;
     RB_EACH (const rb_seen_port, port, host->ports, host->port_count)
-        if (port->chosen && port->info.physical_port == own->info.physical_port &&
+        if (port->chosen && rb_on_one_cable(&own->info, &port->info) &&
             (!port->info.virtual_function || port < own))
             return true;
     return false;
