@@ -34,7 +34,7 @@ void rb_report_unmatched(const rb_judging *work);
 
 /* flanked.c. By port, for the caller to free: in some step, all its partners have failed. */
 bool *rb_find_flanked(const rb_context *context, const rb_judgement *judgement);
-/* Gives each a sound partner. Returns whether there is anything new to judge. */
+/* Gives each sound partners. Returns whether there is anything new to judge. */
 bool rb_meet_flanked(const rb_context *context, const rb_judgement *judgement,
                      rb_measure_fn *measure, void *caller);
 void rb_report_flanked(const rb_judging *work);

@@ -83,6 +83,15 @@ a_fault_on_one_rail_blames_that_port() {
     equal "$(rows out.csv test=write_lat phase=sweep)" 28
 }
 
+# In the ring, port 2 meets only ports 1 and 3.
+a_port_between_two_dead_ones_is_measured() {
+    towards 1 loss 100%
+    towards 3 loss 100%
+    exits 1 on_ports $four,rxe4,rxe5,rxe6,rxe7 ping --pattern ring -u 12 --drain-list drain
+    equal "$(<drain)" node1,node3
+    holds "$(($(rows out.csv phase=retest status=ok src_rank=2) + $(rows out.csv phase=retest status=ok dst_rank=2))) >= 2"
+}
+
 # Field case 20.
 rails_that_are_apart_are_no_fault() {
     set_apart 1 3 5 7
@@ -108,5 +117,6 @@ slow_check relayed_ranks_connect write_bw -R
 slow_check bisection_finds_its_slowest_flow
 slow_check loaded_latency_sees_the_queue
 slow_check a_fault_on_one_rail_blames_that_port
+slow_check a_port_between_two_dead_ones_is_measured
 slow_check rails_that_are_apart_are_no_fault
 done_testing
